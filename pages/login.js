@@ -1,0 +1,19 @@
+// A link preview or a proxy's log never sees the fragment, and only this POST spends it.
+async function logIn() {
+  const code = location.hash.slice(1);
+  history.replaceState(null, "", location.pathname);
+  const headers = { "content-type": "application/json" };
+  const spent = await fetch("/gateway/login", { method: "POST", headers, body: JSON.stringify({ code }) });
+  // Opening the same link twice is harmless in the browser that used it.
+  if (!spent.ok && !(await fetch("/webui/health")).ok) throw new Error("refused");
+  location.replace("/webui");
+}
+
+function showFailure() {
+  document.getElementById("working")?.setAttribute("hidden", "");
+  document.getElementById("failed")?.removeAttribute("hidden");
+}
+
+logIn().catch(showFailure);
+// A new link pasted over a spent one changes only the fragment.
+addEventListener("hashchange", () => logIn().catch(showFailure));

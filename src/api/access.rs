@@ -1,0 +1,96 @@
+//! Getting in: login links for browsers, and the frame cookie for Hana.
+
+use axum::{
+    Extension, Json,
+    extract::State,
+    response::{IntoResponse, Response},
+};
+use http::{HeaderMap, HeaderValue, StatusCode, Uri, header};
+use serde::Deserialize;
+use url::form_urlencoded;
+
+use super::{App, Shared, extract::Body};
+use crate::{
+    gate::{Identity, Peer, Place, SURFACE_QUERY, Visitor},
+    pages,
+    problem::Problem,
+    records::LoginLink,
+};
+
+/// A cookie must not be able to mint a way back in that would outlive its own revocation.
+pub fn require_adapter(visitor: &Visitor) -> Result<(), Problem> {
+    match visitor.identity {
+        Identity::Adapter => Ok(()),
+        _ => Err(Problem::forbidden(
+            "token_required",
+            "this needs the bearer token; use the command line on the gateway's machine",
+        )),
+    }
+}
+
+pub fn login_link(app: &App, base: &str) -> LoginLink {
+    let (code, expires_at) = app.gate.devices.new_code();
+    LoginLink { url: format!("{base}/gateway/login#{code}"), expires_at }
+}
+
+pub async fn new_link(State(app): Shared, Extension(visitor): Extension<Visitor>) -> Result<Json<LoginLink>, Problem> {
+    require_adapter(&visitor)?;
+    Ok(Json(login_link(&app, &app.local_url)))
+}
+
+pub async fn login_page(headers: HeaderMap) -> Response {
+    pages::login(&headers)
+}
+
+#[derive(Deserialize)]
+pub struct Login {
+    code: String,
+}
+
+pub async fn log_in(
+    State(app): Shared,
+    Extension((peer, place)): Extension<(Peer, Place)>,
+    headers: HeaderMap,
+    Body(login): Body<Login, 1024>,
+) -> Result<Response, Problem> {
+    let agent = headers.get(header::USER_AGENT).and_then(|agent| agent.to_str().ok()).unwrap_or_default();
+    let secret = app.gate.devices.log_in(&login.code, device_name(agent), peer.address).await?;
+    Ok((StatusCode::NO_CONTENT, [(header::SET_COOKIE, app.gate.browser_cookie(&secret, place)?)]).into_response())
+}
+
+/// Enough for an owner to tell their own devices apart. Each list is in the order in which browsers imitate one another.
+fn device_name(user_agent: &str) -> String {
+    let first = |names: &[(&str, &'static str)]| {
+        names.iter().find(|(sign, _)| user_agent.contains(sign)).map(|(_, name)| *name)
+    };
+    let browser = first(&[
+        ("MicroMessenger", "WeChat"),
+        ("Edg", "Edge"),
+        ("Firefox", "Firefox"),
+        ("Chrome", "Chrome"),
+        ("CriOS", "Chrome"),
+        ("Safari", "Safari"),
+    ]);
+    let system = first(&[
+        ("iPhone", "iPhone"),
+        ("iPad", "iPad"),
+        ("Harmony", "HarmonyOS"),
+        ("Android", "Android"),
+        ("Windows", "Windows"),
+        ("Mac OS", "macOS"),
+        ("Linux", "Linux"),
+    ]);
+    [browser.or(Some("Browser")), system].into_iter().flatten().collect::<Vec<_>>().join(" · ")
+}
+
+/// Trades a surface session for a frame cookie. If the token was in the address, also returns an address without it.
+pub fn enter_frame(app: &App, uri: &Uri) -> Result<(HeaderValue, Option<String>), Problem> {
+    let parameter = |name: &str| {
+        form_urlencoded::parse(uri.query()?.as_bytes()).find(|(key, _)| key == name).map(|(_, value)| value)
+    };
+    let cookie = app.gate.frame_cookie(parameter("hanaOrigin").as_deref())?;
+    // Only `session` is carried over: Hana's addresses also hold its owner token.
+    let session = parameter("session")
+        .map(|id| format!("?session={}", form_urlencoded::byte_serialize(id.as_bytes()).collect::<String>()));
+    Ok((cookie, parameter(SURFACE_QUERY).map(|_| format!("{}{}", uri.path(), session.unwrap_or_default()))))
+}

@@ -1,0 +1,127 @@
+//! What the ledger can tell about the past: usage and search, and taking in DSHana's history.
+
+use axum::{
+    Json,
+    extract::{Request, State},
+    response::{IntoResponse, Response},
+};
+use http::header;
+use jiff::civil::Date;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{
+    App, Shared,
+    extract::{Body, Query, text_of},
+};
+use crate::{
+    dsh::SearchCall,
+    ledger::{self, ImportedOp},
+    problem::Problem,
+    records::{Grouping, ImportReport, SearchResults, UsageReport},
+};
+
+/// DSHana kept 50 ops, with their whole output in its oldest format.
+const MAX_IMPORT: usize = 64 << 20;
+
+#[derive(Deserialize, JsonSchema)]
+pub struct UsageQuery {
+    /// The first Beijing day, as 2026-12-01.
+    from: Option<String>,
+    /// The last Beijing day, which is included.
+    to: Option<String>,
+    #[serde(default)]
+    by: Grouping,
+    format: Option<Format>,
+}
+
+#[derive(Deserialize, JsonSchema, PartialEq)]
+#[serde(rename_all = "lowercase")]
+enum Format {
+    Json,
+    Csv,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct SearchQuery {
+    /// 1 to 500 characters; a session must have every term.
+    #[serde(default)]
+    q: String,
+    /// Counts from 1; 20 sessions a page.
+    page: Option<std::num::NonZeroU32>,
+}
+
+pub async fn usage(State(app): Shared, Query(query): Query<UsageQuery>) -> Result<Response, Problem> {
+    let day = |name: &str, text: Option<String>| {
+        let refusal =
+            |_| Problem::bad_request("bad_request", format!("`{name}` must be a Beijing day such as 2026-12-31"));
+        text.map(|text| Date::strptime("%Y-%m-%d", text.trim().replace('/', "-"))).transpose().map_err(refusal)
+    };
+    let (by, from, to) = (query.by, day("from", query.from)?, day("to", query.to)?);
+    if from.zip(to).is_some_and(|(from, to)| from > to) {
+        return Err(Problem::bad_request("bad_request", "`from` is after `to`"));
+    }
+    let report = app.ledger.read(move |db| db.usage(by, from, to)).await?;
+    if query.format != Some(Format::Csv) {
+        return Ok(Json(report).into_response());
+    }
+    let csv = csv_of(&report, by).map_err(|error| Problem::unavailable("csv_failed", error.to_string()))?;
+    let name = format!("attachment; filename=\"dsh-usage-by-{by}.csv\"");
+    Ok(([(header::CONTENT_TYPE, "text/csv; charset=utf-8"), (header::CONTENT_DISPOSITION, &name)], csv).into_response())
+}
+
+fn csv_of(report: &UsageReport, by: Grouping) -> anyhow::Result<Vec<u8>> {
+    // Excel reads a file without a byte order mark in the system's code page.
+    let mut csv = csv::WriterBuilder::new().terminator(csv::Terminator::CRLF).from_writer(Vec::from("\u{feff}"));
+    let columns = "title requests inputTokens cacheReadTokens cacheWriteTokens outputTokens reasoningTokens \
+                   cacheHitRate cost unpricedRequests unmeteredRequests pricesChecked";
+    csv.write_record([by.as_str()].into_iter().chain(columns.split_whitespace()))?;
+    for group in &report.groups {
+        let it = &group.usage;
+        let names = (as_text(&group.key), group.title.as_deref().map(as_text));
+        let counts = [
+            it.requests,
+            it.input_tokens,
+            it.cache_read_tokens,
+            it.cache_write_tokens,
+            it.output_tokens,
+            it.reasoning_tokens,
+        ];
+        let figures = (it.cache_hit_rate.map(|rate| format!("{rate:.4}")), it.cost.map(|cost| cost.to_string()));
+        csv.serialize((names, counts, figures, it.unpriced_requests, it.unmetered_requests, &report.prices_checked))?;
+    }
+    Ok(csv.into_inner()?)
+}
+
+/// Keeps a spreadsheet from taking a cell for a formula. The full-width signs start one too in Chinese and Japanese Excel.
+fn as_text(cell: &str) -> String {
+    let cell = crate::text::visible(cell);
+    let is_formula =
+        cell.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']) || cell.starts_with(['\t', '\n']);
+    if is_formula { format!("'{cell}") } else { cell }
+}
+
+async fn find(app: &App, query: &str, page: usize) -> Result<SearchResults, Problem> {
+    let query = ledger::Query::parse(query)?;
+    Ok(app.ledger.read(move |db| db.search(&query, page)).await?)
+}
+
+pub async fn search(State(app): Shared, Query(query): Query<SearchQuery>) -> Result<Json<SearchResults>, Problem> {
+    find(&app, &query.q, query.page.map_or(0, |page| page.get() as usize - 1)).await.map(Json)
+}
+
+pub async fn search_box(State(app): Shared, Body(request): Body<Value>) -> Json<Value> {
+    let call = SearchCall::read(&request);
+    let results = find(&app, &call.query, 0).await;
+    Json(call.reply(results))
+}
+
+pub async fn import(State(app): Shared, request: Request) -> Result<Json<ImportReport>, Problem> {
+    let text = text_of(request, MAX_IMPORT).await?;
+    let imported = app.ledger.write(move |db| {
+        let (ops, broken) = ImportedOp::parse_all(&text);
+        Ok(ImportReport { broken, ..db.import(&ops)? })
+    });
+    Ok(Json(imported.await?))
+}

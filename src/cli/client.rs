@@ -1,0 +1,73 @@
+//! Reaches the running gateway through its data folder.
+
+use anyhow::Context;
+use reqwest::{Method, RequestBuilder, Response};
+use serde::de::DeserializeOwned;
+
+use crate::{
+    config::{Contact, DataDir},
+    dsh,
+    records::ErrorBody,
+};
+
+/// An error from the API.
+#[derive(Debug, thiserror::Error)]
+#[error("{}", body.detail)]
+pub struct Refusal {
+    pub status: u16,
+    pub body: ErrorBody,
+}
+
+#[derive(Clone)]
+pub struct Client {
+    http: reqwest::Client,
+    contact: Contact,
+}
+
+impl Client {
+    /// Only while a gateway holds the folder: a port in an old `gateway.json` may be anybody's by now.
+    pub fn connect(data: &DataDir) -> anyhow::Result<Self> {
+        let contact = data.contact().filter(|_| data.is_locked());
+        let contact = contact.with_context(|| {
+            format!("no gateway is running on {}; start one with `dsh-gateway`", data.path().display())
+        })?;
+        Ok(Self { http: dsh::http_client(), contact })
+    }
+
+    pub fn get(&self, route: &str) -> RequestBuilder {
+        self.request(Method::GET, route)
+    }
+
+    pub fn post(&self, route: &str) -> RequestBuilder {
+        self.request(Method::POST, route)
+    }
+
+    /// `route` is under `/gateway/v1/` unless it starts with a slash.
+    pub fn request(&self, method: Method, route: &str) -> RequestBuilder {
+        let prefix = if route.starts_with('/') { "" } else { "/gateway/v1/" };
+        self.http.request(method, format!("{}{prefix}{route}", self.contact.url)).bearer_auth(&self.contact.token)
+    }
+
+    pub async fn send(&self, request: RequestBuilder) -> anyhow::Result<Response> {
+        let response = request.send().await.context("the gateway does not answer")?;
+        let status = response.status();
+        if status.is_success() {
+            return Ok(response);
+        }
+        let body = response.json().await.with_context(|| format!("the gateway answered {status}"))?;
+        Err(Refusal { status: status.as_u16(), body }.into())
+    }
+
+    pub async fn json<T: DeserializeOwned>(&self, request: RequestBuilder) -> anyhow::Result<T> {
+        Ok(self.send(request).await?.json().await?)
+    }
+
+    pub async fn text(&self, request: RequestBuilder) -> anyhow::Result<String> {
+        Ok(self.send(request).await?.text().await?)
+    }
+}
+
+/// An id as one segment of a route, whatever it holds.
+pub fn segment(id: &str) -> String {
+    url::form_urlencoded::byte_serialize(id.trim().as_bytes()).collect::<String>().replace('+', "%20")
+}

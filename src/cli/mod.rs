@@ -1,0 +1,128 @@
+//! The command line. Apart from `serve`, every command is a thin client of the HTTP API.
+
+mod approvals;
+mod client;
+mod ops;
+mod print;
+mod reports;
+mod serve;
+
+use std::{ffi::OsString, path::PathBuf, process::ExitCode};
+
+use anyhow::Context;
+use clap::{Parser, Subcommand};
+
+use self::client::{Client, Refusal};
+use crate::{config::DataDir, supervisor::keeper, text};
+
+/// The exit codes, which programs rely on.
+#[derive(Clone, Copy, PartialEq)]
+enum Exit {
+    Done = 0,
+    Failed = 1,
+    BadUsage = 2,
+}
+
+/// A mistake in how a command was called.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct BadUsage(String);
+
+#[derive(Parser)]
+#[command(version, about)]
+struct Cli {
+    /// The gateway's data folder [default: the platform's]
+    #[arg(long, global = true, env = "DSH_GATEWAY_DATA_DIR", value_name = "DIR")]
+    data_dir: Option<PathBuf>,
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten, next_help_heading = "Options of `serve`, the default command")]
+    serve: serve::Serve,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the gateway (the default)
+    Serve(Box<serve::Serve>),
+    /// End the running gateway, and the dsh that it launched
+    Stop,
+    /// Print a fresh login link for a browser on this machine
+    Open,
+    /// List ops, or show one
+    Ops(ops::Ops),
+    /// Allow or reject a pending approval; with no id, list what is pending
+    Approve(approvals::Approve),
+    /// Answer a pending question
+    Answer(approvals::Answer),
+    /// Search prompts, answers and titles
+    Search(reports::Search),
+    /// Show tokens and cost
+    Usage(reports::Usage),
+    /// Take in DSHana's ops.jsonl or ops.json
+    Import(reports::Import),
+    #[command(hide = true)]
+    Keep {
+        lock: PathBuf,
+        #[arg(last = true)]
+        command: Vec<OsString>,
+    },
+}
+
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    match dispatch(cli) {
+        Ok(code) => code,
+        Err(error) => {
+            eprintln!("dsh-gateway: {}", text::visible(&format!("{error:#}")));
+            let refused_as_bad =
+                error.downcast_ref::<Refusal>().is_some_and(|refusal| matches!(refusal.status, 400 | 413));
+            ExitCode::from(if refused_as_bad || error.is::<BadUsage>() { Exit::BadUsage } else { Exit::Failed } as u8)
+        }
+    }
+}
+
+fn dispatch(cli: Cli) -> anyhow::Result<ExitCode> {
+    if cli.command.is_some() && cli.serve.is_given() {
+        return Err(BadUsage("the options of `serve` go after it, and other commands do not take them".into()).into());
+    }
+    let command = cli.command.unwrap_or_else(|| Command::Serve(cli.serve.into()));
+    let runtime =
+        tokio::runtime::Builder::new_current_thread().enable_all().build().context("cannot start the runtime")?;
+    let code = runtime.block_on(async {
+        match command {
+            Command::Keep { lock, command } => Ok(u8::try_from(keeper::keep(&lock, &command).await?).unwrap_or(1)),
+            command => execute(command, DataDir::new(cli.data_dir)?).await.map(|exit| exit as u8),
+        }
+    });
+    // A read of the terminal that is still waiting must not hold up the exit.
+    runtime.shutdown_background();
+    code.map(ExitCode::from)
+}
+
+async fn execute(command: Command, data: DataDir) -> anyhow::Result<Exit> {
+    if command.grants_access() && std::env::var_os("DSH_WEB_URL").is_some() {
+        anyhow::bail!(
+            "this command is refused inside dsh's shell (DSH_WEB_URL is set), where dsh's agent could use it on itself"
+        );
+    }
+    let client = || Client::connect(&data);
+    match command {
+        Command::Serve(serve) => serve.run(data).await?,
+        Command::Stop => serve::stop(&data).await?,
+        Command::Open => serve::open(&client()?).await?,
+        Command::Ops(ops) => return ops.run(&client()?).await,
+        Command::Approve(approve) => approve.run(&client()?).await?,
+        Command::Answer(answer) => answer.run(&client()?).await?,
+        Command::Search(search) => search.run(&client()?).await?,
+        Command::Usage(usage) => usage.run(&client()?).await?,
+        Command::Import(import) => return import.run(&client()?).await,
+        Command::Keep { .. } => {}
+    }
+    Ok(Exit::Done)
+}
+
+impl Command {
+    fn grants_access(&self) -> bool {
+        matches!(self, Self::Open | Self::Approve(_) | Self::Answer(_))
+    }
+}

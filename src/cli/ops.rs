@@ -1,0 +1,77 @@
+//! `ops`.
+
+use super::{
+    Exit,
+    client::{Client, segment},
+    print,
+};
+use crate::{
+    records::{Op, OpList, OpStatus},
+    text,
+};
+
+#[derive(clap::Args)]
+pub struct Ops {
+    /// Show this op instead of listing
+    op_id: Option<String>,
+    /// List only ops with this status
+    #[arg(long, conflicts_with = "op_id")]
+    status: Option<OpStatus>,
+    /// List only this session's ops
+    #[arg(long, value_name = "ID", conflicts_with = "op_id")]
+    session_id: Option<String>,
+    /// List only this caller's ops; dsh's own UI is `web`
+    #[arg(long, conflicts_with = "op_id")]
+    caller: Option<String>,
+    /// How many to list
+    #[arg(long, default_value_t = 20, conflicts_with = "op_id")]
+    limit: u32,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Ops {
+    pub async fn run(self, client: &Client) -> anyhow::Result<Exit> {
+        let Some(op_id) = &self.op_id else { return self.list(client).await.map(|()| Exit::Done) };
+        print::json(&client.json::<Op>(client.get(&format!("ops/{}", segment(op_id)))).await?)?;
+        Ok(Exit::Done)
+    }
+
+    async fn list(self, client: &Client) -> anyhow::Result<()> {
+        let filter =
+            [("status", self.status.map(|it| it.to_string())), ("sessionId", self.session_id), ("caller", self.caller)];
+        let list: OpList = client.json(client.get("ops").query(&filter).query(&[("limit", self.limit)])).await?;
+        if self.json {
+            return print::json(&list);
+        }
+        if list.ops.is_empty() {
+            return print::line("No ops.");
+        }
+        let rows = list.ops.iter().map(|op| {
+            let (started, took, cost) =
+                (print::local_time(op.started_at), print::duration(op.duration_ms), print::cost(&op.usage));
+            vec![
+                op.op_id.clone(),
+                standing(op).to_owned(),
+                op.caller.clone(),
+                started,
+                took,
+                cost,
+                text::one_line(&op.task, 40),
+            ]
+        });
+        let heading = print::heading("OP,STATUS,CALLER,STARTED,TOOK,COST,TASK");
+        print::table(&[heading].into_iter().chain(rows).collect::<Vec<_>>(), 4..6)
+    }
+}
+
+/// The status, made more exact where the op allows.
+pub fn standing(op: &Op) -> &'static str {
+    match op.status {
+        OpStatus::Running if op.queued => "queued",
+        OpStatus::Running if !op.pending_approvals.is_empty() => "waiting",
+        OpStatus::Error => op.stop_reason.map_or("error", |reason| reason.as_str()),
+        status => status.as_str(),
+    }
+}

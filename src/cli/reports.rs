@@ -1,0 +1,119 @@
+//! `usage`, `search` and `import`.
+
+use std::path::PathBuf;
+
+use super::{Exit, client::Client, print};
+use crate::{
+    records::{self, Grouping, ImportReport, SearchResults, UsageReport},
+    text,
+};
+
+#[derive(clap::Args)]
+pub struct Usage {
+    #[arg(long, default_value_t)]
+    by: Grouping,
+    /// The first day, in Beijing time as on the bill
+    #[arg(long, value_name = "YYYY-MM-DD")]
+    from: Option<String>,
+    /// The last day, which is included
+    #[arg(long, value_name = "YYYY-MM-DD")]
+    to: Option<String>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    /// Print CSV that a spreadsheet opens safely
+    #[arg(long, conflicts_with = "json")]
+    csv: bool,
+}
+
+impl Usage {
+    pub async fn run(self, client: &Client) -> anyhow::Result<()> {
+        let request =
+            client.get("usage").query(&[("by", Some(self.by.to_string())), ("from", self.from), ("to", self.to)]);
+        if self.csv {
+            return print::bytes(&client.send(request.query(&[("format", "csv")])).await?.bytes().await?);
+        }
+        let report: UsageReport = client.json(request).await?;
+        if self.json {
+            return print::json(&report);
+        }
+        let row = |name: String, it: &records::Usage| {
+            let counts = [it.requests, it.input_tokens + it.cache_write_tokens, it.cache_read_tokens, it.output_tokens];
+            [name].into_iter().chain(counts.map(print::count)).chain([print::hit_rate(it), print::cost(it)]).collect()
+        };
+        let mut rows = vec![print::heading(&format!(
+            "{},REQUESTS,CACHE MISS,CACHE HIT,OUTPUT,HIT RATE,COST",
+            self.by.as_str().to_uppercase()
+        ))];
+        for group in &report.groups {
+            let title = group.title.as_ref().map(|title| format!("  {}", text::one_line(title, 24)));
+            rows.push(row(format!("{}{}", group.key, title.unwrap_or_default()), &group.usage));
+        }
+        rows.push(row("total".to_owned(), &report.total));
+        print::table(&rows, 1..7)?;
+        print::line(&format!(
+            "\nDays are in Beijing time. Prices were checked on {}.\nLeft out of the cost: {} requests with no known price, and {} for which dsh reported no usage.",
+            report.prices_checked, report.total.unpriced_requests, report.total.unmetered_requests
+        ))
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Search {
+    /// Any Chinese substring, or English words. A session must have every term.
+    #[arg(required = true)]
+    query: Vec<String>,
+    #[arg(long, default_value_t = 1)]
+    page: u32,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Search {
+    pub async fn run(self, client: &Client) -> anyhow::Result<()> {
+        let request = client.get("search").query(&[("q", self.query.join(" ")), ("page", self.page.to_string())]);
+        let results: SearchResults = client.json(request).await?;
+        if self.json {
+            return print::json(&results);
+        }
+        let more = if results.has_more { format!("\nThere are more: --page {}", self.page + 1) } else { String::new() };
+        print::line(&(describe_hits(&results) + &more))
+    }
+}
+
+pub fn describe_hits(results: &SearchResults) -> String {
+    let hits = results.items.iter().map(|hit| {
+        format!("{}  {}\n  {}", hit.session_id, text::one_line(hit.title.as_deref().unwrap_or(""), 80), hit.snippet)
+    });
+    if results.items.is_empty() { "No session matches.".to_owned() } else { hits.collect::<Vec<_>>().join("\n") }
+}
+
+#[derive(clap::Args)]
+pub struct Import {
+    /// It is only read, and may be imported again
+    file: PathBuf,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Import {
+    /// Fails only if nothing in the file could be read.
+    pub async fn run(self, client: &Client) -> anyhow::Result<Exit> {
+        let report: ImportReport = client.json(client.post("import").body(text::read(&self.file)?)).await?;
+        let ImportReport { imported, already_present, broken } = &report;
+        if self.json {
+            print::json(&report)?;
+        } else {
+            print::line(&format!(
+                "Imported {imported} ops; {already_present} were already there; {} could not be read.",
+                broken.len()
+            ))?;
+            for record in broken {
+                print::line(&format!("{}, {}: {}", self.file.display(), record.place, record.why))?;
+            }
+        }
+        Ok(if imported + already_present == 0 && !broken.is_empty() { Exit::Failed } else { Exit::Done })
+    }
+}

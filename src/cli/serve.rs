@@ -1,0 +1,79 @@
+//! `serve`, `stop` and `open`.
+
+use std::{io::IsTerminal, time::Duration};
+
+use anyhow::ensure;
+use serde_json::json;
+use tokio_util::sync::CancellationToken;
+use tracing_subscriber::EnvFilter;
+
+use super::{BadUsage, client::Client, print};
+use crate::{
+    config::{DataDir, Settings},
+    platform,
+    records::LoginLink,
+    server,
+    supervisor::keeper,
+};
+
+#[derive(clap::Args, Debug, Default)]
+pub struct Serve {
+    #[command(flatten)]
+    flags: Settings,
+    /// Stop when standard input closes, as it does when the program that started the gateway dies
+    #[arg(long)]
+    exit_with_stdin: bool,
+}
+
+impl Serve {
+    pub fn is_given(&self) -> bool {
+        format!("{self:?}") != format!("{:?}", Self::default())
+    }
+
+    pub async fn run(self, data: DataDir) -> anyhow::Result<()> {
+        let settings = Settings::load(&data, self.flags).map_err(|error| BadUsage(format!("{error:#}")))?;
+        // Libraries log URLs and frames at their lower levels, and those can hold credentials.
+        let level = std::env::var("DSH_GATEWAY_LOG").unwrap_or_else(|_| "info".to_owned());
+        let filter = EnvFilter::new(format!("warn,dsh={level},dsh_gateway={level}"));
+        let log =
+            tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).log_internal_errors(false);
+        log.with_target(false).with_ansi(std::io::stderr().is_terminal()).init();
+        platform::raise_open_file_limit();
+
+        let stop = CancellationToken::new();
+        let (signal, stopper) = (platform::stop_signal()?, stop.clone());
+        tokio::spawn(async move {
+            tokio::select! {
+                () = signal => {}
+                _ = async { keeper::stdin_closed().await }, if self.exit_with_stdin => {}
+            }
+            stopper.cancel();
+        });
+        let background = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
+        let served = server::run(data, settings, stop, background.handle().clone()).await;
+        // Every ledger write is its own transaction, on disk or not at all.
+        background.shutdown_background();
+        served
+    }
+}
+
+pub async fn stop(data: &DataDir) -> anyhow::Result<()> {
+    if !data.is_locked() {
+        return print::line("No gateway is running.");
+    }
+    let client = Client::connect(data)?;
+    client.send(client.post("stop")).await?;
+    for _ in 0..100 {
+        if !data.is_locked() {
+            break;
+        }
+        tokio::time::sleep(Duration::from_millis(100)).await;
+    }
+    ensure!(!data.is_locked(), "the gateway was asked to stop but is still running");
+    print::line("The gateway has stopped.")
+}
+
+pub async fn open(client: &Client) -> anyhow::Result<()> {
+    let link: LoginLink = client.json(client.post("links").json(&json!({}))).await?;
+    print::line(&link.url)
+}

@@ -1,0 +1,83 @@
+//! The data folder and the files in it.
+
+use std::{
+    fs::{File, TryLockError},
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, bail};
+use serde::{Deserialize, Serialize};
+
+use crate::platform;
+
+#[derive(Clone, Debug)]
+pub struct DataDir(PathBuf);
+
+/// `gateway.json`: how clients on this machine reach the gateway.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Contact {
+    pub url: String,
+    pub token: String,
+    pub pid: u32,
+}
+
+impl DataDir {
+    pub fn new(chosen: Option<PathBuf>) -> anyhow::Result<Self> {
+        let path = chosen.or_else(|| Some(dirs::data_local_dir()?.join("dsh-gateway")));
+        Ok(Self(std::path::absolute(path.context("this account has no data folder; pass --data-dir")?)?))
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    pub fn join(&self, name: &str) -> PathBuf {
+        self.0.join(name)
+    }
+
+    pub fn config(&self) -> PathBuf {
+        self.join("config.toml")
+    }
+
+    pub fn create(&self) -> anyhow::Result<()> {
+        platform::create_private_dir(&self.0).with_context(|| format!("cannot create {}", self.0.display()))
+    }
+
+    /// Claims the folder for this process until the file is dropped or the process dies.
+    pub fn lock(&self) -> anyhow::Result<File> {
+        self.create()?;
+        let path = self.join("gateway.lock");
+        let file = File::create(&path).with_context(|| format!("cannot write {}", path.display()))?;
+        // `is_locked` in another process holds the lock for an instant.
+        for _ in 0..5 {
+            match file.try_lock() {
+                Ok(()) => return Ok(file),
+                Err(TryLockError::WouldBlock) => std::thread::sleep(std::time::Duration::from_millis(20)),
+                Err(TryLockError::Error(error)) => {
+                    return Err(error).context(format!("cannot lock {}", path.display()));
+                }
+            }
+        }
+        bail!(
+            "another gateway is already running on {}. Use `dsh-gateway open` to log in to it, \
+             `dsh-gateway stop` to end it, or --data-dir for a second one",
+            self.0.display()
+        )
+    }
+
+    /// Whether a gateway is running on this folder.
+    pub fn is_locked(&self) -> bool {
+        let file = File::open(self.join("gateway.lock"));
+        file.is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    }
+
+    pub fn contact(&self) -> Option<Contact> {
+        serde_json::from_slice(&std::fs::read(self.join("gateway.json")).ok()?).ok()
+    }
+
+    pub fn write_contact(&self, contact: &Contact) -> anyhow::Result<()> {
+        let path = self.join("gateway.json");
+        platform::write_private(&path, serde_json::to_vec(contact)?)
+            .with_context(|| format!("cannot write {}", path.display()))
+    }
+}

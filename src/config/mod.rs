@@ -1,0 +1,146 @@
+//! Settings, from flags and from `<data>/config.toml`. A flag wins over the file.
+
+mod data_dir;
+mod file;
+mod prices;
+pub mod values;
+
+use std::{path::PathBuf, time::Duration};
+
+use anyhow::ensure;
+use serde::Deserialize;
+
+use self::values::{DayRange, HttpUrl, Listen, Origin, Seconds, UpstreamUrl, one_or_many};
+pub use self::{
+    data_dir::{Contact, DataDir},
+    prices::{Price, Rates},
+};
+
+const DEFAULT_LISTEN: &str = "127.0.0.1:3090";
+
+#[derive(Clone, Debug, Default, Deserialize, clap::Args)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Settings {
+    /// Address for plain HTTP; port 0 picks a free one [default: 127.0.0.1:3090]
+    #[arg(long, value_name = "ADDR")]
+    pub listen: Option<Listen>,
+    /// Another origin that the gateway is reached at, such as a front proxy's (repeatable)
+    #[arg(long, value_name = "URL")]
+    #[serde(deserialize_with = "one_or_many")]
+    pub public_url: Vec<Origin>,
+    /// The dsh to launch [default: dsh on PATH, else one installed in the data folder]
+    #[arg(long, value_name = "PATH")]
+    pub dsh: Option<PathBuf>,
+    /// Move the dsh installed in the data folder to this npm release
+    #[arg(long, value_name = "VERSION")]
+    pub dsh_version: Option<semver::Version>,
+    /// dsh's home folder [default: DSH_HOME, else the one that goes with the dsh]
+    #[arg(long, value_name = "DIR")]
+    pub dsh_home: Option<PathBuf>,
+    /// Attach to a running dsh: the URL that it printed, token and all
+    #[arg(long, value_name = "URL")]
+    pub upstream: Option<UpstreamUrl>,
+    /// Hana's data folder [default: HANA_HOME, else ~/.hanako]
+    #[arg(long, value_name = "DIR")]
+    pub hana_home: Option<PathBuf>,
+    /// The Hana plugin whose surface sessions are accepted [default: dsh-hanako]
+    #[arg(long, value_name = "ID")]
+    pub hana_plugin_id: Option<String>,
+    /// Post every notice to this URL (repeatable)
+    #[arg(long, value_name = "URL")]
+    #[serde(deserialize_with = "one_or_many")]
+    pub webhook: Vec<HttpUrl>,
+
+    #[arg(skip)]
+    pub timeouts: Timeouts,
+    #[arg(skip)]
+    pub price: Vec<Price>,
+    #[arg(skip)]
+    pub holidays: Vec<DayRange>,
+    #[arg(skip)]
+    pub workdays: Vec<DayRange>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Timeouts {
+    /// For a request's head, and for an idle connection between requests.
+    pub header: Seconds,
+    /// For a client that neither sends its body nor reads ours. Any progress restarts it.
+    pub idle: Seconds,
+    /// For a silent dsh. It is long because dsh holds a call open while it compacts or shows a folder dialog.
+    pub upstream: Seconds,
+    /// Between pings on a quiet socket or event stream; below the 30 s after which some NATs forget a flow.
+    pub ping: Seconds,
+}
+
+impl Default for Timeouts {
+    fn default() -> Self {
+        let seconds = |n| Seconds(Duration::from_secs(n));
+        Self { header: seconds(30), idle: seconds(60), upstream: seconds(600), ping: seconds(20) }
+    }
+}
+
+impl Settings {
+    /// Reads the data folder's config file, if any, and lays `flags` over it.
+    pub fn load(data: &DataDir, flags: Settings) -> anyhow::Result<Self> {
+        let mut settings = file::read(&data.config())?;
+        let launches = flags.dsh.is_some() || flags.dsh_version.is_some();
+        if launches || flags.upstream.is_some() {
+            (settings.dsh, settings.dsh_version, settings.upstream) = (flags.dsh, flags.dsh_version, flags.upstream);
+        }
+        settings.listen = flags.listen.or(settings.listen);
+        settings.dsh_home = flags.dsh_home.or(settings.dsh_home);
+        settings.hana_home = flags.hana_home.or(settings.hana_home);
+        settings.hana_plugin_id = flags.hana_plugin_id.or(settings.hana_plugin_id);
+        if !flags.public_url.is_empty() {
+            settings.public_url = flags.public_url;
+        }
+        if !flags.webhook.is_empty() {
+            settings.webhook = flags.webhook;
+        }
+        settings.check()?;
+        Ok(settings)
+    }
+
+    fn check(&self) -> anyhow::Result<()> {
+        let listen = self.listen().0;
+        ensure!(
+            listen.ip().is_loopback() || self.public_url.iter().any(Origin::is_https),
+            "`listen` is plain HTTP, and {listen} would send credentials over the network in the clear. \
+             Use --tls-listen, or put an HTTPS proxy in front and name it with --public-url https://…"
+        );
+        let sources = [self.dsh.is_some(), self.dsh_version.is_some(), self.upstream.is_some()];
+        ensure!(
+            sources.into_iter().filter(|set| *set).count() <= 1,
+            "`dsh`, `dsh-version` and `upstream` each say which dsh to use; set only one"
+        );
+        Ok(())
+    }
+
+    pub fn listen(&self) -> Listen {
+        self.listen.unwrap_or_else(|| DEFAULT_LISTEN.parse().expect("the default address is valid"))
+    }
+
+    pub fn has_remote_users(&self) -> bool {
+        !self.public_url.is_empty()
+    }
+
+    /// The file with which Hana signs surface sessions.
+    pub fn hana_key_file(&self) -> PathBuf {
+        let home = self.hana_home.clone().or_else(|| path_from_env("HANA_HOME"));
+        home.unwrap_or_else(|| user_home().join(".hanako")).join("security").join("plugin-surface-session-key")
+    }
+
+    pub fn hana_plugin_id(&self) -> &str {
+        self.hana_plugin_id.as_deref().unwrap_or("dsh-hanako")
+    }
+}
+
+pub fn path_from_env(name: &str) -> Option<PathBuf> {
+    std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+}
+
+pub fn user_home() -> PathBuf {
+    dirs::home_dir().unwrap_or_default()
+}

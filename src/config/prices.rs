@@ -1,0 +1,59 @@
+//! A `[[price]]` entry, the same in the shipped tariffs and in the user's config.
+
+use serde::Deserialize;
+
+use super::values::{BeijingTime, one_or_many};
+use crate::money::Money;
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Price {
+    pub provider: Option<String>,
+    #[serde(deserialize_with = "one_or_many")]
+    pub model: Vec<String>,
+    pub from: Option<BeijingTime>,
+    hit: Rate,
+    miss: Rate,
+    write: Option<Rate>,
+    output: Rate,
+    pub peak: Option<Rates>,
+}
+
+impl Price {
+    pub fn off_peak(&self) -> Rates {
+        Rates { hit: self.hit, miss: self.miss, write: self.write, output: self.output }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Rates {
+    pub hit: Rate,
+    pub miss: Rate,
+    /// For cache writes, which cost as misses unless this is set.
+    pub write: Option<Rate>,
+    pub output: Rate,
+}
+
+/// The price of one token, written as CNY per million.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(try_from = "f64")]
+pub struct Rate(Money);
+
+impl Rate {
+    pub fn times(self, tokens: i64) -> Money {
+        Money(self.0.0.saturating_mul(tokens))
+    }
+}
+
+impl TryFrom<f64> for Rate {
+    type Error = &'static str;
+
+    fn try_from(per_million: f64) -> Result<Self, Self::Error> {
+        const MILLION: i64 = 1_000_000;
+        match Money::try_from(per_million) {
+            Ok(Money(units)) if units % MILLION == 0 && per_million <= 10_000.0 => Ok(Self(Money(units / MILLION))),
+            _ => Err("expected CNY per million tokens, from 0 to 10000, with at most four decimals"),
+        }
+    }
+}

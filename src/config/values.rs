@@ -1,0 +1,179 @@
+//! Setting values that are checked as they are parsed, from a flag or from the file alike.
+
+use std::{fmt, net::SocketAddr, ops::RangeInclusive, str::FromStr, time::Duration};
+
+use jiff::civil::{Date, DateTime};
+use serde::{Deserialize, Deserializer, de};
+use url::{Host, Url};
+
+macro_rules! deserialize_from_text {
+    ($($name:ty),+) => {$(
+        impl<'de> Deserialize<'de> for $name {
+            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                String::deserialize(deserializer)?.trim().parse().map_err(de::Error::custom)
+            }
+        }
+    )+};
+}
+
+deserialize_from_text!(Listen, HttpUrl, Origin, UpstreamUrl, BeijingTime, DayRange);
+
+/// Takes one string where a list of them is expected.
+pub fn one_or_many<'de, D, T>(deserializer: D) -> Result<Vec<T>, D::Error>
+where
+    D: Deserializer<'de>,
+    T: FromStr<Err: fmt::Display>,
+{
+    #[derive(Deserialize)]
+    #[serde(untagged, expecting = "expected a string or a list of strings")]
+    enum Texts {
+        One(String),
+        Many(Vec<String>),
+    }
+    let texts = match Texts::deserialize(deserializer)? {
+        Texts::One(text) => vec![text],
+        Texts::Many(texts) => texts,
+    };
+    texts.iter().map(|text| text.trim().parse().map_err(de::Error::custom)).collect()
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Listen(pub SocketAddr);
+
+impl FromStr for Listen {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let address = text.to_lowercase().replace("localhost:", "127.0.0.1:").parse();
+        address.map(Self).map_err(|_| format!("`{text}` is not an address and port such as 127.0.0.1:3090"))
+    }
+}
+
+/// A URL may hold a secret, so errors do not repeat it and `Debug` shows only its origin.
+#[derive(Clone)]
+pub struct HttpUrl(pub Url);
+
+impl FromStr for HttpUrl {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        url.map(Self).ok_or_else(|| "expected a URL that starts with http:// or https://".to_owned())
+    }
+}
+
+impl fmt::Debug for HttpUrl {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.origin().ascii_serialization())
+    }
+}
+
+/// A scheme, host and port, spelled as a browser's `Origin` header spells them.
+#[derive(Clone, Debug)]
+pub struct Origin(Url);
+
+impl Origin {
+    pub fn is_https(&self) -> bool {
+        self.0.scheme() == "https"
+    }
+
+    pub fn host(&self) -> &str {
+        self.0.host_str().unwrap_or_default()
+    }
+}
+
+impl FromStr for Origin {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let HttpUrl(url) = text.parse()?;
+        if url.path() != "/" {
+            return Err(format!(
+                "the path prefix `{}` cannot work, because dsh's page and its plugins request URLs from the root; \
+                 give the gateway a host name or a port of its own",
+                url.path()
+            ));
+        }
+        let plain = |host: &str| host.chars().all(|c| c.is_ascii_alphanumeric() || "-._[]:".contains(c));
+        let extras = url.query().is_some() || url.fragment().is_some() || !url.username().is_empty();
+        if extras || !url.host_str().is_some_and(plain) {
+            return Err("expected only a scheme, a host and a port, such as https://dsh.example.com".to_owned());
+        }
+        Ok(Self(url))
+    }
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.origin().ascii_serialization())
+    }
+}
+
+/// Whether a host name, as in a URL, can only mean this machine.
+pub fn is_loopback_name(name: &str) -> bool {
+    name == "127.0.0.1"
+        || match Host::parse(name) {
+            Ok(Host::Domain(domain)) => domain == "localhost",
+            Ok(Host::Ipv4(address)) => address.is_loopback(),
+            Ok(Host::Ipv6(address)) => address.is_loopback(),
+            Err(_) => false,
+        }
+}
+
+/// The URL that `dsh web` prints.
+#[derive(Clone, Debug)]
+pub struct UpstreamUrl(pub HttpUrl);
+
+impl FromStr for UpstreamUrl {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let url: HttpUrl = text.trim().trim_start_matches("dsh web:").trim().parse()?;
+        if url.0.scheme() != "http" || url.0.path() != "/" {
+            return Err("expected dsh's own plain HTTP address, such as http://127.0.0.1:3080/?token=…".to_owned());
+        }
+        Ok(Self(url))
+    }
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(try_from = "f64")]
+pub struct Seconds(pub Duration);
+
+impl TryFrom<f64> for Seconds {
+    type Error = &'static str;
+
+    fn try_from(seconds: f64) -> Result<Self, Self::Error> {
+        let in_range = (0.1..=86_400.0).contains(&seconds);
+        in_range.then(|| Self(Duration::from_secs_f64(seconds))).ok_or("expected seconds from 0.1 to 86400")
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct BeijingTime(pub DateTime);
+
+impl FromStr for BeijingTime {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        if let Ok(moment) = text.parse::<jiff::Timestamp>() {
+            return Ok(Self(jiff::tz::offset(8).to_datetime(moment)));
+        }
+        text.parse().map(Self).map_err(|_| format!("`{text}` is not a time such as 2027-01-01 or 2027-01-01 12:00"))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct DayRange(pub RangeInclusive<Date>);
+
+impl FromStr for DayRange {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (first, last) = text.split_once("..").unwrap_or((text, text));
+        match (first.trim().parse(), last.trim().parse()) {
+            (Ok(first), Ok(last)) if first <= last => Ok(Self(first..=last)),
+            _ => Err(format!("`{text}` is not a day such as 2028-01-01 or a range such as 2028-01-01..2028-01-03")),
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! What can be told about a dsh home and its users from outside.
+
+use std::{
+    ffi::OsString,
+    fs,
+    path::{Path, PathBuf},
+};
+
+use semver::Version;
+use sysinfo::{Process, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
+
+use crate::config::user_home;
+
+const FOLDER: &str = ".dsh";
+
+/// Where dsh keeps its data unless `DSH_HOME` is set.
+pub fn users_own() -> PathBuf {
+    user_home().join(FOLDER)
+}
+
+/// The oldest release that can still open `home`. dsh converts a home one way and leaves no stamp, only these signs.
+pub fn oldest_reader(home: &Path) -> Option<Version> {
+    let children = |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().flatten();
+    let logs = children(home.join("sessions")).flat_map(|it| children(it.path())).flat_map(|it| children(it.path()));
+    let newest_format = logs
+        .filter_map(|log| log.file_name().to_str()?.strip_prefix("session.v")?.split('.').next()?.parse::<u32>().ok());
+    let credentials = fs::read_to_string(home.join(".credentials.yaml")).unwrap_or_default();
+    let release = match newest_format.max() {
+        Some(4..) => "0.2.0-0",
+        _ if home.join("settings.yaml.imported").exists() => "0.2.0-0",
+        Some(_) => "0.1.3-0",
+        None if credentials.lines().any(|line| line.trim_end() == "version: 1") => "0.1.1-0",
+        None => return None,
+    };
+    release.parse().ok()
+}
+
+/// The id of another `dsh web` or dsh Desktop of this user that is using `home`. dsh leaves no lock to look for.
+pub fn other_user_of(home: &Path) -> Option<u32> {
+    let mut system = System::new().ok()?;
+    let wanted = ProcessRefreshKind::nothing().without_tasks();
+    let wanted = wanted.with_cmd(UpdateKind::Always).with_environ(UpdateKind::Always).with_user(UpdateKind::Always);
+    system.refresh_processes_specifics(ProcessesToUpdate::All, true, wanted.with_cwd(UpdateKind::Always));
+    let user = system.process(sysinfo::get_current_pid().ok()?)?.user_id();
+    let real = |path: &Path| dunce::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    let mut processes = system.processes().values();
+    let other = processes.find(|it| it.user_id() == user && serves_dsh(it.cmd()) && real(&home_of(it)) == real(home));
+    other.map(|process| process.pid().as_u32())
+}
+
+fn home_of(process: &Process) -> PathBuf {
+    let variable = |prefix: &str| {
+        let mut entries = process.environ().iter();
+        entries.find_map(|entry| entry.to_str()?.strip_prefix(prefix).filter(|it| !it.is_empty()).map(PathBuf::from))
+    };
+    let home = variable("DSH_HOME=").or_else(|| Some(variable("HOME=")?.join(FOLDER))).unwrap_or_else(users_own);
+    process.cwd().unwrap_or(Path::new("")).join(home)
+}
+
+fn serves_dsh(command: &[OsString]) -> bool {
+    let words: Vec<_> = command.iter().map(|word| word.to_string_lossy().to_lowercase().replace('\\', "/")).collect();
+    let program = words.first().and_then(|program| program.rsplit('/').next()).unwrap_or_default();
+    let is_desktop = ["deepseek harness", "deepseek-harness-desktop", "dsh desktop", "dsh-desktop"];
+    if is_desktop.iter().any(|name| program.starts_with(name)) {
+        return true;
+    }
+    // dsh is the program itself, or the script that an interpreter was given.
+    let script = words.iter().skip(1).find(|word| !word.starts_with('-')).map_or("", String::as_str);
+    let interpreted = ["node", "bun", "sh", "bash", "python"].iter().any(|name| program.starts_with(name));
+    let names_dsh =
+        |path: &str| path.contains("dsh") || path.contains("deepseek") || path.contains("runtime-bootstrap");
+    let is_dsh =
+        if interpreted { names_dsh(script) } else { names_dsh(program) && !program.starts_with("dsh-gateway") };
+    is_dsh && words.iter().any(|word| word == "web" || word == "--profile=web")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn dsh_web_and_desktop_are_told_from_look_alikes() {
+        let serves = |line: &str| serves_dsh(&line.split('|').map(OsString::from).collect::<Vec<_>>());
+        assert!(serves("node|/usr/local/bin/dsh|web"));
+        assert!(serves(r"C:\nodejs\node.exe|C:\npm\node_modules\@deepseek-ai\dsh\lib\bin.js|--profile|web"));
+        assert!(serves("/Applications/DeepSeek Harness.app/Contents/MacOS/DeepSeek Harness"));
+        assert!(!serves("node|/usr/local/bin/dsh|--profile|headless"));
+        assert!(!serves("grep|dsh|web"));
+        assert!(!serves("/bin/dsh-gateway|keep|--|dsh|web"));
+    }
+
+    #[test]
+    fn a_converted_home_names_the_oldest_release_that_reads_it() {
+        let home = tempfile::tempdir().unwrap();
+        assert_eq!(oldest_reader(home.path()), None);
+        fs::write(home.path().join(".credentials.yaml"), "version: 1\r\n").unwrap();
+        assert!(oldest_reader(home.path()) > "0.1.0-rc.8".parse().ok());
+        let session = home.path().join("sessions/--p--/s");
+        fs::create_dir_all(&session).unwrap();
+        fs::write(session.join("session.v4.jsonl.zstd"), "").unwrap();
+        assert!(oldest_reader(home.path()) > "0.1.5".parse().ok());
+        assert!(oldest_reader(home.path()) < "0.2.1-rc.2".parse().ok());
+    }
+}

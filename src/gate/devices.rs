@@ -1,0 +1,111 @@
+//! Browsers' sessions, and the one-time links that start them.
+
+use std::{
+    collections::HashMap,
+    net::IpAddr,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+};
+
+use http::StatusCode;
+use tokio_util::sync::CancellationToken;
+
+use super::{COOKIE_LIFE_MS, Identity, Visitor};
+use crate::{
+    ledger::Ledger,
+    problem::Problem,
+    records::{Device, Time},
+    secret,
+};
+
+const LINK_LIFE_MS: i64 = 10 * 60_000;
+const FAILURES_A_MINUTE: usize = 10;
+
+pub struct Devices {
+    ledger: Ledger,
+    stop: CancellationToken,
+    known: Mutex<Known>,
+}
+
+/// Kept in memory, so that the gate costs no disk read and keeps working when the ledger does not.
+#[derive(Default)]
+struct Known {
+    /// By the hash of the cookie.
+    sessions: HashMap<String, (Arc<Device>, CancellationToken)>,
+    /// The hash of each unspent link's code, and when it expires.
+    links: HashMap<String, Time>,
+    /// Of the last minute.
+    failures: Vec<Time>,
+}
+
+impl Devices {
+    pub async fn load(ledger: Ledger, stop: CancellationToken) -> Self {
+        let stored = ledger.read(|db| db.devices()).await.unwrap_or_else(|error| {
+            tracing::warn!("browsers must log in again: {error}");
+            Vec::new()
+        });
+        let sessions =
+            stored.into_iter().map(|(hash, device)| (hash, (Arc::new(device), stop.child_token()))).collect();
+        Self { ledger, stop, known: Mutex::new(Known { sessions, ..Known::default() }) }
+    }
+
+    fn known(&self) -> MutexGuard<'_, Known> {
+        self.known.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn holder_of(&self, cookie: &str) -> Option<Visitor> {
+        let (device, welcome) = self.known().sessions.get(&secret::digest(cookie))?.clone();
+        (device.expires_at > Time::now()).then_some(Visitor { identity: Identity::Browser(device), welcome })
+    }
+
+    /// A code that logs one browser in, and when it expires.
+    pub fn new_code(&self) -> (String, Time) {
+        let (code, now) = (secret::random(), Time::now());
+        let expires_at = Time(now.0 + LINK_LIFE_MS);
+        let mut known = self.known();
+        known.links.retain(|_, expires_at| *expires_at > now);
+        known.links.insert(secret::digest(&code), expires_at);
+        (code, expires_at)
+    }
+
+    /// Spends a code, and returns the new session's cookie value.
+    pub async fn log_in(&self, code: &str, name: String, from: IpAddr) -> Result<String, Problem> {
+        let now = Time::now();
+        // A good code is looked for first, so that no number of bad ones locks the owner out. At 256 bits the limit
+        // is not there against guessing, but to keep the audit table from being flooded.
+        let good = self.known().links.remove(&secret::digest(code)).is_some_and(|expires_at| expires_at > now);
+        if !good {
+            return Err(self.refuse(name, from).await);
+        }
+        let cookie = secret::random();
+        let hash = secret::digest(&cookie);
+        let expires_at = Time(now.0 + COOKIE_LIFE_MS);
+        let device =
+            Arc::new(Device { device_id: secret::new_id("dev"), name, created_at: now, expires_at, current: false });
+        self.known().sessions.insert(hash.clone(), (device.clone(), self.stop.child_token()));
+        let stored = self.ledger.write(move |db| {
+            db.add_device(&hash, &device)?;
+            db.audit("login", &Identity::Browser(device).name(), &format!("from {from}"))
+        });
+        if let Err(error) = stored.await {
+            tracing::warn!("this login lasts only until the gateway restarts: {error}");
+        }
+        Ok(cookie)
+    }
+
+    async fn refuse(&self, name: String, from: IpAddr) -> Problem {
+        let now = Time::now();
+        {
+            let failures = &mut self.known().failures;
+            failures.retain(|at| now.0 - at.0 < 60_000);
+            if failures.len() >= FAILURES_A_MINUTE {
+                let detail = "too many failed logins in the last minute; a fresh link still works";
+                return Problem::new(StatusCode::TOO_MANY_REQUESTS, "too_many_logins", detail);
+            }
+            failures.push(now);
+        }
+        // A ledger that fails says so in health.
+        let _ = self.ledger.write(move |db| db.audit("login.failed", &name, &format!("from {from}"))).await;
+        let detail = "this link has been used or is over ten minutes old; get another with `dsh-gateway open` or `dsh-gateway pair`";
+        Problem::new(StatusCode::UNAUTHORIZED, "bad_login_code", detail)
+    }
+}

@@ -1,0 +1,177 @@
+//! The one gate: the Host and Origin check, then a credential check. Everything is denied by default.
+
+mod devices;
+mod frames;
+mod origins;
+mod surface;
+
+use std::{net::IpAddr, sync::Arc};
+
+use cookie::{Cookie, SameSite};
+use http::{HeaderMap, HeaderValue, Method, StatusCode, header, request::Parts};
+use tokio_util::sync::CancellationToken;
+
+use self::surface::SurfaceVerifier;
+pub use self::{
+    devices::Devices,
+    frames::Frame,
+    origins::{Origins, Place},
+    surface::{SURFACE_HEADER, SURFACE_QUERY},
+};
+use crate::{
+    config::{DataDir, Settings},
+    problem::Problem,
+    records::{Device, Time},
+    secret,
+};
+
+const COOKIE_LIFE_MS: i64 = 30 * 24 * 3_600_000;
+
+/// The connection that a request came on.
+#[derive(Clone, Copy)]
+pub struct Peer {
+    pub address: IpAddr,
+    pub tls: bool,
+}
+
+/// Whoever passed the gate.
+#[derive(Clone)]
+pub struct Visitor {
+    pub identity: Identity,
+    /// Cancelled when its credential is revoked or the gateway stops. Whatever stays open must watch it.
+    pub welcome: CancellationToken,
+}
+
+#[derive(Clone)]
+pub enum Identity {
+    Adapter,
+    /// Hana, with a surface session.
+    Surface,
+    /// A page in Hana's frame, with the cookie that a surface session was traded for.
+    Frame(Frame),
+    Browser(Arc<Device>),
+}
+
+impl Identity {
+    /// As the audit table shows it.
+    pub fn name(&self) -> String {
+        match self {
+            Self::Adapter => "adapter".to_owned(),
+            Self::Surface | Self::Frame(_) => "hana".to_owned(),
+            Self::Browser(device) => format!("{} ({})", device.name, device.device_id),
+        }
+    }
+
+    /// The one other origin that may frame this visitor's pages and talk to them.
+    pub fn hana_origin(&self) -> Option<&str> {
+        if let Self::Frame(frame) = self { frame.hana_origin.as_deref() } else { None }
+    }
+}
+
+pub struct Gate {
+    pub origins: Origins,
+    pub devices: Devices,
+    surface: SurfaceVerifier,
+    token: String,
+    /// Cookies ignore ports, so two gateways on one machine need different names.
+    browser_cookie: String,
+    frame_cookie: String,
+    stop: CancellationToken,
+}
+
+impl Gate {
+    pub fn new(data: &DataDir, settings: &Settings, token: String, devices: Devices, stop: CancellationToken) -> Self {
+        let folder = &secret::digest(data.path().as_os_str().as_encoded_bytes())[..10];
+        Self {
+            origins: Origins::new(&settings.public_url),
+            devices,
+            surface: SurfaceVerifier {
+                key_file: settings.hana_key_file(),
+                plugin_id: settings.hana_plugin_id().to_owned(),
+            },
+            token,
+            browser_cookie: format!("dsh-gateway-{folder}"),
+            frame_cookie: format!("dsh-gateway-frame-{folder}"),
+            stop,
+        }
+    }
+
+    /// The first credential present decides, so a bad one is refused even beside a good one.
+    pub async fn authenticate(&self, request: &Parts, place: Place) -> Result<Visitor, Problem> {
+        let visitor = |identity| Visitor { identity, welcome: self.stop.clone() };
+        if let Some(token) = bearer(&request.headers) {
+            let refusal =
+                || unauthorized("the bearer token is wrong; it is `token` in gateway.json, in the data folder");
+            return secret::same(token, &self.token).then(|| visitor(Identity::Adapter)).ok_or_else(refusal);
+        }
+        if let Some(token) = surface::token_in(request) {
+            if !place.local {
+                let detail = "Hana's surface session is accepted only at a loopback address; pair this device instead";
+                return Err(Problem::forbidden("plugin_surface_session_invalid", detail));
+            }
+            return self.surface.verify(&token).await.map(|()| visitor(Identity::Surface));
+        }
+        let Some(visitor) = self.cookie_holder(&request.headers, place) else {
+            return Err(unauthorized(
+                "not logged in. On the gateway's machine, run `dsh-gateway open` for a login link, \
+                 or `dsh-gateway pair` for another device. Programs send `Authorization: Bearer <token>`",
+            ));
+        };
+        // Every port of a host shares its cookies, and a frame cookie goes with any site's requests.
+        let site = request.headers.get("sec-fetch-site");
+        if site.is_some_and(|site| site != "same-origin" && site != "none") && !opens_a_page(request) {
+            return Err(Problem::forbidden("cross_site", "another site's page may not use the gateway's cookie"));
+        }
+        Ok(visitor)
+    }
+
+    fn cookie_holder(&self, headers: &HeaderMap, place: Place) -> Option<Visitor> {
+        let lines = headers.get_all(header::COOKIE).iter().filter_map(|line| std::str::from_utf8(line.as_bytes()).ok());
+        let mut browser = None;
+        for cookie in lines.flat_map(Cookie::split_parse).flatten() {
+            if cookie.name() == self.frame_cookie && place.local {
+                if let Some(frame) = Frame::open(&self.token, cookie.value()) {
+                    return Some(Visitor { identity: Identity::Frame(frame), welcome: self.stop.clone() });
+                }
+            } else if cookie.name() == self.browser_cookie {
+                browser = browser.or_else(|| self.devices.holder_of(cookie.value()));
+            }
+        }
+        browser
+    }
+
+    /// Under Hana's `file://` page the frame is a third party, where only this kind of cookie survives.
+    pub fn frame_cookie(&self, hana_origin: Option<&str>) -> Result<HeaderValue, Problem> {
+        let sealed = Frame::new(hana_origin, Time(Time::now().0 + COOKIE_LIFE_MS))?.seal(&self.token);
+        set_cookie(Cookie::build((&self.frame_cookie, sealed)).same_site(SameSite::None).secure(true).partitioned(true))
+    }
+
+    /// `Secure` only over HTTPS: Safari drops such a cookie on plain loopback.
+    pub fn browser_cookie(&self, secret: &str, place: Place) -> Result<HeaderValue, Problem> {
+        set_cookie(Cookie::build((&self.browser_cookie, secret)).same_site(SameSite::Lax).secure(place.https))
+    }
+}
+
+fn set_cookie(cookie: cookie::CookieBuilder) -> Result<HeaderValue, Problem> {
+    let cookie = cookie.http_only(true).path("/").max_age(cookie::time::Duration::milliseconds(COOKIE_LIFE_MS));
+    HeaderValue::try_from(cookie.to_string()).map_err(|error| Problem::bad_request("bad_cookie", error.to_string()))
+}
+
+/// Another scheme, such as a front proxy's Basic, is not meant for us.
+fn bearer(headers: &HeaderMap) -> Option<&str> {
+    let (scheme, token) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
+}
+
+fn unauthorized(detail: &str) -> Problem {
+    Problem::new(StatusCode::UNAUTHORIZED, "unauthorized", detail)
+}
+
+/// Following a link to a page changes nothing, and the site that links cannot read the result.
+fn opens_a_page(request: &Parts) -> bool {
+    let path = request.uri.path();
+    let is_page = matches!(path, "/" | "/index.html" | "/webui" | "/webui/" | "/gateway" | "/gateway/");
+    is_page
+        && request.method == Method::GET
+        && request.headers.get("sec-fetch-mode").is_some_and(|mode| mode == "navigate")
+}

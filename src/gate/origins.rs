@@ -1,0 +1,90 @@
+//! The Host and Origin check, which stops DNS rebinding and other sites' pages. Forwarded headers play no part.
+
+use std::sync::{PoisonError, RwLock};
+
+use http::{header, request::Parts, uri::Authority};
+
+use super::Peer;
+use crate::{
+    config::values::{Origin, is_loopback_name},
+    problem::Problem,
+    text,
+};
+
+/// Where a request that passed was addressed.
+#[derive(Clone, Copy)]
+pub struct Place {
+    /// To a loopback name, from this machine.
+    pub local: bool,
+    /// As far as the browser is concerned.
+    pub https: bool,
+}
+
+pub struct Origins {
+    /// Each `--public-url`: its host name, and the origin as a browser spells it.
+    public: Vec<(String, String)>,
+    /// The TLS certificate's names, where `*.` stands for one label.
+    certified: RwLock<Vec<String>>,
+}
+
+impl Origins {
+    pub fn new(public: &[Origin]) -> Self {
+        let public = public.iter().map(|origin| (origin.host().to_owned(), origin.to_string())).collect();
+        Self { public, certified: RwLock::default() }
+    }
+
+    pub fn admit(&self, request: &Parts, peer: Peer) -> Result<Place, Problem> {
+        let host = host_of(request)
+            .ok_or_else(|| Problem::bad_request("bad_host", "a request needs exactly one valid Host"))?;
+        // Ports are not compared: tunnels and front proxies change them, and rebinding needs a name.
+        let name = host.host();
+        let loopback = is_loopback_name(name);
+        let direct = loopback || peer.tls && self.is_certified(name);
+        let mut public = self.public.iter().filter(|(public, _)| public.eq_ignore_ascii_case(name)).peekable();
+        if !direct && public.peek().is_none() {
+            let detail = format!("`{name}` is not a name of this gateway; add it with --public-url");
+            return Err(Problem::forbidden("unlisted_host", detail));
+        }
+        let local = loopback && peer.address.is_loopback();
+        let mut origins = request.headers.get_all(header::ORIGIN).iter();
+        let Some(origin) = origins.next() else {
+            return Ok(Place {
+                local,
+                https: peer.tls || !direct && public.all(|(_, origin)| origin.starts_with("https:")),
+            });
+        };
+        let origin = origin.to_str().ok().filter(|_| origins.next().is_none()).unwrap_or_default();
+        let own = origin.strip_prefix(if peer.tls { "https://" } else { "http://" });
+        let is_own = direct && own.is_some_and(|own| own.eq_ignore_ascii_case(host.as_str()));
+        // A front proxy may have replaced the Host with our loopback address.
+        if !is_own && !self.public.iter().any(|(_, public)| public == origin) {
+            let detail = format!(
+                "a page at `{}` may not call the gateway; if that is its own address, add it with --public-url",
+                text::cut(origin, 200)
+            );
+            return Err(Problem::forbidden("foreign_origin", detail));
+        }
+        Ok(Place { local: local && is_own, https: origin.starts_with("https:") })
+    }
+
+    fn is_certified(&self, name: &str) -> bool {
+        let rest = name.split_once('.').map(|(_, rest)| rest);
+        self.certified.read().unwrap_or_else(PoisonError::into_inner).iter().any(|certified| {
+            match certified.strip_prefix("*.") {
+                Some(domain) => rest.is_some_and(|rest| rest.eq_ignore_ascii_case(domain)),
+                None => certified.eq_ignore_ascii_case(name),
+            }
+        })
+    }
+}
+
+/// A target in absolute form, which is also how HTTP/2 arrives, overrides the header (RFC 9112 §3.2.2).
+fn host_of(request: &Parts) -> Option<Authority> {
+    let mut headers = request.headers.get_all(header::HOST).iter();
+    let host = match (request.uri.authority(), headers.next(), headers.next()) {
+        (Some(authority), _, None) => authority.clone(),
+        (None, Some(header), None) => header.as_bytes().try_into().ok()?,
+        _ => return None,
+    };
+    (!host.as_str().contains('@')).then_some(host)
+}

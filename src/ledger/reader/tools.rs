@@ -1,0 +1,93 @@
+//! Tool calls, and the approvals that they ask for.
+
+use rusqlite::params;
+use serde_json::{Value, json};
+
+use super::{Json, Reader, Result};
+use crate::{records::Outcome, text};
+
+const BRIEF_LENGTH: usize = 160;
+/// A result can be a whole file, and dsh's log keeps it.
+const RESULT_LENGTH: usize = 2000;
+
+impl Reader<'_> {
+    pub(super) fn tool_called(
+        &mut self,
+        call_id: &str,
+        name: &str,
+        args: &Value,
+        messaged: Option<&str>,
+    ) -> Result<()> {
+        let Some(turn) = &mut self.state.turn else { return Ok(()) };
+        // Some providers reuse call ids, so the key is the call's place in the turn.
+        turn.calls += 1;
+        let key = turn.key(format_args!("call{}", turn.calls));
+        turn.open_calls.push((call_id.to_owned(), key.clone()));
+        self.entry(&key, "tool.call", json!({"callId": call_id, "name": name, "args": args}))?;
+        let sql = "UPDATE entries SET tool_name = ?, brief = ? WHERE session_id = ? AND key = ?";
+        self.db.run(sql, params![name, brief(args), self.session_id, key])?;
+        match messaged.filter(|child| self.parent_id.as_deref() != Some(child)) {
+            Some(child) if self.delegated_op(child)?.is_some() => self.delegate(child),
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn tool_returned(
+        &mut self,
+        call_id: &str,
+        failed: bool,
+        text: &str,
+        spawned: Option<&str>,
+    ) -> Result<()> {
+        let Some(turn) = &mut self.state.turn else { return Ok(()) };
+        let Some(at) = turn.open_calls.iter().position(|(id, _)| id == call_id) else { return Ok(()) };
+        let (_, key) = turn.open_calls.remove(at);
+        self.db.run(
+            "UPDATE entries SET failed = ? WHERE session_id = ? AND key = ?",
+            params![failed, self.session_id, key],
+        )?;
+        let result = json!({"callId": call_id, "failed": failed, "text": text::cut(text, RESULT_LENGTH)});
+        self.entry(&format!("{key}:result"), "tool.result", result)?;
+
+        // The log has no event for a question's answer, only the result of the call that asked.
+        let questions = "SELECT approval_id FROM approvals WHERE session_id = ? AND outcome IS NULL
+                         AND kind = 'question' AND call_id = ? AND requested_at <= ?";
+        for id in self.db.values::<String>(questions, params![self.session_id, call_id, self.now])? {
+            let outcome =
+                if failed && text.to_lowercase().contains("cancel") { Outcome::Cancelled } else { Outcome::Answered };
+            self.db.resolve_approval(&id, outcome, serde_json::from_str(text).ok(), self.now)?;
+        }
+        spawned.map_or(Ok(()), |child| self.delegate(child))
+    }
+
+    /// Nobody is told yet: dsh also logs the requests that it refuses by itself.
+    pub(super) fn approval_asked(
+        &mut self,
+        id: &str,
+        tool: Option<&str>,
+        call_id: Option<&str>,
+        reason: Option<&str>,
+    ) -> Result<()> {
+        let op = self.op()?;
+        let mut calls = self.state.open_calls().iter().filter(|(id, _)| Some(id.as_str()) == call_id);
+        let args = match (calls.next(), calls.next()) {
+            (Some((_, key)), None) => self.db.call_args(self.session_id, key)?,
+            _ => Value::Null,
+        };
+        self.db
+            .run(
+                "INSERT OR IGNORE INTO approvals (approval_id, kind, op, session_id, call_id, tool_name, args, reason, requested_at)
+                 VALUES (?, 'approval', ?, ?, ?, ?, ?, ?, ?)",
+                params![id, op, self.session_id, call_id, tool, Json(args), reason, self.now],
+            )
+            .map(drop)
+    }
+}
+
+fn brief(args: &Value) -> String {
+    let telling = ["command", "file_path", "path", "pattern", "query", "url", "description"];
+    match telling.iter().find_map(|name| args[name].as_str()) {
+        Some(text) => text::one_line(text, BRIEF_LENGTH),
+        None => text::cut(&args.to_string(), BRIEF_LENGTH),
+    }
+}

@@ -1,0 +1,210 @@
+-- Format 1. Times are Unix milliseconds; money is in 10^-10 CNY.
+
+CREATE TABLE meta (key TEXT PRIMARY KEY, value NOT NULL) WITHOUT ROWID;
+
+CREATE TABLE sessions (
+  no          INTEGER PRIMARY KEY,
+  session_id  TEXT NOT NULL UNIQUE,
+  parent_id   TEXT,
+  is_subagent INTEGER NOT NULL,
+  cwd         TEXT,
+  title       TEXT,
+  listed      INTEGER NOT NULL DEFAULT 1, -- dsh still has it
+  active_at   INTEGER NOT NULL DEFAULT 0,
+  mark_seq    INTEGER,                    -- the last event read
+  mark_time   INTEGER,
+  reading     TEXT                        -- JSON: the reader's state at the mark
+);
+CREATE INDEX sessions_by_activity ON sessions (active_at) WHERE listed AND NOT is_subagent;
+
+CREATE TABLE archived (session_id TEXT PRIMARY KEY) WITHOUT ROWID;
+
+CREATE TABLE ops (
+  no             INTEGER PRIMARY KEY,
+  op_id          TEXT NOT NULL UNIQUE,
+  former_id      TEXT UNIQUE,             -- its id before an import gave it DSHana's
+  session_id     TEXT,
+  message_id     TEXT UNIQUE,             -- the prompt, once dsh has logged it
+  task           TEXT NOT NULL,
+  cwd            TEXT,
+  caller         TEXT NOT NULL,
+  imported       INTEGER NOT NULL DEFAULT 0,
+  goal_active    INTEGER NOT NULL DEFAULT 0,
+  status         TEXT NOT NULL DEFAULT 'running',
+  stop_reason    TEXT,
+  error          TEXT,
+  started_at     INTEGER NOT NULL,
+  ended_at       INTEGER,
+  model          TEXT,
+  context_tokens INTEGER,
+  summary        TEXT                     -- JSON
+);
+CREATE INDEX ops_by_time ON ops (started_at);
+CREATE INDEX ops_by_status ON ops (status, started_at);
+CREATE INDEX ops_by_session ON ops (session_id, started_at);
+CREATE INDEX ops_by_caller ON ops (caller, started_at);
+
+-- What a caller asked for when it delegated an op.
+CREATE TABLE orders (
+  op                  INTEGER PRIMARY KEY REFERENCES ops,
+  phase               TEXT NOT NULL,      -- queued, sending, sent
+  session_choice      TEXT,               -- null if the session was named
+  preset              TEXT,
+  selection           TEXT,               -- JSON: the model, if one was chosen
+  permission_mode     TEXT NOT NULL,
+  timeout_ms          INTEGER NOT NULL,
+  approval_timeout_ms INTEGER,
+  max_cost            INTEGER,
+  idempotency_key     TEXT UNIQUE,
+  request_digest      TEXT NOT NULL,
+  sent_at             INTEGER,
+  stop_reason         TEXT,               -- set once the op is to be stopped
+  stop_detail         TEXT
+);
+
+CREATE TABLE current_sessions (project TEXT PRIMARY KEY, session_id TEXT NOT NULL) WITHOUT ROWID;
+
+CREATE TABLE turns (
+  session_id TEXT NOT NULL,
+  started_at INTEGER NOT NULL,
+  number     INTEGER NOT NULL,
+  op         INTEGER REFERENCES ops,
+  ended_at   INTEGER,
+  ending     TEXT,                        -- JSON
+  PRIMARY KEY (session_id, started_at, number)
+) WITHOUT ROWID;
+CREATE INDEX turns_by_op ON turns (op);
+CREATE INDEX open_turns ON turns (session_id) WHERE ended_at IS NULL;
+
+-- From `since` on, a background subagent works for `op`.
+CREATE TABLE delegations (
+  child_id TEXT NOT NULL,
+  since    INTEGER NOT NULL,
+  op       INTEGER NOT NULL REFERENCES ops,
+  PRIMARY KEY (child_id, since)
+) WITHOUT ROWID;
+CREATE INDEX delegations_by_op ON delegations (op);
+
+-- An op's own log.
+CREATE TABLE entries (
+  no         INTEGER PRIMARY KEY,
+  op         INTEGER NOT NULL REFERENCES ops,
+  session_id TEXT NOT NULL,
+  key        TEXT NOT NULL,
+  time       INTEGER NOT NULL,
+  type       TEXT NOT NULL,
+  tool_name  TEXT,
+  brief      TEXT,
+  failed     INTEGER,
+  data       TEXT NOT NULL,               -- JSON
+  UNIQUE (session_id, key)
+);
+CREATE INDEX entries_by_op ON entries (op, type, time);
+
+CREATE TABLE requests (
+  no          INTEGER PRIMARY KEY,
+  session_id  TEXT NOT NULL,
+  slot        TEXT NOT NULL,              -- names a request that never gets a message
+  message_id  TEXT UNIQUE,
+  op          INTEGER REFERENCES ops,
+  by_subagent INTEGER NOT NULL,
+  time        INTEGER NOT NULL,
+  day         TEXT NOT NULL,              -- in Beijing
+  provider    TEXT NOT NULL,
+  model       TEXT NOT NULL,
+  input       INTEGER,                    -- null if dsh reported no usage
+  cache_read  INTEGER,
+  cache_write INTEGER,
+  output      INTEGER,
+  reasoning   INTEGER,
+  cost_hit    INTEGER,                    -- null if unpriced
+  cost_miss   INTEGER,
+  cost_output INTEGER,
+  peak        INTEGER,
+  UNIQUE (session_id, slot)
+);
+CREATE INDEX requests_by_op ON requests (op);
+
+-- Sums of `requests` for each way of grouping them, so that a report reads days and not requests.
+CREATE TABLE spend (
+  grouping    TEXT NOT NULL,
+  key         TEXT NOT NULL,
+  day         TEXT NOT NULL,
+  requests    INTEGER NOT NULL,
+  input       INTEGER NOT NULL,
+  cache_read  INTEGER NOT NULL,
+  cache_write INTEGER NOT NULL,
+  output      INTEGER NOT NULL,
+  reasoning   INTEGER NOT NULL,
+  cost        INTEGER NOT NULL,
+  unpriced    INTEGER NOT NULL,
+  unmetered   INTEGER NOT NULL,
+  PRIMARY KEY (grouping, key, day)
+) WITHOUT ROWID;
+
+CREATE TABLE approvals (
+  approval_id  TEXT PRIMARY KEY,
+  kind         TEXT NOT NULL,
+  op           INTEGER REFERENCES ops,
+  session_id   TEXT NOT NULL,
+  call_id      TEXT,
+  tool_name    TEXT,
+  args         TEXT,                      -- JSON
+  reason       TEXT,
+  questions    TEXT,                      -- JSON
+  requested_at INTEGER NOT NULL,
+  ticket       TEXT UNIQUE,               -- null unless dsh put it to its clients
+  expires_at   INTEGER,
+  claim        TEXT,                      -- JSON: the decision that the gateway sent
+  claimed_by   TEXT,
+  outcome      TEXT,
+  decided_at   INTEGER,
+  decided_by   TEXT
+);
+CREATE INDEX open_approvals ON approvals (session_id) WHERE outcome IS NULL;
+CREATE INDEX approvals_by_op ON approvals (op);
+
+CREATE TABLE notices (
+  seq       INTEGER PRIMARY KEY AUTOINCREMENT,
+  notice_id TEXT NOT NULL,
+  type      TEXT NOT NULL,
+  subject   TEXT NOT NULL,                -- the approval's or the op's id
+  time      INTEGER NOT NULL,
+  data      TEXT NOT NULL                 -- JSON
+);
+
+CREATE TABLE outbox (
+  target   TEXT NOT NULL,
+  notice   INTEGER NOT NULL REFERENCES notices ON DELETE CASCADE,
+  attempts INTEGER NOT NULL DEFAULT 0,
+  due_at   INTEGER NOT NULL,
+  PRIMARY KEY (target, notice)
+) WITHOUT ROWID;
+
+-- `no` is the session's number in the high bits and a counter in the low 24; counter 0 is the title.
+CREATE TABLE texts (no INTEGER PRIMARY KEY, message_id TEXT UNIQUE, text TEXT NOT NULL);
+CREATE VIRTUAL TABLE text_index USING fts5 (tokens, content = '', contentless_delete = 1, detail = none, tokenize = ascii);
+
+CREATE TABLE devices (
+  device_id    TEXT PRIMARY KEY,
+  name         TEXT NOT NULL,
+  secret_hash  TEXT NOT NULL UNIQUE,
+  created_at   INTEGER NOT NULL,
+  expires_at   INTEGER NOT NULL
+) WITHOUT ROWID;
+
+CREATE TABLE audit (
+  no     INTEGER PRIMARY KEY,
+  time   INTEGER NOT NULL,
+  action TEXT NOT NULL,
+  actor  TEXT NOT NULL,
+  detail TEXT NOT NULL
+);
+
+-- Log entries that could not be read.
+CREATE TABLE flagged (
+  session_id TEXT NOT NULL,
+  time       INTEGER NOT NULL,
+  type       TEXT NOT NULL,
+  PRIMARY KEY (session_id, time, type)
+) WITHOUT ROWID;

@@ -1,0 +1,5 @@
+//! The `dsh-gateway` command.
+
+fn main() -> std::process::ExitCode {
+    dsh_gateway::cli::main()
+}

@@ -1,0 +1,5 @@
+//! Acts on dsh for callers of the API.
+
+mod decide;
+
+pub use self::decide::Decider;

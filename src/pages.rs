@@ -1,0 +1,82 @@
+//! The gateway's own small pages: logging in, and errors for a person to read.
+
+use axum::response::{IntoResponse, Response};
+use base64::{Engine, engine::general_purpose::STANDARD};
+use http::{HeaderMap, HeaderValue, StatusCode, header};
+use sha2::{Digest, Sha256};
+
+use crate::{problem::Problem, records::Language, text::escape_html};
+
+const STYLE: &str = concat!(include_str!("../pages/base.css"), include_str!("../pages/notice.css"));
+const LOGIN_SCRIPT: &str = include_str!("../pages/login.js");
+
+/// The reader's language, if the request is a browser going to a page.
+pub fn navigation(headers: &HeaderMap) -> Option<Language> {
+    headers.get(header::ACCEPT).filter(|accept| accept.as_bytes().starts_with(b"text/html")).map(|_| language(headers))
+}
+
+fn language(headers: &HeaderMap) -> Language {
+    let chinese = headers.get(header::ACCEPT_LANGUAGE).is_some_and(|wanted| wanted.as_bytes().starts_with(b"zh"));
+    if chinese { Language::Zh } else { Language::En }
+}
+
+/// Holds no secret: the link's code is in the fragment, and the script spends it.
+pub fn login(headers: &HeaderMap) -> Response {
+    let language = language(headers);
+    let failed = language.pick(
+        "这个链接已经用过，或已超过十分钟。请在网关所在的电脑上运行 dsh-gateway open（其他设备用 dsh-gateway pair）获取新链接。",
+        "This link has been used, or is over ten minutes old. For a new one, run dsh-gateway open on the gateway's \
+         machine, or dsh-gateway pair for another device.",
+    );
+    let (title, failed_title) = language.pick(("正在登录…", "无法登录"), ("Logging in…", "Cannot log in"));
+    let body =
+        format!(r#"<h1 id="working">{title}</h1><div id="failed" hidden><h1>{failed_title}</h1><p>{failed}</p></div>"#);
+    document(language, title, &body, LOGIN_SCRIPT)
+}
+
+/// While dsh is away the page reloads itself, and so becomes dsh's page once that is back.
+pub fn problem(problem: &Problem, language: Language) -> Response {
+    let waiting = problem.code.starts_with("dsh_");
+    let (title, hint) = match problem.status {
+        _ if waiting => language.pick(
+            ("正在等待 dsh", "dsh 就绪后，本页会自动恢复。"),
+            ("Waiting for dsh", "This page recovers by itself when dsh is ready."),
+        ),
+        StatusCode::UNAUTHORIZED => language.pick(
+            ("请先登录", "在网关所在的电脑上运行 dsh-gateway open 获取登录链接；手机等其他设备用 dsh-gateway pair。"),
+            ("Please log in", ""),
+        ),
+        StatusCode::FORBIDDEN => language.pick(("访问被拒绝", ""), ("Not allowed", "")),
+        _ => language.pick(("出错了", ""), ("Something went wrong", "")),
+    };
+    let body = format!(
+        "<h1>{title}</h1><p>{hint}</p><pre>{}</pre><small>{}</small>",
+        escape_html(&problem.detail),
+        problem.code
+    );
+    let mut response = document(language, title, &body, "");
+    *response.status_mut() = problem.status;
+    if waiting {
+        response.headers_mut().insert(header::REFRESH, HeaderValue::from_static("2"));
+    }
+    response
+}
+
+fn document(language: Language, title: &str, body: &str, script: &str) -> Response {
+    let html = format!(
+        r#"<!doctype html><html lang="{language}"><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
+<title>{title}</title><link rel="icon" href="data:,"><style>{STYLE}</style><main>{body}</main><script>{script}</script></html>"#
+    );
+    let hash = |source: &str| STANDARD.encode(Sha256::digest(source));
+    let policy = format!(
+        "default-src 'none'; style-src 'sha256-{}'; script-src 'sha256-{}'; connect-src 'self'; img-src data:; base-uri 'none'",
+        hash(STYLE),
+        hash(script)
+    );
+    let headers = [
+        (header::CONTENT_TYPE, "text/html; charset=utf-8"),
+        (header::CACHE_CONTROL, "no-store"),
+        (header::CONTENT_SECURITY_POLICY, &policy),
+    ];
+    (headers, html).into_response()
+}

@@ -1,0 +1,177 @@
+//! Everything that differs between Linux, macOS and Windows.
+
+use std::{
+    fs,
+    io::{self, Write},
+    path::{Path, PathBuf},
+    process::{Child, Command},
+};
+
+pub const NODE: &str = if cfg!(windows) { "node.exe" } else { "node" };
+
+/// Where a conda environment keeps its programs.
+pub fn conda_bin(prefix: &Path) -> PathBuf {
+    if cfg!(windows) { prefix.to_owned() } else { prefix.join("bin") }
+}
+
+/// Replaces a file in one step with one that only its owner can read.
+pub fn write_private(path: &Path, contents: impl AsRef<[u8]>) -> io::Result<()> {
+    // tempfile creates with mode 0600; on Windows the file inherits the profile folder's owner-only ACL.
+    let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new(".")))?;
+    file.write_all(contents.as_ref())?;
+    file.as_file().sync_all()?;
+    file.persist(path)?;
+    Ok(())
+}
+
+pub use os::*;
+
+#[cfg(unix)]
+mod os {
+    use std::os::unix::{fs::DirBuilderExt, process::CommandExt};
+
+    use rustix::process::{self, Pid, Signal, WaitOptions};
+    use tokio::signal::unix::{SignalKind, signal};
+
+    use super::*;
+
+    pub fn create_private_dir(path: &Path) -> io::Result<()> {
+        fs::DirBuilder::new().recursive(true).mode(0o700).create(path)
+    }
+
+    pub fn copy_link(from: &Path, to: &Path) -> io::Result<()> {
+        std::os::unix::fs::symlink(fs::read_link(from)?, to)
+    }
+
+    /// Resolves when the process is asked to stop. The handlers are in place once this returns.
+    pub fn stop_signal() -> io::Result<impl Future<Output = ()>> {
+        let mut terminate = signal(SignalKind::terminate())?;
+        let mut interrupt = signal(SignalKind::interrupt())?;
+        let mut hangup = signal(SignalKind::hangup())?;
+        Ok(async move {
+            tokio::select! {
+                _ = terminate.recv() => {}
+                _ = interrupt.recv() => {}
+                _ = hangup.recv() => {}
+            }
+        })
+    }
+
+    /// Keeps the terminal's Ctrl-C, and signals sent to our process group, from reaching a child.
+    pub fn detach(command: &mut Command) {
+        command.process_group(0);
+    }
+
+    /// macOS gives a process 256 descriptors unless it asks for more.
+    pub fn raise_open_file_limit() {
+        let mut limit = process::getrlimit(process::Resource::Nofile);
+        limit.current = limit.current.max(Some(limit.maximum.unwrap_or(u64::MAX).min(10_240)));
+        if let Err(error) = process::setrlimit(process::Resource::Nofile, limit) {
+            tracing::debug!(%error, "cannot raise the open file limit");
+        }
+    }
+
+    /// A child and everything that descends from it.
+    pub struct ProcessTree(Pid);
+
+    impl ProcessTree {
+        pub fn spawn(command: &mut Command) -> io::Result<(Self, Child)> {
+            #[cfg(target_os = "linux")]
+            {
+                // Orphans then become our children, so a daemon that dsh's shell started can still be found.
+                process::set_child_subreaper(Some(process::getpid()))?;
+                #[allow(unsafe_code)]
+                // SAFETY: the closure makes one system call and neither allocates nor takes a lock.
+                unsafe {
+                    command.pre_exec(|| Ok(process::set_parent_process_death_signal(Some(Signal::TERM))?));
+                }
+            }
+            let child = command.process_group(0).spawn()?;
+            Ok((Self(Pid::from_child(&child)), child))
+        }
+
+        /// Blocks until the child ends, reaping adopted orphans meanwhile. Returns its exit code as a shell would.
+        pub fn wait(child: Child) -> i32 {
+            loop {
+                match process::wait(WaitOptions::empty()) {
+                    Ok(Some((pid, status))) if pid == Pid::from_child(&child) => {
+                        return status.exit_status().unwrap_or(128 + status.terminating_signal().unwrap_or(0));
+                    }
+                    Ok(_) | Err(rustix::io::Errno::INTR) => {}
+                    Err(_) => return 1,
+                }
+            }
+        }
+
+        /// Returns whether the child could be asked at all.
+        pub fn ask_to_stop(&self) -> bool {
+            process::kill_process_group(self.0, Signal::TERM).is_ok()
+        }
+
+        pub fn kill_group(&self) {
+            // The group is usually gone already.
+            let _ = process::kill_process_group(self.0, Signal::KILL);
+        }
+    }
+}
+
+#[cfg(windows)]
+mod os {
+    use std::os::windows::process::CommandExt;
+
+    use super::*;
+
+    const CREATE_NEW_PROCESS_GROUP: u32 = 0x0000_0200;
+    const CREATE_NO_WINDOW: u32 = 0x0800_0000;
+
+    pub fn create_private_dir(path: &Path) -> io::Result<()> {
+        fs::create_dir_all(path)
+    }
+
+    /// Making a link needs a privilege here, and dsh rebuilds its own links at every start.
+    pub fn copy_link(_from: &Path, _to: &Path) -> io::Result<()> {
+        Ok(())
+    }
+
+    pub fn stop_signal() -> io::Result<impl Future<Output = ()>> {
+        let mut interrupt = tokio::signal::windows::ctrl_c()?;
+        let mut close = tokio::signal::windows::ctrl_close()?;
+        Ok(async move {
+            tokio::select! {
+                _ = interrupt.recv() => {}
+                _ = close.recv() => {}
+            }
+        })
+    }
+
+    pub fn detach(command: &mut Command) {
+        command.creation_flags(CREATE_NEW_PROCESS_GROUP | CREATE_NO_WINDOW);
+    }
+
+    pub fn raise_open_file_limit() {}
+
+    /// A job object holding this process, so that all its descendants end when it does.
+    pub struct ProcessTree;
+
+    impl ProcessTree {
+        pub fn spawn(command: &mut Command) -> io::Result<(Self, Child)> {
+            let mut limits = win32job::ExtendedLimitInfo::new();
+            limits.limit_kill_on_job_close();
+            let job = win32job::Job::create_with_limit_info(&limits).map_err(io::Error::other)?;
+            job.assign_current_process().map_err(io::Error::other)?;
+            // Closing the handle would end this process too, before it has passed on the exit code.
+            std::mem::forget(job);
+            Ok((Self, command.spawn()?))
+        }
+
+        pub fn wait(mut child: Child) -> i32 {
+            child.wait().ok().and_then(|status| status.code()).unwrap_or(1)
+        }
+
+        pub fn ask_to_stop(&self) -> bool {
+            false
+        }
+
+        pub fn kill_group(&self) {}
+    }
+}

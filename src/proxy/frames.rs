@@ -1,0 +1,132 @@
+//! Finds the boundaries of WebSocket frames in a byte stream (RFC 6455 §5.2), without holding a frame in memory.
+
+pub const CLOSE: u8 = 0x88;
+pub const PING: u8 = 0x89;
+pub const PONG: u8 = 0x8A;
+/// Two bytes, a mask, and the longest payload that a control frame may have.
+pub const MAX_CONTROL: usize = 2 + 4 + 125;
+
+#[derive(Default)]
+pub struct Splitter {
+    /// Bytes of the current frame that have not been seen yet.
+    remaining: u64,
+}
+
+/// What a scan found at the start of the bytes.
+#[derive(Debug, PartialEq)]
+pub enum Piece {
+    /// This many bytes to pass on as they are. Malformed frames are for the two ends to judge.
+    Data(usize),
+    /// A whole close, ping or pong: its first byte, its length, and its payload unmasked.
+    Control(u8, usize, Vec<u8>),
+    /// More bytes are needed to tell.
+    Incomplete,
+}
+
+impl Splitter {
+    /// Whether a frame of our own may be sent now.
+    pub fn is_between_frames(&self) -> bool {
+        self.remaining == 0
+    }
+
+    pub fn next(&mut self, bytes: &[u8]) -> Piece {
+        if self.remaining == 0 {
+            let Some((head, payload)) = lengths(bytes) else { return Piece::Incomplete };
+            if matches!(bytes[0], CLOSE | PING | PONG) && bytes[1] & 0x7F <= 125 {
+                let Some(frame) = bytes.get(..head + payload as usize) else { return Piece::Incomplete };
+                let mask = frame[2..head].iter().cycle().chain(std::iter::repeat(&0));
+                return Piece::Control(
+                    frame[0],
+                    frame.len(),
+                    frame[head..].iter().zip(mask).map(|(a, b)| a ^ b).collect(),
+                );
+            }
+            self.remaining = payload.saturating_add(head as u64);
+        }
+        let length = self.remaining.min(bytes.len() as u64);
+        self.remaining -= length;
+        if length == 0 { Piece::Incomplete } else { Piece::Data(length as usize) }
+    }
+}
+
+/// The lengths of a frame's head and of its payload.
+fn lengths(bytes: &[u8]) -> Option<(usize, u64)> {
+    let second = *bytes.get(1)?;
+    let mask = if second & 0x80 == 0 { 0 } else { 4 };
+    Some(match second & 0x7F {
+        126 => (4 + mask, u16::from_be_bytes(*bytes[2..].first_chunk()?).into()),
+        127 => (10 + mask, u64::from_be_bytes(*bytes[2..].first_chunk()?)),
+        short => (2 + mask, short.into()),
+    })
+}
+
+/// A control frame of our own. One for the server must be masked; the payload is never a page's choosing, so a
+/// mask of zeros does no harm.
+pub fn control(first_byte: u8, payload: &[u8], to_server: bool) -> Vec<u8> {
+    let length = payload.len() as u8;
+    let head: &[u8] = if to_server { &[first_byte, 0x80 | length, 0, 0, 0, 0] } else { &[first_byte, length] };
+    [head, payload].concat()
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio_tungstenite::tungstenite::protocol::frame::{
+        Frame,
+        coding::{Data, OpCode},
+    };
+
+    use super::*;
+
+    /// Feeds `wire` in random slices. Returns the control payloads, and the offsets at which a frame could be sent.
+    fn split(wire: &[u8], random: &mut fastrand::Rng) -> (Vec<Vec<u8>>, Vec<usize>) {
+        let (mut splitter, mut controls, mut gaps) = (Splitter::default(), Vec::new(), Vec::new());
+        let (mut done, mut arrived) = (0, 0);
+        while arrived < wire.len() {
+            let most = if random.bool() { 3 } else { 40_000 };
+            arrived = (arrived + random.usize(1..=most)).min(wire.len());
+            loop {
+                done += match splitter.next(&wire[done..arrived]) {
+                    Piece::Data(length) => length,
+                    Piece::Control(_, length, payload) => {
+                        controls.push(payload);
+                        length
+                    }
+                    Piece::Incomplete => break,
+                };
+                gaps.extend(splitter.is_between_frames().then_some(done));
+            }
+            assert!(arrived - done < MAX_CONTROL);
+        }
+        (controls, gaps)
+    }
+
+    #[test]
+    fn boundaries_are_those_of_a_real_encoder() {
+        let mut random = fastrand::Rng::with_seed(3);
+        for _ in 0..200 {
+            let (mut wire, mut pings, mut ends) = (Vec::new(), Vec::new(), Vec::new());
+            for _ in 0..8 {
+                let length = random.choice([0, 1, 125, 126, 65_535, 65_536]).unwrap();
+                let mut frame = if length <= 125 && random.bool() {
+                    pings.push(vec![random.u8(..); length]);
+                    Frame::ping(pings[pings.len() - 1].clone())
+                } else {
+                    Frame::message(vec![PING; length], OpCode::Data(Data::Binary), random.bool())
+                };
+                frame.header_mut().mask = random.bool().then(|| random.u32(..).to_be_bytes());
+                frame.format(&mut wire).unwrap();
+                ends.push(wire.len());
+            }
+            assert_eq!(split(&wire, &mut random), (pings, ends));
+        }
+    }
+
+    #[test]
+    fn noise_is_passed_on_and_never_held() {
+        let mut random = fastrand::Rng::with_seed(4);
+        for _ in 0..5000 {
+            let noise: Vec<u8> = (0..random.usize(..600)).map(|_| random.u8(..)).collect();
+            assert!(split(&noise, &mut random).1.is_sorted());
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! Forwards requests to dsh, streaming both ways.
+
+mod body;
+mod event_stream;
+mod frames;
+mod headers;
+mod index;
+mod pool;
+mod socket;
+
+use std::{sync::Arc, time::Duration};
+
+use axum::{body::Body, response::Response};
+use http::{Method, Request, StatusCode, header};
+use hyper::body::{Body as _, Incoming};
+use tokio_util::task::TaskTracker;
+
+pub use self::body::Patience;
+use self::{body::Upload, pool::Pool};
+use crate::{
+    config::Timeouts,
+    dsh::{Link, Route},
+    gate::Visitor,
+    problem::Problem,
+    records::State,
+    status::Status,
+};
+
+/// Long enough to hide the instant between dsh printing its address and our learning it.
+const ROUTE_PATIENCE: Duration = Duration::from_millis(200);
+
+pub struct Proxy {
+    link: Arc<Link>,
+    status: Status,
+    pool: Arc<Pool>,
+    timeouts: Timeouts,
+    /// Upgraded sockets outlive their connections' tasks, and join the drain through this.
+    tasks: TaskTracker,
+}
+
+impl Proxy {
+    pub fn new(link: Arc<Link>, status: Status, timeouts: Timeouts, tasks: TaskTracker) -> Self {
+        Self { link, status, pool: Arc::new(Pool::new(timeouts.upstream.0)), timeouts, tasks }
+    }
+
+    pub async fn forward(&self, mut request: Request<Incoming>, visitor: &Visitor) -> Result<Response, Problem> {
+        let route = self.route().await?;
+        let upgrade = headers::wants_socket(request.headers())?.then(|| hyper::upgrade::on(&mut request));
+        let (mut head, body) = request.into_parts();
+        let may_be_index = matches!(head.method, Method::GET | Method::HEAD) && !head.uri.path().starts_with("/api/");
+        headers::for_upstream(&mut head, &route, upgrade.is_some(), may_be_index)?;
+
+        // dsh refuses a stale cookie before it acts, so a request with no body to lose can be sent again.
+        let spare = (body.is_end_stream() && route.can_log_in()).then(|| head.clone());
+        let upload = Upload::new(body, self.timeouts.idle.0);
+        let mut response =
+            self.pool.send(&route, Request::from_parts(head, upload)).await.map_err(|it| self.explain(it))?;
+        if response.status() == StatusCode::UNAUTHORIZED {
+            let renewed = self.link.log_in(&route).await.unwrap_or(false);
+            if let Some(mut head) = spare.filter(|_| renewed) {
+                head.headers.extend(route.cookie().map(|cookie| (header::COOKIE, cookie)));
+                response = self.pool.send(&route, Request::from_parts(head, Upload::empty())).await?;
+            } else if !renewed && self.status.get().state != State::Ready {
+                return Err(self.status.not_ready());
+            }
+        }
+
+        let switched = response.status() == StatusCode::SWITCHING_PROTOCOLS;
+        headers::for_downstream(response.headers_mut(), switched);
+        if switched {
+            let client = upgrade.ok_or_else(|| Problem::bad_gateway("dsh_failed", "dsh switched protocols unasked"))?;
+            let relay =
+                socket::relay(client, hyper::upgrade::on(&mut response), self.timeouts, visitor.welcome.clone());
+            self.tasks.spawn(relay);
+            return Ok(response.map(|_| Body::empty()));
+        }
+        if response.status().is_client_error() || response.status().is_server_error() {
+            response.headers_mut().insert(header::CACHE_CONTROL, headers::NO_STORE);
+        }
+        Ok(if headers::is_type(response.headers(), "text/event-stream") {
+            response.map(|body| {
+                event_stream::keep_alive(body.into_endless(), self.timeouts.ping.0, visitor.welcome.clone())
+            })
+        } else if may_be_index && index::is_page(&response) {
+            index::rewrite(response.map(Body::new), visitor.identity.hana_origin())
+        } else {
+            response.map(Body::new)
+        })
+    }
+
+    async fn route(&self) -> Result<Arc<Route>, Problem> {
+        if let Some(route) = self.link.route() {
+            return Ok(route);
+        }
+        let mut routes = self.link.routes();
+        let found = tokio::time::timeout(ROUTE_PATIENCE, routes.wait_for(Option::is_some)).await;
+        found.ok().and_then(|route| route.ok()?.clone()).ok_or_else(|| self.status.not_ready())
+    }
+
+    /// The supervisor or the observer may know better than a refused connection why dsh is away.
+    fn explain(&self, problem: Problem) -> Problem {
+        let away = matches!(self.status.get().state, State::Failed | State::Starting | State::Installing);
+        if problem.code == pool::UNREACHABLE && away { self.status.not_ready() } else { problem }
+    }
+}

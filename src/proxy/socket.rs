@@ -1,0 +1,198 @@
+//! Relays a WebSocket frame by frame, unchanged and in bounded memory, and keeps both ends alive.
+
+use std::{
+    io,
+    sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
+    time::Duration,
+};
+
+use hyper::upgrade::OnUpgrade;
+use hyper_util::rt::TokioIo;
+use tokio::{
+    io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt},
+    time::{Instant, MissedTickBehavior, interval_at, timeout},
+};
+use tokio_util::sync::CancellationToken;
+
+use super::frames::{CLOSE, MAX_CONTROL, PING, PONG, Piece, Splitter, control};
+use crate::config::Timeouts;
+
+/// The payload of our own pings. Their pongs stop here.
+const OUR_PING: &[u8] = b"dsh-gateway";
+const GOING_AWAY: [u8; 2] = 1001_u16.to_be_bytes();
+const SMALL_BUFFER: usize = 4 * MAX_CONTROL;
+const LARGE_BUFFER: usize = 64 * 1024;
+/// dsh drops a socket that leaves two of its pings, 2 s apart, unanswered.
+const STAND_IN_EVERY: Duration = Duration::from_secs(1);
+/// A pong cannot overtake what was sent before its ping, so each such byte buys the client time, at this rate.
+const SLOWEST_BYTES_A_SECOND: u64 = 4 * 1024;
+const FAREWELL_TIME: Duration = Duration::from_secs(1);
+
+/// What the two directions tell each other.
+#[derive(Default)]
+struct Shared {
+    /// The client has sent something since this was last cleared.
+    heard: AtomicBool,
+    /// dsh is not taking the client's bytes, so the client's silence means nothing.
+    deaf: AtomicBool,
+    /// Bytes sent to the client since it last answered one of our pings.
+    unconfirmed: AtomicU64,
+    /// dsh may be waiting for a pong that is stuck behind a slow client.
+    pong_owed: AtomicBool,
+    /// A close has passed, after which nothing of ours may be sent.
+    closing: AtomicBool,
+}
+
+pub async fn relay(client: OnUpgrade, dsh: OnUpgrade, timeouts: Timeouts, welcome: CancellationToken) {
+    let Ok((client, dsh)) = tokio::try_join!(client, dsh) else { return };
+    let (from_client, to_client) = tokio::io::split(TokioIo::new(client));
+    let (from_dsh, to_dsh) = tokio::io::split(TokioIo::new(dsh));
+    let shared = Shared::default();
+    let mut down = Pump::new(from_dsh, to_client, false, &shared);
+    let mut up = Pump::new(from_client, to_dsh, true, &shared);
+    let mut downward = std::pin::pin!(down.run(timeouts.ping.0, &welcome));
+    let mut upward = std::pin::pin!(up.run(STAND_IN_EVERY, &welcome));
+    let revoked = async {
+        welcome.cancelled().await;
+        tokio::time::sleep(FAREWELL_TIME).await;
+    };
+    // When one direction ends, the other gets a moment to deliver a close that is on its way.
+    let ended = tokio::select! {
+        ended = &mut downward => timeout(FAREWELL_TIME, upward).await.map_or(ended, |_| Ok(())),
+        ended = &mut upward => timeout(FAREWELL_TIME, downward).await.map_or(ended, |_| Ok(())),
+        () = silence(&shared, timeouts.ping.0) => Err(io::Error::other("the client answers no ping")),
+        () = revoked => Ok(()),
+    };
+    if let Err(error) = ended {
+        tracing::debug!(%error, "a socket ended");
+    }
+}
+
+/// Resolves when the client has been silent for longer than a slow link explains.
+async fn silence(shared: &Shared, ping_every: Duration) {
+    let mut last_heard = Instant::now();
+    loop {
+        tokio::time::sleep(ping_every).await;
+        if shared.heard.swap(false, Relaxed) || shared.deaf.load(Relaxed) {
+            last_heard = Instant::now();
+        }
+        let allowance = Duration::from_secs(shared.unconfirmed.load(Relaxed) / SLOWEST_BYTES_A_SECOND);
+        if last_heard.elapsed() > ping_every * 2 + allowance {
+            return;
+        }
+    }
+}
+
+/// One direction.
+struct Pump<'a, R, W> {
+    source: R,
+    sink: W,
+    to_dsh: bool,
+    shared: &'a Shared,
+    splitter: Splitter,
+    /// Small while the socket is quiet, since a thousand of them may be.
+    buffer: Vec<u8>,
+}
+
+impl<'a, R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Pump<'a, R, W> {
+    fn new(source: R, sink: W, to_dsh: bool, shared: &'a Shared) -> Self {
+        Self { source, sink, to_dsh, shared, splitter: Splitter::default(), buffer: Vec::with_capacity(SMALL_BUFFER) }
+    }
+
+    async fn run(&mut self, tick_every: Duration, welcome: &CancellationToken) -> io::Result<()> {
+        let mut ticks = interval_at(Instant::now() + tick_every, tick_every);
+        ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        let mut unwelcome = std::pin::pin!(welcome.cancelled());
+        let mut tick_due = false;
+        loop {
+            tokio::select! {
+                biased;
+                () = &mut unwelcome => {
+                    self.say(CLOSE, &GOING_AWAY).await?;
+                    break;
+                }
+                _ = ticks.tick() => tick_due = true,
+                read = self.source.read_buf(&mut self.buffer) => match read {
+                    Ok(1..) => self.pass_on().await?,
+                    // A reset is passed on as an end too, after all that was already read.
+                    _ => break,
+                },
+            }
+            if tick_due && self.splitter.is_between_frames() {
+                tick_due = false;
+                self.tick().await?;
+            }
+        }
+        self.sink.shutdown().await
+    }
+
+    async fn tick(&mut self) -> io::Result<()> {
+        self.buffer.shrink_to(SMALL_BUFFER);
+        match self.to_dsh {
+            false => self.say(PING, OUR_PING).await,
+            // dsh takes any pong, asked for or not (RFC 6455 §5.5.3).
+            true if self.shared.pong_owed.load(Relaxed) => self.say(PONG, b"").await,
+            true => Ok(()),
+        }
+    }
+
+    async fn say(&mut self, first_byte: u8, payload: &[u8]) -> io::Result<()> {
+        if self.splitter.is_between_frames() && !self.shared.closing.load(Relaxed) {
+            self.sink.write_all(&control(first_byte, payload, self.to_dsh)).await?;
+        }
+        self.sink.flush().await
+    }
+
+    async fn pass_on(&mut self) -> io::Result<()> {
+        let shared = self.shared;
+        if self.buffer.len() == self.buffer.capacity() {
+            self.buffer.reserve_exact(LARGE_BUFFER.saturating_sub(self.buffer.len()));
+        }
+        let mut end = 0;
+        loop {
+            match self.splitter.next(&self.buffer[end..]) {
+                Piece::Incomplete => break,
+                Piece::Data(length) => end += length,
+                Piece::Control(PONG, length, payload) if self.to_dsh && payload == OUR_PING => {
+                    shared.unconfirmed.store(0, Relaxed);
+                    shared.pong_owed.store(false, Relaxed);
+                    self.buffer.drain(end..end + length);
+                }
+                Piece::Control(first_byte, length, _) => {
+                    match (first_byte, self.to_dsh) {
+                        (CLOSE, _) => shared.closing.store(true, Relaxed),
+                        (PING, false) => shared.pong_owed.store(true, Relaxed),
+                        (PONG, true) => shared.pong_owed.store(false, Relaxed),
+                        _ => {}
+                    }
+                    end += length;
+                }
+            }
+        }
+        if self.to_dsh {
+            shared.heard.store(true, Relaxed);
+        } else {
+            shared.unconfirmed.fetch_add(end as u64, Relaxed);
+        }
+        self.write(end).await?;
+        self.buffer.drain(..end);
+        Ok(())
+    }
+
+    /// While a write is blocked nothing is read: neither the client's pongs nor dsh's pings.
+    async fn write(&mut self, length: usize) -> io::Result<()> {
+        let mut write = std::pin::pin!(async {
+            self.sink.write_all(&self.buffer[..length]).await?;
+            self.sink.flush().await
+        });
+        if let Ok(written) = timeout(STAND_IN_EVERY / 4, &mut write).await {
+            return written;
+        }
+        if !self.to_dsh {
+            self.shared.pong_owed.store(true, Relaxed);
+            return write.await;
+        }
+        self.shared.deaf.store(true, Relaxed);
+        write.await.inspect(|()| self.shared.deaf.store(false, Relaxed))
+    }
+}

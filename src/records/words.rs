@@ -1,0 +1,171 @@
+//! The enums of the API: each is one fixed word in JSON, on the command line and in the ledger.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+macro_rules! words {
+    ($(#[$meta:meta])* $name:ident { $($(#[$variant_meta:meta])* $variant:ident = $word:literal,)+ }) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
+        $(#[$meta])*
+        pub enum $name { $($(#[$variant_meta])* #[serde(rename = $word)] #[value(name = $word)] $variant,)+ }
+
+        impl $name {
+            pub fn as_str(self) -> &'static str {
+                match self { $(Self::$variant => $word,)+ }
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(self.as_str())
+            }
+        }
+
+        impl rusqlite::ToSql for $name {
+            fn to_sql(&self, to: rusqlite::types::Assign) -> rusqlite::Result<()> {
+                self.as_str().to_sql(to)
+            }
+        }
+
+        impl rusqlite::types::FromSql for $name {
+            fn column_result(value: rusqlite::types::ValueRef<'_>) -> rusqlite::types::FromSqlResult<Self> {
+                match value.as_str()? {
+                    $($word => Ok(Self::$variant),)+
+                    _ => Err(rusqlite::types::FromSqlError::InvalidType),
+                }
+            }
+        }
+    };
+}
+
+words! {
+    /// Where dsh stands.
+    #[derive(Default)]
+    State {
+        Installing = "installing",
+        #[default]
+        Starting = "starting",
+        Ready = "ready",
+        Unobserved = "unobserved",
+        Unauthorized = "unauthorized",
+        Unreachable = "unreachable",
+        Failed = "failed",
+    }
+}
+
+words! {
+    OpStatus {
+        Running = "running",
+        Ok = "ok",
+        Error = "error",
+        Interrupted = "interrupted",
+    }
+}
+
+words! {
+    StopReason {
+        EndTurn = "end_turn",
+        MaxTokens = "max_tokens",
+        Aborted = "aborted",
+        Timeout = "timeout",
+        Budget = "budget",
+        Blocked = "blocked",
+        Error = "error",
+    }
+}
+
+words! {
+    ApprovalKind {
+        Approval = "approval",
+        Question = "question",
+    }
+}
+
+words! {
+    /// The only two answers to an approval.
+    Verdict {
+        AllowedOnce = "allowed-once",
+        Rejected = "rejected",
+    }
+}
+
+words! {
+    /// How an approval or question ended, as dsh's log has it.
+    Outcome {
+        AllowedOnce = "allowed-once",
+        Rejected = "rejected",
+        Answered = "answered",
+        Cancelled = "cancelled",
+        Unavailable = "unavailable",
+    }
+}
+
+words! {
+    NoticeType {
+        ApprovalRequested = "approval.requested",
+        ApprovalResolved = "approval.resolved",
+        OpFinished = "op.finished",
+    }
+}
+
+words! {
+    #[derive(Default)]
+    Grouping {
+        #[default]
+        Day = "day",
+        Model = "model",
+        Project = "project",
+        Caller = "caller",
+        Session = "session",
+    }
+}
+
+words! {
+    #[derive(Default)]
+    SessionChoice {
+        #[default]
+        OneOff = "one-off",
+        Continue = "continue",
+        New = "new",
+    }
+}
+
+words! {
+    #[derive(Default)]
+    PermissionMode {
+        ReadOnly = "read-only",
+        #[default]
+        WorkspaceWrite = "workspace-write",
+        DangerFullAccess = "danger-full-access",
+    }
+}
+
+words! {
+    Language {
+        Zh = "zh",
+        En = "en",
+    }
+}
+
+impl Language {
+    /// The language of the user's locale.
+    pub fn of_system() -> Self {
+        let chinese = sys_locale::get_locale().is_some_and(|locale| locale.starts_with("zh"));
+        if chinese { Self::Zh } else { Self::En }
+    }
+
+    pub fn pick<T>(self, zh: T, en: T) -> T {
+        if self == Self::Zh { zh } else { en }
+    }
+}
+
+impl From<Verdict> for Outcome {
+    fn from(verdict: Verdict) -> Self {
+        match verdict {
+            Verdict::AllowedOnce => Self::AllowedOnce,
+            Verdict::Rejected => Self::Rejected,
+        }
+    }
+}

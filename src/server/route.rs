@@ -1,0 +1,124 @@
+//! The path of every request: admit, authenticate, route, and finish the response.
+
+use std::sync::Arc;
+
+use axum::{
+    Router,
+    body::Body,
+    response::{IntoResponse, Redirect, Response},
+};
+use http::{HeaderValue, Method, Request, Uri, Version, header, request::Parts};
+use hyper::body::Incoming;
+use tower::ServiceExt;
+
+use crate::{
+    api::{self, App},
+    dsh::SearchCall,
+    gate::{Identity, Peer, Visitor},
+    pages,
+    problem::Problem,
+    proxy::Proxy,
+};
+
+pub struct Gateway {
+    app: Arc<App>,
+    proxy: Proxy,
+    api: Router,
+    open_api: Router,
+}
+
+impl Gateway {
+    pub fn new(app: Arc<App>, proxy: Proxy) -> Self {
+        Self { api: api::routes(app.clone()), open_api: api::open_routes(app.clone()), app, proxy }
+    }
+
+    pub async fn respond(&self, request: Request<Incoming>, peer: Peer) -> Response {
+        let reader = pages::navigation(request.headers());
+        let mut visitor = None;
+        let mut response = self.route(request, peer, &mut visitor).await.unwrap_or_else(Problem::into_response);
+        if let Some(problem) = response.extensions().get::<Problem>() {
+            tracing::debug!(status = problem.status.as_u16(), code = problem.code, "refused");
+            if let Some(language) = reader {
+                response = pages::problem(problem, language);
+            }
+        }
+        // A policy of its own, beside any that dsh set, since browsers enforce every one.
+        let ancestors = visitor.as_ref().and_then(|visitor| visitor.identity.hana_origin());
+        let ancestors =
+            ancestors.and_then(|hana| HeaderValue::try_from(format!("frame-ancestors 'self' {hana} file:")).ok());
+        let ancestors = ancestors.unwrap_or(const { HeaderValue::from_static("frame-ancestors 'self'") });
+        response.headers_mut().append(header::CONTENT_SECURITY_POLICY, ancestors);
+        response
+    }
+
+    async fn route(
+        &self,
+        request: Request<Incoming>,
+        peer: Peer,
+        admitted: &mut Option<Visitor>,
+    ) -> Result<Response, Problem> {
+        let (mut head, body) = request.into_parts();
+        check_framing(&head)?;
+        let place = self.app.gate.origins.admit(&head, peer)?;
+        if api::is_open(head.uri.path()) {
+            head.extensions.insert((peer, place));
+            return Ok(call(&self.open_api, head, body).await);
+        }
+        let visitor = admitted.insert(self.app.gate.authenticate(&head, place).await?);
+
+        let path = head.uri.path();
+        if matches!(path, "/webui" | "/webui/") {
+            return Box::pin(self.webui(head, body, visitor)).await;
+        }
+        let searches = SearchCall::is_at(path) && self.app.link.client().is_some();
+        if searches || path.starts_with("/gateway/") || matches!(path, "/gateway" | "/webui/health") {
+            head.extensions.insert(visitor.clone());
+            return Ok(call(&self.api, head, body).await);
+        }
+        self.proxy.forward(Request::from_parts(head, body), visitor).await
+    }
+
+    async fn webui(&self, mut head: Parts, body: Incoming, visitor: &Visitor) -> Result<Response, Problem> {
+        let entry = matches!(visitor.identity, Identity::Surface).then(|| api::enter_frame(&self.app, &head.uri));
+        let (cookie, clean_address) = entry.transpose()?.unzip();
+        // dsh's page finds its files relative to its own address, which a trailing slash would move.
+        let without_slash = head.uri.path_and_query().filter(|it| it.path().ends_with('/'));
+        let elsewhere =
+            clean_address.flatten().or(without_slash.map(|it| it.as_str().replacen("/webui/", "/webui", 1)));
+        let mut response = match elsewhere {
+            Some(address) => ([(header::CACHE_CONTROL, "no-store")], Redirect::to(&address)).into_response(),
+            None => {
+                head.uri = Uri::from_static("/");
+                self.proxy.forward(Request::from_parts(head, body), visitor).await?
+            }
+        };
+        response.headers_mut().extend(cookie.map(|cookie| (header::SET_COOKIE, cookie)));
+        Ok(response)
+    }
+}
+
+async fn call(router: &Router, head: Parts, body: Incoming) -> Response {
+    let Ok(mut response) = Box::pin(router.clone().oneshot(Request::from_parts(head, Body::new(body)))).await;
+    let headers = response.headers_mut();
+    headers.entry(header::CACHE_CONTROL).or_insert(HeaderValue::from_static("no-store"));
+    // An op's output is the model's text, and must never be taken for a page.
+    headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+    response
+}
+
+/// hyper refuses most ambiguous framing, and frames every body afresh towards dsh. What it lets by is refused here:
+/// a list of transfer codings (RFC 9112 §6.1), and tunnels.
+fn check_framing(request: &Parts) -> Result<(), Problem> {
+    let mut codings = request.headers.get_all(header::TRANSFER_ENCODING).iter();
+    let plain = codings.next().is_none_or(|only| {
+        let sole_length = codings.next().is_none() && !request.headers.contains_key(header::CONTENT_LENGTH);
+        sole_length && only.as_bytes().eq_ignore_ascii_case(b"chunked") && request.version == Version::HTTP_11
+    });
+    if !plain {
+        return Err(Problem::bad_request("bad_framing", "a body is framed by Content-Length or by `chunked` alone"));
+    }
+    if request.method == Method::CONNECT {
+        return Err(Problem::bad_request("bad_method", "the gateway opens no tunnels"));
+    }
+    Ok(())
+}

@@ -1,0 +1,96 @@
+//! A program run under a keeper, with its output as lines.
+
+use std::{
+    collections::VecDeque,
+    path::Path,
+    process::{Command, Stdio},
+    sync::LazyLock,
+    time::Duration,
+};
+
+use anyhow::{Context, anyhow};
+use tokio::{
+    io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader},
+    process::ChildStdin,
+    sync::mpsc,
+    time::timeout,
+};
+
+use crate::{dsh::Address, platform, text};
+
+const MAX_LINE: u64 = 16 * 1024;
+const TAIL_LINES: usize = 20;
+
+/// Read once: after the binary is replaced on disk, Linux reports its path as deleted.
+static THIS_PROGRAM: LazyLock<Option<std::path::PathBuf>> = LazyLock::new(|| std::env::current_exe().ok());
+
+/// Dropping it ends the program and all that it started.
+pub struct Child {
+    keeper: tokio::process::Child,
+    leash: Option<ChildStdin>,
+    lines: mpsc::Receiver<String>,
+    tail: VecDeque<String>,
+}
+
+impl Child {
+    /// Programs that share `lock` run one after another.
+    pub fn spawn(program: &Command, lock: &Path) -> anyhow::Result<Self> {
+        let mut keeper = Command::new(THIS_PROGRAM.as_ref().context("cannot find the gateway's own executable")?);
+        keeper.arg("keep").arg(lock).arg("--").arg(program.get_program()).args(program.get_args());
+        for (name, value) in program.get_envs() {
+            match value {
+                Some(value) => keeper.env(name, value),
+                None => keeper.env_remove(name),
+            };
+        }
+        if let Some(folder) = program.get_current_dir() {
+            keeper.current_dir(folder);
+        }
+        keeper.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        platform::detach(&mut keeper);
+        let mut keeper = tokio::process::Command::from(keeper).spawn().context("cannot start a keeper process")?;
+        let (sender, lines) = mpsc::channel(256);
+        keeper.stdout.take().map(|pipe| tokio::spawn(read_lines(pipe, sender.clone())));
+        keeper.stderr.take().map(|pipe| tokio::spawn(read_lines(pipe, sender)));
+        Ok(Self { leash: keeper.stdin.take(), keeper, lines, tail: VecDeque::new() })
+    }
+
+    /// The next line of output, or `None` once the program has ended.
+    pub async fn line(&mut self) -> Option<String> {
+        let line = tokio::select! {
+            biased;
+            line = self.lines.recv() => line,
+            // A descendant that escaped could hold the pipes open for ever.
+            _ = self.keeper.wait() => timeout(Duration::from_millis(200), self.lines.recv()).await.ok().flatten(),
+        }?;
+        if self.tail.len() == TAIL_LINES {
+            self.tail.pop_front();
+        }
+        self.tail.push_back(text::cut(&Address::redact(&line), 300));
+        Some(line)
+    }
+
+    /// Waits for the end. An error holds the exit status and the last output.
+    pub async fn finish(mut self) -> anyhow::Result<String> {
+        while self.line().await.is_some() {}
+        let status = self.keeper.wait().await?;
+        let tail = Vec::from(self.tail).join("\n");
+        if status.success() { Ok(tail) } else { Err(anyhow!("{status}\n{tail}")) }
+    }
+
+    pub async fn stop(mut self) {
+        self.leash.take();
+        // Its exit status means nothing once it was told to stop.
+        let _ = self.finish().await;
+    }
+}
+
+async fn read_lines(pipe: impl AsyncRead + Unpin, lines: mpsc::Sender<String>) {
+    let mut pipe = BufReader::new(pipe);
+    let mut line = Vec::new();
+    while (&mut pipe).take(MAX_LINE).read_until(b'\n', &mut line).await.is_ok_and(|read| read > 0) {
+        // Reading goes on with nobody listening, so that a program that is ending never blocks on its output.
+        let _ = lines.send(text::visible(String::from_utf8_lossy(&line).trim_end())).await;
+        line.clear();
+    }
+}

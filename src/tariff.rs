@@ -1,0 +1,212 @@
+//! What a request costs: dated prices, peak hours and holidays, all in Beijing time.
+
+use std::collections::HashMap;
+
+use jiff::{
+    civil::{Date, DateTime, Weekday},
+    tz,
+};
+use serde::Deserialize;
+
+use crate::{
+    config::{
+        Price, Rates,
+        values::{BeijingTime, DayRange},
+    },
+    money::Money,
+    records::Time,
+    secret,
+};
+
+const SHIPPED: &str = include_str!("../data/tariffs.toml");
+
+/// A price that names no provider is for these: an API key, and an account login, which is billed at API rates.
+const DEEPSEEK_PROVIDERS: [&str; 2] = ["deepseek-official", "deepseek-account"];
+
+/// China has had one offset since 1991, so no zone database is needed.
+pub fn in_beijing(time: Time) -> DateTime {
+    tz::offset(8).to_datetime(time.timestamp())
+}
+
+/// Tokens of one request, as dsh reports them.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Tokens {
+    /// Cache hits are left out.
+    pub input: i64,
+    pub cache_read: i64,
+    pub cache_write: i64,
+    /// Reasoning is included.
+    pub output: i64,
+    pub reasoning: i64,
+}
+
+impl Tokens {
+    /// A thousand times the largest context window. It keeps sums of costs far from overflow.
+    pub const MAX: i64 = 1_000_000_000;
+
+    pub fn is_plausible(&self) -> bool {
+        let counts = [self.input, self.cache_read, self.cache_write, self.output, self.reasoning];
+        counts.iter().all(|count| (0..=Self::MAX).contains(count))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Cost {
+    pub hit: Money,
+    pub miss: Money,
+    pub output: Money,
+    pub peak: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Shipped {
+    checked: String,
+    holidays: Vec<DayRange>,
+    peak: Vec<PeakRule>,
+    price: Vec<Price>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct PeakRule {
+    from: BeijingTime,
+    hours: Vec<(i8, i8)>,
+    weekends: bool,
+}
+
+pub struct Tariffs {
+    pub checked: String,
+    /// Changes whenever any request's cost could.
+    pub fingerprint: String,
+    /// By provider and model, in lower case. Of the prices in force, the last wins.
+    prices: HashMap<(String, String), Vec<Price>>,
+    peak: Vec<PeakRule>,
+    holidays: Vec<DayRange>,
+    workdays: Vec<DayRange>,
+}
+
+impl Tariffs {
+    /// The shipped tariffs, with the user's prices and holidays over them. `workdays` takes holidays away.
+    pub fn new(user_prices: &[Price], holidays: &[DayRange], workdays: &[DayRange]) -> Self {
+        let mut shipped: Shipped = toml::from_str(SHIPPED).expect("the shipped tariffs are valid");
+        let mut user_prices = user_prices.to_vec();
+        user_prices.sort_by_key(|price| price.from);
+        let fingerprint = secret::digest(format!("{SHIPPED}{user_prices:?}{holidays:?}{workdays:?}"));
+        let mut prices = HashMap::<_, Vec<_>>::new();
+        for price in shipped.price.iter().chain(&user_prices) {
+            let providers = price.provider.as_deref().map_or(DEEPSEEK_PROVIDERS.to_vec(), |named| vec![named]);
+            for provider in providers {
+                for model in &price.model {
+                    prices.entry((provider.to_lowercase(), model.to_lowercase())).or_default().push(price.clone());
+                }
+            }
+        }
+        shipped.holidays.extend_from_slice(holidays);
+        let Shipped { checked, peak, holidays, .. } = shipped;
+        Self { checked, fingerprint, prices, peak, holidays, workdays: workdays.to_vec() }
+    }
+
+    /// `None` if there is no price for this provider and model at that time.
+    pub fn cost(&self, provider: &str, model: &str, time: Time, tokens: Tokens) -> Option<Cost> {
+        let at = in_beijing(time);
+        let prices = self.prices.get(&(provider.to_lowercase(), model.to_lowercase()))?;
+        let price = prices.iter().rfind(|price| price.from.is_none_or(|from| from.0 <= at))?;
+        let peak = price.peak.filter(|_| self.is_peak(at));
+        let Rates { hit, miss, write, output } = peak.unwrap_or(price.off_peak());
+        Some(Cost {
+            hit: hit.times(tokens.cache_read),
+            miss: miss.times(tokens.input) + write.unwrap_or(miss).times(tokens.cache_write),
+            output: output.times(tokens.output),
+            peak: peak.is_some(),
+        })
+    }
+
+    fn is_peak(&self, at: DateTime) -> bool {
+        let weekend = matches!(at.weekday(), Weekday::Saturday | Weekday::Sunday);
+        self.peak.iter().rfind(|rule| rule.from.0 <= at).is_some_and(|rule| {
+            let in_hours = rule.hours.iter().any(|&(from, to)| (from..to).contains(&at.hour()));
+            in_hours && (rule.weekends || !weekend) && !self.is_holiday(at.date())
+        })
+    }
+
+    fn is_holiday(&self, day: Date) -> bool {
+        let within = |ranges: &[DayRange]| ranges.iter().any(|range| range.0.contains(&day));
+        within(&self.holidays) && !within(&self.workdays)
+    }
+}
+
+impl Default for Tariffs {
+    fn default() -> Self {
+        Self::new(&[], &[], &[])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::config::Settings;
+
+    const SAMPLE: Tokens =
+        Tokens { cache_read: 1_000_000, input: 100_000, output: 10_000, cache_write: 0, reasoning: 9 };
+
+    fn yuan(tariffs: &Tariffs, provider: &str, model: &str, beijing: &str, tokens: Tokens) -> Option<String> {
+        let time = Time::try_from(format!("{beijing}+08:00")).unwrap();
+        tariffs.cost(provider, model, time, tokens).map(|cost| (cost.hit + cost.miss + cost.output).to_string())
+    }
+
+    #[test]
+    fn each_request_is_priced_at_its_own_time() {
+        let tariffs = Tariffs::default();
+        for (at, model, expected) in [
+            ("2026-08-14T10:00", "deepseek-v4-flash", "0.14"),
+            ("2026-08-22T10:00", "deepseek-v4-flash", "0.49"),
+            ("2026-08-23T10:00", "deepseek-v4-flash", "0.245"),
+            ("2026-09-10T11:59", "deepseek-v4-flash", "0.49"),
+            ("2026-09-11T10:00", "deepseek-v4-flash", "0.32"),
+            ("2026-09-15T10:00", "deepseek-v4-pro", "1.47"),
+            ("2026-10-01T10:00", "deepseek-flash", "0.16"),
+            ("2026-10-10T10:00", "deepseek-flash", "0.16"),
+            ("2026-12-31T11:59:59", "deepseek-flash", "0.32"),
+            ("2026-12-31T12:00:00", "deepseek-flash", "0.16"),
+            ("2027-01-01T10:00", "deepseek-v4-pro", "0.735"),
+        ] {
+            for provider in DEEPSEEK_PROVIDERS {
+                assert_eq!(yuan(&tariffs, provider, model, at, SAMPLE).unwrap(), expected, "{model} at {at}");
+            }
+        }
+        let small = Tokens { cache_read: 9344, input: 227, output: 5, ..Tokens::default() };
+        assert_eq!(
+            yuan(&tariffs, "deepseek-official", "deepseek-flash", "2026-12-31T20:00", small).unwrap(),
+            "0.00043388"
+        );
+    }
+
+    #[test]
+    fn an_unknown_provider_or_model_is_unpriced() {
+        let tariffs = Tariffs::default();
+        assert_eq!(yuan(&tariffs, "reseller", "deepseek-flash", "2026-12-31T10:00", SAMPLE), None);
+        assert_eq!(yuan(&tariffs, "deepseek-official", "deepseek-flash-2", "2026-12-31T10:00", SAMPLE), None);
+    }
+
+    #[test]
+    fn the_users_prices_and_days_win() {
+        let settings = Settings::parse(
+            r#"holidays = ["2026-12-30"]
+            workdays = [2027-01-01]
+            price = [
+              { provider = "Reseller", model = "GLM", hit = 1, miss = 2, output = 3 },
+              { model = "deepseek-v4-pro", from = "2026-09-01", hit = 0, miss = 0, output = 100 },
+            ]"#,
+        )
+        .unwrap();
+        let tariffs = Tariffs::new(&settings.price, &settings.holidays, &settings.workdays);
+        let official = |model, at| yuan(&tariffs, "deepseek-official", model, at, SAMPLE).unwrap();
+        assert_eq!(yuan(&tariffs, "reseller", "glm", "2026-12-31T10:00", SAMPLE).unwrap(), "1.23");
+        assert_eq!(official("deepseek-v4-pro", "2026-08-31T10:00"), "1.47");
+        assert_eq!(official("deepseek-v4-pro", "2026-09-01T10:00"), "1");
+        assert_eq!(official("deepseek-flash", "2026-12-30T10:00"), "0.16");
+        assert_eq!(official("deepseek-flash", "2027-01-01T10:00"), "0.32");
+        assert_ne!(tariffs.fingerprint, Tariffs::default().fingerprint);
+    }
+}

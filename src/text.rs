@@ -1,0 +1,73 @@
+//! Reading, cutting and quoting text that came from users or the model.
+
+use std::path::Path;
+
+use anyhow::{Context, ensure};
+
+/// Decodes UTF-8, or UTF-16 with a byte order mark, as Windows tools save it.
+pub fn decode(bytes: &[u8]) -> anyhow::Result<String> {
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
+    ensure!(!malformed, "the text is not UTF-8; save it as UTF-8");
+    Ok(text.into_owned())
+}
+
+pub fn read(path: &Path) -> anyhow::Result<String> {
+    let read = || decode(&std::fs::read(path)?);
+    read().with_context(|| format!("cannot read {}", path.display()))
+}
+
+/// At most `max` characters, the last being `…` if any were dropped.
+pub fn cut(text: &str, max: usize) -> String {
+    if text.chars().nth(max).is_none() {
+        return text.to_owned();
+    }
+    text.chars().take(max.saturating_sub(1)).chain(['…']).collect()
+}
+
+/// [`cut`], with each run of white space as one space.
+pub fn one_line(text: &str, max: usize) -> String {
+    let words = text.split_whitespace().take(max + 1).collect::<Vec<_>>();
+    cut(&words.join(" "), max)
+}
+
+/// Spells out the characters that could move a cursor or reorder a line, so that what is read is what is there.
+pub fn visible(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for c in text.replace("\r\n", "\n").chars() {
+        let reorders = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        if reorders || c.is_control() && c != '\n' && c != '\t' {
+            shown.push_str(&format!("\\u{:04x}", u32::from(c)));
+        } else {
+            shown.push(c);
+        }
+    }
+    shown
+}
+
+pub fn escape_html(text: &str) -> String {
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cutting_counts_characters() {
+        assert_eq!(cut("会议记录", 4), "会议记录");
+        assert_eq!(cut("会议记录表", 4), "会议记…");
+        assert_eq!(one_line(" a\n\n b\tc ", 9), "a b c");
+    }
+
+    #[test]
+    fn escapes_and_direction_marks_are_spelled_out() {
+        assert_eq!(visible("a\x1b[2J\r\u{9b}\u{202e}b\r\n\tc"), "a\\u001b[2J\\u000d\\u009b\\u202eb\n\tc");
+    }
+
+    #[test]
+    fn windows_encodings_read_like_clean_text() {
+        assert_eq!(decode(b"\xef\xbb\xbfa").unwrap(), "a");
+        assert_eq!(decode(b"\xff\xfe\x1a\x4f").unwrap(), "会");
+        assert!(decode(b"\xbb\xe1\xd2\xe9").is_err());
+    }
+}

@@ -1,0 +1,189 @@
+import assert from "node:assert/strict";
+import { once } from "node:events";
+import http from "node:http";
+import { after, before, beforeEach, test } from "node:test";
+import WebSocket from "ws";
+import { Gateway } from "./support/gateway.js";
+import { Scope, freePort, sleep, until } from "./support/rig.js";
+import { fakeUpstream, raw, relay } from "./support/wire.js";
+
+const scope = new Scope();
+let upstream, gateway;
+
+before(async () => {
+  upstream = await fakeUpstream(scope);
+  gateway = await Gateway.attached(scope, upstream.url, { config: "[timeouts]\nheader = 1\nidle = 2\nupstream = 3\nping = 0.5\n" });
+});
+beforeEach(() => upstream.seen.splice(0));
+after(() => scope.close());
+
+const get = (target, headers, options) => gateway.request(target, { headers: { ...gateway.bearer, ...headers }, ...options });
+const head = (line, ...headers) => [line, "Host: 127.0.0.1", `Authorization: Bearer ${gateway.token}`, ...headers, "\r\n"].join("\r\n");
+
+async function openSocket(target, options, port = gateway.port) {
+  const socket = new WebSocket(`ws://127.0.0.1:${port}${target}`, { headers: gateway.bearer, maxPayload: 0, ...options });
+  scope.defer(() => socket.terminate());
+  await once(socket.on("error", () => {}), "open");
+  return [socket, upstream.seen.find(({ url }) => url === target).ws];
+}
+
+test("an unknown wire is proxied, and health says that it is not observed", async () => {
+  const health = await gateway.healthWhere(({ state }) => state === "unobserved");
+  assert.deepEqual([health.ok, health.wire, health.port], [false, "unknown", gateway.port]);
+  assert.equal((await get("/api/x")).text, "ok");
+});
+
+test("URLs reach dsh byte for byte", async () => {
+  const targets = ["/plugins/??@a/b/client.js,@c/d/client.js&rev=1", "/api/$events/result", "//a/../%2e%2E/b%2F?x=%zz&&=+&token=t", "/a?"];
+  targets.push(`/plugins/??${"@a/b/client.js,".repeat(550)}&rev=1`);
+  for (const target of targets) await get(target);
+  assert.deepEqual(upstream.seen.map(({ url }) => url), targets);
+});
+
+test("hop-by-hop headers and dsh's cookies stop here", async () => {
+  const sent = { connection: "x-private", "x-private": "1", "keep-alive": "timeout=9", "set-cookie": "dsh-auth-x=1", "x-kept": "1" };
+  upstream.routes["/hop"] = (_, response) => response.writeHead(200, { ...sent, "content-security-policy": "sandbox" }).end();
+  const { headers } = await get("/hop", { connection: "x-private, host", "x-private": "1", te: "trailers", "proxy-authorization": "x", "x-kept": "1" });
+  assert.deepEqual(Object.keys(upstream.seen[0].headers).sort(), ["host", "x-kept"]);
+  assert.deepEqual([headers["x-private"], headers["keep-alive"], headers["set-cookie"], headers["x-kept"]], [undefined, undefined, undefined, "1"]);
+  assert.equal(headers["content-security-policy"], "sandbox, frame-ancestors 'self'");
+});
+
+test("the shape of a message is kept", async () => {
+  upstream.routes["/empty"] = (_, response) => response.writeHead(204).end();
+  upstream.routes["/sized"] = (_, response) => response.writeHead(200, { "content-length": 5 }).end("hello");
+  upstream.routes["/eof"] = ({ socket }) => socket.end("HTTP/1.0 200 OK\r\n\r\nuntil the end");
+  upstream.routes["/gone"] = (_, response) => response.writeHead(404, { "cache-control": "max-age=999" }).end();
+  assert.equal((await get("/empty")).status, 204);
+  assert.equal((await get("/sized", {}, { method: "HEAD" })).headers["content-length"], "5");
+  assert.equal((await get("/eof")).text, "until the end");
+  assert.equal((await get("/gone")).headers["cache-control"], "no-store");
+});
+
+test("the index is rewritten at any path and never cached, and files under /api are left alone", async () => {
+  const page = (_, response) => response.writeHead(200, { "content-type": "text/html", etag: '"1"' }).end("<html><head><title>会</title></head></html>");
+  upstream.routes["/some/where"] = upstream.routes["/api/file"] = page;
+  const { text, headers } = await get("/some/where");
+  assert.match(text, /^<html><head><script[^]*randomUUID[^]*<\/script><title>会<\/title>/);
+  assert.deepEqual([headers["cache-control"], headers.etag], ["no-store", undefined]);
+  assert.ok(!(await get("/api/file")).text.includes("<script"));
+});
+
+test("a body that dsh cuts short looks cut, whatever was done to it on the way", async () => {
+  for (const type of ["text/html", "application/json", "text/javascript", "text/event-stream", "image/png"]) {
+    for (const length of [{}, { "content-length": 90_000 }]) {
+      upstream.routes["/assets/cut-12345678.js"] = (_, response) => {
+        response.writeHead(200, { "content-type": type, ...length }).write("x".repeat(9000), () => response.destroy());
+      };
+      const outcome = await get("/assets/cut-12345678.js", { "accept-encoding": "br, gzip" }).then(({ status }) => status, () => "cut");
+      assert.ok(outcome === "cut" || outcome === 502, `${type}: ${outcome}`);
+    }
+  }
+});
+
+test("upstream connections are reused, and a request that may have arrived is never sent again", async () => {
+  for (let n = 0; n < 20; n++) await get("/api/x");
+  assert.ok(new Set(upstream.seen.map(({ socket }) => socket)).size <= 2);
+  upstream.routes["/api/session.prompt"] = (request) => request.resume().on("end", () => request.socket.destroy());
+  const { status, json } = await get("/api/session.prompt", {}, { body: "{}" });
+  assert.deepEqual([status, json.error], [502, "dsh_failed"]);
+  assert.equal(upstream.seen.filter(({ url }) => url === "/api/session.prompt").length, 1);
+});
+
+test("a reader that stalls holds dsh back instead of filling memory, spares others, and is dropped", async () => {
+  let [written, closed] = [0, false];
+  upstream.routes["/endless"] = async (_, response) => {
+    response.on("close", () => (closed = true));
+    while (written < 1024) {
+      written++;
+      if (!response.write(Buffer.alloc(1 << 20))) await once(response, "drain");
+    }
+  };
+  raw(scope, gateway.port, head("GET /endless HTTP/1.1")).pause();
+  await until(() => written > 0);
+  assert.equal((await get("/api/x")).text, "ok");
+  await until(() => closed);
+  assert.ok(written < 64, `${written} MiB left dsh`);
+});
+
+test("dripped headers and stalled bodies are closed, and a slow upload that keeps moving is not", async () => {
+  const dripper = raw(scope, gateway.port, "GET / HTTP/1.1\r\n");
+  const drip = setInterval(() => dripper.write("X: 1\r\n"), 200);
+  const stalled = raw(scope, gateway.port, `${head("POST /stalled HTTP/1.1", "Content-Length: 9")}1`);
+  const slow = raw(scope, gateway.port, head("POST /slow HTTP/1.1", "Content-Length: 10", "Connection: close"));
+  for (let n = 0; n < 10; n++) await sleep(450, slow.write("x"));
+  await dripper.ended.finally(() => clearInterval(drip));
+  assert.match(await stalled.ended, /^HTTP\/1.1 400/);
+  assert.match(await slow.ended, /^HTTP\/1.1 200/);
+});
+
+test("a silent dsh gives 504, and one that is away gives a page that reloads itself", async (t) => {
+  upstream.routes["/silent"] = () => {};
+  assert.equal((await get("/silent")).status, 504);
+  const port = await freePort();
+  const early = await Gateway.attached(Scope.of(t), `http://127.0.0.1:${port}`);
+  const open = () => early.request("/webui", { headers: { ...early.bearer, accept: "text/html" } });
+  const waiting = await open();
+  assert.deepEqual([waiting.headers.refresh, /Waiting for dsh/.test(waiting.text)], ["2", true]);
+  await Scope.of(t).listen(http.createServer((_, response) => response.end("up")), port);
+  assert.equal((await open()).text, "up");
+});
+
+test("an event stream is not held back, outlives the timeouts, and gets comments only between events", async () => {
+  upstream.routes["/plugins/events"] = (request, response) => {
+    request.stream = response.writeHead(200, { "content-type": "text/event-stream" });
+    response.write("data: one\n\ndata: ha");
+  };
+  const [response] = await once(http.get(`${gateway.url}/plugins/events`, { headers: { ...gateway.bearer, "accept-encoding": "gzip" } }), "response");
+  let text = "";
+  response.on("data", (chunk) => (text += chunk));
+  await until(() => text.includes("ha"));
+  await sleep(3500);
+  upstream.seen[0].stream.write("lf\n\n");
+  await until(() => text.endsWith(":\n\n"));
+  assert.match(text, /^data: one\n\ndata: half\n\n(:\n\n)+$/);
+  response.destroy();
+});
+
+test("a socket at any path carries text, binary, large frames and close codes", async () => {
+  const [socket, far] = await openSocket("/any/new/path?x=1");
+  for (const message of ["会议", Buffer.from([0, 255]), Buffer.alloc(70 << 20, 7)]) {
+    socket.send(message);
+    const [echo, binary] = await once(socket, "message");
+    assert.ok(echo.equals(Buffer.from(message)) && binary === Buffer.isBuffer(message));
+  }
+  socket.close(4321, "bye");
+  const [[code, reason], [echoed]] = await Promise.all([once(far, "close"), once(socket, "close")]);
+  assert.deepEqual([code, String(reason), echoed], [4321, "bye", 4321]);
+});
+
+test("a socket request that lost its Upgrade header blames the front proxy", async () => {
+  assert.match((await get("/api/events.mux", { "sec-websocket-key": "x" })).json.detail, /front proxy/);
+});
+
+test("pings keep an idle socket open through a NAT, and a client that never answers is dropped", async () => {
+  const nat = await relay(scope, gateway.port, (client) => client.setTimeout(1500, () => client.destroy()));
+  const [idle, idleFar] = await openSocket("/idle", {}, nat.port);
+  const [, deadFar] = await openSocket("/dead", { autoPong: false });
+  idleFar.on("pong", () => assert.fail("a pong to the gateway's own ping reached dsh"));
+  await Promise.all([once(deadFar, "close"), sleep(3500)]);
+  assert.equal(idle.readyState, WebSocket.OPEN);
+});
+
+test("a client that downloads one large frame slowly is kept, and dsh's heartbeat is answered for it", async () => {
+  const narrow = await relay(scope, gateway.port, (client, far) => {
+    far.unpipe(client).resume();
+    far.on("data", (chunk) => {
+      client.write(chunk);
+      far.pause();
+      setTimeout(() => far.resume(), chunk.length / 4000);
+    });
+  });
+  const [socket, far] = await openSocket("/slow", {}, narrow.port);
+  let pongs = 0;
+  far.on("pong", () => pongs++).send(Buffer.alloc(20 << 20));
+  far.ping();
+  const [message] = await once(socket, "message");
+  assert.equal(message.length, 20 << 20);
+  assert.ok(pongs > 0, "dsh heard no pong while its ping was stuck behind the frame");
+});

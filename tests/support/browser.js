@@ -1,0 +1,80 @@
+// Real Chromium, and the frames in which Hana shows a plugin.
+import { execFileSync } from "node:child_process";
+import fs from "node:fs";
+import http from "node:http";
+import path from "node:path";
+import { chromium } from "playwright-core";
+import { fixture, until } from "./rig.js";
+
+export const THEMES = fixture("hana-themes.json").themes;
+export const PAGE_SANDBOX = "allow-scripts allow-forms allow-popups allow-same-origin";
+
+/** Every `*.test` name is this machine, and third-party cookies are blocked. */
+export async function launchBrowser(scope) {
+  const executablePath = process.env.CHROMIUM ?? execFileSync("which", ["chromium"], { encoding: "utf8" }).trim();
+  const args = ["--host-resolver-rules=MAP *.test 127.0.0.1", "--test-third-party-cookie-phaseout", "--disable-quic"];
+  const browser = await chromium.launch({ executablePath, args });
+  scope.defer(() => browser.close());
+  return browser;
+}
+
+/** A page in a fresh profile. `errors` collects what it throws or logs as an error. */
+export async function newPage(scope, browser, options) {
+  const context = await browser.newContext({ viewport: { width: 1200, height: 760 }, locale: "en-US", ...options });
+  scope.defer(() => context.close());
+  context.setDefaultTimeout(60_000);
+  const page = Object.assign(await context.newPage(), { errors: [] });
+  page.on("pageerror", (error) => page.errors.push(String(error)));
+  page.on("console", (message) => message.type() === "error" && page.errors.push(`${message.text()} ${message.location().url}`));
+  return page;
+}
+
+/** Saves a screenshot if SCREENSHOTS names a folder. */
+export async function snapshot(page, name, options) {
+  if (process.env.SCREENSHOTS) await page.screenshot({ path: path.join(process.env.SCREENSHOTS, `${name}.png`), ...options });
+}
+
+/** Opens a `file://` page that frames `url` as Hana does, and returns that frame. */
+export async function openUnderFile(scope, page, url, sandbox = PAGE_SANDBOX) {
+  const top = path.join(scope.folder(), "hana.html");
+  fs.writeFileSync(top, `<body style="margin:0"><iframe sandbox="${sandbox}" src="${url}" style="border:0;width:100vw;height:100vh;display:block"></iframe>`);
+  await page.goto(`file://${top}`);
+  return page.mainFrame().childFrames()[0];
+}
+
+/** The least that a shell must do: frame /webui, and post a theme when the page is ready. `heard` has its messages. */
+export async function openInShell(scope, page, gateway, theme, query = "") {
+  const server = http.createServer((_, response) => {
+    const source = `${gateway.url}/webui?pluginSurfaceSession=${gateway.surfaceSession()}&hanaOrigin=${origin}${query}`;
+    response.setHeader("content-type", "text/html").end(`<body style="margin:0"><script>
+      window.heard = [];
+      window.postTheme = (vars) => frames[0].postMessage({ type: "dsh-gateway:theme", vars }, "${gateway.url}");
+      onmessage = ({ data }) => {
+        heard.push(data);
+        if (data.type === "dsh-gateway:ready") postTheme(${JSON.stringify(THEMES[theme].vars)});
+        if (data.type === "dsh-gateway:copy") frames[0].postMessage({ type: "dsh-gateway:copied", id: data.id, ok: true }, "*");
+      };
+      </script><iframe src="${source}" style="border:0;width:100vw;height:100vh;display:block"></iframe>`);
+  });
+  const origin = `http://localhost:${(await scope.listen(server)).port}`;
+  const shell = await openUnderFile(scope, page, origin);
+  return { shell, dsh: await until(() => shell.childFrames()[0]) };
+}
+
+export const composer = (frame) => frame.locator("textarea, [contenteditable=true]").first();
+
+/** Waits for dsh's page, and clicks away the notices of a first visit whenever they show. */
+export async function enterDsh(frame) {
+  const page = frame.page?.() ?? frame;
+  await page.addLocatorHandler(frame.getByRole("button", { name: /^(Continue|继续)$/ }), (button) => button.click());
+  await composer(frame).waitFor();
+}
+
+export async function typePrompt(frame, text) {
+  await composer(frame).click();
+  await composer(frame).fill(text);
+  await composer(frame).press("Enter");
+}
+
+export const background = (frame) => frame.evaluate(() => getComputedStyle(document.body).backgroundColor);
+export const rgb = (hex) => `rgb(${hex.match(/\w\w/g).map((byte) => parseInt(byte, 16)).join(", ")})`;

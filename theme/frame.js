@@ -1,0 +1,114 @@
+// Talks to Hana's shell, which does for the page what the frame's sandbox forbids.
+/* global openSession */
+/* exported onShellMessage */
+
+/** Empty unless this page is in Hana's frame. The gateway takes it from the frame's session, never from the address. */
+const shellOrigin = (window.parent !== window && document.currentScript?.dataset.hanaOrigin) || "";
+
+/**
+ * @param {string} type
+ * @param {object} [fields]
+ */
+function tellShell(type, fields) {
+  window.parent.postMessage({ type: `dsh-gateway:${type}`, ...fields }, shellOrigin);
+}
+
+/**
+ * @param {string} type
+ * @param {(message: any) => void} handle
+ */
+function onShellMessage(type, handle) {
+  addEventListener("message", ({ source, origin, data }) => {
+    if (source === window.parent && origin === shellOrigin && data?.type === `dsh-gateway:${type}`) handle(data);
+  });
+}
+
+/** The clipboard API is present but denied here, and dsh falls back only when it is absent. */
+function relayCopying() {
+  /** @type {Map<string, (copied: boolean) => void>} */
+  const waiting = new Map();
+  onShellMessage("copied", ({ id, ok }) => waiting.get(id)?.(ok === true));
+  /** @param {string} text */
+  const writeText = async (text) => {
+    const id = crypto.randomUUID();
+    tellShell("copy", { id, text: String(text) });
+    if (copyInPage(text)) return;
+    const copied = await new Promise((resolve) => {
+      waiting.set(id, resolve);
+      setTimeout(resolve, 3000, false);
+    });
+    waiting.delete(id);
+    if (!copied) throw new DOMException("Hana did not copy the text", "NotAllowedError");
+  };
+  if (navigator.clipboard) navigator.clipboard.writeText = writeText;
+}
+
+/** @param {string} text @returns {boolean} */
+function copyInPage(text) {
+  /** @param {ClipboardEvent} event */
+  const supply = (event) => {
+    event.clipboardData?.setData("text/plain", text);
+    event.preventDefault();
+  };
+  document.addEventListener("copy", supply, true);
+  const copied = document.execCommand("copy");
+  document.removeEventListener("copy", supply, true);
+  return copied;
+}
+
+/**
+ * @param {string | URL | undefined} target
+ * @returns {boolean} Whether it is another site's address, which the shell has been asked to open.
+ */
+function openOutside(target) {
+  const url = URL.parse(target ?? "", location.href);
+  const outside = url !== null && /^https?:$/.test(url.protocol) && url.origin !== location.origin;
+  if (outside) tellShell("open", { url: url.href });
+  return outside;
+}
+
+/** @param {HTMLAnchorElement} link @returns {boolean} Whether the shell takes over. */
+function relayLink(link) {
+  if (openOutside(link.href)) return true;
+  if (!link.hasAttribute("download")) return false;
+  const name = link.download;
+  fetch(link.href)
+    .then((response) => (response.ok ? response.blob() : Promise.reject(new Error(`HTTP ${response.status}`))))
+    .then(
+      (blob) => tellShell("download", { name, blob }),
+      (error) => tellShell("download", { name, error: String(error) }),
+    );
+  return true;
+}
+
+function relayLinks() {
+  addEventListener("click", (event) => {
+    const link = event.target instanceof Element && event.target.closest("a[href]");
+    if (!event.defaultPrevented && link instanceof HTMLAnchorElement && relayLink(link)) event.preventDefault();
+  });
+  // Session export clicks a link that is not in the document, which no listener hears.
+  const { click } = HTMLAnchorElement.prototype;
+  HTMLAnchorElement.prototype.click = function () {
+    if (this.isConnected || !relayLink(this)) click.call(this);
+  };
+  const { open } = window;
+  window.open = (target, ...rest) => (openOutside(target) ? null : open(target, ...rest));
+}
+
+/** Storage is per port, and the gateway's port may differ next time, so the shell remembers the open session. */
+function reportOpenSession() {
+  /** @type {string | undefined} */
+  let reported;
+  setInterval(() => {
+    const sessionId = openSession();
+    if (sessionId !== reported) tellShell("session", { sessionId: (reported = sessionId) });
+  }, 500);
+}
+
+if (shellOrigin) {
+  relayCopying();
+  relayLinks();
+  reportOpenSession();
+  // The shell answers with a message, which arrives after the rest of this script has run.
+  tellShell("ready");
+}
