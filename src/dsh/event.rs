@@ -121,10 +121,11 @@ pub enum Kind {
         args: Value,
         messaged: Option<String>,
     },
-    /// `spawned` is the subagent that the call left running in the background.
+    /// `spawned` is the subagent that the call left running in the background. A call that was `cut_off` also failed.
     ToolReturned {
         call_id: String,
         failed: bool,
+        cut_off: bool,
         text: String,
         spawned: Option<String>,
     },

@@ -186,7 +186,10 @@ fn tool_returned(result: &Value, call_id: &Value) -> Option<Kind> {
     let text = text_of(&result["content"]);
     let spawned = text.strip_prefix("started subagent ").and_then(|rest| rest.split_whitespace().next());
     let spawned = spawned.map(str::to_owned);
-    Some(Kind::ToolReturned { call_id: string(call_id)?, failed: result["isError"] == true, spawned, text })
+    let failed = result["isError"] == true;
+    // A plan that is sent back with feedback fails too, so failing alone does not mean that nobody answered.
+    let cut_off = failed && ["cancel", "abort", "interrupt", "unknown"].iter().any(|word| text.contains(word));
+    Some(Kind::ToolReturned { call_id: string(call_id)?, failed, cut_off, spawned, text })
 }
 
 fn ending(reason: &Value) -> Ending {

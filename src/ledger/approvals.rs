@@ -152,10 +152,10 @@ impl Db<'_> {
     }
 
     /// dsh forgets what a turn asked when the turn ends, and after a crash does not log that.
-    pub(super) fn cancel_approvals(&self, session_id: &str, up_to: Time) -> Result<()> {
-        let sql = "SELECT approval_id FROM approvals WHERE session_id = ? AND outcome IS NULL AND requested_at <= ?";
-        let open = self.values::<String>(sql, params![session_id, up_to])?;
-        open.iter().try_for_each(|id| self.resolve_approval(id, Outcome::Cancelled, None, up_to.min(Time::now())))
+    pub(super) fn cancel_approvals(&self, session_id: &str, before: Time) -> Result<()> {
+        let sql = "SELECT approval_id FROM approvals WHERE session_id = ? AND outcome IS NULL AND requested_at < ?";
+        let open = self.values::<String>(sql, params![session_id, before])?;
+        open.iter().try_for_each(|id| self.resolve_approval(id, Outcome::Cancelled, None, before.min(Time::now())))
     }
 
     /// Publishes an approval and adds it to its op's log, unless dsh never put it to its clients.

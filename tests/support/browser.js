@@ -4,7 +4,7 @@ import fs from "node:fs";
 import http from "node:http";
 import path from "node:path";
 import { chromium } from "playwright-core";
-import { fixture, until } from "./rig.js";
+import { PATIENCE_SECONDS, fixture, until } from "./rig.js";
 
 export const THEMES = fixture("hana-themes.json").themes;
 export const PAGE_SANDBOX = "allow-scripts allow-forms allow-popups allow-same-origin";
@@ -18,12 +18,16 @@ export async function launchBrowser(scope) {
   return browser;
 }
 
+let pagesClosed = 0;
+
 /** A page in a fresh profile. `errors` collects what it throws or logs as an error. */
 export async function newPage(scope, browser, options) {
   const context = await browser.newContext({ viewport: { width: 1200, height: 760 }, locale: "en-US", ...options });
   scope.defer(() => context.close());
-  context.setDefaultTimeout(60_000);
+  context.setDefaultTimeout(PATIENCE_SECONDS * 1000);
+  await context.addInitScript(dismissWelcome);
   const page = Object.assign(await context.newPage(), { errors: [] });
+  scope.defer(() => snapshot(page, `last-${++pagesClosed}`));
   page.on("pageerror", (error) => page.errors.push(String(error)));
   page.on("console", (message) => message.type() === "error" && page.errors.push(`${message.text()} ${message.location().url}`));
   return page;
@@ -63,11 +67,12 @@ export async function openInShell(scope, page, gateway, theme, query = "") {
 
 export const composer = (frame) => frame.locator("textarea, [contenteditable=true]").first();
 
-/** Waits for dsh's page, and clicks away the notices of a first visit whenever they show. */
-export async function enterDsh(frame) {
-  const page = frame.page?.() ?? frame;
-  await page.addLocatorHandler(frame.getByRole("button", { name: /^(Continue|继续)$/ }), (button) => button.click());
-  await composer(frame).waitFor();
+export const enterDsh = (frame) => composer(frame).waitFor();
+
+/** Runs in every frame, and clicks away dsh's notice for first visitors whenever it shows. */
+function dismissWelcome() {
+  const button = () => [...document.querySelectorAll("[role=dialog] button")].find((it) => /^(Continue|继续)$/.test(it.textContent));
+  setInterval(() => button()?.click(), 100);
 }
 
 export async function typePrompt(frame, text) {

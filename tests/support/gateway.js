@@ -56,7 +56,7 @@ export class Gateway {
     return until(look, async () => `${holds}: ${JSON.stringify(await this.health())}\n${this.process?.err}`, seconds);
   }
 
-  async ready(seconds) {
+  async ready(seconds = 90) {
     this.wire = (await this.healthWhere((health) => health.ok && !health.backfill, seconds)).wire;
     return this;
   }

@@ -14,6 +14,9 @@ export const ROOT = path.resolve(import.meta.dirname, "../..");
 export const BINARY = process.env.DSH_GATEWAY_BINARY ?? path.join(ROOT, "target/debug/dsh-gateway");
 export const RIG = process.env.DSH_RIG ?? assert.fail("run the tests through tests/run");
 
+/** How long anything may take before a test gives up. No test measures time. */
+export const PATIENCE_SECONDS = Number(process.env.PATIENCE_SECONDS ?? 60);
+
 const release = (name, version, wire) => ({ name, version, wire, bin: path.join(RIG, `bin/dsh-${name}`) });
 export const OLDEST = release("0.1.0", "0.1.0-rc.8", "events.mux");
 export const NEWEST = release("0.2.1", "0.2.1-rc.2", "remote.mux");
@@ -93,7 +96,7 @@ export class Scope {
 }
 
 /** Polls until `look` returns something truthy, and returns that. */
-export async function until(look, what = String(look), seconds = 60) {
+export async function until(look, what = String(look), seconds = PATIENCE_SECONDS) {
   const deadline = Date.now() + seconds * 1000;
   for (;;) {
     const found = await look();

@@ -161,8 +161,10 @@ impl Reader<'_> {
             Kind::ToolCalled { call_id, name, args, messaged } => {
                 self.tool_called(call_id, name, args, messaged.as_deref())?
             }
-            Kind::ToolReturned { call_id, failed, text, spawned } => {
-                self.tool_returned(call_id, *failed, text, spawned.as_deref())?;
+            Kind::ToolReturned { call_id, failed, cut_off, text, spawned } => {
+                self.tool_returned(call_id, *failed, text)?;
+                self.question_returned(call_id, *cut_off, text)?;
+                spawned.iter().try_for_each(|child| self.delegate(child))?;
             }
             Kind::ApprovalAsked { id, tool_name, call_id, reason } => {
                 self.approval_asked(id, tool_name.as_deref(), call_id.as_deref(), reason.as_deref())?;
@@ -207,8 +209,12 @@ impl Reader<'_> {
                 "UPDATE turns SET ended_at = ?, ending = ? WHERE session_id = ? AND started_at = ? AND number = ?",
                 params![self.now, Json(ending), self.session_id, turn.started_at, turn.number],
             )?;
+            // The end that dsh writes after a crash is dated at the last event that it kept, which can be before
+            // what we heard it ask.
+            let next_turn = "SELECT min(started_at) FROM turns WHERE session_id = ? AND started_at > ?";
+            let next_turn = self.db.value(next_turn, params![self.session_id, turn.started_at])?;
+            self.db.cancel_approvals(self.session_id, next_turn.unwrap_or(Time(i64::MAX)))?;
         }
-        self.db.cancel_approvals(self.session_id, self.now)?;
         op.map_or(Ok(()), |op| self.db.refresh_summary(op))
     }
 

@@ -32,13 +32,7 @@ impl Reader<'_> {
         }
     }
 
-    pub(super) fn tool_returned(
-        &mut self,
-        call_id: &str,
-        failed: bool,
-        text: &str,
-        spawned: Option<&str>,
-    ) -> Result<()> {
+    pub(super) fn tool_returned(&mut self, call_id: &str, failed: bool, text: &str) -> Result<()> {
         let Some(turn) = &mut self.state.turn else { return Ok(()) };
         let Some(at) = turn.open_calls.iter().position(|(id, _)| id == call_id) else { return Ok(()) };
         let (_, key) = turn.open_calls.remove(at);
@@ -47,17 +41,18 @@ impl Reader<'_> {
             params![failed, self.session_id, key],
         )?;
         let result = json!({"callId": call_id, "failed": failed, "text": text::cut(text, RESULT_LENGTH)});
-        self.entry(&format!("{key}:result"), "tool.result", result)?;
+        self.entry(&format!("{key}:result"), "tool.result", result)
+    }
 
-        // The log has no event for a question's answer, only the result of the call that asked.
+    /// The log has no event for a question's answer, only the result of the call that asked.
+    pub(super) fn question_returned(&self, call_id: &str, cut_off: bool, text: &str) -> Result<()> {
         let questions = "SELECT approval_id FROM approvals WHERE session_id = ? AND outcome IS NULL
                          AND kind = 'question' AND call_id = ? AND requested_at <= ?";
         for id in self.db.values::<String>(questions, params![self.session_id, call_id, self.now])? {
-            let outcome =
-                if failed && text.to_lowercase().contains("cancel") { Outcome::Cancelled } else { Outcome::Answered };
+            let outcome = if cut_off { Outcome::Cancelled } else { Outcome::Answered };
             self.db.resolve_approval(&id, outcome, serde_json::from_str(text).ok(), self.now)?;
         }
-        spawned.map_or(Ok(()), |child| self.delegate(child))
+        Ok(())
     }
 
     /// Nobody is told yet: dsh also logs the requests that it refuses by itself.
