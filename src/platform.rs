@@ -48,6 +48,8 @@ mod os {
         let mut terminate = signal(SignalKind::terminate())?;
         let mut interrupt = signal(SignalKind::interrupt())?;
         let mut hangup = signal(SignalKind::hangup())?;
+        // Once caught, a file size limit fails the one write, as a full disk does, instead of ending the process.
+        drop(signal(SignalKind::from_raw(Signal::XFSZ.as_raw()))?);
         Ok(async move {
             tokio::select! {
                 _ = terminate.recv() => {}

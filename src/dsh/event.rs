@@ -95,6 +95,8 @@ pub enum Kind {
     Message(Message),
     ModelChosen(Model),
     RequestStarted,
+    /// No more comes of the request under way. 0.1.0 logs no end for a turn that is cancelled before its first token.
+    StepEnded,
     /// Usage of the request under way. Its reply may repeat it.
     Metered(Tokens),
     /// `refused` means that the model never took the request, so it cannot have been billed.

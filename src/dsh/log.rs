@@ -46,6 +46,7 @@ fn kind(name: &str, data: &str, time: f64) -> Option<Kind> {
     let read: fn(&Value) -> Option<Kind> = match name {
         "assistant/chunk" => return chunk(data),
         "step/start" | "llm/retry-started" => return Some(Kind::RequestStarted),
+        "step/end" => return Some(Kind::StepEnded),
         "turn/start" => |data| Some(Kind::TurnStarted(data["turn"].as_i64()?)),
         "turn/end" => |data| Some(Kind::TurnEnded(ending(&data["reason"]))),
         "agent/inbox/spliced" => queue,

@@ -20,9 +20,10 @@ use super::{
 use crate::text;
 
 /// The files share one scope, in this order.
-const SOURCES: [&str; 5] = [
+const SOURCES: [&str; 6] = [
     include_str!("../../theme/modules.js"),
     include_str!("../../theme/remote.js"),
+    include_str!("../../theme/storage.js"),
     include_str!("../../theme/session.js"),
     include_str!("../../theme/frame.js"),
     include_str!("../../theme/theme.js"),

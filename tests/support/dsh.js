@@ -73,6 +73,12 @@ export class DshUser {
   configure = (ns, patch) => this.call("settings.update", { ns, patch }, { ns, patch });
   setting = async (ns) => (await this.call("settings.describe", {}, {})).namespaces.find((it) => it.ns === ns);
 
+  /** Waits until a session's log has part of a reply. 0.1.0 logs no end for a turn that is cancelled sooner. */
+  async streaming(sessionId) {
+    const events = async () => (await this.call("session.history", { sessionId })).events;
+    if (this.dotted) await until(async () => (await events()).some(({ event }) => event.data.chunk?.type === "text-delta"));
+  }
+
   idle() {
     return until(async () => (await this.sessions()).every(({ running }) => !running), "dsh to be idle");
   }

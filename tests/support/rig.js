@@ -134,9 +134,9 @@ export const question = (id, ...labels) => ({
 });
 export const subagent = (prompt, more) => ({ tool: "subagent", args: { description: "child", prompt, ...more } });
 
-/** What the model billed, less the titles, for which dsh reports nothing. */
+/** What the model billed, less the requests for which dsh reports nothing. */
 export function billed(rows) {
-  const metered = rows.filter(({ purpose }) => purpose !== "title");
+  const metered = rows.filter(({ purpose }) => purpose !== "title" && purpose !== "unreported");
   const sum = (field) => metered.reduce((total, row) => total + row[field], 0);
   return { requests: metered.length, inputTokens: sum("miss"), cacheReadTokens: sum("hit"), outputTokens: sum("output") };
 }

@@ -145,6 +145,7 @@ impl Reader<'_> {
                 self.abandon_request()?;
                 self.open_request();
             }
+            Kind::StepEnded => self.abandon_request()?,
             Kind::Metered(tokens) => self.record_step(None, Some(*tokens))?,
             Kind::RequestFailed { tokens, refused } => {
                 if tokens.is_some() || !refused {
