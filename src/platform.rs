@@ -14,6 +14,11 @@ pub fn conda_bin(prefix: &Path) -> PathBuf {
     if cfg!(windows) { prefix.to_owned() } else { prefix.join("bin") }
 }
 
+/// Quotes a word for a POSIX shell or for PowerShell.
+pub fn shell_quote(word: &str) -> String {
+    format!("'{}'", word.replace('\'', if cfg!(windows) { "''" } else { r"'\''" }))
+}
+
 /// Replaces a file in one step with one that only its owner can read.
 pub fn write_private(path: &Path, contents: impl AsRef<[u8]>) -> io::Result<()> {
     // tempfile creates with mode 0600; on Windows the file inherits the profile folder's owner-only ACL.
@@ -119,12 +124,22 @@ mod os {
 
 #[cfg(windows)]
 mod os {
-    use std::os::windows::process::CommandExt;
+    use std::os::windows::{
+        io::{AsRawHandle, RawHandle},
+        process::CommandExt,
+    };
 
     use super::*;
 
     const CREATE_NEW_PROCESS_GROUP: u32 = 0x0000_0200;
     const CREATE_NO_WINDOW: u32 = 0x0800_0000;
+    const HANDLE_FLAG_INHERIT: u32 = 1;
+
+    #[allow(unsafe_code)]
+    #[link(name = "kernel32")]
+    unsafe extern "system" {
+        fn SetHandleInformation(handle: RawHandle, mask: u32, flags: u32) -> i32;
+    }
 
     pub fn create_private_dir(path: &Path) -> io::Result<()> {
         fs::create_dir_all(path)
@@ -147,6 +162,13 @@ mod os {
     }
 
     pub fn detach(command: &mut Command) {
+        // A child inherits our own standard handles whatever it is given, and whoever reads our output would then
+        // wait for the child too.
+        for handle in [io::stdin().as_raw_handle(), io::stdout().as_raw_handle(), io::stderr().as_raw_handle()] {
+            // SAFETY: the call only clears a flag, and fails harmlessly on a handle that is not open.
+            #[allow(unsafe_code)]
+            let _ = unsafe { SetHandleInformation(handle, HANDLE_FLAG_INHERIT, 0) };
+        }
         command.creation_flags(CREATE_NEW_PROCESS_GROUP | CREATE_NO_WINDOW);
     }
 

@@ -16,6 +16,7 @@ pub struct Facts {
     pub backfill: Option<Backfill>,
     /// Progress or failure of a move to another dsh release.
     pub release_switch: Option<String>,
+    pub unreadable_sessions: usize,
     /// Whether any session is running.
     pub busy: bool,
 }

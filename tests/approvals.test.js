@@ -90,6 +90,14 @@ for (const release of RELEASES) {
       assert.deepEqual([(await resolution(approval)).outcome, (await resolution(approval)).decidedBy], ["answered", "adapter"]);
     });
 
+    test("a plan that is sent back counts as answered, whatever the feedback says", async () => {
+      const sessionId = await user.create(cwd);
+      await user.command(sessionId, "/plan");
+      const approval = await gateway.pending(await user.prompt(sessionId, script("Go", { tool: "exit_plan_mode", args: { plan: "# Plan" } })));
+      const { json } = await decide(approval, { answers: [{ id: approval.questions[0].id, custom: "Add a cancel button" }] });
+      assert.equal(json.outcome, "answered");
+    });
+
     test("cancelling the turn withdraws what it asked", async () => {
       for (const step of [escalation("true"), question("colour", "Red")]) {
         const approval = await ask(step);

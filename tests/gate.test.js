@@ -72,6 +72,8 @@ test("a request to a public name reaches dsh looking local, with no credential o
   assert.equal(await status("/s", { host: "gw.test", origin: "https://gw.test", ...gateway.bearer, ...UPGRADE }), 101);
   assert.equal(await status(`/api/y?a=%2C&pluginSurfaceSession=${gateway.surfaceSession()}&token=owner&hana-css=owner&b`), 200);
   assert.equal(upstream.seen[2].url, "/api/y?a=%2C&b");
+  await status("/api/z?token=owner", { "x-hana-plugin-surface-session": gateway.surfaceSession() });
+  assert.equal(upstream.seen[3].url, "/api/z");
   for (const { headers } of upstream.seen.slice(0, 2)) {
     assert.deepEqual([`http://${headers.host}`, headers.origin], [upstream.url, upstream.url]);
     for (const name of ["authorization", ...Object.keys(secrets)]) assert.equal(headers[name], undefined, name);
@@ -172,7 +174,7 @@ test("ambiguous framing never lets a second request past the gate", async (t) =>
 });
 
 test("commands that grant access are refused inside dsh's shell", async () => {
-  for (const args of [["open"], ["approve", "x"], ["answer", "x", "y"]]) {
+  for (const args of [["open"], ["run", "x"], ["mcp"], ["approve", "x"], ["answer", "x", "y"]]) {
     const { code, err } = await gateway.cli(args, { env: { DSH_WEB_URL: "http://127.0.0.1:1" } });
     assert.deepEqual([code, /inside dsh's shell/.test(err)], [1, true], args[0]);
   }

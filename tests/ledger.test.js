@@ -64,6 +64,20 @@ for (const release of RELEASES) {
       assert.deepEqual([first.usage.requests, second.usage.requests], [billed(gateway.model.bill.slice(mark)).requests - 1, 1]);
     });
 
+    test("news that arrives in a later prompt's turn still ends the op well", async () => {
+      const sessionId = await user.start(cwd, script("First", subagent(script("Child", slowly(40))), say("started")));
+      await user.prompt(sessionId, script("Second", slowly(120)));
+      assert.deepEqual((await gateway.endedOps(sessionId, 2)).map(({ status }) => status), ["ok", "ok"]);
+    });
+
+    test("an op waits for its background job, whose answer is not given to a later prompt", async () => {
+      const job = { tool: "bash", args: { command: "sleep 2", description: "Wait", run_in_background: true } };
+      const sessionId = await user.start(cwd, script("First", job, say("too early")));
+      await user.prompt(sessionId, script("Second", say("second"), say("job result")));
+      const ops = await gateway.endedOps(sessionId, 2);
+      assert.deepEqual(ops.map(({ summary, usage }) => [summary.text, usage.requests]), [["job result", 3], ["second", 1]]);
+    });
+
     test("two prompts queued on one session each get their own answer and usage", async () => {
       const sessionId = await user.start(cwd, script("One", slowly(20)));
       await user.prompt(sessionId, script("Two", say("two")));

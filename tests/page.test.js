@@ -4,7 +4,7 @@ import fs from "node:fs";
 import http from "node:http";
 import path from "node:path";
 import { after, before, describe, test } from "node:test";
-import { THEMES, background, enterDsh, launchBrowser, newPage, openInShell, openUnderFile, rgb, snapshot, typePrompt } from "./support/browser.js";
+import { THEMES, background, enterDsh, launchBrowser, newPage, openInShell, openSettings, openUnderFile, rgb, snapshot, typePrompt } from "./support/browser.js";
 import { DshUser } from "./support/dsh.js";
 import { Gateway } from "./support/gateway.js";
 import { RELEASES, ROOT, Scope, billed, counted, escalation, freePort, say, script, until } from "./support/rig.js";
@@ -46,6 +46,7 @@ for (const release of RELEASES) {
       const { data: approval } = await until(() => webhook.notices("approval.requested", sessionId)[0]);
       assert.equal(approval.args.command, `echo hi > ${outside}`);
       assert.equal(fs.existsSync(outside), false);
+      await dsh.getByRole("button", { name: /allow/i }).waitFor();
       await snapshot(page, `approval-${release.name}`);
       await gateway.api(`approvals/${approval.approvalId}`, { outcome: "allowed-once" });
       await dsh.getByText("整理w0 w1 w2").first().waitFor();
@@ -73,7 +74,7 @@ for (const release of RELEASES) {
       await until(async () => !(await isDark(dsh)));
       assert.equal(await dsh.evaluate(() => getComputedStyle(document.body).display), "block");
       await post(paper);
-      await dsh.getByText("Settings", { exact: true }).click();
+      await openSettings(dsh);
       await snapshot(page, `settings-${release.name}`);
 
       await dsh.getByText("Dark", { exact: true }).click();
@@ -135,7 +136,7 @@ for (const release of RELEASES) {
       assert.equal(await page.evaluate(() => isSecureContext), false);
       assert.match(await page.evaluate(() => crypto.randomUUID()), /^[\da-f]{8}-[\da-f]{4}-4[\da-f]{3}-[89ab][\da-f]{3}-[\da-f]{12}$/);
 
-      await page.getByText("Settings", { exact: true }).click();
+      await openSettings(page);
       await page.getByText("Dark", { exact: true }).click();
       await until(async () => (await user.setting("ui-theme")).value.preference === "dark");
       await page.reload();

@@ -7,7 +7,7 @@ import { test } from "node:test";
 import { isDeepStrictEqual } from "node:util";
 import { DshUser, startDsh } from "./support/dsh.js";
 import { Gateway } from "./support/gateway.js";
-import { NEWEST, OLDEST, ONE_PER_WIRE, Scope, billed, counted, say, script, seeded, sleep, slowly, subagent, until } from "./support/rig.js";
+import { NEWEST, OLDEST, ONE_PER_WIRE, Scope, billed, counted, escalation, say, script, seeded, sleep, slowly, subagent, until } from "./support/rig.js";
 import { receiver, relay } from "./support/wire.js";
 
 const SEED = Number(process.env.SEED ?? 20261231);
@@ -104,6 +104,29 @@ for (const release of ONE_PER_WIRE) {
     for (const sessionId of sessions) await newUser.prompt(sessionId, script("Again", say("again")));
     await newUser.idle();
     assert.deepEqual(essence((await agreesWithBill(gateway, model, prompts + sessions.size)).slice(sessions.size)), essence(before));
+  });
+
+  test(`while dsh ${release.name} fails to give history, no op ends and no approval is lost`, async (t) => {
+    const { scope, model, user, dsh, cwd } = await rig(t, release);
+    let failing = false;
+    const cable = await relay(scope, dsh.port, (client, far) => {
+      client.unpipe(far).on("data", (chunk) => {
+        if (failing && /^POST \S+(history|page) /.test(chunk)) client.end("HTTP/1.1 500 Oops\r\ncontent-length: 0\r\nconnection: close\r\n\r\n");
+        else far.write(chunk);
+      }).resume();
+    });
+    const gateway = await (await Gateway.attached(scope, dsh.url.replace(dsh.port, cable.port))).ready();
+    const streaming = await user.start(cwd, script("Go", slowly(60)));
+    await until(async () => (await gateway.api("ops")).ops.length);
+    failing = true;
+    cable.cut();
+    const asking = await user.start(cwd, script("Go", escalation("true")));
+    await gateway.healthWhere(({ unreadableSessions }) => unreadableSessions === 2);
+    await sleep(3500);
+    failing = false;
+    assert.equal((await gateway.endedOps(streaming))[0].status, "ok");
+    await gateway.api(`approvals/${(await gateway.pending(asking)).approvalId}`, { outcome: "rejected" });
+    await agreesWithBill(gateway, model, 2);
   });
 
   test(`a first start backfills dsh ${release.name} in silence, and a full disk heals`, async (t) => {

@@ -25,9 +25,9 @@ function hooked(registration) {
   return {
     ...registration,
     factory(require) {
-      const exports = registration.factory(require);
-      const { apply } = exports;
-      exports.apply = (context, ...rest) => {
+      const plugin = registration.factory(require);
+      const { apply } = plugin;
+      plugin.apply = (context, ...rest) => {
         const result = apply(context, ...rest);
         try {
           hook(context);
@@ -36,7 +36,7 @@ function hooked(registration) {
         }
         return result;
       };
-      return exports;
+      return plugin;
     },
   };
 }
@@ -53,6 +53,12 @@ Object.defineProperty(window, "__ModuleLoader__", {
     const wrap = (load) => (registration) => load.call(loader, hooked(registration));
     let load = wrap(loader.load);
     // dsh replaces `load` as it boots, and plugins wrap whatever they find there.
-    Object.defineProperty(loader, "load", { configurable: true, get: () => load, set: (next) => (load = wrap(next)) });
+    Object.defineProperty(loader, "load", {
+      configurable: true,
+      get: () => load,
+      set(next) {
+        load = wrap(next);
+      },
+    });
   },
 });

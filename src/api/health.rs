@@ -7,7 +7,7 @@ use super::{Shared, access::require_adapter};
 use crate::{
     gate::Visitor,
     problem::Problem,
-    records::{self, Health, Time},
+    records::{self, Health, KeyStatus, Time},
 };
 
 pub async fn health(State(app): Shared) -> Json<Health> {
@@ -23,9 +23,15 @@ pub async fn health(State(app): Shared) -> Json<Health> {
         detail: facts.detail.or_else(|| ledger_error.clone()).or_else(|| facts.release_switch.clone()),
         backfill: facts.backfill,
         ledger_error,
+        unreadable_sessions: facts.unreadable_sessions,
         flagged_events: app.ledger.read(|db| db.flagged_events()).await.unwrap_or(0),
         release_switch: facts.release_switch,
     })
+}
+
+pub async fn key(State(app): Shared) -> Result<Json<KeyStatus>, Problem> {
+    let client = app.link.client().ok_or_else(|| app.status.not_ready())?;
+    Ok(Json(KeyStatus { source: client.key_source().await? }))
 }
 
 pub async fn stop(State(app): Shared, Extension(visitor): Extension<Visitor>) -> Result<StatusCode, Problem> {

@@ -2,8 +2,10 @@
 
 mod access;
 mod approvals;
+mod events;
 mod extract;
 mod health;
+mod openapi;
 mod ops;
 mod reports;
 
@@ -18,7 +20,15 @@ use tokio::sync::broadcast;
 use tokio_util::sync::CancellationToken;
 
 pub use self::access::{enter_frame, login_link};
-use crate::{dsh::Link, gate::Gate, ledger::Ledger, observer::Output, ops::Decider, problem::Problem, status::Status};
+use crate::{
+    dsh::Link,
+    gate::Gate,
+    ledger::Ledger,
+    observer::Output,
+    ops::{Decider, Intake},
+    problem::Problem,
+    status::Status,
+};
 
 /// All that the handlers share.
 pub struct App {
@@ -27,6 +37,7 @@ pub struct App {
     pub link: Arc<Link>,
     pub status: Status,
     pub decider: Arc<Decider>,
+    pub intake: Arc<Intake>,
     pub output: broadcast::Sender<Output>,
     pub stop: CancellationToken,
     /// The address that programs and browsers on this machine use.
@@ -49,7 +60,10 @@ pub fn open_routes(app: Arc<App>) -> Router {
 /// The routes behind the gate.
 pub fn routes(app: Arc<App>) -> Router {
     let v1 = Router::new()
-        .route("/ops", get(ops::list))
+        .route("/ops", get(ops::list).post(ops::submit))
+        .route("/ops/{op_id}/cancel", post(ops::cancel))
+        .route("/events", get(events::stream))
+        .route("/openapi.json", get(openapi::document))
         .route("/ops/{op_id}", get(ops::show))
         .route("/ops/{op_id}/output", get(ops::output))
         .route("/ops/{op_id}/events", get(ops::log))
@@ -59,6 +73,7 @@ pub fn routes(app: Arc<App>) -> Router {
         .route("/search", get(reports::search))
         .route("/import", post(reports::import))
         .route("/links", post(access::new_link))
+        .route("/key", get(health::key))
         .route("/stop", post(health::stop));
     let router = Router::new().route("/webui/health", get(health::health)).nest("/gateway/v1", v1);
     with_errors(router.route("/api/{*search_call}", post(reports::search_box))).with_state(app)

@@ -3,23 +3,26 @@
 use std::time::Duration;
 
 use axum::{Extension, Json, extract::State, response::IntoResponse};
-use http::header;
+use http::{HeaderMap, StatusCode, header};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{
     App, Shared,
-    extract::{Id, Query},
+    extract::{Body, Id, Query},
 };
 use crate::{
     gate::Visitor,
     ledger::OpFilter,
     problem::Problem,
-    records::{Op, OpList, OpStatus},
+    records::{Op, OpList, OpRequest, OpStatus, StopReason},
+    secret,
 };
 
 const DEFAULT_LIMIT: u32 = 50;
 const MAX_LIMIT: u32 = 500;
+/// Most ops end within this of being told to, and the caller then sees the ending at once.
+const CANCEL_PATIENCE: Duration = Duration::from_secs(3);
 const MAX_WAIT_SECONDS: f64 = 86_400.0;
 
 #[derive(Deserialize, JsonSchema)]
@@ -81,6 +84,32 @@ pub async fn show(
             }
         }
     }
+    Ok(Json(app.ledger.read(move |db| db.op(op)).await?))
+}
+
+pub async fn submit(
+    State(app): Shared,
+    headers: HeaderMap,
+    Body(request): Body<OpRequest>,
+) -> Result<(StatusCode, Json<Op>), Problem> {
+    let key = headers.get("idempotency-key").map(|key| secret::digest(key.as_bytes()));
+    // A task of its own, so that a caller who hangs up leaves no session without its op.
+    let intake = app.intake.clone();
+    let accepted = tokio::spawn(async move { intake.accept(request, key).await }).await;
+    let op = accepted.map_err(|crash| Problem::unavailable("internal", crash.to_string()))??;
+    Ok((StatusCode::ACCEPTED, Json(app.ledger.read(move |db| db.op(op)).await?)))
+}
+
+pub async fn cancel(
+    State(app): Shared,
+    Extension(visitor): Extension<Visitor>,
+    Id(op_id): Id,
+) -> Result<Json<Op>, Problem> {
+    let op = number_of(&app, op_id).await?;
+    let why = format!("cancelled by {}", visitor.identity.name());
+    app.ledger.write(move |db| db.stop_op(op, StopReason::Aborted, &why)).await?;
+    let ended = app.ledger.until(move |db| Ok((!db.is_running(op)?).then_some(())));
+    tokio::time::timeout(CANCEL_PATIENCE, ended).await.unwrap_or(Ok(()))?;
     Ok(Json(app.ledger.read(move |db| db.op(op)).await?))
 }
 

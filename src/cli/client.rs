@@ -5,9 +5,9 @@ use reqwest::{Method, RequestBuilder, Response};
 use serde::de::DeserializeOwned;
 
 use crate::{
-    config::{Contact, DataDir},
-    dsh,
-    records::ErrorBody,
+    config::{Contact, DataDir, path_from_env},
+    dsh, platform,
+    records::{ErrorBody, Op},
 };
 
 /// An error from the API.
@@ -22,6 +22,7 @@ pub struct Refusal {
 pub struct Client {
     http: reqwest::Client,
     contact: Contact,
+    pub data: DataDir,
 }
 
 impl Client {
@@ -31,7 +32,7 @@ impl Client {
         let contact = contact.with_context(|| {
             format!("no gateway is running on {}; start one with `dsh-gateway`", data.path().display())
         })?;
-        Ok(Self { http: dsh::http_client(), contact })
+        Ok(Self { http: dsh::http_client(), contact, data: data.clone() })
     }
 
     pub fn get(&self, route: &str) -> RequestBuilder {
@@ -60,6 +61,24 @@ impl Client {
 
     pub async fn json<T: DeserializeOwned>(&self, request: RequestBuilder) -> anyhow::Result<T> {
         Ok(self.send(request).await?.json().await?)
+    }
+
+    /// Waits up to `seconds` for the op to end or to need a decision.
+    pub async fn op(&self, op_id: &str, seconds: f64) -> anyhow::Result<Op> {
+        self.json(self.get(&format!("ops/{}", segment(op_id))).query(&[("wait", seconds)])).await
+    }
+
+    pub async fn cancel(&self, op_id: &str) -> anyhow::Result<Op> {
+        self.json(self.post(&format!("ops/{}/cancel", segment(op_id)))).await
+    }
+
+    /// The start of a command line that reaches this same gateway.
+    pub fn command(&self) -> String {
+        let ambient = DataDir::new(path_from_env("DSH_GATEWAY_DATA_DIR"));
+        if ambient.is_ok_and(|ambient| ambient.path() == self.data.path()) {
+            return "dsh-gateway".to_owned();
+        }
+        format!("dsh-gateway --data-dir {}", platform::shell_quote(&self.data.path().to_string_lossy()))
     }
 
     pub async fn text(&self, request: RequestBuilder) -> anyhow::Result<String> {

@@ -1,11 +1,18 @@
 //! The command line. Apart from `serve`, every command is a thin client of the HTTP API.
 
 mod approvals;
+mod background;
 mod client;
+mod follow;
+mod hana_plugin;
+mod mcp;
 mod ops;
 mod print;
+mod report;
 mod reports;
+mod run;
 mod serve;
+mod skill;
 
 use std::{ffi::OsString, path::PathBuf, process::ExitCode};
 
@@ -21,6 +28,9 @@ enum Exit {
     Done = 0,
     Failed = 1,
     BadUsage = 2,
+    NeedsDecision = 3,
+    OverLimit = 4,
+    Cancelled = 130,
 }
 
 /// A mistake in how a command was called.
@@ -48,6 +58,16 @@ enum Command {
     Stop,
     /// Print a fresh login link for a browser on this machine
     Open,
+    /// Delegate a task to dsh and report on it
+    Run(Box<run::Run>),
+    /// Stop an op and its subagents, or take it out of the queue
+    Cancel(ops::Cancel),
+    /// Serve dsh's tools over MCP on standard input and output
+    Mcp,
+    /// Install a Claude Code skill for delegating to dsh
+    Skill(skill::Skill),
+    /// Pack the Hana plugin, with this binary inside
+    HanaPlugin(hana_plugin::HanaPlugin),
     /// List ops, or show one
     Ops(ops::Ops),
     /// Allow or reject a pending approval; with no id, list what is pending
@@ -111,6 +131,11 @@ async fn execute(command: Command, data: DataDir) -> anyhow::Result<Exit> {
         Command::Stop => serve::stop(&data).await?,
         Command::Open => serve::open(&client()?).await?,
         Command::Ops(ops) => return ops.run(&client()?).await,
+        Command::Run(run) => return run.run(&data).await,
+        Command::Cancel(cancel) => cancel.run(&client()?).await?,
+        Command::HanaPlugin(plugin) => plugin.run(&data).await?,
+        Command::Mcp => mcp::serve(data).await?,
+        Command::Skill(skill) => skill.run()?,
         Command::Approve(approve) => approve.run(&client()?).await?,
         Command::Answer(answer) => answer.run(&client()?).await?,
         Command::Search(search) => search.run(&client()?).await?,
@@ -123,6 +148,6 @@ async fn execute(command: Command, data: DataDir) -> anyhow::Result<Exit> {
 
 impl Command {
     fn grants_access(&self) -> bool {
-        matches!(self, Self::Open | Self::Approve(_) | Self::Answer(_))
+        matches!(self, Self::Open | Self::Run(_) | Self::Mcp | Self::Approve(_) | Self::Answer(_))
     }
 }

@@ -3,7 +3,8 @@
 use super::{
     Exit,
     client::{Client, segment},
-    print,
+    follow, print,
+    report::{self, Style},
 };
 use crate::{
     records::{Op, OpList, OpStatus},
@@ -26,23 +27,61 @@ pub struct Ops {
     /// How many to list
     #[arg(long, default_value_t = 20, conflicts_with = "op_id")]
     limit: u32,
+    /// Wait until the op ends or needs a decision, and exit as `run` would
+    #[arg(long, requires = "op_id")]
+    wait: bool,
+    /// Print the op's whole output
+    #[arg(long, requires = "op_id", conflicts_with_all = ["events", "json"])]
+    output: bool,
+    /// Print the op's log as JSON Lines
+    #[arg(long, requires = "op_id")]
+    events: bool,
+    #[command(flatten)]
+    style: Style,
+}
+
+#[derive(clap::Args)]
+pub struct Cancel {
+    op_id: String,
     /// Print JSON
     #[arg(long)]
     json: bool,
 }
 
+impl Cancel {
+    pub async fn run(self, client: &Client) -> anyhow::Result<()> {
+        let op = client.cancel(&self.op_id).await?;
+        if self.json { print::json(&op) } else { print::line(&describe_cancelled(&op)) }
+    }
+}
+
+pub fn describe_cancelled(op: &Op) -> String {
+    let standing = if op.status == OpStatus::Running { "stopping" } else { standing(op) };
+    format!("{}: {standing} (sessionId: {})", op.op_id, op.session_id.as_deref().unwrap_or("-"))
+}
+
 impl Ops {
     pub async fn run(self, client: &Client) -> anyhow::Result<Exit> {
         let Some(op_id) = &self.op_id else { return self.list(client).await.map(|()| Exit::Done) };
-        print::json(&client.json::<Op>(client.get(&format!("ops/{}", segment(op_id)))).await?)?;
-        Ok(Exit::Done)
+        let op = if self.wait {
+            follow::until_attention(client, op_id, self.style.language()).await?
+        } else {
+            client.op(op_id, 0.0).await?
+        };
+        if self.output || self.events {
+            let part = if self.output { "output" } else { "events" };
+            print::line(&client.text(client.get(&format!("ops/{}/{part}", segment(op_id)))).await?)?;
+        } else {
+            self.style.print(&op, client)?;
+        }
+        Ok(if self.wait { report::exit_for(&op) } else { Exit::Done })
     }
 
     async fn list(self, client: &Client) -> anyhow::Result<()> {
         let filter =
             [("status", self.status.map(|it| it.to_string())), ("sessionId", self.session_id), ("caller", self.caller)];
         let list: OpList = client.json(client.get("ops").query(&filter).query(&[("limit", self.limit)])).await?;
-        if self.json {
+        if self.style.json {
             return print::json(&list);
         }
         if list.ops.is_empty() {

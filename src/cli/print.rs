@@ -23,6 +23,12 @@ pub fn line(text: &str) -> anyhow::Result<()> {
     bytes((text::visible(text.trim_end_matches('\n')) + "\n").as_bytes())
 }
 
+/// A line on standard error, which leaves standard output to the result.
+pub fn aside(text: &str) {
+    // With nobody reading it there is nobody to tell.
+    let _ = writeln!(io::stderr(), "{}", text::visible(text));
+}
+
 pub fn json(record: &impl Serialize) -> anyhow::Result<()> {
     line(&serde_json::to_string_pretty(record)?)
 }

@@ -16,6 +16,8 @@ pub use self::{
     prices::{Price, Rates},
 };
 
+use crate::money::Money;
+
 const DEFAULT_LISTEN: &str = "127.0.0.1:3090";
 
 #[derive(Clone, Debug, Default, Deserialize, clap::Args)]
@@ -50,6 +52,10 @@ pub struct Settings {
     #[arg(long, value_name = "URL")]
     #[serde(deserialize_with = "one_or_many")]
     pub webhook: Vec<HttpUrl>,
+
+    /// CNY that delegated ops may spend in one Beijing day
+    #[arg(long, value_name = "CNY")]
+    pub daily_budget: Option<Money>,
 
     #[arg(skip)]
     pub timeouts: Timeouts,
@@ -90,6 +96,7 @@ impl Settings {
             (settings.dsh, settings.dsh_version, settings.upstream) = (flags.dsh, flags.dsh_version, flags.upstream);
         }
         settings.listen = flags.listen.or(settings.listen);
+        settings.daily_budget = flags.daily_budget.or(settings.daily_budget);
         settings.dsh_home = flags.dsh_home.or(settings.dsh_home);
         settings.hana_home = flags.hana_home.or(settings.hana_home);
         settings.hana_plugin_id = flags.hana_plugin_id.or(settings.hana_plugin_id);

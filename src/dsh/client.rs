@@ -36,6 +36,7 @@ pub(super) enum Call<'a> {
     CreateWorkspace(Value),
     CreateSession(Value),
     SelectModel(Value),
+    Commands { session_id: &'a str },
     Command { session_id: &'a str, line: &'a str },
     Prompt { id: &'a str, request: Value },
     Cancel(Value),
@@ -87,6 +88,20 @@ pub(super) struct Listed {
     origin: Option<String>,
     #[serde(default)]
     running: bool,
+    agent_preset: Option<String>,
+    projections: Option<Projections>,
+}
+
+/// Where remote.mux lists the preset.
+#[derive(Deserialize)]
+struct Projections {
+    values: Projected,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Projected {
+    agent_preset: Option<String>,
 }
 
 impl From<Listed> for Session {
@@ -97,6 +112,7 @@ impl From<Listed> for Session {
             cwd: listed.cwd,
             parent: listed.parent_session_id,
             running: listed.running,
+            preset: listed.agent_preset.or(listed.projections.and_then(|it| it.values.agent_preset)),
         }
     }
 }

@@ -45,6 +45,8 @@ pub struct Session {
     pub parent: Option<String>,
     pub is_subagent: bool,
     pub running: bool,
+    /// Where dsh's list has it.
+    pub preset: Option<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -116,20 +118,20 @@ pub enum Kind {
         model: Option<Model>,
         tokens: Option<Tokens>,
     },
-    /// `messaged` is the subagent to which the call gives more work.
+    /// `about` is the subagent to which the call gives more work, or the job that it looks at.
     ToolCalled {
         call_id: String,
         name: String,
         args: Value,
-        messaged: Option<String>,
+        about: Option<String>,
     },
-    /// `spawned` is the subagent that the call left running in the background. A call that was `cut_off` also failed.
+    /// `declined` marks a failure that is a person's answer, as when a plan is sent back.
     ToolReturned {
         call_id: String,
         failed: bool,
-        cut_off: bool,
+        declined: bool,
         text: String,
-        spawned: Option<String>,
+        effect: Option<Effect>,
     },
     ApprovalAsked {
         id: String,
@@ -160,6 +162,15 @@ impl Kind {
     }
 }
 
+/// What a tool call changed about the work that goes on in the background.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Effect {
+    SubagentStarted(String),
+    JobStarted(String),
+    /// The job that the call was about is over, and dsh will send no news of it.
+    JobOver,
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Ending {
     Completed,
@@ -186,6 +197,8 @@ pub enum Origin {
     Schedule,
     /// News from another session, usually a subagent that has finished.
     Agent(String),
+    /// News that a background job has finished.
+    Job(String),
     /// Context that dsh adds by itself.
     Injected,
 }

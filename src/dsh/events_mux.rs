@@ -26,6 +26,7 @@ pub(super) fn encode(call: Call) -> (&'static str, Value) {
         Call::CreateWorkspace(request) => ("workspace.create", request),
         Call::CreateSession(request) => ("session.create", request),
         Call::SelectModel(request) => ("session.selectModel", request),
+        Call::Commands { session_id } => ("commands/list", json!({"args": {"agentId": session_id}})),
         Call::Command { session_id, line } => {
             ("commands/execute", json!({"args": {"agentId": session_id, "line": line, "images": []}}))
         }

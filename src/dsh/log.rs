@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
 
-use super::event::{Ending, Event, Kind, Message, Model, Origin};
+use super::event::{Effect, Ending, Event, Kind, Message, Model, Origin};
 use crate::{
     records::{Outcome, Time},
     tariff::Tokens,
@@ -162,9 +162,12 @@ fn message(data: &Value) -> Option<Message> {
         "user" => Origin::Prompt(string(&source["rpcId"])),
         "goal" => Origin::Goal(string(&source["goalId"])?),
         kind if kind == "schedule" || source["plugin"] == "schedule" => Origin::Schedule,
+        kind if kind == "tool-jobs" || source["plugin"] == "tool-jobs" => {
+            word_after("background job ", &text_of(&data["content"])).map_or(Origin::Injected, Origin::Job)
+        }
         _ => string(&source["senderSessionId"]).map_or(Origin::Injected, Origin::Agent),
     };
-    let starts_work = !matches!(origin, Origin::Agent(_) | Origin::Injected);
+    let starts_work = !matches!(origin, Origin::Agent(_) | Origin::Job(_) | Origin::Injected);
     let text = if starts_work { text_of(&data["content"]) } else { String::new() };
     Some(Message { id: string(&data["id"])?, text, origin })
 }
@@ -177,7 +180,7 @@ fn tool_called(data: &Value, call_id: &Value) -> Option<Kind> {
     let addressee = string(&args["subagent_id"]).or_else(|| string(&args["agent_id"]));
     Some(Kind::ToolCalled {
         call_id: string(call_id)?,
-        messaged: addressee.filter(|_| name == "send_message"),
+        about: addressee.filter(|_| name == "send_message").or_else(|| string(&args["job_id"])),
         name,
         args,
     })
@@ -185,12 +188,25 @@ fn tool_called(data: &Value, call_id: &Value) -> Option<Kind> {
 
 fn tool_returned(result: &Value, call_id: &Value) -> Option<Kind> {
     let text = text_of(&result["content"]);
-    let spawned = text.strip_prefix("started subagent ").and_then(|rest| rest.split_whitespace().next());
-    let spawned = spawned.map(str::to_owned);
     let failed = result["isError"] == true;
-    // A plan that is sent back with feedback fails too, so failing alone does not mean that nobody answered.
-    let cut_off = failed && ["cancel", "abort", "interrupt", "unknown"].iter().any(|word| text.contains(word));
-    Some(Kind::ToolReturned { call_id: string(call_id)?, failed, cut_off, spawned, text })
+    let declined = failed && text.contains("The user chose to keep planning");
+    Some(Kind::ToolReturned { call_id: string(call_id)?, failed, declined, effect: effect(&text), text })
+}
+
+/// Not every release logs these as events, but all of them word the tools' results alike.
+fn effect(result: &str) -> Option<Effect> {
+    let status = result.trim_end().rsplit_once("[status: ").filter(|(_, rest)| rest.ends_with(']'));
+    let is_over =
+        status.is_some_and(|(_, rest)| ["completed", "failed", "killed"].iter().any(|it| rest.starts_with(it)));
+    let job = word_after("started background job ", result)
+        .or_else(|| word_after("started background subagent job ", result));
+    let started =
+        job.map(Effect::JobStarted).or_else(|| word_after("started subagent ", result).map(Effect::SubagentStarted));
+    started.or((is_over || result.starts_with("requested cancellation of job ")).then_some(Effect::JobOver))
+}
+
+fn word_after(prefix: &str, text: &str) -> Option<String> {
+    text.strip_prefix(prefix)?.split_whitespace().next().map(str::to_owned)
 }
 
 fn ending(reason: &Value) -> Ending {

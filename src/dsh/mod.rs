@@ -14,11 +14,11 @@ mod setup;
 
 pub use self::{
     client::{Client, History, Mark},
-    event::{Ask, Ending, Event, Kind, Message, Model, Origin, Session, Signal, Subject},
+    event::{Ask, Effect, Ending, Event, Kind, Message, Model, Origin, Session, Signal, Subject},
     events_mux::parse_frame,
     feed::Feed,
     link::{Address, Link, Probe, Route},
     rpc::{Error, http_client},
     search_box::SearchCall,
-    setup::{Catalog, KeySource, Selection},
+    setup::{Catalog, Selection},
 };

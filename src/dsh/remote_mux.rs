@@ -32,6 +32,7 @@ pub(super) fn encode(call: Call) -> (&'static str, Value) {
         Call::CreateWorkspace(request) => ("workspace/create", json!({"request": request})),
         Call::CreateSession(request) => ("session/create", json!({"request": request})),
         Call::SelectModel(request) => ("session/selectModel", json!({"request": request})),
+        Call::Commands { session_id } => ("commands/list", json!({"agentId": session_id})),
         Call::Command { session_id, line } => {
             ("commands/execute", json!({"agentId": session_id, "line": line, "submittedAttachments": []}))
         }

@@ -57,7 +57,11 @@ impl From<Error> for Problem {
             let detail = "another dsh process is writing this session; close it there, or use another session";
             return Problem::conflict("session_locked", detail);
         }
-        Problem::bad_gateway(if error.is_outage() { "dsh_unreachable" } else { "dsh_refused" }, error.to_string())
+        match error {
+            Error::Refused { .. } => Problem::conflict("refused_by_dsh", error.to_string()),
+            Error::Unexpected(_) => Problem::bad_gateway("dsh_failed", error.to_string()),
+            _ => Problem::bad_gateway("dsh_unreachable", error.to_string()),
+        }
     }
 }
 

@@ -33,13 +33,6 @@ pub struct Catalog {
     pub models: Vec<(String, String, Vec<String>)>,
 }
 
-pub enum KeySource {
-    Missing,
-    Environment,
-    /// dsh's own word for where it keeps the key.
-    Stored(String),
-}
-
 fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
 }
@@ -80,9 +73,10 @@ impl Client {
         string(&created["sessionId"]).ok_or_else(|| Error::Unexpected("a new session has no id".into()))
     }
 
-    /// Loads a stored session, so that it can take commands.
-    pub async fn resume_session(&self, session_id: &str, cwd: &str) -> Result<(), Error> {
-        self.tell(Call::CreateSession(json!({"sessionId": session_id, "cwd": cwd}))).await
+    /// Loads a stored session, and so learns whether another process holds it. Creating it again by its id will not
+    /// do: 0.2.1 then quietly makes a new one.
+    pub async fn load_session(&self, session_id: &str) -> Result<(), Error> {
+        self.tell(Call::Commands { session_id }).await
     }
 
     pub async fn set_permission_mode(&self, session_id: &str, mode: PermissionMode) -> Result<(), Error> {
@@ -108,7 +102,11 @@ impl Client {
             if after["revision"] != before["revision"] || after["user"] != before["user"] {
                 let section = Some(&before["user"]).filter(|user| user.is_object()).cloned().unwrap_or(json!({}));
                 let request = json!({"ns": DEFAULT_MODEL, "section": section, "expectedRevision": after["revision"]});
-                return self.tell(Call::ReplaceSettings(request)).await;
+                match self.tell(Call::ReplaceSettings(request)).await {
+                    // The new value can show a moment before its revision does.
+                    Err(Error::Refused { code, .. }) if code.ends_with("conflict") => {}
+                    restored => return restored,
+                }
             }
             tokio::time::sleep(Duration::from_millis(20)).await;
         }
@@ -121,15 +119,11 @@ impl Client {
         namespace.cloned().ok_or_else(|| Error::Unexpected("it has no default model setting".into()))
     }
 
-    /// Where dsh gets its DeepSeek API key. The key itself is never read.
-    pub async fn key_source(&self) -> Result<KeySource, Error> {
+    /// Where dsh gets its DeepSeek API key, in its own word, if it has one. The key itself is never read.
+    pub async fn key_source(&self) -> Result<Option<String>, Error> {
         const KEY: &str = "DEEPSEEK_API_KEY";
         let described: Value = self.call(Call::Credentials(json!({"refs": [KEY]}))).await?;
         let key = &described.get("credentials").unwrap_or(&described)[KEY];
-        Ok(match key["source"].as_str().filter(|_| key["configured"] == true) {
-            None => KeySource::Missing,
-            Some("env") => KeySource::Environment,
-            Some(source) => KeySource::Stored(source.to_owned()),
-        })
+        Ok(string(&key["source"]).filter(|_| key["configured"] == true))
     }
 }

@@ -5,6 +5,7 @@ use serde_json::json;
 
 use super::{
     Db, Result,
+    reader::OpenCall,
     sql::{Json, json_in},
 };
 use crate::{
@@ -86,7 +87,7 @@ impl Db<'_> {
     fn add_question(&self, ask: &Ask, questions: &[Question]) -> Result<Option<String>> {
         let reading = self.reading(&ask.session_id)?;
         let mut asker = None;
-        for (call_id, key) in reading.open_calls() {
+        for OpenCall { call_id, key, .. } in reading.open_calls() {
             let args = self.call_args(&ask.session_id, key)?;
             let matches = args["questions"][0]["question"].as_str() == questions.first().map(|it| it.question.as_str());
             if matches || args["questions"].is_null() {

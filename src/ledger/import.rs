@@ -110,12 +110,12 @@ impl Db<'_> {
     }
 
     fn rename_op(&self, no: i64, op_id: &str) -> Result<()> {
-        self.add_to_spend("op = ?1", no, -1)?;
+        self.add_to_spend("op = ?1", &no, -1)?;
         self.run(
             "UPDATE ops SET former_id = op_id, op_id = ?, caller = 'hana', imported = 1 WHERE no = ?",
             params![op_id, no],
         )?;
-        self.add_to_spend("op = ?1", no, 1)
+        self.add_to_spend("op = ?1", &no, 1)
     }
 
     fn add_imported(&self, op: &ImportedOp) -> Result<()> {
@@ -163,11 +163,7 @@ impl Db<'_> {
     /// Called for each new prompt in a log. From then on the log counts for the session and DSHana's figures do not.
     /// Returns the imported op that the prompt belongs to, if any.
     pub(super) fn adopt_imported_op(&self, session_id: &str, task: &str, at: Time) -> Result<Option<i64>> {
-        const IMPORTED: &str = "requests.session_id = ?1 AND slot GLOB 'import:*'";
-        if self.exists(&format!("SELECT 1 FROM requests WHERE {IMPORTED}"), [session_id])? {
-            self.add_to_spend(IMPORTED, session_id, -1)?;
-            self.run(&format!("DELETE FROM requests WHERE {IMPORTED}"), [session_id])?;
-        }
+        self.remove_requests("requests.session_id = ?1 AND slot GLOB 'import:*'", session_id)?;
         let twin = self.value(
             "SELECT no FROM ops WHERE session_id = ?1 AND imported AND message_id IS NULL AND started_at BETWEEN ?2 - ?4 AND ?2 + ?3
              AND (task = '' OR substr(task, 1, ?6) = substr(?5, 1, ?6)) ORDER BY abs(started_at - ?2) LIMIT 1",

@@ -5,6 +5,7 @@ mod devices;
 mod import;
 mod notices;
 mod ops;
+mod orders;
 mod reader;
 mod requests;
 mod search;
@@ -28,6 +29,7 @@ pub use self::{
     import::ImportedOp,
     notices::{Delivery, Subscription},
     ops::OpFilter,
+    orders::{NewOrder, Order, Queued, Stopping},
     search::Query,
     settle::Abandoned,
 };

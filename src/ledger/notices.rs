@@ -62,6 +62,10 @@ impl Db<'_> {
         Ok(self.value("SELECT seq FROM sqlite_sequence WHERE name = 'notices'", [])?.unwrap_or(0))
     }
 
+    pub fn notice_seq(&self, notice_id: &str) -> Result<Option<i64>> {
+        self.value("SELECT seq FROM notices WHERE notice_id = ?", [notice_id])
+    }
+
     /// Up to a hundred notices after `seq`, oldest first, each with its own.
     pub fn notices_after(&self, seq: i64) -> Result<Vec<(i64, Notice)>> {
         self.rows("SELECT * FROM notices WHERE seq > ? ORDER BY seq LIMIT 100", [seq], |row| {

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::records::{Op, OpList, OpStatus, Summary, Time, ToolCall};
 
-const SELECT: &str = "SELECT ops.*, phase, permission_mode, timeout_ms,
+const SELECT: &str = "SELECT ops.*, op IS NOT NULL AND sent_at IS NULL AS unsent, permission_mode, timeout_ms,
       EXISTS (SELECT 1 FROM ops AS earlier WHERE earlier.session_id = ops.session_id
               AND (earlier.started_at, earlier.no) < (ops.started_at, ops.no)) AS continued
     FROM ops LEFT JOIN orders ON op = no";
@@ -71,7 +71,7 @@ impl Db<'_> {
             cwd: row.get("cwd")?,
             caller: row.get("caller")?,
             status,
-            queued: status == OpStatus::Running && row.get::<_, Option<String>>("phase")?.as_deref() == Some("queued"),
+            queued: status == OpStatus::Running && row.get("unsent")?,
             stop_reason: row.get("stop_reason")?,
             error: row.get("error")?,
             started_at,
@@ -99,7 +99,7 @@ impl Db<'_> {
         Ok(!self.is_running(op)? || !self.approvals_pending_for(op)?.is_empty())
     }
 
-    pub(super) fn is_running(&self, op: i64) -> Result<bool> {
+    pub fn is_running(&self, op: i64) -> Result<bool> {
         self.exists("SELECT 1 FROM ops WHERE no = ? AND status = 'running'", [op])
     }
 

@@ -70,8 +70,12 @@ impl Db<'_> {
             },
         )?;
         let (no, time): (i64, Time) = match known {
-            // A fork's copy.
-            Some((_, owner, ..)) if owner != session_id => return Ok(()),
+            // A fork's copy, whose usage may have been stored before its message showed what it was.
+            Some((_, owner, ..)) if owner != session_id => {
+                let copy =
+                    self.value::<i64>("SELECT no FROM requests WHERE session_id = ? AND slot = ?", [session_id, slot])?;
+                return self.remove_requests("requests.no = ?1", copy);
+            }
             Some((no, _, began, known_model, known_tokens)) => {
                 self.run(
                     "UPDATE requests SET message_id = ?1 WHERE no = ?2 AND message_id IS NULL",
@@ -80,7 +84,7 @@ impl Db<'_> {
                 if tokens.is_none() || tokens == known_tokens && known_model == model.model {
                     return Ok(());
                 }
-                self.add_to_spend("requests.no = ?1", no, -1)?;
+                self.add_to_spend("requests.no = ?1", &no, -1)?;
                 (no, began)
             }
             None => {
@@ -105,7 +109,7 @@ impl Db<'_> {
         if let Some(tokens) = tokens {
             self.meter(no, model, time, tokens)?;
         }
-        self.add_to_spend("requests.no = ?1", no, 1)
+        self.add_to_spend("requests.no = ?1", &no, 1)
     }
 
     fn meter(&self, no: i64, Model { provider, model }: &Model, time: Time, tokens: Tokens) -> Result<()> {
@@ -133,8 +137,16 @@ impl Db<'_> {
         .map(drop)
     }
 
+    pub(super) fn remove_requests(&self, filter: &str, argument: impl ToSql) -> Result<()> {
+        if self.exists(&format!("SELECT 1 FROM requests WHERE {filter}"), [&argument])? {
+            self.add_to_spend(filter, &argument, -1)?;
+            self.run(&format!("DELETE FROM requests WHERE {filter}"), [&argument])?;
+        }
+        Ok(())
+    }
+
     /// Adds the requests that `filter` picks to the sums, or with a `sign` of -1 takes them out.
-    pub(super) fn add_to_spend(&self, filter: &str, argument: impl ToSql, sign: i64) -> Result<()> {
+    pub(super) fn add_to_spend(&self, filter: &str, argument: &dyn ToSql, sign: i64) -> Result<()> {
         let sums = SUMS.map(|sum| format!("?2 * {sum}")).join(", ");
         for grouping in <Grouping as clap::ValueEnum>::value_variants() {
             let key = key_of(*grouping);
@@ -167,7 +179,7 @@ impl Db<'_> {
             }
         }
         self.run("DELETE FROM spend", [])?;
-        self.add_to_spend("?1", true, 1)?;
+        self.add_to_spend("?1", &true, 1)?;
         self.run("REPLACE INTO meta VALUES ('tariffs', ?)", [fingerprint]).map(drop)
     }
 }

@@ -33,6 +33,8 @@ CREATE TABLE ops (
   status         TEXT NOT NULL DEFAULT 'running',
   stop_reason    TEXT,
   error          TEXT,
+  stopping       TEXT,                    -- the stop reason, from when the op is told to stop
+  stopping_why   TEXT,
   started_at     INTEGER NOT NULL,
   ended_at       INTEGER,
   model          TEXT,
@@ -47,19 +49,14 @@ CREATE INDEX ops_by_caller ON ops (caller, started_at);
 -- What a caller asked for when it delegated an op.
 CREATE TABLE orders (
   op                  INTEGER PRIMARY KEY REFERENCES ops,
-  phase               TEXT NOT NULL,      -- queued, sending, sent
-  session_choice      TEXT,               -- null if the session was named
-  preset              TEXT,
-  selection           TEXT,               -- JSON: the model, if one was chosen
+  selection           TEXT NOT NULL,      -- JSON: provider, model and effort
   permission_mode     TEXT NOT NULL,
   timeout_ms          INTEGER NOT NULL,
   approval_timeout_ms INTEGER,
   max_cost            INTEGER,
   idempotency_key     TEXT UNIQUE,
   request_digest      TEXT NOT NULL,
-  sent_at             INTEGER,
-  stop_reason         TEXT,               -- set once the op is to be stopped
-  stop_detail         TEXT
+  sent_at             INTEGER             -- null while the op is queued
 );
 
 CREATE TABLE current_sessions (project TEXT PRIMARY KEY, session_id TEXT NOT NULL) WITHOUT ROWID;
@@ -81,6 +78,7 @@ CREATE TABLE delegations (
   child_id TEXT NOT NULL,
   since    INTEGER NOT NULL,
   op       INTEGER NOT NULL REFERENCES ops,
+  heard_at INTEGER NOT NULL,              -- when its parent last had news of it
   PRIMARY KEY (child_id, since)
 ) WITHOUT ROWID;
 CREATE INDEX delegations_by_op ON delegations (op);
@@ -166,7 +164,7 @@ CREATE INDEX approvals_by_op ON approvals (op);
 
 CREATE TABLE notices (
   seq       INTEGER PRIMARY KEY AUTOINCREMENT,
-  notice_id TEXT NOT NULL,
+  notice_id TEXT NOT NULL UNIQUE,
   type      TEXT NOT NULL,
   subject   TEXT NOT NULL,                -- the approval's or the op's id
   time      INTEGER NOT NULL,
@@ -182,7 +180,8 @@ CREATE TABLE outbox (
 ) WITHOUT ROWID;
 
 -- `no` is the session's number in the high bits and a counter in the low 24; counter 0 is the title.
-CREATE TABLE texts (no INTEGER PRIMARY KEY, message_id TEXT UNIQUE, text TEXT NOT NULL);
+CREATE TABLE texts (no INTEGER PRIMARY KEY, message_id TEXT, text TEXT NOT NULL);
+CREATE UNIQUE INDEX texts_once_a_session ON texts (message_id, no >> 24);
 CREATE VIRTUAL TABLE text_index USING fts5 (tokens, content = '', contentless_delete = 1, detail = none, tokenize = ascii);
 
 CREATE TABLE devices (

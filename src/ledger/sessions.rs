@@ -42,14 +42,14 @@ impl Db<'_> {
         self.exists("SELECT 1 FROM archived WHERE session_id = ?", [session_id])
     }
 
-    /// A session that dsh still has. `running` is not kept here and is always false.
+    /// A session that dsh still has. `running` and `preset` are not kept here.
     pub fn session(&self, session_id: &str) -> Result<Option<Session>> {
         self.row(
             "SELECT cwd, parent_id, is_subagent FROM sessions WHERE session_id = ? AND listed",
             [session_id],
             |row| {
                 let (cwd, parent, is_subagent) = row.try_into()?;
-                Ok(Session { id: session_id.to_owned(), cwd, parent, is_subagent, running: false })
+                Ok(Session { id: session_id.to_owned(), cwd, parent, is_subagent, ..Session::default() })
             },
         )
     }

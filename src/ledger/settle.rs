@@ -12,7 +12,11 @@ use crate::{
 };
 
 /// How long after dsh accepted a prompt its turn may take to show in the log.
-const START_PATIENCE_MS: i64 = 5000;
+const START_PATIENCE_MS: i64 = 15_000;
+
+/// How long an op waits for a background job to wake its session. A job may be a server that never ends. One that
+/// ends later still adds its answer and its cost to the op.
+const JOB_PATIENCE_MS: i64 = 60_000;
 
 /// A prompt that is still in dsh's queue although its op has ended.
 pub struct Abandoned {
@@ -22,7 +26,8 @@ pub struct Abandoned {
 
 struct Turn {
     by_subagent: bool,
-    in_background: bool,
+    /// For a background subagent, when its parent last had news of it.
+    heard_at: Option<Time>,
     started_at: Time,
     end: Option<(Time, Ending)>,
 }
@@ -40,7 +45,7 @@ impl Db<'_> {
     pub fn sessions_at_work(&self) -> Result<Vec<String>> {
         self.values(
             "SELECT DISTINCT session_id FROM ops LEFT JOIN orders ON op = no
-             WHERE status = 'running' AND session_id IS NOT NULL AND coalesce(phase, 'sent') = 'sent'",
+             WHERE status = 'running' AND session_id IS NOT NULL AND (op IS NULL OR sent_at IS NOT NULL)",
             [],
         )
     }
@@ -49,8 +54,8 @@ impl Db<'_> {
     /// read to their ends. `idle` says that none of them has run or logged anything for a while, so nothing more comes.
     pub fn settle(&self, session_id: &str, idle: bool) -> Result<Vec<Abandoned>> {
         let running = self.rows(
-            "SELECT no, op_id, goal_active, sent_at, orders.stop_reason, stop_detail FROM ops LEFT JOIN orders ON op = no
-             WHERE status = 'running' AND +session_id = ? AND (message_id IS NOT NULL OR phase = 'sent') ORDER BY started_at",
+            "SELECT no, op_id, goal_active, sent_at, stopping, stopping_why FROM ops INDEXED BY ops_by_status LEFT JOIN orders ON op = no
+             WHERE status = 'running' AND session_id = ? AND (message_id IS NOT NULL OR sent_at IS NOT NULL) ORDER BY started_at",
             [session_id],
             |row| {
                 let (no, op_id, goal_active, sent_at, stop, detail): (_, _, _, _, Option<_>, _) = row.try_into()?;
@@ -70,6 +75,8 @@ impl Db<'_> {
             let end = if turns.is_empty() {
                 let overdue = idle && op.sent_at.is_none_or(|sent| Time::now().0 - sent.0 > START_PATIENCE_MS);
                 overdue.then(|| (Time::now(), Ending::Interrupted))
+            } else if self.awaits_job(&op, session_id, &turns)? {
+                None
             } else if idle || self.is_over(&op, session_id, &turns)? {
                 ending_of(&turns)
             } else {
@@ -95,18 +102,24 @@ impl Db<'_> {
     fn turns_of(&self, op: i64, session_id: &str) -> Result<Vec<Turn>> {
         self.rows(
             "SELECT session_id <> ?2 AS by_subagent, started_at, ended_at, ending,
-               EXISTS (SELECT 1 FROM delegations WHERE child_id = session_id) AS in_background
+               (SELECT max(heard_at) FROM delegations WHERE child_id = session_id) AS heard_at
              FROM turns WHERE op = ?1 ORDER BY started_at, number",
             params![op, session_id],
             |row| {
                 Ok(Turn {
                     by_subagent: row.get("by_subagent")?,
-                    in_background: row.get("in_background")?,
+                    heard_at: row.get("heard_at")?,
                     started_at: row.get("started_at")?,
                     end: row.get::<_, Option<Time>>("ended_at")?.zip(json_in(row, "ending")?),
                 })
             },
         )
+    }
+
+    fn awaits_job(&self, op: &Running, session_id: &str, turns: &[Turn]) -> Result<bool> {
+        let just_paused =
+            matches!(ending_of(turns), Some((at, Ending::Completed)) if Time::now().0 - at.0 < JOB_PATIENCE_MS);
+        Ok(just_paused && op.stop.is_none() && self.reading(session_id)?.jobs.values().any(|owner| *owner == op.no))
     }
 
     /// Whether the logs alone prove that nothing more will be done for the op.
@@ -169,7 +182,7 @@ fn ending_of(turns: &[Turn]) -> Option<(Time, Ending)> {
     let (last_end, ending) = turns.iter().rfind(|turn| !turn.by_subagent).or(turns.last())?.end.clone()?;
     let unheard = |turn: &Turn| match &turn.end {
         Some((_, Ending::Interrupted)) => !turns.iter().any(|own| !own.by_subagent && own.started_at > turn.started_at),
-        Some((at, _)) => turn.in_background && *at > last_end,
+        Some((at, _)) => turn.heard_at.is_some_and(|heard_at| *at > heard_at.max(last_end)),
         None => true,
     };
     let cut_short = ending == Ending::Completed && turns.iter().filter(|turn| turn.by_subagent).any(unheard);

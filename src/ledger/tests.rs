@@ -18,7 +18,7 @@ async fn ledger() -> (Ledger, tempfile::TempDir) {
 }
 
 fn session(id: &str, parent: Option<&str>, is_subagent: bool) -> Session {
-    Session { id: id.into(), cwd: Some("/p".into()), parent: parent.map(Into::into), is_subagent, running: false }
+    Session { id: id.into(), cwd: Some("/p".into()), parent: parent.map(Into::into), is_subagent, ..Session::default() }
 }
 
 fn tokens(output: i64) -> Option<Tokens> {
@@ -75,6 +75,20 @@ async fn chunks_compaction_forks_and_replays_count_once() {
 }
 
 #[tokio::test]
+async fn forks_of_a_deleted_session_count_their_shared_past_once_and_are_both_found() {
+    let (ledger, _folder) = ledger().await;
+    let past = log(0, turn(1, "p1", vec![Kind::Metered(tokens(100).unwrap()), reply("m1", 100)]));
+    let check = ledger.write(move |db| {
+        db.list_sessions(&[session("b", Some("gone"), false), session("c", Some("gone"), false)])?;
+        ["b", "c"].iter().try_for_each(|fork| db.read_log(fork, &past, true))?;
+        assert_eq!((output_tokens(db), all_ops(db).len()), (100, 1));
+        assert_eq!(db.search(&Query::parse("said m1").unwrap(), 0)?.items.len(), 2);
+        Ok(())
+    });
+    check.await.unwrap();
+}
+
+#[tokio::test]
 async fn days_are_beijing_days_and_a_malformed_event_stops_nothing() {
     let (ledger, _folder) = ledger().await;
     let mut events = log(LATE_EVENING, turn(1, "p1", vec![Kind::Malformed("tool/call".into()), reply("m1", 1)]));
@@ -100,10 +114,10 @@ async fn days_are_beijing_days_and_a_malformed_event_stops_nothing() {
 #[tokio::test]
 async fn a_parent_that_never_heard_from_its_subagent_is_not_done() {
     let (ledger, _folder) = ledger().await;
-    let call = Kind::ToolCalled { call_id: "c".into(), name: "subagent".into(), args: json!({}), messaged: None };
-    let spawned = Some("child".into());
+    let call = Kind::ToolCalled { call_id: "c".into(), name: "subagent".into(), args: json!({}), about: None };
+    let effect = Some(crate::dsh::Effect::SubagentStarted("child".into()));
     let result =
-        Kind::ToolReturned { call_id: "c".into(), failed: false, cut_off: false, text: String::new(), spawned };
+        Kind::ToolReturned { call_id: "c".into(), failed: false, declined: false, text: String::new(), effect };
     let parent = log(0, turn(1, "p", vec![reply("m1", 100), call, result]));
     let child = log(6, turn(1, "q", vec![reply("m2", 200)]));
     let check = ledger.write(move |db| {
@@ -141,7 +155,7 @@ fn random_turns(random: &mut fastrand::Rng) -> (Vec<Kind>, i64) {
                 3 => vec![metered, reply(&id, output)],
                 _ => vec![
                     reply(&id, output),
-                    Kind::ToolCalled { call_id: "same".into(), name: "t".into(), args: Value::Null, messaged: None },
+                    Kind::ToolCalled { call_id: "same".into(), name: "t".into(), args: Value::Null, about: None },
                 ],
             });
             total += if choice == 0 { 0 } else { output };

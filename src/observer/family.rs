@@ -1,6 +1,6 @@
 //! How sessions are related. A family is a session and its subagents at any depth; a fork starts its own.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use crate::dsh::Session;
 
@@ -20,6 +20,12 @@ impl Families {
             self.subagents.entry(parent).or_default().push(session.id.clone());
         }
         self.sessions.entry(session.id.clone()).or_insert(session);
+    }
+
+    /// Forgets the sessions that dsh no longer lists.
+    pub fn retain(&mut self, listed: &HashSet<&str>) {
+        self.sessions.retain(|id, _| listed.contains(id.as_str()));
+        self.subagents.values_mut().for_each(|ids| ids.retain(|id| listed.contains(id.as_str())));
     }
 
     pub fn get(&self, id: &str) -> Option<&Session> {

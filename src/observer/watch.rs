@@ -9,7 +9,7 @@ use std::{
 
 use super::{Failure, Observer, Output, family::Families};
 use crate::{
-    dsh::{Ask, Client, Event, Feed, Kind, Session, Signal},
+    dsh::{self, Ask, Client, Event, Feed, Kind, Session, Signal},
     ledger::Abandoned,
     records::Backfill,
 };
@@ -19,7 +19,9 @@ const TICK: Duration = Duration::from_millis(250);
 const QUIET: Duration = Duration::from_secs(1);
 /// dsh says nothing when a session is deleted from disk or made by another process; only its list shows that.
 const RELIST_EVERY: Duration = Duration::from_secs(10);
-const RETRY_UNREADABLE: Duration = Duration::from_secs(10);
+/// Retries of a history that dsh will not give come after 1 s, 2 s, 4 s and so on. After this many failures, about
+/// four minutes, the log is taken to be damaged and no longer holds its ops open.
+const TRIES_BEFORE_DAMAGED: u32 = 9;
 /// dsh announces a session and sends its first events on different sockets.
 const ANNOUNCEMENT_DELAY: Duration = Duration::from_millis(100);
 
@@ -32,8 +34,8 @@ pub struct Watch<'a> {
     next_seq: HashMap<String, i64>,
     /// Sessions that have just moved past what the ledger has, and since when.
     behind: HashMap<String, Instant>,
-    /// Sessions whose history dsh would not give, and when it last refused.
-    unreadable: HashMap<String, Instant>,
+    /// Sessions whose history dsh would not give: how often, and when to ask again.
+    unreadable: HashMap<String, (u32, Instant)>,
     /// Families that have not been compared with the ledger since we connected.
     backlog: VecDeque<String>,
     backlog_size: usize,
@@ -110,6 +112,8 @@ impl<'a> Watch<'a> {
             self.settle().await?;
             if last_tick.elapsed() >= TICK {
                 self.settle_idle().await?;
+                let due = self.unreadable.iter().filter(|(_, (_, retry_at))| *retry_at <= Instant::now());
+                self.behind.extend(due.map(|(id, _)| (id.clone(), Instant::now())));
                 last_tick = Instant::now();
             }
             self.catch_up_behind().await?;
@@ -124,6 +128,7 @@ impl<'a> Watch<'a> {
         let (left, total) = (self.backlog.len(), self.backlog_size);
         self.observer.status.update(|facts| {
             facts.backfill = (left > 0).then_some(Backfill { done: total - left, total });
+            facts.unreadable_sessions = self.unreadable.len();
             facts.busy = !self.running.is_empty();
         });
     }
@@ -244,7 +249,7 @@ impl<'a> Watch<'a> {
     async fn catch_up_behind(&mut self) -> Result<(), Failure> {
         let unannounced =
             |(id, since): (&String, &Instant)| self.families.get(id).is_none() && since.elapsed() > ANNOUNCEMENT_DELAY;
-        if self.behind.iter().any(unannounced) || self.running.is_empty() && self.relist_at < Instant::now() {
+        if self.behind.iter().any(unannounced) || self.relist_at < Instant::now() {
             self.relist().await?;
         }
         let known = self.behind.extract_if(|id, _| self.families.get(id).is_some());
@@ -252,7 +257,7 @@ impl<'a> Watch<'a> {
         for root in roots {
             self.catch_up(&root).await?;
         }
-        let asks: Vec<_> = self.early_asks.extract_if(.., |ask| !self.behind.contains_key(&ask.session_id)).collect();
+        let asks: Vec<_> = self.early_asks.extract_if(.., |ask| self.next_seq.contains_key(&ask.session_id)).collect();
         if !asks.is_empty() {
             // What the whole log has no open call for was answered in the meantime.
             self.observer.ledger.write(move |db| asks.iter().try_for_each(|ask| db.ask(ask).map(drop))).await?;
@@ -272,6 +277,8 @@ impl<'a> Watch<'a> {
             }
         }
         self.behind.retain(|id, _| self.families.get(id).is_some());
+        self.families.retain(&sessions.iter().map(|session| session.id.as_str()).collect());
+        self.unreadable.retain(|id, _| self.families.get(id).is_some());
         Ok(self.observer.ledger.write(move |db| db.list_sessions(&sessions)).await?)
     }
 
@@ -286,12 +293,18 @@ impl<'a> Watch<'a> {
     }
 
     fn is_stale(&self, session: &Session) -> bool {
-        let resting = self.unreadable.get(&session.id).is_some_and(|since| since.elapsed() < RETRY_UNREADABLE);
+        let resting = self.unreadable.get(&session.id).is_some_and(|(_, retry_at)| Instant::now() < *retry_at);
         !self.next_seq.contains_key(&session.id) && !resting
     }
 
     fn is_current(&self, root: &str) -> bool {
         !self.families.members(root).into_iter().any(|member| self.is_stale(member))
+    }
+
+    /// Whether part of a family's history is missing for now.
+    fn is_in_doubt(&self, root: &str) -> bool {
+        let mut failures = self.families.members(root).into_iter().filter_map(|member| self.unreadable.get(&member.id));
+        failures.any(|(failures, _)| *failures < TRIES_BEFORE_DAMAGED)
     }
 
     /// Reads the family's stale and running sessions, and with `root_too` its root in any case. Returns whether
@@ -316,7 +329,14 @@ impl<'a> Watch<'a> {
                 Err(error) if error.is_outage() => return Err(error.into()),
                 Err(error) => {
                     self.next_seq.remove(&session.id);
-                    if self.unreadable.insert(session.id.clone(), Instant::now()).is_none() {
+                    // 0.2.1 refuses, for good, the log of every subagent that 0.1.0 ran.
+                    let lasting = session.is_subagent
+                        && !self.running.contains(&session.id)
+                        && matches!(error, dsh::Error::Refused { .. });
+                    let first = if lasting { TRIES_BEFORE_DAMAGED } else { 0 };
+                    let failures = self.unreadable.get(&session.id).map_or(first, |(failures, _)| *failures);
+                    let retry_at = Instant::now() + Duration::from_secs(1 << failures.min(12));
+                    if self.unreadable.insert(session.id.clone(), (failures + 1, retry_at)).is_none() {
                         tracing::warn!(session = session.id, "cannot read a session's history: {error}");
                     }
                 }
@@ -334,9 +354,10 @@ impl<'a> Watch<'a> {
     }
 
     async fn settle(&mut self) -> Result<(), Failure> {
-        let (current, stale): (Vec<_>, Vec<_>) =
+        let (mut current, stale): (Vec<_>, Vec<_>) =
             take(&mut self.unsettled).into_iter().partition(|root| self.is_current(root));
         self.behind.extend(stale.into_iter().map(|root| (root, Instant::now())));
+        current.retain(|root| !self.is_in_doubt(root));
         if current.is_empty() {
             return Ok(());
         }
@@ -353,7 +374,7 @@ impl<'a> Watch<'a> {
         quiet.retain(|root| !busy.contains(root) && !self.heard.contains_key(root));
         for root in quiet {
             self.hear(&root);
-            if self.read_history(&root, true).await? {
+            if self.read_history(&root, true).await? || self.is_in_doubt(&root) {
                 continue;
             }
             for Abandoned { session_id, message_id } in

@@ -62,8 +62,8 @@ pub fn wants_socket(headers: &HeaderMap) -> Result<bool, Problem> {
 
 /// Makes a request look as if a browser on dsh's own machine had sent it.
 pub fn for_upstream(request: &mut Parts, route: &Route, socket: bool, may_be_index: bool) -> Result<(), Problem> {
-    request.uri =
-        target(&request.uri).ok_or_else(|| Problem::bad_request("bad_target", "the request names no path"))?;
+    request.uri = target(&request.uri, request.headers.contains_key(SURFACE_HEADER))
+        .ok_or_else(|| Problem::bad_request("bad_target", "the request names no path"))?;
     request.version = Version::HTTP_11;
     let headers = &mut request.headers;
     let chunked = headers.contains_key(header::TRANSFER_ENCODING);
@@ -100,13 +100,13 @@ pub fn for_downstream(headers: &mut HeaderMap, socket: bool) {
 }
 
 /// The path and query byte for byte, less Hana's credentials. dsh's `/plugins/??a,b&rev=1` survives no re-encoding.
-fn target(uri: &Uri) -> Option<Uri> {
+fn target(uri: &Uri, from_hana: bool) -> Option<Uri> {
     let whole = uri.path_and_query().filter(|it| it.path().starts_with('/'))?;
     let is_named = |pair: &str, names: &[&str]| {
         url::form_urlencoded::parse(pair.as_bytes()).any(|(name, _)| names.contains(&&*name))
     };
     let pairs = || whole.query().into_iter().flat_map(|query| query.split('&'));
-    if !pairs().any(|pair| is_named(pair, &[SURFACE_QUERY])) {
+    if !pairs().any(|pair| is_named(pair, if from_hana { &HANA_QUERY } else { &[SURFACE_QUERY] })) {
         return Some(whole.clone().into());
     }
     let kept = pairs().filter(|pair| !is_named(pair, &HANA_QUERY)).collect::<Vec<_>>().join("&");

@@ -33,9 +33,9 @@ fn field(name: &str, value: &str) -> String {
 
 impl Question {
     pub fn describe(&self) -> String {
-        let options = self.options.iter().map(|option| match &option.description {
-            Some(description) => format!("  - {} ({description})", option.label),
-            None => format!("  - {}", option.label),
+        let options = (1..).zip(&self.options).map(|(n, option)| match &option.description {
+            Some(description) => format!("  {n}. {} ({description})", option.label),
+            None => format!("  {n}. {}", option.label),
         });
         let lines = [format!("[{}] {}", self.id, self.question)].into_iter().chain(self.detail.clone()).chain(options);
         crate::text::visible(&lines.collect::<Vec<_>>().join("\n"))

@@ -73,6 +73,8 @@ records! {
         pub backfill: Option<Backfill>,
         /// Why the ledger cannot be written, if it cannot.
         pub ledger_error: Option<String>,
+        /// Sessions whose history dsh does not give, so that the ledger may lack some of it. They are retried.
+        pub unreadable_sessions: usize,
         /// Entries of dsh's logs that were skipped as malformed.
         pub flagged_events: i64,
         /// Progress or failure of a move to another dsh release.
@@ -119,6 +121,34 @@ records! {
         pub cost_detail: CostDetail,
         /// The size of the session's context at the op's latest request.
         pub context_tokens: Option<i64>,
+    }
+
+    /// A task to delegate.
+    #[derive(Default)]
+    #[serde(deny_unknown_fields)]
+    pub struct OpRequest {
+        pub task: String,
+        /// An absolute path of an existing folder. A resumed session keeps its own.
+        pub cwd: Option<String>,
+        /// Resume this session.
+        pub session_id: Option<String>,
+        /// `one-off` by default. `continue` uses the folder's current session; `new` starts one and makes it current.
+        pub session: Option<SessionChoice>,
+        /// Seconds from sending, not counting waits for a decision; 1800 if absent or 0.
+        pub timeout: Option<f64>,
+        /// Seconds after which an unanswered approval is rejected; 300 by default, and 0 for never.
+        pub approval_timeout: Option<f64>,
+        /// Fixed when the session is made. `code` and `ptc` are the same.
+        pub agent_preset: Option<String>,
+        pub reasoning_effort: Option<String>,
+        pub provider: Option<String>,
+        pub model: Option<String>,
+        /// `workspace-write` by default.
+        pub permission_mode: Option<PermissionMode>,
+        /// CNY at which the op is stopped.
+        pub max_cost: Option<Money>,
+        /// Who the usage is booked to; `api` by default.
+        pub caller: Option<String>,
     }
 
     pub struct Summary {
@@ -304,6 +334,11 @@ records! {
         pub action: String,
         pub actor: String,
         pub detail: String,
+    }
+
+    pub struct KeyStatus {
+        /// Where dsh gets its DeepSeek API key, such as `env`; null if it has none.
+        pub source: Option<String>,
     }
 
     pub struct LoginLink {

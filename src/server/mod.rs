@@ -23,7 +23,7 @@ use crate::{
     ledger::Ledger,
     notify::Target,
     observer::Observer,
-    ops::Decider,
+    ops::{Decider, Dispatcher, Intake},
     proxy::Proxy,
     secret,
     status::Status,
@@ -42,6 +42,11 @@ const OUTPUT_BACKLOG: usize = 1024;
 pub async fn run(data: DataDir, settings: Settings, stop: CancellationToken, background: Handle) -> anyhow::Result<()> {
     let _lock = data.lock()?;
     let socket = bind(settings.listen().0, "--listen").await?;
+    // At once, since clients take a locked folder to mean that this file is current.
+    let local_url = local_url(socket.local_addr()?);
+    let token =
+        data.contact().map(|contact| contact.token).filter(|token| token.len() >= 32).unwrap_or_else(secret::random);
+    data.write_contact(&Contact { url: local_url.clone(), token: token.clone(), pid: std::process::id() })?;
     let (link, status) = (Arc::new(Link::new(data.join("dsh-cookie"))), Status::default());
     let supervisor = match &settings.upstream {
         Some(upstream) => {
@@ -55,24 +60,25 @@ pub async fn run(data: DataDir, settings: Settings, stop: CancellationToken, bac
     let ledger =
         Ledger::open(&data.join("ledger.sqlite"), tariffs, targets.iter().map(Target::subscription).collect()).await?;
 
-    let token =
-        data.contact().map(|contact| contact.token).filter(|token| token.len() >= 32).unwrap_or_else(secret::random);
     let devices = Devices::load(ledger.clone(), stop.clone()).await;
     let app = Arc::new(App {
-        gate: Gate::new(&data, &settings, token.clone(), devices, stop.clone()),
+        gate: Gate::new(&data, &settings, token, devices, stop.clone()),
         decider: Arc::new(Decider::new(link.clone(), ledger.clone(), status.clone())),
+        intake: Arc::new(Intake::new(link.clone(), ledger.clone(), status.clone(), settings.daily_budget.is_some())),
         ledger: ledger.clone(),
         link: link.clone(),
         status: status.clone(),
         output: broadcast::Sender::new(OUTPUT_BACKLOG),
         stop: stop.clone(),
-        local_url: local_url(socket.local_addr()?),
+        local_url,
         port: socket.local_addr()?.port(),
     });
 
     let (output, attached) = (app.output.clone(), supervisor.is_none());
     background
         .spawn(Observer { link: link.clone(), ledger: ledger.clone(), status: status.clone(), output, attached }.run());
+    let (decider, daily_budget) = (app.decider.clone(), settings.daily_budget);
+    background.spawn(Dispatcher { link: link.clone(), ledger: ledger.clone(), decider, daily_budget }.run());
     for target in targets {
         background.spawn(target.run(ledger.clone()));
     }
@@ -84,7 +90,6 @@ pub async fn run(data: DataDir, settings: Settings, stop: CancellationToken, bac
     let listener = Listener { gateway, timeouts: settings.timeouts, tasks: tasks.clone(), stop: stop.clone() };
     tasks.spawn(listener.accept(socket));
 
-    data.write_contact(&Contact { url: app.local_url.clone(), token, pid: std::process::id() })?;
     // Nobody may be reading, as under a service manager.
     let _ = writeln!(std::io::stdout(), "dsh-gateway: {}", api::login_link(&app, &app.local_url).url);
 

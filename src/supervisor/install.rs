@@ -13,9 +13,9 @@ use serde_json::{Value, json};
 
 use super::{
     child::Child,
-    node::{Node, version_of},
+    node::{NPM_SCRIPT, Node, version_of},
 };
-use crate::config::DataDir;
+use crate::config::{DataDir, path_from_env};
 
 const MANIFEST: &str = include_str!("../../patches/dsh-runtime/package.json");
 const LOCK: &str = include_str!("../../patches/dsh-runtime/package-lock.json");
@@ -97,11 +97,10 @@ async fn run_npm(
     npm.finish().await.map(drop)
 }
 
-/// The npm that came with this Node, or else the one on PATH.
+/// The npm that came with this Node, or the script that `DSH_NPM` names, or the one on PATH.
 fn npm(node: &Node) -> anyhow::Result<Command> {
-    let real = dunce::canonicalize(&node.path)?;
-    let beside = ["../lib/node_modules/npm/bin/npm-cli.js", "node_modules/npm/bin/npm-cli.js"];
-    if let Some(script) = beside.map(|it| real.with_file_name("").join(it)).into_iter().find(|it| it.is_file()) {
+    let named = || path_from_env("DSH_NPM").filter(|script| script.is_file());
+    if let Some(script) = node.own_npm().map(|npm| npm.join(NPM_SCRIPT)).or_else(named) {
         let mut npm = node.command();
         npm.arg(script);
         return Ok(npm);

@@ -18,6 +18,7 @@ use anyhow::Context;
 use semver::Version;
 use tokio_util::sync::CancellationToken;
 
+pub use self::node::Node;
 use self::{
     backup::Backup,
     child::Child,
@@ -83,6 +84,15 @@ impl Supervisor {
     async fn run_once(&mut self) -> anyhow::Result<std::convert::Infallible> {
         let progress = |step| self.status.set(State::Installing, step);
         let launcher = Launcher::prepare(&self.data, &self.choice.source, &self.status, progress).await?;
+        let outgrown = self.choice.refuse_newer_home(&launcher.release).is_err();
+        let launcher = match self.choice.switch_to.take_if(|_| outgrown) {
+            // A move was cut short after the new dsh had converted the home, so the only way is forward.
+            Some(release) => {
+                self.choice.source = Source::Release(release);
+                Launcher::prepare(&self.data, &self.choice.source, &self.status, progress).await?
+            }
+            None => launcher,
+        };
         self.start(launcher.serve_remote_users(self.remote_users)).await?;
         if let Some(release) = self.choice.switch_to.take() {
             self.switch(release).await?;

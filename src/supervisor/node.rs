@@ -22,6 +22,7 @@ use crate::{
 
 /// On anything older dsh prints nothing and exits 0.
 const OLDEST: Version = Version::new(22, 19, 0);
+pub const NPM_SCRIPT: &str = "bin/npm-cli.js";
 const ADVICE: &str = "Install Node 22.19 or later (https://nodejs.org, or `brew install node`, \
                       `winget install OpenJS.NodeJS.LTS`), or set DSH_NODE to one";
 
@@ -77,6 +78,17 @@ impl Node {
 
     pub fn command(&self) -> Command {
         Command::new(&self.path)
+    }
+
+    /// The folder of the npm that was installed with this Node.
+    pub fn own_npm(&self) -> Option<PathBuf> {
+        let real = dunce::canonicalize(&self.path).ok()?;
+        let folders = real
+            .ancestors()
+            .skip(1)
+            .take(2)
+            .flat_map(|it| [it.join("node_modules/npm"), it.join("lib/node_modules/npm")]);
+        folders.into_iter().find(|npm| npm.join(NPM_SCRIPT).is_file())
     }
 
     /// `PATH` with this Node first, for launchers that look it up by name.

@@ -81,5 +81,13 @@ export async function typePrompt(frame, text) {
   await composer(frame).press("Enter");
 }
 
+/** 0.2.1 keeps Settings in a menu. */
+export async function openSettings(frame) {
+  const entry = frame.getByText(/^(Settings|More)$/).last();
+  const isMenu = (await entry.textContent()) === "More";
+  await entry.click();
+  if (isMenu) await frame.getByText("Settings", { exact: true }).click();
+}
+
 export const background = (frame) => frame.evaluate(() => getComputedStyle(document.body).backgroundColor);
 export const rgb = (hex) => `rgb(${hex.match(/\w\w/g).map((byte) => parseInt(byte, 16)).join(", ")})`;

@@ -35,10 +35,18 @@ impl Reader<'_> {
         let open = !turn.op_is_final;
         match origin {
             Origin::Injected => return Ok(()),
+            Origin::Job(job) => {
+                return self.state.jobs.remove(job).filter(|_| open).map_or(Ok(()), |op| self.assign(op, false));
+            }
             Origin::Agent(sender) => {
+                self.db.run(
+                    "UPDATE delegations SET heard_at = max(heard_at, ?) WHERE child_id = ?",
+                    params![self.now, sender],
+                )?;
                 let woken_for = self.delegated_op(sender)?.filter(|_| open && self.parent_id.as_ref() != Some(sender));
                 return woken_for.map_or(Ok(()), |op| self.assign(op, false));
             }
+            _ if self.parent_id.is_some() && self.is_anothers(id)? => return self.disown_turn(),
             _ if self.is_subagent || !open => {}
             Origin::Goal(goal) => {
                 let op = match &self.state.goal {
@@ -57,10 +65,22 @@ impl Reader<'_> {
                 self.assign(op, true)?;
             }
         }
-        if matches!(origin, Origin::Prompt(_)) && !self.is_subagent {
-            self.db.index_message(self.session_no, id, text, self.now)?;
+        if matches!(origin, Origin::Prompt(_)) {
+            self.index(id, text)?;
         }
         self.entry(id, "prompt", json!({"text": text}))
+    }
+
+    fn is_anothers(&self, message_id: &str) -> Result<bool> {
+        self.db.exists("SELECT 1 FROM ops WHERE message_id = ? AND session_id <> ?", [message_id, self.session_id])
+    }
+
+    /// The turn is inherited after all: from a session that is gone, and through a sibling fork that has counted it.
+    fn disown_turn(&mut self) -> Result<()> {
+        let Some(turn) = &mut self.state.turn else { return Ok(()) };
+        (turn.inherited, turn.open_request) = (true, None);
+        let sql = "DELETE FROM turns WHERE session_id = ? AND started_at = ? AND number = ?";
+        self.db.run(sql, params![self.session_id, turn.started_at, turn.number]).map(drop)
     }
 
     /// A goal that a turn sets up belongs to that turn's op; one that a command sets up waits for its first round.
@@ -73,8 +93,8 @@ impl Reader<'_> {
         Ok(())
     }
 
-    /// The op of the turn under way. A turn that nothing accounts for, such as one that a finished background job
-    /// starts, continues the op before it.
+    /// The op of the turn under way. A turn that nothing accounts for, such as one that a plugin starts,
+    /// continues the op before it.
     pub(super) fn op(&mut self) -> Result<Option<i64>> {
         let Some(turn) = &self.state.turn else { return Ok(None) };
         if turn.op.is_none() {
@@ -91,7 +111,9 @@ impl Reader<'_> {
     pub(super) fn delegate(&mut self, child: &str) -> Result<()> {
         let op = self.op()?;
         let Some(turn) = &self.state.turn else { return Ok(()) };
-        self.db.run("INSERT OR IGNORE INTO delegations VALUES (?, ?, ?)", params![child, turn.started_at, op]).map(drop)
+        self.db
+            .run("INSERT OR IGNORE INTO delegations VALUES (?, ?, ?, 0)", params![child, turn.started_at, op])
+            .map(drop)
     }
 
     pub(super) fn delegated_op(&self, child: &str) -> Result<Option<i64>> {

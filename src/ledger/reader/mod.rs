@@ -6,6 +6,8 @@
 mod attribution;
 mod tools;
 
+use std::collections::BTreeMap;
+
 use rusqlite::params;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -16,7 +18,7 @@ use super::{
     sql::{Json, json_in},
 };
 use crate::{
-    dsh::{Ending, Event, Kind, Message, Model},
+    dsh::{Ending, Event, Kind, Message, Model, Origin},
     records::Time,
     tariff::Tokens,
 };
@@ -31,6 +33,8 @@ pub(super) struct Reading {
     pub next_turn: Vec<Message>,
     pub next_step: Vec<Message>,
     last_op: Option<i64>,
+    /// Background jobs that are still running, and the op that started each.
+    pub jobs: BTreeMap<String, i64>,
     /// The active goal, and the op that pursues it.
     goal: Option<(String, i64)>,
 }
@@ -48,8 +52,16 @@ struct Turn {
     requests: u32,
     open_request: Option<Time>,
     calls: u32,
-    /// Tool calls that have not returned: dsh's id, and the key of the call's entry.
-    open_calls: Vec<(String, String)>,
+    open_calls: Vec<OpenCall>,
+}
+
+/// A tool call that has not returned.
+#[derive(Serialize, Deserialize)]
+pub(super) struct OpenCall {
+    pub call_id: String,
+    /// Of the call's entry.
+    pub key: String,
+    about: Option<String>,
 }
 
 impl Turn {
@@ -59,7 +71,7 @@ impl Turn {
 }
 
 impl Reading {
-    pub fn open_calls(&self) -> &[(String, String)] {
+    pub fn open_calls(&self) -> &[OpenCall] {
         self.turn.as_ref().map_or(&[], |turn| &turn.open_calls)
     }
 
@@ -138,6 +150,12 @@ impl Reader<'_> {
                 }
             }
             Kind::Text(_) | Kind::Other => {}
+            // A fork shows its past, so search finds it there too.
+            Kind::Message(Message { id, text, origin: Origin::Prompt(_) }) | Kind::Reply { id, text, .. }
+                if inherited =>
+            {
+                self.index(id, text)?
+            }
             _ if inherited => {}
             Kind::Message(message) => self.message(message)?,
             Kind::GoalChanged { id, active } => self.goal_changed(id, *active)?,
@@ -159,13 +177,12 @@ impl Reader<'_> {
                 let model = model.as_ref().unwrap_or(&self.state.model);
                 self.db.record_request(&Request { model, ..self.request(id, Some(id), op, self.now, *tokens) })?;
             }
-            Kind::ToolCalled { call_id, name, args, messaged } => {
-                self.tool_called(call_id, name, args, messaged.as_deref())?
+            Kind::ToolCalled { call_id, name, args, about } => {
+                self.tool_called(call_id, name, args, about.as_deref())?
             }
-            Kind::ToolReturned { call_id, failed, cut_off, text, spawned } => {
-                self.tool_returned(call_id, *failed, text)?;
-                self.question_returned(call_id, *cut_off, text)?;
-                spawned.iter().try_for_each(|child| self.delegate(child))?;
+            Kind::ToolReturned { call_id, failed, declined, text, effect } => {
+                self.tool_returned(call_id, *failed, text, effect.as_ref())?;
+                self.question_returned(call_id, *failed && !declined, text)?;
             }
             Kind::ApprovalAsked { id, tool_name, call_id, reason } => {
                 self.approval_asked(id, tool_name.as_deref(), call_id.as_deref(), reason.as_deref())?;
@@ -232,7 +249,12 @@ impl Reader<'_> {
         let context = tokens.map(|it| it.input + it.cache_read + it.cache_write + it.output);
         let sql = "UPDATE ops SET model = ?, context_tokens = coalesce(?, context_tokens) WHERE no = ?";
         self.db.run(sql, params![self.state.model.model, context, self.state.current_op()])?;
-        self.db.index_message(self.session_no, id, text, self.now)
+        self.index(id, text)
+    }
+
+    /// A subagent's conversation is not one that people open.
+    fn index(&self, message_id: &str, text: &str) -> Result<()> {
+        if self.is_subagent { Ok(()) } else { self.db.index_message(self.session_no, message_id, text, self.now) }
     }
 
     fn open_request(&mut self) {

@@ -3,39 +3,49 @@
 use rusqlite::params;
 use serde_json::{Value, json};
 
-use super::{Json, Reader, Result};
-use crate::{records::Outcome, text};
+use super::{Json, OpenCall, Reader, Result};
+use crate::{dsh::Effect, records::Outcome, text};
 
 const BRIEF_LENGTH: usize = 160;
 /// A result can be a whole file, and dsh's log keeps it.
 const RESULT_LENGTH: usize = 2000;
 
 impl Reader<'_> {
-    pub(super) fn tool_called(
-        &mut self,
-        call_id: &str,
-        name: &str,
-        args: &Value,
-        messaged: Option<&str>,
-    ) -> Result<()> {
+    pub(super) fn tool_called(&mut self, call_id: &str, name: &str, args: &Value, about: Option<&str>) -> Result<()> {
         let Some(turn) = &mut self.state.turn else { return Ok(()) };
         // Some providers reuse call ids, so the key is the call's place in the turn.
         turn.calls += 1;
         let key = turn.key(format_args!("call{}", turn.calls));
-        turn.open_calls.push((call_id.to_owned(), key.clone()));
+        turn.open_calls.push(OpenCall {
+            call_id: call_id.to_owned(),
+            key: key.clone(),
+            about: about.map(str::to_owned),
+        });
         self.entry(&key, "tool.call", json!({"callId": call_id, "name": name, "args": args}))?;
         let sql = "UPDATE entries SET tool_name = ?, brief = ? WHERE session_id = ? AND key = ?";
         self.db.run(sql, params![name, brief(args), self.session_id, key])?;
-        match messaged.filter(|child| self.parent_id.as_deref() != Some(child)) {
+        match about.filter(|child| self.parent_id.as_deref() != Some(child)) {
             Some(child) if self.delegated_op(child)?.is_some() => self.delegate(child),
             _ => Ok(()),
         }
     }
 
-    pub(super) fn tool_returned(&mut self, call_id: &str, failed: bool, text: &str) -> Result<()> {
+    pub(super) fn tool_returned(
+        &mut self,
+        call_id: &str,
+        failed: bool,
+        text: &str,
+        effect: Option<&Effect>,
+    ) -> Result<()> {
         let Some(turn) = &mut self.state.turn else { return Ok(()) };
-        let Some(at) = turn.open_calls.iter().position(|(id, _)| id == call_id) else { return Ok(()) };
-        let (_, key) = turn.open_calls.remove(at);
+        let Some(at) = turn.open_calls.iter().position(|call| call.call_id == call_id) else { return Ok(()) };
+        let OpenCall { key, about, .. } = turn.open_calls.remove(at);
+        match (effect, self.op()?) {
+            (Some(Effect::SubagentStarted(child)), _) => self.delegate(child)?,
+            (Some(Effect::JobStarted(job)), Some(op)) => drop(self.state.jobs.insert(job.clone(), op)),
+            (Some(Effect::JobOver), _) => self.state.jobs.retain(|job, _| Some(job) != about.as_ref()),
+            _ => {}
+        }
         self.db.run(
             "UPDATE entries SET failed = ? WHERE session_id = ? AND key = ?",
             params![failed, self.session_id, key],
@@ -45,11 +55,11 @@ impl Reader<'_> {
     }
 
     /// The log has no event for a question's answer, only the result of the call that asked.
-    pub(super) fn question_returned(&self, call_id: &str, cut_off: bool, text: &str) -> Result<()> {
+    pub(super) fn question_returned(&self, call_id: &str, unanswered: bool, text: &str) -> Result<()> {
         let questions = "SELECT approval_id FROM approvals WHERE session_id = ? AND outcome IS NULL
                          AND kind = 'question' AND call_id = ? AND requested_at <= ?";
         for id in self.db.values::<String>(questions, params![self.session_id, call_id, self.now])? {
-            let outcome = if cut_off { Outcome::Cancelled } else { Outcome::Answered };
+            let outcome = if unanswered { Outcome::Cancelled } else { Outcome::Answered };
             self.db.resolve_approval(&id, outcome, serde_json::from_str(text).ok(), self.now)?;
         }
         Ok(())
@@ -64,9 +74,9 @@ impl Reader<'_> {
         reason: Option<&str>,
     ) -> Result<()> {
         let op = self.op()?;
-        let mut calls = self.state.open_calls().iter().filter(|(id, _)| Some(id.as_str()) == call_id);
+        let mut calls = self.state.open_calls().iter().filter(|call| Some(call.call_id.as_str()) == call_id);
         let args = match (calls.next(), calls.next()) {
-            (Some((_, key)), None) => self.db.call_args(self.session_id, key)?,
+            (Some(call), None) => self.db.call_args(self.session_id, &call.key)?,
             _ => Value::Null,
         };
         self.db

@@ -1,0 +1,137 @@
+// Keeps the plugin's own gateway running, or stands aside for one that the user runs.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import fs from "node:fs";
+import net from "node:net";
+import path from "node:path";
+import readline from "node:readline";
+import { setTimeout as sleep } from "node:timers/promises";
+
+/** @typedef {import("./settings.js").Settings["launch"]} Launch */
+
+const LAST_RETRY_MS = 30_000;
+
+export class Launcher {
+  /** @type {Launch | undefined} */
+  #launch;
+  #stopping = new AbortController();
+  #running = Promise.resolve();
+  /** Why our gateway last ended. */
+  failure = "";
+
+  /** @param {HanaContext} ctx */
+  constructor(ctx) {
+    this.ctx = ctx;
+  }
+
+  get dataDir() {
+    return this.#launch?.attachTo ?? path.join(this.ctx.dataDir, "gateway");
+  }
+
+  /** Restarts the gateway only if it would be started differently. @param {import("./settings.js").Settings} settings */
+  apply({ launch }) {
+    if (JSON.stringify(launch) === JSON.stringify(this.#launch)) return;
+    const stopped = this.stop();
+    const { signal } = (this.#stopping = new AbortController());
+    this.#launch = launch;
+    this.failure = launch.attachTo ? `No gateway is running on ${launch.attachTo}. Start it, or clear that setting.` : "";
+    if (!launch.attachTo) this.#running = stopped.then(() => this.#keepRunning(launch, signal));
+  }
+
+  stop() {
+    this.#stopping.abort();
+    return this.#running;
+  }
+
+  /** Null unless its process lives: a port in an old file may be anybody's by now. @returns {{url: string, token: string} | null} */
+  contact() {
+    try {
+      const contact = this.#lastContact();
+      process.kill(contact.pid, 0);
+      return contact;
+    } catch {
+      return null;
+    }
+  }
+
+  /** A provider's error can quote the key. @param {string} text */
+  redact(text) {
+    const key = this.#launch?.apiKey;
+    return key && key.length >= 8 ? text.replaceAll(key, "[API key]") : text;
+  }
+
+  #lastContact() {
+    return JSON.parse(fs.readFileSync(path.join(this.dataDir, "gateway.json"), "utf8"));
+  }
+
+  /** @param {Launch} launch @param {AbortSignal} signal */
+  async #keepRunning(launch, signal) {
+    for (let pause = 500; !signal.aborted; pause = Math.min(pause * 2, LAST_RETRY_MS)) {
+      const began = Date.now();
+      const failure = await this.#runOnce(launch, signal).catch((error) => `The gateway cannot run: ${error.message}`);
+      if (signal.aborted) return;
+      this.ctx.log.warn((this.failure = failure));
+      if (Date.now() - began > LAST_RETRY_MS) pause = 500;
+      await sleep(pause, undefined, { signal }).catch(() => {});
+    }
+  }
+
+  /** @param {Launch} launch @param {AbortSignal} signal @returns {Promise<string>} Why it ended. */
+  async #runOnce(launch, signal) {
+    const binary = path.join(this.ctx.pluginDir, "bin", process.platform === "win32" ? "dsh-gateway.exe" : "dsh-gateway");
+    if (!fs.existsSync(binary)) throw new Error("this zip was packed for another operating system");
+    fs.chmodSync(binary, 0o755);
+    const args = await this.#arguments(launch);
+    if (signal.aborted) return "";
+    // Standard output would hold a login link. Standard input closes when Hana dies, which ends the gateway.
+    const gateway = spawn(binary, args, { env: this.#environment(launch), stdio: ["pipe", "ignore", "pipe"], windowsHide: true });
+    const leave = () => gateway.stdin.destroy();
+    signal.addEventListener("abort", leave);
+    /** @type {string[]} */
+    let lastLines = [];
+    readline.createInterface(gateway.stderr).on("line", (line) => {
+      this.ctx.log.info(this.redact(line));
+      lastLines = [...lastLines.slice(-4), this.redact(line)];
+    });
+    const [code, killedBy] = await once(gateway, "close").finally(() => signal.removeEventListener("abort", leave));
+    return `The gateway ended (${killedBy ?? code}).\n${lastLines.join("\n")}`;
+  }
+
+  /** @param {Launch} launch */
+  async #arguments({ port, dshVersion }) {
+    const { dataDir, pluginId } = this.ctx;
+    const args = ["serve", "--exit-with-stdin", "--data-dir", this.dataDir, "--dsh-home", path.join(dataDir, "dsh-home")];
+    args.push("--listen", `127.0.0.1:${port ?? (await this.#formerPortIfFree())}`, "--hana-plugin-id", pluginId);
+    args.push("--hana-home", process.env.HANA_HOME ?? path.join(this.ctx.pluginDir, "../.."));
+    if (dshVersion) return [...args, "--dsh-version", dshVersion];
+    // Once a dsh has run, the gateway remembers which.
+    const dshanas = path.join(dataDir, "dsh-pkg/node_modules/@deepseek-ai/dsh/lib/bin.js");
+    const isFirstRun = !fs.existsSync(path.join(this.dataDir, "dsh.json"));
+    return isFirstRun && fs.existsSync(dshanas) ? [...args, "--dsh", dshanas] : args;
+  }
+
+  /** The browser keeps dsh's drafts and layout for each port, so the same one is best. */
+  async #formerPortIfFree() {
+    const probe = net.createServer();
+    try {
+      const port = Number(new URL(this.#lastContact().url).port);
+      await once(probe.listen(port, "127.0.0.1"), "listening");
+      await once(probe.close(), "close");
+      return port;
+    } catch {
+      return 0;
+    }
+  }
+
+  /** @param {Launch} launch */
+  #environment({ apiKey, node, npmRegistry }) {
+    return {
+      ...process.env,
+      DSH_NODE: node ?? process.execPath,
+      // Hana's Node comes without npm.
+      DSH_NPM: path.join(this.ctx.pluginDir, "npm/bin/npm-cli.js"),
+      ...(apiKey && { DEEPSEEK_API_KEY: apiKey }),
+      ...(npmRegistry && { npm_config_registry: npmRegistry }),
+    };
+  }
+}

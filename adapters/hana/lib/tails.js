@@ -1,0 +1,32 @@
+// The last of what each running op has written, for its card.
+import readline from "node:readline";
+import { Readable } from "node:stream";
+
+export const TAIL_LENGTH = 600;
+
+export class Tails {
+  /** @type {Map<string, string>} */
+  #byOp = new Map();
+
+  /** @param {import("./client.js").Client} client @param {AbortSignal} signal */
+  constructor(client, signal) {
+    client.repeat(() => this.#listen(client, signal), 1000, signal);
+  }
+
+  /** @param {string} opId */
+  of(opId) {
+    return this.#byOp.get(opId);
+  }
+
+  /** @param {import("./client.js").Client} client @param {AbortSignal} signal */
+  async #listen(client, signal) {
+    const { body } = await client.send("events", { signal });
+    this.#byOp.clear();
+    for await (const line of readline.createInterface(Readable.fromWeb(/** @type {any} */ (body)))) {
+      if (!line.startsWith("data: ")) continue;
+      const { type, data } = JSON.parse(line.slice("data: ".length));
+      if (type === "op.output") this.#byOp.set(data.opId, ((this.of(data.opId) ?? "") + data.text).slice(-TAIL_LENGTH));
+      if (type === "op.finished") this.#byOp.delete(data.opId);
+    }
+  }
+}

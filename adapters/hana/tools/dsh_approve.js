@@ -1,0 +1,47 @@
+import { Plugin } from "../lib/plugin.js";
+import { toolResult } from "../lib/wording.js";
+
+export const name = "dsh_approve";
+export const description = "Allow or reject what a dsh task asks permission for, or answer its question. Judge the real arguments, not the stated reason.";
+export const sessionPermission = {
+  kind: "external_side_effect",
+  /** @param {Input} input */
+  describeSideEffect: ({ approvalId, outcome, answers }) => ({
+    kind: "external_approval",
+    summary: `Answers dsh's request ${approvalId}: ${answers?.length ? JSON.stringify(answers) : (outcome ?? "allowed-once")}`,
+    ruleId: "dsh-hanako-approve",
+  }),
+};
+export const parameters = {
+  type: "object",
+  required: ["opId", "approvalId"],
+  properties: {
+    opId: { type: "string" },
+    approvalId: { type: "string" },
+    outcome: { type: "string", enum: ["allowed-once", "rejected"], description: "For an approval; allowed-once by default." },
+    answers: {
+      type: "array",
+      description: "For a question: one entry each, with chosen labels in `selected` or free text in `custom`.",
+      items: {
+        type: "object",
+        required: ["id"],
+        properties: { id: { type: "string" }, selected: { type: "array", items: { type: "string" } }, custom: { type: "string" } },
+      },
+    },
+  },
+};
+
+/** @typedef {{opId: string, approvalId: string, outcome?: string, answers?: object[]}} Input */
+
+/** @param {Input} input @returns {Promise<ToolResult>} */
+export async function execute({ opId, approvalId, outcome = "allowed-once", answers }) {
+  const { client } = Plugin.current;
+  const { pendingApprovals } = await client.op(opId);
+  const asked = await client.approval(approvalId).catch(() => null);
+  if (asked?.opId !== opId) {
+    throw new Error(`${opId} has no approval ${approvalId}. Pending: ${pendingApprovals.map((it) => it.approvalId).join(", ") || "none"}`);
+  }
+  const decided = await client.approval(approvalId, answers?.length ? { answers } : { outcome });
+  const details = { opId, approvalId, toolName: decided.toolName, outcome: decided.outcome, accepted: true };
+  return toolResult(`${decided.outcome}: ${decided.toolName} · approvalId: ${approvalId} · opId: ${opId}`, details);
+}

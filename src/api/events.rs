@@ -1,0 +1,94 @@
+//! The event stream: notices, which resume where a client left off, and live output, which does not.
+
+use std::{collections::VecDeque, convert::Infallible};
+
+use axum::{
+    Extension,
+    extract::State,
+    response::{
+        IntoResponse,
+        sse::{Event, KeepAlive, Sse},
+    },
+};
+use futures_util::{StreamExt, stream};
+use http::HeaderMap;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::json;
+use tokio::sync::{broadcast, watch};
+
+use super::{Shared, extract::Query};
+use crate::{gate::Visitor, ledger::Ledger, observer::Output, problem::Problem, records::Notice};
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct EventsQuery {
+    /// Only this op's events.
+    op_id: Option<String>,
+}
+
+struct Subscriber {
+    ledger: Ledger,
+    changes: watch::Receiver<()>,
+    output: broadcast::Receiver<Output>,
+    only: Option<String>,
+    last_seq: i64,
+    unsent: VecDeque<(i64, Notice)>,
+}
+
+pub async fn stream(
+    State(app): Shared,
+    Extension(visitor): Extension<Visitor>,
+    Query(EventsQuery { op_id }): Query<EventsQuery>,
+    headers: HeaderMap,
+) -> Result<impl IntoResponse, Problem> {
+    let (mut changes, output) = (app.ledger.changes(), app.output.subscribe());
+    changes.mark_changed();
+    let resume = headers.get("last-event-id").map(|id| String::from_utf8_lossy(id.as_bytes()).into_owned());
+    // An id that is no longer kept gets every notice that is.
+    let last_seq = app
+        .ledger
+        .read(|db| resume.map_or_else(|| db.last_notice(), |id| Ok(db.notice_seq(&id)?.unwrap_or(0))))
+        .await?;
+    let subscriber =
+        Subscriber { ledger: app.ledger.clone(), changes, output, only: op_id, last_seq, unsent: VecDeque::new() };
+    let events = stream::unfold(subscriber, |mut subscriber| async { Some((subscriber.next().await?, subscriber)) });
+    let events =
+        stream::iter([Event::default().comment("")]).chain(events).take_until(visitor.welcome.cancelled_owned());
+    Ok(([("x-accel-buffering", "no")], Sse::new(events.map(Ok::<_, Infallible>)).keep_alive(KeepAlive::new())))
+}
+
+impl Subscriber {
+    /// Ends the stream if the ledger fails; the client then resumes it.
+    async fn next(&mut self) -> Option<Event> {
+        loop {
+            if let Some((seq, notice)) = self.unsent.pop_front() {
+                self.last_seq = seq;
+                if self.only.as_ref().is_none_or(|only| notice.data["opId"] == **only) {
+                    return Some(
+                        Event::default().id(&notice.id).event(notice.kind.as_str()).data(json!(notice).to_string()),
+                    );
+                }
+                continue;
+            }
+            tokio::select! {
+                biased;
+                // A listener that lags misses some live text; the op's output has all of it.
+                output = self.output.recv() => {
+                    if let Some(output) = output.ok().filter(|it| self.only.as_ref().is_none_or(|only| it.op_id == *only)) {
+                        let body = json!({"type": "op.output", "data": output});
+                        return Some(Event::default().event("op.output").data(body.to_string()));
+                    }
+                }
+                changed = self.changes.changed() => {
+                    changed.ok()?;
+                    let after = self.last_seq;
+                    self.unsent = self.ledger.read(move |db| db.notices_after(after)).await.ok()?.into();
+                    if !self.unsent.is_empty() {
+                        self.changes.mark_changed();
+                    }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,186 @@
+//! Makes dsh do what the ledger says should be happening. It keeps no state of its own, so a restart loses nothing.
+
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use tokio::task::JoinHandle;
+use tracing::Instrument;
+
+use super::{
+    Decider,
+    limits::{self, Daily},
+    placement::ensure_usable,
+};
+use crate::{
+    dsh::{Client, Kind, Link, Session},
+    ledger::{self, Ledger, Queued, Stopping},
+    money::Money,
+    problem::Problem,
+    records::{Approval, OpStatus, StopReason, Time},
+};
+
+/// How often deadlines are looked at, and the least time between two tries of one job.
+const TICK: Duration = Duration::from_millis(200);
+
+#[derive(Clone)]
+pub struct Dispatcher {
+    pub link: Arc<Link>,
+    pub ledger: Ledger,
+    pub decider: Arc<Decider>,
+    pub daily_budget: Option<Money>,
+}
+
+enum Job {
+    Send(Queued),
+    Stop(Stopping),
+    Expire(Box<Approval>),
+}
+
+impl Job {
+    fn key(&self) -> String {
+        match self {
+            Job::Send(queued) => format!("send {}", queued.op_id),
+            Job::Stop(stopping) => format!("stop {}", stopping.op),
+            Job::Expire(approval) => format!("expire {}", approval.approval_id),
+        }
+    }
+}
+
+impl Dispatcher {
+    pub async fn run(self) {
+        let mut changes = self.ledger.changes();
+        let mut in_hand = HashMap::<String, JoinHandle<()>>::new();
+        loop {
+            in_hand.retain(|_, task| !task.is_finished());
+            // A ledger that fails says so in health, and is tried again.
+            let (jobs, has_deadlines) = self.look().await.unwrap_or((Vec::new(), true));
+            let waiting = has_deadlines || !jobs.is_empty();
+            if let Some(client) = self.link.client() {
+                for job in jobs {
+                    let span = tracing::info_span!("op", job = job.key());
+                    in_hand
+                        .entry(job.key())
+                        .or_insert_with(|| tokio::spawn(self.clone().perform(job, client.clone()).instrument(span)));
+                }
+            }
+            tokio::select! {
+                _ = changes.changed() => {}
+                () = tokio::time::sleep(TICK), if waiting => {}
+            }
+        }
+    }
+
+    /// Tells ops that have reached a limit to stop. Returns what there is to do, and whether any clock is running.
+    async fn look(&self) -> Result<(Vec<Job>, bool), ledger::Error> {
+        let budget = self.daily_budget;
+        let (orders, daily) = self
+            .ledger
+            .read(move |db| {
+                Ok((
+                    db.orders()?,
+                    budget.map(|budget| db.delegated_spend_today().map(|spent| Daily { budget, spent })).transpose()?,
+                ))
+            })
+            .await?;
+        for order in &orders {
+            if let Some((reason, why)) = limits::reached(order, daily) {
+                let op = order.op;
+                self.ledger.write(move |db| db.stop_op(op, reason, &why)).await?;
+            }
+        }
+        // Only ops whose limits were just looked at may be sent.
+        let checked: Vec<_> = orders.iter().map(|order| order.op).collect();
+        let jobs = self.ledger.read(move |db| {
+            let sends = db.next_in_queues()?.into_iter().filter(|queued| checked.contains(&queued.op)).map(Job::Send);
+            let overdue =
+                db.pending_approvals()?.into_iter().filter(|it| it.expires_at.is_some_and(|at| at <= Time::now()));
+            Ok(sends
+                .chain(db.ops_to_stop()?.into_iter().map(Job::Stop))
+                .chain(overdue.map(|it| Job::Expire(it.into())))
+                .collect())
+        });
+        Ok((jobs.await?, !orders.is_empty()))
+    }
+
+    async fn perform(self, job: Job, client: Arc<Client>) {
+        let done = match job {
+            Job::Send(queued) => self.send(&queued, &client).await,
+            Job::Stop(stopping) => self.stop(stopping, &client).await,
+            Job::Expire(approval) => self
+                .decider
+                .decide(&approval.approval_id, limits::answer_of_silence(&approval), "timeout")
+                .await
+                .map(drop),
+        };
+        if let Err(problem) = done {
+            tracing::debug!("will look again: {problem}");
+        }
+        tokio::time::sleep(TICK).await;
+    }
+
+    /// An outage leaves the op queued or, once the prompt may have gone, for dsh's log to account for.
+    async fn send(&self, queued: &Queued, client: &Client) -> Result<(), Problem> {
+        match self.prepare_and_prompt(queued, client).await {
+            Err(problem) if !matches!(problem.code, "dsh_unreachable" | "ledger_unavailable") => {
+                let op = queued.op;
+                let fail = move |db: &ledger::Db| {
+                    db.finish_op(op, OpStatus::Error, Some(StopReason::Error), Some(&problem.detail), Time::now())
+                };
+                Ok(self.ledger.write(fail).await?)
+            }
+            sent => sent,
+        }
+    }
+
+    async fn prepare_and_prompt(&self, queued: &Queued, client: &Client) -> Result<(), Problem> {
+        let Queued { op, op_id, session_id, cwd, task, selection, permission_mode } = queued;
+        ensure_usable(&self.ledger, session_id, cwd).await?;
+        let session = Session { id: session_id.clone(), ..Session::default() };
+        if !self.knows_every_turn(client, &session).await? {
+            return Ok(());
+        }
+        // Always, since the session keeps the last op's choice.
+        client.select_model(session_id, selection).await?;
+        // Choosing can take a while, and a person's turn must never run under this op's permission mode.
+        let op = *op;
+        if !self.knows_every_turn(client, &session).await?
+            || !self.ledger.read(move |db| Ok(db.next_in_queues()?.iter().any(|next| next.op == op))).await?
+        {
+            return Ok(());
+        }
+        client.set_permission_mode(session_id, *permission_mode).await?;
+        if self.ledger.write(move |db| db.mark_sent(op)).await? {
+            client.prompt(session_id, op_id, task).await?;
+            tracing::info!(session = session_id, "sent");
+        }
+        Ok(())
+    }
+
+    /// dsh cancels whatever turn is current, so each is first checked to be still this op's.
+    async fn stop(&self, Stopping { op, working, in_dsh_queue }: Stopping, client: &Client) -> Result<(), Problem> {
+        if let Some((session_id, message_id)) = in_dsh_queue {
+            client.unqueue(&session_id, &message_id).await?;
+            return Ok(self.ledger.write(move |db| db.finish_unqueued(op)).await?);
+        }
+        for session in working {
+            let id = session.id.clone();
+            let is_still_ours = move |db: &ledger::Db| {
+                Ok(db.ops_to_stop()?.iter().any(|it| it.op == op && it.working.iter().any(|it| it.id == id)))
+            };
+            if self.knows_every_turn(client, &session).await?
+                && self.ledger.read(is_still_ours).await?
+                && let Err(error) = client.cancel_turn(&session).await
+            {
+                // A foreground subagent refuses, and ends with its parent's turn.
+                tracing::debug!(session = session.id, "cannot cancel: {error}");
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether no turn has begun or ended in the session that the ledger has yet to hear of.
+    async fn knows_every_turn(&self, client: &Client, session: &Session) -> Result<bool, Problem> {
+        let id = session.id.clone();
+        let unread = client.history(session, self.ledger.read(move |db| db.mark(&id)).await?).await?.events;
+        Ok(!unread.iter().any(|event| matches!(event.kind, Kind::TurnStarted(_) | Kind::TurnEnded(_))))
+    }
+}
