@@ -5,12 +5,12 @@ import fs from "node:fs";
 import path from "node:path";
 import { PAGE_SANDBOX, openUnderFile } from "./browser.js";
 import { Gateway } from "./gateway.js";
-import { BINARY, freePort, until } from "./rig.js";
+import { BINARY, RIG, freePort, until } from "./rig.js";
 
 export class Hana {
   /** `node` is the Node that Hana's server runs on. */
   constructor(scope, { model, env, node = process.execPath }) {
-    Object.assign(this, { scope, node, env: scope.environment(model, { DEEPSEEK_API_KEY: undefined, ...env }) });
+    Object.assign(this, { scope, node, env: scope.environment(model, { DEEPSEEK_API_KEY: undefined, DSH_RIG: RIG, ...env }) });
     this.dataDir = path.join(this.env.HANA_HOME, "plugin-data/dsh-hanako");
     const [zip, plugin] = [path.join(scope.folder(), "plugin.zip"), path.join(this.env.HANA_HOME, "plugins/dsh-hanako")];
     execFileSync(BINARY, ["hana-plugin", "--out", zip]);
