@@ -20,10 +20,12 @@ pub mod dsh;
 pub mod ledger;
 
 // Work that goes on with no request in flight.
+mod doctor;
 mod notify;
 mod observer;
 mod ops;
 mod supervisor;
+mod tls;
 
 // The request path.
 mod api;

@@ -1,4 +1,4 @@
-//! The gateway's own small pages: logging in, and errors for a person to read.
+//! The gateway's own pages: the console, an approval, logging in, and errors for a person to read.
 
 use axum::response::{IntoResponse, Response};
 use base64::{Engine, engine::general_purpose::STANDARD};
@@ -9,6 +9,46 @@ use crate::{problem::Problem, records::Language, text::escape_html};
 
 const STYLE: &str = concat!(include_str!("../pages/base.css"), include_str!("../pages/notice.css"));
 const LOGIN_SCRIPT: &str = include_str!("../pages/login.js");
+
+macro_rules! assets {
+    ($($name:literal)+) => { &[$(($name, include_str!(concat!("../pages/console/", $name)))),+] };
+}
+
+const ASSETS: &[(&str, &str)] = assets! {
+    "api.js" "approval.js" "console.js" "devices.js" "dom.js" "format.js" "frame.js" "link.js" "ops.js" "search.js" "spend.js" "state.js"
+};
+const CONSOLE_STYLE: &str = concat!(include_str!("../pages/base.css"), include_str!("../pages/console/console.css"));
+const CONSOLE_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; \
+    base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'";
+
+pub fn console(hana_origin: Option<&str>) -> Response {
+    application("/gateway/assets", "console.js", hana_origin.unwrap_or(""))
+}
+
+/// `assets` is under the link's own path, since its holder may have no credential.
+pub fn approval(assets: &str) -> Response {
+    application(assets, "link.js", "")
+}
+
+fn application(assets: &str, script: &str, hana_origin: &str) -> Response {
+    let (assets, hana_origin) = (escape_html(assets), escape_html(hana_origin));
+    let html = format!(
+        r#"<!doctype html><html data-hana-origin="{hana_origin}"><meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1, viewport-fit=cover"><meta name="referrer" content="same-origin">
+<title>dsh-gateway</title><link rel="icon" href="data:,"><link rel="stylesheet" href="{assets}/console.css">
+<script type="module" src="{assets}/{script}"></script><body></body></html>"#
+    );
+    ([(header::CONTENT_TYPE, "text/html; charset=utf-8"), (header::CONTENT_SECURITY_POLICY, CONSOLE_POLICY)], html)
+        .into_response()
+}
+
+pub fn asset(name: &str) -> Result<Response, Problem> {
+    let script =
+        ASSETS.iter().find(|(known, _)| *known == name).map(|(_, text)| ("text/javascript; charset=utf-8", *text));
+    let found = script.or((name == "console.css").then_some(("text/css; charset=utf-8", CONSOLE_STYLE)));
+    let (media_type, text) = found.ok_or_else(|| Problem::not_found("not_found", "the console has no such file"))?;
+    Ok(([(header::CONTENT_TYPE, media_type)], text).into_response())
+}
 
 /// The reader's language, if the request is a browser going to a page.
 pub fn navigation(headers: &HeaderMap) -> Option<Language> {
@@ -46,6 +86,9 @@ pub fn problem(problem: &Problem, language: Language) -> Response {
             ("请先登录", "在网关所在的电脑上运行 dsh-gateway open 获取登录链接；手机等其他设备用 dsh-gateway pair。"),
             ("Please log in", ""),
         ),
+        _ if problem.code == "bad_link" => {
+            language.pick(("链接已失效", "待处理的请求都在控制台里。"), ("This link no longer works", ""))
+        }
         StatusCode::FORBIDDEN => language.pick(("访问被拒绝", ""), ("Not allowed", "")),
         _ => language.pick(("出错了", ""), ("Something went wrong", "")),
     };

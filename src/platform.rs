@@ -14,6 +14,19 @@ pub fn conda_bin(prefix: &Path) -> PathBuf {
     if cfg!(windows) { prefix.to_owned() } else { prefix.join("bin") }
 }
 
+/// What dsh confines commands with on this machine, if anything.
+pub fn sandbox_backend() -> Option<&'static str> {
+    if cfg!(windows) {
+        return Some("Windows ACLs; if bash fails with E_ACCESSDENIED, dsh's file tools still work");
+    }
+    if cfg!(target_os = "macos") {
+        return Path::new("/usr/bin/sandbox-exec").exists().then_some("sandbox-exec");
+    }
+    let bubblewrap = Command::new("bwrap").args(["--ro-bind", "/", "/", "true"]).output();
+    let landlock = || fs::read_to_string("/sys/kernel/security/lsm").is_ok_and(|modules| modules.contains("landlock"));
+    if bubblewrap.is_ok_and(|run| run.status.success()) { Some("bubblewrap") } else { landlock().then_some("Landlock") }
+}
+
 /// Quotes a word for a POSIX shell or for PowerShell.
 pub fn shell_quote(word: &str) -> String {
     format!("'{}'", word.replace('\'', if cfg!(windows) { "''" } else { r"'\''" }))

@@ -2,14 +2,20 @@
 
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use hmac::{Hmac, KeyInit, Mac};
+use serde::{Serialize, de::DeserializeOwned};
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
-/// 256 random bits.
-pub fn random() -> String {
+use crate::records::Time;
+
+pub fn random_bytes() -> [u8; 32] {
     let mut bytes = [0; 32];
     getrandom::fill(&mut bytes).expect("the operating system provides randomness");
-    encode(bytes)
+    bytes
+}
+
+pub fn random() -> String {
+    encode(random_bytes())
 }
 
 /// A short unique id such as `op_3f9c0a51d27b48e6`.
@@ -42,4 +48,31 @@ pub fn encode(bytes: impl AsRef<[u8]>) -> String {
 
 pub fn decode(text: &str) -> Option<Vec<u8>> {
     URL_SAFE_NO_PAD.decode(text).ok()
+}
+
+/// Signs a value, which stays readable, for one purpose and until a time.
+pub fn seal(key: &str, purpose: &str, value: &impl Serialize, expires_at: Time) -> String {
+    let body = encode(serde_json::json!([value, expires_at.0]).to_string());
+    format!("{body}.{}", sign(key, &format!("{purpose} {body}")))
+}
+
+pub fn unseal<T: DeserializeOwned>(key: &str, purpose: &str, sealed: &str) -> Option<T> {
+    let (body, _) =
+        sealed.split_once('.').filter(|(body, given)| same(given, &sign(key, &format!("{purpose} {body}"))))?;
+    let (value, expires_at): (T, i64) = serde_json::from_slice(&decode(body)?).ok()?;
+    (expires_at > Time::now().0).then_some(value)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_seal_opens_only_with_its_key_for_its_purpose_and_in_its_life() {
+        let sealed = |life| seal("key", "frame", &7, Time(Time::now().0 + life));
+        assert_eq!(unseal("key", "frame", &sealed(60_000)), Some(7));
+        assert_eq!(unseal::<i32>("other", "frame", &sealed(60_000)), None);
+        assert_eq!(unseal::<i32>("key", "link", &sealed(60_000)), None);
+        assert_eq!(unseal::<i32>("key", "frame", &sealed(-1)), None);
+    }
 }

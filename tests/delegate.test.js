@@ -221,7 +221,10 @@ for (const release of ONE_PER_WIRE) {
     test("every documented operation has been exercised", async () => {
       for (const route of ["search?q=hello&page=1", "usage?format=csv", "key", "openapi.json"]) await gateway.api(route);
       await gateway.api("import", "");
-      await gateway.api("links", {});
+      await gateway.logIn();
+      await gateway.api("audit");
+      await gateway.api("doctor", {});
+      await gateway.request(`/gateway/v1/devices/${(await gateway.api("devices")).devices[0].deviceId}`, { method: "DELETE", headers: gateway.bearer });
       await gateway.api("stop", "");
       assert.deepEqual([...contract.unused], []);
     });

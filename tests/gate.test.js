@@ -174,7 +174,7 @@ test("ambiguous framing never lets a second request past the gate", async (t) =>
 });
 
 test("commands that grant access are refused inside dsh's shell", async () => {
-  for (const args of [["open"], ["run", "x"], ["mcp"], ["approve", "x"], ["answer", "x", "y"]]) {
+  for (const args of [["open"], ["run", "x"], ["mcp"], ["pair"], ["approve", "x"], ["answer", "x", "y"]]) {
     const { code, err } = await gateway.cli(args, { env: { DSH_WEB_URL: "http://127.0.0.1:1" } });
     assert.deepEqual([code, /inside dsh's shell/.test(err)], [1, true], args[0]);
   }

@@ -33,7 +33,7 @@ interface Approval {
   toolName: string | null;
   args: unknown;
   reason: string | null;
-  questions: { id: string; question: string; detail?: string; options: { label: string }[]; multiSelect: boolean }[] | null;
+  questions: { id: string; question: string; detail?: string; options: { label: string; description?: string }[]; multiSelect: boolean }[] | null;
   expiresAt: string | null;
   outcome: string | null;
 }

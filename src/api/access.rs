@@ -2,7 +2,7 @@
 
 use axum::{
     Extension, Json,
-    extract::State,
+    extract::{FromRequest, Request, State},
     response::{IntoResponse, Response},
 };
 use http::{HeaderMap, HeaderValue, StatusCode, Uri, header};
@@ -14,7 +14,7 @@ use crate::{
     gate::{Identity, Peer, Place, SURFACE_QUERY, Visitor},
     pages,
     problem::Problem,
-    records::LoginLink,
+    records::{LinkRequest, LoginLink},
 };
 
 /// A cookie must not be able to mint a way back in that would outlive its own revocation.
@@ -30,12 +30,26 @@ pub fn require_adapter(visitor: &Visitor) -> Result<(), Problem> {
 
 pub fn login_link(app: &App, base: &str) -> LoginLink {
     let (code, expires_at) = app.gate.devices.new_code();
-    LoginLink { url: format!("{base}/gateway/login#{code}"), expires_at }
+    LoginLink { url: format!("{base}/gateway/login#{code}"), expires_at, fingerprint: None }
 }
 
-pub async fn new_link(State(app): Shared, Extension(visitor): Extension<Visitor>) -> Result<Json<LoginLink>, Problem> {
+pub async fn new_link(
+    State(app): Shared,
+    Extension(visitor): Extension<Visitor>,
+    request: Request,
+) -> Result<Json<LoginLink>, Problem> {
     require_adapter(&visitor)?;
-    Ok(Json(login_link(&app, &app.local_url)))
+    if !Body::<LinkRequest>::from_request(request, &()).await?.0.remote {
+        return Ok(Json(login_link(&app, &app.local_url)));
+    }
+    let detail = "other devices cannot reach this gateway; start it with --tls-listen 0.0.0.0:3443, or with --public-url behind a front proxy";
+    let base = app.remote_url().ok_or_else(|| Problem::conflict("no_public_address", detail))?;
+    let fingerprint = app
+        .tls
+        .as_ref()
+        .filter(|_| app.settings.public_url.is_empty())
+        .map(|tls| tls.certificate().fingerprint.clone());
+    Ok(Json(LoginLink { fingerprint, ..login_link(&app, &base) }))
 }
 
 pub async fn login_page(headers: HeaderMap) -> Response {

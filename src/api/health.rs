@@ -3,11 +3,12 @@
 use axum::{Extension, Json, extract::State};
 use http::StatusCode;
 
-use super::{Shared, access::require_adapter};
+use super::{Shared, access::require_adapter, extract::Body};
 use crate::{
+    doctor::{Doctor, Running},
     gate::Visitor,
     problem::Problem,
-    records::{self, Health, KeyStatus, Time},
+    records::{self, CheckList, CheckRequest, Health, KeyStatus, Time},
 };
 
 pub async fn health(State(app): Shared) -> Json<Health> {
@@ -32,6 +33,11 @@ pub async fn health(State(app): Shared) -> Json<Health> {
 pub async fn key(State(app): Shared) -> Result<Json<KeyStatus>, Problem> {
     let client = app.link.client().ok_or_else(|| app.status.not_ready())?;
     Ok(Json(KeyStatus { source: client.key_source().await? }))
+}
+
+pub async fn doctor(State(app): Shared, Body(CheckRequest { notify }): Body<CheckRequest>) -> Json<CheckList> {
+    let running = Some(Running { link: &app.link, status: &app.status, ledger: &app.ledger, url: &app.local_url });
+    Json(CheckList { checks: Doctor { data: &app.data, settings: &app.settings, running }.examine(notify).await })
 }
 
 pub async fn stop(State(app): Shared, Extension(visitor): Extension<Visitor>) -> Result<StatusCode, Problem> {

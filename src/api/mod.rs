@@ -1,7 +1,10 @@
 //! The gateway's own HTTP API. `docs/api.md` describes it.
 
 mod access;
+mod approval_link;
 mod approvals;
+mod console;
+mod devices;
 mod events;
 mod extract;
 mod health;
@@ -13,7 +16,7 @@ use std::sync::Arc;
 
 use axum::{
     Router,
-    routing::{get, post},
+    routing::{delete, get, post},
 };
 use http::StatusCode;
 use tokio::sync::broadcast;
@@ -21,18 +24,25 @@ use tokio_util::sync::CancellationToken;
 
 pub use self::access::{enter_frame, login_link};
 use crate::{
+    config::{DataDir, Settings},
     dsh::Link,
     gate::Gate,
     ledger::Ledger,
+    notify::link::{self, LinkSigner},
     observer::Output,
     ops::{Decider, Intake},
     problem::Problem,
     status::Status,
+    tls::Tls,
 };
 
 /// All that the handlers share.
 pub struct App {
+    pub data: DataDir,
+    pub settings: Settings,
     pub gate: Gate,
+    pub tls: Option<Arc<Tls>>,
+    pub signer: LinkSigner,
     pub ledger: Ledger,
     pub link: Arc<Link>,
     pub status: Status,
@@ -45,16 +55,28 @@ pub struct App {
     pub port: u16,
 }
 
+impl App {
+    /// The address that other devices use, if they have one.
+    pub fn remote_url(&self) -> Option<String> {
+        self.settings.public_url.first().map(ToString::to_string).or_else(|| Some(self.tls.as_ref()?.url()))
+    }
+}
+
 type Shared = axum::extract::State<Arc<App>>;
 
 /// Whether a path is one of [`open_routes`].
 pub fn is_open(path: &str) -> bool {
-    path == "/gateway/login"
+    path == "/gateway/login" || path.starts_with(link::PATH)
 }
 
 /// The routes that carry their own proof instead of a credential.
 pub fn open_routes(app: Arc<App>) -> Router {
-    with_errors(Router::new().route("/gateway/login", get(access::login_page).post(access::log_in))).with_state(app)
+    let router = Router::new()
+        .route("/gateway/login", get(access::login_page).post(access::log_in))
+        .route("/gateway/approval/{token}", get(approval_link::page).post(approval_link::decide))
+        .route("/gateway/approval/{token}/state", get(approval_link::state))
+        .route("/gateway/approval/{token}/assets/{name}", get(approval_link::asset));
+    with_errors(router).with_state(app)
 }
 
 /// The routes behind the gate.
@@ -73,9 +95,18 @@ pub fn routes(app: Arc<App>) -> Router {
         .route("/search", get(reports::search))
         .route("/import", post(reports::import))
         .route("/links", post(access::new_link))
+        .route("/devices", get(devices::list))
+        .route("/devices/{device_id}", delete(devices::revoke))
+        .route("/audit", get(devices::audit))
+        .route("/doctor", post(health::doctor))
         .route("/key", get(health::key))
         .route("/stop", post(health::stop));
-    let router = Router::new().route("/webui/health", get(health::health)).nest("/gateway/v1", v1);
+    let router = Router::new()
+        .route("/webui/health", get(health::health))
+        .route("/gateway", get(console::page))
+        .route("/gateway/", get(console::page))
+        .route("/gateway/assets/{name}", get(console::asset))
+        .nest("/gateway/v1", v1);
     with_errors(router.route("/api/{*search_call}", post(reports::search_box))).with_state(app)
 }
 

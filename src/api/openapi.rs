@@ -33,8 +33,12 @@ pub async fn document() -> Json<Value> {
         .query::<EventsQuery>()
         .gives_text("text/event-stream");
     api.route("post import", "Take in DSHana's ops.jsonl or ops.json, sent as the body").gives::<ImportReport>(200);
-    api.route("post links", "Make a login link; bearer token only").gives::<LoginLink>(200);
+    api.route("post links", "Make a login link; bearer token only").takes::<LinkRequest>().gives::<LoginLink>(200);
     api.route("get key", "Whether dsh has an API key; never the key").gives::<KeyStatus>(200);
+    api.route("get devices", "Logged-in devices").gives::<DeviceList>(200);
+    api.route("delete devices/{deviceId}", "Log a device out and cut its connections").gives_nothing();
+    api.route("get audit", "Logins, revocations and decisions").gives::<AuditList>(200);
+    api.route("post doctor", "Check all that the gateway depends on").takes::<CheckRequest>().gives::<CheckList>(200);
     api.route("post stop", "Stop the gateway; bearer token only").gives_nothing();
     api.route("get openapi.json", "This document").gives::<Value>(200);
     Json(api.finish())

@@ -3,6 +3,8 @@
 mod approvals;
 mod background;
 mod client;
+mod devices;
+mod doctor;
 mod follow;
 mod hana_plugin;
 mod mcp;
@@ -58,6 +60,12 @@ enum Command {
     Stop,
     /// Print a fresh login link for a browser on this machine
     Open,
+    /// Print a login link and its QR code for another device
+    Pair(devices::Pair),
+    /// List or revoke logged-in devices
+    Devices(devices::Devices),
+    /// Check all that the gateway depends on, and say how to mend it
+    Doctor(doctor::Doctor),
     /// Delegate a task to dsh and report on it
     Run(Box<run::Run>),
     /// Stop an op and its subagents, or take it out of the queue
@@ -134,6 +142,9 @@ async fn execute(command: Command, data: DataDir) -> anyhow::Result<Exit> {
         Command::Run(run) => return run.run(&data).await,
         Command::Cancel(cancel) => cancel.run(&client()?).await?,
         Command::HanaPlugin(plugin) => plugin.run(&data).await?,
+        Command::Pair(pair) => pair.run(&client()?).await?,
+        Command::Devices(devices) => devices.run(&client()?).await?,
+        Command::Doctor(doctor) => return doctor.run(&data).await,
         Command::Mcp => mcp::serve(data).await?,
         Command::Skill(skill) => skill.run()?,
         Command::Approve(approve) => approve.run(&client()?).await?,
@@ -148,6 +159,6 @@ async fn execute(command: Command, data: DataDir) -> anyhow::Result<Exit> {
 
 impl Command {
     fn grants_access(&self) -> bool {
-        matches!(self, Self::Open | Self::Run(_) | Self::Mcp | Self::Approve(_) | Self::Answer(_))
+        matches!(self, Self::Open | Self::Pair(_) | Self::Run(_) | Self::Mcp | Self::Approve(_) | Self::Answer(_))
     }
 }

@@ -100,8 +100,7 @@ impl Ops {
                 text::one_line(&op.task, 40),
             ]
         });
-        let heading = print::heading("OP,STATUS,CALLER,STARTED,TOOK,COST,TASK");
-        print::table(&[heading].into_iter().chain(rows).collect::<Vec<_>>(), 4..6)
+        print::table("OP,STATUS,CALLER,STARTED,TOOK,COST,TASK", rows, 4..6)
     }
 }
 

@@ -33,10 +33,15 @@ pub fn json(record: &impl Serialize) -> anyhow::Result<()> {
     line(&serde_json::to_string_pretty(record)?)
 }
 
-/// The first row is the heading. Columns from `figures` on are aligned right.
-pub fn table(rows: &[Vec<String>], figures: std::ops::Range<usize>) -> anyhow::Result<()> {
+/// `heading` is the columns' names, between commas. Those in `figures` are aligned right.
+pub fn table(
+    heading: &str,
+    rows: impl IntoIterator<Item = Vec<String>>,
+    figures: std::ops::Range<usize>,
+) -> anyhow::Result<()> {
     let one_line = |cell: &String| text::visible(cell).replace(['\n', '\t'], " ");
-    let rows: Vec<Vec<_>> = rows.iter().map(|row| row.iter().map(one_line).collect()).collect();
+    let rows = [heading.split(',').map(str::to_owned).collect()].into_iter().chain(rows);
+    let rows: Vec<Vec<_>> = rows.map(|row| row.iter().map(one_line).collect()).collect();
     let columns = rows.first().map_or(0, Vec::len);
     let widths: Vec<_> =
         (0..columns).map(|at| rows.iter().filter_map(|row| Some(row.get(at)?.width())).max().unwrap_or(0)).collect();
@@ -48,10 +53,6 @@ pub fn table(rows: &[Vec<String>], figures: std::ops::Range<usize>) -> anyhow::R
         cells.collect::<Vec<_>>().join("  ").trim_end().to_owned()
     });
     line(&lines.collect::<Vec<_>>().join("\n"))
-}
-
-pub fn heading(names: &str) -> Vec<String> {
-    names.split(',').map(str::to_owned).collect()
 }
 
 /// With thousands separators.

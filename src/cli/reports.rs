@@ -41,16 +41,17 @@ impl Usage {
             let counts = [it.requests, it.input_tokens + it.cache_write_tokens, it.cache_read_tokens, it.output_tokens];
             [name].into_iter().chain(counts.map(print::count)).chain([print::hit_rate(it), print::cost(it)]).collect()
         };
-        let mut rows = vec![print::heading(&format!(
-            "{},REQUESTS,CACHE MISS,CACHE HIT,OUTPUT,HIT RATE,COST",
-            self.by.as_str().to_uppercase()
-        ))];
+        let mut rows = Vec::new();
         for group in &report.groups {
             let title = group.title.as_ref().map(|title| format!("  {}", text::one_line(title, 24)));
             rows.push(row(format!("{}{}", group.key, title.unwrap_or_default()), &group.usage));
         }
         rows.push(row("total".to_owned(), &report.total));
-        print::table(&rows, 1..7)?;
+        print::table(
+            &format!("{},REQUESTS,CACHE MISS,CACHE HIT,OUTPUT,HIT RATE,COST", self.by.as_str().to_uppercase()),
+            rows,
+            1..7,
+        )?;
         print::line(&format!(
             "\nDays are in Beijing time. Prices were checked on {}.\nLeft out of the cost: {} requests with no known price, and {} for which dsh reported no usage.",
             report.prices_checked, report.total.unpriced_requests, report.total.unmetered_requests

@@ -3,7 +3,6 @@
 use std::{io::IsTerminal, time::Duration};
 
 use anyhow::ensure;
-use serde_json::json;
 use tokio_util::sync::CancellationToken;
 use tracing_subscriber::EnvFilter;
 
@@ -11,7 +10,7 @@ use super::{BadUsage, client::Client, print};
 use crate::{
     config::{DataDir, Settings},
     platform,
-    records::LoginLink,
+    records::{LinkRequest, LoginLink},
     server,
     supervisor::keeper,
 };
@@ -74,6 +73,6 @@ pub async fn stop(data: &DataDir) -> anyhow::Result<()> {
 }
 
 pub async fn open(client: &Client) -> anyhow::Result<()> {
-    let link: LoginLink = client.json(client.post("links").json(&json!({}))).await?;
+    let link: LoginLink = client.json(client.post("links").json(&LinkRequest { remote: false })).await?;
     print::line(&link.url)
 }

@@ -39,6 +39,10 @@ impl DataDir {
         self.join("config.toml")
     }
 
+    pub fn ledger(&self) -> PathBuf {
+        self.join("ledger.sqlite")
+    }
+
     pub fn create(&self) -> anyhow::Result<()> {
         platform::create_private_dir(&self.0).with_context(|| format!("cannot create {}", self.0.display()))
     }

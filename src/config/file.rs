@@ -21,7 +21,13 @@ pub fn read(path: &Path) -> anyhow::Result<Settings> {
         anyhow!(lines.join("\n"))
     })?;
     let folder = path.parent().unwrap_or(path);
-    let paths = [&mut settings.dsh, &mut settings.dsh_home, &mut settings.hana_home];
+    let paths = [
+        &mut settings.dsh,
+        &mut settings.dsh_home,
+        &mut settings.hana_home,
+        &mut settings.tls_cert,
+        &mut settings.tls_key,
+    ];
     for path in paths.into_iter().flatten() {
         *path = path.strip_prefix("~").map_or_else(|_| folder.join(&*path), |rest| user_home().join(rest));
     }

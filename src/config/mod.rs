@@ -2,6 +2,7 @@
 
 mod data_dir;
 mod file;
+mod notifiers;
 mod prices;
 pub mod values;
 
@@ -13,10 +14,11 @@ use serde::Deserialize;
 use self::values::{DayRange, HttpUrl, Listen, Origin, Seconds, UpstreamUrl, one_or_many};
 pub use self::{
     data_dir::{Contact, DataDir},
+    notifiers::{Notifier, WebhookKey},
     prices::{Price, Rates},
 };
 
-use crate::money::Money;
+use crate::{money::Money, records::Language};
 
 const DEFAULT_LISTEN: &str = "127.0.0.1:3090";
 
@@ -26,6 +28,15 @@ pub struct Settings {
     /// Address for plain HTTP; port 0 picks a free one [default: 127.0.0.1:3090]
     #[arg(long, value_name = "ADDR")]
     pub listen: Option<Listen>,
+    /// Address of a second listener, with TLS, for other machines; for example 0.0.0.0:3443
+    #[arg(long, value_name = "ADDR")]
+    pub tls_listen: Option<Listen>,
+    /// Its PEM certificate chain, reloaded when it changes [default: a generated one]
+    #[arg(long, value_name = "FILE")]
+    pub tls_cert: Option<PathBuf>,
+    /// Its PEM private key
+    #[arg(long, value_name = "FILE")]
+    pub tls_key: Option<PathBuf>,
     /// Another origin that the gateway is reached at, such as a front proxy's (repeatable)
     #[arg(long, value_name = "URL")]
     #[serde(deserialize_with = "one_or_many")]
@@ -53,10 +64,16 @@ pub struct Settings {
     #[serde(deserialize_with = "one_or_many")]
     pub webhook: Vec<HttpUrl>,
 
+    /// The language of pushes [default: the locale's]
+    #[arg(long, ignore_case = true)]
+    #[serde(deserialize_with = "values::any_case")]
+    pub lang: Option<Language>,
     /// CNY that delegated ops may spend in one Beijing day
     #[arg(long, value_name = "CNY")]
     pub daily_budget: Option<Money>,
 
+    #[arg(skip)]
+    pub notifier: Vec<Notifier>,
     #[arg(skip)]
     pub timeouts: Timeouts,
     #[arg(skip)]
@@ -96,6 +113,10 @@ impl Settings {
             (settings.dsh, settings.dsh_version, settings.upstream) = (flags.dsh, flags.dsh_version, flags.upstream);
         }
         settings.listen = flags.listen.or(settings.listen);
+        settings.tls_listen = flags.tls_listen.or(settings.tls_listen);
+        settings.tls_cert = flags.tls_cert.or(settings.tls_cert);
+        settings.tls_key = flags.tls_key.or(settings.tls_key);
+        settings.lang = flags.lang.or(settings.lang);
         settings.daily_budget = flags.daily_budget.or(settings.daily_budget);
         settings.dsh_home = flags.dsh_home.or(settings.dsh_home);
         settings.hana_home = flags.hana_home.or(settings.hana_home);
@@ -117,6 +138,8 @@ impl Settings {
             "`listen` is plain HTTP, and {listen} would send credentials over the network in the clear. \
              Use --tls-listen, or put an HTTPS proxy in front and name it with --public-url https://…"
         );
+        ensure!(self.tls_cert.is_some() == self.tls_key.is_some(), "`tls-cert` and `tls-key` go together");
+        ensure!(self.tls_cert.is_none() || self.tls_listen.is_some(), "`tls-cert` is of no use without `tls-listen`");
         let sources = [self.dsh.is_some(), self.dsh_version.is_some(), self.upstream.is_some()];
         ensure!(
             sources.into_iter().filter(|set| *set).count() <= 1,
@@ -130,7 +153,7 @@ impl Settings {
     }
 
     pub fn has_remote_users(&self) -> bool {
-        !self.public_url.is_empty()
+        self.tls_listen.is_some() || !self.public_url.is_empty()
     }
 
     /// The file with which Hana signs surface sessions.

@@ -18,6 +18,18 @@ macro_rules! deserialize_from_text {
 
 deserialize_from_text!(Listen, HttpUrl, Origin, UpstreamUrl, BeijingTime, DayRange);
 
+/// One of an enum's words, in any letter case.
+pub fn word<T: clap::ValueEnum + fmt::Display>(text: &str) -> Result<T, String> {
+    let valid = || T::value_variants().iter().map(T::to_string).collect::<Vec<_>>().join(", ");
+    T::from_str(text.trim(), true).map_err(|_| format!("`{text}` is not one of: {}", valid()))
+}
+
+pub fn any_case<'de, D: Deserializer<'de>, T: clap::ValueEnum + fmt::Display>(
+    deserializer: D,
+) -> Result<Option<T>, D::Error> {
+    word(&String::deserialize(deserializer)?).map(Some).map_err(de::Error::custom)
+}
+
 /// Takes one string where a list of them is expected.
 pub fn one_or_many<'de, D, T>(deserializer: D) -> Result<Vec<T>, D::Error>
 where

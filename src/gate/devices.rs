@@ -54,7 +54,40 @@ impl Devices {
 
     pub(super) fn holder_of(&self, cookie: &str) -> Option<Visitor> {
         let (device, welcome) = self.known().sessions.get(&secret::digest(cookie))?.clone();
-        (device.expires_at > Time::now()).then_some(Visitor { identity: Identity::Browser(device), welcome })
+        let revoked = welcome.is_cancelled() && !self.stop.is_cancelled();
+        (device.expires_at > Time::now() && !revoked)
+            .then_some(Visitor { identity: Identity::Browser(device), welcome })
+    }
+
+    /// Oldest first.
+    pub fn list(&self) -> Vec<Device> {
+        let mut devices: Vec<_> = self.known().sessions.values().map(|(device, _)| Device::clone(device)).collect();
+        devices.retain(|device| device.expires_at > Time::now());
+        devices.sort_by_key(|device| device.created_at);
+        devices
+    }
+
+    /// The device is cut off first, so that a ledger that fails cannot keep it in.
+    pub async fn revoke(&self, device_id: &str, by: String) -> Result<(), Problem> {
+        let hash = self
+            .known()
+            .sessions
+            .iter()
+            .find(|(_, (device, _))| device.device_id == device_id)
+            .map(|(hash, _)| hash.clone());
+        let session = hash.as_ref().and_then(|hash| self.known().sessions.get(hash).cloned());
+        let (device, welcome) =
+            session.ok_or_else(|| Problem::not_found("unknown_device", format!("there is no device `{device_id}`")))?;
+        welcome.cancel();
+        let stored = self.ledger.write(move |db| {
+            db.remove_device(&device.device_id)?;
+            db.audit("revoke", &by, &Identity::Browser(device).name())
+        });
+        stored.await.map_err(|error| {
+            Problem::unavailable("ledger_unavailable", format!("revoked only until a restart, so do it again: {error}"))
+        })?;
+        self.known().sessions.retain(|known, _| Some(known) != hash.as_ref());
+        Ok(())
     }
 
     /// A code that logs one browser in, and when it expires.

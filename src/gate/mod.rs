@@ -142,7 +142,7 @@ impl Gate {
 
     /// Under Hana's `file://` page the frame is a third party, where only this kind of cookie survives.
     pub fn frame_cookie(&self, hana_origin: Option<&str>) -> Result<HeaderValue, Problem> {
-        let sealed = Frame::new(hana_origin, Time(Time::now().0 + COOKIE_LIFE_MS))?.seal(&self.token);
+        let sealed = Frame::new(hana_origin)?.seal(&self.token, Time(Time::now().0 + COOKIE_LIFE_MS));
         set_cookie(Cookie::build((&self.frame_cookie, sealed)).same_site(SameSite::None).secure(true).partitioned(true))
     }
 

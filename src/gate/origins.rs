@@ -33,6 +33,10 @@ impl Origins {
         Self { public, certified: RwLock::default() }
     }
 
+    pub fn certify(&self, names: Vec<String>) {
+        *self.certified.write().unwrap_or_else(PoisonError::into_inner) = names;
+    }
+
     pub fn admit(&self, request: &Parts, peer: Peer) -> Result<Place, Problem> {
         let host = host_of(request)
             .ok_or_else(|| Problem::bad_request("bad_host", "a request needs exactly one valid Host"))?;

@@ -46,6 +46,8 @@ pub enum Error {
     Sql(#[from] rusqlite::Error),
     #[error("the ledger has format {0}, from a newer dsh-gateway; upgrade, or use another data folder")]
     TooNew(usize),
+    #[error("the ledger is damaged: {0}")]
+    Damaged(String),
     #[error("the ledger failed: {0}")]
     Crashed(#[from] tokio::task::JoinError),
 }
@@ -101,6 +103,17 @@ impl Ledger {
             Err(error @ Error::TooNew(_)) => Err(error),
             _ => Ok(ledger),
         }
+    }
+
+    /// Checks a ledger file without changing it.
+    pub async fn verify(path: PathBuf) -> std::result::Result<(), Error> {
+        tokio::task::spawn_blocking(move || {
+            let connection = connect(&path)?;
+            pending_migrations(&connection)?;
+            let verdict: String = connection.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;
+            if verdict == "ok" { Ok(()) } else { Err(Error::Damaged(verdict)) }
+        })
+        .await?
     }
 
     pub fn tariffs(&self) -> &Tariffs {
@@ -192,10 +205,9 @@ impl Shared {
         let mut connection = connect(&self.path)?;
         connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")?;
         let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        let format = transaction.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))? as usize;
-        for (done, migration) in (format..).zip(MIGRATIONS.get(format..).ok_or(Error::TooNew(format))?) {
+        for migration in pending_migrations(&transaction)? {
             transaction.execute_batch(migration)?;
-            transaction.pragma_update(None, "user_version", done as u32 + 1)?;
+            transaction.pragma_update(None, "user_version", MIGRATIONS.len() as u32)?;
         }
         let db = Db { sql: &transaction, shared: self };
         db.run("INSERT OR IGNORE INTO meta VALUES ('created_at', ?)", [Time::now()])?;
@@ -204,6 +216,11 @@ impl Shared {
         transaction.commit()?;
         Ok(connection)
     }
+}
+
+fn pending_migrations(connection: &Connection) -> std::result::Result<&'static [&'static str], Error> {
+    let format = connection.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))? as usize;
+    MIGRATIONS.get(format..).ok_or(Error::TooNew(format))
 }
 
 fn connect(path: &Path) -> Result<Connection> {

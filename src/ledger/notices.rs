@@ -27,7 +27,7 @@ pub struct Delivery {
 
 fn notice_in(row: &Row) -> Result<Notice> {
     let Json(data) = row.get("data")?;
-    Ok(Notice { id: row.get("notice_id")?, kind: row.get("type")?, timestamp: row.get("time")?, data })
+    Ok(Notice { id: row.get("notice_id")?, kind: row.get("type")?, timestamp: row.get("time")?, data, link: None })
 }
 
 impl Db<'_> {

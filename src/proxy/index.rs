@@ -20,13 +20,14 @@ use super::{
 use crate::text;
 
 /// The files share one scope, in this order.
-const SOURCES: [&str; 6] = [
+const SOURCES: [&str; 7] = [
     include_str!("../../theme/modules.js"),
     include_str!("../../theme/remote.js"),
     include_str!("../../theme/storage.js"),
     include_str!("../../theme/session.js"),
     include_str!("../../theme/frame.js"),
     include_str!("../../theme/theme.js"),
+    include_str!("../../theme/console-link.js"),
 ];
 
 static SCRIPT: LazyLock<String> = LazyLock::new(|| {

@@ -276,6 +276,9 @@ records! {
         pub timestamp: Time,
         /// The approval or the op.
         pub data: Value,
+        /// In a delivery to a notifier: the approval's own page, or the op in the console.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub link: Option<String>,
     }
 
     pub struct UsageReport {
@@ -341,8 +344,42 @@ records! {
         pub source: Option<String>,
     }
 
+    pub struct DeviceList {
+        pub devices: Vec<Device>,
+    }
+
+    pub struct AuditList {
+        /// The latest 200, newest first.
+        pub entries: Vec<AuditEntry>,
+    }
+
+    pub struct CheckRequest {
+        /// Also send a test notice to every notifier.
+        #[serde(default)]
+        pub notify: bool,
+    }
+
+    pub struct CheckList {
+        pub checks: Vec<Check>,
+    }
+
+    pub struct Check {
+        pub name: String,
+        pub grade: Grade,
+        pub detail: String,
+        pub remedy: Option<String>,
+    }
+
+    pub struct LinkRequest {
+        /// For another device, at the public address.
+        #[serde(default)]
+        pub remote: bool,
+    }
+
     pub struct LoginLink {
         pub url: String,
+        /// The SHA-256 of the certificate that the device will be shown, if the gateway serves it itself.
+        pub fingerprint: Option<String>,
         pub expires_at: Time,
     }
 }

@@ -143,6 +143,23 @@ words! {
 }
 
 words! {
+    Service {
+        Webhook = "webhook",
+        Ntfy = "ntfy",
+        Bark = "bark",
+        Feishu = "feishu",
+    }
+}
+
+words! {
+    Grade {
+        Ok = "ok",
+        Warning = "warning",
+        Failed = "failed",
+    }
+}
+
+words! {
     Language {
         Zh = "zh",
         En = "en",

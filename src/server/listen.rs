@@ -4,22 +4,32 @@ use std::{
     convert::Infallible,
     io::{self, IoSlice},
     pin::Pin,
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
     task::{Context, Poll},
     time::Duration,
 };
 
-use hyper::{server::conn::http1, service::service_fn};
-use hyper_util::rt::{TokioIo, TokioTimer};
+use axum::response::Response;
+use http::Request;
+use hyper::{
+    body::Incoming,
+    server::conn::{http1, http2},
+    service::service_fn,
+};
+use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use tokio::{
     io::{AsyncRead, AsyncWrite, ReadBuf},
     net::{TcpListener, TcpStream},
 };
+use tokio_rustls::TlsAcceptor;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tracing::Instrument;
 
 use super::route::Gateway;
-use crate::{config::Timeouts, gate::Peer, proxy::Patience};
+use crate::{api, config::Timeouts, gate::Peer, proxy::Patience};
 
 /// The most that a request's line and headers may take, and the most that is buffered for a connection.
 const MAX_HEAD: usize = 128 * 1024;
@@ -33,15 +43,18 @@ pub struct Listener {
 }
 
 impl Listener {
-    pub async fn accept(self, socket: TcpListener) {
+    pub async fn accept(self, socket: TcpListener, tls: Option<TlsAcceptor>) {
         while let Some(accepted) = self.stop.run_until_cancelled(socket.accept()).await {
             match accepted {
                 Ok((tcp, from)) => {
                     // It fails only on a connection that is already gone.
                     let _ = tcp.set_nodelay(true);
                     let stream = Impatient { tcp, writes: Patience::new(self.timeouts.idle.0) };
-                    let peer = Peer { address: from.ip().to_canonical(), tls: false };
-                    self.tasks.spawn(self.clone().serve_http1(stream, peer));
+                    let peer = Peer { address: from.ip().to_canonical(), tls: tls.is_some() };
+                    match tls.clone() {
+                        Some(tls) => self.tasks.spawn(self.clone().serve_tls(tls, stream, peer)),
+                        None => self.tasks.spawn(self.clone().serve_http1(stream, peer)),
+                    };
                 }
                 Err(error) => {
                     // Out of descriptors, as a rule. Trying again at once would only spin.
@@ -52,13 +65,48 @@ impl Listener {
         }
     }
 
-    async fn serve_http1(self, stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static, peer: Peer) {
-        let gateway = &self.gateway;
-        let service = service_fn(|request: http::Request<_>| {
-            // The query is left out: it can hold a credential.
-            let span = tracing::debug_span!("request", method = %request.method(), path = request.uri().path());
-            async move { Ok::<_, Infallible>(gateway.respond(request, peer).await) }.instrument(span)
+    async fn serve_tls(self, tls: TlsAcceptor, stream: Impatient, peer: Peer) {
+        let handshake = tokio::time::timeout(self.timeouts.header.0, tls.accept(stream));
+        let Some(Ok(Ok(stream))) = self.stop.run_until_cancelled(handshake).await else { return };
+        match stream.get_ref().1.alpn_protocol() {
+            Some(b"h2") => self.serve_http2(stream, peer).await,
+            _ => self.serve_http1(stream, peer).await,
+        }
+    }
+
+    /// Browsers open their WebSockets on separate HTTP/1.1 connections, since extended CONNECT is not offered.
+    async fn serve_http2(self, stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static, peer: Peer) {
+        let used = AtomicBool::new(false);
+        let service = service_fn(|request| {
+            used.store(true, Ordering::Relaxed);
+            let gateway = self.gateway.clone();
+            async move { respond(&gateway, request, peer).await }
         });
+        let mut builder = http2::Builder::new(TokioExecutor::new());
+        builder
+            .timer(TokioTimer::new())
+            .keep_alive_interval(self.timeouts.ping.0)
+            .keep_alive_timeout(self.timeouts.idle.0);
+        builder.max_header_list_size(MAX_HEAD as u32);
+        let mut connection = std::pin::pin!(builder.serve_connection(TokioIo::new(stream), service));
+        let served = loop {
+            tokio::select! {
+                served = &mut connection => break served,
+                // HTTP/2 has no header timeout of its own.
+                () = tokio::time::sleep(self.timeouts.header.0) => if !used.load(Ordering::Relaxed) { return },
+                () = self.stop.cancelled() => {
+                    connection.as_mut().graceful_shutdown();
+                    break connection.await;
+                }
+            }
+        };
+        if let Err(error) = served {
+            tracing::debug!(%error, "a connection ended");
+        }
+    }
+
+    async fn serve_http1(self, stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static, peer: Peer) {
+        let service = service_fn(|request| respond(&self.gateway, request, peer));
         let mut builder = http1::Builder::new();
         // Without a timer, hyper's header timeout silently does nothing.
         builder.timer(TokioTimer::new()).header_read_timeout(self.timeouts.header.0).max_buf_size(MAX_HEAD);
@@ -74,6 +122,13 @@ impl Listener {
             tracing::debug!(%error, "a connection ended");
         }
     }
+}
+
+async fn respond(gateway: &Gateway, request: Request<Incoming>, peer: Peer) -> Result<Response, Infallible> {
+    // The query is left out, and so is the path of a notice's link: they can hold a credential.
+    let path = request.uri().path();
+    let span = tracing::debug_span!("request", method = %request.method(), path = if api::is_open(path) { "(open route)" } else { path });
+    Ok(gateway.respond(request, peer).instrument(span).await)
 }
 
 /// A connection that fails when the client stops reading.

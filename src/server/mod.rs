@@ -1,6 +1,7 @@
 //! Puts the gateway together, runs it, and drains it.
 
 mod listen;
+mod reach;
 mod route;
 
 use std::{
@@ -21,7 +22,7 @@ use crate::{
     dsh::{Address, Link},
     gate::{Devices, Gate},
     ledger::Ledger,
-    notify::Target,
+    notify::{Links, Target, link::LinkSigner},
     observer::Observer,
     ops::{Decider, Dispatcher, Intake},
     proxy::Proxy,
@@ -29,6 +30,7 @@ use crate::{
     status::Status,
     supervisor::Supervisor,
     tariff::Tariffs,
+    tls::{Source, Tls},
 };
 
 /// Requests in flight get this long, and dsh the rest of five seconds.
@@ -42,54 +44,43 @@ const OUTPUT_BACKLOG: usize = 1024;
 pub async fn run(data: DataDir, settings: Settings, stop: CancellationToken, background: Handle) -> anyhow::Result<()> {
     let _lock = data.lock()?;
     let socket = bind(settings.listen().0, "--listen").await?;
-    // At once, since clients take a locked folder to mean that this file is current.
-    let local_url = local_url(socket.local_addr()?);
-    let token =
-        data.contact().map(|contact| contact.token).filter(|token| token.len() >= 32).unwrap_or_else(secret::random);
-    data.write_contact(&Contact { url: local_url.clone(), token: token.clone(), pid: std::process::id() })?;
-    let (link, status) = (Arc::new(Link::new(data.join("dsh-cookie"))), Status::default());
-    let supervisor = match &settings.upstream {
+    let remote = match settings.tls_listen {
+        Some(address) => {
+            let socket = bind(address.0, "--tls-listen").await?;
+            Some((Tls::new(Source::of(&settings, &data), socket.local_addr()?)?, socket))
+        }
+        None => None,
+    };
+    let targets = Target::all(&settings, &data)?;
+    let tls = remote.as_ref().map(|(tls, _)| tls.clone());
+    let app = Arc::new(assemble(data, settings, socket.local_addr()?, tls, &targets, stop.clone()).await?);
+    let stop_dsh = CancellationToken::new();
+    let supervisor = match &app.settings.upstream {
         Some(upstream) => {
-            link.point_at(Some(Address::from_url(&upstream.0.0)));
+            app.link.point_at(Some(Address::from_url(&upstream.0.0)));
             None
         }
-        None => Some(Supervisor::new(&data, &settings, link.clone(), status.clone())?),
+        None => {
+            let supervisor = Supervisor::new(&app.data, &app.settings, app.link.clone(), app.status.clone())?;
+            Some(background.spawn(supervisor.run(stop_dsh.clone())))
+        }
     };
-    let targets = Target::all(&settings);
-    let tariffs = Tariffs::new(&settings.price, &settings.holidays, &settings.workdays);
-    let ledger =
-        Ledger::open(&data.join("ledger.sqlite"), tariffs, targets.iter().map(Target::subscription).collect()).await?;
+    start_background_work(&app, targets, &background);
 
-    let devices = Devices::load(ledger.clone(), stop.clone()).await;
-    let app = Arc::new(App {
-        gate: Gate::new(&data, &settings, token, devices, stop.clone()),
-        decider: Arc::new(Decider::new(link.clone(), ledger.clone(), status.clone())),
-        intake: Arc::new(Intake::new(link.clone(), ledger.clone(), status.clone(), settings.daily_budget.is_some())),
-        ledger: ledger.clone(),
-        link: link.clone(),
-        status: status.clone(),
-        output: broadcast::Sender::new(OUTPUT_BACKLOG),
+    let (tasks, timeouts) = (TaskTracker::new(), app.settings.timeouts);
+    let proxy = Proxy::new(app.link.clone(), app.status.clone(), timeouts, tasks.clone());
+    let listener = Listener {
+        gateway: Arc::new(Gateway::new(app.clone(), proxy)),
+        timeouts,
+        tasks: tasks.clone(),
         stop: stop.clone(),
-        local_url,
-        port: socket.local_addr()?.port(),
-    });
-
-    let (output, attached) = (app.output.clone(), supervisor.is_none());
-    background
-        .spawn(Observer { link: link.clone(), ledger: ledger.clone(), status: status.clone(), output, attached }.run());
-    let (decider, daily_budget) = (app.decider.clone(), settings.daily_budget);
-    background.spawn(Dispatcher { link: link.clone(), ledger: ledger.clone(), decider, daily_budget }.run());
-    for target in targets {
-        background.spawn(target.run(ledger.clone()));
+    };
+    if let Some((tls, socket)) = remote {
+        reach::adopt_certificate(&app, &tls);
+        tasks.spawn(listener.clone().accept(socket, Some(tls.acceptor()?)));
+        background.spawn(reach::follow_certificate(app.clone(), tls));
     }
-    let stop_dsh = CancellationToken::new();
-    let supervisor = supervisor.map(|supervisor| background.spawn(supervisor.run(stop_dsh.clone())));
-
-    let tasks = TaskTracker::new();
-    let gateway = Arc::new(Gateway::new(app.clone(), Proxy::new(link, status, settings.timeouts, tasks.clone())));
-    let listener = Listener { gateway, timeouts: settings.timeouts, tasks: tasks.clone(), stop: stop.clone() };
-    tasks.spawn(listener.accept(socket));
-
+    tasks.spawn(listener.accept(socket, None));
     // Nobody may be reading, as under a service manager.
     let _ = writeln!(std::io::stdout(), "dsh-gateway: {}", api::login_link(&app, &app.local_url).url);
 
@@ -106,6 +97,68 @@ pub async fn run(data: DataDir, settings: Settings, stop: CancellationToken, bac
         tracing::warn!("dsh is slow to stop; its keeper will end it");
     }
     Ok(())
+}
+
+async fn assemble(
+    data: DataDir,
+    settings: Settings,
+    address: SocketAddr,
+    tls: Option<Arc<Tls>>,
+    targets: &[Arc<Target>],
+    stop: CancellationToken,
+) -> anyhow::Result<App> {
+    // Before the ledger, which can be slow to open: clients take a locked folder to mean that this file is current.
+    let token =
+        data.contact().map(|contact| contact.token).filter(|token| token.len() >= 32).unwrap_or_else(secret::random);
+    data.write_contact(&Contact { url: local_url(address), token: token.clone(), pid: std::process::id() })?;
+
+    let tariffs = Tariffs::new(&settings.price, &settings.holidays, &settings.workdays);
+    let ledger =
+        Ledger::open(&data.ledger(), tariffs, targets.iter().map(|target| target.subscription()).collect()).await?;
+    let (link, status) = (Arc::new(Link::new(data.join("dsh-cookie"))), Status::default());
+    let devices = Devices::load(ledger.clone(), stop.clone()).await;
+    Ok(App {
+        signer: LinkSigner { key: token.clone() },
+        gate: Gate::new(&data, &settings, token, devices, stop.clone()),
+        decider: Arc::new(Decider::new(link.clone(), ledger.clone(), status.clone())),
+        intake: Arc::new(Intake::new(link.clone(), ledger.clone(), status.clone(), settings.daily_budget.is_some())),
+        output: broadcast::Sender::new(OUTPUT_BACKLOG),
+        local_url: local_url(address),
+        port: address.port(),
+        data,
+        settings,
+        tls,
+        ledger,
+        link,
+        status,
+        stop,
+    })
+}
+
+fn start_background_work(app: &Arc<App>, targets: Vec<Arc<Target>>, background: &Handle) {
+    let App { link, ledger, status, output, decider, settings, .. } = &**app;
+    let attached = settings.upstream.is_some();
+    background.spawn(
+        Observer {
+            link: link.clone(),
+            ledger: ledger.clone(),
+            status: status.clone(),
+            output: output.clone(),
+            attached,
+        }
+        .run(),
+    );
+    let daily_budget = settings.daily_budget;
+    background
+        .spawn(Dispatcher { link: link.clone(), ledger: ledger.clone(), decider: decider.clone(), daily_budget }.run());
+    let reached = app.clone();
+    let links = Links {
+        signer: app.signer.clone(),
+        base: Arc::new(move || reached.remote_url().unwrap_or(reached.local_url.clone())),
+    };
+    for target in targets {
+        background.spawn(target.run(ledger.clone(), links.clone()));
+    }
 }
 
 async fn bind(address: SocketAddr, flag: &str) -> anyhow::Result<TcpListener> {

@@ -62,6 +62,9 @@ impl Gateway {
         let place = self.app.gate.origins.admit(&head, peer)?;
         if api::is_open(head.uri.path()) {
             head.extensions.insert((peer, place));
+            if let Ok(visitor) = self.app.gate.authenticate(&head, place).await {
+                head.extensions.insert(visitor);
+            }
             return Ok(call(&self.open_api, head, body).await);
         }
         let visitor = admitted.insert(self.app.gate.authenticate(&head, place).await?);

@@ -23,6 +23,7 @@ use crate::{
     status::Status,
 };
 
+const SCRIPTS: [&str; 3] = ["js", "mjs", "cjs"];
 const SEARCH_PATCH: &str = include_str!("../../patches/session-query.patch.yml");
 /// A first start on Windows, under a virus scanner, is reported to take a minute.
 const BOOT_LIMIT: Duration = Duration::from_secs(180);
@@ -44,7 +45,34 @@ enum Program {
     Executable(Option<Node>, PathBuf),
 }
 
+fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    dunce::canonicalize(path).is_ok_and(|real| {
+        real.extension().is_some_and(|it| extensions.iter().any(|name| it.eq_ignore_ascii_case(name)))
+    })
+}
+
+/// npm's launcher on Windows is a `.cmd`.
+fn needs_node(path: &Path) -> bool {
+    has_extension(path, &SCRIPTS) || has_extension(path, &["cmd"])
+}
+
+pub async fn release_at(data: &DataDir, path: &Path) -> anyhow::Result<Version> {
+    Program::at(path, Node::find(data).await?)?.release(data).await
+}
+
 impl Program {
+    fn at(path: &Path, node: Option<Node>) -> anyhow::Result<Self> {
+        Ok(match node {
+            Some(node) if has_extension(path, &SCRIPTS) => Self::Script(node, dunce::canonicalize(path)?),
+            node => Self::Executable(node, path.to_owned()),
+        })
+    }
+
+    async fn release(&self, data: &DataDir) -> anyhow::Result<Version> {
+        let release = version_of(self.command(&data.join("dsh-start"))).await;
+        release.context("dsh does not run; it needs Node 22.19 or later (see DSH_NODE)")
+    }
+
     fn command(&self, home: &Path) -> Command {
         let mut command;
         match self {
@@ -76,18 +104,12 @@ impl Launcher {
                 install::ensure(data, &node, release, progress).await?;
                 Program::Script(node, install::entry(data, release))
             }
-            Source::Program(path) => {
-                let real =
-                    dunce::canonicalize(path).with_context(|| format!("there is no dsh at {}", path.display()))?;
-                match real.extension().and_then(|extension| extension.to_str()) {
-                    Some("js" | "mjs" | "cjs") => Program::Script(Node::find_or_make(data, status).await?, real),
-                    Some("cmd") => Program::Executable(Some(Node::find_or_make(data, status).await?), path.clone()),
-                    _ => Program::Executable(Node::find(data).await?, path.clone()),
-                }
+            Source::Program(path) if needs_node(path) => {
+                Program::at(path, Some(Node::find_or_make(data, status).await?))?
             }
+            Source::Program(path) => Program::at(path, Node::find(data).await?)?,
         };
-        let release = version_of(program.command(&data.join("dsh-start"))).await;
-        let release = release.context("dsh does not run; it needs Node 22.19 or later (see DSH_NODE)")?;
+        let release = program.release(data).await?;
         Ok(Self { release, remote_users: false, program, data: data.clone() })
     }
 

@@ -38,6 +38,23 @@ const LAST_RETRY: Duration = Duration::from_secs(30);
 /// A dsh that ran this long was not crashing at start, so the backoff begins again.
 const HEALTHY_RUN: Duration = Duration::from_secs(30);
 
+/// Which dsh would be launched and on which home, or why it could not be. Installs and starts nothing.
+pub async fn describe_choice(data: &DataDir, settings: &Settings, home_must_be_free: bool) -> anyhow::Result<String> {
+    let choice = Choice::make(data, settings)?;
+    let (release, place) = match &choice.source {
+        Source::Release(release) if install::entry(data, release).is_file() => {
+            (release.clone(), "in the data folder".to_owned())
+        }
+        Source::Release(release) => (release.clone(), "to be installed at the next start".to_owned()),
+        Source::Program(path) => (launch::release_at(data, path).await?, format!("at {}", path.display())),
+    };
+    choice.refuse_newer_home(&release)?;
+    if home_must_be_free {
+        choice.refuse_shared_home()?;
+    }
+    Ok(format!("{release} {place}, with the home {}", choice.home.display()))
+}
+
 pub struct Supervisor {
     data: DataDir,
     choice: Choice,

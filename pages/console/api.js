@@ -1,0 +1,22 @@
+// The gateway's API, from a page at its own origin.
+
+export class Refusal extends Error {
+  /** @param {number} status @param {string} detail */
+  constructor(status, detail) {
+    super(detail);
+    this.status = status;
+  }
+}
+
+/**
+ * @param {string} route Under `/gateway/v1/` unless it starts with a slash.
+ * @param {object} [body]
+ * @param {string} [method]
+ * @returns {Promise<any>} JSON, or else text.
+ */
+export async function api(route, body, method = body ? "POST" : "GET") {
+  const response = await fetch(route.startsWith("/") ? route : `/gateway/v1/${route}`, { method, body: body && JSON.stringify(body) });
+  const reply = response.headers.get("content-type")?.startsWith("application/json") ? await response.json() : await response.text();
+  if (!response.ok) throw new Refusal(response.status, reply.detail ?? `HTTP ${response.status}`);
+  return reply;
+}

@@ -1,0 +1,45 @@
+// The state of dsh, and the doctor's checks.
+import { api } from "./api.js";
+import { actionButton, badge, facts, fill, h, say } from "./dom.js";
+import { visible } from "./format.js";
+
+/** @param {{state: string, ok?: boolean}} health */
+export function stateBadge({ state, ok }) {
+  if (ok) return badge("ok", say("dsh 正常", "dsh is ready"));
+  if (state === "installing") return badge("wait", say("正在安装", "Installing"));
+  if (state === "starting") return badge("wait", say("正在启动", "Starting"));
+  return badge("bad", state === "offline" ? say("连不上网关", "Offline") : say("dsh 异常", "dsh has a problem"));
+}
+
+/** @param {{name: string, grade: string, detail: string, remedy: string | null}} check */
+function checkRow({ name, grade, detail, remedy }) {
+  const verdict = grade === "ok" ? badge("ok", say("正常", "OK")) : grade === "warning" ? badge("wait", say("注意", "Warning")) : badge("bad", say("故障", "Failed"));
+  return h("li.row", {}, h("span.title", {}, name), verdict, h("small.wide", {}, visible(detail), remedy && h("strong", {}, ` → ${remedy}`)));
+}
+
+/** @param {HTMLElement} root @returns {import("./console.js").View} */
+export function stateView(root) {
+  const [summary, checks] = [h("article.card"), h("div")];
+  /** @param {boolean} notify */
+  const examine = async (notify) => fill(checks, h("ul.card.list", {}, (await api("doctor", { notify })).checks.map(checkRow)));
+  const buttons = [actionButton("button", say("发送测试通知", "Send a test notice"), () => examine(true)), actionButton("button.primary", say("全面检查", "Run checks"), () => examine(false))];
+  fill(root, summary, h("div.buttons", {}, buttons), checks);
+  const refresh = async () => {
+    const health = await api("/webui/health");
+    const { dshVersion, wire, port, detail, backfill, ledgerError, unreadableSessions, flaggedEvents } = health;
+    fill(
+      summary,
+      h("header", {}, h("h3", {}, "dsh"), stateBadge(health)),
+      detail && h("pre", {}, visible(detail)),
+      facts([
+        [say("版本", "Release"), dshVersion],
+        [say("协议", "Wire"), wire],
+        [say("网关端口", "Gateway port"), String(port)],
+        [say("账本", "Ledger"), ledgerError ?? (backfill ? say(`正在读取历史会话 ${backfill.done}/${backfill.total}`, `Reading sessions, ${backfill.done} of ${backfill.total}`) : health.ok && say("已是最新", "Up to date"))],
+        [say("读不到的会话", "Unreadable sessions"), unreadableSessions > 0 && String(unreadableSessions)],
+        [say("跳过的事件", "Skipped events"), flaggedEvents > 0 && String(flaggedEvents)],
+      ]),
+    );
+  };
+  return { refresh, isLive: true };
+}

@@ -1,0 +1,102 @@
+//! `pair` and `devices`.
+
+use qrcode::{EcLevel, QrCode, render::unicode::Dense1x2};
+use reqwest::Method;
+
+use super::{
+    client::{Client, segment},
+    print,
+};
+use crate::{
+    config::values::Origin,
+    records::{AuditList, DeviceList, LinkRequest, LoginLink},
+};
+
+#[derive(clap::Args)]
+pub struct Pair {
+    /// The address that the device reaches the gateway at [default: --public-url, else the TLS listener's]
+    #[arg(long)]
+    url: Option<Origin>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Pair {
+    pub async fn run(self, client: &Client) -> anyhow::Result<()> {
+        let mut link: LoginLink = client.json(client.post("links").json(&LinkRequest { remote: true })).await?;
+        if let Some((base, at)) = self.url.zip(link.url.find("/gateway/")) {
+            link.url.replace_range(..at, &base.to_string());
+        }
+        if self.json {
+            return print::json(&link);
+        }
+        // Light blocks on a dark ground, whatever the terminal's colours: a scanner wants the code darker than its margin.
+        let code = QrCode::with_error_correction_level(&link.url, EcLevel::L)?;
+        let picture = code.render::<Dense1x2>().dark_color(Dense1x2::Light).light_color(Dense1x2::Dark).build();
+        let (on, off) =
+            if std::io::IsTerminal::is_terminal(&std::io::stdout()) { ("\x1b[97;40m", "\x1b[0m") } else { ("", "") };
+        print::bytes(picture.lines().map(|line| format!("{on}{line}{off}\n")).collect::<String>().as_bytes())?;
+        print::line(&format!(
+            "{}\nIt works once, for ten minutes. Whoever opens it gets a shell on this machine.",
+            link.url
+        ))?;
+        link.fingerprint.map_or(Ok(()), |it| {
+            print::line(&format!("If the browser warns, go on only if the certificate's SHA-256 is\n{it}"))
+        })
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Devices {
+    #[command(subcommand)]
+    action: Option<Action>,
+    /// Print JSON
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// List logged-in devices (the default)
+    List,
+    /// Log a device out, and cut its open connections
+    Revoke { device_id: String },
+    /// Show the latest logins, revocations and decisions
+    Audit,
+}
+
+impl Devices {
+    pub async fn run(self, client: &Client) -> anyhow::Result<()> {
+        match self.action.unwrap_or(Action::List) {
+            Action::Revoke { device_id } => {
+                client.send(client.request(Method::DELETE, &format!("devices/{}", segment(&device_id)))).await?;
+                if self.json {
+                    print::json(&serde_json::json!({"revoked": device_id}))
+                } else {
+                    print::line(&format!("Revoked {device_id}."))
+                }
+            }
+            Action::List => {
+                let list: DeviceList = client.json(client.get("devices")).await?;
+                let rows = list.devices.iter().map(|it| {
+                    vec![
+                        it.device_id.clone(),
+                        it.name.clone(),
+                        print::local_time(it.created_at),
+                        print::local_time(it.expires_at),
+                    ]
+                });
+                if self.json { print::json(&list) } else { print::table("DEVICE,NAME,LOGGED IN,EXPIRES", rows, 0..0) }
+            }
+            Action::Audit => {
+                let list: AuditList = client.json(client.get("audit")).await?;
+                let rows = list
+                    .entries
+                    .iter()
+                    .map(|it| vec![print::local_time(it.time), it.action.clone(), it.actor.clone(), it.detail.clone()]);
+                if self.json { print::json(&list) } else { print::table("TIME,ACTION,BY,DETAIL", rows, 0..0) }
+            }
+        }
+    }
+}

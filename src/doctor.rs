@@ -1,0 +1,259 @@
+//! Checks everything that the gateway depends on, and says how to mend what is wrong.
+
+use std::{net::TcpListener, sync::Arc};
+
+use crate::{
+    config::{DataDir, Settings},
+    dsh::{Address, Client, Link, Probe},
+    ledger::Ledger,
+    notify::Target,
+    platform,
+    records::{Check, Grade, State, Time},
+    status::Status,
+    supervisor::{self, Node},
+    tls::Source,
+};
+
+const KEY_REMEDY: &str =
+    "Enter a key in dsh's Settings, under Models, or set DEEPSEEK_API_KEY and restart the gateway.";
+
+/// The parts of a gateway that is running.
+pub struct Running<'a> {
+    pub link: &'a Link,
+    pub status: &'a Status,
+    pub ledger: &'a Ledger,
+    pub url: &'a str,
+}
+
+pub struct Doctor<'a> {
+    pub data: &'a DataDir,
+    pub settings: &'a Settings,
+    pub running: Option<Running<'a>>,
+}
+
+/// A check's grade, what was found, and the remedy.
+type Finding = (Grade, String, Option<String>);
+
+fn fine(detail: impl Into<String>) -> Finding {
+    (Grade::Ok, detail.into(), None)
+}
+
+fn doubtful(detail: impl Into<String>, remedy: &str) -> Finding {
+    (Grade::Warning, detail.into(), Some(remedy.to_owned()))
+}
+
+fn broken(detail: impl std::fmt::Display, remedy: &str) -> Finding {
+    (Grade::Failed, format!("{detail:#}"), Some(remedy.to_owned()))
+}
+
+impl Doctor<'_> {
+    pub async fn examine(&self, send_test_notices: bool) -> Vec<Check> {
+        let (wire, client) = self.wire().await;
+        let mut findings = vec![
+            ("node", self.node().await),
+            ("dsh", self.dsh().await),
+            ("wire", wire),
+            ("sandbox", sandbox().await),
+            ("key", key(client).await),
+            ("port", self.ports()),
+            ("certificate", self.certificate()),
+            ("hana", self.hana()),
+            ("ledger", self.ledger().await),
+        ];
+        findings.extend(self.notifiers(send_test_notices).await.into_iter().map(|finding| ("notifier", finding)));
+        findings
+            .into_iter()
+            .map(|(name, (grade, detail, remedy))| Check { name: name.to_owned(), grade, detail, remedy })
+            .collect()
+    }
+
+    async fn node(&self) -> Finding {
+        const REMEDY: &str = "Install Node 22.19 or later, or point DSH_NODE at one.";
+        match Node::find(self.data).await {
+            Ok(Some(node)) => fine(format!("{} at {}", node.version, node.path.display())),
+            _ if self.settings.upstream.is_some() => fine("not needed for an attached dsh"),
+            Ok(None) => {
+                doubtful("there is none of 22.19 or later; with micromamba or conda the gateway makes its own", REMEDY)
+            }
+            Err(error) => broken(error, REMEDY),
+        }
+    }
+
+    async fn dsh(&self) -> Finding {
+        if let Some(upstream) = &self.settings.upstream {
+            return fine(format!("attached at {:?}", upstream.0));
+        }
+        if let Some(failure) =
+            self.running.as_ref().and_then(|it| it.status.get().release_switch).filter(|it| it.contains("failed"))
+        {
+            return broken(failure, "Correct or remove `dsh-version`, and restart the gateway.");
+        }
+        match supervisor::describe_choice(self.data, self.settings, self.running.is_none()).await {
+            Ok(choice) => fine(choice),
+            Err(error) => broken(error, "Do as it says, or name a working dsh with --dsh."),
+        }
+    }
+
+    async fn wire(&self) -> (Finding, Option<Arc<Client>>) {
+        let observed = |client: Arc<Client>| (fine(format!("{}, observed", client.wire_name())), Some(client));
+        if let Some(Running { link, status, .. }) = &self.running {
+            let (facts, why) = (status.get(), status.not_ready());
+            return match (link.client(), facts.state) {
+                (Some(client), _) => observed(client),
+                (None, State::Starting | State::Installing) => (doubtful(why.detail, "Wait, and ask again."), None),
+                (None, State::Unobserved) => {
+                    (broken(why, "Upgrade dsh-gateway, or use a release of dsh that it is tested with."), None)
+                }
+                (None, _) => (broken(why, "Mend the cause above; the gateway keeps trying by itself."), None),
+            };
+        }
+        let link = Link::new(self.data.join("dsh-cookie"));
+        link.point_at(self.settings.upstream.as_ref().map(|upstream| Address::from_url(&upstream.0.0)));
+        let Some(route) = link.route() else {
+            return (doubtful("unknown while no gateway runs", "Start `dsh-gateway`, and ask again."), None);
+        };
+        match link.probe(&route).await {
+            Ok(Probe::Known { client, .. }) => observed(client),
+            Ok(Probe::Unknown(why)) => {
+                (broken(why, "Check that `upstream` is a dsh, of a release that the gateway is tested with."), None)
+            }
+            Err(error) => (
+                broken(error, "Start `dsh web`, and set `upstream` to the whole URL that it prints, token and all."),
+                None,
+            ),
+        }
+    }
+
+    fn ports(&self) -> Finding {
+        if let Some(running) = &self.running {
+            return fine(format!("listening at {}", running.url));
+        }
+        for (flag, address) in [("--listen", Some(self.settings.listen())), ("--tls-listen", self.settings.tls_listen)]
+        {
+            if let Some((address, error)) = address.and_then(|it| Some((it.0, TcpListener::bind(it.0).err()?))) {
+                return broken(
+                    format!("{address}: {error}"),
+                    &format!("End what is using it, or choose another with {flag}."),
+                );
+            }
+        }
+        fine(format!("{} is free", self.settings.listen().0))
+    }
+
+    fn certificate(&self) -> Finding {
+        const REMEDY: &str =
+            "Renew or correct the files of `tls-cert` and `tls-key`; delete a generated tls.pem to get a new one.";
+        let source = Source::of(self.settings, self.data);
+        let certificate = match &source {
+            _ if self.settings.tls_listen.is_none() => return fine("not needed without --tls-listen"),
+            Source::Generated(path) if !path.exists() => return fine("one is generated at the first start"),
+            source => source.read(),
+        };
+        certificate.map_or_else(
+            |error| broken(error, REMEDY),
+            |it| {
+                let detail = format!(
+                    "for {} until {}; SHA-256 {}",
+                    it.names.join(", "),
+                    String::from(it.expires_at),
+                    it.fingerprint
+                );
+                match (it.expires_at.0 - Time::now().0).div_euclid(86_400_000) {
+                    ..0 => broken(format!("expired: {detail}"), REMEDY),
+                    0..7 => doubtful(format!("expires soon: {detail}"), REMEDY),
+                    _ => fine(detail),
+                }
+            },
+        )
+    }
+
+    fn hana(&self) -> Finding {
+        const REMEDY: &str = "Open any plugin's tab in Hana once, which makes the file, and check --hana-home.";
+        let file = self.settings.hana_key_file();
+        match crate::text::read(&file) {
+            Ok(key) if !key.trim().is_empty() => fine(format!("its key file is {}", file.display())),
+            Ok(_) => broken(format!("{} is empty", file.display()), REMEDY),
+            Err(error) if file.exists() => broken(error, "Run the gateway as the user who runs Hana."),
+            Err(_)
+                if self.settings.hana_home.is_none() && !file.ancestors().nth(2).is_some_and(|home| home.exists()) =>
+            {
+                fine("Hana is not installed")
+            }
+            Err(_) => doubtful(format!("{} does not exist yet", file.display()), REMEDY),
+        }
+    }
+
+    async fn ledger(&self) -> Finding {
+        const REMEDY: &str = "Free some space and check the data folder's permissions. If the file is damaged, restore it from a backup.";
+        let file = self.data.ledger();
+        if let Some(fault) = self.running.as_ref().and_then(|running| running.ledger.fault()) {
+            return broken(fault, REMEDY);
+        }
+        if !file.exists() {
+            return fine("it is made at the first start");
+        }
+        let unreadable = self.running.as_ref().map_or(0, |running| running.status.get().unreadable_sessions);
+        match Ledger::verify(file.clone()).await {
+            Err(error) => broken(error, REMEDY),
+            Ok(()) if unreadable > 0 => doubtful(
+                format!(
+                    "dsh does not give the history of {unreadable} sessions, so totals may lack what was not read earlier"
+                ),
+                "The gateway's log names them. dsh 0.2 cannot read the subagents of dsh 0.1.0, which nothing mends.",
+            ),
+            Ok(()) => fine(format!("{} is sound", file.display())),
+        }
+    }
+
+    async fn notifiers(&self, send: bool) -> Vec<Finding> {
+        const REMEDY: &str = "Check its `url` and `secret` in config.toml, and HTTPS_PROXY.";
+        let targets = match Target::all(self.settings, self.data) {
+            Ok(targets) => targets,
+            Err(error) => return vec![broken(error, REMEDY)],
+        };
+        if targets.is_empty() && send {
+            return vec![broken(
+                "there is none to send a test to",
+                "Add a [[notifier]] to config.toml, or pass --webhook.",
+            )];
+        }
+        let mut findings = Vec::new();
+        for target in targets {
+            findings.push(match send {
+                true => target.send_test().await.map_or_else(
+                    |error| broken(error.context(target.to_string()), REMEDY),
+                    |()| fine(format!("{target} took a test notice")),
+                ),
+                false => fine(format!("{target}; --notify sends a test")),
+            });
+        }
+        findings
+    }
+}
+
+async fn sandbox() -> Finding {
+    match tokio::task::spawn_blocking(platform::sandbox_backend).await.ok().flatten() {
+        Some(backend) => fine(backend),
+        None => broken(
+            "there is no backend, so dsh's commands fail unless each is approved",
+            "Install bubblewrap, and allow unprivileged user namespaces.",
+        ),
+    }
+}
+
+async fn key(client: Option<Arc<Client>>) -> Finding {
+    let Some(client) = client else {
+        let in_environment = std::env::var_os("DEEPSEEK_API_KEY").is_some_and(|key| !key.is_empty());
+        return if in_environment {
+            fine("DEEPSEEK_API_KEY is set")
+        } else {
+            doubtful("not in the environment, and dsh cannot be asked for a saved one", KEY_REMEDY)
+        };
+    };
+    match client.key_source().await {
+        Ok(Some(source)) if source == "env" => fine("from DEEPSEEK_API_KEY in dsh's environment"),
+        Ok(Some(source)) => fine(format!("saved in dsh ({source})")),
+        Ok(None) => broken("dsh has no DeepSeek API key", KEY_REMEDY),
+        Err(error) => doubtful(error.to_string(), KEY_REMEDY),
+    }
+}

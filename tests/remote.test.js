@@ -1,0 +1,175 @@
+// From a phone: TLS, pairing, approving from a notice, and being revoked.
+import assert from "node:assert/strict";
+import { X509Certificate } from "node:crypto";
+import { once } from "node:events";
+import fs from "node:fs";
+import http2 from "node:http2";
+import path from "node:path";
+import { after, before, test } from "node:test";
+import tls from "node:tls";
+import jsQR from "jsqr";
+import { enterDsh, launchBrowser, newPage, openSettings, snapshot, typePrompt } from "./support/browser.js";
+import { DshUser } from "./support/dsh.js";
+import { Gateway } from "./support/gateway.js";
+import { NEWEST, OLDEST, Scope, escalation, freePort, script, until } from "./support/rig.js";
+import { FRONT_PROXIES, certificate } from "./support/tls.js";
+import { fakeUpstream, receiver } from "./support/wire.js";
+
+const PHONE = { viewport: { width: 375, height: 740 }, isMobile: true, hasTouch: true, ignoreHTTPSErrors: true };
+const shared = new Scope();
+let browser;
+before(async () => (browser = await launchBrowser(shared)));
+after(() => shared.close());
+
+/** Reads the QR code that `pair` prints, as a camera would see a dark terminal. */
+function scan(output) {
+  const rows = output.split("\n").filter((line) => /^[█▀▄ ]+$/.test(line)).flatMap((line) => ["█▀", "█▄"].map((lit) => [...line].map((c) => lit.includes(c))));
+  const [scale, width] = [4, rows[0].length * 4];
+  const pixels = Uint8ClampedArray.from({ length: width * rows.length * scale * 4 }, (_, at) => {
+    return 255 * (at % 4 === 3 || rows[Math.floor(at / 4 / width / scale)][Math.floor(((at / 4) % width) / scale)]);
+  });
+  return jsQR(pixels, width, rows.length * scale, { inversionAttempts: "dontInvert" }).data;
+}
+
+for (const [way, release] of [["its own TLS", OLDEST], ["its own TLS", NEWEST], ["nginx", NEWEST], ["Caddy", OLDEST]]) {
+  test(`through ${way}, a phone pairs, uses dsh ${release.name}, allows from a notice and is revoked in mid-stream`, async (t) => {
+    const scope = Scope.of(t);
+    const [port, webhook] = [await freePort(), await receiver(scope)];
+    const base = `https://gw.test:${port}`;
+    const { cert, key } = certificate(scope, "gw.test");
+    const reach = FRONT_PROXIES[way] ? ["--public-url", base] : ["--tls-listen", `127.0.0.1:${port}`, "--tls-cert", cert, "--tls-key", key];
+    // With a display and a dialog program, dsh would open its folder picker on this machine's screen.
+    const desktop = scope.folder();
+    fs.writeFileSync(path.join(desktop, "zenity"), "#!/bin/sh\nexit 1\n", { mode: 0o755 });
+    const env = { DISPLAY: ":99", SSH_CONNECTION: undefined, SSH_TTY: undefined, PATH: `${desktop}:${process.env.PATH}` };
+    const gateway = await Gateway.launching(scope, release, { args: [...reach, "--webhook", webhook.url], env });
+    await FRONT_PROXIES[way]?.(scope, port, gateway.port);
+    const user = DshUser.through(gateway);
+    const sessionId = await user.create(scope.folder("项目"));
+
+    const { out } = await gateway.cli(["pair"]);
+    assert.ok(scan(out).startsWith(`${base}/gateway/login#`) && out.includes(scan(out)));
+    const page = await newPage(scope, browser, PHONE);
+    const sockets = [];
+    page.on("websocket", (socket) => sockets.push(socket));
+    await page.goto(scan(out));
+    await page.waitForURL("**/webui");
+    await page.goto(`${base}/webui?session=${sessionId}`);
+    await enterDsh(page);
+    assert.ok(await page.evaluate(() => JSON.stringify(window.__DSH_BOOT__).includes("directory-picker-browse") && !JSON.stringify(window.__DSH_BOOT__).includes("directory-picker-native")));
+    assert.deepEqual((await page.context().cookies()).map(({ secure, httpOnly, sameSite }) => [secure, httpOnly, sameSite]), [[true, true, "Lax"]]);
+
+    await page.getByRole("button", { name: /open sidebar/i }).click();
+    await openSettings(page);
+    await page.getByText("Dark", { exact: true }).dispatchEvent("click");
+    await until(async () => (await user.setting("ui-theme")).value.preference === "dark");
+    await page.reload();
+    await enterDsh(page);
+    assert.ok(await page.evaluate(() => document.body.hasAttribute("data-ds-dark-theme")));
+
+    await typePrompt(page, script("清理构建目录", escalation("rm -rf ./build"), { stream: 100_000, everyMs: 50 }));
+    const { link } = await until(() => webhook.notices("approval.requested", sessionId)[0]);
+    assert.ok(link.startsWith(`${base}/gateway/approval/`));
+    const notice = await page.context().newPage();
+    await notice.goto(link);
+    await notice.getByText("rm -rf ./build").waitFor();
+    await snapshot(notice, "link-paired");
+    await notice.getByRole("button", { name: "Allow once" }).tap();
+    await notice.getByText("dsh has your decision").waitFor();
+    await notice.close();
+    await page.getByText(/w0 w1 w2/).first().waitFor();
+    await snapshot(page, `phone-${release.name}`);
+
+    const [device] = JSON.parse((await gateway.cli(["devices", "--json"])).out).devices;
+    assert.ok(sockets.some((socket) => !socket.isClosed()));
+    const open = sockets.slice(-1)[0];
+    assert.equal((await gateway.cli(["devices", "revoke", device.deviceId])).code, 0);
+    await until(() => open.isClosed());
+    assert.equal((await page.reload()).status(), 401);
+    await snapshot(page, "phone-revoked");
+    const audit = (await gateway.api("audit")).entries.map(({ action, actor }) => `${action} ${actor.includes(device.deviceId) ? "phone" : actor}`);
+    assert.deepEqual(audit, ["revoke adapter", "approval.allowed-once phone", "login phone"]);
+  });
+}
+
+/** One request over HTTP/2, and the certificate that it was shown. */
+async function overHttp2(port, host, headers, body) {
+  const session = http2.connect(`https://127.0.0.1:${port}`, { rejectUnauthorized: false });
+  const stream = session.request({ ":path": "/api/x", ":authority": host, ":method": body ? "POST" : "GET", ...headers }).end(body);
+  const [{ ":status": status }] = await once(stream, "response");
+  const fingerprint = session.socket.getPeerCertificate().fingerprint256;
+  session.destroy();
+  return { status, fingerprint };
+}
+
+test("a generated certificate is kept, its fingerprint is printed, and its names are listed Hosts", async (t) => {
+  const scope = Scope.of(t);
+  const [upstream, port] = [await fakeUpstream(scope), await freePort()];
+  const gateway = await Gateway.attached(scope, upstream.url, { args: ["--tls-listen", `127.0.0.1:${port}`], config: "[timeouts]\nheader = 0.5" });
+  const { status, fingerprint } = await overHttp2(port, `127.0.0.1:${port}`, gateway.bearer, "a body of unknown length");
+  assert.deepEqual([status, String(upstream.seen[0].body)], [200, "a body of unknown length"]);
+  assert.ok(gateway.process.err.includes(fingerprint) && (await gateway.cli(["pair"])).out.includes(fingerprint));
+  assert.equal((await overHttp2(port, "127.0.0.1", {})).status, 401);
+  assert.equal((await overHttp2(port, "evil.test", gateway.bearer)).status, 403);
+  await gateway.restart();
+  const names = new X509Certificate(fs.readFileSync(path.join(gateway.data, "tls.pem"))).subjectAltName.match(/(?<=DNS:|IP Address:)[\w.-]+(?=,|$)/g);
+  for (const name of names) assert.deepEqual(await overHttp2(port, name, gateway.bearer), { status: 200, fingerprint }, name);
+
+  await once(tls.connect({ port, host: "127.0.0.1", rejectUnauthorized: false, ALPNProtocols: ["h2"] }).on("error", () => {}).resume(), "close");
+});
+
+test("the user's certificate is reloaded when it changes, and half a change is ignored", async (t) => {
+  const scope = Scope.of(t);
+  const [port, { cert, key, folder }] = [await freePort(), certificate(scope, "one.test")];
+  const gateway = await Gateway.attached(scope, (await fakeUpstream(scope)).url, { args: ["--tls-listen", `127.0.0.1:${port}`, "--tls-cert", cert, "--tls-key", key] });
+  const status = async (host) => (await overHttp2(port, host, gateway.bearer)).status;
+  fs.copyFileSync(certificate(scope, "half.test").cert, cert);
+  await until(() => gateway.process.err.includes("the old certificate stays"));
+  assert.deepEqual([await status("one.test"), await status("half.test")], [200, 403]);
+  certificate(scope, "*.two.test", folder);
+  await until(async () => (await status("a.two.test")) === 200);
+  assert.deepEqual([await status("one.test"), await status("b.a.two.test")], [403, 403]);
+});
+
+test("failed logins are limited without locking the owner out, and no session is stored in the clear", async (t) => {
+  const scope = Scope.of(t);
+  const gateway = await Gateway.attached(scope, (await fakeUpstream(scope)).url);
+  assert.match((await gateway.cli(["pair"])).err, /--tls-listen.*--public-url/);
+  const statuses = [];
+  for (let n = 0; n < 12; n++) statuses.push((await gateway.request("/gateway/login", { body: { code: `guess${n}` } })).status);
+  assert.deepEqual(statuses, [...Array(10).fill(401), 429, 429]);
+  const cookie = await gateway.logIn();
+  assert.equal((await gateway.api("audit")).entries.length, 11);
+  for (const file of fs.globSync(`${gateway.data}/*`)) assert.ok(!fs.readFileSync(file, "latin1").includes(cookie.split("=")[1]), file);
+
+  const events = await fetch(`${gateway.url}/gateway/v1/events`, { headers: { cookie } });
+  await gateway.cli(["devices", "revoke", (await gateway.api("devices")).devices[0].deviceId]);
+  await events.text();
+  assert.equal((await (await gateway.restart()).request("/webui", { headers: { cookie } })).status, 401);
+});
+
+test("doctor names each fault with its remedy, with or without a running gateway", async (t) => {
+  const scope = Scope.of(t);
+  const [busy, webhook] = [await receiver(scope), await receiver(scope)];
+  const config = `dsh = "${OLDEST.bin}"\nwebhook = "${webhook.url}"\n`;
+  const gateway = new Gateway(scope, { env: { DEEPSEEK_API_KEY: undefined }, config: `${config}listen = "127.0.0.1:${busy.port}"\ntls-listen = "127.0.0.1:0"\ntls-cert = "gone"\ntls-key = "gone"` });
+  const examine = async (...args) => {
+    const { code, out } = await gateway.cli(["doctor", "--json", ...args]);
+    const { checks } = JSON.parse(out);
+    assert.ok(checks.every(({ grade, remedy }) => (grade === "ok") === (remedy === null)));
+    return { code, failed: checks.filter(({ grade }) => grade === "failed").map(({ name }) => name), ...Object.fromEntries(checks.map((it) => [it.name, it.detail])) };
+  };
+  fs.writeFileSync(path.join(gateway.data, "ledger.sqlite"), "not a database ".repeat(99));
+  const stopped = await examine();
+  assert.deepEqual([stopped.code, stopped.failed], [1, ["port", "certificate", "ledger"]]);
+  assert.match(stopped.dsh, /^0\.1\.0-rc\.8 at/);
+
+  fs.rmSync(path.join(gateway.data, "ledger.sqlite"));
+  gateway.configure(config);
+  await (await gateway.start()).ready();
+  webhook.statuses.push(500);
+  assert.deepEqual((await examine("--notify")).failed, ["key", "notifier"]);
+  await DshUser.through(gateway).call("credentials.set", { ref: "DEEPSEEK_API_KEY", value: "sk-typed" });
+  const { code, key, wire } = await examine("--notify");
+  assert.deepEqual([code, /^saved in dsh/.test(key), wire, webhook.posts.at(-1).body.type], [0, true, "events.mux, observed", "test"]);
+});
