@@ -3,6 +3,9 @@
 //! Each group below uses only its own modules and those of the groups above it; `docs/architecture.md` has the picture.
 
 // Words that every layer shares.
+#[cfg(test)]
+mod fuzz;
+mod metrics;
 pub mod money;
 mod platform;
 mod problem;

@@ -106,6 +106,10 @@ for (const release of ONE_PER_WIRE) {
       const now = await user.setting("agent-default-model");
       assert.deepEqual([now.value, now.user ?? {}], [before.value, before.user ?? {}]);
 
+      const full = await run({ permissionMode: "danger-full-access" });
+      const mode = async () => (await user.sessions()).find(({ sessionId }) => sessionId === full.sessionId).projections.values.permissions.currentValue;
+      await until(async () => (await mode()) === "workspace-write");
+
       const code = await run({ agentPreset: "code" });
       assert.equal(ending(await run({ agentPreset: "ptc", sessionId: code.sessionId })), "ok end_turn");
       assert.match((await refusal({ agentPreset: "minimal", sessionId: code.sessionId })).detail, /preset/);
@@ -221,6 +225,10 @@ for (const release of ONE_PER_WIRE) {
     test("every documented operation has been exercised", async () => {
       for (const route of ["search?q=hello&page=1", "usage?format=csv", "key", "openapi.json"]) await gateway.api(route);
       await gateway.api("import", "");
+      const { text } = await gateway.request("/gateway/metrics", { headers: gateway.bearer });
+      assert.match(text, new RegExp(`^dsh_gateway_tokens{kind="output"} ${(await gateway.api("usage")).total.outputTokens}$`, "m"));
+      assert.match(text, /^dsh_gateway_dsh_up 1$[^]*^dsh_gateway_ops{status="ok"} [1-9]/m);
+      for (const line of text.trim().split("\n")) assert.match(line, /^(# (HELP|TYPE) \w+ .+|\w+({\w+="[^"]+"})? [\d.]+)$/);
       await gateway.logIn();
       await gateway.api("audit");
       await gateway.api("doctor", {});

@@ -120,6 +120,8 @@ for (const release of ONE_PER_WIRE) {
       assert.equal(await card.locator("#text :is(img, a, script)").count(), 0);
       assert.match(await card.locator("#usage").textContent(), /输入 [\d,]+ \/ 输出 .* · ¥0\.\d{4}/);
       await snapshot(page, "card-done");
+      await hana.control("switchTheme", "delve");
+      await until(async () => (await background(card)) === rgb(THEMES.delve.vars["--bg-card"]));
       await card.getByRole("button", { name: /完整输出/ }).click();
       await card.locator("#text", { hasText: /first.*w149/s }).waitFor();
       assert.ok((await heardByHana(page, "ui.resize")).payload.height <= 600 && fs.existsSync(path.join(cwd, "card")));

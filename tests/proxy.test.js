@@ -1,7 +1,9 @@
 import assert from "node:assert/strict";
+import { createHash } from "node:crypto";
 import { once } from "node:events";
 import http from "node:http";
 import { after, before, beforeEach, test } from "node:test";
+import zlib from "node:zlib";
 import WebSocket from "ws";
 import { Gateway } from "./support/gateway.js";
 import { Scope, freePort, sleep, until } from "./support/rig.js";
@@ -79,6 +81,70 @@ test("a body that dsh cuts short looks cut, whatever was done to it on the way",
       assert.ok(outcome === "cut" || outcome === 502, `${type}: ${outcome}`);
     }
   }
+});
+
+const decoded = ({ headers, bytes }) => String({ br: zlib.brotliDecompressSync, gzip: zlib.gunzipSync }[headers["content-encoding"]]?.(bytes) ?? bytes);
+
+test("static files are compressed as negotiated, kept only where the address names the contents, and never stale", async () => {
+  let source = "// 第一版\n".repeat(5000);
+  const rev = () => createHash("sha1").update(source).digest("hex").slice(0, 12);
+  const script = (_, response) => response.writeHead(200, { "content-type": "text/javascript", "cache-control": "no-cache" }).end(source);
+  upstream.routes["/plugins/a/client.js"] = upstream.routes["/assets/index-CA9Bpko5.js"] = upstream.routes["/assets/plain.js"] = script;
+  upstream.routes["/assets/missing-CA9Bpko5.js"] = (_, response) => response.setHeader("content-type", "text/html").end("<html></html>");
+  const bundle = `/plugins/a/client.js?rev=${rev()}`;
+  for (const [offer, coding] of [["gzip, br", "br"], ["gzip", "gzip"], ["gzip;q=0", undefined]]) {
+    const reply = await get(bundle, { "accept-encoding": offer });
+    assert.deepEqual([reply.headers["content-encoding"], reply.headers.vary, decoded(reply)], [coding, "accept-encoding", source]);
+  }
+  const policy = async (target) => (await get(target)).headers["cache-control"].replace("private, ", "").replace(/max-age=\d+, /, "");
+  const targets = [bundle, "/assets/index-CA9Bpko5.js", "/assets/plain.js", "/assets/missing-CA9Bpko5.js"];
+  assert.deepEqual(await Promise.all(targets.map(policy)), ["immutable", "immutable", "no-cache", "no-store"]);
+  const known = { "if-none-match": (await get(bundle)).headers.etag, "accept-encoding": "br" };
+  assert.equal((await get(bundle, known)).status, 304);
+
+  source = "// 第二版\n".repeat(5000);
+  assert.deepEqual([decoded(await get(bundle, known)), await policy(bundle)], [source, "no-cache"]);
+  source = "x".repeat((32 << 20) + 70_000);
+  assert.equal(decoded(await get(bundle, known)), source);
+});
+
+test("a large reply is compressed as it streams", async () => {
+  upstream.routes["/api/session.history"] = (request, response) => (request.reply = response.setHeader("content-type", "application/json")).write("[1,");
+  const [response] = await once(http.get(`${gateway.url}/api/session.history`, { headers: { ...gateway.bearer, "accept-encoding": "br" } }), "response");
+  let [text, wire] = ["", 0];
+  const plain = response.on("data", (chunk) => (wire += chunk.length)).pipe(zlib.createBrotliDecompress()).on("data", (chunk) => (text += chunk));
+  await until(() => text === "[1,");
+  upstream.seen[0].reply.end(`${"2,".repeat(1e6)}3]`);
+  await once(plain, "end");
+  assert.deepEqual([JSON.parse(text).length, wire < 20_000], [1e6 + 2, true]);
+});
+
+test("heads and bodies are taken up to each limit and refused past it", async () => {
+  const status = (bytes) => raw(scope, gateway.port, head("GET /x HTTP/1.1", `X: ${"a".repeat(bytes)}`, "Connection: close")).ended;
+  assert.match(await status(120_000), /^HTTP\/1.1 200/);
+  assert.match(await status(300_000), /^(HTTP\/1.1 431|$)/);
+  const task = (bytes) => `{"task":""}`.padEnd(bytes);
+  assert.equal((await gateway.call("ops", task(8 << 20))).json.detail, "`task` is empty");
+  const declared = raw(scope, gateway.port, head("POST /gateway/v1/ops HTTP/1.1", `Content-Length: ${(8 << 20) + 1}`));
+  assert.match(await declared.ended, /^HTTP\/1.1 413[^]*too_large/);
+  assert.equal((await gateway.request("/gateway/login", { body: task(1025), headers: { "transfer-encoding": "chunked" } })).status, 413);
+  assert.match((await gateway.call("ops", `{"task":${"[".repeat(100_000)}`)).json.error, /bad_request/);
+});
+
+test("connections that are reset at any point leave nothing behind", async () => {
+  const open = async () => Number(/^dsh_gateway_connections (\d+)/m.exec((await get("/gateway/metrics")).text)[1]);
+  const before = await open();
+  const upgrade = ["Connection: Upgrade", "Upgrade: websocket", "Sec-WebSocket-Version: 13", "Sec-WebSocket-Key: dGhlIHNhbXBsZSBub25jZQ=="];
+  for (const request of [`${head("POST /x HTTP/1.1", "Transfer-Encoding: chunked")}3\r\nabc\r\n0\r\n\r\n`, `${head("GET /x HTTP/1.1", ...upgrade)}\x01\x7f123`]) {
+    for (let at = 1; at <= request.length; at += at < request.length - 25 ? 9 : 1) {
+      const socket = raw(scope, gateway.port, request.slice(0, at));
+      await once(socket, "connect");
+      await sleep(at % 3);
+      socket.resetAndDestroy();
+    }
+  }
+  await until(async () => (await open()) <= before);
+  assert.doesNotMatch(gateway.process.err, /panicked/);
 });
 
 test("upstream connections are reused, and a request that may have arrived is never sent again", async () => {

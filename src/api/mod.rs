@@ -8,6 +8,7 @@ mod devices;
 mod events;
 mod extract;
 mod health;
+mod metrics;
 mod openapi;
 mod ops;
 mod reports;
@@ -20,7 +21,7 @@ use axum::{
 };
 use http::StatusCode;
 use tokio::sync::broadcast;
-use tokio_util::sync::CancellationToken;
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 pub use self::access::{enter_frame, login_link};
 use crate::{
@@ -28,6 +29,7 @@ use crate::{
     dsh::Link,
     gate::Gate,
     ledger::Ledger,
+    metrics::Metrics,
     notify::link::{self, LinkSigner},
     observer::Output,
     ops::{Decider, Intake},
@@ -49,6 +51,9 @@ pub struct App {
     pub decider: Arc<Decider>,
     pub intake: Arc<Intake>,
     pub output: broadcast::Sender<Output>,
+    pub metrics: Metrics,
+    /// The tasks of clients' connections and sockets.
+    pub connections: TaskTracker,
     pub stop: CancellationToken,
     /// The address that programs and browsers on this machine use.
     pub local_url: String,
@@ -105,6 +110,7 @@ pub fn routes(app: Arc<App>) -> Router {
         .route("/webui/health", get(health::health))
         .route("/gateway", get(console::page))
         .route("/gateway/", get(console::page))
+        .route("/gateway/metrics", get(metrics::page))
         .route("/gateway/assets/{name}", get(console::asset))
         .nest("/gateway/v1", v1);
     with_errors(router.route("/api/{*search_call}", post(reports::search_box))).with_state(app)

@@ -14,6 +14,7 @@ use crate::records::*;
 pub async fn document() -> Json<Value> {
     let mut api = Builder::new();
     api.route("get /webui/health", "The state of dsh and of the ledger").gives::<Health>(200);
+    api.route("get /gateway/metrics", "Prometheus text").gives_text("text/plain");
     api.route("post ops", "Delegate a task").header("Idempotency-Key").takes::<OpRequest>().gives::<Op>(202);
     api.route("get ops", "List ops, newest first").query::<ListQuery>().gives::<OpList>(200);
     api.route("get ops/{opId}", "Show an op").query::<ShowQuery>().gives::<Op>(200);

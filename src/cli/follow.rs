@@ -5,6 +5,7 @@ use std::{
     time::Duration,
 };
 
+use anyhow::Context;
 use serde_json::Value;
 use tokio::sync::mpsc;
 
@@ -29,16 +30,20 @@ pub async fn until_attention(client: &Client, op_id: &str, language: Language) -
     let asks = shows && io::stdin().is_terminal() && std::env::var_os("DSH_WEB_URL").is_none();
     let mut client = client.clone();
     let mut helpers = tokio::task::JoinSet::new();
-    if shows {
-        helpers.spawn(show_text(client.clone(), op_id.to_owned()));
-    }
     let (mut keyboard, mut calls_shown) = (None, 0);
     loop {
+        // Again after a restart of the gateway.
+        while helpers.try_join_next().is_some() {}
+        if shows && helpers.is_empty() {
+            helpers.spawn(show_text(client.clone(), op_id.to_owned()));
+        }
         let op = poll(&mut client, op_id, if shows { POLL.as_secs_f64() } else { 60.0 }).await?;
-        for call in op.tool_calls.iter().skip(calls_shown).filter(|_| shows) {
+        for call in
+            op.tool_calls.iter().rev().take((op.tool_call_count - calls_shown).max(0) as usize).rev().filter(|_| shows)
+        {
             print::aside(&format!("\n→ {} {}", call.name, call.brief));
         }
-        calls_shown = op.tool_calls.len();
+        calls_shown = op.tool_call_count;
         match op.pending_approvals.first() {
             Some(approval) if asks => ask(&client, approval, keyboard.get_or_insert_with(read_lines), language).await?,
             None if op.status == OpStatus::Running => {}
@@ -59,7 +64,9 @@ pub async fn poll(client: &mut Client, op_id: &str, seconds: f64) -> anyhow::Res
             Err(error) if error.downcast_ref::<Refusal>().is_none_or(|refusal| refusal.status == 503) => {}
             answered => return answered,
         }
-        *client = reconnect(client).await?;
+        *client = reconnect(client)
+            .await
+            .with_context(|| format!("the op goes on when a gateway runs again; opId: {op_id}"))?;
     }
     client.op(op_id, seconds).await
 }

@@ -17,7 +17,7 @@ pub struct Style {
     /// Suggest a new session above this many tokens of context; 0 never does
     #[arg(long, value_name = "TOKENS", default_value_t = 200_000)]
     context_warn_tokens: u32,
-    /// Show at most this many tool calls, up to 100
+    /// Show at most this many of the latest tool calls, up to 100
     #[arg(long, value_name = "N", default_value_t = 40)]
     max_tool_lines: usize,
 }
@@ -96,12 +96,14 @@ impl Style {
     fn tool_calls(&self, op: &Op) -> Option<String> {
         let language = self.language();
         let mut lines = vec![format!("## {} ({})", language.pick("工具调用", "Tool calls"), op.tool_call_count)];
-        for call in op.tool_calls.iter().take(self.max_tool_lines) {
+        for call in op.tool_calls.iter().skip(op.tool_calls.len().saturating_sub(self.max_tool_lines)) {
             let failed = if call.failed == Some(true) { language.pick(" [失败]", " [failed]") } else { "" };
             lines.push(format!("- {}: {}{failed}", call.name, call.brief));
         }
         let more = op.tool_call_count - (lines.len() as i64 - 1);
-        lines.extend((more > 0).then(|| language.pick(format!("… 另有 {more} 次"), format!("… and {more} more"))));
+        lines.extend(
+            (more > 0).then(|| language.pick(format!("… 此前另有 {more} 次"), format!("… and {more} earlier"))),
+        );
         (op.tool_call_count > 0).then(|| lines.join("\n"))
     }
 

@@ -5,7 +5,7 @@ use std::{
     path::PathBuf,
 };
 
-use super::{BadUsage, Exit, background, follow, print, report};
+use super::{BadUsage, Exit, background, client::Client, follow, print, report};
 use crate::{
     config::DataDir,
     money::Money,
@@ -90,7 +90,8 @@ impl Run {
         print::aside(&format!("op {}", op.op_id));
         let op = tokio::select! {
             biased;
-            _ = &mut interrupt => client.cancel(&op.op_id).await.map(|op| (op, true)),
+            // The gateway may have restarted on another port meanwhile.
+            _ = &mut interrupt => Client::connect(data)?.cancel(&op.op_id).await.map(|op| (op, true)),
             op = follow::until_attention(&client, &op.op_id, self.style.language()) => op.map(|op| (op, false)),
         };
         let (op, interrupted) = op?;

@@ -106,6 +106,17 @@ mod tests {
     }
 
     #[test]
+    fn the_documented_config_is_valid_and_no_damage_to_it_panics() {
+        let page = include_str!("../../docs/configuration.md");
+        let examples: Vec<_> = page.split("```toml").skip(1).filter_map(|rest| rest.split("```").next()).collect();
+        assert!(!examples.is_empty() && examples.iter().all(|example| Settings::parse(example).is_ok()));
+        crate::fuzz::damaged(&examples, |text| match Settings::parse(text) {
+            Ok(settings) => drop(settings.check()),
+            Err(mistakes) => assert!(!mistakes.is_empty() && mistakes.iter().all(|it| it.starts_with("line "))),
+        });
+    }
+
+    #[test]
     fn a_key_in_two_spellings_is_a_mistake() {
         assert!(Settings::parse("dsh = 'a'\nDSH = 'b'").unwrap_err()[0].contains("twice"));
     }

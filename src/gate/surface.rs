@@ -95,17 +95,20 @@ mod tests {
     #[test]
     fn no_change_to_a_valid_token_passes() {
         let valid = &vectors()[0];
-        let token: Vec<char> = valid["token"].as_str().unwrap().chars().collect();
-        let mut random = fastrand::Rng::with_seed(1);
-        for _ in 0..2000 {
-            let mut changed = token.clone();
-            let at = random.usize(..token.len());
-            changed.splice(
-                at..at + random.usize(..2),
-                random.choice(['.', '=', ' ', 'A', '会', '\0']).filter(|_| random.bool()),
-            );
-            assert_eq!(check_vector(valid, &String::from_iter(&changed)).is_ok(), changed == token);
-        }
+        let token = valid["token"].as_str().unwrap();
+        crate::fuzz::damaged(&[token], |damaged| assert_eq!(check_vector(valid, damaged).is_ok(), damaged == token));
+    }
+
+    #[test]
+    fn no_signed_payload_panics() {
+        let valid = &vectors()[0];
+        let claims = valid["expected"]["claims"].to_string();
+        crate::fuzz::damaged(&[&claims], |claims| {
+            let body = secret::encode(claims);
+            let passed =
+                check_vector(valid, &format!("{body}.{}", secret::sign(valid["key"].as_str().unwrap(), &body))).is_ok();
+            assert!(!passed || claims.contains("dsh-hanako") && claims.contains("plugins.surface"));
+        });
     }
 
     #[test]

@@ -73,6 +73,10 @@ impl Db<'_> {
         })
     }
 
+    pub fn undelivered(&self) -> Result<i64> {
+        Ok(self.value("SELECT count(*) FROM outbox", [])?.unwrap_or(0))
+    }
+
     /// The target's delivery that falls due first.
     pub fn next_delivery(&self, target: &str) -> Result<Option<Delivery>> {
         let sql = "SELECT * FROM outbox JOIN notices ON seq = notice WHERE target = ? ORDER BY due_at, seq LIMIT 1";

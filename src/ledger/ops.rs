@@ -63,7 +63,9 @@ impl Db<'_> {
         let no: i64 = row.get("no")?;
         let (usage, subagent_usage, cost_detail) = self.op_usage(no)?;
         let (status, started_at): (OpStatus, Time) = (row.get("status")?, row.get("started_at")?);
-        let calls = "SELECT tool_name, brief, failed FROM entries WHERE op = ? AND type = 'tool.call' ORDER BY time, no LIMIT 100";
+        let calls =
+            "SELECT * FROM (SELECT tool_name, brief, failed, time, no FROM entries WHERE op = ? AND type = 'tool.call'
+                     ORDER BY time DESC, no DESC LIMIT 100) ORDER BY time, no";
         Ok(Op {
             op_id: row.get("op_id")?,
             session_id: row.get("session_id")?,
@@ -92,6 +94,15 @@ impl Db<'_> {
             cost_detail,
             context_tokens: row.get("context_tokens")?,
         })
+    }
+
+    pub fn op_counts(&self) -> Result<Vec<(OpStatus, i64)>> {
+        self.rows("SELECT status, count(*) FROM ops GROUP BY status", [], |row| row.try_into())
+    }
+
+    /// The number and id of each op that has not ended.
+    pub fn running_ops(&self) -> Result<Vec<(i64, String)>> {
+        self.rows("SELECT no, op_id FROM ops WHERE status = 'running'", [], |row| row.try_into())
     }
 
     /// Whether the op has ended or needs a decision.

@@ -52,6 +52,7 @@ pub struct Order {
 /// What is left to stop of an op.
 pub struct Stopping {
     pub op: i64,
+    pub op_id: String,
     /// The sessions that are in a turn of this op, its own first.
     pub working: Vec<Session>,
     /// Its session and its prompt's message id, if that waits in dsh's own queue.
@@ -85,7 +86,7 @@ impl Db<'_> {
             ..
         } = order;
         self.run(
-            "INSERT INTO orders VALUES (?, ?, ?, ?, ?, ?, ?, ?, NULL)",
+            "INSERT INTO orders VALUES (?, ?, ?, ?, ?, ?, ?, ?, 0, NULL)",
             params![
                 op,
                 Json(selection),
@@ -124,6 +125,16 @@ impl Db<'_> {
     pub fn mark_sent(&self, op: i64) -> Result<bool> {
         Ok(self.is_running(op)?
             && self.run("UPDATE orders SET sent_at = ? WHERE op = ? AND sent_at IS NULL", params![Time::now(), op])?)
+    }
+
+    pub fn set_elevated(&self, op: i64, elevated: bool) -> Result<()> {
+        self.run("UPDATE orders SET elevated = ? WHERE op = ?", params![elevated, op]).map(drop)
+    }
+
+    /// Ops that have ended and left full access on their sessions.
+    pub fn left_elevated(&self) -> Result<Vec<(i64, String)>> {
+        let sql = "SELECT op, session_id FROM orders INDEXED BY elevated_orders CROSS JOIN ops ON no = op WHERE elevated AND status <> 'running'";
+        self.rows(sql, [], |row| row.try_into())
     }
 
     pub fn orders(&self) -> Result<Vec<Order>> {
@@ -193,7 +204,7 @@ impl Db<'_> {
                     open.iter().filter_map(|id| self.session(id).transpose()).collect::<Result<Vec<_>>>()?;
                 working.sort_by_key(|session| session.is_subagent);
                 let in_dsh_queue = self.queued_prompt(&session_id, &op_id)?.map(|message_id| (session_id, message_id));
-                Ok(Stopping { op, working, in_dsh_queue })
+                Ok(Stopping { op, op_id, working, in_dsh_queue })
             },
         )
     }

@@ -56,8 +56,11 @@ CREATE TABLE orders (
   max_cost            INTEGER,
   idempotency_key     TEXT UNIQUE,
   request_digest      TEXT NOT NULL,
+  elevated            INTEGER NOT NULL,   -- its session still has the full access that it was given
   sent_at             INTEGER             -- null while the op is queued
 );
+
+CREATE INDEX elevated_orders ON orders (op) WHERE elevated;
 
 CREATE TABLE current_sessions (project TEXT PRIMARY KEY, session_id TEXT NOT NULL) WITHOUT ROWID;
 

@@ -226,3 +226,39 @@ async fn a_ledger_from_a_newer_gateway_is_refused_untouched() {
     let reopened = Ledger::open(&folder.path().join("ledger.sqlite"), Tariffs::default(), Vec::new()).await;
     assert!(matches!(reopened, Err(Error::TooNew(99))));
 }
+
+#[tokio::test]
+async fn no_damaged_frame_stops_the_reader() {
+    let frames =
+        include_str!("../../benches/recorded-frames.jsonl").lines().filter(|frame| !frame.contains("text-delta"));
+    let frames: Vec<_> = frames.filter(|frame| frame.contains("session/event") && frame.len() < 3000).collect();
+    let (ledger, _folder) = ledger().await;
+    let check = ledger.write(move |db| {
+        db.meet_session(&session("a", None, false))?;
+        crate::fuzz::damaged(&frames, |frame| {
+            if let Some(crate::dsh::Signal::Logged { event, .. }) = crate::dsh::parse_frame(frame) {
+                db.read_log("a", &[event], false).unwrap();
+                db.settle("a", frame.len() % 16 == 0).unwrap();
+            }
+        });
+        assert!(output_tokens(db) > 0 && !all_ops(db).is_empty());
+        Ok(())
+    });
+    check.await.unwrap();
+}
+
+#[tokio::test]
+async fn no_damaged_import_fails_or_counts_twice() {
+    let line = r#"{"opId":"op_mst1abcd_k3f","task":"任务","status":"ok","startedAt":"2026-08-15T01:00:00.000Z","durationMs":42300,"sessionId":"s","stopReason":"end_turn","output":"好","usage":{"inputTokens":900,"outputTokens":310}}"#;
+    let (ledger, _folder) = ledger().await;
+    let check = ledger.write(move |db| {
+        crate::fuzz::damaged(&[line, &format!("[{line}]"), &format!("{line}\r\n{line}")], |text| {
+            let (ops, _) = ImportedOp::parse_all(text);
+            db.import(&ops).unwrap();
+            assert_eq!(db.import(&ops).unwrap().imported, 0);
+        });
+        assert!(output_tokens(db) >= 310 && !all_ops(db).is_empty());
+        Ok(())
+    });
+    check.await.unwrap();
+}

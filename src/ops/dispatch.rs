@@ -3,7 +3,7 @@
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use tokio::task::JoinHandle;
-use tracing::Instrument;
+use tracing::{Instrument, Span};
 
 use super::{
     Decider,
@@ -15,7 +15,7 @@ use crate::{
     ledger::{self, Ledger, Queued, Stopping},
     money::Money,
     problem::Problem,
-    records::{Approval, OpStatus, StopReason, Time},
+    records::{Approval, Op, OpStatus, PermissionMode, StopReason, Time},
 };
 
 /// How often deadlines are looked at, and the least time between two tries of one job.
@@ -33,14 +33,24 @@ enum Job {
     Send(Queued),
     Stop(Stopping),
     Expire(Box<Approval>),
+    Lower { op: i64, session_id: String },
 }
 
 impl Job {
+    fn op_id(&self) -> Option<&String> {
+        match self {
+            Job::Send(Queued { op_id, .. }) | Job::Stop(Stopping { op_id, .. }) => Some(op_id),
+            Job::Expire(approval) => approval.op_id.as_ref(),
+            Job::Lower { .. } => None,
+        }
+    }
+
     fn key(&self) -> String {
         match self {
             Job::Send(queued) => format!("send {}", queued.op_id),
             Job::Stop(stopping) => format!("stop {}", stopping.op),
             Job::Expire(approval) => format!("expire {}", approval.approval_id),
+            Job::Lower { op, .. } => format!("lower {op}"),
         }
     }
 }
@@ -49,14 +59,17 @@ impl Dispatcher {
     pub async fn run(self) {
         let mut changes = self.ledger.changes();
         let mut in_hand = HashMap::<String, JoinHandle<()>>::new();
+        let mut spans = HashMap::new();
         loop {
             in_hand.retain(|_, task| !task.is_finished());
             // A ledger that fails says so in health, and is tried again.
             let (jobs, has_deadlines) = self.look().await.unwrap_or((Vec::new(), true));
+            self.trace(&mut spans).await.unwrap_or_default();
             let waiting = has_deadlines || !jobs.is_empty();
             if let Some(client) = self.link.client() {
                 for job in jobs {
-                    let span = tracing::info_span!("op", job = job.key());
+                    let span =
+                        job.op_id().and_then(|op_id| spans.get(op_id)).map_or(Span::none(), |(_, span)| span.clone());
                     in_hand
                         .entry(job.key())
                         .or_insert_with(|| tokio::spawn(self.clone().perform(job, client.clone()).instrument(span)));
@@ -67,6 +80,20 @@ impl Dispatcher {
                 () = tokio::time::sleep(TICK), if waiting => {}
             }
         }
+    }
+
+    /// Keeps one span open for each running op, whoever sent it. Its task stays out of the log.
+    async fn trace(&self, spans: &mut HashMap<String, (i64, Span)>) -> Result<(), ledger::Error> {
+        let running = self.ledger.read(|db| db.running_ops()).await?;
+        let ended: Vec<_> = spans.extract_if(|_, (op, _)| running.iter().all(|(other, _)| other != op)).collect();
+        for (_, (op, span)) in ended {
+            let Op { status, duration_ms, usage, .. } = self.ledger.read(move |db| db.op(op)).await?;
+            tracing::info!(parent: &span, %status, duration_ms, requests = usage.requests, "ended");
+        }
+        for (op, id) in running {
+            spans.entry(id).or_insert_with_key(|id| (op, tracing::info_span!("op", id)));
+        }
+        Ok(())
     }
 
     /// Tells ops that have reached a limit to stop. Returns what there is to do, and whether any clock is running.
@@ -90,7 +117,13 @@ impl Dispatcher {
         // Only ops whose limits were just looked at may be sent.
         let checked: Vec<_> = orders.iter().map(|order| order.op).collect();
         let jobs = self.ledger.read(move |db| {
-            let sends = db.next_in_queues()?.into_iter().filter(|queued| checked.contains(&queued.op)).map(Job::Send);
+            let elevated = db.left_elevated()?;
+            let mut sends = db.next_in_queues()?;
+            sends.retain(|queued| {
+                checked.contains(&queued.op) && elevated.iter().all(|(_, id)| *id != queued.session_id)
+            });
+            let lowerings = elevated.into_iter().map(|(op, session_id)| Job::Lower { op, session_id });
+            let sends = sends.into_iter().map(Job::Send).chain(lowerings);
             let overdue =
                 db.pending_approvals()?.into_iter().filter(|it| it.expires_at.is_some_and(|at| at <= Time::now()));
             Ok(sends
@@ -104,6 +137,7 @@ impl Dispatcher {
     async fn perform(self, job: Job, client: Arc<Client>) {
         let done = match job {
             Job::Send(queued) => self.send(&queued, &client).await,
+            Job::Lower { op, session_id } => self.lower(op, &session_id, &client).await,
             Job::Stop(stopping) => self.stop(stopping, &client).await,
             Job::Expire(approval) => self
                 .decider
@@ -147,6 +181,9 @@ impl Dispatcher {
         {
             return Ok(());
         }
+        if *permission_mode == PermissionMode::DangerFullAccess {
+            self.ledger.write(move |db| db.set_elevated(op, true)).await?;
+        }
         client.set_permission_mode(session_id, *permission_mode).await?;
         if self.ledger.write(move |db| db.mark_sent(op)).await? {
             client.prompt(session_id, op_id, task).await?;
@@ -155,8 +192,18 @@ impl Dispatcher {
         Ok(())
     }
 
+    /// Whoever uses the session next should not find that it asks for nothing.
+    async fn lower(&self, op: i64, session_id: &str, client: &Client) -> Result<(), Problem> {
+        match client.set_permission_mode(session_id, PermissionMode::default()).await {
+            Err(error) if error.is_outage() => return Err(error.into()),
+            Err(error) => tracing::warn!(session = session_id, "cannot take full access back: {error}"),
+            Ok(()) => {}
+        }
+        Ok(self.ledger.write(move |db| db.set_elevated(op, false)).await?)
+    }
+
     /// dsh cancels whatever turn is current, so each is first checked to be still this op's.
-    async fn stop(&self, Stopping { op, working, in_dsh_queue }: Stopping, client: &Client) -> Result<(), Problem> {
+    async fn stop(&self, Stopping { op, working, in_dsh_queue, .. }: Stopping, client: &Client) -> Result<(), Problem> {
         if let Some((session_id, message_id)) = in_dsh_queue {
             client.unqueue(&session_id, &message_id).await?;
             return Ok(self.ledger.write(move |db| db.finish_unqueued(op)).await?);

@@ -1,7 +1,9 @@
 //! Forwards requests to dsh, streaming both ways.
 
 mod body;
+mod compress;
 mod event_stream;
+mod files;
 mod frames;
 mod headers;
 mod index;
@@ -15,8 +17,15 @@ use http::{Method, Request, StatusCode, header};
 use hyper::body::{Body as _, Incoming};
 use tokio_util::task::TaskTracker;
 
-pub use self::body::Patience;
-use self::{body::Upload, pool::Pool};
+pub use self::{
+    body::Patience,
+    compress::{Coding, compressed},
+};
+use self::{
+    body::Upload,
+    files::{Files, Wanted},
+    pool::Pool,
+};
 use crate::{
     config::Timeouts,
     dsh::{Link, Route},
@@ -33,6 +42,7 @@ pub struct Proxy {
     link: Arc<Link>,
     status: Status,
     pool: Arc<Pool>,
+    files: Files,
     timeouts: Timeouts,
     /// Upgraded sockets outlive their connections' tasks, and join the drain through this.
     tasks: TaskTracker,
@@ -40,7 +50,7 @@ pub struct Proxy {
 
 impl Proxy {
     pub fn new(link: Arc<Link>, status: Status, timeouts: Timeouts, tasks: TaskTracker) -> Self {
-        Self { link, status, pool: Arc::new(Pool::new(timeouts.upstream.0)), timeouts, tasks }
+        Self { link, status, pool: Arc::new(Pool::new(timeouts.upstream.0)), files: Files::default(), timeouts, tasks }
     }
 
     pub async fn forward(&self, mut request: Request<Incoming>, visitor: &Visitor) -> Result<Response, Problem> {
@@ -48,6 +58,7 @@ impl Proxy {
         let upgrade = headers::wants_socket(request.headers())?.then(|| hyper::upgrade::on(&mut request));
         let (mut head, body) = request.into_parts();
         let may_be_index = matches!(head.method, Method::GET | Method::HEAD) && !head.uri.path().starts_with("/api/");
+        let wanted_file = Wanted::by(&head);
         headers::for_upstream(&mut head, &route, upgrade.is_some(), may_be_index)?;
 
         // dsh refuses a stale cookie before it acts, so a request with no body to lose can be sent again.
@@ -56,7 +67,7 @@ impl Proxy {
         let mut response =
             self.pool.send(&route, Request::from_parts(head, upload)).await.map_err(|it| self.explain(it))?;
         if response.status() == StatusCode::UNAUTHORIZED {
-            let renewed = self.link.log_in(&route).await.unwrap_or(false);
+            let renewed = Box::pin(self.link.log_in(&route)).await.unwrap_or(false);
             if let Some(mut head) = spare.filter(|_| renewed) {
                 head.headers.extend(route.cookie().map(|cookie| (header::COOKIE, cookie)));
                 response = self.pool.send(&route, Request::from_parts(head, Upload::empty())).await?;
@@ -83,6 +94,8 @@ impl Proxy {
             })
         } else if may_be_index && index::is_page(&response) {
             index::rewrite(response.map(Body::new), visitor.identity.hana_origin())
+        } else if let Some(wanted) = wanted_file.filter(|_| files::is_file(&response)) {
+            Box::pin(self.files.serve(wanted, response.map(Body::new))).await?
         } else {
             response.map(Body::new)
         })

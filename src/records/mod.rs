@@ -110,7 +110,7 @@ records! {
         /// Seconds; null for an op that never times out.
         pub timeout: Option<f64>,
         pub summary: Option<Summary>,
-        /// The first 100; the op's events have all of them.
+        /// The latest 100; the op's events have all of them.
         pub tool_calls: Vec<ToolCall>,
         pub tool_call_count: i64,
         pub pending_approvals: Vec<Approval>,

@@ -22,6 +22,7 @@ use crate::{
     dsh::{Address, Link},
     gate::{Devices, Gate},
     ledger::Ledger,
+    metrics::Metrics,
     notify::{Links, Target, link::LinkSigner},
     observer::Observer,
     ops::{Decider, Dispatcher, Intake},
@@ -67,7 +68,7 @@ pub async fn run(data: DataDir, settings: Settings, stop: CancellationToken, bac
     };
     start_background_work(&app, targets, &background);
 
-    let (tasks, timeouts) = (TaskTracker::new(), app.settings.timeouts);
+    let (tasks, timeouts) = (app.connections.clone(), app.settings.timeouts);
     let proxy = Proxy::new(app.link.clone(), app.status.clone(), timeouts, tasks.clone());
     let listener = Listener {
         gateway: Arc::new(Gateway::new(app.clone(), proxy)),
@@ -77,10 +78,10 @@ pub async fn run(data: DataDir, settings: Settings, stop: CancellationToken, bac
     };
     if let Some((tls, socket)) = remote {
         reach::adopt_certificate(&app, &tls);
-        tasks.spawn(listener.clone().accept(socket, Some(tls.acceptor()?)));
+        tokio::spawn(listener.clone().accept(socket, Some(tls.acceptor()?)));
         background.spawn(reach::follow_certificate(app.clone(), tls));
     }
-    tasks.spawn(listener.accept(socket, None));
+    tokio::spawn(listener.accept(socket, None));
     // Nobody may be reading, as under a service manager.
     let _ = writeln!(std::io::stdout(), "dsh-gateway: {}", api::login_link(&app, &app.local_url).url);
 
@@ -123,6 +124,8 @@ async fn assemble(
         decider: Arc::new(Decider::new(link.clone(), ledger.clone(), status.clone())),
         intake: Arc::new(Intake::new(link.clone(), ledger.clone(), status.clone(), settings.daily_budget.is_some())),
         output: broadcast::Sender::new(OUTPUT_BACKLOG),
+        metrics: Metrics::default(),
+        connections: TaskTracker::new(),
         local_url: local_url(address),
         port: address.port(),
         data,

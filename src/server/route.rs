@@ -1,6 +1,6 @@
 //! The path of every request: admit, authenticate, route, and finish the response.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Instant};
 
 use axum::{
     Router,
@@ -17,7 +17,7 @@ use crate::{
     gate::{Identity, Peer, Visitor},
     pages,
     problem::Problem,
-    proxy::Proxy,
+    proxy::{self, Coding, Proxy},
 };
 
 pub struct Gateway {
@@ -34,10 +34,11 @@ impl Gateway {
 
     pub async fn respond(&self, request: Request<Incoming>, peer: Peer) -> Response {
         let reader = pages::navigation(request.headers());
-        let mut visitor = None;
+        let coding = Coding::accepted_by(request.headers()).filter(|_| request.method() != Method::HEAD);
+        let (began, mut visitor) = (Instant::now(), None);
         let mut response = self.route(request, peer, &mut visitor).await.unwrap_or_else(Problem::into_response);
         if let Some(problem) = response.extensions().get::<Problem>() {
-            tracing::debug!(status = problem.status.as_u16(), code = problem.code, "refused");
+            tracing::debug!(code = problem.code, "refused");
             if let Some(language) = reader {
                 response = pages::problem(problem, language);
             }
@@ -48,7 +49,12 @@ impl Gateway {
             ancestors.and_then(|hana| HeaderValue::try_from(format!("frame-ancestors 'self' {hana} file:")).ok());
         let ancestors = ancestors.unwrap_or(const { HeaderValue::from_static("frame-ancestors 'self'") });
         response.headers_mut().append(header::CONTENT_SECURITY_POLICY, ancestors);
-        response
+        self.app.metrics.count_response(response.status().as_u16(), began.elapsed());
+        tracing::debug!(status = response.status().as_u16(), "answered");
+        match coding {
+            Some(coding) => proxy::compressed(response, coding),
+            None => response,
+        }
     }
 
     async fn route(

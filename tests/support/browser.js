@@ -9,11 +9,12 @@ import { PATIENCE_SECONDS, fixture, until } from "./rig.js";
 export const THEMES = fixture("hana-themes.json").themes;
 export const PAGE_SANDBOX = "allow-scripts allow-forms allow-popups allow-same-origin";
 
+export const chromiumPath = () => process.env.CHROMIUM ?? execFileSync("which", ["chromium"], { encoding: "utf8" }).trim();
+
 /** Every `*.test` name is this machine, and third-party cookies are blocked. */
 export async function launchBrowser(scope) {
-  const executablePath = process.env.CHROMIUM ?? execFileSync("which", ["chromium"], { encoding: "utf8" }).trim();
   const args = ["--host-resolver-rules=MAP *.test 127.0.0.1", "--test-third-party-cookie-phaseout", "--disable-quic"];
-  const browser = await chromium.launch({ executablePath, args });
+  const browser = await chromium.launch({ executablePath: chromiumPath(), args });
   scope.defer(() => browser.close());
   return browser;
 }
@@ -65,7 +66,8 @@ export async function openInShell(scope, page, gateway, theme, query = "") {
   return { shell, dsh: await until(() => shell.childFrames()[0]) };
 }
 
-export const composer = (frame) => frame.locator("textarea, [contenteditable=true]").first();
+export const COMPOSER = "textarea, [contenteditable]";
+const composer = (frame) => frame.locator(COMPOSER).first();
 
 export const enterDsh = (frame) => composer(frame).waitFor();
 

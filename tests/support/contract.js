@@ -17,7 +17,7 @@ export async function holdToContract(gateway) {
   gateway.request = async (target, options = {}) => {
     const reply = await request(target, options);
     const [method, url] = [(options.method ?? (options.body === undefined ? "GET" : "POST")).toLowerCase(), new URL(target, gateway.url)];
-    if (!/^\/(gateway\/v1|webui\/health)/.test(url.pathname)) return reply;
+    if (!/^\/(gateway\/(v1|metrics)|webui\/health)/.test(url.pathname)) return reply;
     const path = Object.keys(document.paths).find((it) => new RegExp(`^${it.replace(/{\w+}/g, "[^/]+")}$`).test(url.pathname));
     const operation = document.paths[path]?.[method] ?? assert.fail(`${method} ${target} is not in the document`);
     const response = operation.responses[reply.status < 300 ? reply.status : "default"];

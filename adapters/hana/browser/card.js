@@ -8,6 +8,7 @@ loadTheme(query.get("hana-theme"));
 const POLL_MS = 1000;
 /** A card in an old chat may open while the gateway is still reading old sessions. */
 const UNKNOWN_POLL_MS = 10_000;
+const THEME_POLL_MS = 4000;
 const which = new URLSearchParams({ opId: query.get("opId") ?? "", sessionId: query.get("sessionId") ?? "" });
 /** What is on screen, so that an unchanged part keeps its selection and its half-typed answer. */
 const shown = { text: "", asks: "" };
@@ -124,6 +125,14 @@ async function refresh() {
   if (!op || op.status === "running") setTimeout(refresh, unknown ? UNKNOWN_POLL_MS : POLL_MS);
 }
 
+/** Hana does not tell an open frame of a theme switch. @param {string | null} [last] */
+async function followTheme(last) {
+  const { theme = last } = document.hidden ? {} : await call("/theme").catch(() => ({}));
+  if (last !== undefined && theme && theme !== last) loadTheme(theme);
+  setTimeout(followTheme, THEME_POLL_MS, theme);
+}
+
+followTheme();
 byId("more").onclick = async () => {
   const { output, error } = await call(`/ops/output?${which}`);
   if (error) return (byId("problem").textContent = error);

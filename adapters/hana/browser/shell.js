@@ -10,6 +10,7 @@ const READY_PATIENCE_MS = 8000;
 const frame = /** @type {HTMLIFrameElement} */ (byId("dsh"));
 let gateway = { origin: "", ready: false, openedAt: 0 };
 let theme = query.get("hana-theme");
+let lacksKey = false;
 let themeVars = loadTheme(theme);
 /** The last switch that the plugin had heard of. One from before this frame was built is already in its address. @type {string | null | undefined} */
 let lastSwitch;
@@ -36,6 +37,7 @@ const HANDLERS = {
     gateway.ready = true;
     tellGateway("theme", { vars: await themeVars });
     if ((await call("/webui/key")).source !== null) return;
+    lacksKey = true;
     showNote(
       say(
         "dsh 还没有 DeepSeek API Key（它不使用 Hana 的供应商）。请在下方 dsh 的「设置 → 模型」里填写，或填在 Hana 的插件设置里。",
@@ -82,6 +84,8 @@ async function refresh() {
   const health = await call("/webui/health").catch((error) => ({ error: String(error), theme: lastSwitch }));
   if (lastSwitch !== undefined && health.theme && health.theme !== lastSwitch) switchTheme(health.theme);
   lastSwitch = health.theme;
+
+  if (lacksKey && (await call("/webui/key").catch(() => ({}))).source) [lacksKey, byId("note").hidden] = [false, true];
 
   const [title, hint] = trouble(health) ?? [];
   // A page that is open is hidden, not closed: it keeps its draft and reconnects by itself.

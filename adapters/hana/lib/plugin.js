@@ -54,6 +54,10 @@ export class Plugin {
     this.client.repeat(() => this.#importHistory(), 1000, signal);
   }
 
+  get unloading() {
+    return this.#unloading.signal;
+  }
+
   /** Read each time, so that a change needs no restart. */
   get settings() {
     return readSettings(this.ctx);

@@ -20,7 +20,8 @@ export function readSettings(ctx) {
     /** What a gateway is started with. */
     launch: {
       apiKey: text("apiKey") ?? borrowedKey(ctx),
-      port: number("webPort") || undefined,
+      // Hana's form saves a cleared number as 0, so -1 is the way back to any free port.
+      port: Math.max(number("webPort") ?? 0, 0) || undefined,
       node: location("nodePath"),
       npmRegistry: text("npmRegistry"),
       dshVersion: text("dshVersion"),
@@ -40,7 +41,8 @@ export function readSettings(ctx) {
 /** DSHana used the key of the user's own dsh when it had none, and its users may never have entered another. @param {HanaContext} ctx */
 function borrowedKey(ctx) {
   const hasOwn = process.env.DEEPSEEK_API_KEY || keyIn(path.join(ctx.dataDir, "dsh-home"));
-  return hasOwn ? undefined : keyIn(path.join(os.homedir(), ".dsh"));
+  const usedDshana = ["dsh-pkg", "ops.jsonl", "ops.json"].some((name) => fs.existsSync(path.join(ctx.dataDir, name)));
+  return hasOwn || !usedDshana ? undefined : keyIn(path.join(os.homedir(), ".dsh"));
 }
 
 /** @param {string} home */

@@ -9,6 +9,7 @@ import { Plugin } from "../lib/plugin.js";
 export default function (app) {
   app.get("/webui", () => page("shell", []));
   app.get("/webui/health", async () => Response.json(await health()));
+  app.get("/theme", () => Response.json({ theme: Plugin.current.theme }));
   app.get("/webui/key", async () => Response.json(await Plugin.current.client.call("key").catch(() => ({}))));
   app.post("/webui/session", async ({ req }) => {
     const { sessionId } = await req.raw.json();

@@ -39,7 +39,7 @@ const MISSED_POLLS = 60;
 
 /** @param {Input} input @param {ToolContext} context @returns {Promise<ToolResult>} */
 export async function execute(input, { sessionPath, signal }) {
-  const { client, delegations, settings } = Plugin.current;
+  const { client, delegations, settings, unloading } = Plugin.current;
   await client.started(signal);
   /** @type {Op} */
   let op = await client.call("ops", { json: request(input, settings) });
@@ -50,7 +50,7 @@ export async function execute(input, { sessionPath, signal }) {
   const later = sessionPath ? "You will be woken when it ends or needs a decision; do not poll." : "This chat cannot be woken; check with dsh_ops.";
 
   try {
-    if (input.wait === true) op = await attention(opId, signal);
+    if (input.wait === true) op = await attention(client, opId, AbortSignal.any(signal ? [signal, unloading] : [unloading]));
     signal?.throwIfAborted();
     if (input.wait === true) delegations.reported(op);
   } catch (error) {
@@ -90,11 +90,11 @@ function request({ task = "", cwd, timeout = 0, agentPreset, reasoningEffort, se
   };
 }
 
-/** Waits until the op ends or needs a decision, through a restart of the gateway. @param {string} opId @param {AbortSignal} [signal] */
-async function attention(opId, signal) {
+/** Waits until the op ends or needs a decision, through a restart of the gateway. @param {import("../lib/client.js").Client} client @param {string} opId @param {AbortSignal} signal */
+async function attention(client, opId, signal) {
   for (let missed = 0; ; ) {
     try {
-      const op = await Plugin.current.client.op(opId, 60, signal);
+      const op = await client.op(opId, 60, signal);
       if (op.status !== "running" || op.pendingApprovals.length) return op;
       missed = 0;
     } catch (error) {

@@ -1,0 +1,172 @@
+//! dsh's static files: each compressed once, and kept by browsers where its address names its contents.
+//!
+//! A file is fetched from dsh every time, which on loopback costs little, and only its compressed form is kept, under
+//! the hash of its contents. So nothing here can be stale.
+
+use std::{
+    collections::VecDeque,
+    sync::{Arc, Mutex, PoisonError},
+};
+
+use axum::{BoxError, body::Body, response::Response};
+use bytes::Bytes;
+use futures_util::{StreamExt, stream};
+use http::{HeaderMap, HeaderValue, Method, StatusCode, header, request::Parts, uri::PathAndQuery};
+use sha1::{Digest, Sha1};
+use tokio::sync::{OnceCell, Semaphore};
+
+use super::{
+    compress::{Coding, is_compressible},
+    headers::is_type,
+};
+use crate::problem::Problem;
+
+/// A larger file streams through like any other reply. dsh's largest bundle is a third of this.
+const MAX_FILE: usize = 32 << 20;
+/// Both codings of every file of two releases of dsh.
+const MAX_KEPT: usize = 32 << 20;
+const MAX_ENTRIES: usize = 2048;
+/// Bounds the memory that whole files take while they are hashed and compressed.
+const AT_ONCE: usize = 8;
+
+const FOR_EVER: HeaderValue = HeaderValue::from_static("private, max-age=31536000, immutable");
+const ASK_FIRST: HeaderValue = HeaderValue::from_static("private, no-cache");
+
+/// What matters of a request that may be for a static file.
+pub struct Wanted {
+    target: PathAndQuery,
+    coding: Option<Coding>,
+    known_tags: Option<HeaderValue>,
+}
+
+impl Wanted {
+    pub fn by(request: &Parts) -> Option<Self> {
+        let is_static = |target: &&PathAndQuery| {
+            ["/assets/", "/plugins/", "/favicon"].iter().any(|it| target.path().starts_with(it))
+        };
+        let target =
+            request.uri.path_and_query().filter(|target| request.method == Method::GET && is_static(target))?.clone();
+        Some(Self {
+            target,
+            coding: Coding::accepted_by(&request.headers),
+            known_tags: request.headers.get(header::IF_NONE_MATCH).cloned(),
+        })
+    }
+
+    /// Vite puts a hash in each asset's name. dsh 0.1.0 gives a plugin's bundle the start of its SHA-1 as `rev`, but
+    /// serves today's bytes for any `rev`, so that is checked.
+    fn names_contents(&self, hash: &str) -> bool {
+        let stem =
+            self.target.path().strip_prefix("/assets/").and_then(|name| Some(name.split_once('.')?.0.as_bytes()));
+        let hashed_name = stem.is_some_and(|stem| stem.len() > 9 && stem[stem.len() - 9] == b'-');
+        let rev = self.target.query().and_then(|query| query.strip_prefix("rev="));
+        hashed_name || rev.is_some_and(|rev| rev.len() >= 8 && hash.starts_with(rev))
+    }
+}
+
+/// HTML is not one: dsh 0.1.0 answers for a missing file with its index.
+pub fn is_file<B>(response: &http::Response<B>) -> bool {
+    let headers = response.headers();
+    let types = ["text/javascript", "application/javascript", "text/css", "application/wasm", "font/", "image/"];
+    let plain = !headers.contains_key(header::CONTENT_ENCODING) && !says(headers, "no-store");
+    response.status() == StatusCode::OK && plain && types.iter().any(|it| is_type(headers, it))
+}
+
+fn says(headers: &HeaderMap, directive: &str) -> bool {
+    headers.get(header::CACHE_CONTROL).and_then(|it| it.to_str().ok()).is_some_and(|it| it.contains(directive))
+}
+
+type Entry = ((String, Coding), Arc<OnceCell<Bytes>>);
+
+pub struct Files {
+    /// Least recently used first.
+    kept: Mutex<VecDeque<Entry>>,
+    turns: Semaphore,
+}
+
+impl Default for Files {
+    fn default() -> Self {
+        Self { kept: Mutex::default(), turns: Semaphore::new(AT_ONCE) }
+    }
+}
+
+impl Files {
+    pub async fn serve(&self, wanted: Wanted, response: Response) -> Result<Response, Problem> {
+        let served = self.try_serve(wanted, response).await;
+        served.map_err(|error| Problem::bad_gateway("dsh_failed", format!("dsh did not send the whole file: {error}")))
+    }
+
+    async fn try_serve(&self, wanted: Wanted, response: Response) -> Result<Response, BoxError> {
+        let _turn = self.turns.acquire().await?;
+        let (mut head, body) = response.into_parts();
+        let (mut chunks, mut file, mut hasher) = (body.into_data_stream(), Vec::new(), Sha1::new());
+        while let Some(chunk) = chunks.next().await.transpose()? {
+            hasher.update(&chunk);
+            file.extend_from_slice(&chunk);
+            if file.len() > MAX_FILE {
+                return Ok(Response::from_parts(
+                    head,
+                    Body::from_stream(stream::iter([Ok(file.into())]).chain(chunks)),
+                ));
+            }
+        }
+        let hash: String = hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect();
+
+        let headers = &mut head.headers;
+        let coding = wanted.coding.filter(|_| is_compressible(headers));
+        let lasts = says(headers, "immutable") || wanted.names_contents(&hash);
+        headers.insert(header::CACHE_CONTROL, if lasts { FOR_EVER } else { ASK_FIRST });
+        headers.insert(header::ETAG, format!("W/\"{hash}\"").try_into()?);
+        headers.insert(header::VARY, HeaderValue::from_static("accept-encoding"));
+        if wanted.known_tags.is_some_and(|tags| tags.to_str().is_ok_and(|tags| tags.contains(&hash))) {
+            headers.remove(header::CONTENT_LENGTH);
+            head.status = StatusCode::NOT_MODIFIED;
+            return Ok(Response::from_parts(head, Body::empty()));
+        }
+        let Some(coding) = coding else { return Ok(Response::from_parts(head, file.into())) };
+        coding.label(headers);
+        let entry = self.entry((hash, coding));
+        let compress = || async {
+            Ok::<_, BoxError>(
+                tokio::task::spawn_blocking(move || coding.compress(&file)).await??.into_boxed_slice().into(),
+            )
+        };
+        let compressed = entry.get_or_try_init(compress).await?.clone();
+        self.trim();
+        Ok(Response::from_parts(head, compressed.into()))
+    }
+
+    /// Two requests for one new file share its entry, and so its one compression.
+    fn entry(&self, key: (String, Coding)) -> Arc<OnceCell<Bytes>> {
+        let mut kept = self.kept.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = kept.iter().position(|(known, _)| *known == key).and_then(|at| kept.remove(at));
+        let entry = known.map(|(_, entry)| entry).unwrap_or_default();
+        kept.push_back((key, entry.clone()));
+        entry
+    }
+
+    fn trim(&self) {
+        let mut kept = self.kept.lock().unwrap_or_else(PoisonError::into_inner);
+        let size_of = |(_, entry): &Entry| entry.get().map_or(0, Bytes::len);
+        let mut total: usize = kept.iter().map(size_of).sum();
+        while total > MAX_KEPT || kept.len() > MAX_ENTRIES {
+            total = total.saturating_sub(kept.pop_front().as_ref().map_or(total, size_of));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_least_recently_used_file_goes_first_when_the_cache_is_full() {
+        let files = Files::default();
+        let key = |name: &str| (name.to_owned(), Coding::Gzip);
+        for name in ["a", "b", "a", "c"] {
+            let _ = files.entry(key(name)).set(vec![0; MAX_KEPT / 2].into());
+            files.trim();
+        }
+        assert_eq!(["a", "c", "b"].map(|name| files.entry(key(name)).initialized()), [true, true, false]);
+    }
+}
