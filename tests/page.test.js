@@ -79,8 +79,10 @@ for (const release of RELEASES) {
 
       await dsh.getByText("Dark", { exact: true }).click();
       await until(async () => (await isDark(dsh)) && (await background(dsh)) !== rgb(paper["--bg"]));
+      await until(async () => (await user.setting("ui-theme")).value.preference === "dark");
       await dsh.getByText("System", { exact: true }).click();
       await showsBackground(dsh, paper["--bg"]);
+      await until(async () => (await user.setting("ui-theme")).value.preference === "system");
     });
 
     test("copying, links and downloads are handed to the shell", async (t) => {

@@ -78,7 +78,8 @@ function dismissWelcome() {
 }
 
 export async function typePrompt(frame, text) {
-  await composer(frame).click();
+  // Until its session has loaded, the composer is a menu of workspaces.
+  await frame.locator("textarea:not([readonly]), [contenteditable=true]").first().click();
   await composer(frame).fill(text);
   await composer(frame).press("Enter");
 }
