@@ -227,6 +227,15 @@ impl Doctor<'_> {
                 false => fine(format!("{target}; --notify sends a test")),
             });
         }
+        if !self.settings.notifier.is_empty()
+            && self.settings.public_url.is_empty()
+            && self.settings.tls_listen.is_none()
+        {
+            findings.push(doubtful(
+                "links in notices open only on this machine",
+                "For a phone, set `tls-listen` or `public-url`.",
+            ));
+        }
         findings
     }
 }

@@ -42,6 +42,20 @@ pub fn write_private(path: &Path, contents: impl AsRef<[u8]>) -> io::Result<()> 
     Ok(())
 }
 
+/// Left alone, glibc stops handing large blocks back once it has seen one, and one page load then stays resident.
+pub fn return_large_blocks() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    {
+        const M_MMAP_THRESHOLD: i32 = -3;
+        #[allow(unsafe_code)]
+        // SAFETY: this is glibc's signature, and the function checks its two numbers and takes malloc's lock.
+        unsafe extern "C" {
+            safe fn mallopt(parameter: i32, value: i32) -> i32;
+        }
+        mallopt(M_MMAP_THRESHOLD, 256 * 1024);
+    }
+}
+
 pub use os::*;
 
 #[cfg(unix)]

@@ -71,6 +71,15 @@ test("the index is rewritten at any path and never cached, and files under /api 
   assert.ok(!(await get("/api/file")).text.includes("<script"));
 });
 
+test("files that stall do not hold up the others", async (t) => {
+  const stalled = [];
+  upstream.routes["/plugins/stalled.png"] = (_, response) => stalled.push(response.setHeader("content-type", "image/png").write("x"));
+  upstream.routes["/assets/fine.js"] = (_, response) => response.setHeader("content-type", "text/javascript").end("fine");
+  for (let n = 0; n < 10; n++) raw(Scope.of(t), gateway.port, `GET /plugins/stalled.png HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer ${gateway.token}\r\n\r\n`);
+  await until(() => stalled.length === 10);
+  assert.equal((await get("/assets/fine.js")).text, "fine");
+});
+
 test("a body that dsh cuts short looks cut, whatever was done to it on the way", async () => {
   for (const type of ["text/html", "application/json", "text/javascript", "text/event-stream", "image/png"]) {
     for (const length of [{}, { "content-length": 90_000 }]) {
@@ -89,7 +98,7 @@ test("static files are compressed as negotiated, kept only where the address nam
   let source = "// 第一版\n".repeat(5000);
   const rev = () => createHash("sha1").update(source).digest("hex").slice(0, 12);
   const script = (_, response) => response.writeHead(200, { "content-type": "text/javascript", "cache-control": "no-cache" }).end(source);
-  upstream.routes["/plugins/a/client.js"] = upstream.routes["/assets/index-CA9Bpko5.js"] = upstream.routes["/assets/plain.js"] = script;
+  upstream.routes["/plugins/a/client.js"] = upstream.routes["/assets/index-CA9Bpko5.js"] = upstream.routes["/assets/my-settings.js"] = script;
   upstream.routes["/assets/missing-CA9Bpko5.js"] = (_, response) => response.setHeader("content-type", "text/html").end("<html></html>");
   const bundle = `/plugins/a/client.js?rev=${rev()}`;
   for (const [offer, coding] of [["gzip, br", "br"], ["gzip", "gzip"], ["gzip;q=0", undefined]]) {
@@ -97,7 +106,7 @@ test("static files are compressed as negotiated, kept only where the address nam
     assert.deepEqual([reply.headers["content-encoding"], reply.headers.vary, decoded(reply)], [coding, "accept-encoding", source]);
   }
   const policy = async (target) => (await get(target)).headers["cache-control"].replace("private, ", "").replace(/max-age=\d+, /, "");
-  const targets = [bundle, "/assets/index-CA9Bpko5.js", "/assets/plain.js", "/assets/missing-CA9Bpko5.js"];
+  const targets = [bundle, "/assets/index-CA9Bpko5.js", "/assets/my-settings.js", "/assets/missing-CA9Bpko5.js"];
   assert.deepEqual(await Promise.all(targets.map(policy)), ["immutable", "immutable", "no-cache", "no-store"]);
   const known = { "if-none-match": (await get(bundle)).headers.etag, "accept-encoding": "br" };
   assert.equal((await get(bundle, known)).status, 304);

@@ -13,7 +13,7 @@ import { DshUser } from "./support/dsh.js";
 import { Gateway } from "./support/gateway.js";
 import { NEWEST, OLDEST, Scope, escalation, freePort, script, until } from "./support/rig.js";
 import { FRONT_PROXIES, certificate } from "./support/tls.js";
-import { fakeUpstream, receiver } from "./support/wire.js";
+import { fakeUpstream, raw, receiver } from "./support/wire.js";
 
 const PHONE = { viewport: { width: 375, height: 740 }, isMobile: true, hasTouch: true, ignoreHTTPSErrors: true };
 const shared = new Scope();
@@ -116,6 +116,13 @@ test("a generated certificate is kept, its fingerprint is printed, and its names
   for (const name of names) assert.deepEqual(await overHttp2(port, name, gateway.bearer), { status: 200, fingerprint }, name);
 
   await once(tls.connect({ port, host: "127.0.0.1", rejectUnauthorized: false, ALPNProtocols: ["h2"] }).on("error", () => {}).resume(), "close");
+  const idle = http2.connect(`https://127.0.0.1:${port}`, { rejectUnauthorized: false });
+  idle.request({ ":path": "/" }).resume();
+  await once(idle, "close");
+
+  gateway.args.push("--public-url", `https://vpn.test:${port}`);
+  const { out } = await (await gateway.restart()).cli(["pair"]);
+  assert.ok(out.includes(`https://vpn.test:${port}/gateway/login#`) && out.includes(fingerprint), out);
 });
 
 test("the user's certificate is reloaded when it changes, and half a change is ignored", async (t) => {
@@ -146,6 +153,29 @@ test("failed logins are limited without locking the owner out, and no session is
   await gateway.cli(["devices", "revoke", (await gateway.api("devices")).devices[0].deviceId]);
   await events.text();
   assert.equal((await (await gateway.restart()).request("/webui", { headers: { cookie } })).status, 401);
+});
+
+test("revoking cuts a device's download, and a request that it had only begun does nothing", async (t) => {
+  const scope = Scope.of(t);
+  const upstream = await fakeUpstream(scope);
+  const gateway = await Gateway.attached(scope, upstream.url);
+  const held = {};
+  upstream.routes["/api/download"] = (_, response) => (held.download = response).write("before");
+  upstream.routes["/api/act"] = (request) => (held.act = request.toArray().then(() => "whole", () => "cut"));
+  const cookie = await gateway.logIn();
+  const send = (line, rest) => raw(scope, gateway.port, `${line} HTTP/1.1\r\nHost: localhost\r\nCookie: ${cookie}\r\n${rest}`);
+  const download = send("GET /api/download", "\r\n");
+  const act = send("POST /api/act", "Transfer-Encoding: chunked\r\n\r\n2\r\n{}\r\n");
+  const doctor = send("POST /gateway/v1/doctor", "Expect: 100-continue\r\nContent-Length: 2\r\n\r\n");
+  await until(() => download.received.includes("before") && held.act && doctor.received.includes("100 Continue"));
+
+  await gateway.cli(["devices", "revoke", (await gateway.api("devices")).devices[0].deviceId]);
+  held.download.write("afterwards");
+  act.write("0\r\n\r\n");
+  doctor.write("{}");
+  assert.doesNotMatch(await download.ended, /afterwards/);
+  assert.equal(await held.act, "cut");
+  await until(() => doctor.received.includes("revoked"), () => doctor.received);
 });
 
 test("doctor names each fault with its remedy, with or without a running gateway", async (t) => {

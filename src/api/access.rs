@@ -44,11 +44,10 @@ pub async fn new_link(
     }
     let detail = "other devices cannot reach this gateway; start it with --tls-listen 0.0.0.0:3443, or with --public-url behind a front proxy";
     let base = app.remote_url().ok_or_else(|| Problem::conflict("no_public_address", detail))?;
-    let fingerprint = app
-        .tls
-        .as_ref()
-        .filter(|_| app.settings.public_url.is_empty())
-        .map(|tls| tls.certificate().fingerprint.clone());
+    // At another port, the device most likely meets a front proxy's certificate instead.
+    let port = url::Url::parse(&base).ok().and_then(|base| base.port_or_known_default());
+    let fingerprint =
+        app.tls.as_ref().filter(|tls| port == Some(tls.port())).map(|tls| tls.certificate().fingerprint.clone());
     Ok(Json(LoginLink { fingerprint, ..login_link(&app, &base) }))
 }
 

@@ -7,16 +7,10 @@ use super::{
     client::{Client, segment},
     print,
 };
-use crate::{
-    config::values::Origin,
-    records::{AuditList, DeviceList, LinkRequest, LoginLink},
-};
+use crate::records::{AuditList, DeviceList, LinkRequest, LoginLink};
 
 #[derive(clap::Args)]
 pub struct Pair {
-    /// The address that the device reaches the gateway at [default: --public-url, else the TLS listener's]
-    #[arg(long)]
-    url: Option<Origin>,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -24,10 +18,7 @@ pub struct Pair {
 
 impl Pair {
     pub async fn run(self, client: &Client) -> anyhow::Result<()> {
-        let mut link: LoginLink = client.json(client.post("links").json(&LinkRequest { remote: true })).await?;
-        if let Some((base, at)) = self.url.zip(link.url.find("/gateway/")) {
-            link.url.replace_range(..at, &base.to_string());
-        }
+        let link: LoginLink = client.json(client.post("links").json(&LinkRequest { remote: true })).await?;
         if self.json {
             return print::json(&link);
         }

@@ -38,6 +38,7 @@ impl Serve {
             tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).log_internal_errors(false);
         log.with_target(false).with_ansi(std::io::stderr().is_terminal()).init();
         platform::raise_open_file_limit();
+        platform::return_large_blocks();
 
         let stop = CancellationToken::new();
         let (signal, stopper) = (platform::stop_signal()?, stop.clone());

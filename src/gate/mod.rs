@@ -3,6 +3,7 @@
 mod devices;
 mod frames;
 mod origins;
+mod revocable;
 mod surface;
 
 use std::{net::IpAddr, sync::Arc};
@@ -16,6 +17,7 @@ pub use self::{
     devices::Devices,
     frames::Frame,
     origins::{Origins, Place},
+    revocable::Revocable,
     surface::{SURFACE_HEADER, SURFACE_QUERY},
 };
 use crate::{

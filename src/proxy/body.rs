@@ -18,6 +18,11 @@ use http_body::{Frame, SizeHint};
 use hyper::body::Incoming;
 use tokio::time::Sleep;
 
+use crate::gate::Revocable;
+
+/// A request's body, past the gate.
+pub type Admitted = Revocable<Incoming>;
+
 pub type Polled = Poll<Option<Result<Frame<Bytes>, BoxError>>>;
 
 /// Times one wait at a time, so that a slow transfer that keeps moving is never cut.
@@ -42,10 +47,13 @@ impl Patience {
         Poll::Ready(Err(io::Error::new(io::ErrorKind::TimedOut, format!("no progress for {:?}", self.limit))))
     }
 
-    pub fn poll_body(&mut self, cx: &mut Context, body: &mut Incoming) -> Polled {
+    pub fn poll_body<B>(&mut self, cx: &mut Context, body: &mut B) -> Polled
+    where
+        B: http_body::Body<Data = Bytes, Error: Into<BoxError>> + Unpin,
+    {
         let polled = http_body::Body::poll_frame(Pin::new(body), cx);
         self.watch(cx, polled).map(|watched| match watched {
-            Ok(frame) => frame.map(|frame| Ok(frame?)),
+            Ok(frame) => frame.map(|frame| frame.map_err(Into::into)),
             Err(stalled) => Some(Err(stalled.into())),
         })
     }
@@ -53,13 +61,13 @@ impl Patience {
 
 /// A client's request body.
 pub struct Upload {
-    body: Option<(Incoming, Patience)>,
+    body: Option<(Admitted, Patience)>,
     /// Set at every chunk, for whoever times the reply.
     pub moved: Option<Arc<AtomicBool>>,
 }
 
 impl Upload {
-    pub fn new(body: Incoming, idle: Duration) -> Self {
+    pub fn new(body: Admitted, idle: Duration) -> Self {
         if http_body::Body::is_end_stream(&body) {
             return Self::empty();
         }

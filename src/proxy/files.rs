@@ -6,6 +6,7 @@
 use std::{
     collections::VecDeque,
     sync::{Arc, Mutex, PoisonError},
+    time::Duration,
 };
 
 use axum::{BoxError, body::Body, response::Response};
@@ -21,13 +22,15 @@ use super::{
 };
 use crate::problem::Problem;
 
-/// A larger file streams through like any other reply. dsh's largest bundle is a third of this.
+/// A larger file streams through like any other reply.
 const MAX_FILE: usize = 32 << 20;
 /// Both codings of every file of two releases of dsh.
 const MAX_KEPT: usize = 32 << 20;
 const MAX_ENTRIES: usize = 2048;
 /// Bounds the memory that whole files take while they are hashed and compressed.
 const AT_ONCE: usize = 8;
+/// After this a file streams through, so that a plugin's stalled files cannot hold up the page.
+const TURN_PATIENCE: Duration = Duration::from_secs(5);
 
 const FOR_EVER: HeaderValue = HeaderValue::from_static("private, max-age=31536000, immutable");
 const ASK_FIRST: HeaderValue = HeaderValue::from_static("private, no-cache");
@@ -58,7 +61,9 @@ impl Wanted {
     fn names_contents(&self, hash: &str) -> bool {
         let stem =
             self.target.path().strip_prefix("/assets/").and_then(|name| Some(name.split_once('.')?.0.as_bytes()));
-        let hashed_name = stem.is_some_and(|stem| stem.len() > 9 && stem[stem.len() - 9] == b'-');
+        let is_hash =
+            |end: &[u8; 9]| end[0] == b'-' && end.iter().any(|it| it.is_ascii_uppercase() || it.is_ascii_digit());
+        let hashed_name = stem.and_then(<[u8]>::last_chunk).is_some_and(is_hash);
         let rev = self.target.query().and_then(|query| query.strip_prefix("rev="));
         hashed_name || rev.is_some_and(|rev| rev.len() >= 8 && hash.starts_with(rev))
     }
@@ -97,7 +102,7 @@ impl Files {
     }
 
     async fn try_serve(&self, wanted: Wanted, response: Response) -> Result<Response, BoxError> {
-        let _turn = self.turns.acquire().await?;
+        let Ok(_turn) = tokio::time::timeout(TURN_PATIENCE, self.turns.acquire()).await else { return Ok(response) };
         let (mut head, body) = response.into_parts();
         let (mut chunks, mut file, mut hasher) = (body.into_data_stream(), Vec::new(), Sha1::new());
         while let Some(chunk) = chunks.next().await.transpose()? {

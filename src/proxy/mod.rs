@@ -14,17 +14,18 @@ use std::{sync::Arc, time::Duration};
 
 use axum::{body::Body, response::Response};
 use http::{Method, Request, StatusCode, header};
-use hyper::body::{Body as _, Incoming};
+use http_body::Body as _;
 use tokio_util::task::TaskTracker;
 
-pub use self::{
-    body::Patience,
-    compress::{Coding, compressed},
-};
 use self::{
     body::Upload,
     files::{Files, Wanted},
     pool::Pool,
+};
+pub use self::{
+    body::{Admitted, Patience},
+    compress::{Coding, compressed},
+    headers::is_type,
 };
 use crate::{
     config::Timeouts,
@@ -53,7 +54,7 @@ impl Proxy {
         Self { link, status, pool: Arc::new(Pool::new(timeouts.upstream.0)), files: Files::default(), timeouts, tasks }
     }
 
-    pub async fn forward(&self, mut request: Request<Incoming>, visitor: &Visitor) -> Result<Response, Problem> {
+    pub async fn forward(&self, mut request: Request<Admitted>, visitor: &Visitor) -> Result<Response, Problem> {
         let route = self.route().await?;
         let upgrade = headers::wants_socket(request.headers())?.then(|| hyper::upgrade::on(&mut request));
         let (mut head, body) = request.into_parts();

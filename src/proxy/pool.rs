@@ -21,6 +21,8 @@ use crate::{dsh::Route, problem::Problem};
 
 pub const UNREACHABLE: &str = "dsh_unreachable";
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+/// A client that stops reading holds a few of these. It is also the most that the head of dsh's reply may take.
+const BUFFER: usize = 64 * 1024;
 
 struct Connection {
     sender: http1::SendRequest<Upload>,
@@ -96,7 +98,7 @@ async fn connect(route: &Arc<Route>) -> Result<Connection, Problem> {
     let open = async {
         let tcp = timeout(CONNECT_TIMEOUT, TcpStream::connect(&route.address.authority)).await??;
         tcp.set_nodelay(true)?;
-        Ok::<_, BoxError>(http1::handshake(TokioIo::new(tcp)).await?)
+        Ok::<_, BoxError>(http1::Builder::new().writev(false).max_buf_size(BUFFER).handshake(TokioIo::new(tcp)).await?)
     };
     let (sender, driver) = open.await.map_err(|error| {
         Problem::bad_gateway(UNREACHABLE, format!("dsh does not answer at {}: {error}", route.address.authority))

@@ -2,11 +2,11 @@
 
 use std::{
     convert::Infallible,
-    io::{self, IoSlice},
+    io,
     pin::Pin,
     sync::{
         Arc,
-        atomic::{AtomicBool, Ordering},
+        atomic::{AtomicU64, Ordering},
     },
     task::{Context, Poll},
     time::Duration,
@@ -76,9 +76,9 @@ impl Listener {
 
     /// Browsers open their WebSockets on separate HTTP/1.1 connections, since extended CONNECT is not offered.
     async fn serve_http2(self, stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static, peer: Peer) {
-        let used = AtomicBool::new(false);
+        let requests = AtomicU64::new(0);
         let service = service_fn(|request| {
-            used.store(true, Ordering::Relaxed);
+            requests.fetch_add(1, Ordering::Relaxed);
             let gateway = self.gateway.clone();
             async move { respond(&gateway, request, peer).await }
         });
@@ -89,15 +89,25 @@ impl Listener {
             .keep_alive_timeout(self.timeouts.idle.0);
         builder.max_header_list_size(MAX_HEAD as u32);
         let mut connection = std::pin::pin!(builder.serve_connection(TokioIo::new(stream), service));
-        let served = loop {
-            tokio::select! {
-                served = &mut connection => break served,
-                // HTTP/2 has no header timeout of its own.
-                () = tokio::time::sleep(self.timeouts.header.0) => if !used.load(Ordering::Relaxed) { return },
-                () = self.stop.cancelled() => {
-                    connection.as_mut().graceful_shutdown();
-                    break connection.await;
+        // HTTP/2 has no timeout of its own for a connection on which nothing is asked.
+        let fell_idle = async {
+            loop {
+                let before = requests.load(Ordering::Relaxed);
+                tokio::time::sleep(self.timeouts.header.0).await;
+                if requests.load(Ordering::Relaxed) == before {
+                    break;
                 }
+            }
+        };
+        let served = tokio::select! {
+            served = &mut connection => served,
+            _ = self.stop.run_until_cancelled(fell_idle) => {
+                if requests.load(Ordering::Relaxed) == 0 {
+                    return;
+                }
+                // Streams that are open go on.
+                connection.as_mut().graceful_shutdown();
+                connection.await
             }
         };
         if let Err(error) = served {
@@ -110,6 +120,8 @@ impl Listener {
         let mut builder = http1::Builder::new();
         // Without a timer, hyper's header timeout silently does nothing.
         builder.timer(TokioTimer::new()).header_read_timeout(self.timeouts.header.0).max_buf_size(MAX_HEAD);
+        // Copying a reply into one buffer costs less than a vectored write does in the kernel.
+        builder.writev(false);
         let mut connection = std::pin::pin!(builder.serve_connection(TokioIo::new(stream), service).with_upgrades());
         let served = match self.stop.run_until_cancelled(&mut connection).await {
             Some(served) => served,
@@ -147,15 +159,6 @@ impl AsyncWrite for Impatient {
     fn poll_write(mut self: Pin<&mut Self>, cx: &mut Context, bytes: &[u8]) -> Poll<io::Result<usize>> {
         let written = Pin::new(&mut self.tcp).poll_write(cx, bytes);
         self.writes.watch(cx, written).map(Result::flatten)
-    }
-
-    fn poll_write_vectored(mut self: Pin<&mut Self>, cx: &mut Context, slices: &[IoSlice]) -> Poll<io::Result<usize>> {
-        let written = Pin::new(&mut self.tcp).poll_write_vectored(cx, slices);
-        self.writes.watch(cx, written).map(Result::flatten)
-    }
-
-    fn is_write_vectored(&self) -> bool {
-        true
     }
 
     fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context) -> Poll<io::Result<()>> {

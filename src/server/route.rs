@@ -17,7 +17,7 @@ use crate::{
     gate::{Identity, Peer, Visitor},
     pages,
     problem::Problem,
-    proxy::{self, Coding, Proxy},
+    proxy::{self, Admitted, Coding, Proxy},
 };
 
 pub struct Gateway {
@@ -42,6 +42,11 @@ impl Gateway {
             if let Some(language) = reader {
                 response = pages::problem(problem, language);
             }
+        }
+        // An event stream ends by itself, and a refusal is still told.
+        let is_device = visitor.as_ref().is_some_and(|visitor| matches!(visitor.identity, Identity::Browser(_)));
+        if is_device && response.status().is_success() && !proxy::is_type(response.headers(), "text/event-stream") {
+            response = response.map(|body| Body::new(self.app.gate.revocable(body, visitor.as_ref())));
         }
         // A policy of its own, beside any that dsh set, since browsers enforce every one.
         let ancestors = visitor.as_ref().and_then(|visitor| visitor.identity.hana_origin());
@@ -68,12 +73,15 @@ impl Gateway {
         let place = self.app.gate.origins.admit(&head, peer)?;
         if api::is_open(head.uri.path()) {
             head.extensions.insert((peer, place));
-            if let Ok(visitor) = self.app.gate.authenticate(&head, place).await {
+            let visitor = self.app.gate.authenticate(&head, place).await.ok();
+            let body = self.app.gate.revocable(body, visitor.as_ref());
+            if let Some(visitor) = visitor {
                 head.extensions.insert(visitor);
             }
             return Ok(call(&self.open_api, head, body).await);
         }
         let visitor = admitted.insert(self.app.gate.authenticate(&head, place).await?);
+        let body = self.app.gate.revocable(body, Some(visitor));
 
         let path = head.uri.path();
         if matches!(path, "/webui" | "/webui/") {
@@ -87,7 +95,7 @@ impl Gateway {
         self.proxy.forward(Request::from_parts(head, body), visitor).await
     }
 
-    async fn webui(&self, mut head: Parts, body: Incoming, visitor: &Visitor) -> Result<Response, Problem> {
+    async fn webui(&self, mut head: Parts, body: Admitted, visitor: &Visitor) -> Result<Response, Problem> {
         let entry = matches!(visitor.identity, Identity::Surface).then(|| api::enter_frame(&self.app, &head.uri));
         let (cookie, clean_address) = entry.transpose()?.unzip();
         // dsh's page finds its files relative to its own address, which a trailing slash would move.
@@ -106,7 +114,7 @@ impl Gateway {
     }
 }
 
-async fn call(router: &Router, head: Parts, body: Incoming) -> Response {
+async fn call(router: &Router, head: Parts, body: Admitted) -> Response {
     let Ok(mut response) = Box::pin(router.clone().oneshot(Request::from_parts(head, Body::new(body)))).await;
     let headers = response.headers_mut();
     headers.entry(header::CACHE_CONTROL).or_insert(HeaderValue::from_static("no-store"));

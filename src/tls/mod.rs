@@ -129,6 +129,10 @@ impl Tls {
         self.certificate.read().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
+    pub fn port(&self) -> u16 {
+        self.listen.port()
+    }
+
     /// Returns whether the certificate changed. After an error, as while its files are half written, the old one stays.
     pub fn refresh(&self) -> anyhow::Result<bool> {
         let fresh = self.source.current(self.listen.ip())?;
@@ -143,11 +147,7 @@ impl Tls {
         let mut names = certificate.names.iter().filter(|name| !name.starts_with('*'));
         let named = names.clone().find(|name| !is_loopback_name(name)).or(names.next());
         let host = named.filter(|_| matches!(self.source, Source::Files { .. })).cloned();
-        format!(
-            "https://{}:{}",
-            host.unwrap_or_else(|| as_host(generate::main_address(self.listen.ip()))),
-            self.listen.port()
-        )
+        format!("https://{}:{}", host.unwrap_or_else(|| as_host(generate::main_address(self.listen.ip()))), self.port())
     }
 
     pub fn acceptor(self: &Arc<Self>) -> anyhow::Result<tokio_rustls::TlsAcceptor> {
