@@ -122,7 +122,10 @@ async fn queries(ledger: &Ledger) -> anyhow::Result<()> {
         time(ledger, &format!("usage by {by}"), move |db| db.usage(by, Some(first), Some(last))).await?;
     }
     let repeated = "的".repeat(500);
-    for query in ["的", &repeated, "项目", "这个项目的", "word7", "的 项目 ， word7", "没有这个"] {
+    // The commonest two characters of `text`, in turns: many texts have both pairs, and none has the phrase.
+    let alternating = "的丁".repeat(250);
+    for query in ["的", &repeated, &alternating, "项目", "这个项目的", "word7", "的 项目 ， word7", "没有这个"]
+    {
         let name =
             format!("search {} ({} characters)", query.chars().take(12).collect::<String>(), query.chars().count());
         let query = std::sync::Arc::new(Query::parse(query)?);

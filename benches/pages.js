@@ -6,7 +6,7 @@ import { Gateway } from "../tests/support/gateway.js";
 import { ONE_PER_WIRE, OLDEST, script, sleep, until } from "../tests/support/rig.js";
 import { median, residentMb, within } from "./support.js";
 
-const RUNS = Number(process.env.RUNS ?? 5);
+const RUNS = Number(process.env.RUNS ?? 3);
 
 async function throttle(page, megabits, latency) {
   const devtools = await page.context().newCDPSession(page);

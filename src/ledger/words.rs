@@ -49,11 +49,18 @@ fn atoms(text: &str) -> impl Iterator<Item = Atom> {
     })
 }
 
+/// A run of one atom is a single pair over and over, which narrows nothing, so it gets a token each time that it doubles.
+fn run_token(atom: &str, length: usize) -> Option<String> {
+    (length > 2 && length.is_power_of_two()).then(|| format!("{atom}{JOINER}{JOINER}{length}"))
+}
+
 /// What is indexed: every atom, and every pair that touches. Pairs make a phrase a plain AND of rare tokens, so no
-/// positions are stored and a query of one common character many times over costs one lookup.
+/// positions are stored.
 pub fn tokens(text: &str) -> String {
-    let (mut tokens, mut previous) = (String::new(), String::new());
+    let (mut tokens, mut previous, mut run) = (String::new(), String::new(), 0);
     for atom in atoms(text) {
+        run = if atom.attached && atom.text == previous { run + 1 } else { 1 };
+        tokens.extend(run_token(&atom.text, run).map(|token| token + " "));
         if atom.attached && !previous.is_empty() {
             tokens.extend([previous.as_str(), JOINER.encode_utf8(&mut [0; 4]), &atom.text, " "]);
         }
@@ -81,8 +88,9 @@ impl Term {
 
     /// An FTS5 query that every text with this term matches. No atom holds an ASCII quote.
     pub fn candidates(&self) -> String {
-        let tokens: BTreeSet<_> =
-            self.0.windows(self.0.len().min(2)).map(|pair| pair.join(&JOINER.to_string())).collect();
+        let pairs = self.0.windows(self.0.len().min(2)).map(|pair| pair.join(&JOINER.to_string()));
+        let runs = self.0.chunk_by(|a, b| a == b).filter_map(|run| run_token(&run[0], 1 << run.len().ilog2()));
+        let tokens: BTreeSet<_> = pairs.chain(runs).collect();
         tokens.iter().map(|token| format!("\"{token}\"")).collect::<Vec<_>>().join(" AND ")
     }
 
@@ -115,6 +123,16 @@ mod tests {
         assert_eq!(find("c++", "用C++写"), Some(3));
         assert_eq!(find("会议", "开会，议程"), None);
         assert_eq!(find("会议", "会 议"), None);
+    }
+
+    #[test]
+    fn a_long_run_is_looked_for_only_in_texts_with_one_at_least_half_as_long() {
+        for (asked, stored) in (1..40).flat_map(|asked| (1..40).map(move |stored| (asked, stored))) {
+            let indexed = tokens(&format!("好{}好的", "的".repeat(stored)));
+            let is_indexed = |token: &str| indexed.split(' ').any(|it| it == token.trim_matches('"'));
+            let is_candidate = Term::all_in(&"的".repeat(asked))[0].candidates().split(" AND ").all(is_indexed);
+            assert!(if is_candidate { stored * 2 > asked } else { stored < asked }, "{asked} in {stored}");
+        }
     }
 
     #[test]
