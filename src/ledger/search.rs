@@ -1,7 +1,5 @@
 //! Finds sessions by their prompts, answers and titles.
 
-use std::collections::HashSet;
-
 use rusqlite::params;
 
 use super::{
@@ -40,6 +38,20 @@ impl Query {
     }
 }
 
+struct Lookup<'a> {
+    term: &'a Term,
+    query: String,
+    /// The numbers of all texts that may have the term, in order, where they were worth listing.
+    texts: Option<Vec<i64>>,
+}
+
+impl Lookup<'_> {
+    fn texts_of(&self, session_no: i64) -> Option<&[i64]> {
+        let (texts, (first, last)) = (self.texts.as_ref()?, numbers_of(session_no));
+        texts.get(texts.partition_point(|no| *no < first)..texts.partition_point(|no| *no <= last))
+    }
+}
+
 fn numbers_of(session_no: i64) -> (i64, i64) {
     (session_no << SESSION_SHIFT, ((session_no + 1) << SESSION_SHIFT) - 1)
 }
@@ -67,13 +79,11 @@ impl Db<'_> {
 
     /// Sessions that were active last come first. Pages count from 0.
     pub fn search(&self, Query(terms): &Query, page: usize) -> Result<SearchResults> {
-        let queries: Vec<_> = terms.iter().map(Term::candidates).collect();
-        let mut possible: Vec<HashSet<i64>> = Vec::new();
-        for query in queries.iter().take(NARROWING_TERMS) {
-            let texts = self.values::<i64>("SELECT rowid FROM text_index(?) LIMIT ?", params![query, COMMON as i64])?;
-            if texts.len() < COMMON {
-                possible.push(texts.into_iter().map(|no| no >> SESSION_SHIFT).collect());
-            }
+        let mut lookups: Vec<_> =
+            terms.iter().map(|term| Lookup { term, query: term.candidates(), texts: None }).collect();
+        for lookup in lookups.iter_mut().take(NARROWING_TERMS) {
+            let sql = "SELECT rowid FROM text_index(?) ORDER BY rowid LIMIT ?";
+            lookup.texts = Some(self.values(sql, params![lookup.query, COMMON as i64])?).filter(|it| it.len() < COMMON);
         }
         let mut sessions = self
             .sql
@@ -82,10 +92,10 @@ impl Db<'_> {
         let mut items = Vec::new();
         for session_no in sessions.query_map([], |row| row.get::<_, i64>(0))? {
             let session_no = session_no?;
-            if !possible.iter().all(|sessions| sessions.contains(&session_no)) {
+            if lookups.iter().any(|lookup| lookup.texts_of(session_no).is_some_and(<[_]>::is_empty)) {
                 continue;
             }
-            let Some(hit) = self.hit(session_no, terms, &queries)? else { continue };
+            let Some(hit) = self.hit(session_no, &lookups)? else { continue };
             if to_skip > 0 {
                 to_skip -= 1;
             } else if items.len() == PAGE {
@@ -97,10 +107,10 @@ impl Db<'_> {
         Ok(SearchResults { items, has_more: false })
     }
 
-    fn hit(&self, session_no: i64, terms: &[Term], queries: &[String]) -> Result<Option<SearchHit>> {
+    fn hit(&self, session_no: i64, lookups: &[Lookup]) -> Result<Option<SearchHit>> {
         let mut first = None;
-        for (term, query) in terms.iter().zip(queries) {
-            let Some(found) = self.newest_with(session_no, term, query)? else { return Ok(None) };
+        for lookup in lookups {
+            let Some(found) = self.newest_with(session_no, lookup)? else { return Ok(None) };
             first.get_or_insert(found);
         }
         let Some((text, at)) = first else { return Ok(None) };
@@ -111,12 +121,16 @@ impl Db<'_> {
     }
 
     /// The session's newest text that has the term, and where.
-    fn newest_with(&self, session_no: i64, term: &Term, query: &str) -> Result<Option<(String, usize)>> {
+    fn newest_with(&self, session_no: i64, lookup: &Lookup) -> Result<Option<(String, usize)>> {
         let (first, last) = numbers_of(session_no);
-        let candidates = "SELECT rowid FROM text_index(?) WHERE rowid >= ? AND rowid <= ?";
-        for no in self.values::<i64>(candidates, params![query, first, last])?.into_iter().rev() {
+        let sql = "SELECT rowid FROM text_index(?) WHERE rowid >= ? AND rowid <= ?";
+        let candidates = match lookup.texts_of(session_no) {
+            Some(listed) => listed.to_vec(),
+            None => self.values(sql, params![lookup.query, first, last])?,
+        };
+        for no in candidates.into_iter().rev() {
             let text: String = self.value("SELECT text FROM texts WHERE no = ?", [no])?.unwrap_or_default();
-            if let Some(at) = term.find(&text) {
+            if let Some(at) = lookup.term.find(&text) {
                 return Ok(Some((text, at)));
             }
         }
