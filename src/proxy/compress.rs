@@ -8,7 +8,7 @@ use http_body::Body as _;
 
 use super::{
     body::{Filter, filtered},
-    headers::is_type,
+    headers::{has_directive, is_type},
 };
 
 /// Below this, a reply fits one packet either way.
@@ -67,12 +67,9 @@ pub fn is_compressible(headers: &HeaderMap) -> bool {
         "font/ttf",
     ];
     let is_text = is_type(headers, "text/") && !is_type(headers, "text/event-stream");
-    let forbidden = || {
-        headers.get(header::CACHE_CONTROL).and_then(|it| it.to_str().ok()).is_some_and(|it| it.contains("no-transform"))
-    };
     (is_text || types.iter().any(|it| is_type(headers, it)))
         && !headers.contains_key(header::CONTENT_ENCODING)
-        && !forbidden()
+        && !has_directive(headers, "no-transform")
 }
 
 pub fn compressed(mut response: Response, coding: Coding) -> Response {

@@ -12,13 +12,13 @@ use std::{
 use axum::{BoxError, body::Body, response::Response};
 use bytes::Bytes;
 use futures_util::{StreamExt, stream};
-use http::{HeaderMap, HeaderValue, Method, StatusCode, header, request::Parts, uri::PathAndQuery};
+use http::{HeaderValue, Method, StatusCode, header, request::Parts, uri::PathAndQuery};
 use sha1::{Digest, Sha1};
 use tokio::sync::{OnceCell, Semaphore};
 
 use super::{
     compress::{Coding, is_compressible},
-    headers::is_type,
+    headers::{has_directive, is_type},
 };
 use crate::problem::Problem;
 
@@ -73,12 +73,8 @@ impl Wanted {
 pub fn is_file<B>(response: &http::Response<B>) -> bool {
     let headers = response.headers();
     let types = ["text/javascript", "application/javascript", "text/css", "application/wasm", "font/", "image/"];
-    let plain = !headers.contains_key(header::CONTENT_ENCODING) && !says(headers, "no-store");
+    let plain = !headers.contains_key(header::CONTENT_ENCODING) && !has_directive(headers, "no-store");
     response.status() == StatusCode::OK && plain && types.iter().any(|it| is_type(headers, it))
-}
-
-fn says(headers: &HeaderMap, directive: &str) -> bool {
-    headers.get(header::CACHE_CONTROL).and_then(|it| it.to_str().ok()).is_some_and(|it| it.contains(directive))
 }
 
 type Entry = ((String, Coding), Arc<OnceCell<Bytes>>);
@@ -119,7 +115,7 @@ impl Files {
 
         let headers = &mut head.headers;
         let coding = wanted.coding.filter(|_| is_compressible(headers));
-        let lasts = says(headers, "immutable") || wanted.names_contents(&hash);
+        let lasts = has_directive(headers, "immutable") || wanted.names_contents(&hash);
         headers.insert(header::CACHE_CONTROL, if lasts { FOR_EVER } else { ASK_FIRST });
         headers.insert(header::ETAG, format!("W/\"{hash}\"").try_into()?);
         headers.insert(header::VARY, HeaderValue::from_static("accept-encoding"));

@@ -117,3 +117,7 @@ pub fn is_type(headers: &HeaderMap, prefix: &str) -> bool {
     let start = headers.get(header::CONTENT_TYPE).and_then(|value| value.as_bytes().get(..prefix.len()));
     start.is_some_and(|start| start.eq_ignore_ascii_case(prefix.as_bytes()))
 }
+
+pub fn has_directive(headers: &HeaderMap, directive: &str) -> bool {
+    headers.get(header::CACHE_CONTROL).and_then(|it| it.to_str().ok()).is_some_and(|it| it.contains(directive))
+}
