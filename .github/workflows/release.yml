@@ -27,16 +27,16 @@ jobs:
       - uses: actions/setup-node@v4
         with:
           node-version: 24
-      - run: cargo test --release --locked --lib
-      - run: cargo build --release --locked
+      - run: cargo test --locked --lib
+      - run: cargo build --profile dist --locked
       - name: Pack
         env:
           BINARY: dsh-gateway${{ matrix.suffix }}
           NAME: ${{ matrix.name }}
         run: |
           mkdir dist
-          "target/release/$BINARY" hana-plugin --out "dist/dsh-hanako-$NAME.zip"
-          tar czf "dist/dsh-gateway-$NAME.tar.gz" LICENSE README.md -C target/release "$BINARY"
+          "target/dist/$BINARY" hana-plugin --out "dist/dsh-hanako-$NAME.zip"
+          tar czf "dist/dsh-gateway-$NAME.tar.gz" LICENSE README.md -C target/dist "$BINARY"
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.name }}

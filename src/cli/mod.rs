@@ -98,6 +98,8 @@ enum Command {
 
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
+    // It fails only if there is a provider already.
+    let _ = rustls::crypto::ring::default_provider().install_default();
     match dispatch(cli) {
         Ok(code) => code,
         Err(error) => {

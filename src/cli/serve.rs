@@ -4,7 +4,8 @@ use std::{io::IsTerminal, time::Duration};
 
 use anyhow::ensure;
 use tokio_util::sync::CancellationToken;
-use tracing_subscriber::EnvFilter;
+use tracing::level_filters::LevelFilter;
+use tracing_subscriber::{filter::Targets, prelude::*};
 
 use super::{BadUsage, client::Client, print};
 use crate::{
@@ -31,12 +32,7 @@ impl Serve {
 
     pub async fn run(self, data: DataDir) -> anyhow::Result<()> {
         let settings = Settings::load(&data, self.flags).map_err(|error| BadUsage(format!("{error:#}")))?;
-        // Libraries log URLs and frames at their lower levels, and those can hold credentials.
-        let level = std::env::var("DSH_GATEWAY_LOG").unwrap_or_else(|_| "info".to_owned());
-        let filter = EnvFilter::new(format!("warn,dsh={level},dsh_gateway={level}"));
-        let log =
-            tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).log_internal_errors(false);
-        log.with_target(false).with_ansi(std::io::stderr().is_terminal()).init();
+        start_logging();
         platform::raise_open_file_limit();
         platform::return_large_blocks();
 
@@ -55,6 +51,19 @@ impl Serve {
         background.shutdown_background();
         served
     }
+}
+
+fn start_logging() {
+    let chosen = std::env::var("DSH_GATEWAY_LOG").ok().filter(|level| !level.is_empty());
+    let level = chosen.and_then(|level| level.parse().ok()).unwrap_or(LevelFilter::INFO);
+    // Libraries log URLs and frames at their lower levels, and those can hold credentials.
+    let filter = Targets::new().with_default(LevelFilter::WARN).with_target("dsh", level);
+    let lines = tracing_subscriber::fmt::layer()
+        .with_writer(std::io::stderr)
+        .log_internal_errors(false)
+        .with_target(false)
+        .with_ansi(std::io::stderr().is_terminal());
+    tracing_subscriber::registry().with(lines).with(filter).init();
 }
 
 pub async fn stop(data: &DataDir) -> anyhow::Result<()> {
