@@ -6,9 +6,10 @@ import { after, before, describe, test } from "node:test";
 import { DshUser, startDsh } from "./support/dsh.js";
 import { Gateway } from "./support/gateway.js";
 import { RELEASES, Scope, escalation, question, say, script, subagent, until } from "./support/rig.js";
+import { STAND_INS } from "./support/stand-in.js";
 import { receiver, relay } from "./support/wire.js";
 
-for (const release of RELEASES) {
+for (const release of [...RELEASES, ...STAND_INS]) {
   describe(`approvals of an attached dsh ${release.name}`, () => {
     const scope = new Scope();
     let gateway, webhook, user, cwd, cable;

@@ -8,11 +8,12 @@ import { holdToContract } from "./support/contract.js";
 import { DshUser, startDsh } from "./support/dsh.js";
 import { Gateway } from "./support/gateway.js";
 import { NEWEST, ONE_PER_WIRE, Scope, billed, counted, escalation, question, say, script, sleep, slowly, subagent, until } from "./support/rig.js";
+import { STAND_INS } from "./support/stand-in.js";
 
 const HANG = script("Hang", { stream: 100_000, everyMs: 50 });
 const write = (name) => ({ tool: "write", args: { file_path: name, content: "x" } });
 
-for (const release of ONE_PER_WIRE) {
+for (const release of [...ONE_PER_WIRE, ...STAND_INS]) {
   describe(`delegating to dsh ${release.name}`, () => {
     const scope = new Scope();
     let gateway, user, model, env, cwd, contract;

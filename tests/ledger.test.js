@@ -6,8 +6,9 @@ import { after, before, describe, test } from "node:test";
 import { DshUser } from "./support/dsh.js";
 import { Gateway } from "./support/gateway.js";
 import { RELEASES, Scope, billed, counted, say, script, slowly, subagent, until } from "./support/rig.js";
+import { STAND_INS } from "./support/stand-in.js";
 
-for (const release of RELEASES) {
+for (const release of [...RELEASES, ...STAND_INS]) {
   describe(`the ledger of dsh ${release.name}`, () => {
     const scope = new Scope();
     let gateway, user, cwd;

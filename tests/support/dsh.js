@@ -4,10 +4,11 @@ import { once } from "node:events";
 import WebSocket from "ws";
 import { until } from "./rig.js";
 
-/** Starts a dsh that no gateway owns. Its `url` is the one that it printed. */
+/** Starts a dsh that no gateway owns. Its `url` is the loopback one that it printed. */
 export async function startDsh(scope, release, env, port = 0) {
   const dsh = scope.spawn(release.bin, ["web", "--no-open", "--port", String(port)], { env, cwd: scope.folder() });
-  dsh.url = await until(() => /dsh web: (http\S+)\s/.exec(dsh.out)?.[1], () => `dsh to start: ${dsh.err}`, 90);
+  const printed = () => /dsh web: (http:\/\/127\.0\.0\.1\S+)\s/.exec(dsh.out)?.[1];
+  dsh.url = await until(printed, () => `dsh to start: ${dsh.err}`, 90);
   dsh.port = Number(new URL(dsh.url).port);
   return dsh;
 }

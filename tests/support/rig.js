@@ -20,7 +20,7 @@ export const PATIENCE_SECONDS = Number(process.env.PATIENCE_SECONDS ?? 60);
 const release = (name, version, wire) => ({ name, version, wire, bin: path.join(RIG, `bin/dsh-${name}`) });
 export const OLDEST = release("0.1.0", "0.1.0-rc.8", "events.mux");
 export const NEWEST = release("0.2.1", "0.2.1-rc.2", "remote.mux");
-const chosen = (releases) => releases.filter(({ name }) => name.startsWith(process.env.DSH_RELEASE ?? ""));
+export const chosen = (releases) => releases.filter(({ name }) => name.startsWith(process.env.DSH_RELEASE ?? ""));
 export const RELEASES = chosen([OLDEST, release("0.1.5", "0.1.5-rc.1", "remote.mux"), NEWEST]);
 export const ONE_PER_WIRE = chosen([OLDEST, NEWEST]);
 

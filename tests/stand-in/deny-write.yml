@@ -1,0 +1,2 @@
+- insert:
+    - { id: deny-write, name: ./deny-write.js }
