@@ -42,7 +42,7 @@ async fn ingest(ledger: &Ledger) -> anyhow::Result<()> {
 
     let began = Instant::now();
     for batch in frames.chunks(1024) {
-        let logged = batch.iter().filter_map(|frame| match parse_frame(frame)? {
+        let logged = batch.iter().filter_map(|frame| match parse_frame(frame).ok()?? {
             Signal::Logged { session_id, event } if event.kind.matters() => Some((session_id, event)),
             _ => None,
         });

@@ -2,20 +2,22 @@
 
 use std::{net::TcpListener, sync::Arc};
 
+use semver::Version;
+
 use crate::{
+    compatibility::Judge,
     config::{DataDir, Settings},
-    dsh::{Address, Client, Link, Probe},
+    dsh::{Address, Client, Link, Probe, releases},
     ledger::Ledger,
     notify::Target,
     platform,
-    records::{Check, Grade, State, Time},
+    records::{Check, Compatibility, CompatibilityState, Grade, State, Time},
     status::Status,
     supervisor::{self, Node},
     tls::Source,
 };
 
-const KEY_REMEDY: &str =
-    "Enter a key in dsh's Settings, under Models, or set DEEPSEEK_API_KEY and restart the gateway.";
+const KEY_REMEDY: &str = "Run `dsh-gateway key`, or enter a key in dsh's Settings, under Models.";
 
 /// The parts of a gateway that is running.
 pub struct Running<'a> {
@@ -49,9 +51,15 @@ fn broken(detail: impl std::fmt::Display, remedy: &str) -> Finding {
 impl Doctor<'_> {
     pub async fn examine(&self, send_test_notices: bool) -> Vec<Check> {
         let (wire, client) = self.wire().await;
+        let (dsh, planned_release) = self.dsh().await;
+        let status = self.running.as_ref().map(|running| running.status.clone()).unwrap_or_default();
+        let release = status.get().dsh_version.or(planned_release);
+        let judge = Judge { data: self.data.clone(), status, rehearses: self.settings.upstream.is_none() };
         let mut findings = vec![
             ("node", self.node().await),
-            ("dsh", self.dsh().await),
+            ("dsh", dsh),
+            ("compatibility", compatibility(judge.compatibility_of(release.as_ref()))),
+            ("advisories", advisories(release.as_ref())),
             ("wire", wire),
             ("sandbox", sandbox().await),
             ("key", key(client).await),
@@ -68,36 +76,41 @@ impl Doctor<'_> {
     }
 
     async fn node(&self) -> Finding {
-        const REMEDY: &str = "Install Node 22.19 or later, or point DSH_NODE at one.";
-        match Node::find(self.data).await {
+        let needed = supervisor::node_requirement(self.data, self.settings);
+        let remedy = format!("{}.", supervisor::node_advice(&needed));
+        match Node::find(self.data, &needed).await {
             Ok(Some(node)) => fine(format!("{} at {}", node.version, node.path.display())),
             _ if self.settings.upstream.is_some() => fine("not needed for an attached dsh"),
-            Ok(None) => {
-                doubtful("there is none of 22.19 or later; with micromamba or conda the gateway makes its own", REMEDY)
-            }
-            Err(error) => broken(error, REMEDY),
+            Ok(None) => doubtful("none fits this dsh; with micromamba or conda the gateway makes its own", &remedy),
+            Err(error) => broken(error, &remedy),
         }
     }
 
-    async fn dsh(&self) -> Finding {
+    /// Also returns the release that a start would launch.
+    async fn dsh(&self) -> (Finding, Option<Version>) {
         if let Some(upstream) = &self.settings.upstream {
-            return fine(format!("attached at {:?}", upstream.0));
+            return (fine(format!("attached at {:?}", upstream.0)), None);
         }
-        if let Some(failure) =
-            self.running.as_ref().and_then(|it| it.status.get().release_switch).filter(|it| it.contains("failed"))
-        {
-            return broken(failure, "Correct or remove `dsh-version`, and restart the gateway.");
+        let switch = self.running.as_ref().and_then(|running| running.status.get().release_switch);
+        if let Some(switch) = switch.filter(|switch| switch.failed) {
+            return (broken(switch.detail, "Correct or remove `dsh-version`, and restart the gateway."), None);
         }
-        match supervisor::describe_choice(self.data, self.settings, self.running.is_none()).await {
-            Ok(choice) => fine(choice),
-            Err(error) => broken(error, "Do as it says, or name a working dsh with --dsh."),
+        match supervisor::plan(self.data, self.settings, self.running.is_none()).await {
+            Ok(plan) => (fine(plan.description), plan.release),
+            Err(error) => (broken(error, "Do as it says, or name a working dsh with --dsh."), None),
         }
     }
 
     async fn wire(&self) -> (Finding, Option<Arc<Client>>) {
-        let observed = |client: Arc<Client>| (fine(format!("{}, observed", client.wire_name())), Some(client));
+        let observed = |client: Arc<Client>| (calls(&client), Some(client));
         if let Some(Running { link, status, .. }) = &self.running {
             let (facts, why) = (status.get(), status.not_ready());
+            if let Some(fault) = facts.fault() {
+                return (
+                    broken(&fault.cause, "If it lasts, restart dsh; if it is a new release, upgrade dsh-gateway."),
+                    None,
+                );
+            }
             return match (link.client(), facts.state) {
                 (Some(client), _) => observed(client),
                 (None, State::Starting | State::Installing) => (doubtful(why.detail, "Wait, and ask again."), None),
@@ -107,7 +120,7 @@ impl Doctor<'_> {
                 (None, _) => (broken(why, "Mend the cause above; the gateway keeps trying by itself."), None),
             };
         }
-        let link = Link::new(self.data.join("dsh-cookie"));
+        let link = Link::new(self.data.join("dsh-cookie"), None);
         link.point_at(self.settings.upstream.as_ref().map(|upstream| Address::from_url(&upstream.0.0)));
         let Some(route) = link.route() else {
             return (doubtful("unknown while no gateway runs", "Start `dsh-gateway`, and ask again."), None);
@@ -238,6 +251,38 @@ impl Doctor<'_> {
         }
         findings
     }
+}
+
+fn calls(client: &Client) -> Finding {
+    let missing: Vec<_> = client.missing_calls().iter().map(ToString::to_string).collect();
+    let observed = format!("{}, observed", client.wire_name());
+    if missing.is_empty() {
+        return fine(observed);
+    }
+    let detail = format!("{observed}, but it has no call for {}", missing.join(", "));
+    doubtful(detail, "All else works. Upgrade dsh-gateway to get those back.")
+}
+
+fn compatibility(Compatibility { state, detail }: Compatibility) -> Finding {
+    match state {
+        CompatibilityState::Tested | CompatibilityState::Rehearsed => fine(detail),
+        CompatibilityState::Pending => doubtful(detail, "Wait, or run `dsh-gateway rehearse`."),
+        CompatibilityState::Failed => broken(
+            detail,
+            "Run `dsh-gateway rehearse`, and paste its output into a bug report. Upgrade dsh-gateway, or use another dsh.",
+        ),
+    }
+}
+
+fn advisories(release: Option<&Version>) -> Finding {
+    let Some(release) = release else { return fine("none can be named while dsh's release is unknown") };
+    let advisories = releases::advisories(release);
+    if advisories.is_empty() {
+        return fine(format!("this gateway knows of none for dsh {release}"));
+    }
+    let lines: Vec<_> = advisories.iter().map(|advisory| format!("{}: {}", advisory.id, advisory.summary)).collect();
+    let detail = format!("dsh {release} is affected by\n{}", lines.join("\n"));
+    doubtful(detail, "Upgrade dsh. For one in the data folder, set `dsh-version = \"latest\"` and restart.")
 }
 
 async fn sandbox() -> Finding {

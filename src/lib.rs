@@ -19,6 +19,7 @@ pub mod config;
 pub mod tariff;
 
 // dsh itself, and what we keep about it.
+mod compatibility;
 pub mod dsh;
 pub mod ledger;
 
@@ -27,6 +28,7 @@ mod doctor;
 mod notify;
 mod observer;
 mod ops;
+mod rehearsal;
 mod supervisor;
 mod tls;
 

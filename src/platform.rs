@@ -161,11 +161,15 @@ mod os {
     const CREATE_NEW_PROCESS_GROUP: u32 = 0x0000_0200;
     const CREATE_NO_WINDOW: u32 = 0x0800_0000;
     const HANDLE_FLAG_INHERIT: u32 = 1;
+    const CTRL_C_EVENT: u32 = 0;
+    const WHOLE_CONSOLE: u32 = 0;
 
     #[allow(unsafe_code)]
     #[link(name = "kernel32")]
     unsafe extern "system" {
         fn SetHandleInformation(handle: RawHandle, mask: u32, flags: u32) -> i32;
+        safe fn SetConsoleCtrlHandler(handler: Option<extern "system" fn(u32) -> i32>, add: i32) -> i32;
+        safe fn GenerateConsoleCtrlEvent(event: u32, process_group: u32) -> i32;
     }
 
     pub fn create_private_dir(path: &Path) -> io::Result<()> {
@@ -212,6 +216,8 @@ mod os {
             job.assign_current_process().map_err(io::Error::other)?;
             // Closing the handle would end this process too, before it has passed on the exit code.
             std::mem::forget(job);
+            // A new process group, as the keeper's is, ignores Ctrl-C, and children inherit that.
+            SetConsoleCtrlHandler(None, 0);
             Ok((Self, command.spawn()?))
         }
 
@@ -219,8 +225,10 @@ mod os {
             child.wait().ok().and_then(|status| status.code()).unwrap_or(1)
         }
 
+        /// Ctrl-C is the one request that reaches Node here, and dsh flushes its logs on it. The
+        /// keeper has a hidden console of its own, so only it and its descendants get it.
         pub fn ask_to_stop(&self) -> bool {
-            false
+            GenerateConsoleCtrlEvent(CTRL_C_EVENT, WHOLE_CONSOLE) != 0
         }
 
         pub fn kill_group(&self) {}

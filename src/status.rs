@@ -1,6 +1,8 @@
 //! What the supervisor and the observer currently know about dsh.
 
-use tokio::sync::watch;
+use std::collections::BTreeMap;
+
+use tokio::{sync::watch, time::Instant};
 
 use crate::{
     problem::Problem,
@@ -9,16 +11,63 @@ use crate::{
 
 #[derive(Clone, Debug, Default)]
 pub struct Facts {
+    /// Of dsh's process, and of our connection to it.
     pub state: State,
     pub detail: Option<String>,
+    /// Since when dsh has been up but out of our sight.
+    pub lost_at: Option<Instant>,
+    /// What the heartbeat finds wrong with a dsh that is still connected.
+    pub heartbeat_fault: Option<Fault>,
     pub wire: Option<&'static str>,
-    pub dsh_version: Option<String>,
+    pub dsh_version: Option<semver::Version>,
     pub backfill: Option<Backfill>,
-    /// Progress or failure of a move to another dsh release.
-    pub release_switch: Option<String>,
+    pub release_switch: Option<ReleaseSwitch>,
     pub unreadable_sessions: usize,
+    /// Families that are at work while their history cannot be read, by root session.
+    pub unreadable_work: BTreeMap<String, Fault>,
     /// Whether any session is running.
     pub busy: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Fault {
+    /// What health shows while it lasts.
+    pub state: State,
+    pub cause: String,
+    pub since: Instant,
+}
+
+/// Progress or failure of a move to another dsh release.
+#[derive(Clone, Debug)]
+pub struct ReleaseSwitch {
+    pub detail: String,
+    pub failed: bool,
+}
+
+impl Facts {
+    /// What is wrong with a dsh that is connected.
+    pub fn fault(&self) -> Option<&Fault> {
+        let fault = self.heartbeat_fault.as_ref().or(self.unreadable_work.values().next());
+        fault.filter(|_| self.state == State::Ready)
+    }
+
+    /// Since when, and why, we cannot tell what a session is doing.
+    pub fn blind_to(&self, session_id: &str) -> Option<(Instant, &str)> {
+        if let Some(since) = self.lost_at {
+            let unanswered = self.heartbeat_fault.as_ref().map(|fault| fault.cause.as_str());
+            return Some((since, self.detail.as_deref().or(unanswered)?));
+        }
+        self.unreadable_work.get(session_id).map(|fault| (fault.since, fault.cause.as_str()))
+    }
+
+    fn note_whether_lost(&mut self) {
+        let state = match (&self.heartbeat_fault, self.state) {
+            (Some(fault), State::Ready) => fault.state,
+            (_, state) => state,
+        };
+        let is_lost = matches!(state, State::Unreachable | State::Unauthorized | State::Unobserved);
+        self.lost_at = is_lost.then(|| self.lost_at.unwrap_or_else(Instant::now));
+    }
 }
 
 #[derive(Clone, Default)]
@@ -30,7 +79,10 @@ impl Status {
     }
 
     pub fn update(&self, change: impl FnOnce(&mut Facts)) {
-        self.0.send_modify(change);
+        self.0.send_modify(|facts| {
+            change(facts);
+            facts.note_whether_lost();
+        });
     }
 
     /// Logs the change too, unless it is a repeat.
@@ -50,7 +102,9 @@ impl Status {
 
     /// Why a request that needs dsh cannot be served now.
     pub fn not_ready(&self) -> Problem {
-        Problem::unavailable("dsh_not_ready", self.get().detail.unwrap_or_else(|| "dsh is starting".to_owned()))
+        let facts = self.get();
+        let cause = facts.detail.or(facts.heartbeat_fault.map(|fault| fault.cause));
+        Problem::unavailable("dsh_not_ready", cause.unwrap_or_else(|| "dsh is starting".to_owned()))
     }
 
     pub async fn until(&self, holds: impl FnMut(&Facts) -> bool) {

@@ -226,6 +226,8 @@ for (const release of [...ONE_PER_WIRE, ...STAND_INS]) {
     test("every documented operation has been exercised", async () => {
       for (const route of ["search?q=hello&page=1", "usage?format=csv", "key", "openapi.json"]) await gateway.api(route);
       await gateway.api("import", "");
+      // A key in dsh's environment cannot be replaced on every release. supervise.test.js has these.
+      for (const method of ["put", "delete"]) contract.unused.delete(`${method} /gateway/v1/key`);
       const { text } = await gateway.request("/gateway/metrics", { headers: gateway.bearer });
       assert.match(text, new RegExp(`^dsh_gateway_tokens{kind="output"} ${(await gateway.api("usage")).total.outputTokens}$`, "m"));
       assert.match(text, /^dsh_gateway_dsh_up 1$[^]*^dsh_gateway_ops{status="ok"} [1-9]/m);

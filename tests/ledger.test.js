@@ -171,6 +171,11 @@ for (const release of [...RELEASES, ...STAND_INS]) {
       assert.deepEqual([total.inputTokens, total.cost, total.unpricedRequests], [before.inputTokens + 900, before.cost, 1]);
     });
 
+    test("nothing that this release said was unknown", async () => {
+      const { unknownEvents, unparsedFrames, flaggedEvents, missingCalls } = await gateway.health();
+      assert.deepEqual([unknownEvents, unparsedFrames, flaggedEvents, missingCalls], [0, 0, 0, []], gateway.process.err);
+    });
+
     test("totals follow a price from the config, and a session deleted from disk keeps its cost", async () => {
       const [{ sessionId, model }] = await run(say("独角兽"));
       await until(async () => (await found("独角兽")).length);

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import fs from "node:fs";
+import net from "node:net";
 import path from "node:path";
 import { test } from "node:test";
 import WebSocket from "ws";
@@ -48,6 +49,32 @@ for (const release of ONE_PER_WIRE) {
     const [code, [closeCode]] = await Promise.all([gateway.process.end(), once(socket, "close"), events.text()]);
     assert.deepEqual([code, closeCode, stopped.filter(isAlive)], [0, 1001, []]);
     assert.doesNotMatch(gateway.process.err, /cutting|slow to stop|token=\w/);
+  });
+}
+
+for (const release of ONE_PER_WIRE) {
+  test(`dsh ${release.name} keeps its home and its port, and takes a key from \`key\``, async (t) => {
+    const scope = Scope.of(t);
+    const [home, cwd] = [scope.folder(), scope.folder()];
+    const gateway = await Gateway.launching(scope, release, { args: ["--dsh-home", home], env: { DEEPSEEK_API_KEY: undefined } });
+    const run = () => gateway.cli(["run", "Hello", "--workdir", cwd]);
+    assert.match((await run()).out, /no API key.*`dsh-gateway key`/);
+    const misplaced = await gateway.cli(["key", "sk-secret"]);
+    assert.deepEqual([misplaced.code, misplaced.err.includes("sk-secret")], [2, false]);
+    assert.equal((await gateway.cli(["key"], { input: " \n" })).code, 2);
+    assert.equal((await gateway.cli(["key"], { input: "\ufeffsk-secret\r\n" })).code, 0);
+
+    const port = () => fs.readFileSync(`/proc/${dshOf(gateway)}/cmdline`, "utf8").split("\0").at(-2);
+    const firstPort = port();
+    gateway.args = [];
+    await (await gateway.restart()).ready();
+    assert.deepEqual([port(), (await DshUser.through(gateway).sessions()).length, (await run()).code], [firstPort, 1, 0]);
+    assert.match((await gateway.cli(["key", "--unset"])).out, /no key now/);
+
+    await gateway.process.end();
+    await scope.listen(net.createServer(), Number(firstPort));
+    await (await gateway.start()).ready();
+    assert.notEqual(port(), firstPort);
   });
 }
 

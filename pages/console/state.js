@@ -3,6 +3,14 @@ import { api } from "./api.js";
 import { actionButton, badge, facts, fill, h, say } from "./dom.js";
 import { visible } from "./format.js";
 
+/** @type {Record<string, string>} */
+const COMPATIBILITY = {
+  tested: say("已测试的版本", "A tested release"),
+  rehearsed: say("已在本机演练通过", "Rehearsed on this machine"),
+  pending: say("尚未演练", "Not rehearsed yet"),
+  failed: say("演练未通过", "Failed its rehearsal"),
+};
+
 /** @param {{state: string, ok?: boolean}} health */
 export function stateBadge({ state, ok }) {
   if (ok) return badge("ok", say("dsh 正常", "dsh is ready"));
@@ -27,17 +35,23 @@ export function stateView(root) {
   const refresh = async () => {
     const health = await api("/webui/health");
     const { dshVersion, wire, port, detail, backfill, ledgerError, unreadableSessions, flaggedEvents } = health;
+    const { compatibility, missingCalls, unknownEvents, unparsedFrames } = health;
     fill(
       summary,
       h("header", {}, h("h3", {}, "dsh"), stateBadge(health)),
       detail && h("pre", {}, visible(detail)),
       facts([
         [say("版本", "Release"), dshVersion],
+        [say("兼容性", "Compatibility"), COMPATIBILITY[compatibility.state]],
+        [say("详情", "Detail"), compatibility.state !== "tested" && visible(compatibility.detail)],
         [say("协议", "Wire"), wire],
+        [say("缺少的调用", "Missing calls"), missingCalls.join(", ")],
         [say("网关端口", "Gateway port"), String(port)],
         [say("账本", "Ledger"), ledgerError ?? (backfill ? say(`正在读取历史会话 ${backfill.done}/${backfill.total}`, `Reading sessions, ${backfill.done} of ${backfill.total}`) : health.ok && say("已是最新", "Up to date"))],
         [say("读不到的会话", "Unreadable sessions"), unreadableSessions > 0 && String(unreadableSessions)],
         [say("跳过的事件", "Skipped events"), flaggedEvents > 0 && String(flaggedEvents)],
+        [say("未知的事件", "Unknown events"), unknownEvents > 0 && String(unknownEvents)],
+        [say("无法解析的帧", "Unparsed frames"), unparsedFrames > 0 && String(unparsedFrames)],
       ]),
     );
   };

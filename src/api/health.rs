@@ -5,34 +5,40 @@ use http::StatusCode;
 
 use super::{Shared, access::require_adapter, extract::Body};
 use crate::{
+    compatibility::Feature,
     doctor::{Doctor, Running},
     gate::Visitor,
     problem::Problem,
-    records::{self, CheckList, CheckRequest, Health, KeyStatus, Time},
+    records::{self, CheckList, CheckRequest, Health, Time},
 };
 
 pub async fn health(State(app): Shared) -> Json<Health> {
     let facts = app.status.get();
+    let client = app.link.client();
+    let fault = facts.fault().cloned();
     let ledger_error = app.ledger.fault();
+    let incompatibility = app.judge.refusal(Feature::Delegating).map(|problem| problem.detail);
+    let trouble = fault.as_ref().map(|fault| fault.cause.clone()).or(ledger_error.clone()).or(incompatibility);
+    let release_switch = facts.release_switch.map(|switch| switch.detail);
+    let missing_calls = client.iter().flat_map(|client| client.missing_calls());
     Json(Health {
-        ok: facts.state == records::State::Ready && app.link.client().is_some() && ledger_error.is_none(),
+        ok: facts.state == records::State::Ready && client.is_some() && trouble.is_none(),
         port: app.port,
         timestamp: Time::now(),
-        state: facts.state,
+        state: fault.map_or(facts.state, |fault| fault.state),
         wire: facts.wire.map(str::to_owned),
-        dsh_version: facts.dsh_version,
-        detail: facts.detail.or_else(|| ledger_error.clone()).or_else(|| facts.release_switch.clone()),
+        dsh_version: facts.dsh_version.map(|release| release.to_string()),
+        detail: facts.detail.or(trouble).or(release_switch.clone()),
         backfill: facts.backfill,
         ledger_error,
         unreadable_sessions: facts.unreadable_sessions,
         flagged_events: app.ledger.read(|db| db.flagged_events()).await.unwrap_or(0),
-        release_switch: facts.release_switch,
+        release_switch,
+        compatibility: app.judge.compatibility(),
+        missing_calls: missing_calls.map(|call| call.to_string()).collect(),
+        unknown_events: app.link.anomalies.unknown_events(),
+        unparsed_frames: app.link.anomalies.unparsed_frames(),
     })
-}
-
-pub async fn key(State(app): Shared) -> Result<Json<KeyStatus>, Problem> {
-    let client = app.link.client().ok_or_else(|| app.status.not_ready())?;
-    Ok(Json(KeyStatus { source: client.key_source().await? }))
 }
 
 pub async fn doctor(State(app): Shared, Body(CheckRequest { notify }): Body<CheckRequest>) -> Json<CheckList> {

@@ -10,7 +10,13 @@ pub async fn page(State(app): Shared) -> impl IntoResponse {
     let mut page = Page::default();
     app.metrics.write(&mut page);
     page.gauge("connections", "Open connections and sockets of clients", app.connections.len());
-    page.gauge("dsh_up", "Whether dsh answers and is observed", u8::from(app.link.client().is_some()));
+    let is_up = app.link.client().is_some() && app.status.get().fault().is_none();
+    page.gauge("dsh_up", "Whether dsh answers and is observed", u8::from(is_up));
+    let anomalies = &app.link.anomalies;
+    page.family("unknown_events_total", "counter", "Events from dsh of an unknown type")
+        .sample("", anomalies.unknown_events());
+    page.family("unparsed_frames_total", "counter", "Frames from dsh that did not parse")
+        .sample("", anomalies.unparsed_frames());
     let stored = app
         .ledger
         .read(|db| {

@@ -8,6 +8,7 @@ mod devices;
 mod events;
 mod extract;
 mod health;
+mod key;
 mod metrics;
 mod openapi;
 mod ops;
@@ -25,6 +26,7 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 pub use self::access::{enter_frame, login_link};
 use crate::{
+    compatibility::Judge,
     config::{DataDir, Settings},
     dsh::Link,
     gate::Gate,
@@ -48,6 +50,7 @@ pub struct App {
     pub ledger: Ledger,
     pub link: Arc<Link>,
     pub status: Status,
+    pub judge: Judge,
     pub decider: Arc<Decider>,
     pub intake: Arc<Intake>,
     pub output: broadcast::Sender<Output>,
@@ -104,7 +107,7 @@ pub fn routes(app: Arc<App>) -> Router {
         .route("/devices/{device_id}", delete(devices::revoke))
         .route("/audit", get(devices::audit))
         .route("/doctor", post(health::doctor))
-        .route("/key", get(health::key))
+        .route("/key", get(key::show).put(key::set).delete(key::unset))
         .route("/stop", post(health::stop));
     let router = Router::new()
         .route("/webui/health", get(health::health))

@@ -36,6 +36,8 @@ pub async fn document() -> Json<Value> {
     api.route("post import", "Take in DSHana's ops.jsonl or ops.json, sent as the body").gives::<ImportReport>(200);
     api.route("post links", "Make a login link; bearer token only").takes::<LinkRequest>().gives::<LoginLink>(200);
     api.route("get key", "Whether dsh has an API key; never the key").gives::<KeyStatus>(200);
+    api.route("put key", "Give dsh its API key").takes::<KeyRequest>().gives::<KeyStatus>(200);
+    api.route("delete key", "Remove the key that dsh has saved").gives::<KeyStatus>(200);
     api.route("get devices", "Logged-in devices").gives::<DeviceList>(200);
     api.route("delete devices/{deviceId}", "Log a device out and cut its connections").gives_nothing();
     api.route("get audit", "Logins, revocations and decisions").gives::<AuditList>(200);

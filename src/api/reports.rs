@@ -111,9 +111,8 @@ pub async fn search(State(app): Shared, Query(query): Query<SearchQuery>) -> Res
     find(&app, &query.q, query.page.map_or(0, |page| page.get() as usize - 1)).await.map(Json)
 }
 
-pub async fn search_box(State(app): Shared, Body(request): Body<Value>) -> Json<Value> {
-    let call = SearchCall::read(&request);
-    let results = find(&app, &call.query, 0).await;
+pub async fn search_box(State(app): Shared, Body(call): Body<SearchCall>) -> Json<Value> {
+    let results = find(&app, call.query(), 0).await;
     Json(call.reply(results))
 }
 

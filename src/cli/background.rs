@@ -65,12 +65,15 @@ pub async fn until_ready(client: &Client, mut progress: impl FnMut(String)) -> a
     let (mut said, mut troubled) = (None, 0);
     loop {
         let Health { ok, state, detail, .. } = health(client).await?;
-        if ok {
+        // If a dsh that is connected cannot do what is asked, the API says why.
+        if ok || matches!(state, State::Ready) {
             return Ok(());
         }
         if !matches!(state, State::Installing | State::Starting) {
             troubled += 1;
-            if troubled > TROUBLE_POLLS {
+            if troubled > TROUBLE_POLLS && state == State::Unobserved {
+                return Ok(());
+            } else if troubled > TROUBLE_POLLS {
                 bail!("dsh is not ready: {}", detail.unwrap_or_default());
             }
         } else if detail != said {

@@ -43,7 +43,7 @@ impl Doctor {
         } else {
             for Check { name, grade, detail, remedy } in checks {
                 let text = remedy.map_or(detail.clone(), |remedy| format!("{detail}\n→ {remedy}"));
-                print::line(&format!("{grade:8}{name:13}{}", text.replace('\n', &format!("\n{:21}", ""))))?;
+                print::line(&format!("{grade:8}{name:15}{}", text.replace('\n', &format!("\n{:23}", ""))))?;
             }
         }
         Ok(if failed { Exit::Failed } else { Exit::Done })

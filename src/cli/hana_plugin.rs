@@ -11,7 +11,11 @@ use serde_json::Value;
 use zip::{ZipWriter, write::SimpleFileOptions};
 
 use super::print;
-use crate::{config::DataDir, secret, supervisor::Node};
+use crate::{
+    config::DataDir,
+    secret,
+    supervisor::{Node, Requirement},
+};
 
 macro_rules! plugin_files {
     ($($name:literal)+) => { &[$(($name, include_str!(concat!("../../adapters/hana/", $name)))),+] };
@@ -35,7 +39,7 @@ pub struct HanaPlugin {
 
 impl HanaPlugin {
     pub async fn run(self, data: &DataDir) -> anyhow::Result<()> {
-        let npm = Node::find(data).await?.and_then(|node| node.own_npm());
+        let npm = Node::find(data, &Requirement::lowest()).await?.and_then(|node| node.own_npm());
         if npm.is_none() {
             print::aside(
                 "No Node 22.19+ with its npm was found to pack, so installing dsh will need an npm on PATH where Hana runs.",

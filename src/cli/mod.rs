@@ -7,9 +7,11 @@ mod devices;
 mod doctor;
 mod follow;
 mod hana_plugin;
+mod key;
 mod mcp;
 mod ops;
 mod print;
+mod rehearse;
 mod report;
 mod reports;
 mod run;
@@ -66,6 +68,10 @@ enum Command {
     Devices(devices::Devices),
     /// Check all that the gateway depends on, and say how to mend it
     Doctor(doctor::Doctor),
+    /// Try a dsh against a scripted model, on a scratch home; it needs no key and costs nothing
+    Rehearse(rehearse::Rehearse),
+    /// Give dsh its DeepSeek API key, from a hidden prompt or standard input
+    Key(key::Key),
     /// Delegate a task to dsh and report on it
     Run(Box<run::Run>),
     /// Stop an op and its subagents, or take it out of the queue
@@ -98,8 +104,6 @@ enum Command {
 
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
-    // It fails only if there is a provider already.
-    let _ = rustls::crypto::ring::default_provider().install_default();
     match dispatch(cli) {
         Ok(code) => code,
         Err(error) => {
@@ -147,6 +151,8 @@ async fn execute(command: Command, data: DataDir) -> anyhow::Result<Exit> {
         Command::Pair(pair) => pair.run(&client()?).await?,
         Command::Devices(devices) => devices.run(&client()?).await?,
         Command::Doctor(doctor) => return doctor.run(&data).await,
+        Command::Rehearse(rehearse) => return rehearse.run(&data).await,
+        Command::Key(key) => key.run(&data).await?,
         Command::Mcp => mcp::serve(data).await?,
         Command::Skill(skill) => skill.run()?,
         Command::Approve(approve) => approve.run(&client()?).await?,
@@ -161,6 +167,9 @@ async fn execute(command: Command, data: DataDir) -> anyhow::Result<Exit> {
 
 impl Command {
     fn grants_access(&self) -> bool {
-        matches!(self, Self::Open | Self::Pair(_) | Self::Run(_) | Self::Mcp | Self::Approve(_) | Self::Answer(_))
+        matches!(
+            self,
+            Self::Open | Self::Key(_) | Self::Pair(_) | Self::Run(_) | Self::Mcp | Self::Approve(_) | Self::Answer(_)
+        )
     }
 }

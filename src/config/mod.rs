@@ -11,7 +11,7 @@ use std::{path::PathBuf, time::Duration};
 use anyhow::ensure;
 use serde::Deserialize;
 
-use self::values::{DayRange, HttpUrl, Listen, Origin, Seconds, UpstreamUrl, one_or_many};
+use self::values::{DayRange, HttpUrl, Listen, Origin, Seconds, UpstreamUrl, WantedRelease, one_or_many};
 pub use self::{
     data_dir::{Contact, DataDir},
     notifiers::{Notifier, WebhookKey},
@@ -44,10 +44,10 @@ pub struct Settings {
     /// The dsh to launch [default: dsh on PATH, else one installed in the data folder]
     #[arg(long, value_name = "PATH")]
     pub dsh: Option<PathBuf>,
-    /// Move the dsh installed in the data folder to this npm release
+    /// Move the dsh installed in the data folder to this npm release, or to `latest`
     #[arg(long, value_name = "VERSION")]
-    pub dsh_version: Option<semver::Version>,
-    /// dsh's home folder [default: DSH_HOME, else the one that goes with the dsh]
+    pub dsh_version: Option<WantedRelease>,
+    /// dsh's home folder [default: DSH_HOME, else the one last used]
     #[arg(long, value_name = "DIR")]
     pub dsh_home: Option<PathBuf>,
     /// Attach to a running dsh: the URL that it printed, token and all

@@ -16,7 +16,7 @@ macro_rules! deserialize_from_text {
     )+};
 }
 
-deserialize_from_text!(Listen, HttpUrl, Origin, UpstreamUrl, BeijingTime, DayRange);
+deserialize_from_text!(Listen, HttpUrl, Origin, UpstreamUrl, BeijingTime, DayRange, WantedRelease);
 
 /// One of an enum's words, in any letter case.
 pub fn word<T: clap::ValueEnum + fmt::Display>(text: &str) -> Result<T, String> {
@@ -130,6 +130,35 @@ pub fn is_loopback_name(name: &str) -> bool {
             Ok(Host::Ipv6(address)) => address.is_loopback(),
             Err(_) => false,
         }
+}
+
+/// A release of dsh on npm.
+#[derive(Clone, Debug, PartialEq)]
+pub enum WantedRelease {
+    Latest,
+    Exact(semver::Version),
+}
+
+impl FromStr for WantedRelease {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let lowercase = text.to_lowercase();
+        if lowercase == "latest" {
+            return Ok(Self::Latest);
+        }
+        let release = lowercase.trim_start_matches('v').parse().map(Self::Exact);
+        release.map_err(|_| format!("`{text}` is neither `latest` nor a release such as 0.2.1-rc.2"))
+    }
+}
+
+impl fmt::Display for WantedRelease {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Latest => f.write_str("latest"),
+            Self::Exact(release) => release.fmt(f),
+        }
+    }
 }
 
 /// The URL that `dsh web` prints.

@@ -63,16 +63,6 @@ pub enum Subject {
     Questions(Vec<Question>),
 }
 
-impl Subject {
-    pub(super) fn approval(request: &Value) -> Self {
-        Self::Approval { call_id: request["callId"].as_str().map(str::to_owned) }
-    }
-
-    pub(super) fn questions(request: &Value) -> Option<Self> {
-        Deserialize::deserialize(&request["questions"]).ok().map(Self::Questions)
-    }
-}
-
 /// One entry of a session's log.
 #[derive(Clone, Debug)]
 pub struct Event {
@@ -124,6 +114,13 @@ pub enum Kind {
         name: String,
         args: Value,
         about: Option<String>,
+        /// How many web searches it makes. The provider bills each, and dsh may log none.
+        searches: usize,
+    },
+    /// From 0.2.2, tools call a subagent by a name. One that runs outside dsh has no session.
+    SubagentNamed {
+        name: String,
+        session_id: Option<String>,
     },
     /// `declined` marks a failure that is a person's answer, as when a plan is sent back.
     ToolReturned {
@@ -144,6 +141,8 @@ pub enum Kind {
         outcome: Outcome,
     },
     Titled(String),
+    /// The session works in this folder from now on, whatever dsh lists.
+    FolderChanged(String),
     GoalChanged {
         id: String,
         active: bool,
@@ -152,6 +151,8 @@ pub enum Kind {
     Text(String),
     /// A type that we know, in a shape that we do not.
     Malformed(String),
+    /// A type that we do not know.
+    Unknown(String),
     Other,
 }
 
@@ -165,6 +166,7 @@ impl Kind {
 /// What a tool call changed about the work that goes on in the background.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Effect {
+    /// With its id, or its name as a path such as `reviewer/checker`.
     SubagentStarted(String),
     JobStarted(String),
     /// The job that the call was about is over, and dsh will send no news of it.
@@ -184,7 +186,7 @@ pub enum Ending {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Message {
     pub id: String,
-    /// Empty unless it starts work of its own.
+    /// Empty unless a person or an agent wrote it.
     pub text: String,
     pub origin: Origin,
 }
@@ -193,6 +195,8 @@ pub struct Message {
 pub enum Origin {
     /// With the id that its sender gave to the prompt.
     Prompt(Option<String>),
+    /// A person has a failed turn tried again.
+    Retry,
     Goal(String),
     Schedule,
     /// News from another session, usually a subagent that has finished.

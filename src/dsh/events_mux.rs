@@ -1,138 +1,147 @@
-//! The wire of dsh 0.1.0 and 0.1.1: dotted methods, no login, and one socket that carries every loaded session.
+//! The wire of dsh 0.1.0 and 0.1.1: no login, and sockets that carry every loaded session unasked.
 
 use std::borrow::Cow;
 
 use serde::Deserialize;
-use serde_json::{Value, json, value::RawValue};
+use serde_json::{json, value::RawValue};
 
 use super::{
-    client::{Call, Client, Listed, Page},
+    call::Call,
+    dialect::Dialect,
+    error::Error,
     event::{Ask, Session, Signal, Subject},
-    feed::{Feed, Socket},
-    log::{self, string},
-    rpc::{Error, well_formed},
+    feed::{Feed, Sink, Unreadable},
+    json::well_formed,
+    listing::{self, ApprovalRequest, Archive, Listed, QuestionRequest},
+    log,
+    socket::Socket,
 };
 use crate::records::Decision;
 
-pub(super) fn encode(call: Call) -> (&'static str, Value) {
-    match call {
-        Call::Ping => ("host.describe", json!({})),
-        Call::Sessions => ("session.list", json!({})),
-        Call::Presets => ("agentPreset.list", json!({})),
-        Call::Models => ("llm.models", json!({})),
-        Call::Settings => ("settings.describe", json!({})),
-        Call::Credentials(request) => ("credentials.describe", request),
-        Call::ReplaceSettings(request) => ("settings.replace", request),
-        Call::CreateWorkspace(request) => ("workspace.create", request),
-        Call::CreateSession(request) => ("session.create", request),
-        Call::SelectModel(request) => ("session.selectModel", request),
-        Call::Commands { session_id } => ("commands/list", json!({"args": {"agentId": session_id}})),
-        Call::Command { session_id, line } => {
-            ("commands/execute", json!({"args": {"agentId": session_id, "line": line, "images": []}}))
-        }
-        Call::Prompt { request, .. } => ("session.prompt", request),
-        Call::Cancel(request) => ("session.cancel", request),
-        Call::Interrupt(request) => ("subagent.interrupt", request),
-        Call::UpdateQueue(request) => ("session.updateQueue", request),
-    }
-}
+const SOCKETS: [&str; 2] = ["/api/events.host", "/api/events.mux"];
+const RESPOND: &str = "/api/respond";
 
-pub(super) async fn page(
-    client: &Client,
-    session: &Session,
-    before: Option<i64>,
-    messages: u32,
-) -> Result<Page, Error> {
-    let mut request = json!({"sessionId": session.id, "maxMessages": messages});
-    if let Some(before) = before {
-        request["beforeSeq"] = before.into();
-    }
-    client.rpc.call("session.history", request).await
-}
+/// Frames that only repeat what the log says, or serve dsh's page.
+const IGNORED: [&str; 12] = [
+    "session/projection",
+    "session/subscribed",
+    "session/queue",
+    "session/jobs",
+    "approval/resolved",
+    "question/resolved",
+    "stream/error",
+    "host/agent-error",
+    "host/remote-event",
+    "host/workspace-changed",
+    "host/workspace-removed",
+    "host/workspace-order-changed",
+];
 
 pub(super) async fn answer(
-    client: &Client,
+    dialect: &Dialect,
     ticket: &str,
     session_id: &str,
-    id: &str,
+    approval_id: &str,
     decision: &Decision,
 ) -> Result<bool, Error> {
+    #[derive(Deserialize)]
+    struct Receipt {
+        accepted: bool,
+        reason: Option<String>,
+    }
     let value = match decision.outcome {
-        Some(outcome) => json!({"sessionId": session_id, "approvalId": id, "outcome": outcome}),
+        Some(outcome) => {
+            json!({"sessionId": session_id, "approvalId": approval_id, "outcome": outcome})
+        }
         None => json!({"sessionId": session_id, "answer": decision}),
     };
-    let response = json!({"type": "client-response", "rpcId": ticket, "result": {"ok": true, "value": value}});
-    let receipt: Value = serde_json::from_str(&client.rpc.post("/api/respond", &response).await?)?;
-    match receipt["reason"].as_str() {
-        None | Some("not-pending") => Ok(receipt["accepted"] == true),
-        Some(reason) => Err(Error::Refused { code: reason.to_owned(), message: "the answer does not fit".to_owned() }),
+    let result = json!({"ok": true, "value": value});
+    let response = json!({"type": "client-response", "rpcId": ticket, "result": result});
+    let missing = || Error::Missing { call: Call::Answer, tried: RESPOND.to_owned() };
+    let reply = dialect.rpc.post(RESPOND, &response).await?.ok_or_else(missing)?;
+    dialect.record(RESPOND, &response, &reply);
+    let Receipt { accepted, reason } = serde_json::from_str(&reply)?;
+    match reason.filter(|reason| reason != "not-pending") {
+        Some(code) => Err(Error::Refused { code, message: "the answer does not fit".to_owned() }),
+        None => Ok(accepted),
     }
 }
 
-pub(super) async fn observe(client: &Client) -> Result<(Feed, Vec<Session>), Error> {
-    let (mut feed, new_sink) = Feed::new();
-    for path in ["/api/events.host", "/api/events.mux"] {
-        let (mut socket, sink) = (Socket::open(&client.rpc.route, path).await?, new_sink());
+pub(super) async fn observe(dialect: &Dialect, feed: &mut Feed, sink: Sink) -> Result<Vec<Session>, Error> {
+    for path in SOCKETS {
+        let mut socket = Socket::open(&dialect.rpc.route, path).await?;
+        let sink = sink.clone();
         feed.read_with(async move {
             loop {
-                if let Some(signal) = parse_frame(&socket.next().await?) {
-                    sink.send(signal)?;
+                match parse_frame(&socket.next().await?) {
+                    Ok(Some(signal)) => sink.send(signal)?,
+                    Ok(None) => {}
+                    Err(unreadable) => sink.count(unreadable),
                 }
             }
         });
     }
-    new_sink().send(archived(&client.rpc.call("workspace.list", json!({})).await?))?;
-    Ok((feed, client.sessions().await?))
+    match dialect.call::<Archive>(Call::Workspaces, json!({})).await {
+        Ok(archive) => sink.send(Signal::Archived(archive.archived_session_ids))?,
+        Err(error) if error.is_missing() => {}
+        Err(error) => return Err(error),
+    }
+    listing::sessions(dialect).await
 }
 
-pub(super) fn archived(holder: &Value) -> Signal {
-    Signal::Archived(holder["archivedSessionIds"].as_array().into_iter().flatten().filter_map(string).collect())
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Frame<'a> {
+    #[serde(borrow)]
+    rpc_id: Cow<'a, str>,
+    #[serde(borrow)]
+    method: Cow<'a, str>,
+    #[serde(borrow)]
+    payload: &'a RawValue,
 }
 
-/// Reads one frame of either socket; `None` for one that we do not need or understand.
-pub fn parse_frame(text: &str) -> Option<Signal> {
-    #[derive(Deserialize)]
-    #[serde(rename_all = "camelCase")]
-    struct Frame<'a> {
-        #[serde(borrow)]
-        rpc_id: Cow<'a, str>,
-        #[serde(borrow)]
-        method: Cow<'a, str>,
-        #[serde(borrow)]
-        payload: &'a RawValue,
-    }
-    #[derive(Deserialize)]
-    #[serde(rename_all = "camelCase")]
-    struct Logged<'a> {
-        session_id: String,
-        #[serde(borrow)]
-        event: &'a RawValue,
-    }
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Logged<'a> {
+    session_id: String,
+    #[serde(borrow)]
+    event: &'a RawValue,
+}
 
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Status {
+    session_id: String,
+    #[serde(default)]
+    running: bool,
+}
+
+/// Reads one frame of either socket; `None` for one that we have no use for.
+pub fn parse_frame(text: &str) -> Result<Option<Signal>, Unreadable> {
     let text = well_formed(text);
-    let Frame { rpc_id, method, payload } = serde_json::from_str(&text).ok()?;
-    match &*method {
-        "session/event" => {
-            let Logged { session_id, event } = serde_json::from_str(payload.get()).ok()?;
-            return Some(Signal::Logged { session_id, event: log::parse(event)? });
-        }
-        "host/session-added" => {
-            return Some(Signal::Session(serde_json::from_str::<Listed>(payload.get()).ok()?.into()));
-        }
-        "session/projection" => return None,
-        _ => {}
-    }
-    let payload: Value = serde_json::from_str(payload.get()).ok()?;
-    if method == "host/archived-sessions-changed" {
-        return Some(archived(&payload));
-    }
-    let session_id = string(&payload["sessionId"])?;
-    let subject = match &*method {
-        "host/session-status" => return Some(Signal::Running { session_id, running: payload["running"] == true }),
-        "host/session-removed" => return Some(Signal::Running { session_id, running: false }),
-        "approval/requested" => Subject::approval(&payload),
-        "question/requested" => Subject::questions(&payload)?,
-        _ => return None,
+    let Frame { rpc_id, method, payload } = serde_json::from_str(&text)?;
+    let payload = payload.get();
+    let asked = |subject: Subject| -> Result<Signal, Unreadable> {
+        let Status { session_id, .. } = serde_json::from_str(payload)?;
+        Ok(Signal::Asked(Ask { ticket: rpc_id.into_owned(), session_id, subject }))
     };
-    Some(Signal::Asked(Ask { ticket: rpc_id.into_owned(), session_id, subject }))
+    let signal = match &*method {
+        "session/event" => {
+            let Logged { session_id, event } = serde_json::from_str(payload)?;
+            Signal::Logged { session_id, event: log::parse(event).ok_or(Unreadable::Unparsed)? }
+        }
+        "host/session-added" => Signal::Session(serde_json::from_str::<Listed>(payload)?.into()),
+        "host/session-status" | "host/session-removed" => {
+            let Status { session_id, running } = serde_json::from_str(payload)?;
+            Signal::Running { session_id, running }
+        }
+        "host/archived-sessions-changed" => {
+            Signal::Archived(serde_json::from_str::<Archive>(payload)?.archived_session_ids)
+        }
+        "approval/requested" => asked(serde_json::from_str::<ApprovalRequest>(payload)?.into())?,
+        "question/requested" => asked(serde_json::from_str::<QuestionRequest>(payload)?.into())?,
+        method if IGNORED.contains(&method) => return Ok(None),
+        method => return Err(Unreadable::UnknownEvent(method.to_owned())),
+    };
+    Ok(Some(signal))
 }

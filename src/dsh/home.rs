@@ -9,17 +9,37 @@ use std::{
 use semver::Version;
 use sysinfo::{Process, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 
-use crate::config::user_home;
+use crate::{config::user_home, platform};
 
 const FOLDER: &str = ".dsh";
+/// Ours: the newest release that a gateway has started on the home.
+const STAMP: &str = ".dsh-gateway-release";
 
 /// Where dsh keeps its data unless `DSH_HOME` is set.
 pub fn users_own() -> PathBuf {
     user_home().join(FOLDER)
 }
 
-/// The oldest release that can still open `home`. dsh converts a home one way and leaves no stamp, only these signs.
+/// The oldest release that can still open `home`. dsh converts a home one way.
 pub fn oldest_reader(home: &Path) -> Option<Version> {
+    stamped(home).max(by_signs(home))
+}
+
+/// Records that `release` is about to run on `home`. Releases after 0.2.1 leave no sign of their
+/// own, yet write sessions that earlier ones cannot open.
+pub fn stamp(home: &Path, release: &Version) -> std::io::Result<()> {
+    if stamped(home).is_some_and(|stamped| stamped >= *release) {
+        return Ok(());
+    }
+    platform::create_private_dir(home)?;
+    platform::write_private(&home.join(STAMP), format!("{release}\n"))
+}
+
+fn stamped(home: &Path) -> Option<Version> {
+    crate::text::read(&home.join(STAMP)).ok()?.trim().parse().ok()
+}
+
+fn by_signs(home: &Path) -> Option<Version> {
     let children = |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().flatten();
     let logs = children(home.join("sessions")).flat_map(|it| children(it.path())).flat_map(|it| children(it.path()));
     let newest_format = logs
@@ -100,5 +120,10 @@ mod tests {
         fs::write(session.join("session.v4.jsonl.zstd"), "").unwrap();
         assert!(oldest_reader(home.path()) > "0.1.5".parse().ok());
         assert!(oldest_reader(home.path()) < "0.2.1-rc.2".parse().ok());
+
+        for release in ["0.3.0-rc.1", "0.2.2-rc.5"] {
+            stamp(home.path(), &release.parse().unwrap()).unwrap();
+        }
+        assert_eq!(oldest_reader(home.path()), "0.3.0-rc.1".parse().ok());
     }
 }

@@ -1,24 +1,57 @@
-//! dsh's two wires, behind one set of calls and one event type. No dsh method name or frame leaves this folder.
+//! dsh's wires and their dialects, behind one set of calls and one event type.
+//!
+//! No method name, frame or text of dsh's leaves this folder. It may use the shared words and the
+//! settings. Within it, each group below uses only the groups above it.
 
-mod client;
+// What is said.
+mod call;
+mod error;
 mod event;
-mod events_mux;
-mod feed;
-pub mod home;
-mod link;
+mod json;
+mod prose;
+
+// Reading what dsh says.
+mod anomalies;
+mod listing;
 mod log;
-mod remote_mux;
-mod rpc;
 mod search_box;
+
+// Reaching dsh.
+mod address;
+mod dialect;
+mod feed;
+mod journal;
+mod rpc;
+mod socket;
+
+// The two wires.
+mod events_mux;
+mod history;
+mod remote_mux;
+
+// What the rest of the gateway uses.
+mod client;
+pub mod home;
+mod key;
+mod link;
+pub mod releases;
 mod setup;
+mod tool_use;
 
 pub use self::{
-    client::{Client, History, Mark},
+    address::{Address, Announcement, Route},
+    anomalies::Anomalies,
+    call::Call,
+    client::Client,
+    error::Error,
     event::{Ask, Effect, Ending, Event, Kind, Message, Model, Origin, Session, Signal, Subject},
     events_mux::parse_frame,
     feed::Feed,
-    link::{Address, Link, Probe, Route},
-    rpc::{Error, http_client},
+    history::{History, Mark},
+    journal::Journal,
+    link::{Link, Probe},
+    rpc::http_client,
     search_box::SearchCall,
-    setup::{Catalog, Selection},
+    setup::{Catalog, OfferedModel, Selection},
+    tool_use::ToolUse,
 };

@@ -1,12 +1,32 @@
 //! The call that the search box of dsh's own page makes, which the gateway answers in dsh's place.
 
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::{problem::Problem, records::SearchResults};
 
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct SearchCall {
     rpc_id: Value,
-    pub query: String,
+    payload: Payload,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Payload {
+    EventsMux(Request),
+    RemoteMux { args: Arguments },
+}
+
+#[derive(Deserialize)]
+struct Arguments {
+    request: Request,
+}
+
+#[derive(Deserialize)]
+struct Request {
+    query: String,
 }
 
 impl SearchCall {
@@ -14,20 +34,24 @@ impl SearchCall {
         matches!(path, "/api/session.search" | "/api/session/search")
     }
 
-    pub fn read(request: &Value) -> Self {
-        let payload = &request["payload"];
-        let query = payload["query"].as_str().or(payload["args"]["request"]["query"].as_str());
-        Self { rpc_id: request["rpcId"].clone(), query: query.unwrap_or_default().to_owned() }
+    pub fn query(&self) -> &str {
+        match &self.payload {
+            Payload::EventsMux(request) => &request.query,
+            Payload::RemoteMux { args } => &args.request.query,
+        }
     }
 
     pub fn reply(self, results: Result<SearchResults, Problem>) -> Value {
         let result = match results {
             Ok(SearchResults { items, has_more }) => {
-                let items = items.iter().map(|hit| json!({"sessionId": hit.session_id, "snippet": hit.snippet}));
-                json!({"ok": true, "value": {"items": items.collect::<Value>(), "hasMore": has_more}})
+                let hits = items.iter();
+                let items = hits.map(|hit| json!({"sessionId": hit.session_id, "snippet": hit.snippet}));
+                let value = json!({"items": items.collect::<Value>(), "hasMore": has_more});
+                json!({"ok": true, "value": value})
             }
             Err(problem) => {
-                json!({"ok": false, "error": {"code": "internal", "message": problem.detail, "details": {}}})
+                let error = json!({"code": "internal", "message": problem.detail, "details": {}});
+                json!({"ok": false, "error": error})
             }
         };
         json!({"type": "server-response", "rpcId": self.rpc_id, "result": result})

@@ -6,15 +6,19 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{
-    client::{Call, Client},
-    log::string,
-    rpc::Error,
+    call::{Call, Wire},
+    client::Client,
+    error::Error,
+    json::lenient,
 };
 use crate::records::PermissionMode;
 
-const DEFAULT_MODEL: &str = "agent-default-model";
+const DEFAULT_MODEL_SETTING: &str = "agent-default-model";
 /// One preset under its names before and after 0.1.2.
 const CODE_PRESET: [&str; 2] = ["code", "ptc"];
+/// 0.2.1 saves a chosen model as the default just after it replies.
+const SAVE_POLL: Duration = Duration::from_millis(20);
+const SAVE_POLLS: u32 = 100;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -26,104 +30,217 @@ pub struct Selection {
 }
 
 /// The models that dsh offers.
-pub struct Catalog {
-    /// The user's saved default.
-    pub default: Selection,
-    /// Provider, model, and the efforts that it takes.
-    pub models: Vec<(String, String, Vec<String>)>,
+pub type Catalog = Vec<OfferedModel>;
+
+pub struct OfferedModel {
+    pub provider: String,
+    pub model: String,
+    pub efforts: Vec<String>,
 }
 
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
+#[derive(Deserialize)]
+struct Named {
+    id: String,
 }
 
-fn ids(list: &Value) -> Vec<String> {
-    items(list).filter_map(|item| string(&item["id"])).collect()
+#[derive(Deserialize)]
+struct Presets {
+    presets: Vec<Named>,
+}
+
+#[derive(Deserialize)]
+struct Models {
+    groups: Vec<Provider>,
+}
+
+#[derive(Deserialize)]
+struct Provider {
+    id: String,
+    models: Vec<ListedModel>,
+}
+
+#[derive(Deserialize)]
+struct ListedModel {
+    id: String,
+    #[serde(default, deserialize_with = "lenient")]
+    reasoning: Reasoning,
+}
+
+#[derive(Default, Deserialize)]
+struct Reasoning {
+    efforts: Vec<Named>,
+}
+
+#[derive(Deserialize)]
+struct Settings {
+    namespaces: Vec<Setting>,
+}
+
+#[derive(Deserialize)]
+struct Setting {
+    ns: String,
+    /// What is in force.
+    #[serde(default)]
+    value: Value,
+    /// The part of that which the user saved.
+    #[serde(default)]
+    user: Value,
+    #[serde(default)]
+    revision: Value,
+}
+
+#[derive(Deserialize)]
+struct CreatedWorkspace {
+    workspace: Workspace,
+}
+
+#[derive(Deserialize, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Workspace {
+    workspace_id: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct CreatedSession {
+    session_id: String,
+}
+
+#[derive(Deserialize)]
+struct Executed {
+    result: CommandResult,
+}
+
+#[derive(Deserialize)]
+struct CommandResult {
+    kind: String,
+    #[serde(default)]
+    text: String,
+}
+
+fn ids(named: Vec<Named>) -> Vec<String> {
+    named.into_iter().map(|named| named.id).collect()
 }
 
 impl Client {
+    async fn describe<T: serde::de::DeserializeOwned>(&self, call: Call) -> Result<T, Error> {
+        self.dialect.call(call, self.dialect.arguments(json!({}))).await
+    }
+
     /// This dsh's name for a preset, or else the names that it has.
     pub async fn preset(&self, wanted: &str) -> Result<Result<String, Vec<String>>, Error> {
-        let presets = ids(&self.call::<Value>(Call::Presets).await?["presets"]);
-        let alias = |id: &&String| CODE_PRESET.contains(&wanted) && CODE_PRESET.contains(&id.as_str());
-        let found = presets.iter().find(|id| *id == wanted).or_else(|| presets.iter().find(alias));
+        let presets = ids(self.describe::<Presets>(Call::Presets).await?.presets);
+        let is_alias = |id: &&String| CODE_PRESET.contains(&wanted) && CODE_PRESET.contains(&id.as_str());
+        let exact = presets.iter().find(|id| *id == wanted);
+        let found = exact.or_else(|| presets.iter().find(is_alias));
         Ok(found.cloned().ok_or(presets))
     }
 
     pub async fn catalog(&self) -> Result<Catalog, Error> {
-        let listed: Value = self.call(Call::Models).await?;
-        let models = items(&listed["groups"]).flat_map(|group| {
-            items(&group["models"]).filter_map(|model| {
-                Some((string(&group["id"])?, string(&model["id"])?, ids(&model["reasoning"]["efforts"])))
-            })
-        });
-        let models = models.collect();
+        let mut catalog = Vec::new();
+        for provider in self.describe::<Models>(Call::Models).await?.groups {
+            catalog.extend(provider.models.into_iter().map(|model| OfferedModel {
+                provider: provider.id.clone(),
+                model: model.id,
+                efforts: ids(model.reasoning.efforts),
+            }));
+        }
+        Ok(catalog)
+    }
+
+    /// The user's saved default. Fails as missing if a model could not be chosen for an op, and
+    /// the default then put back.
+    pub async fn default_model(&self) -> Result<Selection, Error> {
+        for call in [Call::SelectModel, Call::ReplaceSettings] {
+            self.dialect.spelling(call).await?;
+        }
         let _undisturbed = self.selecting.lock().await;
-        Ok(Catalog { default: Selection::deserialize(&self.default_model().await?["value"])?, models })
+        Ok(Selection::deserialize(self.default_model_setting().await?.value)?)
     }
 
     /// Creates a session under its folder's workspace, where dsh's sidebar shows it.
     pub async fn create_session(&self, cwd: &str, preset: Option<&str>) -> Result<String, Error> {
-        let workspace: Value = self.call(Call::CreateWorkspace(json!({"path": cwd}))).await?;
-        let mut request = json!({"workspaceId": workspace["workspace"]["workspaceId"]});
+        let dialect = &self.dialect;
+        let folder = dialect.request(json!({"path": cwd}));
+        let mut request = match dialect.call(Call::CreateWorkspace, folder).await {
+            Ok(CreatedWorkspace { workspace }) => json!(workspace),
+            // The sidebar then shows the session as ungrouped.
+            Err(error) if error.is_missing() => json!({"cwd": cwd}),
+            Err(error) => return Err(error),
+        };
         if let Some(preset) = preset {
             request["agentPreset"] = preset.into();
         }
-        let created: Value = self.call(Call::CreateSession(request)).await?;
-        string(&created["sessionId"]).ok_or_else(|| Error::Unexpected("a new session has no id".into()))
+        let request = dialect.request(request);
+        let created: CreatedSession = dialect.call(Call::CreateSession, request).await?;
+        Ok(created.session_id)
     }
 
-    /// Loads a stored session, and so learns whether another process holds it. Creating it again by its id will not
-    /// do: 0.2.1 then quietly makes a new one.
+    /// Loads a stored session, and so learns early whether another process holds it. Creating it
+    /// again by its id will not do: 0.2.1 then quietly makes a new one.
     pub async fn load_session(&self, session_id: &str) -> Result<(), Error> {
-        self.tell(Call::Commands { session_id }).await
+        let payload = json!({"args": {"agentId": session_id}});
+        match self.dialect.tell(Call::Commands, payload).await {
+            // Setting its permission mode loads it too.
+            Err(error) if error.is_missing() => Ok(()),
+            loaded => loaded,
+        }
     }
 
     pub async fn set_permission_mode(&self, session_id: &str, mode: PermissionMode) -> Result<(), Error> {
-        let done: Value = self.call(Call::Command { session_id, line: &format!("/permission {mode}") }).await?;
-        if done["result"]["kind"] == "success" {
-            return Ok(());
-        }
-        let message = string(&done["result"]["text"]).unwrap_or_else(|| "this dsh has no /permission command".into());
+        let attachments = match self.dialect.wire {
+            Wire::EventsMux => "images",
+            Wire::RemoteMux => "submittedAttachments",
+        };
+        let line = format!("/permission {mode}");
+        let payload = json!({"args": {"agentId": session_id, "line": line, attachments: []}});
+        let executed: Option<Executed> = self.dialect.call(Call::Command, payload).await?;
+        let message = match executed {
+            Some(Executed { result }) if result.kind == "success" => return Ok(()),
+            Some(Executed { result }) => result.text,
+            None => "this dsh has no /permission command".to_owned(),
+        };
         Err(Error::Refused { code: "permission".into(), message })
     }
 
-    /// Sets one session's model. dsh also saves the choice as the user's default, so that is put back.
+    /// Sets one session's model. dsh also saves the choice as the user's default, so that is put
+    /// back.
     pub async fn select_model(&self, session_id: &str, selection: &Selection) -> Result<(), Error> {
         let _displacing = self.selecting.lock().await;
-        let before = self.default_model().await?;
+        let before = self.default_model_setting().await?;
         let mut request = json!(selection);
         request["sessionId"] = session_id.into();
-        self.tell(Call::SelectModel(request)).await?;
-        // 0.2.1 saves just after it replies, and no release saves a value that is already there.
-        let unchanged = before["user"] == json!(selection);
-        for _ in 0..if unchanged { 0 } else { 100 } {
-            let after = self.default_model().await?;
-            if after["revision"] != before["revision"] || after["user"] != before["user"] {
-                let section = Some(&before["user"]).filter(|user| user.is_object()).cloned().unwrap_or(json!({}));
-                let request = json!({"ns": DEFAULT_MODEL, "section": section, "expectedRevision": after["revision"]});
-                match self.tell(Call::ReplaceSettings(request)).await {
+        self.dialect.tell(Call::SelectModel, self.dialect.request(request)).await?;
+        // No release saves a value that is already there.
+        if before.user == json!(selection) {
+            return Ok(());
+        }
+        for _ in 0..SAVE_POLLS {
+            let after = self.default_model_setting().await?;
+            if after.revision != before.revision || after.user != before.user {
+                match self.save_default_model(&before.user, &after.revision).await {
                     // The new value can show a moment before its revision does.
                     Err(Error::Refused { code, .. }) if code.ends_with("conflict") => {}
                     restored => return restored,
                 }
             }
-            tokio::time::sleep(Duration::from_millis(20)).await;
+            tokio::time::sleep(SAVE_POLL).await;
         }
         Ok(())
     }
 
-    async fn default_model(&self) -> Result<Value, Error> {
-        let settings: Value = self.call(Call::Settings).await?;
-        let namespace = items(&settings["namespaces"]).find(|namespace| namespace["ns"] == DEFAULT_MODEL);
-        namespace.cloned().ok_or_else(|| Error::Unexpected("it has no default model setting".into()))
+    async fn save_default_model(&self, saved: &Value, revision: &Value) -> Result<(), Error> {
+        let section = saved.as_object().cloned().unwrap_or_default();
+        let arguments = json!({"ns": DEFAULT_MODEL_SETTING, "section": section, "expectedRevision": revision});
+        self.dialect.tell(Call::ReplaceSettings, self.dialect.arguments(arguments)).await
     }
 
-    /// Where dsh gets its DeepSeek API key, in its own word, if it has one. The key itself is never read.
-    pub async fn key_source(&self) -> Result<Option<String>, Error> {
-        const KEY: &str = "DEEPSEEK_API_KEY";
-        let described: Value = self.call(Call::Credentials(json!({"refs": [KEY]}))).await?;
-        let key = &described.get("credentials").unwrap_or(&described)[KEY];
-        Ok(string(&key["source"]).filter(|_| key["configured"] == true))
+    async fn default_model_setting(&self) -> Result<Setting, Error> {
+        let mut settings = self.describe::<Settings>(Call::Settings).await?.namespaces.into_iter();
+        let setting = settings.find(|setting| setting.ns == DEFAULT_MODEL_SETTING);
+        setting.ok_or_else(|| Error::Missing {
+            call: Call::SelectModel,
+            tried: format!("the setting {DEFAULT_MODEL_SETTING}"),
+        })
     }
 }

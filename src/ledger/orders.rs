@@ -18,7 +18,7 @@ pub struct NewOrder {
     pub make_current: bool,
     pub task: String,
     pub caller: String,
-    pub selection: Selection,
+    pub selection: Option<Selection>,
     pub permission_mode: PermissionMode,
     pub timeout_ms: i64,
     pub approval_timeout_ms: Option<i64>,
@@ -34,13 +34,15 @@ pub struct Queued {
     pub session_id: String,
     pub cwd: String,
     pub task: String,
-    pub selection: Selection,
+    pub selection: Option<Selection>,
     pub permission_mode: PermissionMode,
 }
 
 /// A delegated op that has not ended and has not been told to.
 pub struct Order {
     pub op: i64,
+    /// Once its prompt has gone to dsh.
+    pub sent_to: Option<String>,
     pub timeout_ms: i64,
     /// Since it was sent, less the waits for a decision.
     pub worked_ms: i64,
@@ -73,7 +75,15 @@ impl Db<'_> {
         let NewOrder { session_id, cwd, task, caller, selection, .. } = order;
         self.run(
             "INSERT INTO ops (op_id, session_id, task, cwd, caller, model, started_at) VALUES (?, ?, ?, ?, ?, ?, ?)",
-            params![secret::new_id("op"), session_id, task, cwd, caller, selection.model, Time::now()],
+            params![
+                secret::new_id("op"),
+                session_id,
+                task,
+                cwd,
+                caller,
+                selection.as_ref().map(|selection| &selection.model),
+                Time::now()
+            ],
         )?;
         let op = self.sql.last_insert_rowid();
         let NewOrder {
@@ -138,13 +148,14 @@ impl Db<'_> {
     }
 
     pub fn orders(&self) -> Result<Vec<Order>> {
-        let sql = "SELECT no, timeout_ms, max_cost, sent_at FROM ops JOIN orders ON op = no WHERE status = 'running' AND stopping IS NULL";
+        let sql = "SELECT no, timeout_ms, max_cost, sent_at, session_id FROM ops JOIN orders ON op = no WHERE status = 'running' AND stopping IS NULL";
         self.rows(sql, [], |row| {
-            let (op, timeout_ms, max_cost, sent_at): (_, _, _, Option<Time>) = row.try_into()?;
+            let (op, timeout_ms, max_cost, sent_at, session_id): (_, _, _, Option<Time>, _) = row.try_into()?;
             let (usage, ..) = self.op_usage(op)?;
             let worked_ms = sent_at.map_or(Ok(0), |sent_at| self.worked_ms(op, sent_at))?;
             Ok(Order {
                 op,
+                sent_to: sent_at.map(|_| session_id),
                 timeout_ms,
                 worked_ms,
                 max_cost,
@@ -194,7 +205,9 @@ impl Db<'_> {
 
     pub fn ops_to_stop(&self) -> Result<Vec<Stopping>> {
         self.rows(
-            "SELECT no, op_id, session_id FROM ops WHERE status = 'running' AND stopping IS NOT NULL",
+            "SELECT no, op_id, session_id FROM ops WHERE status = 'running' AND stopping IS NOT NULL
+             UNION SELECT no, op_id, ops.session_id FROM turns INDEXED BY open_turns JOIN ops ON no = op
+             WHERE turns.ended_at IS NULL AND stopping IS NOT NULL",
             [],
             |row| {
                 let (op, op_id, session_id): (i64, String, String) = row.try_into()?;

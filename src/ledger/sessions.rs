@@ -54,6 +54,11 @@ impl Db<'_> {
         )
     }
 
+    /// Where a session works now, if it has left the folder that dsh lists.
+    pub fn moved_to(&self, session_id: &str) -> Result<Option<String>> {
+        Ok(self.reading(session_id)?.folder)
+    }
+
     pub fn mark(&self, session_id: &str) -> Result<Option<Mark>> {
         let sql = "SELECT mark_seq, mark_time FROM sessions WHERE session_id = ? AND mark_seq IS NOT NULL";
         self.row(sql, [session_id], |row| Ok(Mark { seq: row.get(0)?, time: row.get(1)? }))

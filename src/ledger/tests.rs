@@ -114,7 +114,8 @@ async fn days_are_beijing_days_and_a_malformed_event_stops_nothing() {
 #[tokio::test]
 async fn a_parent_that_never_heard_from_its_subagent_is_not_done() {
     let (ledger, _folder) = ledger().await;
-    let call = Kind::ToolCalled { call_id: "c".into(), name: "subagent".into(), args: json!({}), about: None };
+    let call =
+        Kind::ToolCalled { call_id: "c".into(), name: "subagent".into(), args: json!({}), about: None, searches: 0 };
     let effect = Some(crate::dsh::Effect::SubagentStarted("child".into()));
     let result =
         Kind::ToolReturned { call_id: "c".into(), failed: false, declined: false, text: String::new(), effect };
@@ -155,7 +156,13 @@ fn random_turns(random: &mut fastrand::Rng) -> (Vec<Kind>, i64) {
                 3 => vec![metered, reply(&id, output)],
                 _ => vec![
                     reply(&id, output),
-                    Kind::ToolCalled { call_id: "same".into(), name: "t".into(), args: Value::Null, about: None },
+                    Kind::ToolCalled {
+                        call_id: "same".into(),
+                        name: "t".into(),
+                        args: Value::Null,
+                        about: None,
+                        searches: 0,
+                    },
                 ],
             });
             total += if choice == 0 { 0 } else { output };
@@ -236,7 +243,7 @@ async fn no_damaged_frame_stops_the_reader() {
     let check = ledger.write(move |db| {
         db.meet_session(&session("a", None, false))?;
         crate::fuzz::damaged(&frames, |frame| {
-            if let Some(crate::dsh::Signal::Logged { event, .. }) = crate::dsh::parse_frame(frame) {
+            if let Ok(Some(crate::dsh::Signal::Logged { event, .. })) = crate::dsh::parse_frame(frame) {
                 db.read_log("a", &[event], false).unwrap();
                 db.settle("a", frame.len() % 16 == 0).unwrap();
             }

@@ -1,6 +1,7 @@
 //! The tee: keeps our own connection to dsh, whether or not any browser is open, and feeds the ledger from it.
 
 mod family;
+mod heartbeat;
 mod watch;
 
 use std::{
@@ -109,9 +110,13 @@ impl Observer {
                 facts.dsh_version = version;
             }
         });
-        let watch = Watch::begin(self, client.clone()).await?;
-        self.link.set_client(Some(client));
-        self.status.set(State::Ready, None);
+        heartbeat::check(&client, &self.status).await;
+        let watch = async {
+            let watch = Watch::begin(self, client.clone()).await?;
+            self.link.set_client(Some(client.clone()));
+            self.status.set(State::Ready, None);
+            watch.run().await
+        };
         let stay_logged_in = async {
             loop {
                 tokio::time::sleep(LOG_IN_EVERY).await;
@@ -119,13 +124,17 @@ impl Observer {
             }
         };
         tokio::select! {
-            failed = watch.run() => failed,
+            failed = watch => failed,
+            never = heartbeat::keep_checking(&client, &self.status) => match never {},
             failed = stay_logged_in => failed,
         }
     }
 
     fn disconnected(&self) {
         self.link.set_client(None);
-        self.status.update(|facts| facts.backfill = None);
+        self.status.update(|facts| {
+            facts.backfill = None;
+            facts.unreadable_work.clear();
+        });
     }
 }

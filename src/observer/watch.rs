@@ -11,7 +11,8 @@ use super::{Failure, Observer, Output, family::Families};
 use crate::{
     dsh::{self, Ask, Client, Event, Feed, Kind, Session, Signal},
     ledger::Abandoned,
-    records::Backfill,
+    records::{Backfill, State},
+    status::Fault,
 };
 
 const TICK: Duration = Duration::from_millis(250);
@@ -36,6 +37,9 @@ pub struct Watch<'a> {
     behind: HashMap<String, Instant>,
     /// Sessions whose history dsh would not give: how often, and when to ask again.
     unreadable: HashMap<String, (u32, Instant)>,
+    faults: HashMap<String, Fault>,
+    /// Root sessions with an op that has not ended.
+    at_work: HashSet<String>,
     /// Families that have not been compared with the ledger since we connected.
     backlog: VecDeque<String>,
     backlog_size: usize,
@@ -80,6 +84,8 @@ impl<'a> Watch<'a> {
             families,
             next_seq: HashMap::new(),
             unreadable: HashMap::new(),
+            faults: HashMap::new(),
+            at_work: HashSet::new(),
             backlog_size: backlog.len(),
             backlog,
             unsettled: HashSet::new(),
@@ -129,6 +135,13 @@ impl<'a> Watch<'a> {
         self.observer.status.update(|facts| {
             facts.backfill = (left > 0).then_some(Backfill { done: total - left, total });
             facts.unreadable_sessions = self.unreadable.len();
+            let at_work = self.faults.iter().filter(|(id, _)| {
+                let has_op =
+                    self.at_work.contains(self.families.root_of(id)) && self.is_in_doubt(self.families.root_of(id));
+                self.unreadable.contains_key(*id) && (self.running.contains(*id) || has_op)
+            });
+            facts.unreadable_work =
+                at_work.map(|(id, fault)| (self.families.root_of(id).to_owned(), fault.clone())).collect();
             facts.busy = !self.running.is_empty();
         });
     }
@@ -179,6 +192,7 @@ impl<'a> Watch<'a> {
             Some(next) if event.seq == *next && !needs_parent => *next += 1,
             _ => return self.fall_behind(session_id),
         }
+        self.count_if_unknown(&event);
         if event.kind.matters() {
             self.hear(&session_id);
             if matches!(event.kind, Kind::TurnEnded(_)) {
@@ -188,6 +202,12 @@ impl<'a> Watch<'a> {
                 Some((_, events)) => events.push(event),
                 None => batch.logs.push((session_id, vec![event])),
             }
+        }
+    }
+
+    fn count_if_unknown(&self, event: &Event) {
+        if let Kind::Unknown(name) = &event.kind {
+            self.observer.link.anomalies.count_unknown_event(name);
         }
     }
 
@@ -323,6 +343,8 @@ impl<'a> Watch<'a> {
             match self.client.history(&session, mark).await {
                 Ok(history) => {
                     self.unreadable.remove(&session.id);
+                    self.faults.remove(&session.id);
+                    history.events.iter().for_each(|event| self.count_if_unknown(event));
                     self.next_seq.insert(session.id.clone(), history.next_seq);
                     logs.extend((!history.events.is_empty()).then_some((session.id, history)));
                 }
@@ -333,6 +355,9 @@ impl<'a> Watch<'a> {
                     let lasting = session.is_subagent
                         && !self.running.contains(&session.id)
                         && matches!(error, dsh::Error::Refused { .. });
+                    let cause = format!("the history of the session {} cannot be read: {error}", session.id);
+                    let fault = Fault { state: State::Unobserved, cause, since: tokio::time::Instant::now() };
+                    self.faults.entry(session.id.clone()).or_insert(fault);
                     let first = if lasting { TRIES_BEFORE_DAMAGED } else { 0 };
                     let failures = self.unreadable.get(&session.id).map_or(first, |(failures, _)| *failures);
                     let retry_at = Instant::now() + Duration::from_secs(1 << failures.min(12));
@@ -371,6 +396,7 @@ impl<'a> Watch<'a> {
         self.heard.retain(|_, at| at.elapsed() < QUIET);
         let busy: HashSet<_> = self.running.iter().map(|id| self.families.root_of(id).to_owned()).collect();
         let mut quiet = self.observer.ledger.read(|db| db.sessions_at_work()).await?;
+        self.at_work = quiet.iter().cloned().collect();
         quiet.retain(|root| !busy.contains(root) && !self.heard.contains_key(root));
         for root in quiet {
             self.hear(&root);

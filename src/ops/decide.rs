@@ -9,6 +9,7 @@ use std::{
 use http::StatusCode;
 
 use crate::{
+    compatibility::{Feature, Judge},
     dsh::Link,
     ledger::{Claim, Ledger},
     problem::Problem,
@@ -24,13 +25,14 @@ pub struct Decider {
     link: Arc<Link>,
     ledger: Ledger,
     status: Status,
+    judge: Judge,
     /// One answer at a time for each approval, so that of two at once the second finds it decided.
     turns: Mutex<HashMap<String, Weak<tokio::sync::Mutex<()>>>>,
 }
 
 impl Decider {
-    pub fn new(link: Arc<Link>, ledger: Ledger, status: Status) -> Self {
-        Self { link, ledger, status, turns: Mutex::default() }
+    pub fn new(link: Arc<Link>, ledger: Ledger, status: Status, judge: Judge) -> Self {
+        Self { link, ledger, status, judge, turns: Mutex::default() }
     }
 
     pub async fn find(&self, id: &str) -> Result<Approval, Problem> {
@@ -47,6 +49,8 @@ impl Decider {
         if approval.outcome.is_some() {
             return Err(already_decided(&approval));
         }
+        let is_question = approval.kind == ApprovalKind::Question;
+        self.judge.permit(if is_question { Feature::Questions } else { Feature::Approvals }).await?;
         let client = self.link.client_within(CLIENT_PATIENCE).await.ok_or_else(|| self.status.not_ready())?;
         let claim = (id.to_owned(), decision.clone(), by.to_owned());
         if let Claim::Won { ticket } =

@@ -11,20 +11,27 @@ use super::{
     placement::ensure_usable,
 };
 use crate::{
+    compatibility::{Feature, Judge},
     dsh::{Client, Kind, Link, Session},
     ledger::{self, Ledger, Queued, Stopping},
     money::Money,
     problem::Problem,
     records::{Approval, Op, OpStatus, PermissionMode, StopReason, Time},
+    status::Status,
 };
 
 /// How often deadlines are looked at, and the least time between two tries of one job.
 const TICK: Duration = Duration::from_millis(200);
 
+/// How long an op may be out of sight. It covers a reconnect, and a few tries of its history.
+const BLIND_PATIENCE: Duration = Duration::from_secs(20);
+
 #[derive(Clone)]
 pub struct Dispatcher {
     pub link: Arc<Link>,
     pub ledger: Ledger,
+    pub status: Status,
+    pub judge: Judge,
     pub decider: Arc<Decider>,
     pub daily_budget: Option<Money>,
 }
@@ -108,7 +115,12 @@ impl Dispatcher {
                 ))
             })
             .await?;
+        let facts = self.status.get();
         for order in &orders {
+            let blind = order.sent_to.as_ref().and_then(|id| Some((id, facts.blind_to(id)?)));
+            if let Some((id, (_, cause))) = blind.filter(|(_, (since, _))| since.elapsed() > BLIND_PATIENCE) {
+                self.give_up(order.op, id, cause).await?;
+            }
             if let Some((reason, why)) = limits::reached(order, daily) {
                 let op = order.op;
                 self.ledger.write(move |db| db.stop_op(op, reason, &why)).await?;
@@ -132,6 +144,21 @@ impl Dispatcher {
                 .collect())
         });
         Ok((jobs.await?, !orders.is_empty()))
+    }
+
+    /// An op that cannot be observed cannot be held to its limits. Its turn is cancelled now if dsh
+    /// answers, and else once it is seen again.
+    async fn give_up(&self, op: i64, session_id: &str, cause: &str) -> Result<(), ledger::Error> {
+        if let Some(client) = self.link.client() {
+            let session = Session { id: session_id.to_owned(), ..Session::default() };
+            let _ = tokio::time::timeout(TICK * 5, client.cancel_turn(&session)).await;
+        }
+        let why = format!("the op cannot be observed, so it is stopped: {cause}");
+        let fail = self.ledger.write(move |db| {
+            db.stop_op(op, StopReason::Error, &why)?;
+            db.finish_op(op, OpStatus::Error, Some(StopReason::Error), Some(&why), Time::now())
+        });
+        fail.await
     }
 
     async fn perform(self, job: Job, client: Arc<Client>) {
@@ -167,13 +194,16 @@ impl Dispatcher {
 
     async fn prepare_and_prompt(&self, queued: &Queued, client: &Client) -> Result<(), Problem> {
         let Queued { op, op_id, session_id, cwd, task, selection, permission_mode } = queued;
+        self.judge.permit(Feature::Delegating).await?;
         ensure_usable(&self.ledger, session_id, cwd).await?;
         let session = Session { id: session_id.clone(), ..Session::default() };
         if !self.knows_every_turn(client, &session).await? {
             return Ok(());
         }
         // Always, since the session keeps the last op's choice.
-        client.select_model(session_id, selection).await?;
+        if let Some(selection) = selection {
+            client.select_model(session_id, selection).await?;
+        }
         // Choosing can take a while, and a person's turn must never run under this op's permission mode.
         let op = *op;
         if !self.knows_every_turn(client, &session).await?

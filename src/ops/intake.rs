@@ -6,7 +6,8 @@ use http::StatusCode;
 
 use super::placement::Placer;
 use crate::{
-    dsh::{Catalog, Client, Link, Selection},
+    compatibility::{Feature, Judge},
+    dsh::{Catalog, Client, Link, OfferedModel, Selection},
     ledger::{Ledger, NewOrder},
     money::Money,
     problem::Problem,
@@ -25,14 +26,15 @@ pub struct Intake {
     link: Arc<Link>,
     ledger: Ledger,
     status: Status,
+    judge: Judge,
     has_daily_budget: bool,
     /// One task at a time, so that two with one key, or two for one folder's current session, cannot both go first.
     turn: tokio::sync::Mutex<()>,
 }
 
 impl Intake {
-    pub fn new(link: Arc<Link>, ledger: Ledger, status: Status, has_daily_budget: bool) -> Self {
-        Self { link, ledger, status, has_daily_budget, turn: tokio::sync::Mutex::default() }
+    pub fn new(link: Arc<Link>, ledger: Ledger, status: Status, judge: Judge, has_daily_budget: bool) -> Self {
+        Self { link, ledger, status, judge, has_daily_budget, turn: tokio::sync::Mutex::default() }
     }
 
     /// Returns the op's number once it is stored.
@@ -57,15 +59,11 @@ impl Intake {
             millis("approvalTimeout", request.approval_timeout.unwrap_or(DEFAULT_APPROVAL_TIMEOUT))?;
 
         let client = self.client().await?;
-        let selection = select(&request, client.catalog().await?)?;
-        let priced =
-            self.ledger.tariffs().cost(&selection.provider, &selection.model, Time::now(), Tokens::default()).is_some();
-        if !priced && (self.has_daily_budget || request.max_cost.is_some()) {
-            let Selection { provider, model, .. } = selection;
-            let detail = format!(
-                "no budget can be kept for `{model}` of `{provider}`, which has no price; add a [[price]] to config.toml"
-            );
-            return Err(Problem::bad_request("unpriced_model", detail));
+        self.judge.permit(Feature::Delegating).await?;
+        let selection = choose_model(&request, &client).await?;
+        if self.has_daily_budget || request.max_cost.is_some() {
+            self.judge.permit(Feature::Budgets).await?;
+            selection.iter().try_for_each(|selection| self.ensure_priced(selection))?;
         }
         let preset = match given(&request.agent_preset) {
             Some(wanted) => Some(client.preset(wanted).await?.map_err(|valid| unknown("agentPreset", wanted, valid))?),
@@ -95,6 +93,16 @@ impl Intake {
         Ok(self.ledger.write(move |db| db.add_order(&order)).await?)
     }
 
+    fn ensure_priced(&self, Selection { provider, model, .. }: &Selection) -> Result<(), Problem> {
+        if self.ledger.tariffs().cost(provider, model, Time::now(), Tokens::default()).is_some() {
+            return Ok(());
+        }
+        let detail = format!(
+            "no budget can be kept for `{model}` of `{provider}`, which has no price; add a [[price]] to config.toml"
+        );
+        Err(Problem::bad_request("unpriced_model", detail))
+    }
+
     async fn repeated(&self, key: &Option<String>, request_digest: &str) -> Result<Option<i64>, Problem> {
         let Some(key) = key.clone() else { return Ok(None) };
         match self.ledger.read(move |db| db.order_by_key(&key)).await? {
@@ -109,7 +117,8 @@ impl Intake {
     /// A dsh that is starting is worth a wait; one in any other trouble only that of a reconnect.
     async fn client(&self) -> Result<Arc<Client>, Problem> {
         let patience = Duration::from_secs(if self.status.get().state == State::Starting { 60 } else { 5 });
-        self.link.client_within(patience).await.ok_or_else(|| self.status.not_ready())
+        let client = self.link.client_within(patience).await;
+        client.filter(|_| self.status.get().heartbeat_fault.is_none()).ok_or_else(|| self.status.not_ready())
     }
 }
 
@@ -130,23 +139,34 @@ fn unknown(field: &str, value: &str, mut valid: Vec<String>) -> Problem {
     Problem::bad_request("unknown_value", format!("unknown {field} `{value}`; the valid ones are: {valid}"))
 }
 
-/// What the request leaves open, dsh's default fills in. dsh 0.1.5 would take any name, so the catalog is checked here.
-fn select(request: &OpRequest, Catalog { default, models }: Catalog) -> Result<Selection, Problem> {
-    let (provider, model, effort) = (given(&request.provider), given(&request.model), given(&request.reasoning_effort));
-    if (provider, model, effort) == (None, None, None) {
-        return Ok(default);
+/// `None` leaves the session's own model, on a dsh where none can be chosen.
+async fn choose_model(request: &OpRequest, client: &Client) -> Result<Option<Selection>, Problem> {
+    let choices = [&request.provider, &request.model, &request.reasoning_effort];
+    let has_choice = choices.into_iter().any(|choice| given(choice).is_some());
+    match client.default_model().await {
+        Ok(default) if has_choice => select(request, &default, &client.catalog().await?).map(Some),
+        Ok(default) => Ok(Some(default)),
+        Err(error) if error.is_missing() && !has_choice => Ok(None),
+        Err(error) => Err(error.into()),
     }
-    let (provider, model) = (provider.unwrap_or(&default.provider), model.unwrap_or(&default.model));
-    let offered: Vec<_> = models.iter().filter(|(by, ..)| by == provider).collect();
-    if offered.is_empty() {
-        return Err(unknown("provider", provider, models.iter().map(|(by, ..)| by.clone()).collect()));
+}
+
+/// What the request leaves open, dsh's default fills in. dsh 0.1.5 would take any name, so the
+/// catalog is checked here.
+fn select(request: &OpRequest, default: &Selection, catalog: &Catalog) -> Result<Selection, Problem> {
+    let provider = given(&request.provider).unwrap_or(&default.provider);
+    let model = given(&request.model).unwrap_or(&default.model);
+    let of_provider: Vec<_> = catalog.iter().filter(|offered| offered.provider == provider).collect();
+    if of_provider.is_empty() {
+        return Err(unknown("provider", provider, catalog.iter().map(|offered| offered.provider.clone()).collect()));
     }
-    let found = offered.iter().find(|(_, name, _)| name == model);
-    let (.., efforts) =
-        found.ok_or_else(|| unknown("model", model, offered.iter().map(|(_, name, _)| name.clone()).collect()))?;
-    let reasoning_effort = match effort.map(str::to_owned) {
+    let Some(OfferedModel { efforts, .. }) = of_provider.iter().find(|offered| offered.model == model) else {
+        return Err(unknown("model", model, of_provider.iter().map(|offered| offered.model.clone()).collect()));
+    };
+    let reasoning_effort = match given(&request.reasoning_effort).map(str::to_owned) {
         Some(effort) if !efforts.contains(&effort) => return Err(unknown("reasoningEffort", &effort, efforts.clone())),
-        chosen => chosen.or(default.reasoning_effort.clone().filter(|effort| efforts.contains(effort))),
+        Some(effort) => Some(effort),
+        None => default.reasoning_effort.clone().filter(|effort| efforts.contains(effort)),
     };
     Ok(Selection { provider: provider.to_owned(), model: model.to_owned(), reasoning_effort })
 }

@@ -49,6 +49,7 @@ impl Placer<'_> {
                 Err(Problem { code: "unknown_session" | "session_archived", .. }) => true,
                 // It stays current for when the other process lets go.
                 Err(Problem { code: "session_locked", .. }) => false,
+                Ok(moved) if moved.cwd != cwd => true,
                 resumed => return resumed,
             },
         };
@@ -63,6 +64,8 @@ impl Placer<'_> {
                 format!("dsh has no session `{session_id}` that takes prompts"),
             ));
         };
+        let moved_id = id.clone();
+        let cwd = self.ledger.read(move |db| db.moved_to(&moved_id)).await?.unwrap_or(cwd);
         ensure_usable(self.ledger, &id, &cwd).await?;
         if let Some((wanted, own)) = self.preset.zip(preset)
             && self.client.preset(&own).await?.ok().as_deref() != Some(wanted)

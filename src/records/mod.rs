@@ -1,6 +1,7 @@
 //! The records of the HTTP API. Their doc comments become the OpenAPI descriptions.
 
 mod describe;
+mod rehearsal;
 mod words;
 
 use std::ops::AddAssign;
@@ -10,7 +11,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub use self::words::*;
+pub use self::{rehearsal::*, words::*};
 use crate::money::Money;
 
 /// A moment, in Unix milliseconds inside and RFC 3339 (UTC) outside.
@@ -61,7 +62,7 @@ records! {
     }
 
     pub struct Health {
-        /// dsh answers and is observed.
+        /// dsh answers, is observed and takes tasks, and the ledger can be written.
         pub ok: bool,
         pub port: u16,
         pub timestamp: Time,
@@ -79,6 +80,13 @@ records! {
         pub flagged_events: i64,
         /// Progress or failure of a move to another dsh release.
         pub release_switch: Option<String>,
+        pub compatibility: Compatibility,
+        /// What this dsh has no call for. Each costs the feature that uses it.
+        pub missing_calls: Vec<String>,
+        /// Events of a type that this gateway does not know, since it started.
+        pub unknown_events: u64,
+        /// Frames from dsh that did not parse, since the gateway started.
+        pub unparsed_frames: u64,
     }
 
     #[derive(Copy)]
@@ -344,6 +352,10 @@ records! {
         pub source: Option<String>,
     }
 
+    pub struct KeyRequest {
+        pub key: String,
+    }
+
     pub struct DeviceList {
         pub devices: Vec<Device>,
     }
@@ -381,6 +393,19 @@ records! {
         /// The SHA-256 of the certificate that the device will be shown, if the gateway serves it itself.
         pub fingerprint: Option<String>,
         pub expires_at: Time,
+    }
+}
+
+impl KeyRequest {
+    /// The key without the white space or quotes that were pasted around it.
+    pub fn checked(&self) -> Result<&str, &'static str> {
+        let key = self.key.trim().trim_matches(['"', '\'']);
+        if key.is_empty() {
+            return Err("the key is empty");
+        }
+        // It goes into an HTTP header.
+        let is_plain = key.bytes().all(|byte| byte.is_ascii_graphic());
+        is_plain.then_some(key).ok_or("an API key is one word in ASCII, such as sk-…")
     }
 }
 

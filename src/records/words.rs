@@ -56,6 +56,31 @@ words! {
 }
 
 words! {
+    CompatibilityState {
+        Tested = "tested",
+        Rehearsed = "rehearsed",
+        Pending = "pending",
+        Failed = "failed",
+    }
+}
+
+words! {
+    /// A rehearsal's steps, in order.
+    Step {
+        Start = "start",
+        Page = "page",
+        Prompt = "prompt",
+        Tool = "tool",
+        Approval = "approval",
+        Question = "question",
+        Subagent = "subagent",
+        Cancel = "cancel",
+        History = "history",
+        Ledger = "ledger",
+    }
+}
+
+words! {
     OpStatus {
         Running = "running",
         Ok = "ok",

@@ -18,6 +18,7 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use self::{listen::Listener, route::Gateway};
 use crate::{
     api::{self, App},
+    compatibility::Judge,
     config::{Contact, DataDir, Settings},
     dsh::{Address, Link},
     gate::{Devices, Gate},
@@ -54,7 +55,8 @@ pub async fn run(data: DataDir, settings: Settings, stop: CancellationToken, bac
     };
     let targets = Target::all(&settings, &data)?;
     let tls = remote.as_ref().map(|(tls, _)| tls.clone());
-    let app = Arc::new(assemble(data, settings, socket.local_addr()?, tls, &targets, stop.clone()).await?);
+    let link = Arc::new(Link::new(data.join("dsh-cookie"), None));
+    let app = Arc::new(assemble(data, settings, link, socket.local_addr()?, tls, &targets, stop.clone()).await?);
     let stop_dsh = CancellationToken::new();
     let supervisor = match &app.settings.upstream {
         Some(upstream) => {
@@ -68,14 +70,7 @@ pub async fn run(data: DataDir, settings: Settings, stop: CancellationToken, bac
     };
     start_background_work(&app, targets, &background);
 
-    let (tasks, timeouts) = (app.connections.clone(), app.settings.timeouts);
-    let proxy = Proxy::new(app.link.clone(), app.status.clone(), timeouts, tasks.clone());
-    let listener = Listener {
-        gateway: Arc::new(Gateway::new(app.clone(), proxy)),
-        timeouts,
-        tasks: tasks.clone(),
-        stop: stop.clone(),
-    };
+    let (tasks, listener) = (app.connections.clone(), listener_for(&app));
     if let Some((tls, socket)) = remote {
         reach::adopt_certificate(&app, &tls);
         tokio::spawn(listener.clone().accept(socket, Some(tls.acceptor()?)));
@@ -100,9 +95,29 @@ pub async fn run(data: DataDir, settings: Settings, stop: CancellationToken, bac
     Ok(())
 }
 
+/// A gateway with default settings and no dsh of its own, which lasts as long as the runtime.
+pub async fn start_for_rehearsal(data: DataDir, link: Arc<Link>) -> anyhow::Result<()> {
+    let socket = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
+    let address = socket.local_addr()?;
+    // An `upstream` makes it take whichever dsh the link is pointed at as it comes, untried.
+    let upstream = local_url(address).parse().map_err(anyhow::Error::msg)?;
+    let settings = Settings { upstream: Some(upstream), ..Settings::default() };
+    let app = Arc::new(assemble(data, settings, link, address, None, &[], CancellationToken::new()).await?);
+    start_background_work(&app, Vec::new(), &Handle::current());
+    tokio::spawn(listener_for(&app).accept(socket, None));
+    Ok(())
+}
+
+fn listener_for(app: &Arc<App>) -> Listener {
+    let (tasks, timeouts) = (app.connections.clone(), app.settings.timeouts);
+    let proxy = Proxy::new(app.link.clone(), app.status.clone(), timeouts, tasks.clone());
+    Listener { gateway: Arc::new(Gateway::new(app.clone(), proxy)), timeouts, tasks, stop: app.stop.clone() }
+}
+
 async fn assemble(
     data: DataDir,
     settings: Settings,
+    link: Arc<Link>,
     address: SocketAddr,
     tls: Option<Arc<Tls>>,
     targets: &[Arc<Target>],
@@ -116,13 +131,20 @@ async fn assemble(
     let tariffs = Tariffs::new(&settings.price, &settings.holidays, &settings.workdays);
     let ledger =
         Ledger::open(&data.ledger(), tariffs, targets.iter().map(|target| target.subscription()).collect()).await?;
-    let (link, status) = (Arc::new(Link::new(data.join("dsh-cookie"))), Status::default());
+    let status = Status::default();
+    let judge = Judge { data: data.clone(), status: status.clone(), rehearses: settings.upstream.is_none() };
     let devices = Devices::load(ledger.clone(), stop.clone()).await;
     Ok(App {
         signer: LinkSigner { key: token.clone() },
         gate: Gate::new(&data, &settings, token, devices, stop.clone()),
-        decider: Arc::new(Decider::new(link.clone(), ledger.clone(), status.clone())),
-        intake: Arc::new(Intake::new(link.clone(), ledger.clone(), status.clone(), settings.daily_budget.is_some())),
+        decider: Arc::new(Decider::new(link.clone(), ledger.clone(), status.clone(), judge.clone())),
+        intake: Arc::new(Intake::new(
+            link.clone(),
+            ledger.clone(),
+            status.clone(),
+            judge.clone(),
+            settings.daily_budget.is_some(),
+        )),
         output: broadcast::Sender::new(OUTPUT_BACKLOG),
         metrics: Metrics::default(),
         connections: TaskTracker::new(),
@@ -134,6 +156,7 @@ async fn assemble(
         ledger,
         link,
         status,
+        judge,
         stop,
     })
 }
@@ -152,8 +175,17 @@ fn start_background_work(app: &Arc<App>, targets: Vec<Arc<Target>>, background: 
         .run(),
     );
     let daily_budget = settings.daily_budget;
-    background
-        .spawn(Dispatcher { link: link.clone(), ledger: ledger.clone(), decider: decider.clone(), daily_budget }.run());
+    background.spawn(
+        Dispatcher {
+            link: link.clone(),
+            ledger: ledger.clone(),
+            status: status.clone(),
+            judge: app.judge.clone(),
+            decider: decider.clone(),
+            daily_budget,
+        }
+        .run(),
+    );
     let reached = app.clone();
     let links = Links {
         signer: app.signer.clone(),

@@ -1,37 +1,128 @@
-//! A copy of dsh's home from before an upgrade, which cannot be undone any other way.
+//! Copies of dsh's home from before upgrades, which cannot be undone any other way.
+//!
+//! A backup is whole before the new dsh starts, and is never changed. Restoring copies it in beside
+//! the live files, and only then swaps them by renaming. A note in the data folder outlives a kill
+//! or a full disk, and has the restore done again before any dsh starts.
 
 use std::{
     fs, io,
     path::{Path, PathBuf},
+    time::{Duration, SystemTime},
 };
+
+use serde::{Deserialize, Serialize};
 
 use crate::{config::DataDir, platform};
 
+const KEPT: usize = 2;
+const PREFIX: &str = "dsh-home-";
+/// In the data folder, from when a new dsh may touch the home until that is known to be sound.
+const NOTE: &str = "upgrade.json";
+/// In the home, since that may be a link or a mount, which no rename reaches from outside.
+const WORKSHOP: &str = ".dsh-gateway-restoring";
+/// Longer than a boot may take. A session that changed later than this was changed by its user.
+const UPGRADE_TIME: Duration = Duration::from_secs(5 * 60);
+
+#[derive(Serialize, Deserialize)]
 pub struct Backup {
     pub path: PathBuf,
     home: PathBuf,
 }
 
 impl Backup {
+    /// Until [`Backup::keep_upgrade`] or [`Backup::restore`], the upgrade counts as unfinished.
     pub fn take(data: &DataDir, home: &Path) -> io::Result<Self> {
-        let path = data.join("backups").join(jiff::Timestamp::now().strftime("dsh-home-%Y%m%dT%H%M%SZ").to_string());
-        let partial = path.with_extension("partial");
+        let backups = data.join("backups");
+        let partial = backups.join("partial");
+        remove_if_present(&partial)?;
+        let now = jiff::Timestamp::now().strftime("%Y%m%dT%H%M%S%.3fZ");
+        let path = backups.join(format!("{PREFIX}{now}"));
         if let Err(error) = copy_tree(home, &partial).and_then(|()| fs::rename(&partial, &path)) {
             // The first error is the one worth reporting.
             let _ = fs::remove_dir_all(&partial);
             return Err(error);
         }
-        Ok(Self { path, home: home.to_owned() })
+        remove_older_backups(&backups, &path)?;
+        let backup = Self { path, home: home.to_owned() };
+        platform::write_private(&data.join(NOTE), serde_json::to_vec(&backup)?)?;
+        Ok(backup)
     }
 
-    /// The home's own folder stays, since it may be a link or a mount.
-    pub fn restore(&self) -> io::Result<()> {
-        for entry in fs::read_dir(&self.home)? {
-            let entry = entry?;
-            if entry.file_type()?.is_dir() { fs::remove_dir_all(entry.path())? } else { fs::remove_file(entry.path())? }
+    /// The backup of an upgrade that was cut short, unless the user has worked in the home since.
+    pub fn of_unfinished_upgrade(data: &DataDir) -> io::Result<Option<Self>> {
+        let note = data.join(NOTE);
+        if !note.exists() {
+            return Ok(None);
         }
-        copy_tree(&self.path, &self.home)
+        let backup: Self = serde_json::from_slice(&fs::read(&note)?)?;
+        let upgrade_end = fs::metadata(&note)?.modified()? + UPGRADE_TIME;
+        let was_restoring = backup.home.join(WORKSHOP).join("old").exists();
+        let is_in_use = !was_restoring && newest_change(&backup.home.join("sessions")) > Some(upgrade_end);
+        if is_in_use || !backup.path.is_dir() {
+            remove_if_present(&backup.home.join(WORKSHOP))?;
+            return backup.keep_upgrade(data).map(|()| None);
+        }
+        Ok(Some(backup))
     }
+
+    pub fn keep_upgrade(&self, data: &DataDir) -> io::Result<()> {
+        fs::remove_file(data.join(NOTE))
+    }
+
+    pub fn restore(&self, data: &DataDir) -> io::Result<()> {
+        self.restore_with(data, |from, to| fs::rename(from, to))
+    }
+
+    fn restore_with(&self, data: &DataDir, mut rename: impl FnMut(&Path, &Path) -> io::Result<()>) -> io::Result<()> {
+        let workshop = self.home.join(WORKSHOP);
+        let (new, old) = (workshop.join("new"), workshop.join("old"));
+        remove_if_present(&new)?;
+        if let Err(error) = copy_tree(&self.path, &new) {
+            let _ = fs::remove_dir_all(&new);
+            return Err(error);
+        }
+        remove_if_present(&old)?;
+        fs::create_dir(&old)?;
+        let restored = names_in(&new)?;
+        for name in names_in(&self.home)?.into_iter().filter(|name| name != WORKSHOP) {
+            rename(&self.home.join(&name), &old.join(&name))?;
+            if restored.contains(&name) {
+                rename(&new.join(&name), &self.home.join(&name))?;
+            }
+        }
+        for name in names_in(&new)? {
+            rename(&new.join(&name), &self.home.join(&name))?;
+        }
+        fs::remove_file(data.join(NOTE))?;
+        fs::remove_dir_all(workshop)
+    }
+}
+
+fn names_in(folder: &Path) -> io::Result<Vec<std::ffi::OsString>> {
+    fs::read_dir(folder)?.map(|entry| Ok(entry?.file_name())).collect()
+}
+
+fn remove_if_present(folder: &Path) -> io::Result<()> {
+    if folder.exists() { fs::remove_dir_all(folder) } else { Ok(()) }
+}
+
+/// `newest` is named, since the clock may have been set back.
+fn remove_older_backups(backups: &Path, newest: &Path) -> io::Result<()> {
+    let mut names = names_in(backups)?;
+    names.retain(|name| name.to_string_lossy().starts_with(PREFIX) && backups.join(name) != newest);
+    names.sort();
+    for name in names.iter().rev().skip(KEPT - 1) {
+        // Under its own name, a half-deleted backup would pass for a whole one.
+        let doomed = backups.join("partial");
+        fs::rename(backups.join(name), &doomed)?;
+        fs::remove_dir_all(doomed)?;
+    }
+    Ok(())
+}
+
+fn newest_change(folder: &Path) -> Option<SystemTime> {
+    let entries = walkdir::WalkDir::new(folder).into_iter().flatten();
+    entries.filter_map(|entry| entry.metadata().ok()?.modified().ok()).max()
 }
 
 fn copy_tree(from: &Path, to: &Path) -> io::Result<()> {
@@ -39,7 +130,9 @@ fn copy_tree(from: &Path, to: &Path) -> io::Result<()> {
     for entry in fs::read_dir(from)? {
         let entry = entry?;
         let (kind, source, copy) = (entry.file_type()?, entry.path(), to.join(entry.file_name()));
-        if to.starts_with(&source) {
+        if entry.file_name() == WORKSHOP {
+            continue;
+        } else if to.starts_with(&source) {
             return Err(io::Error::other("the gateway's data folder is inside dsh's home"));
         } else if kind.is_symlink() {
             platform::copy_link(&source, &copy)?;
@@ -50,4 +143,105 @@ fn copy_tree(from: &Path, to: &Path) -> io::Result<()> {
         }
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use super::*;
+
+    struct Scene {
+        data: DataDir,
+        home: PathBuf,
+        _folder: tempfile::TempDir,
+    }
+
+    impl Scene {
+        fn new() -> Self {
+            let folder = tempfile::tempdir().unwrap();
+            let data = DataDir::new(Some(folder.path().join("data"))).unwrap();
+            let scene = Self { data, home: folder.path().join("home"), _folder: folder };
+            for name in ["sessions/p/a", "sessions/p/b", "settings.yaml", ".credentials.yaml"] {
+                scene.write(name, "before");
+            }
+            scene
+        }
+
+        fn write(&self, name: &str, text: &str) {
+            let path = self.home.join(name);
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            fs::write(path, text).unwrap();
+        }
+
+        fn convert(&self) {
+            self.write("sessions/p/a", "converted");
+            self.write("settings.yaml.imported", "converted");
+            fs::remove_file(self.home.join("settings.yaml")).unwrap();
+        }
+
+        fn files(&self) -> BTreeMap<PathBuf, String> {
+            let entries = walkdir::WalkDir::new(&self.home).into_iter().flatten();
+            let files = entries.filter(|entry| entry.file_type().is_file());
+            files.map(|file| (file.path().into(), fs::read_to_string(file.path()).unwrap())).collect()
+        }
+    }
+
+    #[test]
+    fn a_restore_that_is_cut_at_any_step_is_finished_at_the_next_start() {
+        for steps in 0.. {
+            let scene = Scene::new();
+            let before = scene.files();
+            let backup = Backup::take(&scene.data, &scene.home).unwrap();
+            scene.convert();
+            let mut left = 0..steps;
+            let restored = backup.restore_with(&scene.data, |from, to| {
+                left.next().ok_or(io::ErrorKind::Interrupted)?;
+                fs::rename(from, to)
+            });
+            let unfinished = Backup::of_unfinished_upgrade(&scene.data).unwrap();
+            assert_eq!(unfinished.is_some(), restored.is_err());
+            if let Some(backup) = unfinished {
+                backup.restore(&scene.data).unwrap();
+            }
+            assert_eq!(scene.files(), before, "cut after {steps} renames");
+            if restored.is_ok() {
+                assert!(steps > 4);
+                break;
+            }
+        }
+    }
+
+    #[test]
+    fn a_restore_that_cannot_copy_leaves_the_live_home_alone() {
+        let scene = Scene::new();
+        let backup = Backup::take(&scene.data, &scene.home).unwrap();
+        scene.convert();
+        scene.write(WORKSHOP, "a file, so that nothing can be written under it");
+        let converted = scene.files();
+        assert!(backup.restore(&scene.data).is_err());
+        assert_eq!(scene.files(), converted);
+        assert!(Backup::of_unfinished_upgrade(&scene.data).unwrap().is_some());
+    }
+
+    #[test]
+    fn work_done_since_an_unfinished_upgrade_is_never_rolled_back() {
+        let scene = Scene::new();
+        Backup::take(&scene.data, &scene.home).unwrap();
+        let note = fs::File::options().write(true).open(scene.data.join(NOTE)).unwrap();
+        note.set_modified(SystemTime::now() - UPGRADE_TIME * 2).unwrap();
+        scene.write("sessions/p/c", "the user's");
+        assert!(Backup::of_unfinished_upgrade(&scene.data).unwrap().is_none());
+    }
+
+    #[test]
+    fn the_last_two_backups_are_kept() {
+        let scene = Scene::new();
+        let take = |_| {
+            std::thread::sleep(Duration::from_millis(2));
+            Backup::take(&scene.data, &scene.home).unwrap().path
+        };
+        let taken = [1, 2, 3, 4].map(take);
+        assert_eq!(taken.map(|path| path.exists()), [false, false, true, true]);
+    }
 }

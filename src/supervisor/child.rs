@@ -24,6 +24,10 @@ const TAIL_LINES: usize = 20;
 /// Read once: after the binary is replaced on disk, Linux reports its path as deleted.
 static THIS_PROGRAM: LazyLock<Option<std::path::PathBuf>> = LazyLock::new(|| std::env::current_exe().ok());
 
+pub fn this_program() -> anyhow::Result<&'static Path> {
+    THIS_PROGRAM.as_deref().context("cannot find the gateway's own executable")
+}
+
 /// Dropping it ends the program and all that it started.
 pub struct Child {
     keeper: tokio::process::Child,
@@ -35,7 +39,7 @@ pub struct Child {
 impl Child {
     /// Programs that share `lock` run one after another.
     pub fn spawn(program: &Command, lock: &Path) -> anyhow::Result<Self> {
-        let mut keeper = Command::new(THIS_PROGRAM.as_ref().context("cannot find the gateway's own executable")?);
+        let mut keeper = Command::new(this_program()?);
         keeper.arg("keep").arg(lock).arg("--").arg(program.get_program()).args(program.get_args());
         for (name, value) in program.get_envs() {
             match value {

@@ -1,4 +1,5 @@
-//! Which dsh to launch and on which home. The first choice is remembered, so that sessions never seem to vanish.
+//! Which dsh to launch, on which home and at which port. All three are remembered, so that
+//! sessions never seem to vanish.
 
 use std::{collections::BTreeMap, path::PathBuf};
 
@@ -6,84 +7,117 @@ use anyhow::{Context, bail};
 use semver::Version;
 use serde::{Deserialize, Serialize};
 
-use super::install::locked_release;
+use super::program::Source;
 use crate::{
-    config::{DataDir, Settings, path_from_env},
+    config::{DataDir, Settings, path_from_env, values::WantedRelease},
     dsh::home,
     platform, text,
 };
 
 const FILE: &str = "dsh.json";
 
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub enum Source {
-    Program(PathBuf),
-    /// Installed in the data folder.
-    Release(Version),
-}
-
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Remembered {
     source: Source,
+    /// Whether the usual home is the one in the data folder.
     private_home: bool,
-    /// The newest release that has run on each home.
+    /// The home in use, where that is not the usual one.
+    home: Option<PathBuf>,
+    /// `DSH_HOME` at the last start. Only a change to it overrides `home`.
+    home_variable: Option<PathBuf>,
+    /// dsh 0.1.0 puts its URL in the system prompt, so a new port would empty every prompt cache.
+    port: Option<u16>,
+    /// Format 1 kept each home's newest release here. They move into the homes at the first save.
+    #[serde(default, skip_serializing)]
     homes: BTreeMap<PathBuf, Version>,
 }
 
 pub struct Choice {
-    pub source: Source,
+    /// `None` until a first start has settled on npm's latest release or the locked one.
+    pub source: Option<Source>,
     pub home: PathBuf,
+    pub port: Option<u16>,
     /// A release that the settings want in place of `source`.
-    pub switch_to: Option<Version>,
+    pub switch_to: Option<WantedRelease>,
     data: DataDir,
-    remembered: Remembered,
+    private_home: bool,
+    home_variable: Option<PathBuf>,
+    unstamped_homes: BTreeMap<PathBuf, Version>,
+}
+
+fn dsh_on_path() -> Option<Source> {
+    which::which("dsh").ok().map(Source::Program)
+}
+
+fn usual_home(data: &DataDir, private: bool) -> PathBuf {
+    if private { data.join("dsh-home") } else { home::users_own() }
 }
 
 impl Choice {
     pub fn make(data: &DataDir, settings: &Settings) -> anyhow::Result<Self> {
-        let named = settings.dsh.as_ref().map(|path| {
-            let found = if path.is_file() { std::path::absolute(path).ok() } else { which::which(path).ok() };
-            found.map(Source::Program).with_context(|| format!("there is no dsh at {}", path.display()))
+        Self::make_with(data, settings, path_from_env("DSH_HOME"))
+    }
+
+    fn make_with(data: &DataDir, settings: &Settings, home_variable: Option<PathBuf>) -> anyhow::Result<Self> {
+        let remembered = Remembered::read(data)?;
+        let source = Self::source(settings, remembered.as_ref())?;
+        let private_home = match &remembered {
+            Some(remembered) => remembered.private_home,
+            None => !matches!(source, Some(Source::Program(_))),
+        };
+        let usual = usual_home(data, private_home);
+        let kept = remembered.as_ref().and_then(|remembered| remembered.home(&usual));
+        let is_new = |variable: &PathBuf| {
+            let former = remembered.as_ref().and_then(|before| before.home_variable.as_ref());
+            former != Some(variable)
+        };
+        let overridden = settings.dsh_home.clone().or(home_variable.clone().filter(is_new));
+        let switch_to = settings.dsh_version.clone().filter(|wanted| match (wanted, &source) {
+            (WantedRelease::Exact(wanted), Some(Source::Release(release))) => wanted != release,
+            (_, source) => source.is_some(),
         });
-        let named = named.transpose()?;
-        let on_path = || which::which("dsh").ok().map(Source::Program);
-        let file = data.join(FILE);
-        let remembered = if file.exists() {
-            serde_json::from_str(&text::read(&file)?).with_context(|| format!("{} is damaged", file.display()))?
-        } else {
-            let source = named.clone().or(settings.dsh_version.clone().map(Source::Release)).or_else(on_path);
-            let source = source.unwrap_or_else(|| Source::Release(locked_release()));
-            Remembered { private_home: matches!(source, Source::Release(_)), source, homes: BTreeMap::new() }
-        };
-        let source = match (named, &remembered.source, &settings.dsh_version) {
-            (Some(named), ..) => named,
-            // Nothing has run yet, so there is nothing to move from.
-            (None, _, Some(wanted)) if remembered.homes.is_empty() => Source::Release(wanted.clone()),
-            (None, Source::Program(path), _) if !path.is_file() => on_path().with_context(|| {
-                format!("the dsh that this data folder uses, {}, is gone; reinstall it or pass --dsh", path.display())
-            })?,
-            (None, source, _) => source.clone(),
-        };
-        let usual = if remembered.private_home { data.join("dsh-home") } else { home::users_own() };
-        let home =
-            std::path::absolute(settings.dsh_home.clone().or_else(|| path_from_env("DSH_HOME")).unwrap_or(usual))?;
-        let switch_to = settings.dsh_version.clone().filter(|wanted| source != Source::Release(wanted.clone()));
-        Ok(Self { source, home, switch_to, data: data.clone(), remembered })
+        Ok(Self {
+            source,
+            home: std::path::absolute(overridden.or(kept).unwrap_or(usual))?,
+            port: remembered.as_ref().and_then(|remembered| remembered.port),
+            switch_to,
+            data: data.clone(),
+            private_home,
+            home_variable,
+            unstamped_homes: remembered.map(|remembered| remembered.homes).unwrap_or_default(),
+        })
+    }
+
+    fn source(settings: &Settings, remembered: Option<&Remembered>) -> anyhow::Result<Option<Source>> {
+        if let Some(named) = &settings.dsh {
+            return Source::named(named).map(Some);
+        }
+        Ok(match (remembered.map(|remembered| &remembered.source), &settings.dsh_version) {
+            (None, Some(WantedRelease::Exact(release))) => Some(Source::Release(release.clone())),
+            (None, Some(WantedRelease::Latest)) => None,
+            (None, None) => dsh_on_path(),
+            (Some(Source::Program(path)), _) if !path.is_file() => {
+                let gone = format!("the dsh that this data folder uses, {}, is gone", path.display());
+                Some(dsh_on_path().context(gone + "; reinstall it or pass --dsh")?)
+            }
+            (Some(source), _) => Some(source.clone()),
+        })
     }
 
     pub fn refuse_shared_home(&self) -> anyhow::Result<()> {
         let Some(pid) = home::other_user_of(&self.home) else { return Ok(()) };
         bail!(
-            "another dsh (process {pid}) is using {}, and two processes damage a home. Quit it; or attach to it with \
-             `--upstream <the URL that it printed>`; or give the gateway a private home with `--dsh-home <an empty folder>`",
+            "another dsh (process {pid}) is using {}, and two processes damage a home. Quit it; \
+             or attach to it with `--upstream <the URL that it printed>`; or give the gateway a \
+             private home with `--dsh-home <an empty folder>`",
             self.home.display()
         )
     }
 
     pub fn refuse_newer_home(&self, release: &Version) -> anyhow::Result<()> {
-        let needed = home::oldest_reader(&self.home).max(self.remembered.homes.get(&self.home).cloned());
+        let unstamped = self.unstamped_homes.get(&self.home).cloned();
+        let needed = home::oldest_reader(&self.home).max(unstamped);
         let Some(needed) = needed.filter(|needed| needed > release) else { return Ok(()) };
         bail!(
             "{} was written by a newer dsh, and dsh {release} would fail on it or damage it. \
@@ -93,15 +127,103 @@ impl Choice {
         )
     }
 
-    /// Records that `release` has booted on the home.
-    pub fn remember(&mut self, release: &Version) {
-        self.remembered.source = self.source.clone();
-        self.remembered.homes.insert(self.home.clone(), release.clone());
-        let write = || {
-            anyhow::Ok(platform::write_private(&self.data.join(FILE), serde_json::to_vec_pretty(&self.remembered)?)?)
-        };
-        if let Err(error) = write() {
-            tracing::warn!(%error, "cannot write {FILE}");
+    /// Records that `source` has booted.
+    pub fn remember(&mut self, source: Source) {
+        self.source = Some(source.clone());
+        if let Err(error) = self.save(source) {
+            tracing::warn!("cannot write {FILE}: {error}");
         }
+    }
+
+    fn save(&mut self, source: Source) -> anyhow::Result<()> {
+        for (home, release) in self.unstamped_homes.iter().filter(|(home, _)| home.is_dir()) {
+            home::stamp(home, release)?;
+        }
+        self.unstamped_homes.clear();
+        let usual = usual_home(&self.data, self.private_home);
+        let remembered = Remembered {
+            source,
+            private_home: self.private_home,
+            home: Some(self.home.clone()).filter(|home| *home != usual),
+            home_variable: self.home_variable.clone(),
+            port: self.port,
+            homes: BTreeMap::new(),
+        };
+        Ok(platform::write_private(&self.data.join(FILE), serde_json::to_vec_pretty(&remembered)?)?)
+    }
+}
+
+impl Remembered {
+    fn read(data: &DataDir) -> anyhow::Result<Option<Self>> {
+        let file = data.join(FILE);
+        if !file.exists() {
+            return Ok(None);
+        }
+        let damaged = || format!("{} is damaged; delete it to choose again", file.display());
+        serde_json::from_str(&text::read(&file)?).with_context(damaged)
+    }
+
+    fn home(&self, usual: &PathBuf) -> Option<PathBuf> {
+        // Format 1 did not say which home was in use, unless there was only ever one.
+        let only = self.homes.keys().next().filter(|only| self.homes.len() == 1 && only.is_dir());
+        self.home.clone().or(only.filter(|only| *only != usual).cloned())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+
+    use super::*;
+
+    /// Starts with a flag and a variable, and returns the name of the home that is used.
+    fn start(data: &DataDir, flag: Option<&str>, variable: Option<&str>) -> String {
+        let release = Version::new(0, 2, 1);
+        let settings = Settings {
+            dsh_home: flag.map(|name| data.join(name)),
+            dsh_version: Some(WantedRelease::Exact(release.clone())),
+            ..Settings::default()
+        };
+        let variable = variable.map(|name| data.join(name));
+        let mut choice = Choice::make_with(data, &settings, variable).unwrap();
+        choice.remember(Source::Release(release));
+        choice.home.file_name().unwrap().to_str().unwrap().to_owned()
+    }
+
+    fn data_in(folder: &Path) -> DataDir {
+        DataDir::new(Some(folder.to_owned())).unwrap()
+    }
+
+    #[test]
+    fn a_home_stays_until_another_is_named() {
+        let folder = tempfile::tempdir().unwrap();
+        let data = data_in(folder.path());
+        for (flag, variable, expected) in [
+            (None, None, "dsh-home"),
+            (Some("flag"), None, "flag"),
+            (None, None, "flag"),
+            (None, Some("variable"), "variable"),
+            (Some("flag"), Some("variable"), "flag"),
+            (None, Some("variable"), "flag"),
+            (None, Some("changed"), "changed"),
+            (Some("dsh-home"), None, "dsh-home"),
+            (None, None, "dsh-home"),
+        ] {
+            assert_eq!(start(&data, flag, variable), expected, "{flag:?} {variable:?}");
+        }
+    }
+
+    #[test]
+    fn the_home_and_its_release_survive_from_format_1() {
+        let folder = tempfile::tempdir().unwrap();
+        let data = data_in(folder.path());
+        let home = data.join("chosen");
+        std::fs::create_dir(&home).unwrap();
+        let homes = BTreeMap::from([(&home, "0.3.0")]);
+        let source = serde_json::json!({"release": "0.2.1"});
+        let format_1 = serde_json::json!({"source": source, "privateHome": true, "homes": homes});
+        std::fs::write(data.join(FILE), format_1.to_string()).unwrap();
+        assert_eq!(start(&data, None, None), "chosen");
+        assert_eq!(home::oldest_reader(&home), Some(Version::new(0, 3, 0)));
     }
 }

@@ -1,63 +1,112 @@
 //! Installs a release of dsh from npm into the data folder.
 
 use std::{
-    fs,
+    fs::{self, File},
     path::{Path, PathBuf},
-    process::Command,
+    process::{Command, Stdio},
     time::{Duration, Instant},
 };
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, anyhow, ensure};
 use semver::Version;
 use serde_json::{Value, json};
+use tokio::time::timeout;
 
 use super::{
     child::Child,
-    node::{NPM_SCRIPT, Node, version_of},
+    node::{Manifest, NPM_SCRIPT, Node, Requirement, version_of},
 };
 use crate::config::{DataDir, path_from_env};
 
-const MANIFEST: &str = include_str!("../../patches/dsh-runtime/package.json");
-const LOCK: &str = include_str!("../../patches/dsh-runtime/package-lock.json");
-const NPMRC: &str = include_str!("../../patches/dsh-runtime/npmrc");
-const PACKAGE: &str = "@deepseek-ai/dsh";
+const LOCKED_MANIFEST: &str = include_str!("../../patches/dsh-runtime/package.json");
+const LOCKED_FILES: [(&str, &str); 3] = [
+    ("package.json", LOCKED_MANIFEST),
+    ("package-lock.json", include_str!("../../patches/dsh-runtime/package-lock.json")),
+    (".npmrc", include_str!("../../patches/dsh-runtime/npmrc")),
+];
 const ENTRY: &str = "node_modules/@deepseek-ai/dsh/lib/bin.js";
 /// Without a lock file npm can resolve dsh's peer dependencies for ever.
-const TIME_LIMIT: Duration = Duration::from_secs(30 * 60);
-const MIRROR_ADVICE: &str = "If npm's registry is slow or out of reach, as it often is in China, choose a mirror such as \
-    npmmirror with `npm config set registry <URL>` or the variable npm_config_registry; for a proxy set HTTPS_PROXY";
+const RESOLVE_LIMIT: Duration = Duration::from_secs(10 * 60);
+const INSTALL_LIMIT: Duration = Duration::from_secs(30 * 60);
+const LOOKUP_LIMIT: Duration = Duration::from_secs(60);
+const PROGRESS_EVERY: Duration = Duration::from_secs(2);
+const MIRROR_ADVICE: &str = "If npm's registry is slow or out of reach, as it often is in China, \
+    choose a mirror such as npmmirror with `npm config set registry <URL>` or the variable \
+    npm_config_registry; for a proxy set HTTPS_PROXY";
 
 /// The release whose lock file ships with the gateway.
 pub fn locked_release() -> Version {
-    let manifest: Value = serde_json::from_str(MANIFEST).expect("the shipped manifest is JSON");
-    let version = manifest["dependencies"][PACKAGE].as_str().and_then(|version| version.parse().ok());
-    version.expect("the shipped manifest pins dsh")
+    let manifest: Value = serde_json::from_str(LOCKED_MANIFEST).expect("the shipped manifest is JSON");
+    let pinned = manifest["dependencies"][Manifest::PACKAGE].as_str();
+    pinned.and_then(|version| version.parse().ok()).expect("the shipped manifest pins dsh")
+}
+
+fn folder(data: &DataDir, release: &Version) -> PathBuf {
+    data.join("dsh").join(release.to_string())
 }
 
 /// The script that starts an installed release. It exists only once the install is whole.
 pub fn entry(data: &DataDir, release: &Version) -> PathBuf {
-    data.join("dsh").join(release.to_string()).join(ENTRY)
+    folder(data, release).join(ENTRY)
 }
 
-pub async fn ensure(data: &DataDir, node: &Node, release: &Version, progress: impl Fn(String)) -> anyhow::Result<()> {
+pub fn remove(data: &DataDir, release: &Version) {
+    // At worst it takes up room.
+    let _ = fs::remove_dir_all(folder(data, release));
+}
+
+/// What the registry has under a version or a tag.
+pub async fn look_up(data: &DataDir, version_or_tag: &str, progress: impl Fn(String)) -> anyhow::Result<Manifest> {
+    let node = Node::find_or_make(data, &Requirement::lowest(), progress).await?;
+    let mut view = tokio::process::Command::from(npm(&node)?);
+    view.args(["view", &format!("{}@{version_or_tag}", Manifest::PACKAGE)]);
+    view.args(["name", "version", "engines", "--json", "--fetch-retries=1"]);
+    view.current_dir(data.path()).stdin(Stdio::null()).kill_on_drop(true);
+    let output = timeout(LOOKUP_LIMIT, view.output()).await;
+    let output = output.context("npm's registry does not answer")??;
+    serde_json::from_slice(&output.stdout).map_err(|_| {
+        let complaint = npm_errors(&String::from_utf8_lossy(&output.stderr));
+        anyhow!("npm finds no dsh {version_or_tag}: {complaint}")
+    })
+}
+
+/// Returns the Node to run it with.
+pub async fn ensure(data: &DataDir, release: &Version, progress: impl Fn(String)) -> anyhow::Result<Node> {
+    let failure = || format!("cannot install dsh {release}. {MIRROR_ADVICE}");
+    let needed = match Manifest::around(&entry(data, release)) {
+        Some(installed) => installed.requirement(),
+        None if *release == locked_release() => Requirement::of(release),
+        None => {
+            let published = look_up(data, &release.to_string(), &progress).await;
+            published.with_context(failure)?.requirement()
+        }
+    };
+    let node = Node::find_or_make(data, &needed, &progress).await?;
     if entry(data, release).is_file() {
-        return Ok(());
+        return Ok(node);
     }
     progress(format!("installing dsh {release} from npm"));
-    let (staging, target) = (data.join("dsh").join("installing"), data.join("dsh").join(release.to_string()));
+    // `rehearse` may be installing beside a running gateway.
+    let lock = File::create(data.join("staging.lock"))?;
+    let _lock = tokio::task::spawn_blocking(|| lock.lock().map(|()| lock)).await??;
+    if entry(data, release).is_file() {
+        return Ok(node);
+    }
+    let (staging, target) = (data.join("dsh").join("installing"), folder(data, release));
     for leftover in [&staging, &target].into_iter().filter(|folder| folder.exists()) {
-        fs::remove_dir_all(leftover).with_context(|| format!("cannot remove {}", leftover.display()))?;
+        let removed = fs::remove_dir_all(leftover);
+        removed.with_context(|| format!("cannot remove {}", leftover.display()))?;
     }
     fs::create_dir_all(&staging)?;
-    let fetched = tokio::time::timeout(TIME_LIMIT, run_npm(data, node, release, &staging, progress)).await;
-    let fetched = fetched.context("npm did not finish in 30 minutes").and_then(|result| result);
-    fetched.with_context(|| format!("cannot install dsh {release}. {MIRROR_ADVICE}"))?;
+    run_npm(data, &node, release, &staging, progress).await.with_context(failure)?;
 
     let mut installed = node.command();
     installed.arg(staging.join(ENTRY)).env("DSH_HOME", staging.join("scratch-home"));
-    let found = version_of(installed).await.with_context(|| format!("the installed dsh {release} does not run"))?;
+    let found = version_of(installed).await;
+    let found = found.with_context(|| format!("the installed dsh {release} does not run"))?;
     ensure!(found == *release, "npm installed dsh {found}, not {release}");
-    Ok(fs::rename(staging, target)?)
+    fs::rename(staging, target)?;
+    Ok(node)
 }
 
 async fn run_npm(
@@ -69,42 +118,61 @@ async fn run_npm(
 ) -> anyhow::Result<()> {
     let mut npm = npm(node)?;
     if *release == locked_release() {
-        for (name, contents) in [("package.json", MANIFEST), ("package-lock.json", LOCK), (".npmrc", NPMRC)] {
+        for (name, contents) in LOCKED_FILES {
             fs::write(folder.join(name), contents)?;
         }
         npm.arg("ci");
     } else {
-        fs::write(
-            folder.join("package.json"),
-            json!({"private": true, "dependencies": {PACKAGE: release}}).to_string(),
-        )?;
+        let manifest = json!({"private": true, "dependencies": {Manifest::PACKAGE: release}});
+        fs::write(folder.join("package.json"), manifest.to_string())?;
         npm.arg("install");
     }
     npm.args(["--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=http"]);
-    npm.current_dir(folder).env("PATH", node.search_path());
+    npm.current_dir(folder);
 
     let mut npm = Child::spawn(&npm, &data.join("install.lock"))?;
-    let (mut packages, mut reported) = (0, Instant::now());
-    while let Some(line) = npm.line().await {
+    let began = Instant::now();
+    let (mut packages, mut reported) = (0, began);
+    loop {
+        let limit = if packages == 0 { RESOLVE_LIMIT } else { INSTALL_LIMIT };
+        let line = timeout(limit.saturating_sub(began.elapsed()), npm.line()).await;
+        let too_slow = || format!("npm did not finish in {} minutes", limit.as_secs() / 60);
+        let Some(line) = line.with_context(too_slow)? else { break };
         packages += usize::from(line.starts_with("npm http") && line.contains(".tgz"));
-        if reported.elapsed() > Duration::from_secs(2) {
-            let stage =
-                if packages == 0 { "resolving packages".into() } else { format!("{packages} packages fetched") };
+        if reported.elapsed() > PROGRESS_EVERY {
+            let stage = match packages {
+                0 => "resolving packages".to_owned(),
+                _ => format!("{packages} packages fetched"),
+            };
             progress(format!("installing dsh {release} from npm: {stage}"));
             reported = Instant::now();
         }
     }
-    npm.finish().await.map(drop)
+    npm.finish().await.map(drop).map_err(|error| anyhow!(npm_errors(&error.to_string())))
+}
+
+/// The first two of npm's lines of errors, which have the code and the cause.
+fn npm_errors(output: &str) -> String {
+    let errors = output.lines().filter_map(|line| line.strip_prefix("npm error "));
+    let errors: Vec<_> = errors.take(2).collect();
+    if errors.is_empty() { output.trim().to_owned() } else { errors.join(": ") }
 }
 
 /// The npm that came with this Node, or the script that `DSH_NPM` names, or the one on PATH.
 fn npm(node: &Node) -> anyhow::Result<Command> {
     let named = || path_from_env("DSH_NPM").filter(|script| script.is_file());
-    if let Some(script) = node.own_npm().map(|npm| npm.join(NPM_SCRIPT)).or_else(named) {
-        let mut npm = node.command();
-        npm.arg(script);
-        return Ok(npm);
-    }
-    let on_path = which::which_in("npm", Some(node.search_path()), ".");
-    Ok(Command::new(on_path.with_context(|| format!("{} came without npm; install npm", node.path.display()))?))
+    let mut npm = match node.own_npm().map(|npm| npm.join(NPM_SCRIPT)).or_else(named) {
+        Some(script) => {
+            let mut npm = node.command();
+            npm.arg(script);
+            npm
+        }
+        None => {
+            let on_path = which::which_in("npm", Some(node.search_path()), ".");
+            let absent = || format!("{} came without npm; install npm", node.path.display());
+            Command::new(on_path.with_context(absent)?)
+        }
+    };
+    npm.env("PATH", node.search_path());
+    Ok(npm)
 }

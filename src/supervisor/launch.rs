@@ -1,192 +1,192 @@
-//! Starts one dsh process and waits until it listens.
+//! Starts one dsh process, and follows it until it ends.
 
 use std::{
+    ffi::OsString,
     fs,
-    path::{Path, PathBuf},
-    process::Command,
+    net::{Ipv4Addr, TcpListener},
+    ops::Range,
+    path::Path,
     time::Duration,
 };
 
-use anyhow::{Context, anyhow, bail};
-use semver::Version;
+use anyhow::{Context, anyhow};
+use http::StatusCode;
+use tokio::time::{Instant, timeout};
 
-use super::{
-    child::Child,
-    choice::Source,
-    install,
-    node::{Node, version_of},
-};
+use super::{child::Child, program::Program};
 use crate::{
     config::DataDir,
-    dsh::{Address, Link, Probe},
-    platform,
-    status::Status,
+    dsh::{self, Address, Announcement, Link, Probe},
+    platform, secret,
 };
 
-const SCRIPTS: [&str; 3] = ["js", "mjs", "cjs"];
+/// Held by a running dsh's keeper.
+pub const LOCK: &str = "dsh.lock";
 const SEARCH_PATCH: &str = include_str!("../../patches/session-query.patch.yml");
 /// A first start on Windows, under a virus scanner, is reported to take a minute.
 const BOOT_LIMIT: Duration = Duration::from_secs(180);
+const BOOT_POLL: Duration = Duration::from_millis(100);
+/// dsh answers a moment before all its plugins are up, and before it prints its token, if it does.
+const ANNOUNCEMENT_PATIENCE: Duration = Duration::from_secs(3);
 /// dsh can crash just after it prints its address.
 const SETTLING_TIME: Duration = Duration::from_secs(2);
+/// Below those that systems hand to outgoing connections, so that ours is free at the next start.
+const PORTS: Range<u16> = 20_000..30_000;
 
-/// A dsh that is on disk and runs.
-pub struct Launcher {
-    pub release: Version,
-    /// See [`Launcher::serve_remote_users`].
-    remote_users: bool,
-    program: Program,
-    data: DataDir,
+/// `kept` if it is free, and else another.
+pub fn free_port(kept: Option<u16>) -> anyhow::Result<u16> {
+    let random = std::iter::repeat_with(|| {
+        let [low, high, ..] = secret::random_bytes();
+        PORTS.start + u16::from_le_bytes([low, high]) % (PORTS.end - PORTS.start)
+    });
+    let mut candidates = kept.into_iter().chain(random.take(100));
+    let free = candidates.find(|port| TcpListener::bind((Ipv4Addr::LOCALHOST, *port)).is_ok());
+    free.context("there is no free port on loopback for dsh")
 }
 
-enum Program {
-    Script(Node, PathBuf),
-    /// It may bring its own Node, or look one up.
-    Executable(Option<Node>, PathBuf),
+pub struct Launch<'a> {
+    pub program: &'a Program,
+    pub data: &'a DataDir,
+    pub home: &'a Path,
+    pub port: u16,
+    /// Variables to set, or with `None` to remove.
+    pub environment: Vec<(OsString, Option<OsString>)>,
 }
 
-fn has_extension(path: &Path, extensions: &[&str]) -> bool {
-    dunce::canonicalize(path).is_ok_and(|real| {
-        real.extension().is_some_and(|it| extensions.iter().any(|name| it.eq_ignore_ascii_case(name)))
-    })
+/// Dropping it ends dsh and all that it started.
+pub struct RunningDsh {
+    child: Child,
+    announcement: Announcement,
 }
 
-/// npm's launcher on Windows is a `.cmd`.
-fn needs_node(path: &Path) -> bool {
-    has_extension(path, &SCRIPTS) || has_extension(path, &["cmd"])
-}
-
-pub async fn release_at(data: &DataDir, path: &Path) -> anyhow::Result<Version> {
-    Program::at(path, Node::find(data).await?)?.release(data).await
-}
-
-impl Program {
-    fn at(path: &Path, node: Option<Node>) -> anyhow::Result<Self> {
-        Ok(match node {
-            Some(node) if has_extension(path, &SCRIPTS) => Self::Script(node, dunce::canonicalize(path)?),
-            node => Self::Executable(node, path.to_owned()),
+impl Launch<'_> {
+    pub async fn boot(self) -> anyhow::Result<RunningDsh> {
+        let mut dsh = RunningDsh { child: self.spawn()?, announcement: Announcement::expecting(self.port) };
+        let failure = match timeout(BOOT_LIMIT, dsh.until_listening()).await {
+            Ok(true) => return Ok(dsh),
+            Ok(false) => dsh.exit().await,
+            Err(_) => anyhow!("dsh did not answer within {} s", BOOT_LIMIT.as_secs()),
+        };
+        Err(match self.program.node_advice() {
+            Some(advice) => anyhow!("{failure}\n{advice}"),
+            None => failure,
         })
     }
 
-    async fn release(&self, data: &DataDir) -> anyhow::Result<Version> {
-        let release = version_of(self.command(&data.join("dsh-start"))).await;
-        release.context("dsh does not run; it needs Node 22.19 or later (see DSH_NODE)")
-    }
-
-    fn command(&self, home: &Path) -> Command {
-        let mut command;
-        match self {
-            Program::Script(node, script) => {
-                command = node.command();
-                command.arg(script);
-            }
-            Program::Executable(node, path) => {
-                command = Command::new(path);
-                command.envs(node.iter().map(|node| ("PATH", node.search_path())));
-            }
-        }
-        command.env("DSH_HOME", home);
-        command
-    }
-}
-
-impl Launcher {
-    /// Installs whatever `source` still lacks.
-    pub async fn prepare(
-        data: &DataDir,
-        source: &Source,
-        status: &Status,
-        progress: impl Fn(String),
-    ) -> anyhow::Result<Self> {
-        let program = match source {
-            Source::Release(release) => {
-                let node = Node::find_or_make(data, status).await?;
-                install::ensure(data, &node, release, progress).await?;
-                Program::Script(node, install::entry(data, release))
-            }
-            Source::Program(path) if needs_node(path) => {
-                Program::at(path, Some(Node::find_or_make(data, status).await?))?
-            }
-            Source::Program(path) => Program::at(path, Node::find(data).await?)?,
-        };
-        let release = program.release(data).await?;
-        Ok(Self { release, remote_users: false, program, data: data.clone() })
-    }
-
-    /// dsh's native folder dialog opens on this machine's screen, where someone on a phone cannot see it.
-    pub fn serve_remote_users(self, remote_users: bool) -> Self {
-        Self { remote_users, ..self }
-    }
-
-    pub async fn boot(&self, home: &Path, lock: &str) -> anyhow::Result<(Child, Address)> {
+    fn spawn(&self) -> anyhow::Result<Child> {
         // dsh reads `.env` from where it starts, for every session, so that is an empty folder.
-        let (start, patch) = (self.data.join("dsh-start"), self.data.join("session-query.patch.yml"));
+        let start = self.data.join("dsh-start");
         fs::create_dir_all(&start)?;
-        platform::create_private_dir(home).with_context(|| format!("cannot create {}", home.display()))?;
+        let created = platform::create_private_dir(self.home);
+        created.with_context(|| format!("cannot create {}", self.home.display()))?;
+        let patch = self.data.join("session-query.patch.yml");
         if fs::read_to_string(&patch).ok().as_deref() != Some(SEARCH_PATCH) {
             platform::write_private(&patch, SEARCH_PATCH)?;
         }
-        let mut dsh = self.program.command(home);
-        dsh.args(["--profile", "web", "--patch"]).arg(patch).args(["--no-open", "--port", "0"]).current_dir(start);
-        let mut default_env = |name, value| {
-            if std::env::var_os(name).is_none() {
-                dsh.env(name, value);
-            }
-        };
-        default_env("DSH_TELEMETRY_DISABLED", "1");
-        if self.remote_users {
-            default_env("SSH_CONNECTION", "127.0.0.1 0 127.0.0.1 0");
+        let mut dsh = self.program.command(self.home);
+        dsh.args(["--profile", "web", "--patch"]).arg(patch);
+        dsh.args(["--no-open", "--port", &self.port.to_string()]).current_dir(start);
+        if std::env::var_os("DSH_TELEMETRY_DISABLED").is_none() {
+            dsh.env("DSH_TELEMETRY_DISABLED", "1");
         }
+        for (name, value) in &self.environment {
+            match value {
+                Some(value) => dsh.env(name, value),
+                None => dsh.env_remove(name),
+            };
+        }
+        Child::spawn(&dsh, &self.data.join(LOCK))
+    }
+}
 
-        let mut child = Child::spawn(&dsh, &self.data.join(lock))?;
-        let listening = async {
-            while let Some(line) = child.line().await {
-                match Address::from_output(&line) {
-                    Some(address) => return Some(address),
-                    None => log_output(&line),
-                }
+impl RunningDsh {
+    pub fn address(&self) -> Address {
+        self.announcement.address()
+    }
+
+    /// Reads one line of output. Returns whether dsh still runs.
+    async fn read_line(&mut self) -> bool {
+        let Some(line) = self.child.line().await else { return false };
+        if !self.announcement.read(&line) {
+            tracing::info!(target: "dsh", "{}", Address::redact(&line));
+        }
+        true
+    }
+
+    /// Returns false if dsh ends first.
+    async fn until_listening(&mut self) -> bool {
+        let http = dsh::http_client();
+        let mut polls = tokio::time::interval(BOOT_POLL);
+        let mut answering_since = None;
+        while !self.address().has_token() {
+            tokio::select! {
+                biased;
+                is_running = self.read_line() => if is_running { continue } else { return false },
+                _ = polls.tick() => {}
             }
-            None
-        };
-        match tokio::time::timeout(BOOT_LIMIT, listening).await {
-            Ok(Some(address)) => Ok((child, address)),
-            Ok(None) => Err(exit_of(child).await),
-            Err(_) => bail!("dsh printed no address within {} s", BOOT_LIMIT.as_secs()),
+            let page = http.head(format!("http://{}/", self.address().authority));
+            let status = page.timeout(BOOT_POLL * 10).send().await.map(|reply| reply.status());
+            match status {
+                Ok(StatusCode::OK) if self.announcement.has_line() => break,
+                Ok(StatusCode::NOT_FOUND) | Err(_) => {}
+                Ok(_) if answering_since.get_or_insert_with(Instant::now).elapsed() > ANNOUNCEMENT_PATIENCE => break,
+                Ok(_) => {}
+            }
+        }
+        true
+    }
+
+    /// Logs dsh's output until it ends. A token that comes late is passed on to `link`.
+    pub async fn follow(&mut self, link: &Link) {
+        let mut had_token = self.address().has_token();
+        while self.read_line().await {
+            if !had_token && self.address().has_token() {
+                link.point_at(Some(self.address()));
+                had_token = true;
+            }
         }
     }
 
-    /// Boots, and makes sure that dsh stays up and can be observed.
-    pub async fn boot_and_check(&self, home: &Path, lock: &str) -> anyhow::Result<(Child, Address)> {
-        let (mut child, address) = self.boot(home, lock).await?;
-        if tokio::time::timeout(SETTLING_TIME, log_to_end(&mut child)).await.is_ok() {
-            return Err(exit_of(child).await);
+    /// Makes sure that dsh stays up and can be observed, and else stops it.
+    pub async fn checked(mut self, data: &DataDir) -> anyhow::Result<Self> {
+        let scratch = tempfile::tempdir_in(data.path())?;
+        let link = Link::new(scratch.path().join("cookie"), None);
+        link.point_at(Some(self.address()));
+        if timeout(SETTLING_TIME, self.follow(&link)).await.is_ok() {
+            return Err(self.exit().await);
         }
-        let scratch = tempfile::tempdir_in(self.data.path())?;
-        let link = Link::new(scratch.path().join("cookie"));
-        link.point_at(Some(address.clone()));
-        let failure = match link.probe(&link.route().context("dsh printed an unusable address")?).await {
-            Ok(Probe::Known { .. }) => return Ok((child, address)),
+        let route = link.route().context("dsh printed an unusable address")?;
+        let failure = match link.probe(&route).await {
+            Ok(Probe::Known { .. }) => return Ok(self),
             Ok(Probe::Unknown(why)) => anyhow!("this gateway cannot observe it: {why}"),
             Err(error) => error.into(),
         };
-        child.stop().await;
+        self.stop().await;
         Err(failure)
     }
-}
 
-pub async fn log_to_end(child: &mut Child) {
-    while let Some(line) = child.line().await {
-        log_output(&line);
+    /// Waits for the end, and says how it came.
+    pub async fn exit(self) -> anyhow::Error {
+        match self.child.finish().await {
+            Ok(output) => anyhow!("dsh ended by itself\n{output}"),
+            Err(error) => anyhow!("dsh ended with {error}"),
+        }
+    }
+
+    pub async fn stop(self) {
+        self.child.stop().await;
     }
 }
 
-fn log_output(line: &str) {
-    tracing::info!(target: "dsh", "{}", Address::redact(line));
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-pub async fn exit_of(child: Child) -> anyhow::Error {
-    match child.finish().await {
-        Ok(output) => anyhow!("dsh ended by itself\n{output}"),
-        Err(error) => anyhow!("dsh ended with {error}"),
+    #[test]
+    fn a_port_is_kept_unless_it_is_taken() {
+        let port = free_port(None).unwrap();
+        assert_eq!(free_port(Some(port)).unwrap(), port);
+        let _taken = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).unwrap();
+        assert_ne!(free_port(Some(port)).unwrap(), port);
     }
 }

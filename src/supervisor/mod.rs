@@ -1,4 +1,5 @@
-//! Keeps one dsh running: installs it, launches it, restarts it and moves it to another release.
+//! Keeps one dsh running: installs it, launches it, has it rehearsed, restarts it and moves it to
+//! another release. It may use the settings and `dsh`, and reports through `Status`.
 
 mod backup;
 mod child;
@@ -7,8 +8,12 @@ mod install;
 pub mod keeper;
 mod launch;
 mod node;
+mod program;
+mod switch;
+mod vetting;
 
 use std::{
+    convert::Infallible,
     fs::File,
     sync::Arc,
     time::{Duration, Instant},
@@ -18,51 +23,83 @@ use anyhow::Context;
 use semver::Version;
 use tokio_util::sync::CancellationToken;
 
-pub use self::node::Node;
-use self::{
-    backup::Backup,
-    child::Child,
-    choice::{Choice, Source},
-    launch::Launcher,
+use self::{backup::Backup, choice::Choice};
+pub use self::{
+    launch::{Launch, RunningDsh, free_port},
+    node::{Node, Requirement, advice as node_advice},
+    program::{Program, Source},
 };
 use crate::{
-    config::{DataDir, Settings},
-    dsh::{Address, Link},
+    compatibility,
+    config::{DataDir, Settings, values::WantedRelease},
+    dsh::{Link, home, releases},
     records::State,
-    status::Status,
+    status::{ReleaseSwitch, Status},
+    text,
 };
 
-const LOCK: &str = "dsh.lock";
 const FIRST_RETRY: Duration = Duration::from_millis(500);
 const LAST_RETRY: Duration = Duration::from_secs(30);
 /// A dsh that ran this long was not crashing at start, so the backoff begins again.
 const HEALTHY_RUN: Duration = Duration::from_secs(30);
 
-/// Which dsh would be launched and on which home, or why it could not be. Installs and starts nothing.
-pub async fn describe_choice(data: &DataDir, settings: &Settings, home_must_be_free: bool) -> anyhow::Result<String> {
+/// What a start would launch.
+pub struct Plan {
+    /// `None` if that will be npm's latest release or the locked one.
+    pub release: Option<Version>,
+    pub description: String,
+}
+
+/// Says why no dsh could be launched, if so. Installs and starts nothing.
+pub async fn plan(data: &DataDir, settings: &Settings, home_must_be_free: bool) -> anyhow::Result<Plan> {
     let choice = Choice::make(data, settings)?;
-    let (release, place) = match &choice.source {
-        Source::Release(release) if install::entry(data, release).is_file() => {
-            (release.clone(), "in the data folder".to_owned())
-        }
-        Source::Release(release) => (release.clone(), "to be installed at the next start".to_owned()),
-        Source::Program(path) => (launch::release_at(data, path).await?, format!("at {}", path.display())),
-    };
-    choice.refuse_newer_home(&release)?;
     if home_must_be_free {
         choice.refuse_shared_home()?;
     }
-    Ok(format!("{release} {place}, with the home {}", choice.home.display()))
+    let home = choice.home.display();
+    let (release, place) = match &choice.source {
+        None => {
+            let description = format!("npm's latest, to be installed at the next start, with the home {home}");
+            return Ok(Plan { release: None, description });
+        }
+        Some(Source::Release(release)) if install::entry(data, release).is_file() => {
+            (release.clone(), "in the data folder".to_owned())
+        }
+        Some(Source::Release(release)) => (release.clone(), "to be installed at the next start".to_owned()),
+        Some(Source::Program(path)) => (Program::find(data, path).await?.release, format!("at {}", path.display())),
+    };
+    choice.refuse_newer_home(&release)?;
+    Ok(Plan { description: format!("{release} {place}, with the home {home}"), release: Some(release) })
+}
+
+/// The Node that the dsh of a start would need.
+pub fn node_requirement(data: &DataDir, settings: &Settings) -> Requirement {
+    let source = Choice::make(data, settings).ok().and_then(|choice| choice.source);
+    source.map_or_else(Requirement::lowest, |source| source.requirement(data))
+}
+
+/// The dsh that `settings` name, or else the one that the data folder uses.
+pub async fn source(data: &DataDir, settings: &Settings, progress: impl Fn(String)) -> anyhow::Result<Source> {
+    let chosen = match (&settings.dsh, &settings.dsh_version) {
+        (Some(named), _) => Some(Source::named(named)?),
+        (_, Some(WantedRelease::Exact(release))) => Some(Source::Release(release.clone())),
+        (_, Some(WantedRelease::Latest)) => None,
+        (None, None) => Choice::make(data, settings)?.source,
+    };
+    match chosen {
+        Some(source) => Ok(source),
+        None => Ok(Source::Release(install::look_up(data, "latest", progress).await?.version)),
+    }
 }
 
 pub struct Supervisor {
     data: DataDir,
     choice: Choice,
-    remote_users: bool,
+    has_remote_users: bool,
     link: Arc<Link>,
     status: Status,
     /// Kept here so that it is stopped in good order wherever the work was cancelled.
-    dsh: Option<Child>,
+    dsh: Option<RunningDsh>,
 }
 
 impl Supervisor {
@@ -70,9 +107,10 @@ impl Supervisor {
     pub fn new(data: &DataDir, settings: &Settings, link: Arc<Link>, status: Status) -> anyhow::Result<Self> {
         let choice = Choice::make(data, settings)?;
         // The dsh of a gateway that was just killed is on its way out, and is no rival.
-        File::create(data.join(LOCK))?.lock()?;
+        File::create(data.join(launch::LOCK))?.lock()?;
         choice.refuse_shared_home()?;
-        Ok(Self { data: data.clone(), choice, remote_users: settings.has_remote_users(), link, status, dsh: None })
+        let has_remote_users = settings.has_remote_users();
+        Ok(Self { data: data.clone(), choice, has_remote_users, link, status, dsh: None })
     }
 
     pub async fn run(mut self, stop: CancellationToken) {
@@ -89,52 +127,82 @@ impl Supervisor {
             if started.elapsed() > HEALTHY_RUN {
                 pause = FIRST_RETRY;
             }
-            self.status.set(
-                State::Failed,
-                format!("{}\nTrying again in {:.1} s.", format!("{error:#}").trim(), pause.as_secs_f32()),
-            );
+            let cause = format!("{error:#}");
+            let detail = format!("{}\nTrying again in {:.1} s.", cause.trim(), pause.as_secs_f32());
+            self.status.set(State::Failed, detail);
             tokio::time::sleep(pause).await;
             pause = (pause * 2).min(LAST_RETRY);
         }
     }
 
-    async fn run_once(&mut self) -> anyhow::Result<std::convert::Infallible> {
-        let progress = |step| self.status.set(State::Installing, step);
-        let launcher = Launcher::prepare(&self.data, &self.choice.source, &self.status, progress).await?;
-        let outgrown = self.choice.refuse_newer_home(&launcher.release).is_err();
-        let launcher = match self.choice.switch_to.take_if(|_| outgrown) {
-            // A move was cut short after the new dsh had converted the home, so the only way is forward.
-            Some(release) => {
-                self.choice.source = Source::Release(release);
-                Launcher::prepare(&self.data, &self.choice.source, &self.status, progress).await?
-            }
-            None => launcher,
+    async fn run_once(&mut self) -> anyhow::Result<Infallible> {
+        if let Some(backup) = Backup::of_unfinished_upgrade(&self.data)? {
+            self.status.set(State::Starting, "undoing an upgrade of dsh that was cut short".to_owned());
+            self.restore(backup).await?;
+        }
+        let source = match self.choice.source.clone() {
+            Some(source) => source,
+            None => Source::Release(self.first_release().await),
         };
-        self.start(launcher.serve_remote_users(self.remote_users)).await?;
-        if let Some(release) = self.choice.switch_to.take() {
-            self.switch(release).await?;
+        let progress = |step| self.status.set(State::Installing, step);
+        let program = Program::prepare(&self.data, &source, progress).await?;
+        self.choice.source = Some(source.clone());
+        let home = self.choice.home.display();
+        self.status.set(State::Starting, format!("starting dsh {} on {home}", program.release));
+        let dsh = self.boot(&program).await?;
+        self.choice.remember(source.clone());
+        self.adopt(dsh, &program);
+
+        if let Some(dsh) = &mut self.dsh {
+            tokio::select! {
+                () = rehearse_if_untried(&self.data, &source, &program.release) => {}
+                () = dsh.follow(&self.link) => {}
+            }
+        }
+        if let Some(wanted) = self.choice.switch_to.take() {
+            self.switch(wanted, &program.release).await?;
         }
         if let Some(dsh) = &mut self.dsh {
-            launch::log_to_end(dsh).await;
+            dsh.follow(&self.link).await;
         }
-        Err(launch::exit_of(self.dsh.take().context("dsh is not running")?).await)
+        Err(self.dsh.take().context("dsh is not running")?.exit().await)
     }
 
-    async fn start(&mut self, launcher: Launcher) -> anyhow::Result<()> {
-        self.choice.refuse_newer_home(&launcher.release)?;
+    /// npm's latest release if it passes its rehearsal, and else the locked one.
+    async fn first_release(&self) -> Version {
+        let progress = |step| self.status.set(State::Installing, step);
+        let (release, detail) = match vetting::latest(&self.data, progress).await {
+            Ok(latest) => (latest, None),
+            Err(error) => {
+                let (locked, why) = (install::locked_release(), text::one_line(&format!("{error:#}"), 300));
+                let detail = format!("using dsh {locked}, since npm's latest will not do: {why}");
+                progress(detail.clone());
+                (locked, Some(detail))
+            }
+        };
+        let switch = detail.map(|detail| ReleaseSwitch { detail, failed: false });
+        self.status.update(|facts| facts.release_switch = switch);
+        release
+    }
+
+    async fn boot(&mut self, program: &Program) -> anyhow::Result<RunningDsh> {
+        self.choice.refuse_newer_home(&program.release)?;
         self.choice.refuse_shared_home()?;
-        self.status
-            .set(State::Starting, format!("starting dsh {} on {}", launcher.release, self.choice.home.display()));
-        let booted = launcher.boot(&self.choice.home, LOCK).await?;
-        self.adopt(booted, &launcher.release);
-        Ok(())
+        let port = *self.choice.port.insert(free_port(self.choice.port)?);
+        let home = &self.choice.home;
+        // Before the boot, since that alone can convert the home.
+        home::stamp(home, &program.release).with_context(|| format!("cannot write to {}", home.display()))?;
+        // dsh's native folder dialog opens on this machine's screen, where nobody on a phone sees it.
+        let wants_dialog_in_page = self.has_remote_users && std::env::var_os("SSH_CONNECTION").is_none();
+        let as_if_over_ssh = ("SSH_CONNECTION".into(), Some("127.0.0.1 0 127.0.0.1 0".into()));
+        let environment = wants_dialog_in_page.then_some(as_if_over_ssh).into_iter().collect();
+        Launch { program, data: &self.data, home, port, environment }.boot().await
     }
 
-    fn adopt(&mut self, (dsh, address): (Child, Address), release: &Version) {
+    fn adopt(&mut self, dsh: RunningDsh, program: &Program) {
+        self.status.update(|facts| facts.dsh_version = Some(program.release.clone()));
+        self.link.point_at(Some(dsh.address()));
         self.dsh = Some(dsh);
-        self.choice.remember(release);
-        self.status.update(|facts| facts.dsh_version = Some(release.to_string()));
-        self.link.point_at(Some(address));
     }
 
     async fn stop_dsh(&mut self) {
@@ -143,66 +211,18 @@ impl Supervisor {
             dsh.stop().await;
         }
     }
+}
 
-    /// Moves to `release` once it has booted on a scratch home and no session is running. An error means that no
-    /// dsh is running any more, and the old one is to be started again.
-    async fn switch(&mut self, release: Version) -> anyhow::Result<()> {
-        let status = self.status.clone();
-        let report = |step: String| {
-            tracing::info!("{step}");
-            status.update(|facts| facts.release_switch = Some(step));
-        };
-        let failed = |error: &anyhow::Error| {
-            report(format!("the move to dsh {release} failed, and the old dsh stays: {error:#}"))
-        };
-
-        let rehearsal = async {
-            self.choice.refuse_newer_home(&release)?;
-            let launcher = Launcher::prepare(&self.data, &Source::Release(release.clone()), &status, report).await?;
-            report(format!("trying dsh {release} on a scratch home"));
-            let scratch = tempfile::tempdir_in(self.data.path())?;
-            launcher.boot_and_check(scratch.path(), "install.lock").await.context("it does not boot")?.0.stop().await;
-            report(format!("dsh {release} takes over when no session is running"));
-            status.until(|facts| !facts.busy).await;
-            anyhow::Ok(launcher.serve_remote_users(self.remote_users))
-        };
-        let Some(old) = &mut self.dsh else { return Ok(()) };
-        let launcher = tokio::select! {
-            rehearsed = rehearsal => match rehearsed {
-                Ok(launcher) => launcher,
-                Err(error) => {
-                    failed(&error);
-                    return Ok(());
-                }
-            },
-            () = launch::log_to_end(old) => {
-                self.choice.switch_to = Some(release.clone());
-                return Ok(());
-            }
-        };
-        self.take_over(&launcher).await.inspect_err(failed)?;
-        status.update(|facts| facts.release_switch = None);
-        Ok(())
-    }
-
-    async fn take_over(&mut self, launcher: &Launcher) -> anyhow::Result<()> {
-        self.status.set(State::Starting, format!("moving to dsh {}", launcher.release));
-        self.stop_dsh().await;
-        let (data, home) = (self.data.clone(), self.choice.home.clone());
-        let backup = tokio::task::spawn_blocking(move || Backup::take(&data, &home)).await?;
-        let backup = backup.context("cannot back up dsh's home")?;
-        tracing::info!("dsh's home is backed up in {}", backup.path.display());
-        match launcher.boot_and_check(&self.choice.home, LOCK).await {
-            Ok(booted) => {
-                self.choice.source = Source::Release(launcher.release.clone());
-                self.adopt(booted, &launcher.release);
-                Ok(())
-            }
+/// Returns once the release is a tested one, or has a rehearsal on record.
+async fn rehearse_if_untried(data: &DataDir, source: &Source, release: &Version) {
+    while !releases::is_tested(release) && compatibility::recorded(data, release).is_none() {
+        tracing::info!("rehearsing dsh {release}, which this gateway was not tested with");
+        match vetting::rehearse(data, source, release).await {
+            Ok(report) if report.ok => tracing::info!("{}", report.summary()),
+            Ok(report) => tracing::warn!("{}", report.summary()),
             Err(error) => {
-                backup
-                    .restore()
-                    .with_context(|| format!("{error:#}; restore the home from {}", backup.path.display()))?;
-                Err(error.context("it does not boot on the real home, which was put back as it was"))
+                tracing::warn!("{error:#}");
+                tokio::time::sleep(LAST_RETRY).await;
             }
         }
     }

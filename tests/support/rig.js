@@ -90,6 +90,7 @@ export class Scope {
       HANA_HOME: this.folder(),
       DEEPSEEK_API_KEY: "sk-scripted",
       DEEPSEEK_BASE_URL: model?.url ?? "http://127.0.0.1:9",
+      DEEPSEEK_SEARCH_BASE_URL: model?.url ?? "http://127.0.0.1:9",
       ...extra,
     };
   }

@@ -9,7 +9,7 @@ import { WebSocketServer } from "ws";
  */
 export async function fakeUpstream(scope) {
   const [seen, routes] = [[], {}];
-  const isProbe = (request) => !request.headers["x-test"] && /^\/($|api\/(host\.describe|session\/canOpen))/.test(request.url);
+  const isProbe = (request) => !request.headers["x-test"] && /^\/($|api\/session[./]list$)/.test(request.url);
   const server = http.createServer({ maxHeaderSize: 1 << 20 }, async (request, response) => {
     if (!isProbe(request)) seen.push(request);
     const route = routes[request.url.split("?")[0]];

@@ -38,12 +38,17 @@ impl Reader<'_> {
             Origin::Job(job) => {
                 return self.state.jobs.remove(job).filter(|_| open).map_or(Ok(()), |op| self.assign(op, false));
             }
+            Origin::Agent(sender) if self.parent_id.as_ref() == Some(sender) => {
+                if text.is_empty() {
+                    return Ok(());
+                }
+            }
             Origin::Agent(sender) => {
                 self.db.run(
                     "UPDATE delegations SET heard_at = max(heard_at, ?) WHERE child_id = ?",
                     params![self.now, sender],
                 )?;
-                let woken_for = self.delegated_op(sender)?.filter(|_| open && self.parent_id.as_ref() != Some(sender));
+                let woken_for = self.delegated_op(sender)?.filter(|_| open);
                 return woken_for.map_or(Ok(()), |op| self.assign(op, false));
             }
             _ if self.parent_id.is_some() && self.is_anothers(id)? => return self.disown_turn(),
@@ -59,6 +64,11 @@ impl Reader<'_> {
             Origin::Prompt(request_id) => {
                 let op = self.open_op(id, text, request_id.as_deref())?;
                 self.assign(op, true)?;
+            }
+            Origin::Retry => {
+                let task = self.db.value::<String>("SELECT task FROM ops WHERE no = ?", [self.state.last_op])?;
+                let op = self.open_op(id, &task.unwrap_or_default(), None)?;
+                return self.assign(op, true);
             }
             Origin::Schedule => {
                 let op = self.open_op(id, text, None)?;
@@ -143,7 +153,7 @@ impl Reader<'_> {
         }
         db.run(
             "INSERT INTO ops (op_id, session_id, message_id, task, cwd, caller, started_at) VALUES (?, ?, ?, ?, ?, 'web', ?)",
-            params![secret::new_id("op"), session_id, message_id, task, self.cwd, self.now],
+            params![secret::new_id("op"), session_id, message_id, task, self.state.folder.as_ref().or(self.cwd.as_ref()), self.now],
         )?;
         Ok(db.sql.last_insert_rowid())
     }

@@ -37,6 +37,10 @@ pub(super) struct Reading {
     pub jobs: BTreeMap<String, i64>,
     /// The active goal, and the op that pursues it.
     goal: Option<(String, i64)>,
+    /// The session of each subagent that has a name.
+    subagents: BTreeMap<String, Option<String>>,
+    /// Where the session has moved to.
+    pub folder: Option<String>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -62,6 +66,9 @@ pub(super) struct OpenCall {
     /// Of the call's entry.
     pub key: String,
     about: Option<String>,
+    /// Web searches that no logged request accounts for.
+    #[serde(default)]
+    searches: usize,
 }
 
 impl Turn {
@@ -149,7 +156,8 @@ impl Reader<'_> {
                     );
                 }
             }
-            Kind::Text(_) | Kind::Other => {}
+            Kind::FolderChanged(folder) => self.state.folder = Some(folder.clone()),
+            Kind::Text(_) | Kind::Unknown(_) | Kind::Other => {}
             // A fork shows its past, so search finds it there too.
             Kind::Message(Message { id, text, origin: Origin::Prompt(_) }) | Kind::Reply { id, text, .. }
                 if inherited =>
@@ -174,11 +182,17 @@ impl Reader<'_> {
             Kind::Reply { id, text, model, tokens } => self.reply(id, text, model.as_ref(), *tokens)?,
             Kind::SideRequest { id, model, tokens } => {
                 let op = self.op()?;
+                for call in self.state.turn.iter_mut().flat_map(|turn| &mut turn.open_calls) {
+                    call.searches = 0;
+                }
                 let model = model.as_ref().unwrap_or(&self.state.model);
                 self.db.record_request(&Request { model, ..self.request(id, Some(id), op, self.now, *tokens) })?;
             }
-            Kind::ToolCalled { call_id, name, args, about } => {
-                self.tool_called(call_id, name, args, about.as_deref())?
+            Kind::ToolCalled { call_id, name, args, about, searches } => {
+                self.tool_called(call_id, name, args, about.as_deref(), *searches)?
+            }
+            Kind::SubagentNamed { name, session_id } => {
+                self.state.subagents.insert(name.clone(), session_id.clone());
             }
             Kind::ToolReturned { call_id, failed, declined, text, effect } => {
                 self.tool_returned(call_id, *failed, text, effect.as_ref())?;

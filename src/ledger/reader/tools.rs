@@ -11,7 +11,14 @@ const BRIEF_LENGTH: usize = 160;
 const RESULT_LENGTH: usize = 2000;
 
 impl Reader<'_> {
-    pub(super) fn tool_called(&mut self, call_id: &str, name: &str, args: &Value, about: Option<&str>) -> Result<()> {
+    pub(super) fn tool_called(
+        &mut self,
+        call_id: &str,
+        name: &str,
+        args: &Value,
+        about: Option<&str>,
+        searches: usize,
+    ) -> Result<()> {
         let Some(turn) = &mut self.state.turn else { return Ok(()) };
         // Some providers reuse call ids, so the key is the call's place in the turn.
         turn.calls += 1;
@@ -20,12 +27,14 @@ impl Reader<'_> {
             call_id: call_id.to_owned(),
             key: key.clone(),
             about: about.map(str::to_owned),
+            searches,
         });
         self.entry(&key, "tool.call", json!({"callId": call_id, "name": name, "args": args}))?;
         let sql = "UPDATE entries SET tool_name = ?, brief = ? WHERE session_id = ? AND key = ?";
         self.db.run(sql, params![name, brief(args), self.session_id, key])?;
-        match about.filter(|child| self.parent_id.as_deref() != Some(child)) {
-            Some(child) if self.delegated_op(child)?.is_some() => self.delegate(child),
+        let addressee = about.map(|name| self.subagent_called(name)).transpose()?.flatten();
+        match addressee.filter(|child| self.parent_id.as_ref() != Some(child)) {
+            Some(child) if self.delegated_op(&child)?.is_some() => self.delegate(&child),
             _ => Ok(()),
         }
     }
@@ -39,9 +48,15 @@ impl Reader<'_> {
     ) -> Result<()> {
         let Some(turn) = &mut self.state.turn else { return Ok(()) };
         let Some(at) = turn.open_calls.iter().position(|call| call.call_id == call_id) else { return Ok(()) };
-        let OpenCall { key, about, .. } = turn.open_calls.remove(at);
-        match (effect, self.op()?) {
-            (Some(Effect::SubagentStarted(child)), _) => self.delegate(child)?,
+        let OpenCall { key, about, searches, .. } = turn.open_calls.remove(at);
+        let op = self.op()?;
+        for search in 0..if failed { 0 } else { searches } {
+            self.db.record_request(&self.request(&format!("{key}:search{search}"), None, op, self.now, None))?;
+        }
+        match (effect, op) {
+            (Some(Effect::SubagentStarted(name)), _) => {
+                self.subagent_called(name)?.map_or(Ok(()), |child| self.delegate(&child))?
+            }
             (Some(Effect::JobStarted(job)), Some(op)) => drop(self.state.jobs.insert(job.clone(), op)),
             (Some(Effect::JobOver), _) => self.state.jobs.retain(|job, _| Some(job) != about.as_ref()),
             _ => {}
@@ -52,6 +67,20 @@ impl Reader<'_> {
         )?;
         let result = json!({"callId": call_id, "failed": failed, "text": text::cut(text, RESULT_LENGTH)});
         self.entry(&format!("{key}:result"), "tool.result", result)
+    }
+
+    /// The session that a tool means by an id, or by a path of names from this session or the root.
+    fn subagent_called(&self, name: &str) -> Result<Option<String>> {
+        let steps: Vec<_> = name.split('/').collect();
+        let Some(own) = steps.iter().position(|step| self.state.subagents.contains_key(*step)) else {
+            return Ok(Some(name.to_owned()));
+        };
+        let mut session = self.state.subagents.get(steps[own]).cloned().flatten();
+        for step in &steps[own + 1..] {
+            let Some(parent) = session else { break };
+            session = self.db.reading(&parent)?.subagents.remove(*step).flatten();
+        }
+        Ok(session)
     }
 
     /// The log has no event for a question's answer, only the result of the call that asked.

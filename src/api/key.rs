@@ -1,0 +1,54 @@
+//! dsh's API key, which can be set and removed but never read.
+
+use axum::{Extension, Json, extract::State};
+
+use super::{App, Shared, extract::Body};
+use crate::{
+    dsh::{self, Client},
+    gate::Visitor,
+    problem::Problem,
+    records::{KeyRequest, KeyStatus},
+};
+
+fn client(app: &App) -> Result<std::sync::Arc<Client>, Problem> {
+    app.link.client().ok_or_else(|| app.status.not_ready())
+}
+
+pub async fn show(State(app): Shared) -> Result<Json<KeyStatus>, Problem> {
+    Ok(Json(KeyStatus { source: client(&app)?.key_source().await? }))
+}
+
+pub async fn set(
+    State(app): Shared,
+    Extension(visitor): Extension<Visitor>,
+    Body(request): Body<KeyRequest, 4096>,
+) -> Result<Json<KeyStatus>, Problem> {
+    let key = request.checked().map_err(|why| Problem::bad_request("bad_request", why))?;
+    let changed = client(&app)?.set_key(key).await;
+    report(&app, &visitor, "key.set", changed).await
+}
+
+pub async fn unset(State(app): Shared, Extension(visitor): Extension<Visitor>) -> Result<Json<KeyStatus>, Problem> {
+    let changed = client(&app)?.unset_key().await;
+    report(&app, &visitor, "key.unset", changed).await
+}
+
+async fn report(
+    app: &App,
+    visitor: &Visitor,
+    action: &'static str,
+    changed: Result<(), dsh::Error>,
+) -> Result<Json<KeyStatus>, Problem> {
+    let source = client(app)?.key_source().await;
+    let is_from_environment = matches!(&source, Ok(Some(source)) if source == "env");
+    if matches!(changed, Err(dsh::Error::Refused { .. })) && is_from_environment {
+        let detail = "this dsh takes its key from DEEPSEEK_API_KEY, and lets nothing replace it; \
+                      change or remove that variable, and restart the gateway";
+        return Err(Problem::conflict("refused_by_dsh", detail));
+    }
+    changed?;
+    let actor = visitor.identity.name();
+    // A ledger that fails says so in health.
+    let _ = app.ledger.write(move |db| db.audit(action, &actor, "")).await;
+    Ok(Json(KeyStatus { source: source.unwrap_or_default() }))
+}

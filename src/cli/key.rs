@@ -1,0 +1,58 @@
+//! `key`.
+
+use std::io::{self, IsTerminal, Read};
+
+use reqwest::Method;
+
+use super::{BadUsage, background, print};
+use crate::{
+    config::DataDir,
+    records::{KeyRequest, KeyStatus},
+    text,
+};
+
+#[derive(clap::Args)]
+pub struct Key {
+    /// Remove the key that dsh has saved
+    #[arg(long)]
+    unset: bool,
+    /// Caught here, so that the refusal does not print it.
+    #[arg(hide = true)]
+    misplaced: Vec<String>,
+}
+
+impl Key {
+    pub async fn run(self, data: &DataDir) -> anyhow::Result<()> {
+        if !self.misplaced.is_empty() {
+            let why = "a key is never an argument, which other programs and the shell's history \
+                       can read; run `dsh-gateway key` and paste it, or pipe it in";
+            return Err(BadUsage(why.to_owned()).into());
+        }
+        let key = if self.unset { None } else { Some(read_key()?) };
+        let (client, started) = background::connect_or_start(data).await?;
+        started.iter().for_each(|note| print::aside(note));
+        background::until_ready(&client, |step| print::aside(&step)).await?;
+        let request = match key {
+            Some(key) => client.request(Method::PUT, "key").json(&KeyRequest { key }),
+            None => client.request(Method::DELETE, "key"),
+        };
+        let KeyStatus { source } = client.json(request).await?;
+        print::line(match (self.unset, source) {
+            (false, _) => "dsh has saved the key, and uses it from its next request.",
+            (true, None) => "dsh has no key now.",
+            (true, Some(_)) => "The saved key is gone. dsh still has one from its environment.",
+        })
+    }
+}
+
+fn read_key() -> anyhow::Result<String> {
+    let typed = if io::stdin().is_terminal() {
+        rpassword::prompt_password("DeepSeek API key (it will not show): ")?
+    } else {
+        let mut bytes = Vec::new();
+        io::stdin().read_to_end(&mut bytes)?;
+        text::decode(&bytes)?
+    };
+    let request = KeyRequest { key: typed };
+    Ok(request.checked().map_err(|why| BadUsage(why.to_owned()))?.to_owned())
+}

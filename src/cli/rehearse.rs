@@ -1,0 +1,65 @@
+//! `rehearse`.
+
+use std::path::PathBuf;
+
+use super::{BadUsage, Exit, print};
+use crate::{
+    compatibility,
+    config::{DataDir, Settings, values::WantedRelease},
+    records::{Rehearsal, StepResult},
+    rehearsal, server,
+    supervisor::{self, Program},
+};
+
+#[derive(clap::Args)]
+pub struct Rehearse {
+    /// The dsh to try [default: the one that this data folder uses]
+    #[arg(long, value_name = "PATH")]
+    dsh: Option<PathBuf>,
+    /// Install this npm release, or `latest`, in the data folder and try it
+    #[arg(long, value_name = "VERSION", conflicts_with = "dsh")]
+    dsh_version: Option<WantedRelease>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Rehearse {
+    pub async fn run(self, data: &DataDir) -> anyhow::Result<Exit> {
+        let flags = Settings { dsh: self.dsh, dsh_version: self.dsh_version, ..Settings::default() };
+        let settings = Settings::load(data, flags).map_err(|error| BadUsage(format!("{error:#}")))?;
+        data.create()?;
+        let progress = |step: String| print::aside(&step);
+        let prepare = async {
+            let source = supervisor::source(data, &settings, progress).await?;
+            Program::prepare(data, &source, progress).await
+        };
+        let report = match prepare.await {
+            Ok(program) => {
+                let report = rehearsal::rehearse(data, &program, server::start_for_rehearsal).await?;
+                compatibility::record(data, &program.release, &report)?;
+                report
+            }
+            Err(error) => rehearsal::failed_to_start(None, &error),
+        };
+        if self.json {
+            print::json(&report)?;
+        } else {
+            print::line(&describe(&report))?;
+        }
+        Ok(if report.ok { Exit::Done } else { Exit::Failed })
+    }
+}
+
+fn describe(report: &Rehearsal) -> String {
+    use std::env::consts::{ARCH, OS};
+    let (gateway, dsh) = (env!("CARGO_PKG_VERSION"), report.dsh_version.as_deref().unwrap_or("?"));
+    let mut lines = vec![format!("dsh-gateway {gateway}, dsh {dsh}, {OS} {ARCH}")];
+    for StepResult { name, ok, detail } in &report.steps {
+        let grade = if *ok { "ok" } else { "failed" };
+        let detail = detail.trim_end().replace('\n', &format!("\n{:18}", ""));
+        lines.push(format!("{grade:8}{name:10}{detail}"));
+    }
+    lines.push(report.summary());
+    lines.join("\n")
+}

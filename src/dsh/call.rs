@@ -1,0 +1,96 @@
+//! What we ask of dsh, and every name under which a release is known to have it.
+
+use std::fmt;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Wire {
+    /// dsh 0.1.0 and 0.1.1.
+    EventsMux,
+    /// dsh 0.1.2 and later.
+    RemoteMux,
+}
+
+impl Wire {
+    pub const ALL: [Wire; 2] = [Wire::RemoteMux, Wire::EventsMux];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Wire::EventsMux => "events.mux",
+            Wire::RemoteMux => "remote.mux",
+        }
+    }
+}
+
+/// The spellings whose arguments differ from those of the others of their call.
+pub const SESSION_EVENTS: &str = "session/events";
+pub const INTERRUPT_BY_USER: &str = "subagents/interruptByUser";
+
+/// Declares each call: what it is for, then its spellings on events.mux and on remote.mux, the
+/// newest first.
+macro_rules! calls {
+    ($($call:ident, $purpose:literal, $events_mux:expr, $remote_mux:expr;)+) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+        pub enum Call { $($call,)+ }
+
+        impl Call {
+            pub const ALL: &[Call] = &[$(Call::$call,)+];
+
+            pub(super) fn spellings(self, wire: Wire) -> &'static [&'static str] {
+                match (self, wire) {$(
+                    (Call::$call, Wire::EventsMux) => &$events_mux,
+                    (Call::$call, Wire::RemoteMux) => &$remote_mux,
+                )+}
+            }
+        }
+
+        impl fmt::Display for Call {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str(match self { $(Call::$call => $purpose,)+ })
+            }
+        }
+    };
+}
+
+calls! {
+    Sessions, "listing sessions", ["session.list"], ["session/list"];
+    History, "reading history", ["session.history"], [SESSION_EVENTS, "session/page"];
+    CreateSession, "making a session", ["session.create"], ["session/create"];
+    Prompt, "sending a prompt", ["session.prompt"], ["session/prompt"];
+    Cancel, "cancelling a turn", ["session.cancel"], ["session/cancel"];
+    Command, "setting the permission mode", ["commands/execute"], ["commands/execute"];
+    Answer, "answering approvals", [], ["$events/result"];
+    Commands, "loading a session", ["commands/list"], ["commands/list"];
+    Interrupt, "stopping a subagent",
+        ["subagent.interrupt"], [INTERRUPT_BY_USER, "subagents/interruptByParent"];
+    UpdateQueue, "taking a prompt back", ["session.updateQueue"], ["session/updateQueue"];
+    Workspaces, "listing workspaces", ["workspace.list"], [];
+    CreateWorkspace, "making a workspace", ["workspace.create"], ["workspace/create"];
+    Presets, "listing presets", ["agentPreset.list"], ["agentPresets/list"];
+    Models, "listing models", ["llm.models"], ["models/catalog", "session/modelCatalog"];
+    SelectModel, "choosing a model", ["session.selectModel"], ["session/selectModel"];
+    Settings, "reading settings", ["settings.describe"], ["settings/describe"];
+    ReplaceSettings, "restoring settings", ["settings.replace"], ["settings/replace"];
+    Credentials, "describing credentials", ["credentials.describe"], ["credentials/describe"];
+    SetCredential, "setting the API key", ["credentials.set"], ["credentials/set"];
+    UnsetCredential, "removing the API key", ["credentials.unset"], ["credentials/unset"];
+}
+
+impl Call {
+    /// Whether there is no ledger without it.
+    pub fn is_needed_to_observe(self) -> bool {
+        matches!(self, Call::Sessions | Call::History)
+    }
+
+    /// Whether no op can be run and held to its limits without it. Any other call serves one
+    /// feature, which is all that its absence costs.
+    pub fn is_needed(self) -> bool {
+        use Call::{Answer, Cancel, Command, CreateSession, Prompt};
+        self.is_needed_to_observe() || matches!(self, CreateSession | Prompt | Cancel | Command | Answer)
+    }
+
+    /// Whether it changes nothing in dsh.
+    pub(super) fn only_reads(self) -> bool {
+        use Call::{Commands, Credentials, Models, Presets, Settings, Workspaces};
+        self.is_needed_to_observe() || matches!(self, Commands | Workspaces | Presets | Models | Settings | Credentials)
+    }
+}

@@ -1,0 +1,118 @@
+//! Messages to the model, and the queues that they wait in.
+
+use serde::Deserialize;
+
+use super::read;
+use crate::dsh::{
+    event::{Kind, Message, Origin},
+    json::lenient,
+    prose::Phrase,
+};
+
+/// A message's blocks, of which we read those of text.
+#[derive(Default, Deserialize)]
+pub struct Content(Vec<Block>);
+
+#[derive(Deserialize)]
+struct Block {
+    #[serde(rename = "type")]
+    kind: String,
+    #[serde(default, deserialize_with = "lenient")]
+    text: Option<String>,
+}
+
+impl Content {
+    pub fn into_text(self) -> String {
+        let blocks = self.0.into_iter().filter(|block| block.kind == "text");
+        blocks.filter_map(|block| block.text).collect::<Vec<_>>().join("\n")
+    }
+}
+
+#[derive(Deserialize)]
+struct LoggedMessage {
+    id: String,
+    #[serde(default, deserialize_with = "lenient")]
+    content: Content,
+    source: Source,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Source {
+    kind: String,
+    /// 0.1.0 names the plugin here, and has `plugin` as the kind.
+    #[serde(default, deserialize_with = "lenient")]
+    plugin: Option<String>,
+    #[serde(default, deserialize_with = "lenient")]
+    rpc_id: Option<String>,
+    goal_id: Option<String>,
+    #[serde(default, deserialize_with = "lenient")]
+    sender_session_id: Option<String>,
+}
+
+impl LoggedMessage {
+    fn into_message(self) -> Option<Message> {
+        let Self { id, content, source } = self;
+        let text = content.into_text();
+        let origin = match source.plugin.as_deref().filter(|_| source.kind != "user") {
+            Some(plugin @ ("schedule" | "tool-jobs")) => plugin,
+            _ => &source.kind,
+        };
+        let is_task_or_reply = origin == "agent-message";
+        let origin = match origin {
+            "user" => Origin::Prompt(source.rpc_id),
+            // A person, writing from a chat app.
+            "im" => Origin::Prompt(None),
+            "retry" => Origin::Retry,
+            "goal" => Origin::Goal(source.goal_id?),
+            "schedule" => Origin::Schedule,
+            "tool-jobs" => match Phrase::JobFinished.next_word(&text) {
+                Some(job) => Origin::Job(job.to_owned()),
+                None => Origin::Injected,
+            },
+            // Only a notice that a person's own message to a subagent follows.
+            "subagent-user-message" => Origin::Injected,
+            _ => source.sender_session_id.map_or(Origin::Injected, Origin::Agent),
+        };
+        let starts_work = matches!(origin, Origin::Prompt(_) | Origin::Goal(_) | Origin::Schedule);
+        let text = if starts_work || is_task_or_reply { text } else { String::new() };
+        Some(Message { id, text, origin })
+    }
+}
+
+pub fn entered(data: &str) -> Option<Kind> {
+    read::<LoggedMessage>(data)?.into_message().map(Kind::Message)
+}
+
+/// A retry has this in place of a message.
+pub fn retried(data: &str) -> Option<Kind> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Retry {
+        input_id: String,
+    }
+    let Retry { input_id } = read(data)?;
+    Some(Kind::Message(Message { id: input_id, text: String::new(), origin: Origin::Retry }))
+}
+
+pub fn queue(data: &str) -> Option<Kind> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Splice {
+        target: String,
+        start: usize,
+        removed_count: Option<usize>,
+        inserted: Vec<LoggedMessage>,
+        /// Present if the messages were thrown away.
+        outcome: Option<serde::de::IgnoredAny>,
+    }
+    let splice: Splice = read(data)?;
+    let inserted = splice.inserted.into_iter().map(LoggedMessage::into_message);
+    Some(Kind::Queue {
+        next_turn: splice.target == "next-turn",
+        start: splice.start,
+        removed: splice.removed_count.unwrap_or(0),
+        inserted: inserted.collect::<Option<_>>()?,
+        claimed: splice.outcome.is_none(),
+    })
+}

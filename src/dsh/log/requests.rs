@@ -1,0 +1,159 @@
+//! Requests to the model, with their replies and usage.
+
+use std::borrow::Cow;
+
+use serde::Deserialize;
+
+use super::{messages::Content, read, turns::Failure};
+use crate::{
+    dsh::{
+        event::{Kind, Model},
+        json::lenient,
+    },
+    tariff::Tokens,
+};
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct LoggedUsage {
+    input_tokens: i64,
+    output_tokens: i64,
+    cache_read_tokens: Option<i64>,
+    cache_write_tokens: Option<i64>,
+    reasoning_tokens: Option<i64>,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "LoggedUsage")]
+struct Usage(Tokens);
+
+impl TryFrom<LoggedUsage> for Usage {
+    type Error = &'static str;
+
+    fn try_from(usage: LoggedUsage) -> Result<Self, Self::Error> {
+        let tokens = Tokens {
+            input: usage.input_tokens,
+            output: usage.output_tokens,
+            cache_read: usage.cache_read_tokens.unwrap_or(0),
+            cache_write: usage.cache_write_tokens.unwrap_or(0),
+            reasoning: usage.reasoning_tokens.unwrap_or(0),
+        };
+        tokens.is_plausible().then_some(Self(tokens)).ok_or("implausible usage")
+    }
+}
+
+fn tokens(usage: Option<Usage>) -> Option<Tokens> {
+    usage.map(|Usage(tokens)| tokens)
+}
+
+#[derive(Deserialize)]
+struct Chunk<'a> {
+    #[serde(rename = "type", borrow)]
+    kind: Cow<'a, str>,
+    text: Option<String>,
+    usage: Option<Usage>,
+    #[serde(default, deserialize_with = "lenient")]
+    reason: Finish,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Finish {
+    kind: String,
+    failure: Failure,
+}
+
+/// Reads a piece of a streamed reply, from the object that holds it as `chunk`.
+pub fn chunk(holder: &str) -> Option<Kind> {
+    #[derive(Deserialize)]
+    struct Holder<'a> {
+        #[serde(borrow)]
+        chunk: Chunk<'a>,
+    }
+    let Holder { chunk } = read(holder)?;
+    Some(match &*chunk.kind {
+        "text-delta" => Kind::Text(chunk.text?),
+        "usage" => Kind::Metered(tokens(chunk.usage)?),
+        "finish" if chunk.reason.kind == "error" => {
+            Kind::RequestFailed { tokens: None, refused: chunk.reason.failure.is_refusal() }
+        }
+        _ => Kind::Other,
+    })
+}
+
+pub fn model_chosen(data: &str) -> Option<Kind> {
+    read(data).map(Kind::ModelChosen)
+}
+
+pub fn reply(data: &str) -> Option<Kind> {
+    #[derive(Deserialize)]
+    struct Reply {
+        message: Written,
+        usage: Option<Usage>,
+    }
+    #[derive(Deserialize)]
+    struct Written {
+        id: String,
+        #[serde(default, deserialize_with = "lenient")]
+        content: Content,
+        #[serde(default, deserialize_with = "lenient")]
+        source: Option<Model>,
+    }
+    let Reply { message, usage } = read(data)?;
+    Some(Kind::Reply {
+        id: message.id,
+        text: message.content.into_text(),
+        model: message.source,
+        tokens: tokens(usage),
+    })
+}
+
+pub fn failed_attempt(data: &str) -> Option<Kind> {
+    #[derive(Deserialize)]
+    struct Attempt<'a> {
+        #[serde(borrow)]
+        stream: Vec<Piece<'a>>,
+    }
+    #[derive(Deserialize)]
+    struct Piece<'a> {
+        #[serde(borrow)]
+        chunk: Option<Chunk<'a>>,
+    }
+    let Attempt { stream } = read(data)?;
+    let chunks = stream.iter().filter_map(|piece| piece.chunk.as_ref());
+    let last = |kind: &str| chunks.clone().rfind(|chunk| chunk.kind == kind);
+    Some(Kind::RequestFailed {
+        tokens: tokens(last("usage").and_then(|chunk| chunk.usage)),
+        refused: last("finish").is_some_and(|chunk| chunk.reason.failure.is_refusal()),
+    })
+}
+
+pub fn compaction(data: &str) -> Option<Kind> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Compaction {
+        compaction_id: String,
+        usage: Option<Usage>,
+    }
+    let Compaction { compaction_id, usage } = read(data)?;
+    Some(Kind::SideRequest { id: compaction_id, model: read(data), tokens: tokens(usage) })
+}
+
+/// A title or a web search: dsh logs that it asked, and never what that cost.
+pub fn side_request(data: &str, name: &str, time: f64) -> Option<Kind> {
+    #[derive(Deserialize)]
+    struct Request {
+        #[serde(default, deserialize_with = "lenient")]
+        messages: Vec<Sent>,
+        #[serde(default, deserialize_with = "lenient")]
+        route: Option<Model>,
+    }
+    #[derive(Deserialize)]
+    struct Sent {
+        id: Option<String>,
+    }
+    let Request { messages, route } = read(data)?;
+    let message_id = messages.into_iter().next().and_then(|message| message.id);
+    let id = message_id.unwrap_or_else(|| format!("{name}@{time}"));
+    Some(Kind::SideRequest { id, model: route, tokens: None })
+}

@@ -1,0 +1,162 @@
+//! Tool calls, the approvals that they ask for, and the work that they leave running.
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{messages::Content, read};
+use crate::{
+    dsh::{
+        event::{Effect, Kind},
+        json::lenient,
+        prose::Phrase,
+    },
+    records::Outcome,
+};
+
+/// The arguments that say what a call is about.
+#[derive(Default, Deserialize)]
+struct Subject {
+    /// From 0.2.2, a subagent's name or id.
+    agent: Option<String>,
+    subagent_id: Option<String>,
+    agent_id: Option<String>,
+    job_id: Option<String>,
+    queries: Option<Vec<String>>,
+}
+
+pub fn called(data: &str) -> Option<Kind> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Called {
+        call_id: Option<String>,
+        /// Of a call that a program of the model's makes.
+        sub_call_id: Option<String>,
+        name: String,
+        #[serde(default)]
+        arguments: Value,
+    }
+    let Called { call_id, sub_call_id, name, arguments } = read(data)?;
+    // The model's own calls carry JSON text, which is kept as text if it does not parse.
+    let args = arguments.as_str().and_then(read).unwrap_or(arguments);
+    let subject = Subject::deserialize(&args).unwrap_or_default();
+    let about = match name.as_str() {
+        "send_message" => subject.agent.or(subject.subagent_id).or(subject.agent_id),
+        _ => subject.job_id,
+    };
+    let searches = match name.as_str() {
+        "web_search" => subject.queries.map_or(1, |queries| queries.len()),
+        _ => 0,
+    };
+    Some(Kind::ToolCalled { call_id: sub_call_id.or(call_id)?, name, args, about, searches })
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct ToolResult {
+    #[serde(default, deserialize_with = "lenient")]
+    content: Content,
+    #[serde(default, deserialize_with = "lenient")]
+    is_error: bool,
+}
+
+pub fn returned(data: &str) -> Option<Kind> {
+    #[derive(Deserialize)]
+    struct Returned<'a> {
+        #[serde(borrow)]
+        message: &'a serde_json::value::RawValue,
+    }
+    #[derive(Deserialize)]
+    struct Message {
+        source: Source,
+        /// Before 0.2 the result is the message's one block, and from then on the message itself.
+        #[serde(default, deserialize_with = "lenient")]
+        content: Option<[NestedResult; 1]>,
+    }
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Source {
+        call_id: String,
+    }
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct NestedResult {
+        content: Content,
+        is_error: Option<bool>,
+    }
+    let message = read::<Returned>(data)?.message.get();
+    let Message { source, content } = read(message)?;
+    let result = match content {
+        Some([NestedResult { content, is_error }]) => ToolResult { content, is_error: is_error.unwrap_or(false) },
+        None => read(message)?,
+    };
+    Some(result.into_kind(source.call_id))
+}
+
+pub fn inner_call_returned(data: &str) -> Option<Kind> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Inner {
+        sub_call_id: String,
+    }
+    Some(read::<ToolResult>(data)?.into_kind(read::<Inner>(data)?.sub_call_id))
+}
+
+impl ToolResult {
+    fn into_kind(self, call_id: String) -> Kind {
+        let (text, failed) = (self.content.into_text(), self.is_error);
+        let declined = failed && Phrase::PlanSentBack.occurs_in(&text);
+        Kind::ToolReturned { call_id, failed, declined, effect: effect(&text), text }
+    }
+}
+
+/// Not every release logs these as events, but all of them word the tools' results alike.
+fn effect(result: &str) -> Option<Effect> {
+    if let Some(job) = Phrase::JobStarted.next_word(result) {
+        return Some(Effect::JobStarted(job.to_owned()));
+    }
+    if let Some(subagent) = Phrase::SubagentStarted.next_word(result) {
+        return Some(Effect::SubagentStarted(subagent.to_owned()));
+    }
+    let state = Phrase::JobState.after_last(result.trim_end()).filter(|rest| rest.ends_with(']'));
+    let has_ended = state.is_some_and(|state| Phrase::JobStateIsFinal.begins(state));
+    (has_ended || Phrase::JobCancelled.begins(result)).then_some(Effect::JobOver)
+}
+
+pub fn subagent_listed(data: &str) -> Option<Kind> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Listed {
+        child_id: String,
+        name: Option<String>,
+        mode: Option<String>,
+    }
+    let Listed { child_id, name, mode } = read(data)?;
+    let Some(name) = name else { return Some(Kind::Other) };
+    let has_session = mode.as_deref() != Some("external");
+    Some(Kind::SubagentNamed { name, session_id: has_session.then_some(child_id) })
+}
+
+pub fn approval_asked(data: &str) -> Option<Kind> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Asked {
+        id: String,
+        tool_name: Option<String>,
+        call_id: Option<String>,
+        #[serde(default, deserialize_with = "lenient")]
+        reason: Option<String>,
+    }
+    let Asked { id, tool_name, call_id, reason } = read(data)?;
+    Some(Kind::ApprovalAsked { id, tool_name, call_id, reason })
+}
+
+pub fn approval_decided(data: &str) -> Option<Kind> {
+    #[derive(Deserialize)]
+    struct Decided {
+        id: String,
+        #[serde(default, deserialize_with = "lenient")]
+        outcome: Option<Outcome>,
+    }
+    let Decided { id, outcome } = read(data)?;
+    Some(Kind::ApprovalDecided { id, outcome: outcome.unwrap_or(Outcome::Unavailable) })
+}

@@ -1,0 +1,122 @@
+//! Turns, how they end, and changes to the session itself.
+
+use serde::Deserialize;
+
+use super::read;
+use crate::dsh::{
+    event::{Ending, Kind},
+    json::lenient,
+};
+
+const NO_KEY: &str = "MISSING_CREDENTIAL";
+
+/// Why a request to the model failed.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Failure {
+    #[serde(deserialize_with = "lenient")]
+    message: Option<String>,
+    #[serde(deserialize_with = "lenient")]
+    code: String,
+    /// The provider's HTTP status.
+    #[serde(deserialize_with = "lenient")]
+    status: Option<u16>,
+}
+
+impl Failure {
+    /// Whether the model never took the request, so that it cannot have been billed.
+    pub fn is_refusal(&self) -> bool {
+        self.status.is_some() || self.code == NO_KEY
+    }
+
+    fn explain(&self) -> String {
+        let said = self.message.as_deref().unwrap_or("the model request failed");
+        let advice = match (self.code.as_str(), self.status) {
+            (NO_KEY, _) => "dsh has no API key. Give it one with `dsh-gateway key`",
+            ("QUOTA", _) | (_, Some(402)) => {
+                "The account has no balance left. \
+                 Top it up with the provider (for DeepSeek, platform.deepseek.com)"
+            }
+            ("AUTH", _) => {
+                "The API key was refused. Replace it with `dsh-gateway key`, \
+                 or correct DEEPSEEK_API_KEY and restart"
+            }
+            ("CONTENT_REFUSED", _) => {
+                "The provider refused the conversation's content. Reword the task in a new session"
+            }
+            _ => return said.to_owned(),
+        };
+        format!("{advice}. dsh said: {said}")
+    }
+}
+
+pub fn started(data: &str) -> Option<Kind> {
+    #[derive(Deserialize)]
+    struct Started {
+        turn: i64,
+    }
+    Some(Kind::TurnStarted(read::<Started>(data)?.turn))
+}
+
+/// A turn ends however its reason is written, and an unknown reason is never success.
+pub fn ended(data: &str) -> Option<Kind> {
+    #[derive(Default, Deserialize)]
+    struct Ended {
+        reason: Reason,
+    }
+    #[derive(Default, Deserialize)]
+    struct Reason {
+        kind: String,
+        #[serde(default, deserialize_with = "lenient")]
+        reason: Cause,
+        #[serde(default, deserialize_with = "lenient")]
+        error: Failure,
+    }
+    #[derive(Default, Deserialize)]
+    struct Cause {
+        kind: String,
+    }
+    let Ended { reason } = read(data).unwrap_or_default();
+    Some(Kind::TurnEnded(match reason.kind.as_str() {
+        "completed" => Ending::Completed,
+        "max-tokens" => Ending::MaxTokens,
+        "blocked" => Ending::Blocked,
+        "interrupted" => Ending::Interrupted,
+        "aborted" if reason.reason.kind == "disposed" => Ending::Interrupted,
+        "aborted" | "forked" => Ending::Aborted,
+        "error" => Ending::Failed(reason.error.explain()),
+        other => Ending::Failed(format!("dsh ended the turn for a reason that this gateway does not know: `{other}`")),
+    }))
+}
+
+pub fn titled(data: &str) -> Option<Kind> {
+    #[derive(Deserialize)]
+    struct Titled {
+        title: String,
+    }
+    Some(Kind::Titled(read::<Titled>(data)?.title))
+}
+
+pub fn folder_changed(data: &str) -> Option<Kind> {
+    #[derive(Deserialize)]
+    struct Changed {
+        cwd: String,
+    }
+    Some(Kind::FolderChanged(read::<Changed>(data)?.cwd))
+}
+
+pub fn goal_changed(data: &str) -> Option<Kind> {
+    #[derive(Deserialize)]
+    struct Change {
+        goal: Option<Goal>,
+        cleared: Option<Goal>,
+    }
+    #[derive(Deserialize)]
+    struct Goal {
+        id: String,
+        phase: Option<String>,
+    }
+    let Change { goal, cleared } = read(data)?;
+    let active = goal.as_ref().is_some_and(|goal| goal.phase.as_deref() == Some("active"));
+    Some(Kind::GoalChanged { id: goal.or(cleared)?.id, active })
+}

@@ -1,0 +1,77 @@
+//! Every text of dsh's that we read, because no field says the same.
+//!
+//! dsh rewords its messages without notice. When it does, this table is all that changes.
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Phrase {
+    /// Before the last `seq` of a log, in the refusal of a page past its end. Needed only for a
+    /// dsh that has no `session/events`.
+    LastSeq,
+    /// In a refusal by a release that has no error code for a locked session.
+    SessionLocked,
+    /// Before the id, in the result of a tool that went to the background.
+    JobStarted,
+    /// Before the id, in the message that wakes an agent.
+    JobFinished,
+    /// Before a job's state, at the end of its output.
+    JobState,
+    JobStateIsFinal,
+    JobCancelled,
+    /// Before the id or the name, in the result of the `subagent` tool.
+    SubagentStarted,
+    /// In the failed result of a plan that a person sent back.
+    PlanSentBack,
+    /// Before the address, in dsh's output.
+    Listening,
+    /// Before the release, in dsh's page.
+    Release,
+}
+
+const TABLE: &[(Phrase, &str)] = &[
+    (Phrase::LastSeq, "past cursor "),
+    (Phrase::LastSeq, " exceeds "),
+    (Phrase::SessionLocked, "already owned by an active write handle"),
+    (Phrase::JobStarted, "started background job "),
+    (Phrase::JobStarted, "started background subagent job "),
+    (Phrase::JobFinished, "background job "),
+    (Phrase::JobState, "[status: "),
+    (Phrase::JobStateIsFinal, "completed"),
+    (Phrase::JobStateIsFinal, "failed"),
+    (Phrase::JobStateIsFinal, "killed"),
+    (Phrase::JobCancelled, "requested cancellation of job "),
+    (Phrase::SubagentStarted, "started subagent "),
+    (Phrase::PlanSentBack, "The user chose to keep planning"),
+    (Phrase::Listening, "dsh web: "),
+    (Phrase::Release, r#""release":{"version":""#),
+];
+
+impl Phrase {
+    fn wordings(self) -> impl Iterator<Item = &'static str> {
+        let rows = TABLE.iter().filter(move |(phrase, _)| *phrase == self);
+        rows.map(|(_, wording)| *wording)
+    }
+
+    pub fn occurs_in(self, text: &str) -> bool {
+        self.wordings().any(|wording| text.contains(wording))
+    }
+
+    pub fn begins(self, text: &str) -> bool {
+        self.wordings().any(|wording| text.starts_with(wording))
+    }
+
+    /// What follows the phrase's first occurrence.
+    pub fn after_first(self, text: &str) -> Option<&str> {
+        self.wordings().find_map(|wording| Some(text.split_once(wording)?.1))
+    }
+
+    /// What follows the phrase's last occurrence.
+    pub fn after_last(self, text: &str) -> Option<&str> {
+        self.wordings().find_map(|wording| Some(text.rsplit_once(wording)?.1))
+    }
+
+    /// The next word, in a text that begins with the phrase.
+    pub fn next_word(self, text: &str) -> Option<&str> {
+        let rest = self.wordings().find_map(|wording| text.strip_prefix(wording))?;
+        rest.split_whitespace().next()
+    }
+}

@@ -1,0 +1,45 @@
+//! Asks dsh at intervals whether it still answers and has the calls that we need.
+//!
+//! A fault here only shows in health. The connection stays, since a dsh that is merely busy with a
+//! long history would otherwise be asked for it again and again.
+
+use std::{convert::Infallible, time::Duration};
+
+use tokio::time::{Instant, sleep, timeout};
+
+use crate::{
+    dsh::{Client, Error},
+    records::State,
+    status::{Fault, Status},
+};
+
+/// Together under the 15 s within which health tells of a frozen dsh.
+const INTERVAL: Duration = Duration::from_secs(4);
+const PATIENCE: Duration = Duration::from_secs(8);
+
+pub async fn keep_checking(client: &Client, status: &Status) -> Infallible {
+    loop {
+        sleep(INTERVAL).await;
+        check(client, status).await;
+    }
+}
+
+pub async fn check(client: &Client, status: &Status) {
+    let silence = || Error::Unreachable(format!("no reply in {} s; it may be frozen", PATIENCE.as_secs()));
+    let checked = timeout(PATIENCE, client.check()).await.unwrap_or_else(|_| Err(silence()));
+    let fault = checked.err().map(|error| {
+        let state = match &error {
+            Error::Unreachable(_) => State::Unreachable,
+            Error::Unauthorized => State::Unauthorized,
+            Error::Missing { call, .. } if call.is_needed_to_observe() => State::Unobserved,
+            _ => State::Ready,
+        };
+        Fault { state, cause: error.to_string(), since: Instant::now() }
+    });
+    status.update(|facts| {
+        if let Some(new) = fault.as_ref().filter(|_| facts.heartbeat_fault.is_none()) {
+            tracing::warn!("{}", new.cause);
+        }
+        facts.heartbeat_fault = fault;
+    });
+}

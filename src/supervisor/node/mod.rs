@@ -1,0 +1,172 @@
+//! Finds, or makes, a Node that a release of dsh runs on.
+
+mod requirement;
+
+use std::{
+    env,
+    ffi::OsString,
+    fs,
+    path::{Path, PathBuf},
+    process::{Command, Stdio},
+    time::Duration,
+};
+
+use anyhow::{Context, bail};
+use semver::Version;
+
+pub use self::requirement::{Manifest, Requirement};
+use super::child::Child;
+use crate::{
+    config::{DataDir, path_from_env, user_home},
+    platform, text,
+};
+
+pub const NPM_SCRIPT: &str = "bin/npm-cli.js";
+/// A conda environment cannot be moved into place, so this file marks one as whole.
+const COMPLETE: &str = "complete";
+const VERSION_TIMEOUT: Duration = Duration::from_secs(60);
+
+#[derive(Clone)]
+pub struct Node {
+    pub path: PathBuf,
+    pub version: Version,
+}
+
+pub fn advice(needed: &Requirement) -> String {
+    format!(
+        "Install Node {needed} (https://nodejs.org, or `brew install node`, \
+         `winget install OpenJS.NodeJS.LTS`), or set DSH_NODE to one"
+    )
+}
+
+impl Node {
+    /// A `DSH_NODE` that will not do is an error, not a reason to use another.
+    pub async fn find(data: &DataDir, needed: &Requirement) -> anyhow::Result<Option<Self>> {
+        if let Some(named) = path_from_env("DSH_NODE") {
+            let node = Self::at(which::which(&named).unwrap_or(named.clone()), needed).await;
+            return node.map(Some).with_context(|| format!("DSH_NODE is {}", named.display()));
+        }
+        for path in candidates(data) {
+            if let Ok(node) = Self::at(path, needed).await {
+                return Ok(Some(node));
+            }
+        }
+        Ok(None)
+    }
+
+    pub async fn find_or_make(data: &DataDir, needed: &Requirement, progress: impl Fn(String)) -> anyhow::Result<Self> {
+        if let Some(node) = Self::find(data, needed).await? {
+            return Ok(node);
+        }
+        let named = ["MAMBA_EXE", "CONDA_EXE"].into_iter().filter_map(path_from_env);
+        let on_path = ["micromamba", "mamba", "conda"].map(which::which).into_iter().flatten();
+        let conda = on_path.chain(named).next();
+        let Some((conda, major)) = conda.zip(needed.major_to_install()) else {
+            bail!("there is no Node that this dsh runs on. {}", advice(needed));
+        };
+        progress(format!("installing a private Node {major} with {}", conda.display()));
+
+        // A whole one that does not fit stays, since an older dsh may be running on it.
+        let mut prefixes = private_prefixes(data);
+        let prefix = prefixes.find(|prefix| !prefix.join(COMPLETE).exists());
+        let prefix = prefix.context("too many private Nodes; delete the data folder's node*")?;
+        if prefix.exists() {
+            fs::remove_dir_all(&prefix)?;
+        }
+        let mut create = Command::new(&conda);
+        create.args(["create", "-y", "-q", "--override-channels", "-c", "conda-forge"]);
+        create.arg(format!("nodejs={major}")).arg("-p").arg(&prefix);
+        let made = Child::spawn(&create, &data.join("install.lock"))?.finish().await;
+        let failure = || format!("{} could not install Node. {}", conda.display(), advice(needed));
+        made.with_context(failure)?;
+        match Self::at(platform::conda_bin(&prefix).join(platform::NODE), needed).await {
+            Ok(node) => {
+                fs::write(prefix.join(COMPLETE), "")?;
+                Ok(node)
+            }
+            Err(error) => {
+                fs::remove_dir_all(&prefix)?;
+                Err(error.context("conda-forge's newest Node will not do"))
+            }
+        }
+    }
+
+    async fn at(path: PathBuf, needed: &Requirement) -> anyhow::Result<Self> {
+        let version = version_of(Command::new(&path)).await?;
+        if !needed.allows(&version) {
+            let fault = if needed.is_above(&version) { "too old" } else { "the wrong line" };
+            bail!("Node {version} is {fault} for this dsh. {}", advice(needed));
+        }
+        Ok(Self { path: std::path::absolute(path)?, version })
+    }
+
+    pub fn command(&self) -> Command {
+        Command::new(&self.path)
+    }
+
+    /// The folder of the npm that was installed with this Node.
+    pub fn own_npm(&self) -> Option<PathBuf> {
+        let real = dunce::canonicalize(&self.path).ok()?;
+        let roots = real.ancestors().skip(1).take(2);
+        let mut folders = roots.flat_map(|root| [root.join("node_modules/npm"), root.join("lib/node_modules/npm")]);
+        folders.find(|npm| npm.join(NPM_SCRIPT).is_file())
+    }
+
+    /// `PATH` with this Node first, for launchers that look it up by name.
+    pub fn search_path(&self) -> OsString {
+        let current = env::var_os("PATH").unwrap_or_default();
+        if which::which("node").is_ok_and(|first| first == self.path) {
+            return current;
+        }
+        let own = self.path.parent().map(Path::to_owned);
+        let folders = own.into_iter().chain(env::split_paths(&current));
+        env::join_paths(folders).unwrap_or_else(|_| current.clone())
+    }
+}
+
+/// Runs `program --version`.
+pub async fn version_of(program: Command) -> anyhow::Result<Version> {
+    let name = program.get_program().display().to_string();
+    let mut program = tokio::process::Command::from(program);
+    let run = program.arg("--version").stdin(Stdio::null()).kill_on_drop(true).output();
+    let output = tokio::time::timeout(VERSION_TIMEOUT, run).await;
+    let output = output.with_context(|| format!("{name} hangs"))?;
+    let output = output.with_context(|| format!("cannot run {name}"))?;
+    let printed = String::from_utf8_lossy(&output.stdout);
+    let mut words = printed.split_whitespace();
+    words.find_map(|word| word.trim_start_matches('v').parse().ok()).with_context(|| {
+        let complaint = text::cut(String::from_utf8_lossy(&output.stderr).trim(), 1000);
+        format!("{name} printed no version ({}). {complaint}", output.status)
+    })
+}
+
+fn private_prefixes(data: &DataDir) -> impl Iterator<Item = PathBuf> {
+    let later = (2..10).map(|number| data.join(&format!("node-{number}")));
+    [data.join("node")].into_iter().chain(later)
+}
+
+fn candidates(data: &DataDir) -> Vec<PathBuf> {
+    let home = user_home();
+    let or_home = |variable, folder| path_from_env(variable).unwrap_or_else(|| home.join(folder));
+    let volta = or_home("VOLTA_HOME", ".volta");
+    let mut folders = vec![volta.join("bin")];
+    for brew in ["/opt/homebrew", "/usr/local", "/home/linuxbrew/.linuxbrew"].map(Path::new) {
+        folders.push(brew.join("bin"));
+        let formulae = ["node", "node@26", "node@24", "node@22"];
+        folders.extend(formulae.map(|formula| brew.join("opt").join(formula).join("bin")));
+    }
+    let stores = [or_home("NVM_DIR", ".nvm").join("versions/node"), volta.join("tools/image/node")];
+    for store in stores.into_iter().chain(path_from_env("NVM_HOME")) {
+        let entries = fs::read_dir(store).into_iter().flatten().flatten();
+        let mut versions: Vec<_> = entries.map(|entry| entry.path()).collect();
+        versions.sort();
+        let newest_first = versions.into_iter().rev();
+        folders.extend(newest_first.flat_map(|version| [version.join("bin"), version]));
+    }
+    folders.extend(path_from_env("ProgramFiles").map(|programs| programs.join("nodejs")));
+    let private = private_prefixes(data).filter(|prefix| prefix.join(COMPLETE).exists());
+    folders.extend(private.map(|prefix| platform::conda_bin(&prefix)));
+    let usual = folders.into_iter().map(|folder| folder.join(platform::NODE));
+    let on_path = which::which_all("node").into_iter().flatten();
+    on_path.chain(usual.filter(|path| path.is_file())).collect()
+}

@@ -1,0 +1,107 @@
+//! Moves a running dsh to another release, or leaves it as it was.
+
+use anyhow::Context;
+use semver::Version;
+
+use super::{
+    Supervisor,
+    backup::Backup,
+    choice::Choice,
+    install,
+    program::{Program, Source},
+    vetting,
+};
+use crate::{
+    config::{DataDir, values::WantedRelease},
+    records::State,
+    status::{ReleaseSwitch, Status},
+};
+
+impl Supervisor {
+    /// Moves once the release has passed its rehearsal and no session is running. An error means
+    /// that no dsh is running any more, and the old one is to be started again.
+    pub(super) async fn switch(&mut self, wanted: WantedRelease, current: &Version) -> anyhow::Result<()> {
+        let Some(old) = &mut self.dsh else { return Ok(()) };
+        let prepared = tokio::select! {
+            prepared = prepare(&self.data, &self.choice, &self.status, &wanted, current) => Some(prepared),
+            () = old.follow(&self.link) => None,
+        };
+        let status = self.status.clone();
+        let report_failure = |error: &anyhow::Error| {
+            let detail = format!("the move to dsh {wanted} failed, and the old dsh stays: {error:#}");
+            tracing::warn!("{detail}");
+            status.update(|facts| facts.release_switch = Some(ReleaseSwitch { detail, failed: true }));
+        };
+        match prepared {
+            // The old dsh has ended. The move is tried again once it is back.
+            None => self.choice.switch_to = Some(wanted),
+            Some(Err(error)) => report_failure(&error),
+            Some(Ok(program)) => {
+                if let Some(program) = program {
+                    self.take_over(&program).await.inspect_err(report_failure)?;
+                }
+                status.update(|facts| facts.release_switch = None);
+            }
+        }
+        Ok(())
+    }
+
+    async fn take_over(&mut self, program: &Program) -> anyhow::Result<()> {
+        self.status.set(State::Starting, format!("moving to dsh {}", program.release));
+        self.stop_dsh().await;
+        let (data, home) = (self.data.clone(), self.choice.home.clone());
+        let backup = tokio::task::spawn_blocking(move || Backup::take(&data, &home)).await?;
+        let backup = backup.context("cannot back up dsh's home")?;
+        tracing::info!("dsh's home is backed up in {}", backup.path.display());
+        let booted = async { self.boot(program).await?.checked(&self.data).await };
+        match booted.await {
+            Ok(dsh) => {
+                // In this order, a kill in between restores a home that either release reads.
+                self.choice.remember(Source::Release(program.release.clone()));
+                backup.keep_upgrade(&self.data)?;
+                self.adopt(dsh, program);
+                Ok(())
+            }
+            Err(error) => {
+                self.restore(backup).await.with_context(|| format!("{error:#}"))?;
+                Err(error.context("it does not boot on the real home, which was put back as it was"))
+            }
+        }
+    }
+
+    pub(super) async fn restore(&self, backup: Backup) -> anyhow::Result<()> {
+        self.choice.refuse_shared_home()?;
+        let failure =
+            format!("cannot put dsh's home back from {}, which is whole. Free some space", backup.path.display());
+        let data = self.data.clone();
+        tokio::task::spawn_blocking(move || backup.restore(&data)).await?.context(failure)
+    }
+}
+
+/// `None` if there is nothing newer to move to.
+async fn prepare(
+    data: &DataDir,
+    choice: &Choice,
+    status: &Status,
+    wanted: &WantedRelease,
+    current: &Version,
+) -> anyhow::Result<Option<Program>> {
+    let progress = |detail: String| {
+        tracing::info!("{detail}");
+        let switch = ReleaseSwitch { detail, failed: false };
+        status.update(|facts| facts.release_switch = Some(switch));
+    };
+    let release = match wanted {
+        WantedRelease::Exact(release) => release.clone(),
+        WantedRelease::Latest => install::look_up(data, "latest", progress).await?.version,
+    };
+    if *wanted == WantedRelease::Latest && release <= *current {
+        return Ok(None);
+    }
+    choice.refuse_newer_home(&release)?;
+    vetting::install_and_vet(data, &release, progress).await?;
+    let program = Program::prepare(data, &Source::Release(release), progress).await?;
+    progress(format!("dsh {} takes over when no session is running", program.release));
+    status.until(|facts| !facts.busy).await;
+    Ok(Some(program))
+}
