@@ -81,6 +81,18 @@ function relayLink(link) {
   return true;
 }
 
+/**
+ * Sign-in opens a blank tab during the click, and gives it an address once dsh has one.
+ * @returns {Window} As much of a tab as that takes.
+ */
+function tabOutside() {
+  const location = { assign: openOutside, replace: openOutside };
+  Object.defineProperty(location, "href", { set: openOutside });
+  const tab = { closed: false, close() {}, focus() {} };
+  Object.defineProperty(tab, "location", { get: () => location, set: openOutside });
+  return /** @type {Window} */ (tab);
+}
+
 function relayLinks() {
   addEventListener("click", (event) => {
     const link = event.target instanceof Element && event.target.closest("a[href]");
@@ -92,7 +104,10 @@ function relayLinks() {
     if (this.isConnected || !relayLink(this)) click.call(this);
   };
   const { open } = window;
-  window.open = (target, ...rest) => (openOutside(target) ? null : open(target, ...rest));
+  window.open = (target, ...rest) => {
+    if (target === "about:blank") return tabOutside();
+    return openOutside(target) ? null : open(target, ...rest);
+  };
 }
 
 /** Storage is per port, and the gateway's port may differ next time, so the shell remembers the open session. */

@@ -3,7 +3,7 @@
 use axum::{
     Extension, Json,
     extract::{FromRequest, Request, State},
-    response::{IntoResponse, Response},
+    response::{Html, IntoResponse, Response},
 };
 use http::{HeaderMap, HeaderValue, StatusCode, Uri, header};
 use serde::Deserialize;
@@ -53,6 +53,11 @@ pub async fn new_link(
 
 pub async fn login_page(headers: HeaderMap) -> Response {
     pages::login(&headers)
+}
+
+/// The page of the hidden sandboxed frame in dsh's page. Its image brings the preview cookie.
+pub async fn preview_frame(State(app): Shared, visitor: Extension<Visitor>) -> Html<String> {
+    Html(format!(r#"<!doctype html><img src="{}">"#, app.gate.preview_ticket(&visitor)))
 }
 
 #[derive(Deserialize)]

@@ -110,6 +110,7 @@ pub fn routes(app: Arc<App>) -> Router {
         .route("/webui/health", get(health::health))
         .route("/gateway", get(console::page))
         .route("/gateway/", get(console::page))
+        .route("/gateway/preview", get(access::preview_frame))
         .route("/gateway/metrics", get(metrics::page))
         .route("/gateway/assets/{name}", get(console::asset))
         .nest("/gateway/v1", v1);

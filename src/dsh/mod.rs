@@ -11,6 +11,7 @@ mod remote_mux;
 mod rpc;
 mod search_box;
 mod setup;
+pub mod web;
 
 pub use self::{
     client::{Client, History, Mark},

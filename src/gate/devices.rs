@@ -59,6 +59,14 @@ impl Devices {
             .then_some(Visitor { identity: Identity::Browser(device), welcome })
     }
 
+    /// `None` once the device has expired or been revoked.
+    pub(super) fn welcome_of(&self, device_id: &str) -> Option<CancellationToken> {
+        let known = self.known();
+        let mut sessions = known.sessions.values();
+        let (device, welcome) = sessions.find(|(device, _)| device.device_id == device_id)?;
+        (device.expires_at > Time::now() && !welcome.is_cancelled()).then(|| welcome.clone())
+    }
+
     /// Oldest first.
     pub fn list(&self) -> Vec<Device> {
         let mut devices: Vec<_> = self.known().sessions.values().map(|(device, _)| Device::clone(device)).collect();

@@ -2,8 +2,11 @@
 
 mod devices;
 mod frames;
+mod guests;
 mod origins;
+mod previews;
 mod revocable;
+mod sign_in;
 mod surface;
 
 use std::{net::IpAddr, sync::Arc};
@@ -12,14 +15,15 @@ use cookie::{Cookie, SameSite};
 use http::{HeaderMap, HeaderValue, Method, StatusCode, header, request::Parts};
 use tokio_util::sync::CancellationToken;
 
-use self::surface::SurfaceVerifier;
 pub use self::{
     devices::Devices,
     frames::Frame,
+    guests::{Errand, Guest},
     origins::{Origins, Place},
     revocable::Revocable,
     surface::{SURFACE_HEADER, SURFACE_QUERY},
 };
+use self::{sign_in::SignIn, surface::SurfaceVerifier};
 use crate::{
     config::{DataDir, Settings},
     problem::Problem,
@@ -52,6 +56,8 @@ pub enum Identity {
     /// A page in Hana's frame, with the cookie that a surface session was traded for.
     Frame(Frame),
     Browser(Arc<Device>),
+    /// Never reaches the gateway's own routes.
+    Guest(Guest),
 }
 
 impl Identity {
@@ -61,7 +67,13 @@ impl Identity {
             Self::Adapter => "adapter".to_owned(),
             Self::Surface | Self::Frame(_) => "hana".to_owned(),
             Self::Browser(device) => format!("{} ({})", device.name, device.device_id),
+            Self::Guest(_) => "guest".to_owned(),
         }
+    }
+
+    /// Whether it is a device, or may be here on a device's behalf.
+    pub fn is_revocable(&self) -> bool {
+        matches!(self, Self::Browser(_) | Self::Guest(_))
     }
 
     /// The one other origin that may frame this visitor's pages and talk to them.
@@ -73,11 +85,13 @@ impl Identity {
 pub struct Gate {
     pub origins: Origins,
     pub devices: Devices,
+    pub sign_in: SignIn,
     surface: SurfaceVerifier,
     token: String,
     /// Cookies ignore ports, so two gateways on one machine need different names.
     browser_cookie: String,
     frame_cookie: String,
+    preview_cookie: String,
     stop: CancellationToken,
 }
 
@@ -87,6 +101,7 @@ impl Gate {
         Self {
             origins: Origins::new(&settings.public_url),
             devices,
+            sign_in: SignIn::default(),
             surface: SurfaceVerifier {
                 key_file: settings.hana_key_file(),
                 plugin_id: settings.hana_plugin_id().to_owned(),
@@ -94,6 +109,7 @@ impl Gate {
             token,
             browser_cookie: format!("dsh-gateway-{folder}"),
             frame_cookie: format!("dsh-gateway-frame-{folder}"),
+            preview_cookie: format!("dsh-gateway-preview-{folder}"),
             stop,
         }
     }
@@ -128,9 +144,8 @@ impl Gate {
     }
 
     fn cookie_holder(&self, headers: &HeaderMap, place: Place) -> Option<Visitor> {
-        let lines = headers.get_all(header::COOKIE).iter().filter_map(|line| std::str::from_utf8(line.as_bytes()).ok());
         let mut browser = None;
-        for cookie in lines.flat_map(Cookie::split_parse).flatten() {
+        for cookie in cookies_in(headers) {
             if cookie.name() == self.frame_cookie && place.local {
                 if let Some(frame) = Frame::open(&self.token, cookie.value()) {
                     return Some(Visitor { identity: Identity::Frame(frame), welcome: self.stop.clone() });
@@ -152,6 +167,12 @@ impl Gate {
     pub fn browser_cookie(&self, secret: &str, place: Place) -> Result<HeaderValue, Problem> {
         set_cookie(Cookie::build((&self.browser_cookie, secret)).same_site(SameSite::Lax).secure(place.https))
     }
+}
+
+fn cookies_in(headers: &HeaderMap) -> impl Iterator<Item = Cookie<'_>> {
+    let lines = headers.get_all(header::COOKIE).iter();
+    let lines = lines.filter_map(|line| std::str::from_utf8(line.as_bytes()).ok());
+    lines.flat_map(Cookie::split_parse).flatten()
 }
 
 fn set_cookie(cookie: cookie::CookieBuilder) -> Result<HeaderValue, Problem> {

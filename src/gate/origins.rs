@@ -38,6 +38,20 @@ impl Origins {
     }
 
     pub fn admit(&self, request: &Parts, peer: Peer) -> Result<Place, Problem> {
+        // A page with `Referrer-Policy: no-referrer` posts its own forms with `Origin: null`.
+        let site = || request.headers.get("sec-fetch-site");
+        self.check(request, peer, || site().is_some_and(|site| site == "same-origin"))
+    }
+
+    /// Also lets a sandboxed frame by, whose origin is `null`.
+    pub(super) fn admit_opaque(&self, request: &Parts, peer: Peer) -> Result<Place, Problem> {
+        self.check(request, peer, || true)
+    }
+
+    fn check<F>(&self, request: &Parts, peer: Peer, may_be_null: F) -> Result<Place, Problem>
+    where
+        F: Fn() -> bool,
+    {
         let host = host_of(request)
             .ok_or_else(|| Problem::bad_request("bad_host", "a request needs exactly one valid Host"))?;
         // Ports are not compared: tunnels and front proxies change them, and rebinding needs a name.
@@ -50,7 +64,8 @@ impl Origins {
             return Err(Problem::forbidden("unlisted_host", detail));
         }
         let local = loopback && peer.address.is_loopback();
-        let mut origins = request.headers.get_all(header::ORIGIN).iter();
+        let origins = request.headers.get_all(header::ORIGIN).iter();
+        let mut origins = origins.filter(|origin| *origin != "null" || !may_be_null());
         let Some(origin) = origins.next() else {
             return Ok(Place {
                 local,
@@ -91,4 +106,37 @@ fn host_of(request: &Parts) -> Option<Authority> {
         _ => return None,
     };
     (!host.as_str().contains('@')).then_some(host)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::net::{IpAddr, Ipv4Addr};
+
+    use super::*;
+
+    const PEER: Peer = Peer { address: IpAddr::V4(Ipv4Addr::LOCALHOST), tls: false };
+
+    fn request(host: &str, origin: &str, site: &str) -> Parts {
+        let request = http::Request::builder().header("host", host).header("origin", origin);
+        request.header("sec-fetch-site", site).body(()).unwrap().into_parts().0
+    }
+
+    #[test]
+    fn a_null_origin_passes_only_if_the_browser_says_that_the_page_is_ours() {
+        let origins = Origins::new(&[]);
+        let passes = |site| origins.admit(&request("localhost", "null", site), PEER).is_ok();
+        assert!(passes("same-origin"));
+        assert!(!passes("same-site") && !passes("cross-site") && !passes("none"));
+    }
+
+    #[test]
+    fn a_guest_still_needs_a_listed_host_and_no_foreign_origin() {
+        let origins = Origins::new(&[]);
+        let passes = |host, origin| {
+            let request = request(host, origin, "cross-site");
+            origins.admit_opaque(&request, PEER).is_ok()
+        };
+        assert!(passes("localhost", "null"));
+        assert!(!passes("other.test", "null") && !passes("localhost", "http://other.test"));
+    }
 }

@@ -9,7 +9,7 @@ use axum::BoxError;
 use http_body::{Body, Frame, SizeHint};
 use tokio_util::sync::CancellationToken;
 
-use super::{Gate, Identity, Visitor};
+use super::{Gate, Visitor};
 
 /// A body of which nothing more passes, not even its end, once its device is revoked.
 pub struct Revocable<B> {
@@ -20,7 +20,7 @@ pub struct Revocable<B> {
 
 impl Gate {
     pub fn revocable<B>(&self, body: B, visitor: Option<&Visitor>) -> Revocable<B> {
-        let device = visitor.filter(|visitor| matches!(visitor.identity, Identity::Browser(_)));
+        let device = visitor.filter(|visitor| visitor.identity.is_revocable());
         Revocable { body, tokens: device.map(|device| (device.welcome.clone(), self.stop.clone())) }
     }
 }

@@ -92,8 +92,17 @@ pub fn for_upstream(request: &mut Parts, route: &Route, socket: bool, may_be_ind
     Ok(())
 }
 
+/// Makes a request from [`for_upstream`] look like another site's, so that dsh's own defences hold.
+pub fn as_stranger(request: &mut HeaderMap) {
+    request.remove(header::COOKIE);
+    request.insert("sec-fetch-site", HeaderValue::from_static("cross-site"));
+    if let Some(origin) = request.get_mut(header::ORIGIN) {
+        *origin = HeaderValue::from_static("null");
+    }
+}
+
 pub fn for_downstream(headers: &mut HeaderMap, socket: bool) {
-    remove_hop_by_hop_and(headers, |name| matches!(name, "set-cookie" | "x-frame-options"));
+    remove_hop_by_hop_and(headers, |name| name == "set-cookie");
     if socket {
         mark_as_socket(headers);
     }

@@ -5,7 +5,8 @@ use std::{
     sync::{Arc, LazyLock, Mutex, PoisonError},
 };
 
-use axum::{BoxError, response::Response};
+use axum::{BoxError, body::Body, response::Response};
+use futures_util::{StreamExt, stream};
 use http::{HeaderValue, StatusCode, header};
 use lol_html::{
     element,
@@ -17,10 +18,10 @@ use super::{
     body::{Filter, filtered},
     headers::{NO_STORE, is_type},
 };
-use crate::text;
+use crate::{dsh::web, text};
 
 /// The files share one scope, in this order.
-const SOURCES: [&str; 7] = [
+const SOURCES: [&str; 8] = [
     include_str!("../../theme/modules.js"),
     include_str!("../../theme/remote.js"),
     include_str!("../../theme/storage.js"),
@@ -28,6 +29,7 @@ const SOURCES: [&str; 7] = [
     include_str!("../../theme/frame.js"),
     include_str!("../../theme/theme.js"),
     include_str!("../../theme/console-link.js"),
+    include_str!("../../theme/previews.js"),
 ];
 
 static SCRIPT: LazyLock<String> = LazyLock::new(|| {
@@ -38,13 +40,25 @@ static SCRIPT: LazyLock<String> = LazyLock::new(|| {
     )
 });
 
-/// dsh 0.1.0 serves its index at every unknown path. A page with a policy of its own, or a download, is not the index.
+/// A page with a policy of its own, or a download, is not the index.
 pub fn is_page<B>(response: &http::Response<B>) -> bool {
     let headers = response.headers();
     let foreign = [header::CONTENT_SECURITY_POLICY, header::CONTENT_DISPOSITION, header::CONTENT_ENCODING];
     response.status() == StatusCode::OK
         && is_type(headers, "text/html")
         && !foreign.iter().any(|name| headers.contains_key(name))
+}
+
+/// Rewrites a page only if it begins as dsh's index does. A plugin's own page is left as it is.
+pub async fn rewrite_if_index(response: Response, hana_origin: Option<&str>) -> Response {
+    let (head, body) = response.into_parts();
+    let mut chunks = body.into_data_stream();
+    // dsh writes its index all at once. Waiting for more would hold back a page that trickles.
+    let Some(first) = chunks.next().await else { return Response::from_parts(head, Body::empty()) };
+    let is_index = first.as_ref().is_ok_and(|html| web::is_start_of_index(html));
+    let whole = Body::from_stream(stream::iter([first]).chain(chunks));
+    let response = Response::from_parts(head, whole);
+    if is_index { rewrite(response, hana_origin) } else { response }
 }
 
 pub fn rewrite(mut response: Response, hana_origin: Option<&str>) -> Response {

@@ -2,12 +2,14 @@
 
 mod body;
 mod compress;
+pub mod embedding;
 mod event_stream;
 mod files;
 mod frames;
 mod headers;
 mod index;
 mod pool;
+mod redirects;
 mod socket;
 
 use std::{sync::Arc, time::Duration};
@@ -29,8 +31,8 @@ pub use self::{
 };
 use crate::{
     config::Timeouts,
-    dsh::{Link, Route},
-    gate::Visitor,
+    dsh::{Link, Route, web},
+    gate::{Identity, Visitor},
     problem::Problem,
     records::State,
     status::Status,
@@ -59,15 +61,20 @@ impl Proxy {
         let upgrade = headers::wants_socket(request.headers())?.then(|| hyper::upgrade::on(&mut request));
         let (mut head, body) = request.into_parts();
         let may_be_index = matches!(head.method, Method::GET | Method::HEAD) && !head.uri.path().starts_with("/api/");
+        let at_index_path = web::is_index_path(head.uri.path());
         let wanted_file = Wanted::by(&head);
         headers::for_upstream(&mut head, &route, upgrade.is_some(), may_be_index)?;
+        let is_guest = matches!(visitor.identity, Identity::Guest(_));
+        if is_guest {
+            headers::as_stranger(&mut head.headers);
+        }
 
         // dsh refuses a stale cookie before it acts, so a request with no body to lose can be sent again.
         let spare = (body.is_end_stream() && route.can_log_in()).then(|| head.clone());
         let upload = Upload::new(body, self.timeouts.idle.0);
         let mut response =
             self.pool.send(&route, Request::from_parts(head, upload)).await.map_err(|it| self.explain(it))?;
-        if response.status() == StatusCode::UNAUTHORIZED {
+        if response.status() == StatusCode::UNAUTHORIZED && !is_guest {
             let renewed = Box::pin(self.link.log_in(&route)).await.unwrap_or(false);
             if let Some(mut head) = spare.filter(|_| renewed) {
                 head.headers.extend(route.cookie().map(|cookie| (header::COOKIE, cookie)));
@@ -86,6 +93,15 @@ impl Proxy {
             self.tasks.spawn(relay);
             return Ok(response.map(|_| Body::empty()));
         }
+        redirects::keep_at_gateway(response.headers_mut(), &route.origin);
+        let hana_origin = visitor.identity.hana_origin();
+        if let Some(hana_origin) = hana_origin {
+            embedding::admit_hana(response.headers_mut(), hana_origin);
+        }
+        // The gateway alone decides who frames dsh's page.
+        if !is_guest && !at_index_path {
+            embedding::restate_frame_options(response.headers_mut());
+        }
         if response.status().is_client_error() || response.status().is_server_error() {
             response.headers_mut().insert(header::CACHE_CONTROL, headers::NO_STORE);
         }
@@ -93,8 +109,13 @@ impl Proxy {
             response.map(|body| {
                 event_stream::keep_alive(body.into_endless(), self.timeouts.ping.0, visitor.welcome.clone())
             })
-        } else if may_be_index && index::is_page(&response) {
-            index::rewrite(response.map(Body::new), visitor.identity.hana_origin())
+        } else if may_be_index && !is_guest && index::is_page(&response) {
+            // Of a dsh that we do not know, we cannot tell the index from other pages.
+            if at_index_path || self.link.client().is_none() {
+                index::rewrite(response.map(Body::new), hana_origin)
+            } else {
+                Box::pin(index::rewrite_if_index(response.map(Body::new), hana_origin)).await
+            }
         } else if let Some(wanted) = wanted_file.filter(|_| files::is_file(&response)) {
             Box::pin(self.files.serve(wanted, response.map(Body::new))).await?
         } else {

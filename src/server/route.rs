@@ -7,17 +7,17 @@ use axum::{
     body::Body,
     response::{IntoResponse, Redirect, Response},
 };
-use http::{HeaderValue, Method, Request, Uri, Version, header, request::Parts};
+use http::{HeaderValue, Method, Request, StatusCode, Uri, Version, header, request::Parts};
 use hyper::body::Incoming;
 use tower::ServiceExt;
 
 use crate::{
     api::{self, App},
-    dsh::SearchCall,
-    gate::{Identity, Peer, Visitor},
+    dsh::{SearchCall, web},
+    gate::{Errand, Guest, Identity, Peer, Visitor},
     pages,
     problem::Problem,
-    proxy::{self, Admitted, Coding, Proxy},
+    proxy::{self, Admitted, Coding, Proxy, embedding},
 };
 
 pub struct Gateway {
@@ -44,16 +44,15 @@ impl Gateway {
             }
         }
         // An event stream ends by itself, and a refusal is still told.
-        let is_device = visitor.as_ref().is_some_and(|visitor| matches!(visitor.identity, Identity::Browser(_)));
+        let is_device = visitor.as_ref().is_some_and(|visitor| visitor.identity.is_revocable());
         if is_device && response.status().is_success() && !proxy::is_type(response.headers(), "text/event-stream") {
             response = response.map(|body| Body::new(self.app.gate.revocable(body, visitor.as_ref())));
         }
-        // A policy of its own, beside any that dsh set, since browsers enforce every one.
-        let ancestors = visitor.as_ref().and_then(|visitor| visitor.identity.hana_origin());
-        let ancestors =
-            ancestors.and_then(|hana| HeaderValue::try_from(format!("frame-ancestors 'self' {hana} file:")).ok());
-        let ancestors = ancestors.unwrap_or(const { HeaderValue::from_static("frame-ancestors 'self'") });
-        response.headers_mut().append(header::CONTENT_SECURITY_POLICY, ancestors);
+        let policy = match visitor.as_ref().map(|visitor| &visitor.identity) {
+            Some(Identity::Guest(Guest::Preview)) => embedding::preview_policy(),
+            identity => embedding::policy(identity.and_then(Identity::hana_origin)),
+        };
+        response.headers_mut().append(header::CONTENT_SECURITY_POLICY, policy);
         self.app.metrics.count_response(response.status().as_u16(), began.elapsed());
         tracing::debug!(status = response.status().as_u16(), "answered");
         match coding {
@@ -70,7 +69,13 @@ impl Gateway {
     ) -> Result<Response, Problem> {
         let (mut head, body) = request.into_parts();
         check_framing(&head)?;
-        let place = self.app.gate.origins.admit(&head, peer)?;
+        let place = match self.app.gate.origins.admit(&head, peer) {
+            Ok(place) => place,
+            Err(refusal) => {
+                let errand = self.app.gate.admit_guest(&head, peer).ok_or(refusal)?;
+                return Box::pin(self.serve_guest(errand, head, body, admitted)).await;
+            }
+        };
         if api::is_open(head.uri.path()) {
             head.extensions.insert((peer, place));
             let visitor = self.app.gate.authenticate(&head, place).await.ok();
@@ -80,7 +85,13 @@ impl Gateway {
             }
             return Ok(call(&self.open_api, head, body).await);
         }
-        let visitor = admitted.insert(self.app.gate.authenticate(&head, place).await?);
+        let visitor = match self.app.gate.authenticate(&head, place).await {
+            Ok(visitor) => admitted.insert(visitor),
+            Err(refusal) => {
+                let errand = self.app.gate.admit_guest(&head, peer).ok_or(refusal)?;
+                return Box::pin(self.serve_guest(errand, head, body, admitted)).await;
+            }
+        };
         let body = self.app.gate.revocable(body, Some(visitor));
 
         let path = head.uri.path();
@@ -92,7 +103,42 @@ impl Gateway {
             head.extensions.insert(visitor.clone());
             return Ok(call(&self.api, head, body).await);
         }
-        self.proxy.forward(Request::from_parts(head, body), visitor).await
+        let begins_sign_in = path == web::SIGN_IN_START && head.method == Method::POST;
+        let response = self.proxy.forward(Request::from_parts(head, body), visitor).await?;
+        if begins_sign_in && response.status().is_success() {
+            self.app.gate.sign_in.begin(visitor.welcome.clone());
+        }
+        Ok(response)
+    }
+
+    async fn serve_guest(
+        &self,
+        errand: Errand,
+        mut head: Parts,
+        body: Incoming,
+        admitted: &mut Option<Visitor>,
+    ) -> Result<Response, Problem> {
+        let no_store = [(header::CACHE_CONTROL, "no-store")];
+        match errand {
+            Errand::SetCookie(cookie) => {
+                let cookie = [(header::SET_COOKIE, cookie)];
+                Ok((StatusCode::NO_CONTENT, no_store, cookie).into_response())
+            }
+            Errand::Redirect(address) => {
+                let redirect = Redirect::temporary(&address);
+                Ok((no_store, redirect).into_response())
+            }
+            Errand::Forward(guest, target) => {
+                let guest = admitted.insert(guest);
+                head.uri = target;
+                let body = self.app.gate.revocable(body, Some(guest));
+                let response = self.proxy.forward(Request::from_parts(head, body), guest).await?;
+                if matches!(guest.identity, Identity::Guest(Guest::SignIn)) {
+                    self.app.gate.sign_in.callback_answered(response.status());
+                }
+                Ok(response)
+            }
+        }
     }
 
     async fn webui(&self, mut head: Parts, body: Admitted, visitor: &Visitor) -> Result<Response, Problem> {
