@@ -57,7 +57,11 @@ for (const [way, release] of [["its own TLS", OLDEST], ["its own TLS", NEWEST], 
     await page.goto(`${base}/webui?session=${sessionId}`);
     await enterDsh(page);
     assert.ok(await page.evaluate(() => JSON.stringify(window.__DSH_BOOT__).includes("directory-picker-browse") && !JSON.stringify(window.__DSH_BOOT__).includes("directory-picker-native")));
-    assert.deepEqual((await page.context().cookies()).map(({ secure, httpOnly, sameSite }) => [secure, httpOnly, sameSite]), [[true, true, "Lax"]]);
+    await page.waitForLoadState();
+    const cookies = await page.context().cookies();
+    const kinds = cookies.map(({ secure, httpOnly, sameSite }) => [secure, httpOnly, sameSite]);
+    // The session's cookie, and the one for previews.
+    assert.deepEqual(kinds.sort(), [[true, true, "Lax"], [true, true, "None"]]);
 
     await page.getByRole("button", { name: /open sidebar/i }).click();
     await openSettings(page);
