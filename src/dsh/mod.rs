@@ -37,6 +37,7 @@ mod link;
 pub mod releases;
 mod setup;
 mod tool_use;
+pub mod web;
 
 pub use self::{
     address::{Address, Announcement, Route},

@@ -25,6 +25,8 @@ pub enum Phrase {
     Listening,
     /// Before the release, in dsh's page.
     Release,
+    /// In the first kilobyte of dsh's index, and of no plugin's page.
+    Index,
 }
 
 const TABLE: &[(Phrase, &str)] = &[
@@ -43,6 +45,7 @@ const TABLE: &[(Phrase, &str)] = &[
     (Phrase::PlanSentBack, "The user chose to keep planning"),
     (Phrase::Listening, "dsh web: "),
     (Phrase::Release, r#""release":{"version":""#),
+    (Phrase::Index, "window.__ModuleLoader__="),
 ];
 
 impl Phrase {

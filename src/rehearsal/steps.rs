@@ -11,7 +11,7 @@ use super::{
     model::{Line, ScriptedModel},
 };
 use crate::{
-    dsh::{Address, Call, Link, ToolUse},
+    dsh::{Address, Call, Link, Session, ToolUse},
     records::{Health, Op, State, Step, StopReason, Usage, UsageReport},
     tariff::Tokens,
     text,
@@ -19,7 +19,7 @@ use crate::{
 
 const ANSWER: &str = "排练完成 ✓";
 /// dsh hangs up on the model within milliseconds of a cancel.
-const CANCEL_PATIENCE: Duration = Duration::from_secs(10);
+const CANCEL_PATIENCE: Duration = Duration::from_secs(8);
 
 pub struct Players<'a> {
     pub caller: &'a Caller,
@@ -181,7 +181,8 @@ impl Players<'_> {
         let client = self.link.client().context("the connection to dsh was lost")?;
         self.link.point_at(None);
         self.model.release("unseen");
-        let is_idle = async || Ok(client.sessions().await?.iter().all(|session| !session.running));
+        let is_at_work = |session: &Session| session.running && op.session_id.as_ref() == Some(&session.id);
+        let is_idle = async || Ok(client.sessions().await?.iter().all(|session| !is_at_work(session)));
         let idle = Caller::poll(is_idle).await;
         self.link.point_at(Some(self.address.clone()));
         idle?;
