@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use dsh_gateway::{
     dsh::{Ending, Event, Kind, Message, Model, Origin, Session, Signal, parse_frame},
     ledger::{Db, Ledger, OpFilter, Query},
-    records::{Grouping, Time},
+    model::{Grouping, Time},
     tariff::{Tariffs, Tokens},
 };
 
@@ -21,7 +21,8 @@ const MONTH_MS: i64 = 31 * 86_400_000;
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> anyhow::Result<()> {
     let folder = tempfile::tempdir()?;
-    let open = async |name| Ledger::open(&folder.path().join(name), Tariffs::default(), Vec::new()).await;
+    let open =
+        async |name| Ledger::open(&folder.path().join(name), Tariffs::default(), Vec::new()).await;
     ingest(&open("ingest").await?).await?;
     let large = open("large").await?;
     fill(&large).await?;
@@ -29,28 +30,45 @@ async fn main() -> anyhow::Result<()> {
 }
 
 fn session(id: &str, project: i64) -> Session {
-    Session { id: id.to_owned(), cwd: Some(format!("/projects/{project}")), ..Session::default() }
+    Session {
+        id: id.to_owned(),
+        cwd: Some(format!("/projects/{project}")),
+        ..Session::default()
+    }
 }
 
 /// As the observer does it: parse every frame, and commit what matters once for each 1,024 frames.
 async fn ingest(ledger: &Ledger) -> anyhow::Result<()> {
-    let copies = (0..1000).map(|n| RECORDING.replace("@copy@", &n.to_string())).collect::<Vec<_>>();
+    let copies = (0..1000)
+        .map(|n| RECORDING.replace("@copy@", &n.to_string()))
+        .collect::<Vec<_>>();
     let frames: Vec<_> = copies.iter().flat_map(|copy| copy.lines()).collect();
     let began = Instant::now();
-    frames.iter().try_for_each(|frame| serde_json::from_str::<serde_json::Value>(frame).map(drop))?;
+    frames
+        .iter()
+        .try_for_each(|frame| serde_json::from_str::<serde_json::Value>(frame).map(drop))?;
     let parsing_alone = began.elapsed();
 
     let began = Instant::now();
     for batch in frames.chunks(1024) {
-        let logged = batch.iter().filter_map(|frame| match parse_frame(frame).ok()?? {
-            Signal::Logged { session_id, event } if event.kind.matters() => Some((session_id, event)),
-            _ => None,
-        });
+        let logged = batch
+            .iter()
+            .filter_map(|frame| match parse_frame(frame).ok()?? {
+                Signal::Logged { session_id, event } if event.kind.matters() => {
+                    Some((session_id, event))
+                }
+                _ => None,
+            });
         let logged: Vec<_> = logged.collect();
         let store = ledger.write(move |db| {
             logged.chunk_by(|a, b| a.0 == b.0).try_for_each(|run| {
-                let (id, events) = (&run[0].0, run.iter().map(|(_, event)| event.clone()).collect::<Vec<_>>());
-                db.meet_session(&session(id, 0))?;
+                let (id, events) = (
+                    &run[0].0,
+                    run.iter()
+                        .map(|(_, event)| event.clone())
+                        .collect::<Vec<_>>(),
+                );
+                db.add_session(&session(id, 0))?;
                 db.read_log(id, &events, false)?;
                 db.settle(id, false).map(drop)
             })
@@ -58,8 +76,15 @@ async fn ingest(ledger: &Ledger) -> anyhow::Result<()> {
         store.await?;
     }
     let took = began.elapsed().as_secs_f64();
-    let requests = ledger.read(|db| db.usage(Grouping::Day, None, None)).await?.total.requests;
-    let (rate, ratio) = (frames.len() as f64 / took, took / parsing_alone.as_secs_f64());
+    let requests = ledger
+        .read(|db| db.usage(Grouping::Day, None, None))
+        .await?
+        .total
+        .requests;
+    let (rate, ratio) = (
+        frames.len() as f64 / took,
+        took / parsing_alone.as_secs_f64(),
+    );
     println!(
         "ingest: {rate:.0} frames/s (target 100000), {ratio:.2} of the time to parse them as JSON; {requests} requests stored"
     );
@@ -82,9 +107,16 @@ fn text(random: &mut fastrand::Rng) -> String {
 
 async fn fill(ledger: &Ledger) -> anyhow::Result<()> {
     for hundred in 0..SESSIONS / 100 {
-        ledger.write(move |db| (hundred * 100..(hundred + 1) * 100).try_for_each(|n| add_session(db, n))).await?;
+        ledger
+            .write(move |db| {
+                (hundred * 100..(hundred + 1) * 100).try_for_each(|n| add_session(db, n))
+            })
+            .await?;
     }
-    let total = ledger.read(|db| db.usage(Grouping::Day, None, None)).await?.total;
+    let total = ledger
+        .read(|db| db.usage(Grouping::Day, None, None))
+        .await?
+        .total;
     println!(
         "ledger: {} requests in one month, {} messages, {SESSIONS} sessions",
         total.requests,
@@ -94,40 +126,93 @@ async fn fill(ledger: &Ledger) -> anyhow::Result<()> {
 }
 
 fn add_session(db: &Db, n: i64) -> rusqlite::Result<()> {
-    let (id, mut random) = (format!("session-{n:032}"), fastrand::Rng::with_seed(n as u64));
-    let model = Model { provider: "deepseek-official".into(), model: "deepseek-flash".into() };
-    let tokens = Some(Tokens { input: 900, cache_read: 40_000, output: 300, ..Tokens::default() });
+    let (id, mut random) = (
+        format!("session-{n:032}"),
+        fastrand::Rng::with_seed(n as u64),
+    );
+    let model = Model {
+        provider: "deepseek-official".into(),
+        model: "deepseek-flash".into(),
+    };
+    let tokens = Some(Tokens {
+        input: 900,
+        cache_read: 40_000,
+        output: 300,
+        ..Tokens::default()
+    });
     let mut kinds = Vec::new();
     for op in 0..OPS_A_SESSION {
-        let prompt = Message { id: format!("{id}/{op}"), text: text(&mut random), origin: Origin::Prompt(None) };
+        let prompt = Message {
+            id: format!("{id}/{op}"),
+            text: text(&mut random),
+            origin: Origin::Prompt(None),
+        };
         kinds.extend([Kind::TurnStarted(op), Kind::Message(prompt)]);
         for step in 1..=REQUESTS_AN_OP {
-            let text = if step == REQUESTS_AN_OP { text(&mut random) } else { String::new() };
-            kinds.push(Kind::Reply { id: format!("{id}/{op}/{step}"), text, model: Some(model.clone()), tokens });
+            let text = if step == REQUESTS_AN_OP {
+                text(&mut random)
+            } else {
+                String::new()
+            };
+            kinds.push(Kind::Reply {
+                id: format!("{id}/{op}/{step}"),
+                text,
+                model: Some(model.clone()),
+                tokens,
+            });
         }
         kinds.push(Kind::TurnEnded(Ending::Completed));
     }
     let start = MONTH_START + n * (MONTH_MS / SESSIONS);
-    let events: Vec<_> =
-        (0..).zip(kinds).map(|(seq, kind)| Event { seq, time: Time(start + seq * 1000), kind }).collect();
-    db.meet_session(&session(&id, n % 200))?;
+    let events: Vec<_> = (0..)
+        .zip(kinds)
+        .map(|(seq, kind)| Event {
+            seq,
+            time: Time(start + seq * 1000),
+            kind,
+        })
+        .collect();
+    db.add_session(&session(&id, n % 200))?;
     db.read_log(&id, &events, true)?;
     db.settle(&id, false).map(drop)
 }
 
 async fn queries(ledger: &Ledger) -> anyhow::Result<()> {
-    time(ledger, "ops list", |db| db.ops(&OpFilter { limit: 50, ..OpFilter::default() })).await?;
+    time(ledger, "ops list", |db| {
+        db.ops(&OpFilter {
+            limit: 50,
+            ..OpFilter::default()
+        })
+    })
+    .await?;
     for &by in <Grouping as clap::ValueEnum>::value_variants() {
-        let (first, last) = (jiff::civil::date(2026, 12, 1), jiff::civil::date(2026, 12, 31));
-        time(ledger, &format!("usage by {by}"), move |db| db.usage(by, Some(first), Some(last))).await?;
+        let (first, last) = (
+            jiff::civil::date(2026, 12, 1),
+            jiff::civil::date(2026, 12, 31),
+        );
+        time(ledger, &format!("usage by {by}"), move |db| {
+            db.usage(by, Some(first), Some(last))
+        })
+        .await?;
     }
     let repeated = "的".repeat(500);
     // The commonest two characters of `text`, in turns: many texts have both pairs, and none has the phrase.
     let alternating = "的丁".repeat(250);
-    for query in ["的", &repeated, &alternating, "项目", "这个项目的", "word7", "的 项目 ， word7", "没有这个"]
-    {
-        let name =
-            format!("search {} ({} characters)", query.chars().take(12).collect::<String>(), query.chars().count());
+    for query in [
+        "的",
+        &repeated,
+        &alternating,
+        "项目",
+        "这个项目的",
+        "word7",
+        "的 项目 ， word7",
+        "没有这个",
+    ] {
+        let name = format!(
+            "search {} ({} characters)",
+            query.chars().take(12).collect::<String>(),
+            query.chars().count()
+        );
         let query = std::sync::Arc::new(Query::parse(query)?);
         time(ledger, &name, move |db| db.search(&query, 0)).await?;
     }

@@ -11,19 +11,20 @@ use tokio::time::Instant;
 use crate::{
     config::DataDir,
     dsh::releases,
+    model::{Compatibility, CompatibilityState, ErrorCode, Rehearsal, Step},
     platform,
     problem::Problem,
-    records::{Compatibility, CompatibilityState, Rehearsal, Step},
     status::Status,
 };
 
 /// A rehearsal takes under half a minute, unless the machine is very busy.
-const REHEARSAL_PATIENCE: Duration = Duration::from_secs(120);
+const REHEARSAL_TIMEOUT: Duration = Duration::from_secs(120);
 const POLL: Duration = Duration::from_millis(100);
 
 fn file(data: &DataDir, release: &Version) -> PathBuf {
     let gateway = env!("CARGO_PKG_VERSION");
-    data.join("rehearsals").join(format!("dsh-{release}-gateway-{gateway}.json"))
+    data.join("rehearsals")
+        .join(format!("dsh-{release}-gateway-{gateway}.json"))
 }
 
 pub fn recorded(data: &DataDir, release: &Version) -> Option<Rehearsal> {
@@ -32,7 +33,10 @@ pub fn recorded(data: &DataDir, release: &Version) -> Option<Rehearsal> {
 
 pub fn record(data: &DataDir, release: &Version, report: &Rehearsal) -> anyhow::Result<()> {
     platform::create_private_dir(&data.join("rehearsals"))?;
-    Ok(platform::write_private(&file(data, release), serde_json::to_vec_pretty(report)?)?)
+    Ok(platform::write_private(
+        &file(data, release),
+        serde_json::to_vec_pretty(report)?,
+    )?)
 }
 
 pub fn forget(data: &DataDir, release: &Version) {
@@ -62,7 +66,10 @@ impl Feature {
     }
 
     fn refusal(self, report: &Rehearsal) -> Option<String> {
-        let step = report.steps.iter().find(|step| !step.ok && self.rests_on(step.name))?;
+        let step = report
+            .steps
+            .iter()
+            .find(|step| !step.ok && self.rests_on(step.name))?;
         let consequence = match self {
             Self::Delegating => "no task can be delegated to it",
             Self::Budgets => "no budget can be kept",
@@ -85,20 +92,22 @@ enum Standing {
     Untried,
 }
 
-/// Judges whichever release is in use.
+/// Answers for whichever release is in use.
 #[derive(Clone)]
-pub struct Judge {
+pub struct CompatibilityGate {
     pub data: DataDir,
     pub status: Status,
     /// Only a dsh that we launch can be started again on a scratch home.
     pub rehearses: bool,
 }
 
-impl Judge {
+impl CompatibilityGate {
     fn standing(&self, release: Option<&Version>) -> Standing {
         match release {
             Some(release) if releases::is_tested(release) => Standing::Tested,
-            Some(release) => recorded(&self.data, release).map_or(Standing::Untried, Standing::Rehearsed),
+            Some(release) => {
+                recorded(&self.data, release).map_or(Standing::Untried, Standing::Rehearsed)
+            }
             None => Standing::Untried,
         }
     }
@@ -107,34 +116,44 @@ impl Judge {
         self.standing(self.status.get().dsh_version.as_ref())
     }
 
-    pub fn compatibility(&self) -> Compatibility {
-        self.compatibility_of(self.status.get().dsh_version.as_ref())
+    pub fn current(&self) -> Compatibility {
+        self.of(self.status.get().dsh_version.as_ref())
     }
 
-    pub fn compatibility_of(&self, release: Option<&Version>) -> Compatibility {
+    pub fn of(&self, release: Option<&Version>) -> Compatibility {
         use CompatibilityState::{Failed, Pending, Rehearsed, Tested};
         let dsh = release.map_or("dsh".to_owned(), |release| format!("dsh {release}"));
         let (state, detail) = match self.standing(release) {
             Standing::Tested => (Tested, format!("this gateway is tested with {dsh}")),
             Standing::Rehearsed(report) if report.ok => (Rehearsed, report.summary()),
             Standing::Rehearsed(report) => (Failed, report.summary()),
-            Standing::Untried if self.rehearses => {
-                (Pending, format!("{dsh} is rehearsed on a scratch home once it has started"))
-            }
-            Standing::Untried if release.is_none() => {
-                (Pending, "the attached dsh does not name its release, and is used untried".into())
-            }
-            Standing::Untried => {
-                (Pending, format!("the attached {dsh} is used untried until `dsh-gateway rehearse --dsh PATH`"))
-            }
+            Standing::Untried if self.rehearses => (
+                Pending,
+                format!("{dsh} is rehearsed on a scratch home once it has started"),
+            ),
+            Standing::Untried if release.is_none() => (
+                Pending,
+                "the attached dsh does not name its release, and is used untried".into(),
+            ),
+            Standing::Untried => (
+                Pending,
+                format!(
+                    "the attached {dsh} is used untried until `dsh-gateway rehearse --dsh PATH`"
+                ),
+            ),
         };
         Compatibility { state, detail }
     }
 
     /// Why a feature is off, after a failed rehearsal.
     pub fn refusal(&self, feature: Feature) -> Option<Problem> {
-        let Standing::Rehearsed(report) = self.current_standing() else { return None };
-        Some(Problem::conflict("dsh_incompatible", feature.refusal(&report)?))
+        let Standing::Rehearsed(report) = self.current_standing() else {
+            return None;
+        };
+        Some(Problem::new(
+            ErrorCode::DshIncompatible,
+            feature.refusal(&report)?,
+        ))
     }
 
     pub fn is_rehearsing(&self) -> bool {
@@ -143,11 +162,11 @@ impl Judge {
 
     /// Waits for a rehearsal that is under way.
     pub async fn permit(&self, feature: Feature) -> Result<(), Problem> {
-        let deadline = Instant::now() + REHEARSAL_PATIENCE;
+        let deadline = Instant::now() + REHEARSAL_TIMEOUT;
         while self.is_rehearsing() {
             if Instant::now() > deadline {
                 let detail = "this dsh has not been rehearsed yet; the gateway's log says why";
-                return Err(Problem::unavailable("dsh_not_ready", detail));
+                return Err(Problem::new(ErrorCode::DshNotReady, detail));
             }
             tokio::time::sleep(POLL).await;
         }
@@ -158,7 +177,7 @@ impl Judge {
 #[cfg(test)]
 mod tests {
     use super::{Feature::*, *};
-    use crate::records::StepResult;
+    use crate::model::StepResult;
 
     #[test]
     fn a_failed_step_turns_off_what_rests_on_it_and_no_more() {
@@ -175,10 +194,26 @@ mod tests {
             (Step::History, &[Delegating]),
             (Step::Ledger, &[Budgets]),
         ] {
-            let steps = vec![StepResult { name, ok: false, detail: "the cause".into() }];
-            let report = Rehearsal { ok: false, dsh_version: None, steps };
-            let names_cause = |feature: &Feature| feature.refusal(&report).is_some_and(|why| why.contains("the cause"));
-            assert_eq!(all.into_iter().filter(names_cause).collect::<Vec<_>>(), expected, "{name}");
+            let steps = vec![StepResult {
+                name,
+                ok: false,
+                detail: "the cause".into(),
+            }];
+            let report = Rehearsal {
+                ok: false,
+                dsh_version: None,
+                steps,
+            };
+            let names_cause = |feature: &Feature| {
+                feature
+                    .refusal(&report)
+                    .is_some_and(|why| why.contains("the cause"))
+            };
+            assert_eq!(
+                all.into_iter().filter(names_cause).collect::<Vec<_>>(),
+                expected,
+                "{name}"
+            );
         }
     }
 }

@@ -5,13 +5,13 @@ use std::{net::TcpListener, sync::Arc};
 use semver::Version;
 
 use crate::{
-    compatibility::Judge,
+    compatibility::CompatibilityGate,
     config::{DataDir, Settings},
-    dsh::{Address, Client, Link, Probe, releases},
+    dsh::{Address, Client, Probe, Upstream, releases},
     ledger::Ledger,
+    model::{Check, Compatibility, CompatibilityState, Grade, State, Time},
     notify::Target,
     platform,
-    records::{Check, Compatibility, CompatibilityState, Grade, State, Time},
     status::Status,
     supervisor::{self, Node},
     tls::Source,
@@ -21,7 +21,7 @@ const KEY_REMEDY: &str = "Run `dsh-gateway key`, or enter a key in dsh's Setting
 
 /// The parts of a gateway that is running.
 pub struct Running<'a> {
-    pub link: &'a Link,
+    pub upstream: &'a Upstream,
     pub status: &'a Status,
     pub ledger: &'a Ledger,
     pub url: &'a str,
@@ -45,20 +45,32 @@ fn doubtful(detail: impl Into<String>, remedy: &str) -> Finding {
 }
 
 fn broken(detail: impl std::fmt::Display, remedy: &str) -> Finding {
-    (Grade::Failed, format!("{detail:#}"), Some(remedy.to_owned()))
+    (
+        Grade::Failed,
+        format!("{detail:#}"),
+        Some(remedy.to_owned()),
+    )
 }
 
 impl Doctor<'_> {
     pub async fn examine(&self, send_test_notices: bool) -> Vec<Check> {
         let (wire, client) = self.wire().await;
         let (dsh, planned_release) = self.dsh().await;
-        let status = self.running.as_ref().map(|running| running.status.clone()).unwrap_or_default();
+        let status = self
+            .running
+            .as_ref()
+            .map(|running| running.status.clone())
+            .unwrap_or_default();
         let release = status.get().dsh_version.or(planned_release);
-        let judge = Judge { data: self.data.clone(), status, rehearses: self.settings.upstream.is_none() };
+        let judge = CompatibilityGate {
+            data: self.data.clone(),
+            status,
+            rehearses: self.settings.upstream.is_none(),
+        };
         let mut findings = vec![
             ("node", self.node().await),
             ("dsh", dsh),
-            ("compatibility", compatibility(judge.compatibility_of(release.as_ref()))),
+            ("compatibility", compatibility(judge.of(release.as_ref()))),
             ("advisories", advisories(release.as_ref())),
             ("wire", wire),
             ("sandbox", sandbox().await),
@@ -68,10 +80,20 @@ impl Doctor<'_> {
             ("hana", self.hana()),
             ("ledger", self.ledger().await),
         ];
-        findings.extend(self.notifiers(send_test_notices).await.into_iter().map(|finding| ("notifier", finding)));
+        findings.extend(
+            self.notifiers(send_test_notices)
+                .await
+                .into_iter()
+                .map(|finding| ("notifier", finding)),
+        );
         findings
             .into_iter()
-            .map(|(name, (grade, detail, remedy))| Check { name: name.to_owned(), grade, detail, remedy })
+            .map(|(name, (grade, detail, remedy))| Check {
+                name: name.to_owned(),
+                grade,
+                detail,
+                remedy,
+            })
             .collect()
     }
 
@@ -81,7 +103,10 @@ impl Doctor<'_> {
         match Node::find(self.data, &needed).await {
             Ok(Some(node)) => fine(format!("{} at {}", node.version, node.path.display())),
             _ if self.settings.upstream.is_some() => fine("not needed for an attached dsh"),
-            Ok(None) => doubtful("none fits this dsh; with micromamba or conda the gateway makes its own", &remedy),
+            Ok(None) => doubtful(
+                "none fits this dsh; with micromamba or conda the gateway makes its own",
+                &remedy,
+            ),
             Err(error) => broken(error, &remedy),
         }
     }
@@ -91,47 +116,95 @@ impl Doctor<'_> {
         if let Some(upstream) = &self.settings.upstream {
             return (fine(format!("attached at {:?}", upstream.0)), None);
         }
-        let switch = self.running.as_ref().and_then(|running| running.status.get().release_switch);
+        let switch = self
+            .running
+            .as_ref()
+            .and_then(|running| running.status.get().release_switch);
         if let Some(switch) = switch.filter(|switch| switch.failed) {
-            return (broken(switch.detail, "Correct or remove `dsh-version`, and restart the gateway."), None);
+            return (
+                broken(
+                    switch.detail,
+                    "Correct or remove `dsh-version`, and restart the gateway.",
+                ),
+                None,
+            );
         }
         match supervisor::plan(self.data, self.settings, self.running.is_none()).await {
             Ok(plan) => (fine(plan.description), plan.release),
-            Err(error) => (broken(error, "Do as it says, or name a working dsh with --dsh."), None),
+            Err(error) => (
+                broken(error, "Do as it says, or name a working dsh with --dsh."),
+                None,
+            ),
         }
     }
 
     async fn wire(&self) -> (Finding, Option<Arc<Client>>) {
         let observed = |client: Arc<Client>| (calls(&client), Some(client));
-        if let Some(Running { link, status, .. }) = &self.running {
+        if let Some(Running {
+            upstream, status, ..
+        }) = &self.running
+        {
             let (facts, why) = (status.get(), status.not_ready());
             if let Some(fault) = facts.fault() {
                 return (
-                    broken(&fault.cause, "If it lasts, restart dsh; if it is a new release, upgrade dsh-gateway."),
+                    broken(
+                        &fault.cause,
+                        "If it lasts, restart dsh; if it is a new release, upgrade dsh-gateway.",
+                    ),
                     None,
                 );
             }
-            return match (link.client(), facts.state) {
+            return match (upstream.client(), facts.state) {
                 (Some(client), _) => observed(client),
-                (None, State::Starting | State::Installing) => (doubtful(why.detail, "Wait, and ask again."), None),
-                (None, State::Unobserved) => {
-                    (broken(why, "Upgrade dsh-gateway, or use a release of dsh that it is tested with."), None)
+                (None, State::Starting | State::Installing) => {
+                    (doubtful(why.detail, "Wait, and ask again."), None)
                 }
-                (None, _) => (broken(why, "Mend the cause above; the gateway keeps trying by itself."), None),
+                (None, State::Unobserved) => (
+                    broken(
+                        why,
+                        "Upgrade dsh-gateway, or use a release of dsh that it is tested with.",
+                    ),
+                    None,
+                ),
+                (None, _) => (
+                    broken(
+                        why,
+                        "Mend the cause above; the gateway keeps trying by itself.",
+                    ),
+                    None,
+                ),
             };
         }
-        let link = Link::new(self.data.join("dsh-cookie"), None);
-        link.point_at(self.settings.upstream.as_ref().map(|upstream| Address::from_url(&upstream.0.0)));
-        let Some(route) = link.route() else {
-            return (doubtful("unknown while no gateway runs", "Start `dsh-gateway`, and ask again."), None);
+        let upstream = Upstream::new(self.data.join("dsh-cookie"), None);
+        upstream.point_at(
+            self.settings
+                .upstream
+                .as_ref()
+                .map(|upstream| Address::from_url(&upstream.0.0)),
+        );
+        let Some(endpoint) = upstream.endpoint() else {
+            return (
+                doubtful(
+                    "unknown while no gateway runs",
+                    "Start `dsh-gateway`, and ask again.",
+                ),
+                None,
+            );
         };
-        match link.probe(&route).await {
+        match upstream.probe(&endpoint).await {
             Ok(Probe::Known { client, .. }) => observed(client),
-            Ok(Probe::Unknown(why)) => {
-                (broken(why, "Check that `upstream` is a dsh, of a release that the gateway is tested with."), None)
-            }
+            Ok(Probe::Unknown(why)) => (
+                broken(
+                    why,
+                    "Check that `upstream` is a dsh, of a release that the gateway is tested with.",
+                ),
+                None,
+            ),
             Err(error) => (
-                broken(error, "Start `dsh web`, and set `upstream` to the whole URL that it prints, token and all."),
+                broken(
+                    error,
+                    "Start `dsh web`, and set `upstream` to the whole URL that it prints, token and all.",
+                ),
                 None,
             ),
         }
@@ -141,9 +214,13 @@ impl Doctor<'_> {
         if let Some(running) = &self.running {
             return fine(format!("listening at {}", running.url));
         }
-        for (flag, address) in [("--listen", Some(self.settings.listen())), ("--tls-listen", self.settings.tls_listen)]
-        {
-            if let Some((address, error)) = address.and_then(|it| Some((it.0, TcpListener::bind(it.0).err()?))) {
+        for (flag, address) in [
+            ("--listen", Some(self.settings.listen())),
+            ("--tls-listen", self.settings.tls_listen),
+        ] {
+            if let Some((address, error)) =
+                address.and_then(|it| Some((it.0, TcpListener::bind(it.0).err()?)))
+            {
                 return broken(
                     format!("{address}: {error}"),
                     &format!("End what is using it, or choose another with {flag}."),
@@ -154,12 +231,15 @@ impl Doctor<'_> {
     }
 
     fn certificate(&self) -> Finding {
-        const REMEDY: &str =
-            "Renew or correct the files of `tls-cert` and `tls-key`; delete a generated tls.pem to get a new one.";
+        const REMEDY: &str = "Renew or correct the files of `tls-cert` and `tls-key`; delete a generated tls.pem to get a new one.";
         let source = Source::of(self.settings, self.data);
         let certificate = match &source {
-            _ if self.settings.tls_listen.is_none() => return fine("not needed without --tls-listen"),
-            Source::Generated(path) if !path.exists() => return fine("one is generated at the first start"),
+            _ if self.settings.tls_listen.is_none() => {
+                return fine("not needed without --tls-listen");
+            }
+            Source::Generated(path) if !path.exists() => {
+                return fine("one is generated at the first start");
+            }
             source => source.read(),
         };
         certificate.map_or_else(
@@ -181,14 +261,20 @@ impl Doctor<'_> {
     }
 
     fn hana(&self) -> Finding {
-        const REMEDY: &str = "Open any plugin's tab in Hana once, which makes the file, and check --hana-home.";
+        const REMEDY: &str =
+            "Open any plugin's tab in Hana once, which makes the file, and check --hana-home.";
         let file = self.settings.hana_key_file();
         match crate::text::read(&file) {
-            Ok(key) if !key.trim().is_empty() => fine(format!("its key file is {}", file.display())),
+            Ok(key) if !key.trim().is_empty() => {
+                fine(format!("its key file is {}", file.display()))
+            }
             Ok(_) => broken(format!("{} is empty", file.display()), REMEDY),
-            Err(error) if file.exists() => broken(error, "Run the gateway as the user who runs Hana."),
+            Err(error) if file.exists() => {
+                broken(error, "Run the gateway as the user who runs Hana.")
+            }
             Err(_)
-                if self.settings.hana_home.is_none() && !file.ancestors().nth(2).is_some_and(|home| home.exists()) =>
+                if self.settings.hana_home.is_none()
+                    && !file.ancestors().nth(2).is_some_and(|home| home.exists()) =>
             {
                 fine("Hana is not installed")
             }
@@ -199,13 +285,20 @@ impl Doctor<'_> {
     async fn ledger(&self) -> Finding {
         const REMEDY: &str = "Free some space and check the data folder's permissions. If the file is damaged, restore it from a backup.";
         let file = self.data.ledger();
-        if let Some(fault) = self.running.as_ref().and_then(|running| running.ledger.fault()) {
+        if let Some(fault) = self
+            .running
+            .as_ref()
+            .and_then(|running| running.ledger.fault())
+        {
             return broken(fault, REMEDY);
         }
         if !file.exists() {
             return fine("it is made at the first start");
         }
-        let unreadable = self.running.as_ref().map_or(0, |running| running.status.get().unreadable_sessions);
+        let unreadable = self
+            .running
+            .as_ref()
+            .map_or(0, |running| running.status.get().unreadable_sessions);
         match Ledger::verify(file.clone()).await {
             Err(error) => broken(error, REMEDY),
             Ok(()) if unreadable > 0 => doubtful(
@@ -254,13 +347,20 @@ impl Doctor<'_> {
 }
 
 fn calls(client: &Client) -> Finding {
-    let missing: Vec<_> = client.missing_calls().iter().map(ToString::to_string).collect();
+    let missing: Vec<_> = client
+        .missing_calls()
+        .iter()
+        .map(ToString::to_string)
+        .collect();
     let observed = format!("{}, observed", client.wire_name());
     if missing.is_empty() {
         return fine(observed);
     }
     let detail = format!("{observed}, but it has no call for {}", missing.join(", "));
-    doubtful(detail, "All else works. Upgrade dsh-gateway to get those back.")
+    doubtful(
+        detail,
+        "All else works. Upgrade dsh-gateway to get those back.",
+    )
 }
 
 fn compatibility(Compatibility { state, detail }: Compatibility) -> Finding {
@@ -275,18 +375,30 @@ fn compatibility(Compatibility { state, detail }: Compatibility) -> Finding {
 }
 
 fn advisories(release: Option<&Version>) -> Finding {
-    let Some(release) = release else { return fine("none can be named while dsh's release is unknown") };
+    let Some(release) = release else {
+        return fine("none can be named while dsh's release is unknown");
+    };
     let advisories = releases::advisories(release);
     if advisories.is_empty() {
         return fine(format!("this gateway knows of none for dsh {release}"));
     }
-    let lines: Vec<_> = advisories.iter().map(|advisory| format!("{}: {}", advisory.id, advisory.summary)).collect();
+    let lines: Vec<_> = advisories
+        .iter()
+        .map(|advisory| format!("{}: {}", advisory.id, advisory.summary))
+        .collect();
     let detail = format!("dsh {release} is affected by\n{}", lines.join("\n"));
-    doubtful(detail, "Upgrade dsh. For one in the data folder, set `dsh-version = \"latest\"` and restart.")
+    doubtful(
+        detail,
+        "Upgrade dsh. For one in the data folder, set `dsh-version = \"latest\"` and restart.",
+    )
 }
 
 async fn sandbox() -> Finding {
-    match tokio::task::spawn_blocking(platform::sandbox_backend).await.ok().flatten() {
+    match tokio::task::spawn_blocking(platform::sandbox_backend)
+        .await
+        .ok()
+        .flatten()
+    {
         Some(backend) => fine(backend),
         None => broken(
             "there is no backend, so dsh's commands fail unless each is approved",
@@ -297,11 +409,15 @@ async fn sandbox() -> Finding {
 
 async fn key(client: Option<Arc<Client>>) -> Finding {
     let Some(client) = client else {
-        let in_environment = std::env::var_os("DEEPSEEK_API_KEY").is_some_and(|key| !key.is_empty());
+        let in_environment =
+            std::env::var_os("DEEPSEEK_API_KEY").is_some_and(|key| !key.is_empty());
         return if in_environment {
             fine("DEEPSEEK_API_KEY is set")
         } else {
-            doubtful("not in the environment, and dsh cannot be asked for a saved one", KEY_REMEDY)
+            doubtful(
+                "not in the environment, and dsh cannot be asked for a saved one",
+                KEY_REMEDY,
+            )
         };
     };
     match client.key_source().await {

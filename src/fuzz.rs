@@ -26,7 +26,10 @@ const SPLINTERS: [&str; 20] = [
 
 /// Calls `parse` with each sample, and then with damaged copies of them.
 pub fn damaged(samples: &[&str], mut parse: impl FnMut(&str)) {
-    let rounds = std::env::var("FUZZ_ROUNDS").ok().and_then(|rounds| rounds.parse().ok()).unwrap_or(3000);
+    let rounds = std::env::var("FUZZ_ROUNDS")
+        .ok()
+        .and_then(|rounds| rounds.parse().ok())
+        .unwrap_or(3000);
     let mut random = fastrand::Rng::with_seed(rounds);
     samples.iter().for_each(|sample| parse(sample));
     for _ in 0..rounds {
@@ -37,7 +40,11 @@ pub fn damaged(samples: &[&str], mut parse: impl FnMut(&str)) {
             let in_word = |byte: &&u8| byte.is_ascii_alphanumeric() || b"-_".contains(byte);
             let word = at - bytes[..at].iter().rev().take_while(in_word).count()
                 ..at + bytes[at..].iter().take_while(in_word).count();
-            let range = if random.bool() { word } else { at..(at + random.usize(..8)).min(bytes.len()) };
+            let range = if random.bool() {
+                word
+            } else {
+                at..(at + random.usize(..8)).min(bytes.len())
+            };
             let donor = samples[random.usize(..samples.len())].as_bytes();
             let from = random.usize(..=donor.len());
             let graft = match random.u8(..4) {

@@ -6,10 +6,9 @@
 #[cfg(test)]
 mod fuzz;
 mod metrics;
-pub mod money;
+pub mod model;
 mod platform;
 mod problem;
-pub mod records;
 mod secret;
 mod status;
 mod text;

@@ -20,23 +20,45 @@ pub struct Metrics {
 impl Metrics {
     pub fn count_response(&self, status: u16, took: Duration) {
         let micros = took.as_micros() as u64;
-        let bucket = BUCKETS_MS.iter().position(|ms| micros <= ms * 1000).map(|at| &self.within[at]);
-        for counter in bucket.into_iter().chain([&self.responses[usize::from(status / 100).min(5)]]) {
+        let bucket = BUCKETS_MS
+            .iter()
+            .position(|ms| micros <= ms * 1000)
+            .map(|at| &self.within[at]);
+        for counter in bucket
+            .into_iter()
+            .chain([&self.responses[usize::from(status / 100).min(5)]])
+        {
             counter.fetch_add(1, Relaxed);
         }
         self.total_micros.fetch_add(micros, Relaxed);
     }
 
     pub fn write(&self, page: &mut Page) {
-        let responses =
-            self.responses.iter().enumerate().skip(1).map(|(digit, count)| (format!("{digit}xx"), count.load(Relaxed)));
-        page.family("responses_total", "counter", "Responses, by class of status").each("status", responses.clone());
+        let responses = self
+            .responses
+            .iter()
+            .enumerate()
+            .skip(1)
+            .map(|(digit, count)| (format!("{digit}xx"), count.load(Relaxed)));
+        page.family(
+            "responses_total",
+            "counter",
+            "Responses, by class of status",
+        )
+        .each("status", responses.clone());
         let total: u64 = responses.map(|(_, count)| count).sum();
-        page.family("response_seconds", "histogram", "Time until a response's head");
+        page.family(
+            "response_seconds",
+            "histogram",
+            "Time until a response's head",
+        );
         let mut below = 0;
         for (ms, count) in BUCKETS_MS.iter().zip(&self.within) {
             below += count.load(Relaxed);
-            page.sample(format_args!("_bucket{{le=\"{}\"}}", *ms as f64 / 1000.0), below);
+            page.sample(
+                format_args!("_bucket{{le=\"{}\"}}", *ms as f64 / 1000.0),
+                below,
+            );
         }
         page.sample("_bucket{le=\"+Inf\"}", total)
             .sample("_count", total)
@@ -64,7 +86,11 @@ impl Page {
         self
     }
 
-    pub fn each(&mut self, label: &str, samples: impl IntoIterator<Item = (impl Display, impl Display)>) {
+    pub fn each(
+        &mut self,
+        label: &str,
+        samples: impl IntoIterator<Item = (impl Display, impl Display)>,
+    ) {
         for (word, value) in samples {
             self.sample(format_args!("{{{label}=\"{word}\"}}"), value);
         }

@@ -5,9 +5,16 @@ use base64::{Engine, engine::general_purpose::STANDARD};
 use http::{HeaderMap, HeaderValue, StatusCode, header};
 use sha2::{Digest, Sha256};
 
-use crate::{problem::Problem, records::Language, text::escape_html};
+use crate::{
+    model::{ErrorCode, Language},
+    problem::Problem,
+    text::escape_html,
+};
 
-const STYLE: &str = concat!(include_str!("../pages/base.css"), include_str!("../pages/notice.css"));
+const STYLE: &str = concat!(
+    include_str!("../pages/base.css"),
+    include_str!("../pages/notice.css")
+);
 const LOGIN_SCRIPT: &str = include_str!("../pages/login.js");
 
 macro_rules! assets {
@@ -17,7 +24,10 @@ macro_rules! assets {
 const ASSETS: &[(&str, &str)] = assets! {
     "api.js" "approval.js" "console.js" "devices.js" "dom.js" "format.js" "frame.js" "link.js" "ops.js" "search.js" "spend.js" "state.js"
 };
-const CONSOLE_STYLE: &str = concat!(include_str!("../pages/base.css"), include_str!("../pages/console/console.css"));
+const CONSOLE_STYLE: &str = concat!(
+    include_str!("../pages/base.css"),
+    include_str!("../pages/console/console.css")
+);
 const CONSOLE_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; \
     base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'";
 
@@ -38,25 +48,40 @@ fn application(assets: &str, script: &str, hana_origin: &str) -> Response {
 <title>dsh-gateway</title><link rel="icon" href="data:,"><link rel="stylesheet" href="{assets}/console.css">
 <script type="module" src="{assets}/{script}"></script><body></body></html>"#
     );
-    ([(header::CONTENT_TYPE, "text/html; charset=utf-8"), (header::CONTENT_SECURITY_POLICY, CONSOLE_POLICY)], html)
+    (
+        [
+            (header::CONTENT_TYPE, "text/html; charset=utf-8"),
+            (header::CONTENT_SECURITY_POLICY, CONSOLE_POLICY),
+        ],
+        html,
+    )
         .into_response()
 }
 
 pub fn asset(name: &str) -> Result<Response, Problem> {
-    let script =
-        ASSETS.iter().find(|(known, _)| *known == name).map(|(_, text)| ("text/javascript; charset=utf-8", *text));
-    let found = script.or((name == "console.css").then_some(("text/css; charset=utf-8", CONSOLE_STYLE)));
-    let (media_type, text) = found.ok_or_else(|| Problem::not_found("not_found", "the console has no such file"))?;
+    let script = ASSETS
+        .iter()
+        .find(|(known, _)| *known == name)
+        .map(|(_, text)| ("text/javascript; charset=utf-8", *text));
+    let found =
+        script.or((name == "console.css").then_some(("text/css; charset=utf-8", CONSOLE_STYLE)));
+    let (media_type, text) =
+        found.ok_or_else(|| Problem::new(ErrorCode::NotFound, "the console has no such file"))?;
     Ok(([(header::CONTENT_TYPE, media_type)], text).into_response())
 }
 
 /// The reader's language, if the request is a browser going to a page.
 pub fn navigation(headers: &HeaderMap) -> Option<Language> {
-    headers.get(header::ACCEPT).filter(|accept| accept.as_bytes().starts_with(b"text/html")).map(|_| language(headers))
+    headers
+        .get(header::ACCEPT)
+        .filter(|accept| accept.as_bytes().starts_with(b"text/html"))
+        .map(|_| language(headers))
 }
 
 fn language(headers: &HeaderMap) -> Language {
-    let chinese = headers.get(header::ACCEPT_LANGUAGE).is_some_and(|wanted| wanted.as_bytes().starts_with(b"zh"));
+    let chinese = headers
+        .get(header::ACCEPT_LANGUAGE)
+        .is_some_and(|wanted| wanted.as_bytes().starts_with(b"zh"));
     if chinese { Language::Zh } else { Language::En }
 }
 
@@ -68,15 +93,17 @@ pub fn login(headers: &HeaderMap) -> Response {
         "This link has been used, or is over ten minutes old. For a new one, run dsh-gateway open on the gateway's \
          machine, or dsh-gateway pair for another device.",
     );
-    let (title, failed_title) = language.pick(("正在登录…", "无法登录"), ("Logging in…", "Cannot log in"));
-    let body =
-        format!(r#"<h1 id="working">{title}</h1><div id="failed" hidden><h1>{failed_title}</h1><p>{failed}</p></div>"#);
+    let (title, failed_title) =
+        language.pick(("正在登录…", "无法登录"), ("Logging in…", "Cannot log in"));
+    let body = format!(
+        r#"<h1 id="working">{title}</h1><div id="failed" hidden><h1>{failed_title}</h1><p>{failed}</p></div>"#
+    );
     document(language, title, &body, LOGIN_SCRIPT)
 }
 
 /// While dsh is away the page reloads itself, and so becomes dsh's page once that is back.
 pub fn problem(problem: &Problem, language: Language) -> Response {
-    let waiting = problem.code.starts_with("dsh_");
+    let waiting = problem.code.means_dsh_is_away();
     let (title, hint) = match problem.status {
         _ if waiting => language.pick(
             ("正在等待 dsh", "dsh 就绪后，本页会自动恢复。"),
@@ -86,7 +113,7 @@ pub fn problem(problem: &Problem, language: Language) -> Response {
             ("请先登录", "在网关所在的电脑上运行 dsh-gateway open 获取登录链接；手机等其他设备用 dsh-gateway pair。"),
             ("Please log in", ""),
         ),
-        _ if problem.code == "bad_link" => {
+        _ if problem.code == ErrorCode::BadLink => {
             language.pick(("链接已失效", "待处理的请求都在控制台里。"), ("This link no longer works", ""))
         }
         StatusCode::FORBIDDEN => language.pick(("访问被拒绝", ""), ("Not allowed", "")),
@@ -100,7 +127,9 @@ pub fn problem(problem: &Problem, language: Language) -> Response {
     let mut response = document(language, title, &body, "");
     *response.status_mut() = problem.status;
     if waiting {
-        response.headers_mut().insert(header::REFRESH, HeaderValue::from_static("2"));
+        response
+            .headers_mut()
+            .insert(header::REFRESH, HeaderValue::from_static("2"));
     }
     response
 }

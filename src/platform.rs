@@ -11,25 +11,45 @@ pub const NODE: &str = if cfg!(windows) { "node.exe" } else { "node" };
 
 /// Where a conda environment keeps its programs.
 pub fn conda_bin(prefix: &Path) -> PathBuf {
-    if cfg!(windows) { prefix.to_owned() } else { prefix.join("bin") }
+    if cfg!(windows) {
+        prefix.to_owned()
+    } else {
+        prefix.join("bin")
+    }
 }
 
 /// What dsh confines commands with on this machine, if anything.
 pub fn sandbox_backend() -> Option<&'static str> {
     if cfg!(windows) {
-        return Some("Windows ACLs; if bash fails with E_ACCESSDENIED, dsh's file tools still work");
+        return Some(
+            "Windows ACLs; if bash fails with E_ACCESSDENIED, dsh's file tools still work",
+        );
     }
     if cfg!(target_os = "macos") {
-        return Path::new("/usr/bin/sandbox-exec").exists().then_some("sandbox-exec");
+        return Path::new("/usr/bin/sandbox-exec")
+            .exists()
+            .then_some("sandbox-exec");
     }
-    let bubblewrap = Command::new("bwrap").args(["--ro-bind", "/", "/", "true"]).output();
-    let landlock = || fs::read_to_string("/sys/kernel/security/lsm").is_ok_and(|modules| modules.contains("landlock"));
-    if bubblewrap.is_ok_and(|run| run.status.success()) { Some("bubblewrap") } else { landlock().then_some("Landlock") }
+    let bubblewrap = Command::new("bwrap")
+        .args(["--ro-bind", "/", "/", "true"])
+        .output();
+    let landlock = || {
+        fs::read_to_string("/sys/kernel/security/lsm")
+            .is_ok_and(|modules| modules.contains("landlock"))
+    };
+    if bubblewrap.is_ok_and(|run| run.status.success()) {
+        Some("bubblewrap")
+    } else {
+        landlock().then_some("Landlock")
+    }
 }
 
 /// Quotes a word for a POSIX shell or for PowerShell.
 pub fn shell_quote(word: &str) -> String {
-    format!("'{}'", word.replace('\'', if cfg!(windows) { "''" } else { r"'\''" }))
+    format!(
+        "'{}'",
+        word.replace('\'', if cfg!(windows) { "''" } else { r"'\''" })
+    )
 }
 
 /// Replaces a file in one step with one that only its owner can read.
@@ -68,7 +88,10 @@ mod os {
     use super::*;
 
     pub fn create_private_dir(path: &Path) -> io::Result<()> {
-        fs::DirBuilder::new().recursive(true).mode(0o700).create(path)
+        fs::DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(path)
     }
 
     pub fn copy_link(from: &Path, to: &Path) -> io::Result<()> {
@@ -99,7 +122,9 @@ mod os {
     /// macOS gives a process 256 descriptors unless it asks for more.
     pub fn raise_open_file_limit() {
         let mut limit = process::getrlimit(process::Resource::Nofile);
-        limit.current = limit.current.max(Some(limit.maximum.unwrap_or(u64::MAX).min(10_240)));
+        limit.current = limit
+            .current
+            .max(Some(limit.maximum.unwrap_or(u64::MAX).min(10_240)));
         if let Err(error) = process::setrlimit(process::Resource::Nofile, limit) {
             tracing::debug!(%error, "cannot raise the open file limit");
         }
@@ -117,7 +142,11 @@ mod os {
                 #[allow(unsafe_code)]
                 // SAFETY: the closure makes one system call and neither allocates nor takes a lock.
                 unsafe {
-                    command.pre_exec(|| Ok(process::set_parent_process_death_signal(Some(Signal::TERM))?));
+                    command.pre_exec(|| {
+                        Ok(process::set_parent_process_death_signal(Some(
+                            Signal::TERM,
+                        ))?)
+                    });
                 }
             }
             let child = command.process_group(0).spawn()?;
@@ -129,7 +158,9 @@ mod os {
             loop {
                 match process::wait(WaitOptions::empty()) {
                     Ok(Some((pid, status))) if pid == Pid::from_child(&child) => {
-                        return status.exit_status().unwrap_or(128 + status.terminating_signal().unwrap_or(0));
+                        return status
+                            .exit_status()
+                            .unwrap_or(128 + status.terminating_signal().unwrap_or(0));
                     }
                     Ok(_) | Err(rustix::io::Errno::INTR) => {}
                     Err(_) => return 1,
@@ -168,7 +199,10 @@ mod os {
     #[link(name = "kernel32")]
     unsafe extern "system" {
         fn SetHandleInformation(handle: RawHandle, mask: u32, flags: u32) -> i32;
-        safe fn SetConsoleCtrlHandler(handler: Option<extern "system" fn(u32) -> i32>, add: i32) -> i32;
+        safe fn SetConsoleCtrlHandler(
+            handler: Option<extern "system" fn(u32) -> i32>,
+            add: i32,
+        ) -> i32;
         safe fn GenerateConsoleCtrlEvent(event: u32, process_group: u32) -> i32;
     }
 
@@ -195,7 +229,11 @@ mod os {
     pub fn detach(command: &mut Command) {
         // A child inherits our own standard handles whatever it is given, and whoever reads our output would then
         // wait for the child too.
-        for handle in [io::stdin().as_raw_handle(), io::stdout().as_raw_handle(), io::stderr().as_raw_handle()] {
+        for handle in [
+            io::stdin().as_raw_handle(),
+            io::stdout().as_raw_handle(),
+            io::stderr().as_raw_handle(),
+        ] {
             // SAFETY: the call only clears a flag, and fails harmlessly on a handle that is not open.
             #[allow(unsafe_code)]
             let _ = unsafe { SetHandleInformation(handle, HANDLE_FLAG_INHERIT, 0) };
@@ -222,7 +260,11 @@ mod os {
         }
 
         pub fn wait(mut child: Child) -> i32 {
-            child.wait().ok().and_then(|status| status.code()).unwrap_or(1)
+            child
+                .wait()
+                .ok()
+                .and_then(|status| status.code())
+                .unwrap_or(1)
         }
 
         /// Ctrl-C is the one request that reaches Node here, and dsh flushes its logs on it. The

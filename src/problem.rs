@@ -1,4 +1,4 @@
-//! The one error type that reaches clients.
+//! The one error type that reaches clients. It may use `model` only.
 
 use axum::{
     Json,
@@ -6,52 +6,36 @@ use axum::{
 };
 use http::{StatusCode, header};
 
-use crate::records::ErrorBody;
+use crate::model::{ErrorBody, ErrorCode};
 
 /// A refusal or failure: a stable code, and what happened and what to do about it.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{detail}")]
 pub struct Problem {
     pub status: StatusCode,
-    pub code: &'static str,
+    pub code: ErrorCode,
     pub detail: String,
 }
 
 impl Problem {
-    pub fn new(status: StatusCode, code: &'static str, detail: impl Into<String>) -> Self {
-        Self { status, code, detail: detail.into() }
-    }
-
-    pub fn bad_request(code: &'static str, detail: impl Into<String>) -> Self {
-        Self::new(StatusCode::BAD_REQUEST, code, detail)
-    }
-
-    pub fn forbidden(code: &'static str, detail: impl Into<String>) -> Self {
-        Self::new(StatusCode::FORBIDDEN, code, detail)
-    }
-
-    pub fn not_found(code: &'static str, detail: impl Into<String>) -> Self {
-        Self::new(StatusCode::NOT_FOUND, code, detail)
-    }
-
-    pub fn conflict(code: &'static str, detail: impl Into<String>) -> Self {
-        Self::new(StatusCode::CONFLICT, code, detail)
-    }
-
-    pub fn bad_gateway(code: &'static str, detail: impl Into<String>) -> Self {
-        Self::new(StatusCode::BAD_GATEWAY, code, detail)
-    }
-
-    pub fn unavailable(code: &'static str, detail: impl Into<String>) -> Self {
-        Self::new(StatusCode::SERVICE_UNAVAILABLE, code, detail)
+    pub fn new(code: ErrorCode, detail: impl Into<String>) -> Self {
+        Self {
+            status: code.status(),
+            code,
+            detail: detail.into(),
+        }
     }
 }
 
 impl IntoResponse for Problem {
-    /// The problem rides along as an extension, so that a browser's navigation can be given a page instead.
+    /// The problem rides along as an extension, so that a browser can be given a page instead.
     fn into_response(self) -> Response {
-        let body = Json(ErrorBody { error: self.code.to_owned(), detail: self.detail.clone() });
-        let mut response = (self.status, [(header::CACHE_CONTROL, "no-store")], body).into_response();
+        let body = Json(ErrorBody {
+            error: self.code,
+            detail: self.detail.clone(),
+        });
+        let no_store = [(header::CACHE_CONTROL, "no-store")];
+        let mut response = (self.status, no_store, body).into_response();
         response.extensions_mut().insert(self);
         response
     }

@@ -6,7 +6,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
-use crate::records::Time;
+use crate::model::Time;
 
 pub fn random_bytes() -> [u8; 32] {
     let mut bytes = [0; 32];
@@ -20,7 +20,10 @@ pub fn random() -> String {
 
 /// A short unique id such as `op_3f9c0a51d27b48e6`.
 pub fn new_id(prefix: &str) -> String {
-    format!("{prefix}_{:016x}", getrandom::u64().expect("the operating system provides randomness"))
+    format!(
+        "{prefix}_{:016x}",
+        getrandom::u64().expect("the operating system provides randomness")
+    )
 }
 
 pub fn digest(bytes: impl AsRef<[u8]>) -> String {
@@ -57,8 +60,9 @@ pub fn seal(key: &str, purpose: &str, value: &impl Serialize, expires_at: Time) 
 }
 
 pub fn unseal<T: DeserializeOwned>(key: &str, purpose: &str, sealed: &str) -> Option<T> {
-    let (body, _) =
-        sealed.split_once('.').filter(|(body, given)| same(given, &sign(key, &format!("{purpose} {body}"))))?;
+    let (body, _) = sealed
+        .split_once('.')
+        .filter(|(body, given)| same(given, &sign(key, &format!("{purpose} {body}"))))?;
     let (value, expires_at): (T, i64) = serde_json::from_slice(&decode(body)?).ok()?;
     (expires_at > Time::now().0).then_some(value)
 }
@@ -76,7 +80,10 @@ mod tests {
         assert_eq!(unseal::<i32>("key", "frame", &sealed(-1)), None);
         let valid = sealed(3_600_000);
         crate::fuzz::damaged(&[&valid], |damaged| {
-            assert_eq!(unseal::<i32>("key", "frame", damaged).is_some(), damaged == valid)
+            assert_eq!(
+                unseal::<i32>("key", "frame", damaged).is_some(),
+                damaged == valid
+            )
         });
     }
 }

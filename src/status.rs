@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use tokio::{sync::watch, time::Instant};
 
 use crate::{
+    model::{Backfill, ErrorCode, State},
     problem::Problem,
-    records::{Backfill, State},
 };
 
 #[derive(Clone, Debug, Default)]
@@ -47,17 +47,25 @@ pub struct ReleaseSwitch {
 impl Facts {
     /// What is wrong with a dsh that is connected.
     pub fn fault(&self) -> Option<&Fault> {
-        let fault = self.heartbeat_fault.as_ref().or(self.unreadable_work.values().next());
+        let fault = self
+            .heartbeat_fault
+            .as_ref()
+            .or(self.unreadable_work.values().next());
         fault.filter(|_| self.state == State::Ready)
     }
 
     /// Since when, and why, we cannot tell what a session is doing.
     pub fn blind_to(&self, session_id: &str) -> Option<(Instant, &str)> {
         if let Some(since) = self.lost_at {
-            let unanswered = self.heartbeat_fault.as_ref().map(|fault| fault.cause.as_str());
+            let unanswered = self
+                .heartbeat_fault
+                .as_ref()
+                .map(|fault| fault.cause.as_str());
             return Some((since, self.detail.as_deref().or(unanswered)?));
         }
-        self.unreadable_work.get(session_id).map(|fault| (fault.since, fault.cause.as_str()))
+        self.unreadable_work
+            .get(session_id)
+            .map(|fault| (fault.since, fault.cause.as_str()))
     }
 
     fn note_whether_lost(&mut self) {
@@ -65,7 +73,10 @@ impl Facts {
             (Some(fault), State::Ready) => fault.state,
             (_, state) => state,
         };
-        let is_lost = matches!(state, State::Unreachable | State::Unauthorized | State::Unobserved);
+        let is_lost = matches!(
+            state,
+            State::Unreachable | State::Unauthorized | State::Unobserved
+        );
         self.lost_at = is_lost.then(|| self.lost_at.unwrap_or_else(Instant::now));
     }
 }
@@ -103,8 +114,13 @@ impl Status {
     /// Why a request that needs dsh cannot be served now.
     pub fn not_ready(&self) -> Problem {
         let facts = self.get();
-        let cause = facts.detail.or(facts.heartbeat_fault.map(|fault| fault.cause));
-        Problem::unavailable("dsh_not_ready", cause.unwrap_or_else(|| "dsh is starting".to_owned()))
+        let cause = facts
+            .detail
+            .or(facts.heartbeat_fault.map(|fault| fault.cause));
+        Problem::new(
+            ErrorCode::DshNotReady,
+            cause.unwrap_or_else(|| "dsh is starting".to_owned()),
+        )
     }
 
     pub async fn until(&self, holds: impl FnMut(&Facts) -> bool) {

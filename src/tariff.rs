@@ -13,8 +13,7 @@ use crate::{
         Price, Rates,
         values::{BeijingTime, DayRange},
     },
-    money::Money,
-    records::Time,
+    model::{Money, Time},
     secret,
 };
 
@@ -45,7 +44,13 @@ impl Tokens {
     pub const MAX: i64 = 1_000_000_000;
 
     pub fn is_plausible(&self) -> bool {
-        let counts = [self.input, self.cache_read, self.cache_write, self.output, self.reasoning];
+        let counts = [
+            self.input,
+            self.cache_read,
+            self.cache_write,
+            self.output,
+            self.reasoning,
+        ];
         counts.iter().all(|count| (0..=Self::MAX).contains(count))
     }
 }
@@ -92,28 +97,56 @@ impl Tariffs {
         let mut shipped: Shipped = toml::from_str(SHIPPED).expect("the shipped tariffs are valid");
         let mut user_prices = user_prices.to_vec();
         user_prices.sort_by_key(|price| price.from);
-        let fingerprint = secret::digest(format!("{SHIPPED}{user_prices:?}{holidays:?}{workdays:?}"));
+        let fingerprint =
+            secret::digest(format!("{SHIPPED}{user_prices:?}{holidays:?}{workdays:?}"));
         let mut prices = HashMap::<_, Vec<_>>::new();
         for price in shipped.price.iter().chain(&user_prices) {
-            let providers = price.provider.as_deref().map_or(DEEPSEEK_PROVIDERS.to_vec(), |named| vec![named]);
+            let providers = price
+                .provider
+                .as_deref()
+                .map_or(DEEPSEEK_PROVIDERS.to_vec(), |named| vec![named]);
             for provider in providers {
                 for model in &price.model {
-                    prices.entry((provider.to_lowercase(), model.to_lowercase())).or_default().push(price.clone());
+                    prices
+                        .entry((provider.to_lowercase(), model.to_lowercase()))
+                        .or_default()
+                        .push(price.clone());
                 }
             }
         }
         shipped.holidays.extend_from_slice(holidays);
-        let Shipped { checked, peak, holidays, .. } = shipped;
-        Self { checked, fingerprint, prices, peak, holidays, workdays: workdays.to_vec() }
+        let Shipped {
+            checked,
+            peak,
+            holidays,
+            ..
+        } = shipped;
+        Self {
+            checked,
+            fingerprint,
+            prices,
+            peak,
+            holidays,
+            workdays: workdays.to_vec(),
+        }
     }
 
     /// `None` if there is no price for this provider and model at that time.
     pub fn cost(&self, provider: &str, model: &str, time: Time, tokens: Tokens) -> Option<Cost> {
         let at = in_beijing(time);
-        let prices = self.prices.get(&(provider.to_lowercase(), model.to_lowercase()))?;
-        let price = prices.iter().rfind(|price| price.from.is_none_or(|from| from.0 <= at))?;
+        let prices = self
+            .prices
+            .get(&(provider.to_lowercase(), model.to_lowercase()))?;
+        let price = prices
+            .iter()
+            .rfind(|price| price.from.is_none_or(|from| from.0 <= at))?;
         let peak = price.peak.filter(|_| self.is_peak(at));
-        let Rates { hit, miss, write, output } = peak.unwrap_or(price.off_peak());
+        let Rates {
+            hit,
+            miss,
+            write,
+            output,
+        } = peak.unwrap_or(price.off_peak());
         Some(Cost {
             hit: hit.times(tokens.cache_read),
             miss: miss.times(tokens.input) + write.unwrap_or(miss).times(tokens.cache_write),
@@ -124,10 +157,16 @@ impl Tariffs {
 
     fn is_peak(&self, at: DateTime) -> bool {
         let weekend = matches!(at.weekday(), Weekday::Saturday | Weekday::Sunday);
-        self.peak.iter().rfind(|rule| rule.from.0 <= at).is_some_and(|rule| {
-            let in_hours = rule.hours.iter().any(|&(from, to)| (from..to).contains(&at.hour()));
-            in_hours && (rule.weekends || !weekend) && !self.is_holiday(at.date())
-        })
+        self.peak
+            .iter()
+            .rfind(|rule| rule.from.0 <= at)
+            .is_some_and(|rule| {
+                let in_hours = rule
+                    .hours
+                    .iter()
+                    .any(|&(from, to)| (from..to).contains(&at.hour()));
+                in_hours && (rule.weekends || !weekend) && !self.is_holiday(at.date())
+            })
     }
 
     fn is_holiday(&self, day: Date) -> bool {
@@ -147,12 +186,25 @@ mod tests {
     use super::*;
     use crate::config::Settings;
 
-    const SAMPLE: Tokens =
-        Tokens { cache_read: 1_000_000, input: 100_000, output: 10_000, cache_write: 0, reasoning: 9 };
+    const SAMPLE: Tokens = Tokens {
+        cache_read: 1_000_000,
+        input: 100_000,
+        output: 10_000,
+        cache_write: 0,
+        reasoning: 9,
+    };
 
-    fn yuan(tariffs: &Tariffs, provider: &str, model: &str, beijing: &str, tokens: Tokens) -> Option<String> {
+    fn yuan(
+        tariffs: &Tariffs,
+        provider: &str,
+        model: &str,
+        beijing: &str,
+        tokens: Tokens,
+    ) -> Option<String> {
         let time = Time::try_from(format!("{beijing}+08:00")).unwrap();
-        tariffs.cost(provider, model, time, tokens).map(|cost| (cost.hit + cost.miss + cost.output).to_string())
+        tariffs
+            .cost(provider, model, time, tokens)
+            .map(|cost| (cost.hit + cost.miss + cost.output).to_string())
     }
 
     #[test]
@@ -172,12 +224,28 @@ mod tests {
             ("2027-01-01T10:00", "deepseek-v4-pro", "0.735"),
         ] {
             for provider in DEEPSEEK_PROVIDERS {
-                assert_eq!(yuan(&tariffs, provider, model, at, SAMPLE).unwrap(), expected, "{model} at {at}");
+                assert_eq!(
+                    yuan(&tariffs, provider, model, at, SAMPLE).unwrap(),
+                    expected,
+                    "{model} at {at}"
+                );
             }
         }
-        let small = Tokens { cache_read: 9344, input: 227, output: 5, ..Tokens::default() };
+        let small = Tokens {
+            cache_read: 9344,
+            input: 227,
+            output: 5,
+            ..Tokens::default()
+        };
         assert_eq!(
-            yuan(&tariffs, "deepseek-official", "deepseek-flash", "2026-12-31T20:00", small).unwrap(),
+            yuan(
+                &tariffs,
+                "deepseek-official",
+                "deepseek-flash",
+                "2026-12-31T20:00",
+                small
+            )
+            .unwrap(),
             "0.00043388"
         );
     }
@@ -185,8 +253,26 @@ mod tests {
     #[test]
     fn an_unknown_provider_or_model_is_unpriced() {
         let tariffs = Tariffs::default();
-        assert_eq!(yuan(&tariffs, "reseller", "deepseek-flash", "2026-12-31T10:00", SAMPLE), None);
-        assert_eq!(yuan(&tariffs, "deepseek-official", "deepseek-flash-2", "2026-12-31T10:00", SAMPLE), None);
+        assert_eq!(
+            yuan(
+                &tariffs,
+                "reseller",
+                "deepseek-flash",
+                "2026-12-31T10:00",
+                SAMPLE
+            ),
+            None
+        );
+        assert_eq!(
+            yuan(
+                &tariffs,
+                "deepseek-official",
+                "deepseek-flash-2",
+                "2026-12-31T10:00",
+                SAMPLE
+            ),
+            None
+        );
     }
 
     #[test]
@@ -202,7 +288,10 @@ mod tests {
         .unwrap();
         let tariffs = Tariffs::new(&settings.price, &settings.holidays, &settings.workdays);
         let official = |model, at| yuan(&tariffs, "deepseek-official", model, at, SAMPLE).unwrap();
-        assert_eq!(yuan(&tariffs, "reseller", "glm", "2026-12-31T10:00", SAMPLE).unwrap(), "1.23");
+        assert_eq!(
+            yuan(&tariffs, "reseller", "glm", "2026-12-31T10:00", SAMPLE).unwrap(),
+            "1.23"
+        );
         assert_eq!(official("deepseek-v4-pro", "2026-08-31T10:00"), "1.47");
         assert_eq!(official("deepseek-v4-pro", "2026-09-01T10:00"), "1");
         assert_eq!(official("deepseek-flash", "2026-12-30T10:00"), "0.16");

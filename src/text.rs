@@ -21,7 +21,10 @@ pub fn cut(text: &str, max: usize) -> String {
     if text.chars().nth(max).is_none() {
         return text.to_owned();
     }
-    text.chars().take(max.saturating_sub(1)).chain(['…']).collect()
+    text.chars()
+        .take(max.saturating_sub(1))
+        .chain(['…'])
+        .collect()
 }
 
 /// [`cut`], with each run of white space as one space.
@@ -34,8 +37,7 @@ pub fn one_line(text: &str, max: usize) -> String {
 pub fn visible(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for c in text.replace("\r\n", "\n").chars() {
-        let reorders =
-            matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        let reorders = matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
         if reorders || c.is_control() && c != '\n' && c != '\t' {
             shown.push_str(&format!("\\u{:04x}", u32::from(c)));
         } else {
@@ -46,7 +48,10 @@ pub fn visible(text: &str) -> String {
 }
 
 pub fn escape_html(text: &str) -> String {
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+    text.replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;")
+        .replace('"', "&quot;")
 }
 
 #[cfg(test)]
@@ -62,8 +67,14 @@ mod tests {
 
     #[test]
     fn escapes_and_direction_marks_are_spelled_out() {
-        assert_eq!(visible("1\u{200f}\u{200e}\u{61c}2"), "1\\u200f\\u200e\\u061c2");
-        assert_eq!(visible("a\x1b[2J\r\u{9b}\u{202e}b\r\n\tc"), "a\\u001b[2J\\u000d\\u009b\\u202eb\n\tc");
+        assert_eq!(
+            visible("1\u{200f}\u{200e}\u{61c}2"),
+            "1\\u200f\\u200e\\u061c2"
+        );
+        assert_eq!(
+            visible("a\x1b[2J\r\u{9b}\u{202e}b\r\n\tc"),
+            "a\\u001b[2J\\u000d\\u009b\\u202eb\n\tc"
+        );
     }
 
     #[test]

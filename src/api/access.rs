@@ -12,17 +12,17 @@ use url::form_urlencoded;
 use super::{App, Shared, extract::Body};
 use crate::{
     gate::{Identity, Peer, Place, SURFACE_QUERY, Visitor},
+    model::{ErrorCode, LinkRequest, LoginLink},
     pages,
     problem::Problem,
-    records::{LinkRequest, LoginLink},
 };
 
 /// A cookie must not be able to mint a way back in that would outlive its own revocation.
 pub fn require_adapter(visitor: &Visitor) -> Result<(), Problem> {
     match visitor.identity {
         Identity::Adapter => Ok(()),
-        _ => Err(Problem::forbidden(
-            "token_required",
+        _ => Err(Problem::new(
+            ErrorCode::TokenRequired,
             "this needs the bearer token; use the command line on the gateway's machine",
         )),
     }
@@ -30,7 +30,11 @@ pub fn require_adapter(visitor: &Visitor) -> Result<(), Problem> {
 
 pub fn login_link(app: &App, base: &str) -> LoginLink {
     let (code, expires_at) = app.gate.devices.new_code();
-    LoginLink { url: format!("{base}/gateway/login#{code}"), expires_at, fingerprint: None }
+    LoginLink {
+        url: format!("{base}/gateway/login#{code}"),
+        expires_at,
+        fingerprint: None,
+    }
 }
 
 pub async fn new_link(
@@ -39,16 +43,30 @@ pub async fn new_link(
     request: Request,
 ) -> Result<Json<LoginLink>, Problem> {
     require_adapter(&visitor)?;
-    if !Body::<LinkRequest>::from_request(request, &()).await?.0.remote {
+    if !Body::<LinkRequest>::from_request(request, &())
+        .await?
+        .0
+        .remote
+    {
         return Ok(Json(login_link(&app, &app.local_url)));
     }
     let detail = "other devices cannot reach this gateway; start it with --tls-listen 0.0.0.0:3443, or with --public-url behind a front proxy";
-    let base = app.remote_url().ok_or_else(|| Problem::conflict("no_public_address", detail))?;
+    let base = app
+        .remote_url()
+        .ok_or_else(|| Problem::new(ErrorCode::NoPublicAddress, detail))?;
     // At another port, the device most likely meets a front proxy's certificate instead.
-    let port = url::Url::parse(&base).ok().and_then(|base| base.port_or_known_default());
-    let fingerprint =
-        app.tls.as_ref().filter(|tls| port == Some(tls.port())).map(|tls| tls.certificate().fingerprint.clone());
-    Ok(Json(LoginLink { fingerprint, ..login_link(&app, &base) }))
+    let port = url::Url::parse(&base)
+        .ok()
+        .and_then(|base| base.port_or_known_default());
+    let fingerprint = app
+        .tls
+        .as_ref()
+        .filter(|tls| port == Some(tls.port()))
+        .map(|tls| tls.certificate().fingerprint.clone());
+    Ok(Json(LoginLink {
+        fingerprint,
+        ..login_link(&app, &base)
+    }))
 }
 
 pub async fn login_page(headers: HeaderMap) -> Response {
@@ -57,7 +75,10 @@ pub async fn login_page(headers: HeaderMap) -> Response {
 
 /// The page of the hidden sandboxed frame in dsh's page. Its image brings the preview cookie.
 pub async fn preview_frame(State(app): Shared, visitor: Extension<Visitor>) -> Html<String> {
-    Html(format!(r#"<!doctype html><img src="{}">"#, app.gate.preview_ticket(&visitor)))
+    Html(format!(
+        r#"<!doctype html><img src="{}">"#,
+        app.gate.preview_ticket(&visitor)
+    ))
 }
 
 #[derive(Deserialize)]
@@ -71,15 +92,29 @@ pub async fn log_in(
     headers: HeaderMap,
     Body(login): Body<Login, 1024>,
 ) -> Result<Response, Problem> {
-    let agent = headers.get(header::USER_AGENT).and_then(|agent| agent.to_str().ok()).unwrap_or_default();
-    let secret = app.gate.devices.log_in(&login.code, device_name(agent), peer.address).await?;
-    Ok((StatusCode::NO_CONTENT, [(header::SET_COOKIE, app.gate.browser_cookie(&secret, place)?)]).into_response())
+    let agent = headers
+        .get(header::USER_AGENT)
+        .and_then(|agent| agent.to_str().ok())
+        .unwrap_or_default();
+    let secret = app
+        .gate
+        .devices
+        .log_in(&login.code, device_name(agent), peer.address)
+        .await?;
+    Ok((
+        StatusCode::NO_CONTENT,
+        [(header::SET_COOKIE, app.gate.browser_cookie(&secret, place)?)],
+    )
+        .into_response())
 }
 
 /// Enough for an owner to tell their own devices apart. Each list is in the order in which browsers imitate one another.
 fn device_name(user_agent: &str) -> String {
     let first = |names: &[(&str, &'static str)]| {
-        names.iter().find(|(sign, _)| user_agent.contains(sign)).map(|(_, name)| *name)
+        names
+            .iter()
+            .find(|(sign, _)| user_agent.contains(sign))
+            .map(|(_, name)| *name)
     };
     let browser = first(&[
         ("MicroMessenger", "WeChat"),
@@ -98,17 +133,30 @@ fn device_name(user_agent: &str) -> String {
         ("Mac OS", "macOS"),
         ("Linux", "Linux"),
     ]);
-    [browser.or(Some("Browser")), system].into_iter().flatten().collect::<Vec<_>>().join(" · ")
+    [browser.or(Some("Browser")), system]
+        .into_iter()
+        .flatten()
+        .collect::<Vec<_>>()
+        .join(" · ")
 }
 
 /// Trades a surface session for a frame cookie. If the token was in the address, also returns an address without it.
 pub fn enter_frame(app: &App, uri: &Uri) -> Result<(HeaderValue, Option<String>), Problem> {
     let parameter = |name: &str| {
-        form_urlencoded::parse(uri.query()?.as_bytes()).find(|(key, _)| key == name).map(|(_, value)| value)
+        form_urlencoded::parse(uri.query()?.as_bytes())
+            .find(|(key, _)| key == name)
+            .map(|(_, value)| value)
     };
     let cookie = app.gate.frame_cookie(parameter("hanaOrigin").as_deref())?;
     // Only `session` is carried over: Hana's addresses also hold its owner token.
-    let session = parameter("session")
-        .map(|id| format!("?session={}", form_urlencoded::byte_serialize(id.as_bytes()).collect::<String>()));
-    Ok((cookie, parameter(SURFACE_QUERY).map(|_| format!("{}{}", uri.path(), session.unwrap_or_default()))))
+    let session = parameter("session").map(|id| {
+        format!(
+            "?session={}",
+            form_urlencoded::byte_serialize(id.as_bytes()).collect::<String>()
+        )
+    });
+    Ok((
+        cookie,
+        parameter(SURFACE_QUERY).map(|_| format!("{}{}", uri.path(), session.unwrap_or_default())),
+    ))
 }

@@ -14,10 +14,10 @@ use super::{
 };
 use crate::{
     gate::Visitor,
-    notify::link::{self, Grant},
+    model::{Approval, Decision, ErrorCode, Verdict},
+    notify::approval_url::{self, Grant},
     pages,
     problem::Problem,
-    records::{Approval, Decision, Verdict},
 };
 
 /// Present if the browser is also logged in.
@@ -35,34 +35,62 @@ pub struct View {
 
 fn grant(app: &App, token: &str) -> Result<Grant, Problem> {
     app.signer.open(token).ok_or_else(|| {
-        Problem::forbidden("bad_link", "this link has expired or is not whole; the console lists what is pending")
+        Problem::new(
+            ErrorCode::BadLink,
+            "this link has expired or is not whole; the console lists what is pending",
+        )
     })
 }
 
 fn view(mut approval: Approval, grant: &Grant, paired: bool) -> View {
     let hidden = !paired && !grant.sees_details;
     if hidden {
-        approval = Approval { cwd: None, args: Default::default(), reason: None, questions: None, ..approval };
+        approval = Approval {
+            cwd: None,
+            args: Default::default(),
+            reason: None,
+            questions: None,
+            ..approval
+        };
     }
     if !paired {
         approval.decided_by = None;
     }
-    View { may_allow: (paired || grant.may_allow) && !approval.args.is_null(), approval, hidden, paired }
+    View {
+        may_allow: (paired || grant.may_allow) && !approval.args.is_null(),
+        approval,
+        hidden,
+        paired,
+    }
 }
 
 pub async fn page(State(app): Shared, Id(token): Id) -> Result<Response, Problem> {
     grant(&app, &token)?;
-    Ok(pages::approval(&format!("{}{token}/assets", link::PATH)))
+    Ok(pages::approval(&format!(
+        "{}{token}/assets",
+        approval_url::PATH
+    )))
 }
 
-pub async fn asset(State(app): Shared, Path((token, name)): Path<(String, String)>) -> Result<Response, Problem> {
+pub async fn asset(
+    State(app): Shared,
+    Path((token, name)): Path<(String, String)>,
+) -> Result<Response, Problem> {
     grant(&app, &token)?;
     pages::asset(&name)
 }
 
-pub async fn state(State(app): Shared, paired: Paired, Id(token): Id) -> Result<Json<View>, Problem> {
+pub async fn state(
+    State(app): Shared,
+    paired: Paired,
+    Id(token): Id,
+) -> Result<Json<View>, Problem> {
     let grant = grant(&app, &token)?;
-    Ok(Json(view(app.decider.find(&grant.approval_id).await?, &grant, paired.is_some())))
+    Ok(Json(view(
+        app.decider.find(&grant.approval_id).await?,
+        &grant,
+        paired.is_some(),
+    )))
 }
 
 /// An answer to a question counts as allowing: it can approve a plan, or tell the agent anything.
@@ -73,18 +101,31 @@ pub async fn decide(
     Body(decision): Body<Decision, 65_536>,
 ) -> Result<Json<View>, Problem> {
     let grant = grant(&app, &token)?;
-    let may_allow = view(app.decider.find(&grant.approval_id).await?, &grant, paired.is_some()).may_allow;
+    let may_allow = view(
+        app.decider.find(&grant.approval_id).await?,
+        &grant,
+        paired.is_some(),
+    )
+    .may_allow;
     if !may_allow && decision.outcome != Some(Verdict::Rejected) {
-        return Err(Problem::forbidden(
-            "pairing_required",
+        return Err(Problem::new(
+            ErrorCode::PairingRequired,
             "this link alone can only reject; open it on a paired device to allow",
         ));
     }
-    let by = paired.as_ref().map_or_else(|| format!("a {} link", grant.via), |visitor| visitor.identity.name());
-    let decided =
-        app.decider.decide(&grant.approval_id, decision, &by).await.map_err(|problem| match problem.code {
+    let by = paired.as_ref().map_or_else(
+        || format!("a {} link", grant.via),
+        |visitor| visitor.identity.name(),
+    );
+    let decided = app
+        .decider
+        .decide(&grant.approval_id, decision, &by)
+        .await
+        .map_err(|problem| match problem.code {
             // Who decided is not for whoever holds the link.
-            "already_decided" if paired.is_none() => Problem::conflict(problem.code, "this was already decided"),
+            ErrorCode::AlreadyDecided if paired.is_none() => {
+                Problem::new(problem.code, "this was already decided")
+            }
             _ => problem,
         })?;
     Ok(Json(view(decided, &grant, paired.is_some())))

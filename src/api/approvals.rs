@@ -8,12 +8,14 @@ use super::{
 };
 use crate::{
     gate::Visitor,
+    model::{Approval, ApprovalList, Decision},
     problem::Problem,
-    records::{Approval, ApprovalList, Decision},
 };
 
 pub async fn list(State(app): Shared) -> Result<Json<ApprovalList>, Problem> {
-    Ok(Json(ApprovalList { approvals: app.ledger.read(|db| db.pending_approvals()).await? }))
+    Ok(Json(ApprovalList {
+        approvals: app.ledger.read(|db| db.pending_approvals()).await?,
+    }))
 }
 
 pub async fn show(State(app): Shared, Id(id): Id) -> Result<Json<Approval>, Problem> {
@@ -26,5 +28,8 @@ pub async fn decide(
     Id(id): Id,
     Body(decision): Body<Decision>,
 ) -> Result<Json<Approval>, Problem> {
-    app.decider.decide(&id, decision, &visitor.identity.name()).await.map(Json)
+    app.decider
+        .decide(&id, decision, &visitor.identity.name())
+        .await
+        .map(Json)
 }

@@ -6,8 +6,8 @@ use http::StatusCode;
 use super::{Shared, extract::Id};
 use crate::{
     gate::{Identity, Visitor},
+    model::{AuditList, DeviceList},
     problem::Problem,
-    records::{AuditList, DeviceList},
 };
 
 const AUDIT_ENTRIES: u32 = 200;
@@ -25,9 +25,18 @@ pub async fn revoke(
     Extension(visitor): Extension<Visitor>,
     Id(device_id): Id,
 ) -> Result<StatusCode, Problem> {
-    app.gate.devices.revoke(&device_id, visitor.identity.name()).await.map(|()| StatusCode::NO_CONTENT)
+    app.gate
+        .devices
+        .revoke(&device_id, visitor.identity.name())
+        .await
+        .map(|()| StatusCode::NO_CONTENT)
 }
 
 pub async fn audit(State(app): Shared) -> Result<Json<AuditList>, Problem> {
-    Ok(Json(AuditList { entries: app.ledger.read(|db| db.audit_entries(AUDIT_ENTRIES)).await? }))
+    Ok(Json(AuditList {
+        entries: app
+            .ledger
+            .read(|db| db.audit_entries(AUDIT_ENTRIES))
+            .await?,
+    }))
 }

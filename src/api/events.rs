@@ -18,7 +18,7 @@ use serde_json::json;
 use tokio::sync::{broadcast, watch};
 
 use super::{Shared, extract::Query};
-use crate::{gate::Visitor, ledger::Ledger, observer::Output, problem::Problem, records::Notice};
+use crate::{gate::Visitor, ledger::Ledger, model::Notice, observer::Output, problem::Problem};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -44,18 +44,37 @@ pub async fn stream(
 ) -> Result<impl IntoResponse, Problem> {
     let (mut changes, output) = (app.ledger.changes(), app.output.subscribe());
     changes.mark_changed();
-    let resume = headers.get("last-event-id").map(|id| String::from_utf8_lossy(id.as_bytes()).into_owned());
+    let resume = headers
+        .get("last-event-id")
+        .map(|id| String::from_utf8_lossy(id.as_bytes()).into_owned());
     // An id that is no longer kept gets every notice that is.
     let last_seq = app
         .ledger
-        .read(|db| resume.map_or_else(|| db.last_notice(), |id| Ok(db.notice_seq(&id)?.unwrap_or(0))))
+        .read(|db| {
+            resume.map_or_else(
+                || db.last_notice(),
+                |id| Ok(db.notice_seq(&id)?.unwrap_or(0)),
+            )
+        })
         .await?;
-    let subscriber =
-        Subscriber { ledger: app.ledger.clone(), changes, output, only: op_id, last_seq, unsent: VecDeque::new() };
-    let events = stream::unfold(subscriber, |mut subscriber| async { Some((subscriber.next().await?, subscriber)) });
-    let events =
-        stream::iter([Event::default().comment("")]).chain(events).take_until(visitor.welcome.cancelled_owned());
-    Ok(([("x-accel-buffering", "no")], Sse::new(events.map(Ok::<_, Infallible>)).keep_alive(KeepAlive::new())))
+    let subscriber = Subscriber {
+        ledger: app.ledger.clone(),
+        changes,
+        output,
+        only: op_id,
+        last_seq,
+        unsent: VecDeque::new(),
+    };
+    let events = stream::unfold(subscriber, |mut subscriber| async {
+        Some((subscriber.next().await?, subscriber))
+    });
+    let events = stream::iter([Event::default().comment("")])
+        .chain(events)
+        .take_until(visitor.disconnect.cancelled_owned());
+    Ok((
+        [("x-accel-buffering", "no")],
+        Sse::new(events.map(Ok::<_, Infallible>)).keep_alive(KeepAlive::new()),
+    ))
 }
 
 impl Subscriber {
@@ -64,9 +83,16 @@ impl Subscriber {
         loop {
             if let Some((seq, notice)) = self.unsent.pop_front() {
                 self.last_seq = seq;
-                if self.only.as_ref().is_none_or(|only| notice.data["opId"] == **only) {
+                if self
+                    .only
+                    .as_ref()
+                    .is_none_or(|only| notice.data["opId"] == **only)
+                {
                     return Some(
-                        Event::default().id(&notice.id).event(notice.kind.as_str()).data(json!(notice).to_string()),
+                        Event::default()
+                            .id(&notice.id)
+                            .event(notice.kind.as_str())
+                            .data(json!(notice).to_string()),
                     );
                 }
                 continue;

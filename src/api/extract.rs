@@ -7,7 +7,7 @@ use futures_util::StreamExt;
 use http::{StatusCode, header, request::Parts};
 use serde::de::DeserializeOwned;
 
-use crate::{problem::Problem, text};
+use crate::{model::ErrorCode, problem::Problem, text};
 
 /// Twice the text that fits the largest context window.
 const MAX_JSON: usize = 8 << 20;
@@ -21,22 +21,34 @@ pub struct Id(pub String);
 
 /// A whole body as text.
 pub async fn text_of(request: Request, max: usize) -> Result<String, Problem> {
-    let too_large =
-        || Problem::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", format!("the body is over {} KiB", max >> 10));
-    let declared =
-        request.headers().get(header::CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse::<usize>().ok());
+    let too_large = || {
+        Problem::new(
+            ErrorCode::TooLarge,
+            format!("the body is over {} KiB", max >> 10),
+        )
+    };
+    let declared = request
+        .headers()
+        .get(header::CONTENT_LENGTH)
+        .and_then(|length| length.to_str().ok()?.parse::<usize>().ok());
     if declared > Some(max) {
         return Err(too_large());
     }
     let (mut chunks, mut bytes) = (request.into_body().into_data_stream(), Vec::new());
-    let stalled = |_| Problem::new(StatusCode::REQUEST_TIMEOUT, "bad_body", "the request's body stalled");
-    while let Some(chunk) = tokio::time::timeout(BODY_IDLE, chunks.next()).await.map_err(stalled)? {
-        bytes.extend(chunk.map_err(|error| Problem::bad_request("bad_body", error.to_string()))?);
+    let stalled = |_| Problem {
+        status: StatusCode::REQUEST_TIMEOUT,
+        ..Problem::new(ErrorCode::BadBody, "the request's body stalled")
+    };
+    while let Some(chunk) = tokio::time::timeout(BODY_IDLE, chunks.next())
+        .await
+        .map_err(stalled)?
+    {
+        bytes.extend(chunk.map_err(|error| Problem::new(ErrorCode::BadBody, error.to_string()))?);
         if bytes.len() > max {
             return Err(too_large());
         }
     }
-    text::decode(&bytes).map_err(|error| Problem::bad_request("bad_body", error.to_string()))
+    text::decode(&bytes).map_err(|error| Problem::new(ErrorCode::BadBody, error.to_string()))
 }
 
 impl<T: DeserializeOwned, S: Sync, const MAX: usize> FromRequest<S> for Body<T, MAX> {
@@ -44,7 +56,9 @@ impl<T: DeserializeOwned, S: Sync, const MAX: usize> FromRequest<S> for Body<T, 
 
     async fn from_request(request: Request, _: &S) -> Result<Self, Problem> {
         let parsed = axum::Json::from_bytes(text_of(request, MAX).await?.as_bytes());
-        parsed.map(|axum::Json(value)| Self(value)).map_err(|rejection| bad_request(&rejection))
+        parsed
+            .map(|axum::Json(value)| Self(value))
+            .map_err(|rejection| bad_request(&rejection))
     }
 }
 
@@ -63,11 +77,15 @@ impl<S: Send + Sync> FromRequestParts<S> for Id {
 
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Problem> {
         let path = axum::extract::Path::from_request_parts(parts, state).await;
-        path.map(|path| Self(path.0)).map_err(|rejection| bad_request(&rejection))
+        path.map(|path| Self(path.0))
+            .map_err(|rejection| bad_request(&rejection))
     }
 }
 
 /// The source has serde's words, without axum's preamble.
 fn bad_request(rejection: &dyn std::error::Error) -> Problem {
-    Problem::bad_request("bad_request", text::cut(&rejection.source().unwrap_or(rejection).to_string(), 1000))
+    Problem::new(
+        ErrorCode::BadRequest,
+        text::cut(&rejection.source().unwrap_or(rejection).to_string(), 1000),
+    )
 }

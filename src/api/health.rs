@@ -8,21 +8,28 @@ use crate::{
     compatibility::Feature,
     doctor::{Doctor, Running},
     gate::Visitor,
+    model::{self, CheckList, CheckRequest, Health, Time},
     problem::Problem,
-    records::{self, CheckList, CheckRequest, Health, Time},
 };
 
 pub async fn health(State(app): Shared) -> Json<Health> {
     let facts = app.status.get();
-    let client = app.link.client();
+    let client = app.upstream.client();
     let fault = facts.fault().cloned();
     let ledger_error = app.ledger.fault();
-    let incompatibility = app.judge.refusal(Feature::Delegating).map(|problem| problem.detail);
-    let trouble = fault.as_ref().map(|fault| fault.cause.clone()).or(ledger_error.clone()).or(incompatibility);
+    let incompatibility = app
+        .compatibility
+        .refusal(Feature::Delegating)
+        .map(|problem| problem.detail);
+    let trouble = fault
+        .as_ref()
+        .map(|fault| fault.cause.clone())
+        .or(ledger_error.clone())
+        .or(incompatibility);
     let release_switch = facts.release_switch.map(|switch| switch.detail);
     let missing_calls = client.iter().flat_map(|client| client.missing_calls());
     Json(Health {
-        ok: facts.state == records::State::Ready && client.is_some() && trouble.is_none(),
+        ok: facts.state == model::State::Ready && client.is_some() && trouble.is_none(),
         port: app.port,
         timestamp: Time::now(),
         state: fault.map_or(facts.state, |fault| fault.state),
@@ -34,19 +41,38 @@ pub async fn health(State(app): Shared) -> Json<Health> {
         unreadable_sessions: facts.unreadable_sessions,
         flagged_events: app.ledger.read(|db| db.flagged_events()).await.unwrap_or(0),
         release_switch,
-        compatibility: app.judge.compatibility(),
+        compatibility: app.compatibility.current(),
         missing_calls: missing_calls.map(|call| call.to_string()).collect(),
-        unknown_events: app.link.anomalies.unknown_events(),
-        unparsed_frames: app.link.anomalies.unparsed_frames(),
+        unknown_events: app.upstream.anomalies.unknown_events(),
+        unparsed_frames: app.upstream.anomalies.unparsed_frames(),
     })
 }
 
-pub async fn doctor(State(app): Shared, Body(CheckRequest { notify }): Body<CheckRequest>) -> Json<CheckList> {
-    let running = Some(Running { link: &app.link, status: &app.status, ledger: &app.ledger, url: &app.local_url });
-    Json(CheckList { checks: Doctor { data: &app.data, settings: &app.settings, running }.examine(notify).await })
+pub async fn doctor(
+    State(app): Shared,
+    Body(CheckRequest { notify }): Body<CheckRequest>,
+) -> Json<CheckList> {
+    let running = Some(Running {
+        upstream: &app.upstream,
+        status: &app.status,
+        ledger: &app.ledger,
+        url: &app.local_url,
+    });
+    Json(CheckList {
+        checks: Doctor {
+            data: &app.data,
+            settings: &app.settings,
+            running,
+        }
+        .examine(notify)
+        .await,
+    })
 }
 
-pub async fn stop(State(app): Shared, Extension(visitor): Extension<Visitor>) -> Result<StatusCode, Problem> {
+pub async fn stop(
+    State(app): Shared,
+    Extension(visitor): Extension<Visitor>,
+) -> Result<StatusCode, Problem> {
     require_adapter(&visitor)?;
     app.stop.cancel();
     Ok(StatusCode::NO_CONTENT)

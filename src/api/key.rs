@@ -6,16 +6,18 @@ use super::{App, Shared, extract::Body};
 use crate::{
     dsh::{self, Client},
     gate::Visitor,
+    model::{ErrorCode, KeyRequest, KeyStatus},
     problem::Problem,
-    records::{KeyRequest, KeyStatus},
 };
 
 fn client(app: &App) -> Result<std::sync::Arc<Client>, Problem> {
-    app.link.client().ok_or_else(|| app.status.not_ready())
+    app.upstream.client().ok_or_else(|| app.status.not_ready())
 }
 
 pub async fn show(State(app): Shared) -> Result<Json<KeyStatus>, Problem> {
-    Ok(Json(KeyStatus { source: client(&app)?.key_source().await? }))
+    Ok(Json(KeyStatus {
+        source: client(&app)?.key_source().await?,
+    }))
 }
 
 pub async fn set(
@@ -23,12 +25,17 @@ pub async fn set(
     Extension(visitor): Extension<Visitor>,
     Body(request): Body<KeyRequest, 4096>,
 ) -> Result<Json<KeyStatus>, Problem> {
-    let key = request.checked().map_err(|why| Problem::bad_request("bad_request", why))?;
+    let key = request
+        .checked()
+        .map_err(|why| Problem::new(ErrorCode::BadRequest, why))?;
     let changed = client(&app)?.set_key(key).await;
     report(&app, &visitor, "key.set", changed).await
 }
 
-pub async fn unset(State(app): Shared, Extension(visitor): Extension<Visitor>) -> Result<Json<KeyStatus>, Problem> {
+pub async fn unset(
+    State(app): Shared,
+    Extension(visitor): Extension<Visitor>,
+) -> Result<Json<KeyStatus>, Problem> {
     let changed = client(&app)?.unset_key().await;
     report(&app, &visitor, "key.unset", changed).await
 }
@@ -44,11 +51,16 @@ async fn report(
     if matches!(changed, Err(dsh::Error::Refused { .. })) && is_from_environment {
         let detail = "this dsh takes its key from DEEPSEEK_API_KEY, and lets nothing replace it; \
                       change or remove that variable, and restart the gateway";
-        return Err(Problem::conflict("refused_by_dsh", detail));
+        return Err(Problem::new(ErrorCode::RefusedByDsh, detail));
     }
     changed?;
     let actor = visitor.identity.name();
     // A ledger that fails says so in health.
-    let _ = app.ledger.write(move |db| db.audit(action, &actor, "")).await;
-    Ok(Json(KeyStatus { source: source.unwrap_or_default() }))
+    let _ = app
+        .ledger
+        .write(move |db| db.audit(action, &actor, ""))
+        .await;
+    Ok(Json(KeyStatus {
+        source: source.unwrap_or_default(),
+    }))
 }

@@ -20,19 +20,19 @@ use axum::{
     Router,
     routing::{delete, get, post},
 };
-use http::StatusCode;
 use tokio::sync::broadcast;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 pub use self::access::{enter_frame, login_link};
 use crate::{
-    compatibility::Judge,
+    compatibility::CompatibilityGate,
     config::{DataDir, Settings},
-    dsh::Link,
+    dsh::Upstream,
     gate::Gate,
     ledger::Ledger,
     metrics::Metrics,
-    notify::link::{self, LinkSigner},
+    model::ErrorCode,
+    notify::approval_url::{self, ApprovalUrlSigner},
     observer::Output,
     ops::{Decider, Intake},
     problem::Problem,
@@ -46,11 +46,11 @@ pub struct App {
     pub settings: Settings,
     pub gate: Gate,
     pub tls: Option<Arc<Tls>>,
-    pub signer: LinkSigner,
+    pub signer: ApprovalUrlSigner,
     pub ledger: Ledger,
-    pub link: Arc<Link>,
+    pub upstream: Arc<Upstream>,
     pub status: Status,
-    pub judge: Judge,
+    pub compatibility: CompatibilityGate,
     pub decider: Arc<Decider>,
     pub intake: Arc<Intake>,
     pub output: broadcast::Sender<Output>,
@@ -66,7 +66,11 @@ pub struct App {
 impl App {
     /// The address that other devices use, if they have one.
     pub fn remote_url(&self) -> Option<String> {
-        self.settings.public_url.first().map(ToString::to_string).or_else(|| Some(self.tls.as_ref()?.url()))
+        self.settings
+            .public_url
+            .first()
+            .map(ToString::to_string)
+            .or_else(|| Some(self.tls.as_ref()?.url()))
     }
 }
 
@@ -74,16 +78,25 @@ type Shared = axum::extract::State<Arc<App>>;
 
 /// Whether a path is one of [`open_routes`].
 pub fn is_open(path: &str) -> bool {
-    path == "/gateway/login" || path.starts_with(link::PATH)
+    path == "/gateway/login" || path.starts_with(approval_url::PATH)
 }
 
 /// The routes that carry their own proof instead of a credential.
 pub fn open_routes(app: Arc<App>) -> Router {
     let router = Router::new()
-        .route("/gateway/login", get(access::login_page).post(access::log_in))
-        .route("/gateway/approval/{token}", get(approval_link::page).post(approval_link::decide))
+        .route(
+            "/gateway/login",
+            get(access::login_page).post(access::log_in),
+        )
+        .route(
+            "/gateway/approval/{token}",
+            get(approval_link::page).post(approval_link::decide),
+        )
         .route("/gateway/approval/{token}/state", get(approval_link::state))
-        .route("/gateway/approval/{token}/assets/{name}", get(approval_link::asset));
+        .route(
+            "/gateway/approval/{token}/assets/{name}",
+            get(approval_link::asset),
+        );
     with_errors(router).with_state(app)
 }
 
@@ -98,7 +111,10 @@ pub fn routes(app: Arc<App>) -> Router {
         .route("/ops/{op_id}/output", get(ops::output))
         .route("/ops/{op_id}/events", get(ops::log))
         .route("/approvals", get(approvals::list))
-        .route("/approvals/{approval_id}", get(approvals::show).post(approvals::decide))
+        .route(
+            "/approvals/{approval_id}",
+            get(approvals::show).post(approvals::decide),
+        )
         .route("/usage", get(reports::usage))
         .route("/search", get(reports::search))
         .route("/import", post(reports::import))
@@ -121,8 +137,15 @@ pub fn routes(app: Arc<App>) -> Router {
 }
 
 fn with_errors(router: Router<Arc<App>>) -> Router<Arc<App>> {
-    let wrong_method =
-        Problem::new(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", "this route does not take that method");
-    let no_route = Problem::not_found("not_found", "the gateway has no such route; see /gateway/v1/openapi.json");
-    router.method_not_allowed_fallback(|| async { wrong_method }).fallback(|| async { no_route })
+    let wrong_method = Problem::new(
+        ErrorCode::MethodNotAllowed,
+        "this route does not take that method",
+    );
+    let no_route = Problem::new(
+        ErrorCode::NotFound,
+        "the gateway has no such route; see /gateway/v1/openapi.json",
+    );
+    router
+        .method_not_allowed_fallback(|| async { wrong_method })
+        .fallback(|| async { no_route })
 }

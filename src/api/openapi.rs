@@ -9,41 +9,88 @@ use super::{
     ops::{ListQuery, ShowQuery},
     reports::{SearchQuery, UsageQuery},
 };
-use crate::records::*;
+use crate::model::*;
 
 pub async fn document() -> Json<Value> {
     let mut api = Builder::new();
-    api.route("get /webui/health", "The state of dsh and of the ledger").gives::<Health>(200);
-    api.route("get /gateway/metrics", "Prometheus text").gives_text("text/plain");
-    api.route("post ops", "Delegate a task").header("Idempotency-Key").takes::<OpRequest>().gives::<Op>(202);
-    api.route("get ops", "List ops, newest first").query::<ListQuery>().gives::<OpList>(200);
-    api.route("get ops/{opId}", "Show an op").query::<ShowQuery>().gives::<Op>(200);
-    api.route("get ops/{opId}/output", "An op's whole output").gives_text("text/plain");
-    api.route("get ops/{opId}/events", "An op's log: one {time, type, sessionId, data} a line")
-        .gives_text("application/x-ndjson");
-    api.route("post ops/{opId}/cancel", "Stop an op; harmless on one that has ended").gives::<Op>(200);
-    api.route("get approvals", "Pending approvals and questions").gives::<ApprovalList>(200);
-    api.route("get approvals/{approvalId}", "An approval, pending or not").gives::<Approval>(200);
-    api.route("post approvals/{approvalId}", "Decide; 409 if already decided")
-        .takes::<Decision>()
+    api.route("get /webui/health", "The state of dsh and of the ledger")
+        .gives::<Health>(200);
+    api.route("get /gateway/metrics", "Prometheus text")
+        .gives_text("text/plain");
+    api.route("post ops", "Delegate a task")
+        .header("Idempotency-Key")
+        .takes::<OpRequest>()
+        .gives::<Op>(202);
+    api.route("get ops", "List ops, newest first")
+        .query::<ListQuery>()
+        .gives::<OpList>(200);
+    api.route("get ops/{opId}", "Show an op")
+        .query::<ShowQuery>()
+        .gives::<Op>(200);
+    api.route("get ops/{opId}/output", "An op's whole output")
+        .gives_text("text/plain");
+    api.route(
+        "get ops/{opId}/events",
+        "An op's log: one {time, type, sessionId, data} a line",
+    )
+    .gives_text("application/x-ndjson");
+    api.route(
+        "post ops/{opId}/cancel",
+        "Stop an op; harmless on one that has ended",
+    )
+    .gives::<Op>(200);
+    api.route("get approvals", "Pending approvals and questions")
+        .gives::<ApprovalList>(200);
+    api.route("get approvals/{approvalId}", "An approval, pending or not")
         .gives::<Approval>(200);
-    api.route("get search", "Search prompts, answers and titles").query::<SearchQuery>().gives::<SearchResults>(200);
-    api.route("get usage", "Tokens and cost").query::<UsageQuery>().gives::<UsageReport>(200).gives_text("text/csv");
+    api.route(
+        "post approvals/{approvalId}",
+        "Decide; 409 if already decided",
+    )
+    .takes::<Decision>()
+    .gives::<Approval>(200);
+    api.route("get search", "Search prompts, answers and titles")
+        .query::<SearchQuery>()
+        .gives::<SearchResults>(200);
+    api.route("get usage", "Tokens and cost")
+        .query::<UsageQuery>()
+        .gives::<UsageReport>(200)
+        .gives_text("text/csv");
     api.route("get events", "Each Notice, and live text as `op.output`")
         .header("Last-Event-ID")
         .query::<EventsQuery>()
         .gives_text("text/event-stream");
-    api.route("post import", "Take in DSHana's ops.jsonl or ops.json, sent as the body").gives::<ImportReport>(200);
-    api.route("post links", "Make a login link; bearer token only").takes::<LinkRequest>().gives::<LoginLink>(200);
-    api.route("get key", "Whether dsh has an API key; never the key").gives::<KeyStatus>(200);
-    api.route("put key", "Give dsh its API key").takes::<KeyRequest>().gives::<KeyStatus>(200);
-    api.route("delete key", "Remove the key that dsh has saved").gives::<KeyStatus>(200);
-    api.route("get devices", "Logged-in devices").gives::<DeviceList>(200);
-    api.route("delete devices/{deviceId}", "Log a device out and cut its connections").gives_nothing();
-    api.route("get audit", "Logins, revocations and decisions").gives::<AuditList>(200);
-    api.route("post doctor", "Check all that the gateway depends on").takes::<CheckRequest>().gives::<CheckList>(200);
-    api.route("post stop", "Stop the gateway; bearer token only").gives_nothing();
-    api.route("get openapi.json", "This document").gives::<Value>(200);
+    api.route(
+        "post import",
+        "Take in DSHana's ops.jsonl or ops.json, sent as the body",
+    )
+    .gives::<ImportReport>(200);
+    api.route("post links", "Make a login link; bearer token only")
+        .takes::<LinkRequest>()
+        .gives::<LoginLink>(200);
+    api.route("get key", "Whether dsh has an API key; never the key")
+        .gives::<KeyStatus>(200);
+    api.route("put key", "Give dsh its API key")
+        .takes::<KeyRequest>()
+        .gives::<KeyStatus>(200);
+    api.route("delete key", "Remove the key that dsh has saved")
+        .gives::<KeyStatus>(200);
+    api.route("get devices", "Logged-in devices")
+        .gives::<DeviceList>(200);
+    api.route(
+        "delete devices/{deviceId}",
+        "Log a device out and cut its connections",
+    )
+    .gives_nothing();
+    api.route("get audit", "Logins, revocations and decisions")
+        .gives::<AuditList>(200);
+    api.route("post doctor", "Check all that the gateway depends on")
+        .takes::<CheckRequest>()
+        .gives::<CheckList>(200);
+    api.route("post stop", "Stop the gateway; bearer token only")
+        .gives_nothing();
+    api.route("get openapi.json", "This document")
+        .gives::<Value>(200);
     Json(api.finish())
 }
 
@@ -58,14 +105,21 @@ struct Builder {
 fn request_schema<T: JsonSchema>() -> Value {
     let settings = SchemaSettings::draft2020_12()
         .with(|settings| (settings.inline_subschemas, settings.meta_schema) = (true, None));
-    settings.into_generator().into_root_schema_for::<T>().to_value()
+    settings
+        .into_generator()
+        .into_root_schema_for::<T>()
+        .to_value()
 }
 
 impl Builder {
     fn new() -> Self {
-        let settings =
-            SchemaSettings::draft2020_12().with(|settings| settings.definitions_path = "/components/schemas".into());
-        Self { responses: settings.for_serialize().into_generator(), paths: json!({}), route: Default::default() }
+        let settings = SchemaSettings::draft2020_12()
+            .with(|settings| settings.definitions_path = "/components/schemas".into());
+        Self {
+            responses: settings.for_serialize().into_generator(),
+            paths: json!({}),
+            route: Default::default(),
+        }
     }
 
     fn operation(&mut self) -> &mut Value {
@@ -81,12 +135,24 @@ impl Builder {
 
     fn route(&mut self, route: &str, summary: &str) -> &mut Self {
         let (method, path) = route.split_once(' ').unwrap_or_default();
-        self.route =
-            (if path.starts_with('/') { path.to_owned() } else { format!("/gateway/v1/{path}") }, method.to_owned());
+        self.route = (
+            if path.starts_with('/') {
+                path.to_owned()
+            } else {
+                format!("/gateway/v1/{path}")
+            },
+            method.to_owned(),
+        );
         let error = json!({"description": "An error", "content": {"application/json": {"schema": self.responses.subschema_for::<ErrorBody>()}}});
-        *self.operation() = json!({"summary": summary, "parameters": [], "responses": {"default": error}});
-        for name in path.split('/').filter_map(|segment| segment.strip_prefix('{')?.strip_suffix('}')) {
-            self.parameter(json!({"name": name, "in": "path", "required": true, "schema": {"type": "string"}}));
+        *self.operation() =
+            json!({"summary": summary, "parameters": [], "responses": {"default": error}});
+        for name in path
+            .split('/')
+            .filter_map(|segment| segment.strip_prefix('{')?.strip_suffix('}'))
+        {
+            self.parameter(
+                json!({"name": name, "in": "path", "required": true, "schema": {"type": "string"}}),
+            );
         }
         self
     }
@@ -96,15 +162,18 @@ impl Builder {
     }
 
     fn query<T: JsonSchema>(&mut self) -> &mut Self {
-        for (name, schema) in request_schema::<T>()["properties"].as_object().into_iter().flatten() {
+        for (name, schema) in request_schema::<T>()["properties"]
+            .as_object()
+            .into_iter()
+            .flatten()
+        {
             self.parameter(json!({"name": name, "in": "query", "schema": schema}));
         }
         self
     }
 
     fn takes<T: JsonSchema>(&mut self) -> &mut Self {
-        self.operation()["requestBody"] =
-            json!({"required": true, "content": {"application/json": {"schema": request_schema::<T>()}}});
+        self.operation()["requestBody"] = json!({"required": true, "content": {"application/json": {"schema": request_schema::<T>()}}});
         self
     }
 

@@ -18,8 +18,8 @@ use super::{
 use crate::{
     dsh::SearchCall,
     ledger::{self, ImportedOp},
+    model::{ErrorCode, Grouping, ImportReport, SearchResults, UsageReport},
     problem::Problem,
-    records::{Grouping, ImportReport, SearchResults, UsageReport},
 };
 
 /// DSHana kept 50 ops, with their whole output in its oldest format.
@@ -52,28 +52,47 @@ pub struct SearchQuery {
     page: Option<std::num::NonZeroU32>,
 }
 
-pub async fn usage(State(app): Shared, Query(query): Query<UsageQuery>) -> Result<Response, Problem> {
+pub async fn usage(
+    State(app): Shared,
+    Query(query): Query<UsageQuery>,
+) -> Result<Response, Problem> {
     let day = |name: &str, text: Option<String>| {
-        let refusal =
-            |_| Problem::bad_request("bad_request", format!("`{name}` must be a Beijing day such as 2026-12-31"));
-        text.map(|text| Date::strptime("%Y-%m-%d", text.trim().replace('/', "-"))).transpose().map_err(refusal)
+        let refusal = |_| {
+            Problem::new(
+                ErrorCode::BadRequest,
+                format!("`{name}` must be a Beijing day such as 2026-12-31"),
+            )
+        };
+        text.map(|text| Date::strptime("%Y-%m-%d", text.trim().replace('/', "-")))
+            .transpose()
+            .map_err(refusal)
     };
     let (by, from, to) = (query.by, day("from", query.from)?, day("to", query.to)?);
     if from.zip(to).is_some_and(|(from, to)| from > to) {
-        return Err(Problem::bad_request("bad_request", "`from` is after `to`"));
+        return Err(Problem::new(ErrorCode::BadRequest, "`from` is after `to`"));
     }
     let report = app.ledger.read(move |db| db.usage(by, from, to)).await?;
     if query.format != Some(Format::Csv) {
         return Ok(Json(report).into_response());
     }
-    let csv = csv_of(&report, by).map_err(|error| Problem::unavailable("csv_failed", error.to_string()))?;
+    let csv = csv_of(&report, by)
+        .map_err(|error| Problem::new(ErrorCode::CsvFailed, error.to_string()))?;
     let name = format!("attachment; filename=\"dsh-usage-by-{by}.csv\"");
-    Ok(([(header::CONTENT_TYPE, "text/csv; charset=utf-8"), (header::CONTENT_DISPOSITION, &name)], csv).into_response())
+    Ok((
+        [
+            (header::CONTENT_TYPE, "text/csv; charset=utf-8"),
+            (header::CONTENT_DISPOSITION, &name),
+        ],
+        csv,
+    )
+        .into_response())
 }
 
 fn csv_of(report: &UsageReport, by: Grouping) -> anyhow::Result<Vec<u8>> {
     // Excel reads a file without a byte order mark in the system's code page.
-    let mut csv = csv::WriterBuilder::new().terminator(csv::Terminator::CRLF).from_writer(Vec::from("\u{feff}"));
+    let mut csv = csv::WriterBuilder::new()
+        .terminator(csv::Terminator::CRLF)
+        .from_writer(Vec::from("\u{feff}"));
     let columns = "title requests inputTokens cacheReadTokens cacheWriteTokens outputTokens reasoningTokens \
                    cacheHitRate cost unpricedRequests unmeteredRequests pricesChecked";
     csv.write_record([by.as_str()].into_iter().chain(columns.split_whitespace()))?;
@@ -88,8 +107,18 @@ fn csv_of(report: &UsageReport, by: Grouping) -> anyhow::Result<Vec<u8>> {
             it.output_tokens,
             it.reasoning_tokens,
         ];
-        let figures = (it.cache_hit_rate.map(|rate| format!("{rate:.4}")), it.cost.map(|cost| cost.to_string()));
-        csv.serialize((names, counts, figures, it.unpriced_requests, it.unmetered_requests, &report.prices_checked))?;
+        let figures = (
+            it.cache_hit_rate.map(|rate| format!("{rate:.4}")),
+            it.cost.map(|cost| cost.to_string()),
+        );
+        csv.serialize((
+            names,
+            counts,
+            figures,
+            it.unpriced_requests,
+            it.unmetered_requests,
+            &report.prices_checked,
+        ))?;
     }
     Ok(csv.into_inner()?)
 }
@@ -97,8 +126,10 @@ fn csv_of(report: &UsageReport, by: Grouping) -> anyhow::Result<Vec<u8>> {
 /// Keeps a spreadsheet from taking a cell for a formula. The full-width signs start one too in Chinese and Japanese Excel.
 fn as_text(cell: &str) -> String {
     let cell = crate::text::visible(cell);
-    let is_formula =
-        cell.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']) || cell.starts_with(['\t', '\n']);
+    let is_formula = cell
+        .trim_start()
+        .starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠'])
+        || cell.starts_with(['\t', '\n']);
     if is_formula { format!("'{cell}") } else { cell }
 }
 
@@ -107,8 +138,17 @@ async fn find(app: &App, query: &str, page: usize) -> Result<SearchResults, Prob
     Ok(app.ledger.read(move |db| db.search(&query, page)).await?)
 }
 
-pub async fn search(State(app): Shared, Query(query): Query<SearchQuery>) -> Result<Json<SearchResults>, Problem> {
-    find(&app, &query.q, query.page.map_or(0, |page| page.get() as usize - 1)).await.map(Json)
+pub async fn search(
+    State(app): Shared,
+    Query(query): Query<SearchQuery>,
+) -> Result<Json<SearchResults>, Problem> {
+    find(
+        &app,
+        &query.q,
+        query.page.map_or(0, |page| page.get() as usize - 1),
+    )
+    .await
+    .map(Json)
 }
 
 pub async fn search_box(State(app): Shared, Body(call): Body<SearchCall>) -> Json<Value> {
@@ -120,7 +160,10 @@ pub async fn import(State(app): Shared, request: Request) -> Result<Json<ImportR
     let text = text_of(request, MAX_IMPORT).await?;
     let imported = app.ledger.write(move |db| {
         let (ops, broken) = ImportedOp::parse_all(&text);
-        Ok(ImportReport { broken, ..db.import(&ops)? })
+        Ok(ImportReport {
+            broken,
+            ..db.import(&ops)?
+        })
     });
     Ok(Json(imported.await?))
 }

@@ -12,9 +12,8 @@ use anyhow::{Context, bail};
 use super::{BadUsage, client::Client};
 use crate::{
     config::{DataDir, Settings},
-    platform,
-    records::{Health, State},
-    text,
+    model::{Health, State},
+    platform, text,
 };
 
 const POLL: Duration = Duration::from_millis(100);
@@ -27,44 +26,70 @@ pub async fn connect_or_start(data: &DataDir) -> anyhow::Result<(Client, Option<
     let mut started = None;
     let log = data.join("gateway.log");
     if !data.is_locked() {
-        let settings = Settings::load(data, Settings::default()).map_err(|error| BadUsage(format!("{error:#}")))?;
+        let settings = Settings::load(data, Settings::default())
+            .map_err(|error| BadUsage(format!("{error:#}")))?;
         data.create()?;
         let mut serve = Command::new(std::env::current_exe()?);
-        serve.arg("serve").arg("--data-dir").arg(data.path()).current_dir(data.path());
+        serve
+            .arg("serve")
+            .arg("--data-dir")
+            .arg(data.path())
+            .current_dir(data.path());
         // Clients find any port through the data folder.
         if settings.listen.is_none() && TcpListener::bind(settings.listen().0).is_err() {
             serve.args(["--listen", "127.0.0.1:0"]);
         }
         // Standard output would hold a login link.
-        serve.stdin(Stdio::null()).stdout(Stdio::null()).stderr(File::create(&log)?);
+        serve
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
+            .stderr(File::create(&log)?);
         platform::detach(&mut serve);
-        started = Some(tokio::process::Command::from(serve).spawn().context("cannot start a gateway")?);
+        started = Some(
+            tokio::process::Command::from(serve)
+                .spawn()
+                .context("cannot start a gateway")?,
+        );
     }
     for _ in 0..START_POLLS {
         if let Ok(client) = Client::connect(data)
             && health(&client).await.is_ok()
         {
-            let note = format!("Started a gateway in the background; `{} stop` ends it.", client.command());
+            let note = format!(
+                "Started a gateway in the background; `{} stop` ends it.",
+                client.command()
+            );
             return Ok((client, started.map(|_| note)));
         }
         // If another command started one at the same moment, ours ends and that one serves.
-        if !data.is_locked() && started.as_mut().is_none_or(|gateway| !matches!(gateway.try_wait(), Ok(None))) {
+        if !data.is_locked()
+            && started
+                .as_mut()
+                .is_none_or(|gateway| !matches!(gateway.try_wait(), Ok(None)))
+        {
             break;
         }
         tokio::time::sleep(POLL).await;
     }
-    bail!("the gateway did not start. {}", text::read(&log).unwrap_or_default().trim())
+    bail!(
+        "the gateway did not start. {}",
+        text::read(&log).unwrap_or_default().trim()
+    )
 }
 
 pub async fn health(client: &Client) -> anyhow::Result<Health> {
-    client.json(client.get("/webui/health").timeout(Duration::from_secs(10))).await
+    client
+        .json(client.get("/webui/health").timeout(Duration::from_secs(10)))
+        .await
 }
 
 /// Waits while dsh installs or starts, passing each new step to `progress`.
 pub async fn until_ready(client: &Client, mut progress: impl FnMut(String)) -> anyhow::Result<()> {
     let (mut said, mut troubled) = (None, 0);
     loop {
-        let Health { ok, state, detail, .. } = health(client).await?;
+        let Health {
+            ok, state, detail, ..
+        } = health(client).await?;
         // If a dsh that is connected cannot do what is asked, the API says why.
         if ok || matches!(state, State::Ready) {
             return Ok(());

@@ -6,15 +6,15 @@ use serde::de::DeserializeOwned;
 
 use crate::{
     config::{Contact, DataDir, path_from_env},
-    dsh, platform,
-    records::{ErrorBody, Op},
+    dsh,
+    model::{ErrorBody, Op},
+    platform,
 };
 
 /// An error from the API.
 #[derive(Debug, thiserror::Error)]
 #[error("{}", body.detail)]
 pub struct Refusal {
-    pub status: u16,
     pub body: ErrorBody,
 }
 
@@ -30,9 +30,16 @@ impl Client {
     pub fn connect(data: &DataDir) -> anyhow::Result<Self> {
         let contact = data.contact().filter(|_| data.is_locked());
         let contact = contact.with_context(|| {
-            format!("no gateway is running on {}; start one with `dsh-gateway`", data.path().display())
+            format!(
+                "no gateway is running on {}; start one with `dsh-gateway`",
+                data.path().display()
+            )
         })?;
-        Ok(Self { http: dsh::http_client(), contact, data: data.clone() })
+        Ok(Self {
+            http: dsh::http_client(),
+            contact,
+            data: data.clone(),
+        })
     }
 
     pub fn get(&self, route: &str) -> RequestBuilder {
@@ -45,18 +52,30 @@ impl Client {
 
     /// `route` is under `/gateway/v1/` unless it starts with a slash.
     pub fn request(&self, method: Method, route: &str) -> RequestBuilder {
-        let prefix = if route.starts_with('/') { "" } else { "/gateway/v1/" };
-        self.http.request(method, format!("{}{prefix}{route}", self.contact.url)).bearer_auth(&self.contact.token)
+        let prefix = if route.starts_with('/') {
+            ""
+        } else {
+            "/gateway/v1/"
+        };
+        self.http
+            .request(method, format!("{}{prefix}{route}", self.contact.url))
+            .bearer_auth(&self.contact.token)
     }
 
     pub async fn send(&self, request: RequestBuilder) -> anyhow::Result<Response> {
-        let response = request.send().await.context("the gateway does not answer")?;
+        let response = request
+            .send()
+            .await
+            .context("the gateway does not answer")?;
         let status = response.status();
         if status.is_success() {
             return Ok(response);
         }
-        let body = response.json().await.with_context(|| format!("the gateway answered {status}"))?;
-        Err(Refusal { status: status.as_u16(), body }.into())
+        let body = response
+            .json()
+            .await
+            .with_context(|| format!("the gateway answered {status}"))?;
+        Err(Refusal { body }.into())
     }
 
     pub async fn json<T: DeserializeOwned>(&self, request: RequestBuilder) -> anyhow::Result<T> {
@@ -65,11 +84,16 @@ impl Client {
 
     /// Waits up to `seconds` for the op to end or to need a decision.
     pub async fn op(&self, op_id: &str, seconds: f64) -> anyhow::Result<Op> {
-        self.json(self.get(&format!("ops/{}", segment(op_id))).query(&[("wait", seconds)])).await
+        self.json(
+            self.get(&format!("ops/{}", segment(op_id)))
+                .query(&[("wait", seconds)]),
+        )
+        .await
     }
 
     pub async fn cancel(&self, op_id: &str) -> anyhow::Result<Op> {
-        self.json(self.post(&format!("ops/{}/cancel", segment(op_id)))).await
+        self.json(self.post(&format!("ops/{}/cancel", segment(op_id))))
+            .await
     }
 
     /// The start of a command line that reaches this same gateway.
@@ -78,7 +102,10 @@ impl Client {
         if ambient.is_ok_and(|ambient| ambient.path() == self.data.path()) {
             return "dsh-gateway".to_owned();
         }
-        format!("dsh-gateway --data-dir {}", platform::shell_quote(&self.data.path().to_string_lossy()))
+        format!(
+            "dsh-gateway --data-dir {}",
+            platform::shell_quote(&self.data.path().to_string_lossy())
+        )
     }
 
     pub async fn text(&self, request: RequestBuilder) -> anyhow::Result<String> {
@@ -88,5 +115,7 @@ impl Client {
 
 /// An id as one segment of a route, whatever it holds.
 pub fn segment(id: &str) -> String {
-    url::form_urlencoded::byte_serialize(id.trim().as_bytes()).collect::<String>().replace('+', "%20")
+    url::form_urlencoded::byte_serialize(id.trim().as_bytes())
+        .collect::<String>()
+        .replace('+', "%20")
 }

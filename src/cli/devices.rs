@@ -7,7 +7,7 @@ use super::{
     client::{Client, segment},
     print,
 };
-use crate::records::{AuditList, DeviceList, LinkRequest, LoginLink};
+use crate::model::{AuditList, DeviceList, LinkRequest, LoginLink};
 
 #[derive(clap::Args)]
 pub struct Pair {
@@ -18,22 +18,39 @@ pub struct Pair {
 
 impl Pair {
     pub async fn run(self, client: &Client) -> anyhow::Result<()> {
-        let link: LoginLink = client.json(client.post("links").json(&LinkRequest { remote: true })).await?;
+        let link: LoginLink = client
+            .json(client.post("links").json(&LinkRequest { remote: true }))
+            .await?;
         if self.json {
             return print::json(&link);
         }
         // Light blocks on a dark ground, whatever the terminal's colours: a scanner wants the code darker than its margin.
         let code = QrCode::with_error_correction_level(&link.url, EcLevel::L)?;
-        let picture = code.render::<Dense1x2>().dark_color(Dense1x2::Light).light_color(Dense1x2::Dark).build();
-        let (on, off) =
-            if std::io::IsTerminal::is_terminal(&std::io::stdout()) { ("\x1b[97;40m", "\x1b[0m") } else { ("", "") };
-        print::bytes(picture.lines().map(|line| format!("{on}{line}{off}\n")).collect::<String>().as_bytes())?;
+        let picture = code
+            .render::<Dense1x2>()
+            .dark_color(Dense1x2::Light)
+            .light_color(Dense1x2::Dark)
+            .build();
+        let (on, off) = if std::io::IsTerminal::is_terminal(&std::io::stdout()) {
+            ("\x1b[97;40m", "\x1b[0m")
+        } else {
+            ("", "")
+        };
+        print::bytes(
+            picture
+                .lines()
+                .map(|line| format!("{on}{line}{off}\n"))
+                .collect::<String>()
+                .as_bytes(),
+        )?;
         print::line(&format!(
             "{}\nIt works once, for ten minutes. Whoever opens it gets a shell on this machine.",
             link.url
         ))?;
         link.fingerprint.map_or(Ok(()), |it| {
-            print::line(&format!("If the browser warns, go on only if the certificate's SHA-256 is\n{it}"))
+            print::line(&format!(
+                "If the browser warns, go on only if the certificate's SHA-256 is\n{it}"
+            ))
         })
     }
 }
@@ -61,7 +78,11 @@ impl Devices {
     pub async fn run(self, client: &Client) -> anyhow::Result<()> {
         match self.action.unwrap_or(Action::List) {
             Action::Revoke { device_id } => {
-                client.send(client.request(Method::DELETE, &format!("devices/{}", segment(&device_id)))).await?;
+                client
+                    .send(
+                        client.request(Method::DELETE, &format!("devices/{}", segment(&device_id))),
+                    )
+                    .await?;
                 if self.json {
                     print::json(&serde_json::json!({"revoked": device_id}))
                 } else {
@@ -78,15 +99,27 @@ impl Devices {
                         print::local_time(it.expires_at),
                     ]
                 });
-                if self.json { print::json(&list) } else { print::table("DEVICE,NAME,LOGGED IN,EXPIRES", rows, 0..0) }
+                if self.json {
+                    print::json(&list)
+                } else {
+                    print::table("DEVICE,NAME,LOGGED IN,EXPIRES", rows, 0..0)
+                }
             }
             Action::Audit => {
                 let list: AuditList = client.json(client.get("audit")).await?;
-                let rows = list
-                    .entries
-                    .iter()
-                    .map(|it| vec![print::local_time(it.time), it.action.clone(), it.actor.clone(), it.detail.clone()]);
-                if self.json { print::json(&list) } else { print::table("TIME,ACTION,BY,DETAIL", rows, 0..0) }
+                let rows = list.entries.iter().map(|it| {
+                    vec![
+                        print::local_time(it.time),
+                        it.action.clone(),
+                        it.actor.clone(),
+                        it.detail.clone(),
+                    ]
+                });
+                if self.json {
+                    print::json(&list)
+                } else {
+                    print::table("TIME,ACTION,BY,DETAIL", rows, 0..0)
+                }
             }
         }
     }

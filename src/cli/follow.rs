@@ -15,7 +15,7 @@ use super::{
     print,
 };
 use crate::{
-    records::{Approval, Decision, Language, Op, OpStatus, Question, Verdict},
+    model::{Approval, Decision, Language, Op, OpStatus, Question, Verdict},
     text,
 };
 
@@ -24,7 +24,11 @@ const POLL: Duration = Duration::from_millis(500);
 const MISSED_POLLS: u32 = 60;
 
 /// Returns once the op has ended, or needs a decision that cannot be asked for here.
-pub async fn until_attention(client: &Client, op_id: &str, language: Language) -> anyhow::Result<Op> {
+pub async fn until_attention(
+    client: &Client,
+    op_id: &str,
+    language: Language,
+) -> anyhow::Result<Op> {
     let shows = io::stderr().is_terminal();
     // dsh's agent must not be able to approve for itself by lending this command a terminal.
     let asks = shows && io::stdin().is_terminal() && std::env::var_os("DSH_WEB_URL").is_none();
@@ -37,15 +41,33 @@ pub async fn until_attention(client: &Client, op_id: &str, language: Language) -
         if shows && helpers.is_empty() {
             helpers.spawn(show_text(client.clone(), op_id.to_owned()));
         }
-        let op = poll(&mut client, op_id, if shows { POLL.as_secs_f64() } else { 60.0 }).await?;
-        for call in
-            op.tool_calls.iter().rev().take((op.tool_call_count - calls_shown).max(0) as usize).rev().filter(|_| shows)
+        let op = poll(
+            &mut client,
+            op_id,
+            if shows { POLL.as_secs_f64() } else { 60.0 },
+        )
+        .await?;
+        for call in op
+            .tool_calls
+            .iter()
+            .rev()
+            .take((op.tool_call_count - calls_shown).max(0) as usize)
+            .rev()
+            .filter(|_| shows)
         {
             print::aside(&format!("\n→ {} {}", call.name, call.brief));
         }
         calls_shown = op.tool_call_count;
         match op.pending_approvals.first() {
-            Some(approval) if asks => ask(&client, approval, keyboard.get_or_insert_with(read_lines), language).await?,
+            Some(approval) if asks => {
+                ask(
+                    &client,
+                    approval,
+                    keyboard.get_or_insert_with(read_lines),
+                    language,
+                )
+                .await?
+            }
             None if op.status == OpStatus::Running => {}
             _ => {
                 if shows {
@@ -61,7 +83,10 @@ pub async fn until_attention(client: &Client, op_id: &str, language: Language) -
 pub async fn poll(client: &mut Client, op_id: &str, seconds: f64) -> anyhow::Result<Op> {
     for _ in 0..MISSED_POLLS {
         match client.op(op_id, seconds).await {
-            Err(error) if error.downcast_ref::<Refusal>().is_none_or(|refusal| refusal.status == 503) => {}
+            Err(error)
+                if error.downcast_ref::<Refusal>().is_none_or(|refusal| {
+                    refusal.body.error.status() == http::StatusCode::SERVICE_UNAVAILABLE
+                }) => {}
             answered => return answered,
         }
         *client = reconnect(client)
@@ -82,14 +107,25 @@ async fn reconnect(client: &Client) -> anyhow::Result<Client> {
 }
 
 async fn show_text(client: Client, op_id: String) -> anyhow::Result<()> {
-    let mut events = client.send(client.get("events").query(&[("opId", op_id)])).await?;
+    let mut events = client
+        .send(client.get("events").query(&[("opId", op_id)]))
+        .await?;
     let mut unread = Vec::new();
     while let Some(chunk) = events.chunk().await? {
         unread.extend(chunk);
         while let Some(end) = unread.iter().position(|byte| *byte == b'\n') {
             let line: Vec<_> = unread.drain(..=end).collect();
-            let event = line.strip_prefix(b"data: ").and_then(|json| serde_json::from_slice::<Value>(json).ok());
-            eprint!("{}", text::visible(event.unwrap_or_default()["data"]["text"].as_str().unwrap_or_default()));
+            let event = line
+                .strip_prefix(b"data: ")
+                .and_then(|json| serde_json::from_slice::<Value>(json).ok());
+            eprint!(
+                "{}",
+                text::visible(
+                    event.unwrap_or_default()["data"]["text"]
+                        .as_str()
+                        .unwrap_or_default()
+                )
+            );
         }
     }
     Ok(())
@@ -99,18 +135,31 @@ type Keyboard = mpsc::UnboundedReceiver<String>;
 
 fn read_lines() -> Keyboard {
     let (sender, lines) = mpsc::unbounded_channel();
-    std::thread::spawn(move || io::stdin().lines().map_while(Result::ok).try_for_each(|line| sender.send(line)));
+    std::thread::spawn(move || {
+        io::stdin()
+            .lines()
+            .map_while(Result::ok)
+            .try_for_each(|line| sender.send(line))
+    });
     lines
 }
 
 /// Asks, unless someone answers elsewhere first.
-async fn ask(client: &Client, approval: &Approval, keyboard: &mut Keyboard, language: Language) -> anyhow::Result<()> {
+async fn ask(
+    client: &Client,
+    approval: &Approval,
+    keyboard: &mut Keyboard,
+    language: Language,
+) -> anyhow::Result<()> {
     // What was typed before the question was shown is not an answer to it.
     tokio::time::sleep(Duration::from_millis(50)).await;
     while keyboard.try_recv().is_ok() {}
     let id = &approval.approval_id;
     let decided_elsewhere = async {
-        while find(client, id).await.is_ok_and(|approval| approval.outcome.is_none()) {
+        while find(client, id)
+            .await
+            .is_ok_and(|approval| approval.outcome.is_none())
+        {
             tokio::time::sleep(POLL).await;
         }
     };
@@ -125,7 +174,11 @@ async fn ask(client: &Client, approval: &Approval, keyboard: &mut Keyboard, lang
     Ok(())
 }
 
-async fn read_decision(approval: &Approval, keyboard: &mut Keyboard, language: Language) -> Decision {
+async fn read_decision(
+    approval: &Approval,
+    keyboard: &mut Keyboard,
+    language: Language,
+) -> Decision {
     let mut read = async |prompt: &str| {
         eprint!("{prompt}");
         // With the keyboard closed, the decision is left to another channel or to the timeout.
@@ -136,27 +189,56 @@ async fn read_decision(approval: &Approval, keyboard: &mut Keyboard, language: L
     };
     let Some(questions) = &approval.questions else {
         print::aside(&format!("\n{}", approval.describe(language)));
-        let reply = read(language.pick("允许这一次吗？[y/N] ", "Allow this once? [y/N] ")).await.trim().to_lowercase();
+        let reply = read(language.pick("允许这一次吗？[y/N] ", "Allow this once? [y/N] "))
+            .await
+            .trim()
+            .to_lowercase();
         let allowed = matches!(reply.as_str(), "y" | "yes" | "是" | "允许");
         return Decision {
-            outcome: Some(if allowed { Verdict::AllowedOnce } else { Verdict::Rejected }),
+            outcome: Some(if allowed {
+                Verdict::AllowedOnce
+            } else {
+                Verdict::Rejected
+            }),
             answers: None,
         };
     };
     let mut answers = Vec::new();
     for question in questions {
         print::aside(&format!("\n{}", question.describe()));
-        let reply = read(language.pick("序号、选项或你的回答：", "A number, an option or your own answer: ")).await;
+        let reply = read(language.pick(
+            "序号、选项或你的回答：",
+            "A number, an option or your own answer: ",
+        ))
+        .await;
         answers.push(answer_to(question, &chosen(question, &reply)));
     }
-    Decision { outcome: None, answers: Some(answers) }
+    Decision {
+        outcome: None,
+        answers: Some(answers),
+    }
 }
 
 /// A reply of option numbers alone, such as `1, 3`, stands for their labels, unless it is a label itself.
 fn chosen<'a>(question: &'a Question, reply: &'a str) -> Vec<&'a str> {
-    let numbers = reply.split([',', '，', ' ']).filter(|part| !part.is_empty());
-    let labels =
-        numbers.map(|number| Some(question.options.get(number.parse::<usize>().ok()?.checked_sub(1)?)?.label.as_str()));
-    let is_label = question.options.iter().any(|option| option.label == reply.trim());
-    labels.collect::<Option<_>>().filter(|_| !is_label).unwrap_or(vec![reply])
+    let numbers = reply
+        .split([',', '，', ' '])
+        .filter(|part| !part.is_empty());
+    let labels = numbers.map(|number| {
+        Some(
+            question
+                .options
+                .get(number.parse::<usize>().ok()?.checked_sub(1)?)?
+                .label
+                .as_str(),
+        )
+    });
+    let is_label = question
+        .options
+        .iter()
+        .any(|option| option.label == reply.trim());
+    labels
+        .collect::<Option<_>>()
+        .filter(|_| !is_label)
+        .unwrap_or(vec![reply])
 }

@@ -39,7 +39,9 @@ pub struct HanaPlugin {
 
 impl HanaPlugin {
     pub async fn run(self, data: &DataDir) -> anyhow::Result<()> {
-        let npm = Node::find(data, &Requirement::lowest()).await?.and_then(|node| node.own_npm());
+        let npm = Node::find(data, &Requirement::lowest())
+            .await?
+            .and_then(|node| node.own_npm());
         if npm.is_none() {
             print::aside(
                 "No Node 22.19+ with its npm was found to pack, so installing dsh will need an npm on PATH where Hana runs.",
@@ -66,19 +68,36 @@ fn pack(file: impl Write + Seek, npm: Option<&Path>) -> anyhow::Result<()> {
         anyhow::Ok(zip.write_all(bytes)?)
     };
     // Hana reloads a plugin's entry files, but what they import stays cached by path until Hana restarts.
-    let lib = format!("lib-{}/", &secret::digest(FILES.iter().map(|(_, text)| *text).collect::<String>())[..12]);
+    let lib = format!(
+        "lib-{}/",
+        &secret::digest(FILES.iter().map(|(_, text)| *text).collect::<String>())[..12]
+    );
     for (name, text) in FILES {
-        let text =
-            if *name == "manifest.json" { versioned(text)? } else { text.replace("./lib/", &format!("./{lib}")) };
+        let text = if *name == "manifest.json" {
+            versioned(text)?
+        } else {
+            text.replace("./lib/", &format!("./{lib}"))
+        };
         add(&name.replacen("lib/", &lib, 1), text.as_bytes(), 0o644)?;
     }
     add("LICENSE", include_bytes!("../../LICENSE"), 0o644)?;
-    add(&format!("bin/dsh-gateway{}", std::env::consts::EXE_SUFFIX), &fs::read(std::env::current_exe()?)?, 0o755)?;
+    add(
+        &format!("bin/dsh-gateway{}", std::env::consts::EXE_SUFFIX),
+        &fs::read(std::env::current_exe()?)?,
+        0o755,
+    )?;
     if let Some(npm) = npm {
         for entry in walkdir::WalkDir::new(npm).sort_by_file_name() {
             let entry = entry?;
-            let name = entry.path().strip_prefix(npm)?.to_string_lossy().replace('\\', "/");
-            if entry.file_type().is_file() && !name.starts_with("docs/") && !name.starts_with("man/") && name != "npmrc"
+            let name = entry
+                .path()
+                .strip_prefix(npm)?
+                .to_string_lossy()
+                .replace('\\', "/");
+            if entry.file_type().is_file()
+                && !name.starts_with("docs/")
+                && !name.starts_with("man/")
+                && name != "npmrc"
             {
                 add(&format!("npm/{name}"), &fs::read(entry.path())?, 0o644)?;
             }
@@ -104,10 +123,15 @@ mod tests {
     #[test]
     fn every_file_of_the_plugin_is_packed() {
         let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("adapters/hana");
-        for entry in walkdir::WalkDir::new(&root).into_iter().flatten().filter(|entry| entry.file_type().is_file()) {
+        for entry in walkdir::WalkDir::new(&root)
+            .into_iter()
+            .flatten()
+            .filter(|entry| entry.file_type().is_file())
+        {
             let name = entry.path().strip_prefix(&root).unwrap();
             assert!(
-                name == Path::new("types.d.ts") || FILES.iter().any(|(packed, _)| name == Path::new(packed)),
+                name == Path::new("types.d.ts")
+                    || FILES.iter().any(|(packed, _)| name == Path::new(packed)),
                 "{name:?}"
             );
         }

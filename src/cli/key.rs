@@ -7,7 +7,7 @@ use reqwest::Method;
 use super::{BadUsage, background, print};
 use crate::{
     config::DataDir,
-    records::{KeyRequest, KeyStatus},
+    model::{KeyRequest, KeyStatus},
     text,
 };
 
@@ -54,5 +54,8 @@ fn read_key() -> anyhow::Result<String> {
         text::decode(&bytes)?
     };
     let request = KeyRequest { key: typed };
-    Ok(request.checked().map_err(|why| BadUsage(why.to_owned()))?.to_owned())
+    Ok(request
+        .checked()
+        .map_err(|why| BadUsage(why.to_owned()))?
+        .to_owned())
 }

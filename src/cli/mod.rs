@@ -108,24 +108,40 @@ pub fn main() -> ExitCode {
         Ok(code) => code,
         Err(error) => {
             eprintln!("dsh-gateway: {}", text::visible(&format!("{error:#}")));
-            let refused_as_bad =
-                error.downcast_ref::<Refusal>().is_some_and(|refusal| matches!(refusal.status, 400 | 413));
-            ExitCode::from(if refused_as_bad || error.is::<BadUsage>() { Exit::BadUsage } else { Exit::Failed } as u8)
+            let refused_as_bad = error
+                .downcast_ref::<Refusal>()
+                .is_some_and(|refusal| refusal.body.error.is_bad_usage());
+            ExitCode::from(if refused_as_bad || error.is::<BadUsage>() {
+                Exit::BadUsage
+            } else {
+                Exit::Failed
+            } as u8)
         }
     }
 }
 
 fn dispatch(cli: Cli) -> anyhow::Result<ExitCode> {
     if cli.command.is_some() && cli.serve.is_given() {
-        return Err(BadUsage("the options of `serve` go after it, and other commands do not take them".into()).into());
+        return Err(BadUsage(
+            "the options of `serve` go after it, and other commands do not take them".into(),
+        )
+        .into());
     }
-    let command = cli.command.unwrap_or_else(|| Command::Serve(cli.serve.into()));
-    let runtime =
-        tokio::runtime::Builder::new_current_thread().enable_all().build().context("cannot start the runtime")?;
+    let command = cli
+        .command
+        .unwrap_or_else(|| Command::Serve(cli.serve.into()));
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .context("cannot start the runtime")?;
     let code = runtime.block_on(async {
         match command {
-            Command::Keep { lock, command } => Ok(u8::try_from(keeper::keep(&lock, &command).await?).unwrap_or(1)),
-            command => execute(command, DataDir::new(cli.data_dir)?).await.map(|exit| exit as u8),
+            Command::Keep { lock, command } => {
+                Ok(u8::try_from(keeper::keep(&lock, &command).await?).unwrap_or(1))
+            }
+            command => execute(command, DataDir::new(cli.data_dir)?)
+                .await
+                .map(|exit| exit as u8),
         }
     });
     // A read of the terminal that is still waiting must not hold up the exit.
@@ -169,7 +185,13 @@ impl Command {
     fn grants_access(&self) -> bool {
         matches!(
             self,
-            Self::Open | Self::Key(_) | Self::Pair(_) | Self::Run(_) | Self::Mcp | Self::Approve(_) | Self::Answer(_)
+            Self::Open
+                | Self::Key(_)
+                | Self::Pair(_)
+                | Self::Run(_)
+                | Self::Mcp
+                | Self::Approve(_)
+                | Self::Answer(_)
         )
     }
 }

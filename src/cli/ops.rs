@@ -7,7 +7,7 @@ use super::{
     report::{self, Style},
 };
 use crate::{
-    records::{Op, OpList, OpStatus},
+    model::{Op, OpList, OpStatus},
     text,
 };
 
@@ -51,18 +51,32 @@ pub struct Cancel {
 impl Cancel {
     pub async fn run(self, client: &Client) -> anyhow::Result<()> {
         let op = client.cancel(&self.op_id).await?;
-        if self.json { print::json(&op) } else { print::line(&describe_cancelled(&op)) }
+        if self.json {
+            print::json(&op)
+        } else {
+            print::line(&describe_cancelled(&op))
+        }
     }
 }
 
 pub fn describe_cancelled(op: &Op) -> String {
-    let standing = if op.status == OpStatus::Running { "stopping" } else { standing(op) };
-    format!("{}: {standing} (sessionId: {})", op.op_id, op.session_id.as_deref().unwrap_or("-"))
+    let standing = if op.status == OpStatus::Running {
+        "stopping"
+    } else {
+        standing(op)
+    };
+    format!(
+        "{}: {standing} (sessionId: {})",
+        op.op_id,
+        op.session_id.as_deref().unwrap_or("-")
+    )
 }
 
 impl Ops {
     pub async fn run(self, client: &Client) -> anyhow::Result<Exit> {
-        let Some(op_id) = &self.op_id else { return self.list(client).await.map(|()| Exit::Done) };
+        let Some(op_id) = &self.op_id else {
+            return self.list(client).await.map(|()| Exit::Done);
+        };
         let op = if self.wait {
             follow::until_attention(client, op_id, self.style.language()).await?
         } else {
@@ -70,17 +84,35 @@ impl Ops {
         };
         if self.output || self.events {
             let part = if self.output { "output" } else { "events" };
-            print::line(&client.text(client.get(&format!("ops/{}/{part}", segment(op_id)))).await?)?;
+            print::line(
+                &client
+                    .text(client.get(&format!("ops/{}/{part}", segment(op_id))))
+                    .await?,
+            )?;
         } else {
             self.style.print(&op, client)?;
         }
-        Ok(if self.wait { report::exit_for(&op) } else { Exit::Done })
+        Ok(if self.wait {
+            report::exit_for(&op)
+        } else {
+            Exit::Done
+        })
     }
 
     async fn list(self, client: &Client) -> anyhow::Result<()> {
-        let filter =
-            [("status", self.status.map(|it| it.to_string())), ("sessionId", self.session_id), ("caller", self.caller)];
-        let list: OpList = client.json(client.get("ops").query(&filter).query(&[("limit", self.limit)])).await?;
+        let filter = [
+            ("status", self.status.map(|it| it.to_string())),
+            ("sessionId", self.session_id),
+            ("caller", self.caller),
+        ];
+        let list: OpList = client
+            .json(
+                client
+                    .get("ops")
+                    .query(&filter)
+                    .query(&[("limit", self.limit)]),
+            )
+            .await?;
         if self.style.json {
             return print::json(&list);
         }
@@ -88,8 +120,11 @@ impl Ops {
             return print::line("No ops.");
         }
         let rows = list.ops.iter().map(|op| {
-            let (started, took, cost) =
-                (print::local_time(op.started_at), print::duration(op.duration_ms), print::cost(&op.usage));
+            let (started, took, cost) = (
+                print::local_time(op.started_at),
+                print::duration(op.duration_ms),
+                print::cost(&op.usage),
+            );
             vec![
                 op.op_id.clone(),
                 standing(op).to_owned(),

@@ -6,13 +6,16 @@ use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
 
 use crate::{
-    records::{Time, Usage},
+    model::{Time, Usage},
     text,
 };
 
 /// A reader that has had enough, such as `head`, is not a failure.
 pub fn bytes(bytes: &[u8]) -> anyhow::Result<()> {
-    match io::stdout().write_all(bytes).and_then(|()| io::stdout().flush()) {
+    match io::stdout()
+        .write_all(bytes)
+        .and_then(|()| io::stdout().flush())
+    {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
         _ => Ok(()),
     }
@@ -40,16 +43,32 @@ pub fn table(
     figures: std::ops::Range<usize>,
 ) -> anyhow::Result<()> {
     let one_line = |cell: &String| text::visible(cell).replace(['\n', '\t'], " ");
-    let rows = [heading.split(',').map(str::to_owned).collect()].into_iter().chain(rows);
+    let rows = [heading.split(',').map(str::to_owned).collect()]
+        .into_iter()
+        .chain(rows);
     let rows: Vec<Vec<_>> = rows.map(|row| row.iter().map(one_line).collect()).collect();
     let columns = rows.first().map_or(0, Vec::len);
-    let widths: Vec<_> =
-        (0..columns).map(|at| rows.iter().filter_map(|row| Some(row.get(at)?.width())).max().unwrap_or(0)).collect();
+    let widths: Vec<_> = (0..columns)
+        .map(|at| {
+            rows.iter()
+                .filter_map(|row| Some(row.get(at)?.width()))
+                .max()
+                .unwrap_or(0)
+        })
+        .collect();
     let lines = rows.iter().map(|row| {
-        let cells = row.iter().zip(&widths).enumerate().map(|(at, (cell, width))| {
-            let padding = " ".repeat(width - cell.width());
-            if figures.contains(&at) { padding + cell } else { format!("{cell}{padding}") }
-        });
+        let cells = row
+            .iter()
+            .zip(&widths)
+            .enumerate()
+            .map(|(at, (cell, width))| {
+                let padding = " ".repeat(width - cell.width());
+                if figures.contains(&at) {
+                    padding + cell
+                } else {
+                    format!("{cell}{padding}")
+                }
+            });
         cells.collect::<Vec<_>>().join("  ").trim_end().to_owned()
     });
     line(&lines.collect::<Vec<_>>().join("\n"))
@@ -58,19 +77,30 @@ pub fn table(
 /// With thousands separators.
 pub fn count(number: i64) -> String {
     let digits: Vec<_> = number.to_string().chars().collect();
-    digits.rchunks(3).rev().map(String::from_iter).collect::<Vec<_>>().join(",")
+    digits
+        .rchunks(3)
+        .rev()
+        .map(String::from_iter)
+        .collect::<Vec<_>>()
+        .join(",")
 }
 
 /// A `+` marks a cost that leaves unpriced requests out.
 pub fn cost(usage: &Usage) -> String {
     match usage.cost {
-        Some(cost) => format!("¥{:.4}{}", f64::from(cost), if usage.unpriced_requests > 0 { "+" } else { "" }),
+        Some(cost) => format!(
+            "¥{:.4}{}",
+            f64::from(cost),
+            if usage.unpriced_requests > 0 { "+" } else { "" }
+        ),
         None => "unpriced".to_owned(),
     }
 }
 
 pub fn hit_rate(usage: &Usage) -> String {
-    usage.cache_hit_rate.map_or("-".to_owned(), |rate| format!("{:.1}%", rate * 100.0))
+    usage
+        .cache_hit_rate
+        .map_or("-".to_owned(), |rate| format!("{:.1}%", rate * 100.0))
 }
 
 pub fn duration(ms: Option<i64>) -> String {
@@ -83,7 +113,10 @@ pub fn duration(ms: Option<i64>) -> String {
 }
 
 pub fn local_time(time: Time) -> String {
-    jiff::tz::TimeZone::system().to_datetime(time.timestamp()).strftime("%Y-%m-%d %H:%M").to_string()
+    jiff::tz::TimeZone::system()
+        .to_datetime(time.timestamp())
+        .strftime("%Y-%m-%d %H:%M")
+        .to_string()
 }
 
 #[cfg(test)]
@@ -92,7 +125,13 @@ mod tests {
 
     #[test]
     fn figures_read_as_people_write_them() {
-        assert_eq!([0, 999, 1000, 1_234_567].map(count), ["0", "999", "1,000", "1,234,567"]);
-        assert_eq!([59_999, 90_000, 3_660_000].map(|ms| duration(Some(ms))), ["59.9s", "1m 30s", "1h 1m"]);
+        assert_eq!(
+            [0, 999, 1000, 1_234_567].map(count),
+            ["0", "999", "1,000", "1,234,567"]
+        );
+        assert_eq!(
+            [59_999, 90_000, 3_660_000].map(|ms| duration(Some(ms))),
+            ["59.9s", "1m 30s", "1h 1m"]
+        );
     }
 }

@@ -6,7 +6,7 @@ use super::{BadUsage, Exit, print};
 use crate::{
     compatibility,
     config::{DataDir, Settings, values::WantedRelease},
-    records::{Rehearsal, StepResult},
+    model::{Rehearsal, StepResult},
     rehearsal, server,
     supervisor::{self, Program},
 };
@@ -26,8 +26,13 @@ pub struct Rehearse {
 
 impl Rehearse {
     pub async fn run(self, data: &DataDir) -> anyhow::Result<Exit> {
-        let flags = Settings { dsh: self.dsh, dsh_version: self.dsh_version, ..Settings::default() };
-        let settings = Settings::load(data, flags).map_err(|error| BadUsage(format!("{error:#}")))?;
+        let flags = Settings {
+            dsh: self.dsh,
+            dsh_version: self.dsh_version,
+            ..Settings::default()
+        };
+        let settings =
+            Settings::load(data, flags).map_err(|error| BadUsage(format!("{error:#}")))?;
         data.create()?;
         let progress = |step: String| print::aside(&step);
         let prepare = async {
@@ -36,7 +41,8 @@ impl Rehearse {
         };
         let report = match prepare.await {
             Ok(program) => {
-                let report = rehearsal::rehearse(data, &program, server::start_for_rehearsal).await?;
+                let report =
+                    rehearsal::rehearse(data, &program, server::start_for_rehearsal).await?;
                 compatibility::record(data, &program.release, &report)?;
                 report
             }
@@ -53,7 +59,10 @@ impl Rehearse {
 
 fn describe(report: &Rehearsal) -> String {
     use std::env::consts::{ARCH, OS};
-    let (gateway, dsh) = (env!("CARGO_PKG_VERSION"), report.dsh_version.as_deref().unwrap_or("?"));
+    let (gateway, dsh) = (
+        env!("CARGO_PKG_VERSION"),
+        report.dsh_version.as_deref().unwrap_or("?"),
+    );
     let mut lines = vec![format!("dsh-gateway {gateway}, dsh {dsh}, {OS} {ARCH}")];
     for StepResult { name, ok, detail } in &report.steps {
         let grade = if *ok { "ok" } else { "failed" };

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::{Exit, client::Client, print};
 use crate::{
-    records::{self, Grouping, ImportReport, SearchResults, UsageReport},
+    model::{self, Grouping, ImportReport, SearchResults, UsageReport},
     text,
 };
 
@@ -28,27 +28,54 @@ pub struct Usage {
 
 impl Usage {
     pub async fn run(self, client: &Client) -> anyhow::Result<()> {
-        let request =
-            client.get("usage").query(&[("by", Some(self.by.to_string())), ("from", self.from), ("to", self.to)]);
+        let request = client.get("usage").query(&[
+            ("by", Some(self.by.to_string())),
+            ("from", self.from),
+            ("to", self.to),
+        ]);
         if self.csv {
-            return print::bytes(&client.send(request.query(&[("format", "csv")])).await?.bytes().await?);
+            return print::bytes(
+                &client
+                    .send(request.query(&[("format", "csv")]))
+                    .await?
+                    .bytes()
+                    .await?,
+            );
         }
         let report: UsageReport = client.json(request).await?;
         if self.json {
             return print::json(&report);
         }
-        let row = |name: String, it: &records::Usage| {
-            let counts = [it.requests, it.input_tokens + it.cache_write_tokens, it.cache_read_tokens, it.output_tokens];
-            [name].into_iter().chain(counts.map(print::count)).chain([print::hit_rate(it), print::cost(it)]).collect()
+        let row = |name: String, it: &model::Usage| {
+            let counts = [
+                it.requests,
+                it.input_tokens + it.cache_write_tokens,
+                it.cache_read_tokens,
+                it.output_tokens,
+            ];
+            [name]
+                .into_iter()
+                .chain(counts.map(print::count))
+                .chain([print::hit_rate(it), print::cost(it)])
+                .collect()
         };
         let mut rows = Vec::new();
         for group in &report.groups {
-            let title = group.title.as_ref().map(|title| format!("  {}", text::one_line(title, 24)));
-            rows.push(row(format!("{}{}", group.key, title.unwrap_or_default()), &group.usage));
+            let title = group
+                .title
+                .as_ref()
+                .map(|title| format!("  {}", text::one_line(title, 24)));
+            rows.push(row(
+                format!("{}{}", group.key, title.unwrap_or_default()),
+                &group.usage,
+            ));
         }
         rows.push(row("total".to_owned(), &report.total));
         print::table(
-            &format!("{},REQUESTS,CACHE MISS,CACHE HIT,OUTPUT,HIT RATE,COST", self.by.as_str().to_uppercase()),
+            &format!(
+                "{},REQUESTS,CACHE MISS,CACHE HIT,OUTPUT,HIT RATE,COST",
+                self.by.as_str().to_uppercase()
+            ),
             rows,
             1..7,
         )?;
@@ -73,21 +100,36 @@ pub struct Search {
 
 impl Search {
     pub async fn run(self, client: &Client) -> anyhow::Result<()> {
-        let request = client.get("search").query(&[("q", self.query.join(" ")), ("page", self.page.to_string())]);
+        let request = client
+            .get("search")
+            .query(&[("q", self.query.join(" ")), ("page", self.page.to_string())]);
         let results: SearchResults = client.json(request).await?;
         if self.json {
             return print::json(&results);
         }
-        let more = if results.has_more { format!("\nThere are more: --page {}", self.page + 1) } else { String::new() };
+        let more = if results.has_more {
+            format!("\nThere are more: --page {}", self.page + 1)
+        } else {
+            String::new()
+        };
         print::line(&(describe_hits(&results) + &more))
     }
 }
 
 pub fn describe_hits(results: &SearchResults) -> String {
     let hits = results.items.iter().map(|hit| {
-        format!("{}  {}\n  {}", hit.session_id, text::one_line(hit.title.as_deref().unwrap_or(""), 80), hit.snippet)
+        format!(
+            "{}  {}\n  {}",
+            hit.session_id,
+            text::one_line(hit.title.as_deref().unwrap_or(""), 80),
+            hit.snippet
+        )
     });
-    if results.items.is_empty() { "No session matches.".to_owned() } else { hits.collect::<Vec<_>>().join("\n") }
+    if results.items.is_empty() {
+        "No session matches.".to_owned()
+    } else {
+        hits.collect::<Vec<_>>().join("\n")
+    }
 }
 
 #[derive(clap::Args)]
@@ -102,8 +144,14 @@ pub struct Import {
 impl Import {
     /// Fails only if nothing in the file could be read.
     pub async fn run(self, client: &Client) -> anyhow::Result<Exit> {
-        let report: ImportReport = client.json(client.post("import").body(text::read(&self.file)?)).await?;
-        let ImportReport { imported, already_present, broken } = &report;
+        let report: ImportReport = client
+            .json(client.post("import").body(text::read(&self.file)?))
+            .await?;
+        let ImportReport {
+            imported,
+            already_present,
+            broken,
+        } = &report;
         if self.json {
             print::json(&report)?;
         } else {
@@ -112,9 +160,18 @@ impl Import {
                 broken.len()
             ))?;
             for record in broken {
-                print::line(&format!("{}, {}: {}", self.file.display(), record.place, record.why))?;
+                print::line(&format!(
+                    "{}, {}: {}",
+                    self.file.display(),
+                    record.place,
+                    record.why
+                ))?;
             }
         }
-        Ok(if imported + already_present == 0 && !broken.is_empty() { Exit::Failed } else { Exit::Done })
+        Ok(if imported + already_present == 0 && !broken.is_empty() {
+            Exit::Failed
+        } else {
+            Exit::Done
+        })
     }
 }

@@ -8,8 +8,7 @@ use std::{
 use super::{BadUsage, Exit, background, client::Client, follow, print, report};
 use crate::{
     config::DataDir,
-    money::Money,
-    records::{Op, OpRequest, PermissionMode, SessionChoice},
+    model::{Money, Op, OpRequest, PermissionMode, SessionChoice},
     text,
 };
 
@@ -22,7 +21,13 @@ pub struct Run {
     #[arg(long, group = "source", allow_hyphen_values = true)]
     task: Option<String>,
     /// Read the task from a file
-    #[arg(long, short = 'f', visible_alias = "file", value_name = "FILE", group = "source")]
+    #[arg(
+        long,
+        short = 'f',
+        visible_alias = "file",
+        value_name = "FILE",
+        group = "source"
+    )]
     task_file: Option<PathBuf>,
     /// The project's folder
     #[arg(long, value_name = "DIR", default_value = ".")]
@@ -74,7 +79,9 @@ pub struct Run {
 
 impl Run {
     pub async fn run(self, data: &DataDir) -> anyhow::Result<Exit> {
-        let request = self.request().map_err(|error| BadUsage(format!("{error:#}")))?;
+        let request = self
+            .request()
+            .map_err(|error| BadUsage(format!("{error:#}")))?;
         let (client, started) = background::connect_or_start(data).await?;
         started.iter().for_each(|note| print::aside(note));
         background::until_ready(&client, |step| print::aside(&step)).await?;
@@ -82,10 +89,20 @@ impl Run {
         // Listening from before the op exists, so that no Ctrl-C can leave it running.
         let mut interrupt = tokio::spawn(tokio::signal::ctrl_c());
         tokio::task::yield_now().await;
-        let submit = self.idempotency_key.iter().fold(client.post("ops"), |it, key| it.header("idempotency-key", key));
+        let submit = self
+            .idempotency_key
+            .iter()
+            .fold(client.post("ops"), |it, key| {
+                it.header("idempotency-key", key)
+            });
         let op: Op = client.json(submit.json(&request)).await?;
         if self.detach {
-            return if self.style.json { print::json(&op) } else { print::line(&op.op_id) }.map(|()| Exit::Done);
+            return if self.style.json {
+                print::json(&op)
+            } else {
+                print::line(&op.op_id)
+            }
+            .map(|()| Exit::Done);
         }
         print::aside(&format!("op {}", op.op_id));
         let op = tokio::select! {
@@ -96,11 +113,21 @@ impl Run {
         };
         let (op, interrupted) = op?;
         self.style.print(&op, &client)?;
-        Ok(if interrupted { Exit::Cancelled } else { report::exit_for(&op) })
+        Ok(if interrupted {
+            Exit::Cancelled
+        } else {
+            report::exit_for(&op)
+        })
     }
 
     fn request(&self) -> anyhow::Result<OpRequest> {
-        let task = match (self.text.as_ref().filter(|text| *text != "-").or(self.task.as_ref()), &self.task_file) {
+        let task = match (
+            self.text
+                .as_ref()
+                .filter(|text| *text != "-")
+                .or(self.task.as_ref()),
+            &self.task_file,
+        ) {
             (Some(task), _) => task.clone(),
             (None, Some(file)) => text::read(file)?,
             (None, None) => {
@@ -114,20 +141,33 @@ impl Run {
             }
         };
         anyhow::ensure!(!task.trim().is_empty(), "the task is empty");
-        anyhow::ensure!(self.workdir.is_dir(), "there is no folder {}", self.workdir.display());
+        anyhow::ensure!(
+            self.workdir.is_dir(),
+            "there is no folder {}",
+            self.workdir.display()
+        );
         let session = match self {
-            Self { new_session: true, .. } => SessionChoice::New,
+            Self {
+                new_session: true, ..
+            } => SessionChoice::New,
             Self { one_off: true, .. } => SessionChoice::OneOff,
             _ => SessionChoice::Continue,
         };
         // JSON would turn these into null, which means the default.
         anyhow::ensure!(
-            [self.timeout, self.approval_timeout].into_iter().flatten().all(f64::is_finite),
+            [self.timeout, self.approval_timeout]
+                .into_iter()
+                .flatten()
+                .all(f64::is_finite),
             "a timeout is a number of seconds"
         );
         Ok(OpRequest {
             task: task.replace("\r\n", "\n"),
-            cwd: Some(std::path::absolute(&self.workdir)?.to_string_lossy().into_owned()),
+            cwd: Some(
+                std::path::absolute(&self.workdir)?
+                    .to_string_lossy()
+                    .into_owned(),
+            ),
             session_id: self.session_id.clone(),
             session: Some(session),
             timeout: self.timeout,

@@ -10,9 +10,8 @@ use tracing_subscriber::{filter::Targets, prelude::*};
 use super::{BadUsage, client::Client, print};
 use crate::{
     config::{DataDir, Settings},
-    platform,
-    records::{LinkRequest, LoginLink},
-    server,
+    model::{LinkRequest, LoginLink},
+    platform, server,
     supervisor::keeper,
 };
 
@@ -31,7 +30,8 @@ impl Serve {
     }
 
     pub async fn run(self, data: DataDir) -> anyhow::Result<()> {
-        let settings = Settings::load(&data, self.flags).map_err(|error| BadUsage(format!("{error:#}")))?;
+        let settings =
+            Settings::load(&data, self.flags).map_err(|error| BadUsage(format!("{error:#}")))?;
         start_logging();
         platform::raise_open_file_limit();
         platform::return_large_blocks();
@@ -45,7 +45,10 @@ impl Serve {
             }
             stopper.cancel();
         });
-        let background = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
+        let background = tokio::runtime::Builder::new_multi_thread()
+            .worker_threads(1)
+            .enable_all()
+            .build()?;
         let served = server::run(data, settings, stop, background.handle().clone()).await;
         // Every ledger write is its own transaction, on disk or not at all.
         background.shutdown_background();
@@ -54,16 +57,25 @@ impl Serve {
 }
 
 fn start_logging() {
-    let chosen = std::env::var("DSH_GATEWAY_LOG").ok().filter(|level| !level.is_empty());
-    let level = chosen.and_then(|level| level.parse().ok()).unwrap_or(LevelFilter::INFO);
+    let chosen = std::env::var("DSH_GATEWAY_LOG")
+        .ok()
+        .filter(|level| !level.is_empty());
+    let level = chosen
+        .and_then(|level| level.parse().ok())
+        .unwrap_or(LevelFilter::INFO);
     // Libraries log URLs and frames at their lower levels, and those can hold credentials.
-    let filter = Targets::new().with_default(LevelFilter::WARN).with_target("dsh", level);
+    let filter = Targets::new()
+        .with_default(LevelFilter::WARN)
+        .with_target("dsh", level);
     let lines = tracing_subscriber::fmt::layer()
         .with_writer(std::io::stderr)
         .log_internal_errors(false)
         .with_target(false)
         .with_ansi(std::io::stderr().is_terminal());
-    tracing_subscriber::registry().with(lines).with(filter).init();
+    tracing_subscriber::registry()
+        .with(lines)
+        .with(filter)
+        .init();
 }
 
 pub async fn stop(data: &DataDir) -> anyhow::Result<()> {
@@ -78,11 +90,16 @@ pub async fn stop(data: &DataDir) -> anyhow::Result<()> {
         }
         tokio::time::sleep(Duration::from_millis(100)).await;
     }
-    ensure!(!data.is_locked(), "the gateway was asked to stop but is still running");
+    ensure!(
+        !data.is_locked(),
+        "the gateway was asked to stop but is still running"
+    );
     print::line("The gateway has stopped.")
 }
 
 pub async fn open(client: &Client) -> anyhow::Result<()> {
-    let link: LoginLink = client.json(client.post("links").json(&LinkRequest { remote: false })).await?;
+    let link: LoginLink = client
+        .json(client.post("links").json(&LinkRequest { remote: false }))
+        .await?;
     print::line(&link.url)
 }

@@ -23,16 +23,26 @@ impl Skill {
                 return Err(BadUsage(format!("there is no folder {}", project.display())).into());
             }
             Some(project) => project.join(".claude"),
-            None => path_from_env("CLAUDE_CONFIG_DIR").unwrap_or_else(|| user_home().join(".claude")),
+            None => {
+                path_from_env("CLAUDE_CONFIG_DIR").unwrap_or_else(|| user_home().join(".claude"))
+            }
         };
         let folder = claude.join("skills").join("dsh-gateway");
         let file = folder.join("SKILL.md");
-        fs::create_dir_all(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
+        fs::create_dir_all(&folder)
+            .with_context(|| format!("cannot create {}", folder.display()))?;
         // The user may have edited it.
         if fs::read(&file).is_ok_and(|present| present != SKILL.as_bytes()) {
-            let kept = folder.join(jiff::Timestamp::now().strftime("SKILL.md.%Y%m%dT%H%M%SZ.bak").to_string());
+            let kept = folder.join(
+                jiff::Timestamp::now()
+                    .strftime("SKILL.md.%Y%m%dT%H%M%SZ.bak")
+                    .to_string(),
+            );
             fs::rename(&file, &kept)?;
-            print::line(&format!("The skill that was there is now {}", kept.display()))?;
+            print::line(&format!(
+                "The skill that was there is now {}",
+                kept.display()
+            ))?;
         }
         fs::write(&file, SKILL).with_context(|| format!("cannot write {}", file.display()))?;
         print::line(&format!("Installed {}", file.display()))?;

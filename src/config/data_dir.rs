@@ -24,7 +24,9 @@ pub struct Contact {
 impl DataDir {
     pub fn new(chosen: Option<PathBuf>) -> anyhow::Result<Self> {
         let path = chosen.or_else(|| Some(dirs::data_local_dir()?.join("dsh-gateway")));
-        Ok(Self(std::path::absolute(path.context("this account has no data folder; pass --data-dir")?)?))
+        Ok(Self(std::path::absolute(path.context(
+            "this account has no data folder; pass --data-dir",
+        )?)?))
     }
 
     pub fn path(&self) -> &Path {
@@ -44,19 +46,23 @@ impl DataDir {
     }
 
     pub fn create(&self) -> anyhow::Result<()> {
-        platform::create_private_dir(&self.0).with_context(|| format!("cannot create {}", self.0.display()))
+        platform::create_private_dir(&self.0)
+            .with_context(|| format!("cannot create {}", self.0.display()))
     }
 
     /// Claims the folder for this process until the file is dropped or the process dies.
     pub fn lock(&self) -> anyhow::Result<File> {
         self.create()?;
         let path = self.join("gateway.lock");
-        let file = File::create(&path).with_context(|| format!("cannot write {}", path.display()))?;
+        let file =
+            File::create(&path).with_context(|| format!("cannot write {}", path.display()))?;
         // `is_locked` in another process holds the lock for an instant.
         for _ in 0..5 {
             match file.try_lock() {
                 Ok(()) => return Ok(file),
-                Err(TryLockError::WouldBlock) => std::thread::sleep(std::time::Duration::from_millis(20)),
+                Err(TryLockError::WouldBlock) => {
+                    std::thread::sleep(std::time::Duration::from_millis(20))
+                }
                 Err(TryLockError::Error(error)) => {
                     return Err(error).context(format!("cannot lock {}", path.display()));
                 }

@@ -17,7 +17,10 @@ pub fn read(path: &Path) -> anyhow::Result<Settings> {
         return Ok(Settings::default());
     }
     let mut settings = Settings::parse(&text::read(path)?).map_err(|mistakes| {
-        let lines: Vec<_> = mistakes.iter().map(|mistake| format!("{}, {mistake}", path.display())).collect();
+        let lines: Vec<_> = mistakes
+            .iter()
+            .map(|mistake| format!("{}, {mistake}", path.display()))
+            .collect();
         anyhow!(lines.join("\n"))
     })?;
     let folder = path.parent().unwrap_or(path);
@@ -29,7 +32,9 @@ pub fn read(path: &Path) -> anyhow::Result<Settings> {
         &mut settings.tls_key,
     ];
     for path in paths.into_iter().flatten() {
-        *path = path.strip_prefix("~").map_or_else(|_| folder.join(&*path), |rest| user_home().join(rest));
+        *path = path
+            .strip_prefix("~")
+            .map_or_else(|_| folder.join(&*path), |rest| user_home().join(rest));
     }
     Ok(settings)
 }
@@ -38,21 +43,34 @@ impl Settings {
     /// Parses the text of a config file. Each mistake starts with `line N: `.
     pub fn parse(source: &str) -> Result<Self, Vec<String>> {
         let at = |offset: usize, what: &str| {
-            let line = source.bytes().take(offset).filter(|byte| *byte == b'\n').count() + 1;
+            let line = source
+                .bytes()
+                .take(offset)
+                .filter(|byte| *byte == b'\n')
+                .count()
+                + 1;
             format!("line {line}: {what}")
         };
-        let describe = |error: toml::de::Error| at(error.span().map_or(0, |span| span.start), error.message());
+        let describe =
+            |error: toml::de::Error| at(error.span().map_or(0, |span| span.start), error.message());
         let mut document = DeTable::parse(source).map_err(|error| vec![describe(error)])?;
         let mut repeats = Vec::new();
         tidy(document.get_mut(), &mut repeats);
-        let mut mistakes: Vec<_> = repeats.into_iter().map(|offset| at(offset, "this key is set twice")).collect();
+        let mut mistakes: Vec<_> = repeats
+            .into_iter()
+            .map(|offset| at(offset, "this key is set twice"))
+            .collect();
 
         // serde stops at the first mistake, so each key is also tried alone.
         let mut entries: Vec<_> = document.get_ref().clone().into_iter().collect();
         entries.sort_by_key(|(key, _)| key.span().start);
         for entry in entries {
             let alone = Spanned::new(entry.0.span(), DeTable::from_iter([entry]));
-            mistakes.extend(Settings::deserialize(Deserializer::from(alone)).err().map(describe));
+            mistakes.extend(
+                Settings::deserialize(Deserializer::from(alone))
+                    .err()
+                    .map(describe),
+            );
         }
         if !mistakes.is_empty() {
             return Err(mistakes);
@@ -76,7 +94,9 @@ fn tidy(table: &mut DeTable, repeats: &mut Vec<usize>) {
 fn tidy_value(value: &mut DeValue, repeats: &mut Vec<usize>) {
     match value {
         DeValue::Table(table) => tidy(table, repeats),
-        DeValue::Array(items) => items.iter_mut().for_each(|item| tidy_value(item.get_mut(), repeats)),
+        DeValue::Array(items) => items
+            .iter_mut()
+            .for_each(|item| tidy_value(item.get_mut(), repeats)),
         DeValue::Datetime(date) => *value = DeValue::String(date.to_string().into()),
         _ => {}
     }
@@ -90,7 +110,12 @@ mod tests {
     fn every_mistake_is_reported_with_its_line() {
         let source = "listn = 1\nlisten = 'nowhere'\n\npublic-url = ['https://a.test/ui']\n[timeouts]\nping = 0\n";
         let mistakes = Settings::parse(source).unwrap_err();
-        let expected = ["line 1: unknown field `listn`", "line 2: `nowhere`", "line 4: ", "line 6: "];
+        let expected = [
+            "line 1: unknown field `listn`",
+            "line 2: `nowhere`",
+            "line 4: ",
+            "line 6: ",
+        ];
         assert_eq!(mistakes.len(), expected.len(), "{mistakes:?}");
         for (mistake, start) in mistakes.iter().zip(expected) {
             assert!(mistake.starts_with(start), "{mistake}");
@@ -100,7 +125,9 @@ mod tests {
 
     #[test]
     fn letter_case_underscores_and_crlf_do_not_matter() {
-        let settings = Settings::parse("Public_URL = 'HTTPS://GW.test/'\r\nLISTEN = 'localhost:1'\r\n").unwrap();
+        let settings =
+            Settings::parse("Public_URL = 'HTTPS://GW.test/'\r\nLISTEN = 'localhost:1'\r\n")
+                .unwrap();
         assert_eq!(settings.public_url[0].to_string(), "https://gw.test");
         assert_eq!(settings.listen().0.to_string(), "127.0.0.1:1");
     }
@@ -108,11 +135,22 @@ mod tests {
     #[test]
     fn the_documented_config_is_valid_and_no_damage_to_it_panics() {
         let page = include_str!("../../docs/configuration.md");
-        let examples: Vec<_> = page.split("```toml").skip(1).filter_map(|rest| rest.split("```").next()).collect();
-        assert!(!examples.is_empty() && examples.iter().all(|example| Settings::parse(example).is_ok()));
+        let examples: Vec<_> = page
+            .split("```toml")
+            .skip(1)
+            .filter_map(|rest| rest.split("```").next())
+            .collect();
+        assert!(
+            !examples.is_empty()
+                && examples
+                    .iter()
+                    .all(|example| Settings::parse(example).is_ok())
+        );
         crate::fuzz::damaged(&examples, |text| match Settings::parse(text) {
             Ok(settings) => drop(settings.check()),
-            Err(mistakes) => assert!(!mistakes.is_empty() && mistakes.iter().all(|it| it.starts_with("line "))),
+            Err(mistakes) => {
+                assert!(!mistakes.is_empty() && mistakes.iter().all(|it| it.starts_with("line ")))
+            }
         });
     }
 

@@ -11,14 +11,15 @@ use std::{path::PathBuf, time::Duration};
 use anyhow::ensure;
 use serde::Deserialize;
 
-use self::values::{DayRange, HttpUrl, Listen, Origin, Seconds, UpstreamUrl, WantedRelease, one_or_many};
+use self::values::{
+    DayRange, HttpUrl, Listen, Origin, Seconds, UpstreamUrl, WantedRelease, one_or_many,
+};
 pub use self::{
     data_dir::{Contact, DataDir},
     notifiers::{Notifier, WebhookKey},
     prices::{Price, Rates},
 };
-
-use crate::{money::Money, records::Language};
+use crate::model::{Language, Money};
 
 const DEFAULT_LISTEN: &str = "127.0.0.1:3090";
 
@@ -100,7 +101,12 @@ pub struct Timeouts {
 impl Default for Timeouts {
     fn default() -> Self {
         let seconds = |n| Seconds(Duration::from_secs(n));
-        Self { header: seconds(30), idle: seconds(60), upstream: seconds(600), ping: seconds(20) }
+        Self {
+            header: seconds(30),
+            idle: seconds(60),
+            upstream: seconds(600),
+            ping: seconds(20),
+        }
     }
 }
 
@@ -110,7 +116,8 @@ impl Settings {
         let mut settings = file::read(&data.config())?;
         let launches = flags.dsh.is_some() || flags.dsh_version.is_some();
         if launches || flags.upstream.is_some() {
-            (settings.dsh, settings.dsh_version, settings.upstream) = (flags.dsh, flags.dsh_version, flags.upstream);
+            (settings.dsh, settings.dsh_version, settings.upstream) =
+                (flags.dsh, flags.dsh_version, flags.upstream);
         }
         settings.listen = flags.listen.or(settings.listen);
         settings.tls_listen = flags.tls_listen.or(settings.tls_listen);
@@ -138,9 +145,19 @@ impl Settings {
             "`listen` is plain HTTP, and {listen} would send credentials over the network in the clear. \
              Use --tls-listen, or put an HTTPS proxy in front and name it with --public-url https://…"
         );
-        ensure!(self.tls_cert.is_some() == self.tls_key.is_some(), "`tls-cert` and `tls-key` go together");
-        ensure!(self.tls_cert.is_none() || self.tls_listen.is_some(), "`tls-cert` is of no use without `tls-listen`");
-        let sources = [self.dsh.is_some(), self.dsh_version.is_some(), self.upstream.is_some()];
+        ensure!(
+            self.tls_cert.is_some() == self.tls_key.is_some(),
+            "`tls-cert` and `tls-key` go together"
+        );
+        ensure!(
+            self.tls_cert.is_none() || self.tls_listen.is_some(),
+            "`tls-cert` is of no use without `tls-listen`"
+        );
+        let sources = [
+            self.dsh.is_some(),
+            self.dsh_version.is_some(),
+            self.upstream.is_some(),
+        ];
         ensure!(
             sources.into_iter().filter(|set| *set).count() <= 1,
             "`dsh`, `dsh-version` and `upstream` each say which dsh to use; set only one"
@@ -149,7 +166,11 @@ impl Settings {
     }
 
     pub fn listen(&self) -> Listen {
-        self.listen.unwrap_or_else(|| DEFAULT_LISTEN.parse().expect("the default address is valid"))
+        self.listen.unwrap_or_else(|| {
+            DEFAULT_LISTEN
+                .parse()
+                .expect("the default address is valid")
+        })
     }
 
     pub fn has_remote_users(&self) -> bool {
@@ -158,8 +179,13 @@ impl Settings {
 
     /// The file with which Hana signs surface sessions.
     pub fn hana_key_file(&self) -> PathBuf {
-        let home = self.hana_home.clone().or_else(|| path_from_env("HANA_HOME"));
-        home.unwrap_or_else(|| user_home().join(".hanako")).join("security").join("plugin-surface-session-key")
+        let home = self
+            .hana_home
+            .clone()
+            .or_else(|| path_from_env("HANA_HOME"));
+        home.unwrap_or_else(|| user_home().join(".hanako"))
+            .join("security")
+            .join("plugin-surface-session-key")
     }
 
     pub fn hana_plugin_id(&self) -> &str {
@@ -168,7 +194,9 @@ impl Settings {
 }
 
 pub fn path_from_env(name: &str) -> Option<PathBuf> {
-    std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+    std::env::var_os(name)
+        .filter(|value| !value.is_empty())
+        .map(PathBuf::from)
 }
 
 pub fn user_home() -> PathBuf {

@@ -6,7 +6,7 @@ use base64::{Engine, engine::general_purpose::STANDARD};
 use serde::Deserialize;
 
 use super::values::{HttpUrl, word};
-use crate::records::{NoticeType, Service};
+use crate::model::{NoticeType, Service};
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "Entry")]
@@ -37,7 +37,14 @@ impl Notifier {
     /// With every notice in full.
     pub fn webhook(url: HttpUrl) -> Self {
         let types = <NoticeType as clap::ValueEnum>::value_variants().to_vec();
-        Self { service: Service::Webhook, url, secret: None, types, details: true, allow_from_link: false }
+        Self {
+            service: Service::Webhook,
+            url,
+            secret: None,
+            types,
+            details: true,
+            allow_from_link: false,
+        }
     }
 
     /// ntfy's topic or Bark's device key, and the server's own address.
@@ -52,24 +59,45 @@ impl Notifier {
 impl TryFrom<Entry> for Notifier {
     type Error = String;
 
-    fn try_from(Entry { kind, url, secret, types, details, allow_from_link }: Entry) -> Result<Self, String> {
+    fn try_from(
+        Entry {
+            kind,
+            url,
+            secret,
+            types,
+            details,
+            allow_from_link,
+        }: Entry,
+    ) -> Result<Self, String> {
         let service = word(&kind)?;
-        let mut notifier =
-            Self { service, secret, details: details.unwrap_or(true), allow_from_link, ..Self::webhook(url) };
+        let mut notifier = Self {
+            service,
+            secret,
+            details: details.unwrap_or(true),
+            allow_from_link,
+            ..Self::webhook(url)
+        };
         match types {
-            Some(types) => notifier.types = types.iter().map(|it| word(it)).collect::<Result<_, _>>()?,
+            Some(types) => {
+                notifier.types = types.iter().map(|it| word(it)).collect::<Result<_, _>>()?
+            }
             // A push for every reply in a chat would use up a free quota, and the owner's patience.
-            None if service != Service::Webhook => notifier.types = vec![NoticeType::ApprovalRequested],
+            None if service != Service::Webhook => {
+                notifier.types = vec![NoticeType::ApprovalRequested]
+            }
             None => {}
         }
         match (service, &notifier.secret) {
-            _ if allow_from_link && !notifier.details => {
-                Err("`allow-from-link` needs `details`: nobody should allow what they cannot see".into())
+            _ if allow_from_link && !notifier.details => Err(
+                "`allow-from-link` needs `details`: nobody should allow what they cannot see"
+                    .into(),
+            ),
+            (Service::Ntfy | Service::Bark, _) if notifier.channel().is_none() => Err(format!(
+                "the `url` of {service} ends in its topic or device key"
+            )),
+            (Service::Bark, Some(_)) => {
+                Err("Bark takes no `secret`; its device key is in the `url`".into())
             }
-            (Service::Ntfy | Service::Bark, _) if notifier.channel().is_none() => {
-                Err(format!("the `url` of {service} ends in its topic or device key"))
-            }
-            (Service::Bark, Some(_)) => Err("Bark takes no `secret`; its device key is in the `url`".into()),
             (Service::Webhook, Some(secret)) => secret.0.parse::<WebhookKey>().map(|_| notifier),
             _ => Ok(notifier),
         }
@@ -93,10 +121,13 @@ impl FromStr for WebhookKey {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let key = text.trim().strip_prefix("whsec_").and_then(|encoded| STANDARD.decode(encoded).ok());
-        key.filter(|key| key.len() >= 24)
-            .map(Self)
-            .ok_or_else(|| "a webhook's `secret` is `whsec_` and at least 24 bytes in base64".into())
+        let key = text
+            .trim()
+            .strip_prefix("whsec_")
+            .and_then(|encoded| STANDARD.decode(encoded).ok());
+        key.filter(|key| key.len() >= 24).map(Self).ok_or_else(|| {
+            "a webhook's `secret` is `whsec_` and at least 24 bytes in base64".into()
+        })
     }
 }
 

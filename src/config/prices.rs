@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::values::{BeijingTime, one_or_many};
-use crate::money::Money;
+use crate::model::Money;
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -21,7 +21,12 @@ pub struct Price {
 
 impl Price {
     pub fn off_peak(&self) -> Rates {
-        Rates { hit: self.hit, miss: self.miss, write: self.write, output: self.output }
+        Rates {
+            hit: self.hit,
+            miss: self.miss,
+            write: self.write,
+            output: self.output,
+        }
     }
 }
 
@@ -52,8 +57,12 @@ impl TryFrom<f64> for Rate {
     fn try_from(per_million: f64) -> Result<Self, Self::Error> {
         const MILLION: i64 = 1_000_000;
         match Money::try_from(per_million) {
-            Ok(Money(units)) if units % MILLION == 0 && per_million <= 10_000.0 => Ok(Self(Money(units / MILLION))),
-            _ => Err("expected CNY per million tokens, from 0 to 10000, with at most four decimals"),
+            Ok(Money(units)) if units % MILLION == 0 && per_million <= 10_000.0 => {
+                Ok(Self(Money(units / MILLION)))
+            }
+            _ => {
+                Err("expected CNY per million tokens, from 0 to 10000, with at most four decimals")
+            }
         }
     }
 }

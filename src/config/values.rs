@@ -16,18 +16,34 @@ macro_rules! deserialize_from_text {
     )+};
 }
 
-deserialize_from_text!(Listen, HttpUrl, Origin, UpstreamUrl, BeijingTime, DayRange, WantedRelease);
+deserialize_from_text!(
+    Listen,
+    HttpUrl,
+    Origin,
+    UpstreamUrl,
+    BeijingTime,
+    DayRange,
+    WantedRelease
+);
 
 /// One of an enum's words, in any letter case.
 pub fn word<T: clap::ValueEnum + fmt::Display>(text: &str) -> Result<T, String> {
-    let valid = || T::value_variants().iter().map(T::to_string).collect::<Vec<_>>().join(", ");
+    let valid = || {
+        T::value_variants()
+            .iter()
+            .map(T::to_string)
+            .collect::<Vec<_>>()
+            .join(", ")
+    };
     T::from_str(text.trim(), true).map_err(|_| format!("`{text}` is not one of: {}", valid()))
 }
 
 pub fn any_case<'de, D: Deserializer<'de>, T: clap::ValueEnum + fmt::Display>(
     deserializer: D,
 ) -> Result<Option<T>, D::Error> {
-    word(&String::deserialize(deserializer)?).map(Some).map_err(de::Error::custom)
+    word(&String::deserialize(deserializer)?)
+        .map(Some)
+        .map_err(de::Error::custom)
 }
 
 /// Takes one string where a list of them is expected.
@@ -46,7 +62,10 @@ where
         Texts::One(text) => vec![text],
         Texts::Many(texts) => texts,
     };
-    texts.iter().map(|text| text.trim().parse().map_err(de::Error::custom)).collect()
+    texts
+        .iter()
+        .map(|text| text.trim().parse().map_err(de::Error::custom))
+        .collect()
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -56,8 +75,13 @@ impl FromStr for Listen {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let address = text.to_lowercase().replace("localhost:", "127.0.0.1:").parse();
-        address.map(Self).map_err(|_| format!("`{text}` is not an address and port such as 127.0.0.1:3090"))
+        let address = text
+            .to_lowercase()
+            .replace("localhost:", "127.0.0.1:")
+            .parse();
+        address
+            .map(Self)
+            .map_err(|_| format!("`{text}` is not an address and port such as 127.0.0.1:3090"))
     }
 }
 
@@ -69,8 +93,11 @@ impl FromStr for HttpUrl {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        url.map(Self).ok_or_else(|| "expected a URL that starts with http:// or https://".to_owned())
+        let url = Url::parse(text)
+            .ok()
+            .filter(|url| matches!(url.scheme(), "http" | "https"));
+        url.map(Self)
+            .ok_or_else(|| "expected a URL that starts with http:// or https://".to_owned())
     }
 }
 
@@ -106,10 +133,17 @@ impl FromStr for Origin {
                 url.path()
             ));
         }
-        let plain = |host: &str| host.chars().all(|c| c.is_ascii_alphanumeric() || "-._[]:".contains(c));
-        let extras = url.query().is_some() || url.fragment().is_some() || !url.username().is_empty();
+        let plain = |host: &str| {
+            host.chars()
+                .all(|c| c.is_ascii_alphanumeric() || "-._[]:".contains(c))
+        };
+        let extras =
+            url.query().is_some() || url.fragment().is_some() || !url.username().is_empty();
         if extras || !url.host_str().is_some_and(plain) {
-            return Err("expected only a scheme, a host and a port, such as https://dsh.example.com".to_owned());
+            return Err(
+                "expected only a scheme, a host and a port, such as https://dsh.example.com"
+                    .to_owned(),
+            );
         }
         Ok(Self(url))
     }
@@ -148,7 +182,8 @@ impl FromStr for WantedRelease {
             return Ok(Self::Latest);
         }
         let release = lowercase.trim_start_matches('v').parse().map(Self::Exact);
-        release.map_err(|_| format!("`{text}` is neither `latest` nor a release such as 0.2.1-rc.2"))
+        release
+            .map_err(|_| format!("`{text}` is neither `latest` nor a release such as 0.2.1-rc.2"))
     }
 }
 
@@ -171,7 +206,10 @@ impl FromStr for UpstreamUrl {
     fn from_str(text: &str) -> Result<Self, String> {
         let url: HttpUrl = text.trim().trim_start_matches("dsh web:").trim().parse()?;
         if url.0.scheme() != "http" || url.0.path() != "/" {
-            return Err("expected dsh's own plain HTTP address, such as http://127.0.0.1:3080/?token=…".to_owned());
+            return Err(
+                "expected dsh's own plain HTTP address, such as http://127.0.0.1:3080/?token=…"
+                    .to_owned(),
+            );
         }
         Ok(Self(url))
     }
@@ -186,7 +224,9 @@ impl TryFrom<f64> for Seconds {
 
     fn try_from(seconds: f64) -> Result<Self, Self::Error> {
         let in_range = (0.1..=86_400.0).contains(&seconds);
-        in_range.then(|| Self(Duration::from_secs_f64(seconds))).ok_or("expected seconds from 0.1 to 86400")
+        in_range
+            .then(|| Self(Duration::from_secs_f64(seconds)))
+            .ok_or("expected seconds from 0.1 to 86400")
     }
 }
 
@@ -200,7 +240,9 @@ impl FromStr for BeijingTime {
         if let Ok(moment) = text.parse::<jiff::Timestamp>() {
             return Ok(Self(jiff::tz::offset(8).to_datetime(moment)));
         }
-        text.parse().map(Self).map_err(|_| format!("`{text}` is not a time such as 2027-01-01 or 2027-01-01 12:00"))
+        text.parse()
+            .map(Self)
+            .map_err(|_| format!("`{text}` is not a time such as 2027-01-01 or 2027-01-01 12:00"))
     }
 }
 
@@ -214,7 +256,9 @@ impl FromStr for DayRange {
         let (first, last) = text.split_once("..").unwrap_or((text, text));
         match (first.trim().parse(), last.trim().parse()) {
             (Ok(first), Ok(last)) if first <= last => Ok(Self(first..=last)),
-            _ => Err(format!("`{text}` is not a day such as 2028-01-01 or a range such as 2028-01-01..2028-01-03")),
+            _ => Err(format!(
+                "`{text}` is not a day such as 2028-01-01 or a range such as 2028-01-01..2028-01-03"
+            )),
         }
     }
 }

@@ -24,8 +24,16 @@ impl Address {
     pub fn from_url(url: &Url) -> Self {
         let name = url.host_str().unwrap_or_default();
         let port = url.port().unwrap_or(80);
-        let local_name = if is_loopback_name(name) { name } else { "127.0.0.1" };
-        Self { authority: format!("{name}:{port}"), local_host: format!("{local_name}:{port}"), token: token_in(url) }
+        let local_name = if is_loopback_name(name) {
+            name
+        } else {
+            "127.0.0.1"
+        };
+        Self {
+            authority: format!("{name}:{port}"),
+            local_host: format!("{local_name}:{port}"),
+            token: token_in(url),
+        }
     }
 
     pub fn has_token(&self) -> bool {
@@ -58,12 +66,20 @@ pub struct Announcement {
 
 impl Announcement {
     pub fn expecting(port: u16) -> Self {
-        Self { port, port_is_confirmed: false, token: None, has_line: false }
+        Self {
+            port,
+            port_is_confirmed: false,
+            token: None,
+            has_line: false,
+        }
     }
 
     /// Takes a line of dsh's output. Returns whether it was an announcement.
     pub fn read(&mut self, line: &str) -> bool {
-        let words = Phrase::Listening.after_first(line).into_iter().flat_map(str::split_whitespace);
+        let words = Phrase::Listening
+            .after_first(line)
+            .into_iter()
+            .flat_map(str::split_whitespace);
         let mut urls = words.filter_map(|word| Url::parse(word).ok());
         let Some(url) = urls.find(|url| matches!(url.scheme(), "http" | "https")) else {
             return false;
@@ -85,19 +101,23 @@ impl Announcement {
 
     pub fn address(&self) -> Address {
         let authority = format!("127.0.0.1:{}", self.port);
-        Address { local_host: authority.clone(), authority, token: self.token.clone() }
+        Address {
+            local_host: authority.clone(),
+            authority,
+            token: self.token.clone(),
+        }
     }
 }
 
 /// All that a request needs in order to be accepted by dsh.
-pub struct Route {
+pub struct Endpoint {
     pub address: Address,
     pub host: HeaderValue,
     pub origin: HeaderValue,
     cookie: RwLock<Option<HeaderValue>>,
 }
 
-impl Route {
+impl Endpoint {
     /// dsh closes an idle connection after 5 s. Letting go first means never writing to one as it
     /// closes.
     pub const IDLE_LIMIT: Duration = Duration::from_secs(3);
@@ -116,11 +136,16 @@ impl Route {
     }
 
     pub fn cookie(&self) -> Option<HeaderValue> {
-        self.cookie.read().unwrap_or_else(PoisonError::into_inner).clone()
+        self.cookie
+            .read()
+            .unwrap_or_else(PoisonError::into_inner)
+            .clone()
     }
 
     pub(super) fn set_cookie(&self, cookie: &str) {
-        let Ok(mut cookie) = HeaderValue::from_str(cookie) else { return };
+        let Ok(mut cookie) = HeaderValue::from_str(cookie) else {
+            return;
+        };
         cookie.set_sensitive(true);
         *self.cookie.write().unwrap_or_else(PoisonError::into_inner) = Some(cookie);
     }
@@ -147,14 +172,23 @@ mod tests {
         let plugin = "dsh web: http://127.0.0.1:9/dashboard";
         assert_eq!(announced(&[local]), with_token);
         assert_eq!(announced(&[public]), with_token);
-        assert_eq!(announced(&["dsh web: https://dsh.test/", local, plugin]), with_token);
+        assert_eq!(
+            announced(&["dsh web: https://dsh.test/", local, plugin]),
+            with_token
+        );
         assert_eq!(announced(&[plugin, local]), with_token);
-        assert_eq!(announced(&["dsh web: opening the browser"]), (with_token.0, None));
+        assert_eq!(
+            announced(&["dsh web: opening the browser"]),
+            (with_token.0, None)
+        );
     }
 
     #[test]
     fn a_launcher_that_chooses_its_own_port_is_believed() {
-        assert_eq!(announced(&["dsh web: http://127.0.0.1:5000"]).0, "127.0.0.1:5000");
+        assert_eq!(
+            announced(&["dsh web: http://127.0.0.1:5000"]).0,
+            "127.0.0.1:5000"
+        );
     }
 
     #[test]

@@ -85,12 +85,17 @@ impl Call {
     /// feature, which is all that its absence costs.
     pub fn is_needed(self) -> bool {
         use Call::{Answer, Cancel, Command, CreateSession, Prompt};
-        self.is_needed_to_observe() || matches!(self, CreateSession | Prompt | Cancel | Command | Answer)
+        self.is_needed_to_observe()
+            || matches!(self, CreateSession | Prompt | Cancel | Command | Answer)
     }
 
     /// Whether it changes nothing in dsh.
     pub(super) fn only_reads(self) -> bool {
         use Call::{Commands, Credentials, Models, Presets, Settings, Workspaces};
-        self.is_needed_to_observe() || matches!(self, Commands | Workspaces | Presets | Models | Settings | Credentials)
+        self.is_needed_to_observe()
+            || matches!(
+                self,
+                Commands | Workspaces | Presets | Models | Settings | Credentials
+            )
     }
 }

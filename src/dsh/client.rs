@@ -16,7 +16,7 @@ use super::{
     history::{self, History, Mark},
     listing, remote_mux,
 };
-use crate::records::Decision;
+use crate::model::Decision;
 
 /// One connection to one dsh. A reconnect makes a new client.
 pub struct Client {
@@ -30,7 +30,12 @@ pub struct Client {
 
 impl Client {
     pub(super) fn new(dialect: Dialect, anomalies: Arc<Anomalies>) -> Self {
-        Self { dialect, anomalies, socket_id: OnceLock::new(), selecting: Default::default() }
+        Self {
+            dialect,
+            anomalies,
+            socket_id: OnceLock::new(),
+            selecting: Default::default(),
+        }
     }
 
     pub fn wire_name(&self) -> &'static str {
@@ -81,7 +86,9 @@ impl Client {
     ) -> Result<bool, Error> {
         let dialect = &self.dialect;
         match dialect.wire {
-            Wire::EventsMux => events_mux::answer(dialect, ticket, session_id, approval_id, decision).await,
+            Wire::EventsMux => {
+                events_mux::answer(dialect, ticket, session_id, approval_id, decision).await
+            }
             Wire::RemoteMux => {
                 remote_mux::answer(dialect, self.socket_id.get(), ticket, decision).await?;
                 Ok(true)
@@ -90,14 +97,22 @@ impl Client {
     }
 
     /// `request_id` comes back in the log as [`super::Origin::Prompt`].
-    pub async fn prompt(&self, session_id: &str, request_id: &str, text: &str) -> Result<(), Error> {
+    pub async fn prompt(
+        &self,
+        session_id: &str,
+        request_id: &str,
+        text: &str,
+    ) -> Result<(), Error> {
         let content = json!([{"type": "text", "text": text}]);
         let mut request = json!({"sessionId": session_id, "mode": "queue", "content": content});
         if self.dialect.wire == Wire::RemoteMux {
             request["requestId"] = request_id.into();
         }
         let payload = self.dialect.request(request);
-        self.dialect.call_as::<IgnoredAny>(request_id, Call::Prompt, payload).await.map(drop)
+        self.dialect
+            .call_as::<IgnoredAny>(request_id, Call::Prompt, payload)
+            .await
+            .map(drop)
     }
 
     /// Ends the session's current turn, whoever started it.
@@ -112,13 +127,17 @@ impl Client {
             arguments["parentSessionId"] = json!(session.parent);
             arguments["mode"] = "continuable".into();
         }
-        dialect.tell(Call::Interrupt, dialect.arguments(arguments)).await
+        dialect
+            .tell(Call::Interrupt, dialect.arguments(arguments))
+            .await
     }
 
     /// Takes a prompt that no turn has claimed out of dsh's queue.
     pub async fn unqueue(&self, session_id: &str, message_id: &str) -> Result<(), Error> {
         let action = json!({"kind": "remove"});
         let request = json!({"sessionId": session_id, "itemId": message_id, "action": action});
-        self.dialect.tell(Call::UpdateQueue, self.dialect.request(request)).await
+        self.dialect
+            .tell(Call::UpdateQueue, self.dialect.request(request))
+            .await
     }
 }

@@ -30,31 +30,46 @@ impl Dialect {
     pub async fn discover(rpc: Rpc, journal: Option<Arc<Journal>>) -> Result<Option<Self>, Error> {
         for wire in Wire::ALL {
             let spellings = Mutex::default();
-            let dialect = Self { wire, rpc: rpc.clone(), spellings, journal: journal.clone() };
+            let dialect = Self {
+                wire,
+                rpc: rpc.clone(),
+                spellings,
+                journal: journal.clone(),
+            };
             match dialect.spelling(Call::Sessions).await {
                 Ok(_) => {}
                 Err(error) if error.is_outage() => return Err(error),
                 Err(_) => continue,
             }
             let found = join_all(dialect.calls().map(|call| dialect.spelling(call))).await;
-            let outage = found.into_iter().filter_map(Result::err).find(Error::is_outage);
+            let outage = found
+                .into_iter()
+                .filter_map(Result::err)
+                .find(Error::is_outage);
             return outage.map_or(Ok(Some(dialect)), Err);
         }
         Ok(None)
     }
 
     fn spellings(&self) -> MutexGuard<'_, BTreeMap<Call, &'static str>> {
-        self.spellings.lock().unwrap_or_else(PoisonError::into_inner)
+        self.spellings
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
     }
 
     /// The calls that this wire should have.
     fn calls(&self) -> impl Iterator<Item = Call> {
-        Call::ALL.iter().copied().filter(|call| !call.spellings(self.wire).is_empty())
+        Call::ALL
+            .iter()
+            .copied()
+            .filter(|call| !call.spellings(self.wire).is_empty())
     }
 
     pub fn missing_calls(&self) -> Vec<Call> {
         let spellings = self.spellings();
-        self.calls().filter(|call| !spellings.contains_key(call)).collect()
+        self.calls()
+            .filter(|call| !spellings.contains_key(call))
+            .collect()
     }
 
     /// A call that dsh lacked is asked for again, since its plugin may have loaded late.
@@ -74,7 +89,10 @@ impl Dialect {
     }
 
     fn missing(&self, call: Call) -> Error {
-        Error::Missing { call, tried: call.spellings(self.wire).join(", ") }
+        Error::Missing {
+            call,
+            tried: call.spellings(self.wire).join(", "),
+        }
     }
 
     /// Sends arguments that no method takes. dsh refuses them before it acts, and refuses a method
@@ -124,7 +142,12 @@ impl Dialect {
         self.call::<IgnoredAny>(call, payload).await.map(drop)
     }
 
-    pub async fn call_as<T: DeserializeOwned>(&self, rpc_id: &str, call: Call, payload: Value) -> Result<T, Error> {
+    pub async fn call_as<T: DeserializeOwned>(
+        &self,
+        rpc_id: &str,
+        call: Call,
+        payload: Value,
+    ) -> Result<T, Error> {
         let method = self.spelling(call).await?;
         let Some(reply) = self.rpc.send(rpc_id, method, &payload).await? else {
             self.spellings().remove(&call);

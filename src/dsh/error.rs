@@ -1,9 +1,7 @@
 //! The ways in which a call to dsh fails.
 
-use http::StatusCode;
-
 use super::{call::Call, prose::Phrase};
-use crate::problem::Problem;
+use crate::{model::ErrorCode, problem::Problem};
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
@@ -57,14 +55,16 @@ impl From<Error> for Problem {
         if error.is_session_locked() {
             let detail = "another dsh process is writing this session; \
                           close it there, or use another session";
-            return Problem::conflict("session_locked", detail);
+            return Problem::new(ErrorCode::SessionLocked, detail);
         }
         let detail = error.to_string();
         match error {
-            Error::Missing { .. } => Problem::new(StatusCode::NOT_IMPLEMENTED, "unsupported_by_dsh", detail),
-            Error::Refused { .. } => Problem::conflict("refused_by_dsh", detail),
-            Error::Unexpected(_) => Problem::bad_gateway("dsh_failed", detail),
-            Error::Unreachable(_) | Error::Unauthorized => Problem::bad_gateway("dsh_unreachable", detail),
+            Error::Missing { .. } => Problem::new(ErrorCode::UnsupportedByDsh, detail),
+            Error::Refused { .. } => Problem::new(ErrorCode::RefusedByDsh, detail),
+            Error::Unexpected(_) => Problem::new(ErrorCode::DshFailed, detail),
+            Error::Unreachable(_) | Error::Unauthorized => {
+                Problem::new(ErrorCode::DshUnreachable, detail)
+            }
         }
     }
 }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
-    records::{Outcome, Question, Time},
+    model::{Outcome, Question, Time},
     tariff::Tokens,
 };
 

@@ -16,7 +16,7 @@ use super::{
     log,
     socket::Socket,
 };
-use crate::records::Decision;
+use crate::model::Decision;
 
 const SOCKETS: [&str; 2] = ["/api/events.host", "/api/events.mux"];
 const RESPOND: &str = "/api/respond";
@@ -57,19 +57,33 @@ pub(super) async fn answer(
     };
     let result = json!({"ok": true, "value": value});
     let response = json!({"type": "client-response", "rpcId": ticket, "result": result});
-    let missing = || Error::Missing { call: Call::Answer, tried: RESPOND.to_owned() };
-    let reply = dialect.rpc.post(RESPOND, &response).await?.ok_or_else(missing)?;
+    let missing = || Error::Missing {
+        call: Call::Answer,
+        tried: RESPOND.to_owned(),
+    };
+    let reply = dialect
+        .rpc
+        .post(RESPOND, &response)
+        .await?
+        .ok_or_else(missing)?;
     dialect.record(RESPOND, &response, &reply);
     let Receipt { accepted, reason } = serde_json::from_str(&reply)?;
     match reason.filter(|reason| reason != "not-pending") {
-        Some(code) => Err(Error::Refused { code, message: "the answer does not fit".to_owned() }),
+        Some(code) => Err(Error::Refused {
+            code,
+            message: "the answer does not fit".to_owned(),
+        }),
         None => Ok(accepted),
     }
 }
 
-pub(super) async fn observe(dialect: &Dialect, feed: &mut Feed, sink: Sink) -> Result<Vec<Session>, Error> {
+pub(super) async fn observe(
+    dialect: &Dialect,
+    feed: &mut Feed,
+    sink: Sink,
+) -> Result<Vec<Session>, Error> {
     for path in SOCKETS {
-        let mut socket = Socket::open(&dialect.rpc.route, path).await?;
+        let mut socket = Socket::open(&dialect.rpc.endpoint, path).await?;
         let sink = sink.clone();
         feed.read_with(async move {
             loop {
@@ -119,21 +133,38 @@ struct Status {
 /// Reads one frame of either socket; `None` for one that we have no use for.
 pub fn parse_frame(text: &str) -> Result<Option<Signal>, Unreadable> {
     let text = well_formed(text);
-    let Frame { rpc_id, method, payload } = serde_json::from_str(&text)?;
+    let Frame {
+        rpc_id,
+        method,
+        payload,
+    } = serde_json::from_str(&text)?;
     let payload = payload.get();
     let asked = |subject: Subject| -> Result<Signal, Unreadable> {
         let Status { session_id, .. } = serde_json::from_str(payload)?;
-        Ok(Signal::Asked(Ask { ticket: rpc_id.into_owned(), session_id, subject }))
+        Ok(Signal::Asked(Ask {
+            ticket: rpc_id.into_owned(),
+            session_id,
+            subject,
+        }))
     };
     let signal = match &*method {
         "session/event" => {
             let Logged { session_id, event } = serde_json::from_str(payload)?;
-            Signal::Logged { session_id, event: log::parse(event).ok_or(Unreadable::Unparsed)? }
+            Signal::Logged {
+                session_id,
+                event: log::parse(event).ok_or(Unreadable::Unparsed)?,
+            }
         }
         "host/session-added" => Signal::Session(serde_json::from_str::<Listed>(payload)?.into()),
         "host/session-status" | "host/session-removed" => {
-            let Status { session_id, running } = serde_json::from_str(payload)?;
-            Signal::Running { session_id, running }
+            let Status {
+                session_id,
+                running,
+            } = serde_json::from_str(payload)?;
+            Signal::Running {
+                session_id,
+                running,
+            }
         }
         "host/archived-sessions-changed" => {
             Signal::Archived(serde_json::from_str::<Archive>(payload)?.archived_session_ids)

@@ -53,10 +53,22 @@ impl Sink {
 impl Feed {
     pub(super) fn new(anomalies: Arc<Anomalies>) -> (Self, Sink) {
         let (sender, signals) = mpsc::channel(BACKLOG);
-        (Self { signals, readers: JoinSet::new() }, Sink { signals: sender, anomalies })
+        (
+            Self {
+                signals,
+                readers: JoinSet::new(),
+            },
+            Sink {
+                signals: sender,
+                anomalies,
+            },
+        )
     }
 
-    pub(super) fn read_with(&mut self, reader: impl Future<Output = Result<Infallible, Error>> + Send + 'static) {
+    pub(super) fn read_with(
+        &mut self,
+        reader: impl Future<Output = Result<Infallible, Error>> + Send + 'static,
+    ) {
         self.readers.spawn(async {
             let Err(error) = reader.await;
             error

@@ -11,7 +11,7 @@ use super::{
     log,
     prose::Phrase,
 };
-use crate::records::Time;
+use crate::model::Time;
 
 /// 0.1.x wants a subagent's real mode in its address and does not always tell it, so both are tried.
 pub(super) const SUBAGENT_MODES: [&str; 2] = ["continuable", "one-shot"];
@@ -55,7 +55,10 @@ struct Record {
 
 impl Page {
     pub fn events(&self) -> Vec<Event> {
-        let entries = self.records.iter().filter_map(|record| record.event.as_deref());
+        let entries = self
+            .records
+            .iter()
+            .filter_map(|record| record.event.as_deref());
         entries.filter_map(log::parse).collect()
     }
 }
@@ -73,17 +76,34 @@ pub(super) fn address(session_id: &str, subagent_of: Option<&str>, mode: &str) -
     }
 }
 
-pub(super) async fn read(dialect: &Dialect, session: &Session, mark: Option<Mark>) -> Result<History, Error> {
-    let mut messages = if mark.is_some() { FIRST_PAGE_TO_A_MARK } else { FIRST_PAGE };
+pub(super) async fn read(
+    dialect: &Dialect,
+    session: &Session,
+    mark: Option<Mark>,
+) -> Result<History, Error> {
+    let mut messages = if mark.is_some() {
+        FIRST_PAGE_TO_A_MARK
+    } else {
+        FIRST_PAGE
+    };
     let (pager, mut page) = Pager::open(dialect, session, messages).await?;
-    let mut history = History { events: Vec::new(), from_start: true, next_seq: 0 };
+    let mut history = History {
+        events: Vec::new(),
+        from_start: true,
+        next_seq: 0,
+    };
     let mut oldest_seen = i64::MAX;
     'pages: loop {
         let events = page.events();
         let oldest = events.first().map_or(i64::MAX, |event| event.seq);
         for event in events.into_iter().rev() {
             history.next_seq = history.next_seq.max(event.seq + 1);
-            if mark == Some(Mark { seq: event.seq, time: event.time }) {
+            if mark
+                == Some(Mark {
+                    seq: event.seq,
+                    time: event.time,
+                })
+            {
                 history.from_start = false;
                 break 'pages;
             }
@@ -112,8 +132,16 @@ struct Pager<'a> {
 
 impl<'a> Pager<'a> {
     /// Also returns the newest page.
-    async fn open(dialect: &'a Dialect, session: &Session, messages: u32) -> Result<(Self, Page), Error> {
-        let pager = |target| Self { dialect, target, through_seq: None };
+    async fn open(
+        dialect: &'a Dialect,
+        session: &Session,
+        messages: u32,
+    ) -> Result<(Self, Page), Error> {
+        let pager = |target| Self {
+            dialect,
+            target,
+            through_seq: None,
+        };
         if dialect.wire == Wire::EventsMux {
             let pager = pager(json!({"sessionId": session.id}));
             let page = pager.page(None, messages).await?;
@@ -127,7 +155,10 @@ impl<'a> Pager<'a> {
                 page => return Ok((pager, page?)),
             }
         }
-        Err(Error::Unexpected(format!("no address reaches the subagent {}", session.id)))
+        Err(Error::Unexpected(format!(
+            "no address reaches the subagent {}",
+            session.id
+        )))
     }
 
     async fn newest_page(&mut self, messages: u32) -> Result<Page, Error> {
@@ -157,7 +188,9 @@ impl<'a> Pager<'a> {
                 request[name] = seq.into();
             }
         }
-        self.dialect.call(Call::History, self.dialect.request(request)).await
+        self.dialect
+            .call(Call::History, self.dialect.request(request))
+            .await
     }
 }
 
@@ -171,8 +204,14 @@ mod tests {
 
     #[test]
     fn the_end_of_a_log_is_read_from_either_wording() {
-        assert_eq!(last_seq_in("page through seq 2147483647 is past cursor 24"), Some(24));
-        assert_eq!(last_seq_in("session history cut 2147483647 exceeds -1"), Some(-1));
+        assert_eq!(
+            last_seq_in("page through seq 2147483647 is past cursor 24"),
+            Some(24)
+        );
+        assert_eq!(
+            last_seq_in("session history cut 2147483647 exceeds -1"),
+            Some(-1)
+        );
         assert_eq!(last_seq_in("session not found"), None);
     }
 }

@@ -36,20 +36,38 @@ pub fn stamp(home: &Path, release: &Version) -> std::io::Result<()> {
 }
 
 fn stamped(home: &Path) -> Option<Version> {
-    crate::text::read(&home.join(STAMP)).ok()?.trim().parse().ok()
+    crate::text::read(&home.join(STAMP))
+        .ok()?
+        .trim()
+        .parse()
+        .ok()
 }
 
 fn by_signs(home: &Path) -> Option<Version> {
     let children = |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().flatten();
-    let logs = children(home.join("sessions")).flat_map(|it| children(it.path())).flat_map(|it| children(it.path()));
-    let newest_format = logs
-        .filter_map(|log| log.file_name().to_str()?.strip_prefix("session.v")?.split('.').next()?.parse::<u32>().ok());
+    let logs = children(home.join("sessions"))
+        .flat_map(|it| children(it.path()))
+        .flat_map(|it| children(it.path()));
+    let newest_format = logs.filter_map(|log| {
+        log.file_name()
+            .to_str()?
+            .strip_prefix("session.v")?
+            .split('.')
+            .next()?
+            .parse::<u32>()
+            .ok()
+    });
     let credentials = fs::read_to_string(home.join(".credentials.yaml")).unwrap_or_default();
     let release = match newest_format.max() {
         Some(4..) => "0.2.0-0",
         _ if home.join("settings.yaml.imported").exists() => "0.2.0-0",
         Some(_) => "0.1.3-0",
-        None if credentials.lines().any(|line| line.trim_end() == "version: 1") => "0.1.1-0",
+        None if credentials
+            .lines()
+            .any(|line| line.trim_end() == "version: 1") =>
+        {
+            "0.1.1-0"
+        }
         None => return None,
     };
     release.parse().ok()
@@ -59,39 +77,80 @@ fn by_signs(home: &Path) -> Option<Version> {
 pub fn other_user_of(home: &Path) -> Option<u32> {
     let mut system = System::new().ok()?;
     let wanted = ProcessRefreshKind::nothing().without_tasks();
-    let wanted = wanted.with_cmd(UpdateKind::Always).with_environ(UpdateKind::Always).with_user(UpdateKind::Always);
-    system.refresh_processes_specifics(ProcessesToUpdate::All, true, wanted.with_cwd(UpdateKind::Always));
+    let wanted = wanted
+        .with_cmd(UpdateKind::Always)
+        .with_environ(UpdateKind::Always)
+        .with_user(UpdateKind::Always);
+    system.refresh_processes_specifics(
+        ProcessesToUpdate::All,
+        true,
+        wanted.with_cwd(UpdateKind::Always),
+    );
     let user = system.process(sysinfo::get_current_pid().ok()?)?.user_id();
     let real = |path: &Path| dunce::canonicalize(path).unwrap_or_else(|_| path.to_owned());
     let mut processes = system.processes().values();
-    let other = processes.find(|it| it.user_id() == user && serves_dsh(it.cmd()) && real(&home_of(it)) == real(home));
+    let other = processes.find(|it| {
+        it.user_id() == user && serves_dsh(it.cmd()) && real(&home_of(it)) == real(home)
+    });
     other.map(|process| process.pid().as_u32())
 }
 
 fn home_of(process: &Process) -> PathBuf {
     let variable = |prefix: &str| {
         let mut entries = process.environ().iter();
-        entries.find_map(|entry| entry.to_str()?.strip_prefix(prefix).filter(|it| !it.is_empty()).map(PathBuf::from))
+        entries.find_map(|entry| {
+            entry
+                .to_str()?
+                .strip_prefix(prefix)
+                .filter(|it| !it.is_empty())
+                .map(PathBuf::from)
+        })
     };
-    let home = variable("DSH_HOME=").or_else(|| Some(variable("HOME=")?.join(FOLDER))).unwrap_or_else(users_own);
+    let home = variable("DSH_HOME=")
+        .or_else(|| Some(variable("HOME=")?.join(FOLDER)))
+        .unwrap_or_else(users_own);
     process.cwd().unwrap_or(Path::new("")).join(home)
 }
 
 fn serves_dsh(command: &[OsString]) -> bool {
-    let words: Vec<_> = command.iter().map(|word| word.to_string_lossy().to_lowercase().replace('\\', "/")).collect();
-    let program = words.first().and_then(|program| program.rsplit('/').next()).unwrap_or_default();
-    let is_desktop = ["deepseek harness", "deepseek-harness-desktop", "dsh desktop", "dsh-desktop"];
+    let words: Vec<_> = command
+        .iter()
+        .map(|word| word.to_string_lossy().to_lowercase().replace('\\', "/"))
+        .collect();
+    let program = words
+        .first()
+        .and_then(|program| program.rsplit('/').next())
+        .unwrap_or_default();
+    let is_desktop = [
+        "deepseek harness",
+        "deepseek-harness-desktop",
+        "dsh desktop",
+        "dsh-desktop",
+    ];
     if is_desktop.iter().any(|name| program.starts_with(name)) {
         return true;
     }
     // dsh is the program itself, or the script that an interpreter was given.
-    let script = words.iter().skip(1).find(|word| !word.starts_with('-')).map_or("", String::as_str);
-    let interpreted = ["node", "bun", "sh", "bash", "python"].iter().any(|name| program.starts_with(name));
-    let names_dsh =
-        |path: &str| path.contains("dsh") || path.contains("deepseek") || path.contains("runtime-bootstrap");
-    let is_dsh =
-        if interpreted { names_dsh(script) } else { names_dsh(program) && !program.starts_with("dsh-gateway") };
-    is_dsh && words.iter().any(|word| word == "web" || word == "--profile=web")
+    let script = words
+        .iter()
+        .skip(1)
+        .find(|word| !word.starts_with('-'))
+        .map_or("", String::as_str);
+    let interpreted = ["node", "bun", "sh", "bash", "python"]
+        .iter()
+        .any(|name| program.starts_with(name));
+    let names_dsh = |path: &str| {
+        path.contains("dsh") || path.contains("deepseek") || path.contains("runtime-bootstrap")
+    };
+    let is_dsh = if interpreted {
+        names_dsh(script)
+    } else {
+        names_dsh(program) && !program.starts_with("dsh-gateway")
+    };
+    is_dsh
+        && words
+            .iter()
+            .any(|word| word == "web" || word == "--profile=web")
 }
 
 #[cfg(test)]
@@ -100,10 +159,15 @@ mod tests {
 
     #[test]
     fn dsh_web_and_desktop_are_told_from_look_alikes() {
-        let serves = |line: &str| serves_dsh(&line.split('|').map(OsString::from).collect::<Vec<_>>());
+        let serves =
+            |line: &str| serves_dsh(&line.split('|').map(OsString::from).collect::<Vec<_>>());
         assert!(serves("node|/usr/local/bin/dsh|web"));
-        assert!(serves(r"C:\nodejs\node.exe|C:\npm\node_modules\@deepseek-ai\dsh\lib\bin.js|--profile|web"));
-        assert!(serves("/Applications/DeepSeek Harness.app/Contents/MacOS/DeepSeek Harness"));
+        assert!(serves(
+            r"C:\nodejs\node.exe|C:\npm\node_modules\@deepseek-ai\dsh\lib\bin.js|--profile|web"
+        ));
+        assert!(serves(
+            "/Applications/DeepSeek Harness.app/Contents/MacOS/DeepSeek Harness"
+        ));
         assert!(!serves("node|/usr/local/bin/dsh|--profile|headless"));
         assert!(!serves("grep|dsh|web"));
         assert!(!serves("/bin/dsh-gateway|keep|--|dsh|web"));

@@ -26,12 +26,16 @@ impl Client {
     pub async fn key_source(&self) -> Result<Option<String>, Error> {
         let arguments = self.dialect.arguments(json!({"refs": [KEY_NAME]}));
         let described: Described = self.dialect.call(Call::Credentials, arguments).await?;
-        let key = described.key.or(described.credentials.and_then(|inner| inner.key));
+        let key = described
+            .key
+            .or(described.credentials.and_then(|inner| inner.key));
         Ok(key.filter(|key| key.configured).and_then(|key| key.source))
     }
 
     pub async fn set_key(&self, key: &str) -> Result<(), Error> {
-        let arguments = self.dialect.arguments(json!({"ref": KEY_NAME, "value": key}));
+        let arguments = self
+            .dialect
+            .arguments(json!({"ref": KEY_NAME, "value": key}));
         self.dialect.tell(Call::SetCredential, arguments).await
     }
 

@@ -10,7 +10,7 @@ use super::{
     event::{Session, Subject},
     json::lenient,
 };
-use crate::records::Question;
+use crate::model::Question;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -90,7 +90,9 @@ pub struct QuestionRequest {
 
 impl From<ApprovalRequest> for Subject {
     fn from(request: ApprovalRequest) -> Self {
-        Subject::Approval { call_id: request.call_id }
+        Subject::Approval {
+            call_id: request.call_id,
+        }
     }
 }
 

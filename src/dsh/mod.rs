@@ -33,14 +33,14 @@ mod remote_mux;
 mod client;
 pub mod home;
 mod key;
-mod link;
 pub mod releases;
 mod setup;
 mod tool_use;
+mod upstream;
 pub mod web;
 
 pub use self::{
-    address::{Address, Announcement, Route},
+    address::{Address, Announcement, Endpoint},
     anomalies::Anomalies,
     call::Call,
     client::Client,
@@ -50,9 +50,9 @@ pub use self::{
     feed::Feed,
     history::{History, Mark},
     journal::Journal,
-    link::{Link, Probe},
     rpc::http_client,
     search_box::SearchCall,
     setup::{Catalog, OfferedModel, Selection},
     tool_use::ToolUse,
+    upstream::{Probe, Upstream},
 };

@@ -32,7 +32,10 @@ pub enum Phrase {
 const TABLE: &[(Phrase, &str)] = &[
     (Phrase::LastSeq, "past cursor "),
     (Phrase::LastSeq, " exceeds "),
-    (Phrase::SessionLocked, "already owned by an active write handle"),
+    (
+        Phrase::SessionLocked,
+        "already owned by an active write handle",
+    ),
     (Phrase::JobStarted, "started background job "),
     (Phrase::JobStarted, "started background subagent job "),
     (Phrase::JobFinished, "background job "),
@@ -64,17 +67,21 @@ impl Phrase {
 
     /// What follows the phrase's first occurrence.
     pub fn after_first(self, text: &str) -> Option<&str> {
-        self.wordings().find_map(|wording| Some(text.split_once(wording)?.1))
+        self.wordings()
+            .find_map(|wording| Some(text.split_once(wording)?.1))
     }
 
     /// What follows the phrase's last occurrence.
     pub fn after_last(self, text: &str) -> Option<&str> {
-        self.wordings().find_map(|wording| Some(text.rsplit_once(wording)?.1))
+        self.wordings()
+            .find_map(|wording| Some(text.rsplit_once(wording)?.1))
     }
 
     /// The next word, in a text that begins with the phrase.
     pub fn next_word(self, text: &str) -> Option<&str> {
-        let rest = self.wordings().find_map(|wording| text.strip_prefix(wording))?;
+        let rest = self
+            .wordings()
+            .find_map(|wording| text.strip_prefix(wording))?;
         rest.split_whitespace().next()
     }
 }

@@ -47,8 +47,15 @@ pub fn node_range(release: &Version) -> &'static str {
 
 pub fn advisories(release: &Version) -> Vec<&'static Advisory> {
     let affects = |advisory: &&Advisory| {
-        let is_fixed = advisory.fixed_in.as_ref().is_some_and(|fixed| fixed <= release);
-        !is_fixed && advisory.last_affected.as_ref().is_none_or(|last| release <= last)
+        let is_fixed = advisory
+            .fixed_in
+            .as_ref()
+            .is_some_and(|fixed| fixed <= release);
+        !is_fixed
+            && advisory
+                .last_affected
+                .as_ref()
+                .is_none_or(|last| release <= last)
     };
     RELEASES.advisory.iter().filter(affects).collect()
 }
@@ -68,7 +75,10 @@ mod tests {
             ("0.3.0-rc.4", 0, "^24.22.3 || >=26.13.1"),
         ] {
             let release = release.parse().unwrap();
-            assert_eq!((advisories(&release).len(), node_range(&release)), (count, node));
+            assert_eq!(
+                (advisories(&release).len(), node_range(&release)),
+                (count, node)
+            );
         }
     }
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json, value::RawValue};
 
 use super::{
-    address::Route,
+    address::Endpoint,
     error::Error,
     json::{lenient, well_formed},
 };
@@ -23,7 +23,7 @@ pub fn http_client() -> reqwest::Client {
         .retry(reqwest::retry::never())
         .tls_certs_only([])
         .connect_timeout(Duration::from_secs(5))
-        .pool_idle_timeout(Route::IDLE_LIMIT)
+        .pool_idle_timeout(Endpoint::IDLE_LIMIT)
         .build()
         .expect("a client with no certificates to load always builds")
 }
@@ -31,7 +31,7 @@ pub fn http_client() -> reqwest::Client {
 #[derive(Clone)]
 pub struct Rpc {
     pub http: reqwest::Client,
-    pub route: Arc<Route>,
+    pub endpoint: Arc<Endpoint>,
 }
 
 #[derive(Deserialize)]
@@ -58,12 +58,12 @@ pub struct Refusal {
 
 impl Rpc {
     pub fn request(&self, method: Method, path: &str) -> reqwest::RequestBuilder {
-        let url = format!("http://{}{path}", self.route.address.authority);
+        let url = format!("http://{}{path}", self.endpoint.address.authority);
         let mut request = self.http.request(method, url).timeout(CALL_TIMEOUT);
-        if let Some(cookie) = self.route.cookie() {
+        if let Some(cookie) = self.endpoint.cookie() {
             request = request.header(header::COOKIE, cookie);
         }
-        request.header(header::HOST, &self.route.host)
+        request.header(header::HOST, &self.endpoint.host)
     }
 
     /// The reply's body, or `None` if dsh has nothing at that path.
@@ -78,7 +78,12 @@ impl Rpc {
     }
 
     /// The reply's envelope, or `None` if dsh has no such method.
-    pub async fn send(&self, rpc_id: &str, method: &str, payload: &Value) -> Result<Option<String>, Error> {
+    pub async fn send(
+        &self,
+        rpc_id: &str,
+        method: &str,
+        payload: &Value,
+    ) -> Result<Option<String>, Error> {
         let request = json!({
             "type": "client-request",
             "rpcId": rpc_id,
@@ -97,7 +102,9 @@ pub fn open_envelope<T: DeserializeOwned>(reply: &str) -> Result<T, Error> {
         let Refusal { code, message } = result.error;
         return Err(Error::Refused { code, message });
     }
-    Ok(serde_json::from_str(result.value.map_or("null", RawValue::get))?)
+    Ok(serde_json::from_str(
+        result.value.map_or("null", RawValue::get),
+    )?)
 }
 
 pub fn is_envelope(reply: &str) -> bool {

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::{problem::Problem, records::SearchResults};
+use crate::{model::SearchResults, problem::Problem};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -45,7 +45,8 @@ impl SearchCall {
         let result = match results {
             Ok(SearchResults { items, has_more }) => {
                 let hits = items.iter();
-                let items = hits.map(|hit| json!({"sessionId": hit.session_id, "snippet": hit.snippet}));
+                let items =
+                    hits.map(|hit| json!({"sessionId": hit.session_id, "snippet": hit.snippet}));
                 let value = json!({"items": items.collect::<Value>(), "hasMore": has_more});
                 json!({"ok": true, "value": value})
             }

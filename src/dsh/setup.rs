@@ -11,7 +11,7 @@ use super::{
     error::Error,
     json::lenient,
 };
-use crate::records::PermissionMode;
+use crate::model::PermissionMode;
 
 const DEFAULT_MODEL_SETTING: &str = "agent-default-model";
 /// One preset under its names before and after 0.1.2.
@@ -124,13 +124,16 @@ fn ids(named: Vec<Named>) -> Vec<String> {
 
 impl Client {
     async fn describe<T: serde::de::DeserializeOwned>(&self, call: Call) -> Result<T, Error> {
-        self.dialect.call(call, self.dialect.arguments(json!({}))).await
+        self.dialect
+            .call(call, self.dialect.arguments(json!({})))
+            .await
     }
 
     /// This dsh's name for a preset, or else the names that it has.
     pub async fn preset(&self, wanted: &str) -> Result<Result<String, Vec<String>>, Error> {
         let presets = ids(self.describe::<Presets>(Call::Presets).await?.presets);
-        let is_alias = |id: &&String| CODE_PRESET.contains(&wanted) && CODE_PRESET.contains(&id.as_str());
+        let is_alias =
+            |id: &&String| CODE_PRESET.contains(&wanted) && CODE_PRESET.contains(&id.as_str());
         let exact = presets.iter().find(|id| *id == wanted);
         let found = exact.or_else(|| presets.iter().find(is_alias));
         Ok(found.cloned().ok_or(presets))
@@ -155,7 +158,9 @@ impl Client {
             self.dialect.spelling(call).await?;
         }
         let _undisturbed = self.selecting.lock().await;
-        Ok(Selection::deserialize(self.default_model_setting().await?.value)?)
+        Ok(Selection::deserialize(
+            self.default_model_setting().await?.value,
+        )?)
     }
 
     /// Creates a session under its folder's workspace, where dsh's sidebar shows it.
@@ -187,7 +192,11 @@ impl Client {
         }
     }
 
-    pub async fn set_permission_mode(&self, session_id: &str, mode: PermissionMode) -> Result<(), Error> {
+    pub async fn set_permission_mode(
+        &self,
+        session_id: &str,
+        mode: PermissionMode,
+    ) -> Result<(), Error> {
         let attachments = match self.dialect.wire {
             Wire::EventsMux => "images",
             Wire::RemoteMux => "submittedAttachments",
@@ -200,7 +209,10 @@ impl Client {
             Some(Executed { result }) => result.text,
             None => "this dsh has no /permission command".to_owned(),
         };
-        Err(Error::Refused { code: "permission".into(), message })
+        Err(Error::Refused {
+            code: "permission".into(),
+            message,
+        })
     }
 
     /// Sets one session's model. dsh also saves the choice as the user's default, so that is put
@@ -210,7 +222,9 @@ impl Client {
         let before = self.default_model_setting().await?;
         let mut request = json!(selection);
         request["sessionId"] = session_id.into();
-        self.dialect.tell(Call::SelectModel, self.dialect.request(request)).await?;
+        self.dialect
+            .tell(Call::SelectModel, self.dialect.request(request))
+            .await?;
         // No release saves a value that is already there.
         if before.user == json!(selection) {
             return Ok(());
@@ -231,12 +245,19 @@ impl Client {
 
     async fn save_default_model(&self, saved: &Value, revision: &Value) -> Result<(), Error> {
         let section = saved.as_object().cloned().unwrap_or_default();
-        let arguments = json!({"ns": DEFAULT_MODEL_SETTING, "section": section, "expectedRevision": revision});
-        self.dialect.tell(Call::ReplaceSettings, self.dialect.arguments(arguments)).await
+        let arguments =
+            json!({"ns": DEFAULT_MODEL_SETTING, "section": section, "expectedRevision": revision});
+        self.dialect
+            .tell(Call::ReplaceSettings, self.dialect.arguments(arguments))
+            .await
     }
 
     async fn default_model_setting(&self) -> Result<Setting, Error> {
-        let mut settings = self.describe::<Settings>(Call::Settings).await?.namespaces.into_iter();
+        let mut settings = self
+            .describe::<Settings>(Call::Settings)
+            .await?
+            .namespaces
+            .into_iter();
         let setting = settings.find(|setting| setting.ns == DEFAULT_MODEL_SETTING);
         setting.ok_or_else(|| Error::Missing {
             call: Call::SelectModel,

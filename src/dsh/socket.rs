@@ -14,7 +14,7 @@ use tokio_tungstenite::{
     tungstenite::{self, Message, Utf8Bytes, client::IntoClientRequest, protocol::WebSocketConfig},
 };
 
-use super::{address::Route, error::Error};
+use super::{address::Endpoint, error::Error};
 
 /// A snapshot is one frame, and dsh takes requests of up to 300 MiB.
 const MAX_FRAME: usize = 512 << 20;
@@ -30,28 +30,42 @@ pub(super) struct Socket {
 impl From<tungstenite::Error> for Error {
     fn from(error: tungstenite::Error) -> Self {
         match error {
-            tungstenite::Error::Http(reply) if reply.status() == StatusCode::UNAUTHORIZED => Self::Unauthorized,
+            tungstenite::Error::Http(reply) if reply.status() == StatusCode::UNAUTHORIZED => {
+                Self::Unauthorized
+            }
             error => Self::Unreachable(error.to_string()),
         }
     }
 }
 
 impl Socket {
-    pub async fn open(route: &Route, path: &str) -> Result<Self, Error> {
-        let mut request = format!("ws://{}{path}", route.address.authority).into_client_request()?;
-        request.headers_mut().insert(header::HOST, route.host.clone());
-        request.headers_mut().extend(route.cookie().map(|cookie| (header::COOKIE, cookie)));
-        let config = WebSocketConfig::default().max_frame_size(Some(MAX_FRAME)).max_message_size(Some(MAX_FRAME));
+    pub async fn open(endpoint: &Endpoint, path: &str) -> Result<Self, Error> {
+        let mut request =
+            format!("ws://{}{path}", endpoint.address.authority).into_client_request()?;
+        request
+            .headers_mut()
+            .insert(header::HOST, endpoint.host.clone());
+        request
+            .headers_mut()
+            .extend(endpoint.cookie().map(|cookie| (header::COOKIE, cookie)));
+        let config = WebSocketConfig::default()
+            .max_frame_size(Some(MAX_FRAME))
+            .max_message_size(Some(MAX_FRAME));
         let connect = async {
-            let tcp = TcpStream::connect(&route.address.authority).await?;
+            let tcp = TcpStream::connect(&endpoint.address.authority).await?;
             tcp.set_nodelay(true)?;
             tokio_tungstenite::client_async_with_config(request, tcp, Some(config)).await
         };
         let connected = tokio::time::timeout(SILENCE_LIMIT, connect).await;
-        let (stream, _) = connected.map_err(|_| Error::Unreachable("its socket did not open".into()))??;
+        let (stream, _) =
+            connected.map_err(|_| Error::Unreachable("its socket did not open".into()))??;
         let mut pings = tokio::time::interval_at(Instant::now() + PING_EVERY, PING_EVERY);
         pings.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
-        Ok(Self { stream, pings, heard: Instant::now() })
+        Ok(Self {
+            stream,
+            pings,
+            heard: Instant::now(),
+        })
     }
 
     /// The next text frame. Reading is what answers dsh's heartbeat.

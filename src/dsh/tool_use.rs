@@ -11,7 +11,10 @@ pub struct ToolUse {
 
 impl ToolUse {
     pub fn write_file(path: &str, content: &str) -> Self {
-        Self { names: &["write"], arguments: json!({"file_path": path, "content": content}) }
+        Self {
+            names: &["write"],
+            arguments: json!({"file_path": path, "content": content}),
+        }
     }
 
     /// A command outside the sandbox, which dsh asks approval for.
@@ -22,16 +25,25 @@ impl ToolUse {
             "sandbox_permissions": "danger-full-access",
             "justification": "This is a rehearsal.",
         });
-        Self { names: &["bash", "pwsh"], arguments }
+        Self {
+            names: &["bash", "pwsh"],
+            arguments,
+        }
     }
 
     pub fn question(id: &str, labels: &[&str]) -> Self {
         let options: Vec<_> = labels.iter().map(|label| json!({"label": label})).collect();
         let question = json!({"id": id, "question": "Which one?", "options": options});
-        Self { names: &["ask_user_question"], arguments: json!({"questions": [question]}) }
+        Self {
+            names: &["ask_user_question"],
+            arguments: json!({"questions": [question]}),
+        }
     }
 
     pub fn subagent(prompt: &str) -> Self {
-        Self { names: &["subagent"], arguments: json!({"description": "Help", "prompt": prompt}) }
+        Self {
+            names: &["subagent"],
+            arguments: json!({"description": "Help", "prompt": prompt}),
+        }
     }
 }

@@ -6,14 +6,13 @@ use std::{
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
-use http::StatusCode;
 use tokio_util::sync::CancellationToken;
 
 use super::{COOKIE_LIFE_MS, Identity, Visitor};
 use crate::{
     ledger::Ledger,
+    model::{Device, ErrorCode, Time},
     problem::Problem,
-    records::{Device, Time},
     secret,
 };
 
@@ -39,13 +38,25 @@ struct Known {
 
 impl Devices {
     pub async fn load(ledger: Ledger, stop: CancellationToken) -> Self {
-        let stored = ledger.read(|db| db.devices()).await.unwrap_or_else(|error| {
-            tracing::warn!("browsers must log in again: {error}");
-            Vec::new()
-        });
-        let sessions =
-            stored.into_iter().map(|(hash, device)| (hash, (Arc::new(device), stop.child_token()))).collect();
-        Self { ledger, stop, known: Mutex::new(Known { sessions, ..Known::default() }) }
+        let stored = ledger
+            .read(|db| db.devices())
+            .await
+            .unwrap_or_else(|error| {
+                tracing::warn!("browsers must log in again: {error}");
+                Vec::new()
+            });
+        let sessions = stored
+            .into_iter()
+            .map(|(hash, device)| (hash, (Arc::new(device), stop.child_token())))
+            .collect();
+        Self {
+            ledger,
+            stop,
+            known: Mutex::new(Known {
+                sessions,
+                ..Known::default()
+            }),
+        }
     }
 
     fn known(&self) -> MutexGuard<'_, Known> {
@@ -53,23 +64,30 @@ impl Devices {
     }
 
     pub(super) fn holder_of(&self, cookie: &str) -> Option<Visitor> {
-        let (device, welcome) = self.known().sessions.get(&secret::digest(cookie))?.clone();
-        let revoked = welcome.is_cancelled() && !self.stop.is_cancelled();
-        (device.expires_at > Time::now() && !revoked)
-            .then_some(Visitor { identity: Identity::Browser(device), welcome })
+        let (device, disconnect) = self.known().sessions.get(&secret::digest(cookie))?.clone();
+        let revoked = disconnect.is_cancelled() && !self.stop.is_cancelled();
+        (device.expires_at > Time::now() && !revoked).then_some(Visitor {
+            identity: Identity::Browser(device),
+            disconnect,
+        })
     }
 
     /// `None` once the device has expired or been revoked.
-    pub(super) fn welcome_of(&self, device_id: &str) -> Option<CancellationToken> {
+    pub(super) fn disconnect_signal_of(&self, device_id: &str) -> Option<CancellationToken> {
         let known = self.known();
         let mut sessions = known.sessions.values();
-        let (device, welcome) = sessions.find(|(device, _)| device.device_id == device_id)?;
-        (device.expires_at > Time::now() && !welcome.is_cancelled()).then(|| welcome.clone())
+        let (device, disconnect) = sessions.find(|(device, _)| device.device_id == device_id)?;
+        (device.expires_at > Time::now() && !disconnect.is_cancelled()).then(|| disconnect.clone())
     }
 
     /// Oldest first.
     pub fn list(&self) -> Vec<Device> {
-        let mut devices: Vec<_> = self.known().sessions.values().map(|(device, _)| Device::clone(device)).collect();
+        let mut devices: Vec<_> = self
+            .known()
+            .sessions
+            .values()
+            .map(|(device, _)| Device::clone(device))
+            .collect();
         devices.retain(|device| device.expires_at > Time::now());
         devices.sort_by_key(|device| device.created_at);
         devices
@@ -83,18 +101,29 @@ impl Devices {
             .iter()
             .find(|(_, (device, _))| device.device_id == device_id)
             .map(|(hash, _)| hash.clone());
-        let session = hash.as_ref().and_then(|hash| self.known().sessions.get(hash).cloned());
-        let (device, welcome) =
-            session.ok_or_else(|| Problem::not_found("unknown_device", format!("there is no device `{device_id}`")))?;
-        welcome.cancel();
+        let session = hash
+            .as_ref()
+            .and_then(|hash| self.known().sessions.get(hash).cloned());
+        let (device, disconnect) = session.ok_or_else(|| {
+            Problem::new(
+                ErrorCode::UnknownDevice,
+                format!("there is no device `{device_id}`"),
+            )
+        })?;
+        disconnect.cancel();
         let stored = self.ledger.write(move |db| {
             db.remove_device(&device.device_id)?;
             db.audit("revoke", &by, &Identity::Browser(device).name())
         });
         stored.await.map_err(|error| {
-            Problem::unavailable("ledger_unavailable", format!("revoked only until a restart, so do it again: {error}"))
+            Problem::new(
+                ErrorCode::LedgerUnavailable,
+                format!("revoked only until a restart, so do it again: {error}"),
+            )
         })?;
-        self.known().sessions.retain(|known, _| Some(known) != hash.as_ref());
+        self.known()
+            .sessions
+            .retain(|known, _| Some(known) != hash.as_ref());
         Ok(())
     }
 
@@ -113,19 +142,34 @@ impl Devices {
         let now = Time::now();
         // A good code is looked for first, so that no number of bad ones locks the owner out. At 256 bits the limit
         // is not there against guessing, but to keep the audit table from being flooded.
-        let good = self.known().links.remove(&secret::digest(code)).is_some_and(|expires_at| expires_at > now);
+        let good = self
+            .known()
+            .links
+            .remove(&secret::digest(code))
+            .is_some_and(|expires_at| expires_at > now);
         if !good {
             return Err(self.refuse(name, from).await);
         }
         let cookie = secret::random();
         let hash = secret::digest(&cookie);
         let expires_at = Time(now.0 + COOKIE_LIFE_MS);
-        let device =
-            Arc::new(Device { device_id: secret::new_id("dev"), name, created_at: now, expires_at, current: false });
-        self.known().sessions.insert(hash.clone(), (device.clone(), self.stop.child_token()));
+        let device = Arc::new(Device {
+            device_id: secret::new_id("dev"),
+            name,
+            created_at: now,
+            expires_at,
+            current: false,
+        });
+        self.known()
+            .sessions
+            .insert(hash.clone(), (device.clone(), self.stop.child_token()));
         let stored = self.ledger.write(move |db| {
             db.add_device(&hash, &device)?;
-            db.audit("login", &Identity::Browser(device).name(), &format!("from {from}"))
+            db.audit(
+                "login",
+                &Identity::Browser(device).name(),
+                &format!("from {from}"),
+            )
         });
         if let Err(error) = stored.await {
             tracing::warn!("this login lasts only until the gateway restarts: {error}");
@@ -140,13 +184,16 @@ impl Devices {
             failures.retain(|at| now.0 - at.0 < 60_000);
             if failures.len() >= FAILURES_A_MINUTE {
                 let detail = "too many failed logins in the last minute; a fresh link still works";
-                return Problem::new(StatusCode::TOO_MANY_REQUESTS, "too_many_logins", detail);
+                return Problem::new(ErrorCode::TooManyLogins, detail);
             }
             failures.push(now);
         }
         // A ledger that fails says so in health.
-        let _ = self.ledger.write(move |db| db.audit("login.failed", &name, &format!("from {from}"))).await;
+        let _ = self
+            .ledger
+            .write(move |db| db.audit("login.failed", &name, &format!("from {from}")))
+            .await;
         let detail = "this link has been used or is over ten minutes old; get another with `dsh-gateway open` or `dsh-gateway pair`";
-        Problem::new(StatusCode::UNAUTHORIZED, "bad_login_code", detail)
+        Problem::new(ErrorCode::BadLoginCode, detail)
     }
 }

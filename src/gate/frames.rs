@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     config::values::{Origin, is_loopback_name},
+    model::{ErrorCode, Time},
     problem::Problem,
-    records::Time,
     secret,
 };
 
@@ -20,11 +20,18 @@ pub struct Frame {
 impl Frame {
     pub fn new(hana_origin: Option<&str>) -> Result<Self, Problem> {
         let checked = hana_origin.map(|text| {
-            let origin = text.parse::<Origin>().ok().filter(|origin| is_loopback_name(origin.host()));
+            let origin = text
+                .parse::<Origin>()
+                .ok()
+                .filter(|origin| is_loopback_name(origin.host()));
             let detail = "`hanaOrigin` must be a loopback origin such as http://127.0.0.1:14500";
-            origin.map(|origin| origin.to_string()).ok_or_else(|| Problem::bad_request("bad_hana_origin", detail))
+            origin
+                .map(|origin| origin.to_string())
+                .ok_or_else(|| Problem::new(ErrorCode::BadHanaOrigin, detail))
         });
-        Ok(Self { hana_origin: checked.transpose()? })
+        Ok(Self {
+            hana_origin: checked.transpose()?,
+        })
     }
 
     pub fn seal(&self, key: &str, expires_at: Time) -> String {
@@ -42,7 +49,13 @@ mod tests {
 
     #[test]
     fn only_a_loopback_origin_may_frame() {
-        for origin in ["https://evil.test", "*", "http://127.0.0.1:1 *", "http://localhost;x", "file://"] {
+        for origin in [
+            "https://evil.test",
+            "*",
+            "http://127.0.0.1:1 *",
+            "http://localhost;x",
+            "file://",
+        ] {
             assert!(Frame::new(Some(origin)).is_err(), "{origin}");
         }
     }

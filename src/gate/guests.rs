@@ -25,20 +25,20 @@ pub enum Guest {
 }
 
 /// What to do for a guest.
-pub enum Errand {
+pub enum GuestAction {
     Forward(Visitor, Uri),
     Redirect(String),
     SetCookie(HeaderValue),
 }
 
 impl Gate {
-    pub fn admit_guest(&self, request: &Parts, peer: Peer) -> Option<Errand> {
+    pub fn admit_guest(&self, request: &Parts, peer: Peer) -> Option<GuestAction> {
         if request.headers.contains_key(header::UPGRADE) {
             return None;
         }
         let place = self.origins.admit_opaque(request, peer).ok()?;
-        if let Some(welcome) = self.sign_in.awaits(request, Instant::now()) {
-            return Some(forward(Guest::SignIn, welcome, request.uri.clone()));
+        if let Some(disconnect) = self.sign_in.awaits(request, Instant::now()) {
+            return Some(forward(Guest::SignIn, disconnect, request.uri.clone()));
         }
         match request.uri.path().strip_prefix(TICKET_PATH) {
             Some(ticket) => self.trade_ticket(ticket, place),
@@ -55,49 +55,64 @@ impl Gate {
         format!("{TICKET_PATH}{}", Proof::Ticket.seal(&self.token, &owner))
     }
 
-    fn trade_ticket(&self, ticket: &str, place: Place) -> Option<Errand> {
+    fn trade_ticket(&self, ticket: &str, place: Place) -> Option<GuestAction> {
         let (owner, _) = self.check(Proof::Ticket, ticket, place)?;
-        self.preview_cookie(&owner).ok().map(Errand::SetCookie)
+        self.preview_cookie(&owner).ok().map(GuestAction::SetCookie)
     }
 
     fn preview_cookie(&self, owner: &Owner) -> Result<HeaderValue, Problem> {
         let sealed = Proof::Cookie.seal(&self.token, owner);
         let cookie = Cookie::build((&self.preview_cookie, sealed));
-        set_cookie(cookie.same_site(SameSite::None).secure(true).partitioned(true))
+        set_cookie(
+            cookie
+                .same_site(SameSite::None)
+                .secure(true)
+                .partitioned(true),
+        )
     }
 
-    fn admit_preview(&self, request: &Parts, place: Place) -> Option<Errand> {
+    fn admit_preview(&self, request: &Parts, place: Place) -> Option<GuestAction> {
         if !previews::may_load(request) {
             return None;
         }
         let by_cookie = cookies_in(&request.headers)
             .filter(|cookie| cookie.name() == self.preview_cookie)
             .find_map(|cookie| self.check(Proof::Cookie, cookie.value(), place));
-        let Some((owner, welcome)) = by_cookie else {
-            let (_, welcome) = self.check(Proof::FontKey, previews::font_key_in(request)?, place)?;
-            return Some(forward(Guest::Preview, welcome, request.uri.clone()));
+        let Some((owner, disconnect)) = by_cookie else {
+            let (_, disconnect) =
+                self.check(Proof::FontKey, previews::font_key_in(request)?, place)?;
+            return Some(forward(Guest::Preview, disconnect, request.uri.clone()));
         };
         if let Some(target) = previews::without_font_key(&request.uri) {
-            return Some(forward(Guest::Preview, welcome, target));
+            return Some(forward(Guest::Preview, disconnect, target));
         }
         if previews::is_stylesheet(request) {
             let key = Proof::FontKey.seal(&self.token, &owner);
-            return Some(Errand::Redirect(previews::with_font_key(&request.uri, &key)));
+            return Some(GuestAction::Redirect(previews::with_font_key(
+                &request.uri,
+                &key,
+            )));
         }
-        Some(forward(Guest::Preview, welcome, request.uri.clone()))
+        Some(forward(Guest::Preview, disconnect, request.uri.clone()))
     }
 
     /// A proof is good only while its owner is.
     fn check(&self, kind: Proof, sealed: &str, place: Place) -> Option<(Owner, CancellationToken)> {
         let owner = kind.open(&self.token, sealed)?;
-        let welcome = match &owner {
-            Owner::Device(device_id) => self.devices.welcome_of(device_id)?,
+        let disconnect = match &owner {
+            Owner::Device(device_id) => self.devices.disconnect_signal_of(device_id)?,
             Owner::Local => place.local.then(|| self.stop.clone())?,
         };
-        Some((owner, welcome))
+        Some((owner, disconnect))
     }
 }
 
-fn forward(guest: Guest, welcome: CancellationToken, target: Uri) -> Errand {
-    Errand::Forward(Visitor { identity: Identity::Guest(guest), welcome }, target)
+fn forward(guest: Guest, disconnect: CancellationToken, target: Uri) -> GuestAction {
+    GuestAction::Forward(
+        Visitor {
+            identity: Identity::Guest(guest),
+            disconnect,
+        },
+        target,
+    )
 }

@@ -12,13 +12,13 @@ mod surface;
 use std::{net::IpAddr, sync::Arc};
 
 use cookie::{Cookie, SameSite};
-use http::{HeaderMap, HeaderValue, Method, StatusCode, header, request::Parts};
+use http::{HeaderMap, HeaderValue, Method, header, request::Parts};
 use tokio_util::sync::CancellationToken;
 
 pub use self::{
     devices::Devices,
     frames::Frame,
-    guests::{Errand, Guest},
+    guests::{Guest, GuestAction},
     origins::{Origins, Place},
     revocable::Revocable,
     surface::{SURFACE_HEADER, SURFACE_QUERY},
@@ -26,8 +26,8 @@ pub use self::{
 use self::{sign_in::SignIn, surface::SurfaceVerifier};
 use crate::{
     config::{DataDir, Settings},
+    model::{Device, ErrorCode, Time},
     problem::Problem,
-    records::{Device, Time},
     secret,
 };
 
@@ -45,7 +45,7 @@ pub struct Peer {
 pub struct Visitor {
     pub identity: Identity,
     /// Cancelled when its credential is revoked or the gateway stops. Whatever stays open must watch it.
-    pub welcome: CancellationToken,
+    pub disconnect: CancellationToken,
 }
 
 #[derive(Clone)]
@@ -78,7 +78,11 @@ impl Identity {
 
     /// The one other origin that may frame this visitor's pages and talk to them.
     pub fn hana_origin(&self) -> Option<&str> {
-        if let Self::Frame(frame) = self { frame.hana_origin.as_deref() } else { None }
+        if let Self::Frame(frame) = self {
+            frame.hana_origin.as_deref()
+        } else {
+            None
+        }
     }
 }
 
@@ -96,7 +100,13 @@ pub struct Gate {
 }
 
 impl Gate {
-    pub fn new(data: &DataDir, settings: &Settings, token: String, devices: Devices, stop: CancellationToken) -> Self {
+    pub fn new(
+        data: &DataDir,
+        settings: &Settings,
+        token: String,
+        devices: Devices,
+        stop: CancellationToken,
+    ) -> Self {
         let folder = &secret::digest(data.path().as_os_str().as_encoded_bytes())[..10];
         Self {
             origins: Origins::new(&settings.public_url),
@@ -116,18 +126,30 @@ impl Gate {
 
     /// The first credential present decides, so a bad one is refused even beside a good one.
     pub async fn authenticate(&self, request: &Parts, place: Place) -> Result<Visitor, Problem> {
-        let visitor = |identity| Visitor { identity, welcome: self.stop.clone() };
+        let visitor = |identity| Visitor {
+            identity,
+            disconnect: self.stop.clone(),
+        };
         if let Some(token) = bearer(&request.headers) {
-            let refusal =
-                || unauthorized("the bearer token is wrong; it is `token` in gateway.json, in the data folder");
-            return secret::same(token, &self.token).then(|| visitor(Identity::Adapter)).ok_or_else(refusal);
+            let refusal = || {
+                unauthorized(
+                    "the bearer token is wrong; it is `token` in gateway.json, in the data folder",
+                )
+            };
+            return secret::same(token, &self.token)
+                .then(|| visitor(Identity::Adapter))
+                .ok_or_else(refusal);
         }
         if let Some(token) = surface::token_in(request) {
             if !place.local {
                 let detail = "Hana's surface session is accepted only at a loopback address; pair this device instead";
-                return Err(Problem::forbidden("plugin_surface_session_invalid", detail));
+                return Err(Problem::new(ErrorCode::PluginSurfaceSessionInvalid, detail));
             }
-            return self.surface.verify(&token).await.map(|()| visitor(Identity::Surface));
+            return self
+                .surface
+                .verify(&token)
+                .await
+                .map(|()| visitor(Identity::Surface));
         }
         let Some(visitor) = self.cookie_holder(&request.headers, place) else {
             return Err(unauthorized(
@@ -137,8 +159,13 @@ impl Gate {
         };
         // Every port of a host shares its cookies, and a frame cookie goes with any site's requests.
         let site = request.headers.get("sec-fetch-site");
-        if site.is_some_and(|site| site != "same-origin" && site != "none") && !opens_a_page(request) {
-            return Err(Problem::forbidden("cross_site", "another site's page may not use the gateway's cookie"));
+        if site.is_some_and(|site| site != "same-origin" && site != "none")
+            && !opens_a_page(request)
+        {
+            return Err(Problem::new(
+                ErrorCode::CrossSite,
+                "another site's page may not use the gateway's cookie",
+            ));
         }
         Ok(visitor)
     }
@@ -148,7 +175,10 @@ impl Gate {
         for cookie in cookies_in(headers) {
             if cookie.name() == self.frame_cookie && place.local {
                 if let Some(frame) = Frame::open(&self.token, cookie.value()) {
-                    return Some(Visitor { identity: Identity::Frame(frame), welcome: self.stop.clone() });
+                    return Some(Visitor {
+                        identity: Identity::Frame(frame),
+                        disconnect: self.stop.clone(),
+                    });
                 }
             } else if cookie.name() == self.browser_cookie {
                 browser = browser.or_else(|| self.devices.holder_of(cookie.value()));
@@ -159,13 +189,23 @@ impl Gate {
 
     /// Under Hana's `file://` page the frame is a third party, where only this kind of cookie survives.
     pub fn frame_cookie(&self, hana_origin: Option<&str>) -> Result<HeaderValue, Problem> {
-        let sealed = Frame::new(hana_origin)?.seal(&self.token, Time(Time::now().0 + COOKIE_LIFE_MS));
-        set_cookie(Cookie::build((&self.frame_cookie, sealed)).same_site(SameSite::None).secure(true).partitioned(true))
+        let sealed =
+            Frame::new(hana_origin)?.seal(&self.token, Time(Time::now().0 + COOKIE_LIFE_MS));
+        set_cookie(
+            Cookie::build((&self.frame_cookie, sealed))
+                .same_site(SameSite::None)
+                .secure(true)
+                .partitioned(true),
+        )
     }
 
     /// `Secure` only over HTTPS: Safari drops such a cookie on plain loopback.
     pub fn browser_cookie(&self, secret: &str, place: Place) -> Result<HeaderValue, Problem> {
-        set_cookie(Cookie::build((&self.browser_cookie, secret)).same_site(SameSite::Lax).secure(place.https))
+        set_cookie(
+            Cookie::build((&self.browser_cookie, secret))
+                .same_site(SameSite::Lax)
+                .secure(place.https),
+        )
     }
 }
 
@@ -176,25 +216,39 @@ fn cookies_in(headers: &HeaderMap) -> impl Iterator<Item = Cookie<'_>> {
 }
 
 fn set_cookie(cookie: cookie::CookieBuilder) -> Result<HeaderValue, Problem> {
-    let cookie = cookie.http_only(true).path("/").max_age(cookie::time::Duration::milliseconds(COOKIE_LIFE_MS));
-    HeaderValue::try_from(cookie.to_string()).map_err(|error| Problem::bad_request("bad_cookie", error.to_string()))
+    let cookie = cookie
+        .http_only(true)
+        .path("/")
+        .max_age(cookie::time::Duration::milliseconds(COOKIE_LIFE_MS));
+    HeaderValue::try_from(cookie.to_string())
+        .map_err(|error| Problem::new(ErrorCode::BadCookie, error.to_string()))
 }
 
 /// Another scheme, such as a front proxy's Basic, is not meant for us.
 fn bearer(headers: &HeaderMap) -> Option<&str> {
-    let (scheme, token) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    let (scheme, token) = headers
+        .get(header::AUTHORIZATION)?
+        .to_str()
+        .ok()?
+        .split_once(' ')?;
     scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
 }
 
 fn unauthorized(detail: &str) -> Problem {
-    Problem::new(StatusCode::UNAUTHORIZED, "unauthorized", detail)
+    Problem::new(ErrorCode::Unauthorized, detail)
 }
 
 /// Following a link to a page changes nothing, and the site that links cannot read the result.
 fn opens_a_page(request: &Parts) -> bool {
     let path = request.uri.path();
-    let is_page = matches!(path, "/" | "/index.html" | "/webui" | "/webui/" | "/gateway" | "/gateway/");
+    let is_page = matches!(
+        path,
+        "/" | "/index.html" | "/webui" | "/webui/" | "/gateway" | "/gateway/"
+    );
     is_page
         && request.method == Method::GET
-        && request.headers.get("sec-fetch-mode").is_some_and(|mode| mode == "navigate")
+        && request
+            .headers
+            .get("sec-fetch-mode")
+            .is_some_and(|mode| mode == "navigate")
 }

@@ -7,6 +7,7 @@ use http::{header, request::Parts, uri::Authority};
 use super::Peer;
 use crate::{
     config::values::{Origin, is_loopback_name},
+    model::ErrorCode,
     problem::Problem,
     text,
 };
@@ -29,18 +30,29 @@ pub struct Origins {
 
 impl Origins {
     pub fn new(public: &[Origin]) -> Self {
-        let public = public.iter().map(|origin| (origin.host().to_owned(), origin.to_string())).collect();
-        Self { public, certified: RwLock::default() }
+        let public = public
+            .iter()
+            .map(|origin| (origin.host().to_owned(), origin.to_string()))
+            .collect();
+        Self {
+            public,
+            certified: RwLock::default(),
+        }
     }
 
     pub fn certify(&self, names: Vec<String>) {
-        *self.certified.write().unwrap_or_else(PoisonError::into_inner) = names;
+        *self
+            .certified
+            .write()
+            .unwrap_or_else(PoisonError::into_inner) = names;
     }
 
     pub fn admit(&self, request: &Parts, peer: Peer) -> Result<Place, Problem> {
         // A page with `Referrer-Policy: no-referrer` posts its own forms with `Origin: null`.
         let site = || request.headers.get("sec-fetch-site");
-        self.check(request, peer, || site().is_some_and(|site| site == "same-origin"))
+        self.check(request, peer, || {
+            site().is_some_and(|site| site == "same-origin")
+        })
     }
 
     /// Also lets a sandboxed frame by, whose origin is `null`.
@@ -52,16 +64,22 @@ impl Origins {
     where
         F: Fn() -> bool,
     {
-        let host = host_of(request)
-            .ok_or_else(|| Problem::bad_request("bad_host", "a request needs exactly one valid Host"))?;
+        let host = host_of(request).ok_or_else(|| {
+            Problem::new(ErrorCode::BadHost, "a request needs exactly one valid Host")
+        })?;
         // Ports are not compared: tunnels and front proxies change them, and rebinding needs a name.
         let name = host.host();
         let loopback = is_loopback_name(name);
         let direct = loopback || peer.tls && self.is_certified(name);
-        let mut public = self.public.iter().filter(|(public, _)| public.eq_ignore_ascii_case(name)).peekable();
+        let mut public = self
+            .public
+            .iter()
+            .filter(|(public, _)| public.eq_ignore_ascii_case(name))
+            .peekable();
         if !direct && public.peek().is_none() {
-            let detail = format!("`{name}` is not a name of this gateway; add it with --public-url");
-            return Err(Problem::forbidden("unlisted_host", detail));
+            let detail =
+                format!("`{name}` is not a name of this gateway; add it with --public-url");
+            return Err(Problem::new(ErrorCode::UnlistedHost, detail));
         }
         let local = loopback && peer.address.is_loopback();
         let origins = request.headers.get_all(header::ORIGIN).iter();
@@ -69,10 +87,15 @@ impl Origins {
         let Some(origin) = origins.next() else {
             return Ok(Place {
                 local,
-                https: peer.tls || !direct && public.all(|(_, origin)| origin.starts_with("https:")),
+                https: peer.tls
+                    || !direct && public.all(|(_, origin)| origin.starts_with("https:")),
             });
         };
-        let origin = origin.to_str().ok().filter(|_| origins.next().is_none()).unwrap_or_default();
+        let origin = origin
+            .to_str()
+            .ok()
+            .filter(|_| origins.next().is_none())
+            .unwrap_or_default();
         let own = origin.strip_prefix(if peer.tls { "https://" } else { "http://" });
         let is_own = direct && own.is_some_and(|own| own.eq_ignore_ascii_case(host.as_str()));
         // A front proxy may have replaced the Host with our loopback address.
@@ -81,19 +104,24 @@ impl Origins {
                 "a page at `{}` may not call the gateway; if that is its own address, add it with --public-url",
                 text::cut(origin, 200)
             );
-            return Err(Problem::forbidden("foreign_origin", detail));
+            return Err(Problem::new(ErrorCode::ForeignOrigin, detail));
         }
-        Ok(Place { local: local && is_own, https: origin.starts_with("https:") })
+        Ok(Place {
+            local: local && is_own,
+            https: origin.starts_with("https:"),
+        })
     }
 
     fn is_certified(&self, name: &str) -> bool {
         let rest = name.split_once('.').map(|(_, rest)| rest);
-        self.certified.read().unwrap_or_else(PoisonError::into_inner).iter().any(|certified| {
-            match certified.strip_prefix("*.") {
+        self.certified
+            .read()
+            .unwrap_or_else(PoisonError::into_inner)
+            .iter()
+            .any(|certified| match certified.strip_prefix("*.") {
                 Some(domain) => rest.is_some_and(|rest| rest.eq_ignore_ascii_case(domain)),
                 None => certified.eq_ignore_ascii_case(name),
-            }
-        })
+            })
     }
 }
 
@@ -114,17 +142,31 @@ mod tests {
 
     use super::*;
 
-    const PEER: Peer = Peer { address: IpAddr::V4(Ipv4Addr::LOCALHOST), tls: false };
+    const PEER: Peer = Peer {
+        address: IpAddr::V4(Ipv4Addr::LOCALHOST),
+        tls: false,
+    };
 
     fn request(host: &str, origin: &str, site: &str) -> Parts {
-        let request = http::Request::builder().header("host", host).header("origin", origin);
-        request.header("sec-fetch-site", site).body(()).unwrap().into_parts().0
+        let request = http::Request::builder()
+            .header("host", host)
+            .header("origin", origin);
+        request
+            .header("sec-fetch-site", site)
+            .body(())
+            .unwrap()
+            .into_parts()
+            .0
     }
 
     #[test]
     fn a_null_origin_passes_only_if_the_browser_says_that_the_page_is_ours() {
         let origins = Origins::new(&[]);
-        let passes = |site| origins.admit(&request("localhost", "null", site), PEER).is_ok();
+        let passes = |site| {
+            origins
+                .admit(&request("localhost", "null", site), PEER)
+                .is_ok()
+        };
         assert!(passes("same-origin"));
         assert!(!passes("same-site") && !passes("cross-site") && !passes("none"));
     }

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 
 use super::COOKIE_LIFE_MS;
-use crate::{dsh::web, records::Time, secret};
+use crate::{dsh::web, model::Time, secret};
 
 /// Followed by a ticket, this is the address that sets the preview cookie.
 pub const TICKET_PATH: &str = "/gateway/preview/";
@@ -70,14 +70,19 @@ fn destination(request: &Parts) -> Option<&str> {
 
 /// The path as dsh will read it, with dot segments, backslashes and a leading `//host` resolved.
 fn resolved_path(request: &Parts) -> Option<String> {
-    let url = Url::parse("http://dsh").ok()?.join(request.uri.path()).ok()?;
+    let url = Url::parse("http://dsh")
+        .ok()?
+        .join(request.uri.path())
+        .ok()?;
     Some(url.path().to_ascii_lowercase())
 }
 
 /// Whether a preview may make this request.
 pub fn may_load(request: &Parts) -> bool {
     let only_reads = matches!(request.method, Method::GET | Method::HEAD);
-    let is_part = PARTS_OF_A_PAGE.split(' ').any(|part| destination(request) == Some(part));
+    let is_part = PARTS_OF_A_PAGE
+        .split(' ')
+        .any(|part| destination(request) == Some(part));
     only_reads && is_part && resolved_path(request).is_some_and(|path| !is_closed(&path))
 }
 
@@ -116,7 +121,10 @@ pub fn font_key_in(request: &Parts) -> Option<&str> {
     let stylesheet = request.headers.get(header::REFERER)?.to_str().ok()?;
     let (_, key) = split_font_key(stylesheet)?;
     let path = resolved_path(request)?;
-    FONT_EXTENSIONS.iter().any(|extension| path.ends_with(extension)).then_some(key)
+    FONT_EXTENSIONS
+        .iter()
+        .any(|extension| path.ends_with(extension))
+        .then_some(key)
 }
 
 #[cfg(test)]
@@ -126,7 +134,10 @@ mod tests {
     use super::*;
 
     fn request(method: &str, target: &str, header: (&str, &str)) -> Parts {
-        let request = Request::builder().method(method).uri(target).header(header.0, header.1);
+        let request = Request::builder()
+            .method(method)
+            .uri(target)
+            .header(header.0, header.1);
         request.body(()).unwrap().into_parts().0
     }
 
@@ -145,7 +156,13 @@ mod tests {
         let allowed = |target| may_load(&request("GET", target, ("sec-fetch-dest", "image")));
         let plain = ["/", "/index.html", "/api", "/api/file", "/oauth/callback"];
         let ours = ["/gateway", "/gateway/v1/ops", "/webui/health"];
-        let disguised = ["/a/../api/x", "/a/%2e%2E/api/x", "//a/api/x", "/a\\..\\api/x", "/API/x"];
+        let disguised = [
+            "/a/../api/x",
+            "/a/%2e%2E/api/x",
+            "//a/api/x",
+            "/a\\..\\api/x",
+            "/API/x",
+        ];
         for target in plain.into_iter().chain(ours).chain(disguised) {
             assert!(!allowed(target), "{target}");
         }
@@ -163,11 +180,19 @@ mod tests {
     #[test]
     fn a_stylesheet_moves_within_the_gateway_and_reaches_dsh_as_it_was() {
         let gateway = Url::parse("http://gateway.test").unwrap();
-        for target in ["/a.css", "/a.css?", "/plugins/??@a/b.css,c.css&rev=1", "//other.test/a"] {
+        for target in [
+            "/a.css",
+            "/a.css?",
+            "/plugins/??@a/b.css,c.css&rev=1",
+            "//other.test/a",
+        ] {
             let original: Uri = target.parse().unwrap();
             let moved = gateway.join(&with_font_key(&original, "k")).unwrap();
             assert_eq!(moved.origin(), gateway.origin());
-            assert_eq!(without_font_key(&moved.as_str().parse().unwrap()).unwrap(), target);
+            assert_eq!(
+                without_font_key(&moved.as_str().parse().unwrap()).unwrap(),
+                target
+            );
             assert_eq!(without_font_key(&original), None);
         }
     }
@@ -175,7 +200,13 @@ mod tests {
     #[test]
     fn a_font_key_opens_only_fonts() {
         let referer = ("referer", "http://gateway.test/a.css?dsh-gateway-fonts=k");
-        assert_eq!(font_key_in(&request("GET", "/a/b.woff2?v=1", referer)), Some("k"));
-        assert_eq!(font_key_in(&request("GET", "/a/b.js?.woff2", referer)), None);
+        assert_eq!(
+            font_key_in(&request("GET", "/a/b.woff2?v=1", referer)),
+            Some("k")
+        );
+        assert_eq!(
+            font_key_in(&request("GET", "/a/b.js?.woff2", referer)),
+            None
+        );
     }
 }

@@ -22,7 +22,7 @@ pub struct SignIn(Mutex<Option<Attempt>>);
 struct Attempt {
     deadline: Instant,
     /// That of the visitor who began it.
-    welcome: CancellationToken,
+    disconnect: CancellationToken,
 }
 
 impl SignIn {
@@ -30,20 +30,26 @@ impl SignIn {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn begin(&self, welcome: CancellationToken) {
+    pub fn begin(&self, disconnect: CancellationToken) {
         let deadline = Instant::now() + SIGN_IN_LIFE;
-        *self.attempt() = Some(Attempt { deadline, welcome });
+        *self.attempt() = Some(Attempt {
+            deadline,
+            disconnect,
+        });
     }
 
-    /// The welcome of whoever began the sign-in, if this request may be its callback.
+    /// The disconnect of whoever began the sign-in, if this request may be its callback.
     pub(super) fn awaits(&self, request: &Parts, now: Instant) -> Option<CancellationToken> {
         if request.method != Method::GET || request.uri.path() != SIGN_IN_CALLBACK {
             return None;
         }
         let attempt = self.attempt();
-        let Attempt { deadline, welcome } = attempt.as_ref()?;
-        let is_open = now < *deadline && !welcome.is_cancelled();
-        is_open.then(|| welcome.clone())
+        let Attempt {
+            deadline,
+            disconnect,
+        } = attempt.as_ref()?;
+        let is_open = now < *deadline && !disconnect.is_cancelled();
+        is_open.then(|| disconnect.clone())
     }
 
     /// dsh refuses a wrong `state` and goes on waiting, so a stranger cannot end a sign-in.
@@ -63,17 +69,25 @@ mod tests {
     const CALLBACK: &str = "/oauth/callback?code=c&state=s";
 
     fn request(method: &str, target: &str) -> Parts {
-        Request::builder().method(method).uri(target).body(()).unwrap().into_parts().0
+        Request::builder()
+            .method(method)
+            .uri(target)
+            .body(())
+            .unwrap()
+            .into_parts()
+            .0
     }
 
     fn admits(sign_in: &SignIn, method: &str, target: &str) -> bool {
-        sign_in.awaits(&request(method, target), Instant::now()).is_some()
+        sign_in
+            .awaits(&request(method, target), Instant::now())
+            .is_some()
     }
 
     fn begun() -> (SignIn, CancellationToken) {
-        let (sign_in, welcome) = (SignIn::default(), CancellationToken::new());
-        sign_in.begin(welcome.clone());
-        (sign_in, welcome)
+        let (sign_in, disconnect) = (SignIn::default(), CancellationToken::new());
+        sign_in.begin(disconnect.clone());
+        (sign_in, disconnect)
     }
 
     #[test]
@@ -98,8 +112,8 @@ mod tests {
 
     #[test]
     fn the_callback_closes_when_the_device_that_began_is_revoked() {
-        let (sign_in, welcome) = begun();
-        welcome.cancel();
+        let (sign_in, disconnect) = begun();
+        disconnect.cancel();
         assert!(!admits(&sign_in, "GET", CALLBACK));
     }
 

@@ -5,7 +5,11 @@ use std::path::PathBuf;
 use http::request::Parts;
 use serde_json::Value;
 
-use crate::{problem::Problem, records::Time, secret, text};
+use crate::{
+    model::{ErrorCode, Time},
+    problem::Problem,
+    secret, text,
+};
 
 pub const SURFACE_HEADER: &str = "x-hana-plugin-surface-session";
 pub const SURFACE_QUERY: &str = "pluginSurfaceSession";
@@ -21,30 +25,42 @@ pub fn token_in(request: &Parts) -> Option<String> {
         return Some(String::from_utf8_lossy(header.as_bytes()).into_owned());
     }
     let mut pairs = url::form_urlencoded::parse(request.uri.query()?.as_bytes());
-    pairs.find(|(name, _)| name == SURFACE_QUERY).map(|(_, token)| token.into_owned())
+    pairs
+        .find(|(name, _)| name == SURFACE_QUERY)
+        .map(|(_, token)| token.into_owned())
 }
 
 impl SurfaceVerifier {
     /// Hana writes its key when it first opens a plugin's frame, so the file is read each time, and never created.
     pub async fn verify(&self, token: &str) -> Result<(), Problem> {
-        let key = tokio::fs::read(&self.key_file).await.ok().and_then(|bytes| text::decode(&bytes).ok());
-        check(token, key.unwrap_or_default().trim(), &self.plugin_id, Time::now())
+        let key = tokio::fs::read(&self.key_file)
+            .await
+            .ok()
+            .and_then(|bytes| text::decode(&bytes).ok());
+        check(
+            token,
+            key.unwrap_or_default().trim(),
+            &self.plugin_id,
+            Time::now(),
+        )
     }
 }
 
 /// Hana's own checks, in its order and with its codes and words.
 fn check(token: &str, key: &str, plugin_id: &str, now: Time) -> Result<(), Problem> {
-    let refusal = |code, what: &str| Problem::forbidden(code, format!("plugin surface session {what}"));
-    let invalid = |what| refusal("plugin_surface_session_invalid", what);
+    let refusal = |code, what: &str| Problem::new(code, format!("plugin surface session {what}"));
+    let invalid = |what| refusal(ErrorCode::PluginSurfaceSessionInvalid, what);
     if token.trim().is_empty() {
-        return Err(refusal("plugin_surface_session_required", "required"));
+        return Err(refusal(ErrorCode::PluginSurfaceSessionRequired, "required"));
     }
-    let parts = token
-        .split_once('.')
-        .filter(|(body, signature)| !body.is_empty() && !signature.is_empty() && !signature.contains('.'));
+    let parts = token.split_once('.').filter(|(body, signature)| {
+        !body.is_empty() && !signature.is_empty() && !signature.contains('.')
+    });
     let (body, signature) = parts.ok_or_else(|| invalid("malformed"))?;
     if key.is_empty() {
-        return Err(invalid("cannot be checked: Hana's key file is missing or empty; see --hana-home"));
+        return Err(invalid(
+            "cannot be checked: Hana's key file is missing or empty; see --hana-home",
+        ));
     }
     if !secret::same(signature, &secret::sign(key, body)) {
         return Err(invalid("signature invalid"));
@@ -57,10 +73,10 @@ fn check(token: &str, key: &str, plugin_id: &str, now: Time) -> Result<(), Probl
     if claims["pluginId"] != plugin_id {
         return Err(invalid("plugin mismatch"));
     }
-    let expires_at: Time =
-        serde_json::from_value(claims["expiresAt"].clone()).map_err(|_| invalid("timestamp invalid"))?;
+    let expires_at: Time = serde_json::from_value(claims["expiresAt"].clone())
+        .map_err(|_| invalid("timestamp invalid"))?;
     if expires_at <= now {
-        return Err(refusal("plugin_surface_session_expired", "expired"));
+        return Err(refusal(ErrorCode::PluginSurfaceSessionExpired, "expired"));
     }
     Ok(())
 }
@@ -70,14 +86,21 @@ mod tests {
     use super::*;
 
     fn vectors() -> Vec<Value> {
-        let file: Value =
-            serde_json::from_str(include_str!("../../tests/fixtures/surface-session-vectors.json")).unwrap();
+        let file: Value = serde_json::from_str(include_str!(
+            "../../tests/fixtures/surface-session-vectors.json"
+        ))
+        .unwrap();
         file["vectors"].as_array().unwrap().clone()
     }
 
     fn check_vector(vector: &Value, token: &str) -> Result<(), Problem> {
         let field = |name: &str| vector[name].as_str().unwrap();
-        check(token, field("key"), field("pluginId"), Time(vector["nowMs"].as_i64().unwrap()))
+        check(
+            token,
+            field("key"),
+            field("pluginId"),
+            Time(vector["nowMs"].as_i64().unwrap()),
+        )
     }
 
     #[test]
@@ -85,10 +108,21 @@ mod tests {
         assert_eq!(vectors().len(), 32);
         for vector in vectors() {
             let expected = &vector["expected"];
-            let expected = (expected["ok"] != true)
-                .then(|| (expected["code"].as_str().unwrap(), expected["detail"].as_str().unwrap()));
+            let expected = (expected["ok"] != true).then(|| {
+                (
+                    expected["code"].as_str().unwrap().to_owned(),
+                    expected["detail"].as_str().unwrap(),
+                )
+            });
             let refusal = check_vector(&vector, vector["token"].as_str().unwrap()).err();
-            assert_eq!(refusal.as_ref().map(|it| (it.code, it.detail.as_str())), expected, "{}", vector["name"]);
+            assert_eq!(
+                refusal
+                    .as_ref()
+                    .map(|it| (it.code.to_string(), it.detail.as_str())),
+                expected,
+                "{}",
+                vector["name"]
+            );
         }
     }
 
@@ -96,7 +130,9 @@ mod tests {
     fn no_change_to_a_valid_token_passes() {
         let valid = &vectors()[0];
         let token = valid["token"].as_str().unwrap();
-        crate::fuzz::damaged(&[token], |damaged| assert_eq!(check_vector(valid, damaged).is_ok(), damaged == token));
+        crate::fuzz::damaged(&[token], |damaged| {
+            assert_eq!(check_vector(valid, damaged).is_ok(), damaged == token)
+        });
     }
 
     #[test]
@@ -105,15 +141,35 @@ mod tests {
         let claims = valid["expected"]["claims"].to_string();
         crate::fuzz::damaged(&[&claims], |claims| {
             let body = secret::encode(claims);
-            let passed =
-                check_vector(valid, &format!("{body}.{}", secret::sign(valid["key"].as_str().unwrap(), &body))).is_ok();
+            let passed = check_vector(
+                valid,
+                &format!(
+                    "{body}.{}",
+                    secret::sign(valid["key"].as_str().unwrap(), &body)
+                ),
+            )
+            .is_ok();
             assert!(!passed || claims.contains("dsh-hanako") && claims.contains("plugins.surface"));
         });
     }
 
     #[test]
     fn a_missing_key_is_not_an_empty_key() {
-        let body = vectors()[0]["token"].as_str().unwrap().split('.').next().unwrap().to_owned();
-        assert!(check(&format!("{body}.{}", secret::sign("", &body)), "", "dsh-hanako", Time(0)).is_err());
+        let body = vectors()[0]["token"]
+            .as_str()
+            .unwrap()
+            .split('.')
+            .next()
+            .unwrap()
+            .to_owned();
+        assert!(
+            check(
+                &format!("{body}.{}", secret::sign("", &body)),
+                "",
+                "dsh-hanako",
+                Time(0)
+            )
+            .is_err()
+        );
     }
 }

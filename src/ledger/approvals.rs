@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     dsh::{Ask, Subject},
-    records::{Approval, Decision, NoticeType, Outcome, Question, Time},
+    model::{Approval, Decision, NoticeType, Outcome, Question, Time},
 };
 
 const SELECT: &str = "SELECT approvals.*, op_id, coalesce(sessions.cwd, ops.cwd) AS cwd
@@ -51,12 +51,24 @@ impl Db<'_> {
 
     /// Oldest first.
     pub fn pending_approvals(&self) -> Result<Vec<Approval>> {
-        let sql = SELECT.replacen("FROM approvals", "FROM approvals INDEXED BY open_approvals", 1);
-        self.rows(&format!("{sql} AND outcome IS NULL ORDER BY requested_at"), [], approval_in)
+        let sql = SELECT.replacen(
+            "FROM approvals",
+            "FROM approvals INDEXED BY open_approvals",
+            1,
+        );
+        self.rows(
+            &format!("{sql} AND outcome IS NULL ORDER BY requested_at"),
+            [],
+            approval_in,
+        )
     }
 
     pub(super) fn approvals_pending_for(&self, op: i64) -> Result<Vec<Approval>> {
-        self.rows(&format!("{SELECT} AND outcome IS NULL AND op = ? ORDER BY requested_at"), [op], approval_in)
+        self.rows(
+            &format!("{SELECT} AND outcome IS NULL AND op = ? ORDER BY requested_at"),
+            [op],
+            approval_in,
+        )
     }
 
     /// Makes what dsh asks pending and publishes it, once. Returns false if the log, as far as it has been read, has
@@ -79,7 +91,8 @@ impl Db<'_> {
              WHERE approval_id = ?",
             params![ask.ticket, Time::now(), id],
         )?;
-        self.tell_of(&id, NoticeType::ApprovalRequested, Time::now()).map(|_| true)
+        self.tell_of(&id, NoticeType::ApprovalRequested, Time::now())
+            .map(|_| true)
     }
 
     /// dsh does not say which call asks. It is the open one with these questions, or else, as when a plan is put up
@@ -89,7 +102,8 @@ impl Db<'_> {
         let mut asker = None;
         for OpenCall { call_id, key, .. } in reading.open_calls() {
             let args = self.call_args(&ask.session_id, key)?;
-            let matches = args["questions"][0]["question"].as_str() == questions.first().map(|it| it.question.as_str());
+            let matches = args["questions"][0]["question"].as_str()
+                == questions.first().map(|it| it.question.as_str());
             if matches || args["questions"].is_null() {
                 asker = Some((call_id, key, args));
             }
@@ -97,7 +111,9 @@ impl Db<'_> {
                 break;
             }
         }
-        let Some((call_id, key, args)) = asker else { return Ok(None) };
+        let Some((call_id, key, args)) = asker else {
+            return Ok(None);
+        };
         self.run(
             "INSERT INTO approvals (approval_id, kind, op, session_id, call_id, tool_name, args, questions, requested_at)
              SELECT ?, 'question', op, session_id, ?, tool_name, ?, ?, time FROM entries WHERE session_id = ? AND key = ?",
@@ -108,14 +124,19 @@ impl Db<'_> {
 
     /// Notes the decision that is about to be sent, so that the outcome can be credited even after a restart.
     pub fn claim_approval(&self, id: &str, decision: &Decision, by: &str) -> Result<Claim> {
-        let sql =
-            "UPDATE approvals SET claim = ?, claimed_by = ? WHERE approval_id = ? AND outcome IS NULL RETURNING ticket";
-        Ok(self.value(sql, params![Json(decision), by, id])?.map_or(Claim::Decided, |ticket| Claim::Won { ticket }))
+        let sql = "UPDATE approvals SET claim = ?, claimed_by = ? WHERE approval_id = ? AND outcome IS NULL RETURNING ticket";
+        Ok(self
+            .value(sql, params![Json(decision), by, id])?
+            .map_or(Claim::Decided, |ticket| Claim::Won { ticket }))
     }
 
     /// Takes back a claim that dsh turned down.
     pub fn withdraw_claim(&self, id: &str) -> Result<()> {
-        self.run("UPDATE approvals SET claim = NULL, claimed_by = NULL WHERE approval_id = ?", [id]).map(drop)
+        self.run(
+            "UPDATE approvals SET claim = NULL, claimed_by = NULL WHERE approval_id = ?",
+            [id],
+        )
+        .map(drop)
     }
 
     /// Records the outcome in dsh's log. `logged` is a question's answers, where the log shows them.
@@ -129,7 +150,10 @@ impl Db<'_> {
         let open = self.row(
             "SELECT claim, claimed_by FROM approvals WHERE approval_id = ? AND outcome IS NULL",
             [id],
-            |row| Ok(json_in::<Decision>(row, "claim")?.zip(row.get::<_, Option<String>>("claimed_by")?)),
+            |row| {
+                Ok(json_in::<Decision>(row, "claim")?
+                    .zip(row.get::<_, Option<String>>("claimed_by")?))
+            },
         )?;
         let Some(claim) = open else { return Ok(()) };
         let counted = |claim: &Decision| match claim.outcome {
@@ -143,9 +167,21 @@ impl Db<'_> {
         };
         let sql = "UPDATE approvals SET outcome = ?, decided_at = ?, decided_by = ? WHERE approval_id = ?";
         self.run(sql, params![outcome, at, decided_by, id])?;
-        match (self.tell_of(id, NoticeType::ApprovalResolved, at)?, decided_by) {
-            (Some(Approval { tool_name, args, op_id, .. }), Some(by)) => {
-                let detail = json!({"approvalId": id, "opId": op_id, "toolName": tool_name, "args": args});
+        match (
+            self.tell_of(id, NoticeType::ApprovalResolved, at)?,
+            decided_by,
+        ) {
+            (
+                Some(Approval {
+                    tool_name,
+                    args,
+                    op_id,
+                    ..
+                }),
+                Some(by),
+            ) => {
+                let detail =
+                    json!({"approvalId": id, "opId": op_id, "toolName": tool_name, "args": args});
                 self.audit(&format!("approval.{outcome}"), &by, &detail.to_string())
             }
             _ => Ok(()),
@@ -156,15 +192,26 @@ impl Db<'_> {
     pub(super) fn cancel_approvals(&self, session_id: &str, before: Time) -> Result<()> {
         let sql = "SELECT approval_id FROM approvals WHERE session_id = ? AND outcome IS NULL AND requested_at < ?";
         let open = self.values::<String>(sql, params![session_id, before])?;
-        open.iter().try_for_each(|id| self.resolve_approval(id, Outcome::Cancelled, None, before.min(Time::now())))
+        open.iter().try_for_each(|id| {
+            self.resolve_approval(id, Outcome::Cancelled, None, before.min(Time::now()))
+        })
     }
 
     /// Publishes an approval and adds it to its op's log, unless dsh never put it to its clients.
     fn tell_of(&self, id: &str, kind: NoticeType, at: Time) -> Result<Option<Approval>> {
-        let Some(approval) = self.approval(id)? else { return Ok(None) };
+        let Some(approval) = self.approval(id)? else {
+            return Ok(None);
+        };
         self.publish(kind, id, &approval)?;
         if let Some(op) = self.value("SELECT op FROM approvals WHERE approval_id = ?", [id])? {
-            self.add_entry(op, &approval.session_id, &format!("{id}:{kind}"), at, kind.as_str(), &json!(approval))?;
+            self.add_entry(
+                op,
+                &approval.session_id,
+                &format!("{id}:{kind}"),
+                at,
+                kind.as_str(),
+                &json!(approval),
+            )?;
         }
         Ok(Some(approval))
     }

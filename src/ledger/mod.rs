@@ -33,7 +33,11 @@ pub use self::{
     search::Query,
     settle::Abandoned,
 };
-use crate::{problem::Problem, records::Time, tariff::Tariffs};
+use crate::{
+    model::{ErrorCode, Time},
+    problem::Problem,
+    tariff::Tariffs,
+};
 
 /// Entry `n` takes a ledger from format `n` to `n + 1`. A released entry never changes.
 const MIGRATIONS: [&str; 1] = [include_str!("schema.sql")];
@@ -44,7 +48,9 @@ type Result<T> = rusqlite::Result<T>;
 pub enum Error {
     #[error("the ledger failed: {0}. Check the free space and permissions of the data folder")]
     Sql(#[from] rusqlite::Error),
-    #[error("the ledger has format {0}, from a newer dsh-gateway; upgrade, or use another data folder")]
+    #[error(
+        "the ledger has format {0}, from a newer dsh-gateway; upgrade, or use another data folder"
+    )]
     TooNew(usize),
     #[error("the ledger is damaged: {0}")]
     Damaged(String),
@@ -54,7 +60,7 @@ pub enum Error {
 
 impl From<Error> for Problem {
     fn from(error: Error) -> Self {
-        Problem::unavailable("ledger_unavailable", error.to_string())
+        Problem::new(ErrorCode::LedgerUnavailable, error.to_string())
     }
 }
 
@@ -110,8 +116,13 @@ impl Ledger {
         tokio::task::spawn_blocking(move || {
             let connection = connect(&path)?;
             pending_migrations(&connection)?;
-            let verdict: String = connection.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;
-            if verdict == "ok" { Ok(()) } else { Err(Error::Damaged(verdict)) }
+            let verdict: String =
+                connection.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;
+            if verdict == "ok" {
+                Ok(())
+            } else {
+                Err(Error::Damaged(verdict))
+            }
         })
         .await?
     }
@@ -172,7 +183,10 @@ impl Ledger {
         tokio::task::spawn_blocking(move || {
             let mut slot = lock(&shared.reader);
             let mut connection = slot.take().map_or_else(|| connect(&shared.path), Ok)?;
-            let value = work(&Db { sql: &*connection.transaction()?, shared: &shared })?;
+            let value = work(&Db {
+                sql: &*connection.transaction()?,
+                shared: &shared,
+            })?;
             *slot = Some(connection);
             Ok(value)
         })
@@ -192,7 +206,10 @@ impl Shared {
         };
         let before = connection.total_changes();
         let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        let value = work(&Db { sql: &transaction, shared: self })?;
+        let value = work(&Db {
+            sql: &transaction,
+            shared: self,
+        })?;
         transaction.commit()?;
         if connection.total_changes() != before {
             *lock(&self.fault) = None;
@@ -203,14 +220,22 @@ impl Shared {
 
     fn open_writer(&self) -> std::result::Result<Connection, Error> {
         let mut connection = connect(&self.path)?;
-        connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")?;
+        connection.execute_batch(
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON",
+        )?;
         let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
         for migration in pending_migrations(&transaction)? {
             transaction.execute_batch(migration)?;
             transaction.pragma_update(None, "user_version", MIGRATIONS.len() as u32)?;
         }
-        let db = Db { sql: &transaction, shared: self };
-        db.run("INSERT OR IGNORE INTO meta VALUES ('created_at', ?)", [Time::now()])?;
+        let db = Db {
+            sql: &transaction,
+            shared: self,
+        };
+        db.run(
+            "INSERT OR IGNORE INTO meta VALUES ('created_at', ?)",
+            [Time::now()],
+        )?;
         db.follow_tariffs()?;
         db.forget_old_notices()?;
         transaction.commit()?;
@@ -218,8 +243,11 @@ impl Shared {
     }
 }
 
-fn pending_migrations(connection: &Connection) -> std::result::Result<&'static [&'static str], Error> {
-    let format = connection.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))? as usize;
+fn pending_migrations(
+    connection: &Connection,
+) -> std::result::Result<&'static [&'static str], Error> {
+    let format =
+        connection.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))? as usize;
     MIGRATIONS.get(format..).ok_or(Error::TooNew(format))
 }
 

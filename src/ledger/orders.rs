@@ -5,8 +5,7 @@ use rusqlite::params;
 use super::{Db, Result, sql::Json};
 use crate::{
     dsh::{Selection, Session},
-    money::Money,
-    records::{OpStatus, PermissionMode, StopReason, Time},
+    model::{Money, OpStatus, PermissionMode, StopReason, Time},
     secret,
     tariff::in_beijing,
 };
@@ -64,15 +63,29 @@ pub struct Stopping {
 impl Db<'_> {
     /// The op that an idempotency key made, and the digest of the request that it came with.
     pub fn order_by_key(&self, key: &str) -> Result<Option<(i64, String)>> {
-        self.row("SELECT op, request_digest FROM orders WHERE idempotency_key = ?", [key], |row| row.try_into())
+        self.row(
+            "SELECT op, request_digest FROM orders WHERE idempotency_key = ?",
+            [key],
+            |row| row.try_into(),
+        )
     }
 
     pub fn current_session(&self, project: &str) -> Result<Option<String>> {
-        self.value("SELECT session_id FROM current_sessions WHERE project = ?", [project])
+        self.value(
+            "SELECT session_id FROM current_sessions WHERE project = ?",
+            [project],
+        )
     }
 
     pub fn add_order(&self, order: &NewOrder) -> Result<i64> {
-        let NewOrder { session_id, cwd, task, caller, selection, .. } = order;
+        let NewOrder {
+            session_id,
+            cwd,
+            task,
+            caller,
+            selection,
+            ..
+        } = order;
         self.run(
             "INSERT INTO ops (op_id, session_id, task, cwd, caller, model, started_at) VALUES (?, ?, ?, ?, ?, ?, ?)",
             params![
@@ -108,9 +121,16 @@ impl Db<'_> {
                 request_digest
             ],
         )?;
-        self.meet_session(&Session { id: session_id.clone(), cwd: Some(cwd.clone()), ..Session::default() })?;
+        self.add_session(&Session {
+            id: session_id.clone(),
+            cwd: Some(cwd.clone()),
+            ..Session::default()
+        })?;
         if order.make_current {
-            self.run("REPLACE INTO current_sessions VALUES (?, ?)", [cwd, session_id])?;
+            self.run(
+                "REPLACE INTO current_sessions VALUES (?, ?)",
+                [cwd, session_id],
+            )?;
         }
         Ok(op)
     }
@@ -134,11 +154,18 @@ impl Db<'_> {
     /// Returns false if the op was cancelled meanwhile. Once this is on disk the prompt is sent at most once.
     pub fn mark_sent(&self, op: i64) -> Result<bool> {
         Ok(self.is_running(op)?
-            && self.run("UPDATE orders SET sent_at = ? WHERE op = ? AND sent_at IS NULL", params![Time::now(), op])?)
+            && self.run(
+                "UPDATE orders SET sent_at = ? WHERE op = ? AND sent_at IS NULL",
+                params![Time::now(), op],
+            )?)
     }
 
     pub fn set_elevated(&self, op: i64, elevated: bool) -> Result<()> {
-        self.run("UPDATE orders SET elevated = ? WHERE op = ?", params![elevated, op]).map(drop)
+        self.run(
+            "UPDATE orders SET elevated = ? WHERE op = ?",
+            params![elevated, op],
+        )
+        .map(drop)
     }
 
     /// Ops that have ended and left full access on their sessions.
@@ -150,7 +177,8 @@ impl Db<'_> {
     pub fn orders(&self) -> Result<Vec<Order>> {
         let sql = "SELECT no, timeout_ms, max_cost, sent_at, session_id FROM ops JOIN orders ON op = no WHERE status = 'running' AND stopping IS NULL";
         self.rows(sql, [], |row| {
-            let (op, timeout_ms, max_cost, sent_at, session_id): (_, _, _, Option<Time>, _) = row.try_into()?;
+            let (op, timeout_ms, max_cost, sent_at, session_id): (_, _, _, Option<Time>, _) =
+                row.try_into()?;
             let (usage, ..) = self.op_usage(op)?;
             let worked_ms = sent_at.map_or(Ok(0), |sent_at| self.worked_ms(op, sent_at))?;
             Ok(Order {
@@ -179,27 +207,35 @@ impl Db<'_> {
 
     /// What all but dsh's own UI has spent this Beijing day.
     pub fn delegated_spend_today(&self) -> Result<Money> {
-        let sql = "SELECT sum(cost) FROM spend WHERE grouping = 'caller' AND key <> 'web' AND day = ?";
-        Ok(self.value(sql, [in_beijing(Time::now()).date().to_string()])?.unwrap_or_default())
+        let sql =
+            "SELECT sum(cost) FROM spend WHERE grouping = 'caller' AND key <> 'web' AND day = ?";
+        Ok(self
+            .value(sql, [in_beijing(Time::now()).date().to_string()])?
+            .unwrap_or_default())
     }
 
     /// A queued op ends here and now; any other once dsh has stopped working on it. The first reason given stands.
     pub fn stop_op(&self, op: i64, reason: StopReason, why: &str) -> Result<()> {
-        if self.exists("SELECT 1 FROM orders WHERE op = ? AND sent_at IS NULL", [op])? {
+        if self.exists(
+            "SELECT 1 FROM orders WHERE op = ? AND sent_at IS NULL",
+            [op],
+        )? {
             return self.finish_op(op, OpStatus::Error, Some(reason), Some(why), Time::now());
         }
-        let sql =
-            "UPDATE ops SET stopping = ?, stopping_why = ? WHERE no = ? AND status = 'running' AND stopping IS NULL";
+        let sql = "UPDATE ops SET stopping = ?, stopping_why = ? WHERE no = ? AND status = 'running' AND stopping IS NULL";
         self.run(sql, params![reason, why, op]).map(drop)
     }
 
     /// Ends an op whose prompt was taken back out of dsh's queue.
     pub fn finish_unqueued(&self, op: i64) -> Result<()> {
-        let stop =
-            self.row("SELECT stopping, stopping_why FROM ops WHERE no = ? AND message_id IS NULL", [op], |row| {
-                row.try_into()
-            })?;
-        let Some((reason, why)): Option<(_, String)> = stop else { return Ok(()) };
+        let stop = self.row(
+            "SELECT stopping, stopping_why FROM ops WHERE no = ? AND message_id IS NULL",
+            [op],
+            |row| row.try_into(),
+        )?;
+        let Some((reason, why)): Option<(_, String)> = stop else {
+            return Ok(());
+        };
         self.finish_op(op, OpStatus::Error, reason, Some(&why), Time::now())
     }
 

@@ -5,7 +5,7 @@ use rusqlite::{Row, ToSql, params};
 use super::{Db, Result};
 use crate::{
     dsh::Model,
-    records::{Grouping, Time},
+    model::{Grouping, Time},
     tariff::{Tokens, in_beijing},
 };
 
@@ -46,15 +46,32 @@ fn key_of(grouping: Grouping) -> &'static str {
 }
 
 fn tokens_in(row: &Row) -> Result<Option<Tokens>> {
-    let Some(input) = row.get("input")? else { return Ok(None) };
+    let Some(input) = row.get("input")? else {
+        return Ok(None);
+    };
     let (cache_read, cache_write) = (row.get("cache_read")?, row.get("cache_write")?);
-    Ok(Some(Tokens { input, cache_read, cache_write, output: row.get("output")?, reasoning: row.get("reasoning")? }))
+    Ok(Some(Tokens {
+        input,
+        cache_read,
+        cache_write,
+        output: row.get("output")?,
+        reasoning: row.get("reasoning")?,
+    }))
 }
 
 impl Db<'_> {
     /// Stores a request, or adds what is now known to the row that it already has.
     pub(super) fn record_request(&self, request: &Request) -> Result<()> {
-        let Request { session_id, slot, message_id, op, by_subagent, time, model, tokens } = *request;
+        let Request {
+            session_id,
+            slot,
+            message_id,
+            op,
+            by_subagent,
+            time,
+            model,
+            tokens,
+        } = *request;
         let known = self.row(
             "SELECT * FROM requests WHERE message_id = ?1
              UNION ALL SELECT * FROM requests WHERE session_id = ?2 AND slot = ?3",
@@ -72,8 +89,10 @@ impl Db<'_> {
         let (no, time): (i64, Time) = match known {
             // A fork's copy, whose usage may have been stored before its message showed what it was.
             Some((_, owner, ..)) if owner != session_id => {
-                let copy =
-                    self.value::<i64>("SELECT no FROM requests WHERE session_id = ? AND slot = ?", [session_id, slot])?;
+                let copy = self.value::<i64>(
+                    "SELECT no FROM requests WHERE session_id = ? AND slot = ?",
+                    [session_id, slot],
+                )?;
                 return self.remove_requests("requests.no = ?1", copy);
             }
             Some((no, _, began, known_model, known_tokens)) => {
@@ -112,10 +131,26 @@ impl Db<'_> {
         self.add_to_spend("requests.no = ?1", &no, 1)
     }
 
-    fn meter(&self, no: i64, Model { provider, model }: &Model, time: Time, tokens: Tokens) -> Result<()> {
-        let Tokens { input, cache_read, cache_write, output, reasoning } = tokens;
+    fn meter(
+        &self,
+        no: i64,
+        Model { provider, model }: &Model,
+        time: Time,
+        tokens: Tokens,
+    ) -> Result<()> {
+        let Tokens {
+            input,
+            cache_read,
+            cache_write,
+            output,
+            reasoning,
+        } = tokens;
         let cost = self.shared.tariffs.cost(provider, model, time, tokens);
-        let (hit, miss, written) = (cost.map(|it| it.hit), cost.map(|it| it.miss), cost.map(|it| it.output));
+        let (hit, miss, written) = (
+            cost.map(|it| it.hit),
+            cost.map(|it| it.miss),
+            cost.map(|it| it.output),
+        );
         self.run(
             "UPDATE requests SET provider = ?, model = ?, input = ?, cache_read = ?, cache_write = ?, output = ?,
              reasoning = ?, cost_hit = ?, cost_miss = ?, cost_output = ?, peak = ? WHERE no = ?",
@@ -138,7 +173,10 @@ impl Db<'_> {
     }
 
     pub(super) fn remove_requests(&self, filter: &str, argument: impl ToSql) -> Result<()> {
-        if self.exists(&format!("SELECT 1 FROM requests WHERE {filter}"), [&argument])? {
+        if self.exists(
+            &format!("SELECT 1 FROM requests WHERE {filter}"),
+            [&argument],
+        )? {
             self.add_to_spend(filter, &argument, -1)?;
             self.run(&format!("DELETE FROM requests WHERE {filter}"), [&argument])?;
         }
@@ -167,19 +205,26 @@ impl Db<'_> {
     /// Prices every request again if the tariffs differ from those that priced it.
     pub(super) fn follow_tariffs(&self) -> Result<()> {
         let fingerprint = &self.shared.tariffs.fingerprint;
-        if self.exists("SELECT 1 FROM meta WHERE key = 'tariffs' AND value = ?", [fingerprint])? {
+        if self.exists(
+            "SELECT 1 FROM meta WHERE key = 'tariffs' AND value = ?",
+            [fingerprint],
+        )? {
             return Ok(());
         }
         let mut metered = self.sql.prepare("SELECT * FROM requests ORDER BY no")?;
         let mut rows = metered.query([])?;
         while let Some(row) = rows.next()? {
             if let Some(tokens) = tokens_in(row)? {
-                let model = Model { provider: row.get("provider")?, model: row.get("model")? };
+                let model = Model {
+                    provider: row.get("provider")?,
+                    model: row.get("model")?,
+                };
                 self.meter(row.get("no")?, &model, row.get("time")?, tokens)?;
             }
         }
         self.run("DELETE FROM spend", [])?;
         self.add_to_spend("?1", &true, 1)?;
-        self.run("REPLACE INTO meta VALUES ('tariffs', ?)", [fingerprint]).map(drop)
+        self.run("REPLACE INTO meta VALUES ('tariffs', ?)", [fingerprint])
+            .map(drop)
     }
 }

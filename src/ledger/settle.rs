@@ -8,15 +8,15 @@ use super::{
 };
 use crate::{
     dsh::{Ending, Origin},
-    records::{NoticeType, OpStatus, StopReason, Time},
+    model::{NoticeType, OpStatus, StopReason, Time},
 };
 
 /// How long after dsh accepted a prompt its turn may take to show in the log.
-const START_PATIENCE_MS: i64 = 15_000;
+const START_TIMEOUT_MS: i64 = 15_000;
 
 /// How long an op waits for a background job to wake its session. A job may be a server that never ends. One that
 /// ends later still adds its answer and its cost to the op.
-const JOB_PATIENCE_MS: i64 = 60_000;
+const JOB_TIMEOUT_MS: i64 = 60_000;
 
 /// A prompt that is still in dsh's queue although its op has ended.
 pub struct Abandoned {
@@ -65,15 +65,19 @@ impl Db<'_> {
         let mut abandoned = Vec::new();
         for op in running {
             if idle {
-                for working in
-                    self.values::<String>("SELECT session_id FROM turns WHERE op = ? AND ended_at IS NULL", [op.no])?
-                {
+                for working in self.values::<String>(
+                    "SELECT session_id FROM turns WHERE op = ? AND ended_at IS NULL",
+                    [op.no],
+                )? {
                     self.interrupt_turns(&working, Time(i64::MAX))?;
                 }
             }
             let turns = self.turns_of(op.no, session_id)?;
             let end = if turns.is_empty() {
-                let overdue = idle && op.sent_at.is_none_or(|sent| Time::now().0 - sent.0 > START_PATIENCE_MS);
+                let overdue = idle
+                    && op
+                        .sent_at
+                        .is_none_or(|sent| Time::now().0 - sent.0 > START_TIMEOUT_MS);
                 overdue.then(|| (Time::now(), Ending::Interrupted))
             } else if self.awaits_job(&op, session_id, &turns)? {
                 None
@@ -84,8 +88,10 @@ impl Db<'_> {
             };
             if let Some((ended_at, ending)) = end {
                 let message_id = self.queued_prompt(session_id, &op.op_id)?;
-                abandoned
-                    .extend(message_id.map(|message_id| Abandoned { session_id: session_id.to_owned(), message_id }));
+                abandoned.extend(message_id.map(|message_id| Abandoned {
+                    session_id: session_id.to_owned(),
+                    message_id,
+                }));
                 let (status, reason, error) = verdict(ending, op.stop, &turns, op.goal_active);
                 self.finish_op(op.no, status, reason, error.as_deref(), ended_at)?;
             }
@@ -96,7 +102,12 @@ impl Db<'_> {
     /// The message id of an op's prompt while it waits in dsh's own queue.
     pub fn queued_prompt(&self, session_id: &str, op_id: &str) -> Result<Option<String>> {
         let ours = Origin::Prompt(Some(op_id.to_owned()));
-        Ok(self.reading(session_id)?.next_turn.into_iter().find(|queued| queued.origin == ours).map(|queued| queued.id))
+        Ok(self
+            .reading(session_id)?
+            .next_turn
+            .into_iter()
+            .find(|queued| queued.origin == ours)
+            .map(|queued| queued.id))
     }
 
     fn turns_of(&self, op: i64, session_id: &str) -> Result<Vec<Turn>> {
@@ -110,35 +121,52 @@ impl Db<'_> {
                     by_subagent: row.get("by_subagent")?,
                     heard_at: row.get("heard_at")?,
                     started_at: row.get("started_at")?,
-                    end: row.get::<_, Option<Time>>("ended_at")?.zip(json_in(row, "ending")?),
+                    end: row
+                        .get::<_, Option<Time>>("ended_at")?
+                        .zip(json_in(row, "ending")?),
                 })
             },
         )
     }
 
     fn awaits_job(&self, op: &Running, session_id: &str, turns: &[Turn]) -> Result<bool> {
-        let just_paused =
-            matches!(ending_of(turns), Some((at, Ending::Completed)) if Time::now().0 - at.0 < JOB_PATIENCE_MS);
-        Ok(just_paused && op.stop.is_none() && self.reading(session_id)?.jobs.values().any(|owner| *owner == op.no))
+        let just_paused = matches!(ending_of(turns), Some((at, Ending::Completed)) if Time::now().0 - at.0 < JOB_TIMEOUT_MS);
+        Ok(just_paused
+            && op.stop.is_none()
+            && self
+                .reading(session_id)?
+                .jobs
+                .values()
+                .any(|owner| *owner == op.no))
     }
 
     /// Whether the logs alone prove that nothing more will be done for the op.
     fn is_over(&self, op: &Running, session_id: &str, turns: &[Turn]) -> Result<bool> {
         let unstarted_subagent = "SELECT 1 FROM delegations WHERE op = ?1
                                   AND NOT EXISTS (SELECT 1 FROM turns WHERE session_id = child_id AND +op = ?1)";
-        if turns.iter().any(|turn| turn.end.is_none()) || op.goal_active || self.exists(unstarted_subagent, [op.no])? {
+        if turns.iter().any(|turn| turn.end.is_none())
+            || op.goal_active
+            || self.exists(unstarted_subagent, [op.no])?
+        {
             return Ok(false);
         }
-        let Some(subagents_done) =
-            turns.iter().filter(|it| it.by_subagent).filter_map(|it| Some(it.end.as_ref()?.0)).max()
+        let Some(subagents_done) = turns
+            .iter()
+            .filter(|it| it.by_subagent)
+            .filter_map(|it| Some(it.end.as_ref()?.0))
+            .max()
         else {
             return Ok(true);
         };
         // A finished subagent wakes its parent. That has happened once a later turn has come and gone and no news waits.
         let reading = self.reading(session_id)?;
-        let news_waits =
-            reading.next_turn.iter().chain(&reading.next_step).any(|it| matches!(it.origin, Origin::Agent(_)));
-        let later_turn = "SELECT 1 FROM turns WHERE session_id = ? AND started_at > ? AND ended_at IS NOT NULL";
+        let news_waits = reading
+            .next_turn
+            .iter()
+            .chain(&reading.next_step)
+            .any(|it| matches!(it.origin, Origin::Agent(_)));
+        let later_turn =
+            "SELECT 1 FROM turns WHERE session_id = ? AND started_at > ? AND ended_at IS NOT NULL";
         Ok(!news_waits && self.exists(later_turn, params![session_id, subagents_done])?)
     }
 
@@ -150,7 +178,11 @@ impl Db<'_> {
              WHERE session_id = ?1 AND ended_at IS NULL AND started_at < ?2",
             params![session_id, before, Json(Ending::Interrupted)],
         )?;
-        if closed { self.cancel_approvals(session_id, before) } else { Ok(()) }
+        if closed {
+            self.cancel_approvals(session_id, before)
+        } else {
+            Ok(())
+        }
     }
 
     pub fn finish_op(
@@ -161,14 +193,16 @@ impl Db<'_> {
         error: Option<&str>,
         at: Time,
     ) -> Result<()> {
-        let sql =
-            "UPDATE ops SET status = ?, stop_reason = ?, error = ?, ended_at = ? WHERE no = ? AND status = 'running'";
+        let sql = "UPDATE ops SET status = ?, stop_reason = ?, error = ?, ended_at = ? WHERE no = ? AND status = 'running'";
         if !self.run(sql, params![status, reason, error, at, op])? {
             return Ok(());
         }
         self.refresh_summary(op)?;
         // What happened before the ledger existed is history, not news.
-        if self.exists("SELECT 1 FROM meta WHERE key = 'created_at' AND value <= ?", [at])? {
+        if self.exists(
+            "SELECT 1 FROM meta WHERE key = 'created_at' AND value <= ?",
+            [at],
+        )? {
             let op = self.op(op)?;
             self.publish(NoticeType::OpFinished, &op.op_id, &op)?;
         }
@@ -178,15 +212,35 @@ impl Db<'_> {
 
 /// The session's last turn decides, unless a subagent outlived it and never got to report.
 fn ending_of(turns: &[Turn]) -> Option<(Time, Ending)> {
-    let ended_at = turns.iter().filter_map(|turn| Some(turn.end.as_ref()?.0)).max()?;
-    let (last_end, ending) = turns.iter().rfind(|turn| !turn.by_subagent).or(turns.last())?.end.clone()?;
+    let ended_at = turns
+        .iter()
+        .filter_map(|turn| Some(turn.end.as_ref()?.0))
+        .max()?;
+    let (last_end, ending) = turns
+        .iter()
+        .rfind(|turn| !turn.by_subagent)
+        .or(turns.last())?
+        .end
+        .clone()?;
     let unheard = |turn: &Turn| match &turn.end {
-        Some((_, Ending::Interrupted)) => !turns.iter().any(|own| !own.by_subagent && own.started_at > turn.started_at),
-        Some((at, _)) => turn.heard_at.is_some_and(|heard_at| *at > heard_at.max(last_end)),
+        Some((_, Ending::Interrupted)) => !turns
+            .iter()
+            .any(|own| !own.by_subagent && own.started_at > turn.started_at),
+        Some((at, _)) => turn
+            .heard_at
+            .is_some_and(|heard_at| *at > heard_at.max(last_end)),
         None => true,
     };
-    let cut_short = ending == Ending::Completed && turns.iter().filter(|turn| turn.by_subagent).any(unheard);
-    Some((ended_at, if cut_short { Ending::Interrupted } else { ending }))
+    let cut_short =
+        ending == Ending::Completed && turns.iter().filter(|turn| turn.by_subagent).any(unheard);
+    Some((
+        ended_at,
+        if cut_short {
+            Ending::Interrupted
+        } else {
+            ending
+        },
+    ))
 }
 
 fn verdict(
@@ -207,11 +261,20 @@ fn verdict(
         Ending::Completed => (OpStatus::Ok, Some(StopReason::EndTurn), None),
         Ending::MaxTokens => (OpStatus::Ok, Some(StopReason::MaxTokens), None),
         Ending::Aborted => error(StopReason::Aborted, "the turn was cancelled in dsh"),
-        Ending::Blocked => error(StopReason::Blocked, "dsh blocked the turn; its session may be archived"),
+        Ending::Blocked => error(
+            StopReason::Blocked,
+            "dsh blocked the turn; its session may be archived",
+        ),
         Ending::Failed(why) => error(StopReason::Error, &why),
-        Ending::Interrupted if turns.is_empty() => {
-            (OpStatus::Interrupted, None, Some("dsh never started the task".into()))
-        }
-        Ending::Interrupted => (OpStatus::Interrupted, None, Some("dsh stopped before the work was done".into())),
+        Ending::Interrupted if turns.is_empty() => (
+            OpStatus::Interrupted,
+            None,
+            Some("dsh never started the task".into()),
+        ),
+        Ending::Interrupted => (
+            OpStatus::Interrupted,
+            None,
+            Some("dsh stopped before the work was done".into()),
+        ),
     }
 }

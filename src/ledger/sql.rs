@@ -7,7 +7,7 @@ use rusqlite::{
 use serde::{Serialize, de::DeserializeOwned};
 
 use super::{Db, Result};
-use crate::{money::Money, records::Time};
+use crate::model::{Money, Time};
 
 impl Db<'_> {
     /// Returns whether any row changed.
@@ -21,7 +21,10 @@ impl Db<'_> {
         params: impl Params,
         read: impl FnOnce(&Row) -> Result<T>,
     ) -> Result<Option<T>> {
-        self.sql.prepare_cached(sql)?.query_row(params, read).optional()
+        self.sql
+            .prepare_cached(sql)?
+            .query_row(params, read)
+            .optional()
     }
 
     pub(super) fn rows<T>(
@@ -30,7 +33,10 @@ impl Db<'_> {
         params: impl Params,
         read: impl FnMut(&Row) -> Result<T>,
     ) -> Result<Vec<T>> {
-        self.sql.prepare_cached(sql)?.query_map(params, read)?.collect()
+        self.sql
+            .prepare_cached(sql)?
+            .query_map(params, read)?
+            .collect()
     }
 
     /// The first column of the first row; `None` for no row or a null.
@@ -52,15 +58,17 @@ pub(super) struct Json<T>(pub T);
 
 impl<T: Serialize> ToSql for Json<T> {
     fn to_sql(&self, to: Assign) -> Result<()> {
-        let text =
-            serde_json::to_string(&self.0).map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?;
+        let text = serde_json::to_string(&self.0)
+            .map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?;
         text.to_sql(to)
     }
 }
 
 impl<T: DeserializeOwned> FromSql for Json<T> {
     fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
-        serde_json::from_str(value.as_str()?).map(Json).map_err(FromSqlError::other)
+        serde_json::from_str(value.as_str()?)
+            .map(Json)
+            .map_err(FromSqlError::other)
     }
 }
 

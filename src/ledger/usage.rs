@@ -6,7 +6,7 @@ use jiff::civil::Date;
 use rusqlite::{Row, params};
 
 use super::{Db, Result, requests::SUMS};
-use crate::records::{CostDetail, Grouping, Usage, UsageGroup, UsageReport};
+use crate::model::{CostDetail, Grouping, Usage, UsageGroup, UsageReport};
 
 /// Reads the first nine columns, which are [`SUMS`].
 fn usage_in(row: &Row) -> Result<Usage> {
@@ -29,7 +29,10 @@ impl Db<'_> {
     /// All of an op's usage, its subagents' part, and its cost by kind of token.
     pub(super) fn op_usage(&self, op: i64) -> Result<(Usage, Usage, CostDetail)> {
         let (mut all, mut subagents) = (Usage::default(), Usage::default());
-        let mut detail = CostDetail { prices_checked: self.shared.tariffs.checked.clone(), ..CostDetail::default() };
+        let mut detail = CostDetail {
+            prices_checked: self.shared.tariffs.checked.clone(),
+            ..CostDetail::default()
+        };
         let sql = format!(
             "SELECT {}, by_subagent, coalesce(sum(cost_hit), 0), coalesce(sum(cost_miss), 0), coalesce(sum(cost_output), 0),
              coalesce(sum(peak), 0) FROM requests WHERE op = ? GROUP BY by_subagent",
@@ -67,6 +70,10 @@ impl Db<'_> {
         }
         let mut total = Usage::default();
         groups.iter().for_each(|group| total += &group.usage);
-        Ok(UsageReport { total: total.derived(), groups, prices_checked: self.shared.tariffs.checked.clone() })
+        Ok(UsageReport {
+            total: total.derived(),
+            groups,
+            prices_checked: self.shared.tariffs.checked.clone(),
+        })
     }
 }

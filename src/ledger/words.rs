@@ -22,8 +22,11 @@ fn is_unspaced_script(c: char) -> bool {
 /// Letters and digits become half-width and punctuation full-width: either width then finds the other, and FTS5,
 /// which splits only at ASCII punctuation, keeps every mark as a token.
 fn one_width(c: char) -> char {
-    let narrow =
-        if ('！'..='～').contains(&c) { char::from_u32(u32::from(c) - FULL_WIDTH_OFFSET).unwrap_or(c) } else { c };
+    let narrow = if ('！'..='～').contains(&c) {
+        char::from_u32(u32::from(c) - FULL_WIDTH_OFFSET).unwrap_or(c)
+    } else {
+        c
+    };
     if narrow.is_ascii_punctuation() {
         char::from_u32(u32::from(narrow) + FULL_WIDTH_OFFSET).unwrap_or(c)
     } else {
@@ -34,7 +37,10 @@ fn one_width(c: char) -> char {
 fn atoms(text: &str) -> impl Iterator<Item = Atom> {
     let in_word = |c: char| c.is_alphanumeric() && !is_unspaced_script(c);
     let is_gap = |c: char| c.is_whitespace() || c.is_control();
-    let mut chars = text.char_indices().map(|(at, c)| (at, one_width(c))).peekable();
+    let mut chars = text
+        .char_indices()
+        .map(|(at, c)| (at, one_width(c)))
+        .peekable();
     std::iter::from_fn(move || {
         let mut attached = true;
         while chars.next_if(|(_, c)| is_gap(*c)).is_some() {
@@ -45,7 +51,11 @@ fn atoms(text: &str) -> impl Iterator<Item = Atom> {
         while let Some((_, next)) = chars.next_if(|(_, c)| in_word(first) && in_word(*c)) {
             text.extend(next.to_lowercase());
         }
-        Some(Atom { start, text, attached })
+        Some(Atom {
+            start,
+            text,
+            attached,
+        })
     })
 }
 
@@ -59,10 +69,19 @@ fn run_token(atom: &str, length: usize) -> Option<String> {
 pub fn tokens(text: &str) -> String {
     let (mut tokens, mut previous, mut run) = (String::new(), String::new(), 0);
     for atom in atoms(text) {
-        run = if atom.attached && atom.text == previous { run + 1 } else { 1 };
+        run = if atom.attached && atom.text == previous {
+            run + 1
+        } else {
+            1
+        };
         tokens.extend(run_token(&atom.text, run).map(|token| token + " "));
         if atom.attached && !previous.is_empty() {
-            tokens.extend([previous.as_str(), JOINER.encode_utf8(&mut [0; 4]), &atom.text, " "]);
+            tokens.extend([
+                previous.as_str(),
+                JOINER.encode_utf8(&mut [0; 4]),
+                &atom.text,
+                " ",
+            ]);
         }
         tokens.extend([&atom.text, " "]);
         previous = atom.text;
@@ -88,10 +107,20 @@ impl Term {
 
     /// An FTS5 query that every text with this term matches. No atom holds an ASCII quote.
     pub fn candidates(&self) -> String {
-        let pairs = self.0.windows(self.0.len().min(2)).map(|pair| pair.join(&JOINER.to_string()));
-        let runs = self.0.chunk_by(|a, b| a == b).filter_map(|run| run_token(&run[0], 1 << run.len().ilog2()));
+        let pairs = self
+            .0
+            .windows(self.0.len().min(2))
+            .map(|pair| pair.join(&JOINER.to_string()));
+        let runs = self
+            .0
+            .chunk_by(|a, b| a == b)
+            .filter_map(|run| run_token(&run[0], 1 << run.len().ilog2()));
         let tokens: BTreeSet<_> = pairs.chain(runs).collect();
-        tokens.iter().map(|token| format!("\"{token}\"")).collect::<Vec<_>>().join(" AND ")
+        tokens
+            .iter()
+            .map(|token| format!("\"{token}\""))
+            .collect::<Vec<_>>()
+            .join(" AND ")
     }
 
     /// The byte at which the term first occurs.
@@ -104,7 +133,10 @@ impl Term {
             spelled.extend([&atom.text, "\0"]);
         }
         let found = spelled.find(&format!("\0{}\0", self.0.join("\0")))?;
-        starts.into_iter().find(|(at, _)| *at == found).map(|(_, start)| start)
+        starts
+            .into_iter()
+            .find(|(at, _)| *at == found)
+            .map(|(_, start)| start)
     }
 }
 
@@ -127,11 +159,23 @@ mod tests {
 
     #[test]
     fn a_long_run_is_looked_for_only_in_texts_with_one_at_least_half_as_long() {
-        for (asked, stored) in (1..40).flat_map(|asked| (1..40).map(move |stored| (asked, stored))) {
+        for (asked, stored) in (1..40).flat_map(|asked| (1..40).map(move |stored| (asked, stored)))
+        {
             let indexed = tokens(&format!("好{}好的", "的".repeat(stored)));
-            let is_indexed = |token: &str| indexed.split(' ').any(|it| it == token.trim_matches('"'));
-            let is_candidate = Term::all_in(&"的".repeat(asked))[0].candidates().split(" AND ").all(is_indexed);
-            assert!(if is_candidate { stored * 2 > asked } else { stored < asked }, "{asked} in {stored}");
+            let is_indexed =
+                |token: &str| indexed.split(' ').any(|it| it == token.trim_matches('"'));
+            let is_candidate = Term::all_in(&"的".repeat(asked))[0]
+                .candidates()
+                .split(" AND ")
+                .all(is_indexed);
+            assert!(
+                if is_candidate {
+                    stored * 2 > asked
+                } else {
+                    stored < asked
+                },
+                "{asked} in {stored}"
+            );
         }
     }
 
@@ -141,14 +185,19 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(7);
         for _ in 0..2000 {
             let mut pick = |most| {
-                (0..random.usize(1..=most)).map(|_| alphabet[random.usize(..alphabet.len())]).collect::<String>()
+                (0..random.usize(1..=most))
+                    .map(|_| alphabet[random.usize(..alphabet.len())])
+                    .collect::<String>()
             };
             let (text, query) = (pick(30), pick(3));
             assert_eq!(find(&query, &text), text.find(&query), "{query} in {text}");
             if text.contains(&query) {
                 let indexed = tokens(&text);
                 for token in Term::all_in(&query)[0].candidates().split(" AND ") {
-                    assert!(indexed.split(' ').any(|it| it == token.trim_matches('"')), "{token} of {query} in {text}");
+                    assert!(
+                        indexed.split(' ').any(|it| it == token.trim_matches('"')),
+                        "{token} of {query} in {text}"
+                    );
                 }
             }
         }

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::{
-    records::{Approval, ApprovalKind, Language, Notice, NoticeType, Op, OpStatus, Outcome},
+    model::{Approval, ApprovalKind, Language, Notice, NoticeType, Op, OpStatus, Outcome},
     text,
 };
 
@@ -36,15 +36,35 @@ impl Message {
         }
     }
 
-    pub fn of(notice: &Notice, details: bool, may_allow: bool, language: Language) -> serde_json::Result<Self> {
+    pub fn of(
+        notice: &Notice,
+        details: bool,
+        may_allow: bool,
+        language: Language,
+    ) -> serde_json::Result<Self> {
         let message = match notice.kind {
-            NoticeType::OpFinished => Self::of_op(&Op::deserialize(&notice.data)?, details, language),
-            _ => Self::of_approval(&Approval::deserialize(&notice.data)?, details, may_allow, language),
+            NoticeType::OpFinished => {
+                Self::of_op(&Op::deserialize(&notice.data)?, details, language)
+            }
+            _ => Self::of_approval(
+                &Approval::deserialize(&notice.data)?,
+                details,
+                may_allow,
+                language,
+            ),
         };
-        Ok(Self { link: notice.link.clone(), ..message })
+        Ok(Self {
+            link: notice.link.clone(),
+            ..message
+        })
     }
 
-    fn of_approval(approval: &Approval, details: bool, may_allow: bool, language: Language) -> Self {
+    fn of_approval(
+        approval: &Approval,
+        details: bool,
+        may_allow: bool,
+        language: Language,
+    ) -> Self {
         let (zh, en) = match (approval.outcome, approval.kind) {
             (None, ApprovalKind::Approval) => ("dsh 请求批准", "dsh needs approval"),
             (None, ApprovalKind::Question) => ("dsh 有个问题", "dsh has a question"),
@@ -54,11 +74,17 @@ impl Message {
             (Some(_), _) => ("dsh 的请求已撤回", "dsh's request was withdrawn"),
         };
         let hidden = language.pick("请在已配对的设备上查看。", "Open it on a paired device.");
-        let body = if details { approval.describe(language) } else { hidden.to_owned() };
+        let body = if details {
+            approval.describe(language)
+        } else {
+            hidden.to_owned()
+        };
         let urgent = approval.outcome.is_none();
         let offers_reject = urgent && approval.kind == ApprovalKind::Approval;
-        let seen_whole =
-            details && !approval.args.is_null() && body.len() <= SEEN_BYTES && body.lines().count() <= SEEN_LINES;
+        let seen_whole = details
+            && !approval.args.is_null()
+            && body.len() <= SEEN_BYTES
+            && body.lines().count() <= SEEN_LINES;
         Self {
             urgent,
             offers_reject,
@@ -76,16 +102,28 @@ impl Message {
         let cost = op
             .usage
             .cost
-            .map_or(language.pick("未定价", "unpriced").to_owned(), |cost| format!("¥{:.4}", f64::from(cost)));
-        let mut lines =
-            vec![format!("{} · {cost}", op.stop_reason.map_or(op.status.as_str(), |reason| reason.as_str()))];
+            .map_or(language.pick("未定价", "unpriced").to_owned(), |cost| {
+                format!("¥{:.4}", f64::from(cost))
+            });
+        let mut lines = vec![format!(
+            "{} · {cost}",
+            op.stop_reason
+                .map_or(op.status.as_str(), |reason| reason.as_str())
+        )];
         if details {
             lines.push(text::one_line(&op.task, 100));
             lines.extend(
-                op.error.as_ref().or(op.summary.as_ref().map(|summary| &summary.text)).map(|said| text::cut(said, 500)),
+                op.error
+                    .as_ref()
+                    .or(op.summary.as_ref().map(|summary| &summary.text))
+                    .map(|said| text::cut(said, 500)),
             );
         }
-        Self::new(language.pick(zh, en), text::visible(&lines.join("\n")), language)
+        Self::new(
+            language.pick(zh, en),
+            text::visible(&lines.join("\n")),
+            language,
+        )
     }
 
     /// The body, cut if need be to `max` bytes as a push service writes it in JSON, and saying so.
@@ -99,9 +137,15 @@ impl Message {
         if self.body.chars().map(size).sum::<usize>() <= max {
             return self.body.clone();
         }
-        let note = self.language.pick("…\n（已截断，完整内容请打开链接）", "…\n(cut short; the link has all of it)");
+        let note = self.language.pick(
+            "…\n（已截断，完整内容请打开链接）",
+            "…\n(cut short; the link has all of it)",
+        );
         let mut room = max.saturating_sub(note.len() + 1);
-        let kept = self.body.chars().take_while(|c| room.checked_sub(size(*c)).map(|left| room = left).is_some());
+        let kept = self
+            .body
+            .chars()
+            .take_while(|c| room.checked_sub(size(*c)).map(|left| room = left).is_some());
         kept.chain(note.chars()).collect()
     }
 }
@@ -113,7 +157,14 @@ pub fn without_details(record: &Value) -> Value {
     let fields = record.as_object().into_iter().flatten();
     fields
         .map(|(name, value)| {
-            (name.clone(), if kept.split_whitespace().any(|it| it == name) { value.clone() } else { json!(null) })
+            (
+                name.clone(),
+                if kept.split_whitespace().any(|it| it == name) {
+                    value.clone()
+                } else {
+                    json!(null)
+                },
+            )
         })
         .collect()
 }

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::message::Message;
 use crate::{
     config::{Notifier, WebhookKey},
-    records::Time,
+    model::Time,
     secret,
 };
 
@@ -20,7 +20,11 @@ const BARK_BODY: usize = 3000;
 const FEISHU_BODY: usize = 16_000;
 
 /// JSON goes to the server's root; posted to the topic, it would be shown raw.
-pub fn ntfy(http: &Client, notifier: &Notifier, message: &Message) -> anyhow::Result<RequestBuilder> {
+pub fn ntfy(
+    http: &Client,
+    notifier: &Notifier,
+    message: &Message,
+) -> anyhow::Result<RequestBuilder> {
     let (server, topic) = notifier.channel().context("the url has no topic")?;
     let priority = if message.urgent { 4 } else { 3 };
     let mut body = json!({"topic": topic, "title": message.title, "message": message.body_within(NTFY_BODY), "priority": priority});
@@ -29,19 +33,36 @@ pub fn ntfy(http: &Client, notifier: &Notifier, message: &Message) -> anyhow::Re
         let decide = |label, outcome| json!({"action": "http", "label": label, "url": link, "method": "POST", "body": json!({"outcome": outcome}).to_string(), "clear": true});
         // ntfy shows at most three.
         let actions = [
-            message.offers_allow.then(|| decide(label("允许一次", "Allow once"), "allowed-once")),
-            message.offers_reject.then(|| decide(label("拒绝", "Reject"), "rejected")),
+            message
+                .offers_allow
+                .then(|| decide(label("允许一次", "Allow once"), "allowed-once")),
+            message
+                .offers_reject
+                .then(|| decide(label("拒绝", "Reject"), "rejected")),
             Some(json!({"action": "view", "label": label("查看", "Open"), "url": link})),
         ];
         body["click"] = link.as_str().into();
         body["actions"] = actions.into_iter().flatten().collect();
     }
-    Ok(notifier.secret.iter().fold(http.post(server).json(&body), |request, token| request.bearer_auth(&token.0)))
+    Ok(notifier
+        .secret
+        .iter()
+        .fold(http.post(server).json(&body), |request, token| {
+            request.bearer_auth(&token.0)
+        }))
 }
 
-pub fn bark(http: &Client, notifier: &Notifier, message: &Message) -> anyhow::Result<RequestBuilder> {
+pub fn bark(
+    http: &Client,
+    notifier: &Notifier,
+    message: &Message,
+) -> anyhow::Result<RequestBuilder> {
     let (server, key) = notifier.channel().context("the url has no device key")?;
-    let level = if message.urgent { "timeSensitive" } else { "active" };
+    let level = if message.urgent {
+        "timeSensitive"
+    } else {
+        "active"
+    };
     let mut body = json!({"device_key": key, "title": message.title, "body": message.body_within(BARK_BODY), "group": "dsh", "level": level});
     if let Some(link) = &message.link {
         body["url"] = link.as_str().into();
@@ -52,15 +73,22 @@ pub fn bark(http: &Client, notifier: &Notifier, message: &Message) -> anyhow::Re
 /// A card, since Feishu's text messages act on `<at>` tags and links inside the text.
 pub fn feishu(http: &Client, notifier: &Notifier, message: &Message) -> RequestBuilder {
     let plain = |text: &str| json!({"tag": "plain_text", "content": text});
-    let mut elements = vec![json!({"tag": "div", "text": plain(&message.body_within(FEISHU_BODY))})];
+    let mut elements =
+        vec![json!({"tag": "div", "text": plain(&message.body_within(FEISHU_BODY))})];
     elements.extend(message.link.iter().map(|link| {
         json!({"tag": "action", "actions": [{"tag": "button", "type": "primary", "text": plain(message.language.pick("查看", "Open")), "url": link}]})
     }));
     let header = json!({"title": plain(&message.title), "template": if message.urgent { "orange" } else { "blue" }});
-    let mut body = json!({"msg_type": "interactive", "card": {"header": header, "elements": elements}});
+    let mut body =
+        json!({"msg_type": "interactive", "card": {"header": header, "elements": elements}});
     if let Some(key) = &notifier.secret {
         let timestamp = (Time::now().0 / 1000).to_string();
-        body["sign"] = STANDARD.encode(secret::hmac(format!("{timestamp}\n{}", key.0).as_bytes(), "")).into();
+        body["sign"] = STANDARD
+            .encode(secret::hmac(
+                format!("{timestamp}\n{}", key.0).as_bytes(),
+                "",
+            ))
+            .into();
         body["timestamp"] = timestamp.into();
     }
     http.post(notifier.url.0.clone()).json(&body)
@@ -68,13 +96,27 @@ pub fn feishu(http: &Client, notifier: &Notifier, message: &Message) -> RequestB
 
 /// Feishu reports a failure with HTTP 200.
 pub fn check_feishu(reply: &Value) -> anyhow::Result<()> {
-    ensure!(reply["code"].as_i64().unwrap_or(0) == 0, "it answered {} {}", reply["code"], reply["msg"]);
+    ensure!(
+        reply["code"].as_i64().unwrap_or(0) == 0,
+        "it answered {} {}",
+        reply["code"],
+        reply["msg"]
+    );
     Ok(())
 }
 
-pub fn webhook(http: &Client, notifier: &Notifier, key: &WebhookKey, id: &str, body: String) -> RequestBuilder {
+pub fn webhook(
+    http: &Client,
+    notifier: &Notifier,
+    key: &WebhookKey,
+    id: &str,
+    body: String,
+) -> RequestBuilder {
     let timestamp = Time::now().0 / 1000;
-    let request = http.post(notifier.url.0.clone()).header("content-type", "application/json").header("webhook-id", id);
+    let request = http
+        .post(notifier.url.0.clone())
+        .header("content-type", "application/json")
+        .header("webhook-id", id);
     request
         .header("webhook-timestamp", timestamp)
         .header("webhook-signature", signature(key, id, timestamp, &body))
@@ -82,7 +124,10 @@ pub fn webhook(http: &Client, notifier: &Notifier, key: &WebhookKey, id: &str, b
 }
 
 fn signature(key: &WebhookKey, id: &str, timestamp: i64, body: &str) -> String {
-    format!("v1,{}", STANDARD.encode(secret::hmac(&key.0, &format!("{id}.{timestamp}.{body}"))))
+    format!(
+        "v1,{}",
+        STANDARD.encode(secret::hmac(&key.0, &format!("{id}.{timestamp}.{body}")))
+    )
 }
 
 #[cfg(test)]
@@ -92,7 +137,12 @@ mod tests {
     #[test]
     fn the_signature_is_that_of_the_standard_webhooks_example() {
         let key = "whsec_MfKQ9r8GKYqrTwjUPD8ILPZIo2LaLaSw".parse().unwrap();
-        let signed = signature(&key, "msg_p5jXN8AQM9LWM0D4loKWxJek", 1_614_265_330, r#"{"test": 2432232314}"#);
+        let signed = signature(
+            &key,
+            "msg_p5jXN8AQM9LWM0D4loKWxJek",
+            1_614_265_330,
+            r#"{"test": 2432232314}"#,
+        );
         assert_eq!(signed, "v1,g0hM9SsE+OTPJTGt/tmIKtSyZlE3uFJELVlNIOLJ1OE=");
     }
 }

@@ -9,7 +9,7 @@ use tokio::time::{Instant, sleep, timeout};
 
 use crate::{
     dsh::{Client, Error},
-    records::State,
+    model::State,
     status::{Fault, Status},
 };
 
@@ -25,8 +25,15 @@ pub async fn keep_checking(client: &Client, status: &Status) -> Infallible {
 }
 
 pub async fn check(client: &Client, status: &Status) {
-    let silence = || Error::Unreachable(format!("no reply in {} s; it may be frozen", PATIENCE.as_secs()));
-    let checked = timeout(PATIENCE, client.check()).await.unwrap_or_else(|_| Err(silence()));
+    let silence = || {
+        Error::Unreachable(format!(
+            "no reply in {} s; it may be frozen",
+            PATIENCE.as_secs()
+        ))
+    };
+    let checked = timeout(PATIENCE, client.check())
+        .await
+        .unwrap_or_else(|_| Err(silence()));
     let fault = checked.err().map(|error| {
         let state = match &error {
             Error::Unreachable(_) => State::Unreachable,
@@ -34,7 +41,11 @@ pub async fn check(client: &Client, status: &Status) {
             Error::Missing { call, .. } if call.is_needed_to_observe() => State::Unobserved,
             _ => State::Ready,
         };
-        Fault { state, cause: error.to_string(), since: Instant::now() }
+        Fault {
+            state,
+            cause: error.to_string(),
+            since: Instant::now(),
+        }
     });
     status.update(|facts| {
         if let Some(new) = fault.as_ref().filter(|_| facts.heartbeat_fault.is_none()) {

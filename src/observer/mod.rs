@@ -14,9 +14,9 @@ use tokio::sync::broadcast;
 
 use self::watch::Watch;
 use crate::{
-    dsh::{self, Link, Probe, Route},
+    dsh::{self, Endpoint, Probe, Upstream},
     ledger::{self, Ledger},
-    records::State,
+    model::State,
     status::Status,
 };
 
@@ -49,7 +49,7 @@ enum Failure {
 }
 
 pub struct Observer {
-    pub link: Arc<Link>,
+    pub upstream: Arc<Upstream>,
     pub ledger: Ledger,
     pub status: Status,
     pub output: broadcast::Sender<Output>,
@@ -59,45 +59,52 @@ pub struct Observer {
 
 impl Observer {
     pub async fn run(self) {
-        let mut routes = self.link.routes();
+        let mut endpoints = self.upstream.endpoints();
         loop {
-            let route = routes.borrow_and_update().clone();
+            let endpoint = endpoints.borrow_and_update().clone();
             let observe = async {
-                match route {
-                    Some(route) => self.keep_observing(&route).await,
+                match endpoint {
+                    Some(endpoint) => self.keep_observing(&endpoint).await,
                     None => std::future::pending().await,
                 }
             };
             tokio::select! {
                 biased;
-                _ = routes.changed() => self.disconnected(),
+                _ = endpoints.changed() => self.disconnected(),
                 () = observe => {}
             }
         }
     }
 
-    async fn keep_observing(&self, route: &Arc<Route>) {
+    async fn keep_observing(&self, endpoint: &Arc<Endpoint>) {
         let mut pause = FIRST_RETRY;
         loop {
             let began = Instant::now();
-            let Err(failure) = self.observe(route).await;
+            let Err(failure) = self.observe(endpoint).await;
             self.disconnected();
             match failure {
-                Failure::Dsh(dsh::Error::Unauthorized) => {
-                    self.status.set(State::Unauthorized, PASTE_THE_URL.to_owned())
-                }
+                Failure::Dsh(dsh::Error::Unauthorized) => self
+                    .status
+                    .set(State::Unauthorized, PASTE_THE_URL.to_owned()),
                 Failure::Dsh(error) if error.is_outage() => {
-                    self.status.set(State::Unreachable, format!("{error} (at {})", route.address.authority));
+                    self.status.set(
+                        State::Unreachable,
+                        format!("{error} (at {})", endpoint.address.authority),
+                    );
                 }
                 failure => self.status.set(State::Unobserved, failure.to_string()),
             }
-            pause = if began.elapsed() > LAST_RETRY { FIRST_RETRY } else { (pause * 2).min(LAST_RETRY) };
+            pause = if began.elapsed() > LAST_RETRY {
+                FIRST_RETRY
+            } else {
+                (pause * 2).min(LAST_RETRY)
+            };
             tokio::time::sleep(pause).await;
         }
     }
 
-    async fn observe(&self, route: &Arc<Route>) -> Result<std::convert::Infallible, Failure> {
-        let (client, version) = match self.link.probe(route).await? {
+    async fn observe(&self, endpoint: &Arc<Endpoint>) -> Result<std::convert::Infallible, Failure> {
+        let (client, version) = match self.upstream.probe(endpoint).await? {
             Probe::Known { client, version } => (client, version),
             Probe::Unknown(why) => {
                 self.status.update(|facts| facts.wire = Some("unknown"));
@@ -113,14 +120,14 @@ impl Observer {
         heartbeat::check(&client, &self.status).await;
         let watch = async {
             let watch = Watch::begin(self, client.clone()).await?;
-            self.link.set_client(Some(client.clone()));
+            self.upstream.set_client(Some(client.clone()));
             self.status.set(State::Ready, None);
             watch.run().await
         };
         let stay_logged_in = async {
             loop {
                 tokio::time::sleep(LOG_IN_EVERY).await;
-                self.link.log_in(route).await?;
+                self.upstream.log_in(endpoint).await?;
             }
         };
         tokio::select! {
@@ -131,7 +138,7 @@ impl Observer {
     }
 
     fn disconnected(&self) {
-        self.link.set_client(None);
+        self.upstream.set_client(None);
         self.status.update(|facts| {
             facts.backfill = None;
             facts.unreadable_work.clear();

@@ -11,7 +11,7 @@ use super::{Failure, Observer, Output, family::Families};
 use crate::{
     dsh::{self, Ask, Client, Event, Feed, Kind, Session, Signal},
     ledger::Abandoned,
-    records::{Backfill, State},
+    model::{Backfill, State},
     status::Fault,
 };
 
@@ -68,14 +68,32 @@ impl<'a> Watch<'a> {
     pub async fn begin(observer: &'a Observer, client: Arc<Client>) -> Result<Self, Failure> {
         let (feed, sessions) = client.observe().await?;
         let listed = sessions.clone();
-        let at_work =
-            observer.ledger.write(move |db| db.list_sessions(&listed).and_then(|()| db.sessions_at_work())).await?;
-        let running: HashSet<_> = sessions.iter().filter(|it| it.running).map(|it| it.id.clone()).collect();
+        let at_work = observer
+            .ledger
+            .write(move |db| {
+                db.list_sessions(&listed)
+                    .and_then(|()| db.sessions_at_work())
+            })
+            .await?;
+        let running: HashSet<_> = sessions
+            .iter()
+            .filter(|it| it.running)
+            .map(|it| it.id.clone())
+            .collect();
         let mut families = Families::default();
-        sessions.iter().cloned().for_each(|session| families.add(session));
-        let backlog: VecDeque<_> =
-            sessions.into_iter().map(|it| it.id).filter(|id| families.root_of(id) == id).collect();
-        let urgent = running.iter().cloned().chain(at_work.into_iter().filter(|id| families.get(id).is_some()));
+        sessions
+            .iter()
+            .cloned()
+            .for_each(|session| families.add(session));
+        let backlog: VecDeque<_> = sessions
+            .into_iter()
+            .map(|it| it.id)
+            .filter(|id| families.root_of(id) == id)
+            .collect();
+        let urgent = running
+            .iter()
+            .cloned()
+            .chain(at_work.into_iter().filter(|id| families.get(id).is_some()));
         let mut watch = Self {
             observer,
             client,
@@ -118,8 +136,12 @@ impl<'a> Watch<'a> {
             self.settle().await?;
             if last_tick.elapsed() >= TICK {
                 self.settle_idle().await?;
-                let due = self.unreadable.iter().filter(|(_, (_, retry_at))| *retry_at <= Instant::now());
-                self.behind.extend(due.map(|(id, _)| (id.clone(), Instant::now())));
+                let due = self
+                    .unreadable
+                    .iter()
+                    .filter(|(_, (_, retry_at))| *retry_at <= Instant::now());
+                self.behind
+                    .extend(due.map(|(id, _)| (id.clone(), Instant::now())));
                 last_tick = Instant::now();
             }
             self.catch_up_behind().await?;
@@ -133,15 +155,19 @@ impl<'a> Watch<'a> {
     fn report(&self) {
         let (left, total) = (self.backlog.len(), self.backlog_size);
         self.observer.status.update(|facts| {
-            facts.backfill = (left > 0).then_some(Backfill { done: total - left, total });
+            facts.backfill = (left > 0).then_some(Backfill {
+                done: total - left,
+                total,
+            });
             facts.unreadable_sessions = self.unreadable.len();
             let at_work = self.faults.iter().filter(|(id, _)| {
-                let has_op =
-                    self.at_work.contains(self.families.root_of(id)) && self.is_in_doubt(self.families.root_of(id));
+                let has_op = self.at_work.contains(self.families.root_of(id))
+                    && self.is_in_doubt(self.families.root_of(id));
                 self.unreadable.contains_key(*id) && (self.running.contains(*id) || has_op)
             });
-            facts.unreadable_work =
-                at_work.map(|(id, fault)| (self.families.root_of(id).to_owned(), fault.clone())).collect();
+            facts.unreadable_work = at_work
+                .map(|(id, fault)| (self.families.root_of(id).to_owned(), fault.clone()))
+                .collect();
             facts.busy = !self.running.is_empty();
         });
     }
@@ -158,7 +184,10 @@ impl<'a> Watch<'a> {
                     self.hear(&session.id);
                     batch.sessions.push(session);
                 }
-                Signal::Running { session_id, running } => {
+                Signal::Running {
+                    session_id,
+                    running,
+                } => {
                     self.hear(&session_id);
                     if running {
                         self.running.insert(session_id)
@@ -166,13 +195,20 @@ impl<'a> Watch<'a> {
                         self.running.remove(&session_id)
                     };
                 }
-                Signal::Logged { session_id, event } => self.sort_event(session_id, event, &mut batch),
+                Signal::Logged { session_id, event } => {
+                    self.sort_event(session_id, event, &mut batch)
+                }
                 Signal::Moved { session_id, seq } => {
-                    if seq.zip(self.next_seq.get(&session_id)).is_none_or(|(seq, next)| seq >= *next) {
+                    if seq
+                        .zip(self.next_seq.get(&session_id))
+                        .is_none_or(|(seq, next)| seq >= *next)
+                    {
                         self.fall_behind(session_id);
                     }
                 }
-                Signal::Text { session_id, text } => batch.text.entry(session_id).or_default().push_str(&text),
+                Signal::Text { session_id, text } => {
+                    batch.text.entry(session_id).or_default().push_str(&text)
+                }
                 Signal::Asked(ask) => batch.asks.push(ask),
                 Signal::Archived(ids) => batch.archived = Some(ids),
             }
@@ -182,11 +218,15 @@ impl<'a> Watch<'a> {
 
     fn sort_event(&mut self, session_id: String, event: Event, batch: &mut Batch) {
         if let Kind::Text(text) = &event.kind {
-            batch.text.entry(session_id.clone()).or_default().push_str(text);
+            batch
+                .text
+                .entry(session_id.clone())
+                .or_default()
+                .push_str(text);
         }
         // A subagent's turn is attributed from its parent's log, which may be lagging on another stream.
-        let needs_parent =
-            matches!(event.kind, Kind::TurnStarted(_)) && self.families.root_of(&session_id) != session_id;
+        let needs_parent = matches!(event.kind, Kind::TurnStarted(_))
+            && self.families.root_of(&session_id) != session_id;
         match self.next_seq.get_mut(&session_id) {
             Some(next) if event.seq < *next => return,
             Some(next) if event.seq == *next && !needs_parent => *next += 1,
@@ -196,7 +236,8 @@ impl<'a> Watch<'a> {
         if event.kind.matters() {
             self.hear(&session_id);
             if matches!(event.kind, Kind::TurnEnded(_)) {
-                self.unsettled.insert(self.families.root_of(&session_id).to_owned());
+                self.unsettled
+                    .insert(self.families.root_of(&session_id).to_owned());
             }
             match batch.logs.last_mut().filter(|(id, _)| *id == session_id) {
                 Some((_, events)) => events.push(event),
@@ -207,7 +248,7 @@ impl<'a> Watch<'a> {
 
     fn count_if_unknown(&self, event: &Event) {
         if let Kind::Unknown(name) = &event.kind {
-            self.observer.link.anomalies.count_unknown_event(name);
+            self.observer.upstream.anomalies.count_unknown_event(name);
         }
     }
 
@@ -217,24 +258,43 @@ impl<'a> Watch<'a> {
     }
 
     fn hear(&mut self, session_id: &str) {
-        self.heard.insert(self.families.root_of(session_id).to_owned(), Instant::now());
+        self.heard
+            .insert(self.families.root_of(session_id).to_owned(), Instant::now());
     }
 
-    async fn store(&mut self, Batch { sessions, archived, logs, asks, text }: Batch) -> Result<(), Failure> {
+    async fn store(
+        &mut self,
+        Batch {
+            sessions,
+            archived,
+            logs,
+            asks,
+            text,
+        }: Batch,
+    ) -> Result<(), Failure> {
         let ledger = &self.observer.ledger;
         // Before the write, in which the turn that the text belongs to may end.
         let mut unplaced = self.stream(text).await?;
         if !(sessions.is_empty() && archived.is_none() && logs.is_empty() && asks.is_empty()) {
             let early = ledger.write(move |db| {
-                sessions.iter().try_for_each(|session| db.meet_session(session))?;
+                sessions
+                    .iter()
+                    .try_for_each(|session| db.add_session(session))?;
                 archived.map_or(Ok(()), |ids| db.set_archived(&ids))?;
-                logs.iter().try_for_each(|(session_id, events)| db.read_log(session_id, events, false))?;
+                logs.iter()
+                    .try_for_each(|(session_id, events)| db.read_log(session_id, events, false))?;
                 asks.into_iter()
-                    .filter_map(|ask| db.ask(&ask).map(|found| (!found).then_some(ask)).transpose())
+                    .filter_map(|ask| {
+                        db.ask(&ask)
+                            .map(|found| (!found).then_some(ask))
+                            .transpose()
+                    })
                     .collect()
             });
             let early: Vec<Ask> = early.await?;
-            early.iter().for_each(|ask| self.fall_behind(ask.session_id.clone()));
+            early
+                .iter()
+                .for_each(|ask| self.fall_behind(ask.session_id.clone()));
             self.early_asks.extend(early);
         }
         if !unplaced.is_empty() {
@@ -246,8 +306,13 @@ impl<'a> Watch<'a> {
     }
 
     /// Passes live text on to whoever listens. Returns the text of sessions that are in no turn that we know of.
-    async fn stream(&self, mut text: HashMap<String, String>) -> Result<HashMap<String, String>, Failure> {
-        text.retain(|id, _| self.observer.output.receiver_count() > 0 && self.families.root_of(id) == id);
+    async fn stream(
+        &self,
+        mut text: HashMap<String, String>,
+    ) -> Result<HashMap<String, String>, Failure> {
+        text.retain(|id, _| {
+            self.observer.output.receiver_count() > 0 && self.families.root_of(id) == id
+        });
         if text.is_empty() {
             return Ok(text);
         }
@@ -257,7 +322,11 @@ impl<'a> Watch<'a> {
             for (session_id, text) in text {
                 match db.op_in_turn(&session_id)? {
                     // The last listener may just have left.
-                    Some(op_id) => drop(output.send(Output { op_id, session_id, text })),
+                    Some(op_id) => drop(output.send(Output {
+                        op_id,
+                        session_id,
+                        text,
+                    })),
                     None => drop(unplaced.insert(session_id, text)),
                 }
             }
@@ -267,20 +336,31 @@ impl<'a> Watch<'a> {
     }
 
     async fn catch_up_behind(&mut self) -> Result<(), Failure> {
-        let unannounced =
-            |(id, since): (&String, &Instant)| self.families.get(id).is_none() && since.elapsed() > ANNOUNCEMENT_DELAY;
+        let unannounced = |(id, since): (&String, &Instant)| {
+            self.families.get(id).is_none() && since.elapsed() > ANNOUNCEMENT_DELAY
+        };
         if self.behind.iter().any(unannounced) || self.relist_at < Instant::now() {
             self.relist().await?;
         }
-        let known = self.behind.extract_if(|id, _| self.families.get(id).is_some());
-        let roots: HashSet<_> = known.map(|(id, _)| self.families.root_of(&id).to_owned()).collect();
+        let known = self
+            .behind
+            .extract_if(|id, _| self.families.get(id).is_some());
+        let roots: HashSet<_> = known
+            .map(|(id, _)| self.families.root_of(&id).to_owned())
+            .collect();
         for root in roots {
             self.catch_up(&root).await?;
         }
-        let asks: Vec<_> = self.early_asks.extract_if(.., |ask| self.next_seq.contains_key(&ask.session_id)).collect();
+        let asks: Vec<_> = self
+            .early_asks
+            .extract_if(.., |ask| self.next_seq.contains_key(&ask.session_id))
+            .collect();
         if !asks.is_empty() {
             // What the whole log has no open call for was answered in the meantime.
-            self.observer.ledger.write(move |db| asks.iter().try_for_each(|ask| db.ask(ask).map(drop))).await?;
+            self.observer
+                .ledger
+                .write(move |db| asks.iter().try_for_each(|ask| db.ask(ask).map(drop)))
+                .await?;
         }
         Ok(())
     }
@@ -297,9 +377,15 @@ impl<'a> Watch<'a> {
             }
         }
         self.behind.retain(|id, _| self.families.get(id).is_some());
-        self.families.retain(&sessions.iter().map(|session| session.id.as_str()).collect());
-        self.unreadable.retain(|id, _| self.families.get(id).is_some());
-        Ok(self.observer.ledger.write(move |db| db.list_sessions(&sessions)).await?)
+        self.families
+            .retain(&sessions.iter().map(|session| session.id.as_str()).collect());
+        self.unreadable
+            .retain(|id, _| self.families.get(id).is_some());
+        Ok(self
+            .observer
+            .ledger
+            .write(move |db| db.list_sessions(&sessions))
+            .await?)
     }
 
     /// Brings a family's logs up to date, after those that it was forked from, whose events it must not count again.
@@ -313,17 +399,28 @@ impl<'a> Watch<'a> {
     }
 
     fn is_stale(&self, session: &Session) -> bool {
-        let resting = self.unreadable.get(&session.id).is_some_and(|(_, retry_at)| Instant::now() < *retry_at);
+        let resting = self
+            .unreadable
+            .get(&session.id)
+            .is_some_and(|(_, retry_at)| Instant::now() < *retry_at);
         !self.next_seq.contains_key(&session.id) && !resting
     }
 
     fn is_current(&self, root: &str) -> bool {
-        !self.families.members(root).into_iter().any(|member| self.is_stale(member))
+        !self
+            .families
+            .members(root)
+            .into_iter()
+            .any(|member| self.is_stale(member))
     }
 
     /// Whether part of a family's history is missing for now.
     fn is_in_doubt(&self, root: &str) -> bool {
-        let mut failures = self.families.members(root).into_iter().filter_map(|member| self.unreadable.get(&member.id));
+        let mut failures = self
+            .families
+            .members(root)
+            .into_iter()
+            .filter_map(|member| self.unreadable.get(&member.id));
         failures.any(|(failures, _)| *failures < TRIES_BEFORE_DAMAGED)
     }
 
@@ -332,9 +429,16 @@ impl<'a> Watch<'a> {
     async fn read_history(&mut self, root: &str, root_too: bool) -> Result<bool, Failure> {
         let wanted = |it: &&Session| {
             self.is_stale(it)
-                || self.next_seq.contains_key(&it.id) && (self.running.contains(&it.id) || root_too && it.id == root)
+                || self.next_seq.contains_key(&it.id)
+                    && (self.running.contains(&it.id) || root_too && it.id == root)
         };
-        let members: Vec<_> = self.families.members(root).into_iter().filter(wanted).cloned().collect();
+        let members: Vec<_> = self
+            .families
+            .members(root)
+            .into_iter()
+            .filter(wanted)
+            .cloned()
+            .collect();
         let mut logs = Vec::new();
         // Subagents are fetched first and read last, so that a parent's log is never older than theirs.
         for session in members.into_iter().rev() {
@@ -344,7 +448,10 @@ impl<'a> Watch<'a> {
                 Ok(history) => {
                     self.unreadable.remove(&session.id);
                     self.faults.remove(&session.id);
-                    history.events.iter().for_each(|event| self.count_if_unknown(event));
+                    history
+                        .events
+                        .iter()
+                        .for_each(|event| self.count_if_unknown(event));
                     self.next_seq.insert(session.id.clone(), history.next_seq);
                     logs.extend((!history.events.is_empty()).then_some((session.id, history)));
                 }
@@ -355,14 +462,31 @@ impl<'a> Watch<'a> {
                     let lasting = session.is_subagent
                         && !self.running.contains(&session.id)
                         && matches!(error, dsh::Error::Refused { .. });
-                    let cause = format!("the history of the session {} cannot be read: {error}", session.id);
-                    let fault = Fault { state: State::Unobserved, cause, since: tokio::time::Instant::now() };
+                    let cause = format!(
+                        "the history of the session {} cannot be read: {error}",
+                        session.id
+                    );
+                    let fault = Fault {
+                        state: State::Unobserved,
+                        cause,
+                        since: tokio::time::Instant::now(),
+                    };
                     self.faults.entry(session.id.clone()).or_insert(fault);
                     let first = if lasting { TRIES_BEFORE_DAMAGED } else { 0 };
-                    let failures = self.unreadable.get(&session.id).map_or(first, |(failures, _)| *failures);
+                    let failures = self
+                        .unreadable
+                        .get(&session.id)
+                        .map_or(first, |(failures, _)| *failures);
                     let retry_at = Instant::now() + Duration::from_secs(1 << failures.min(12));
-                    if self.unreadable.insert(session.id.clone(), (failures + 1, retry_at)).is_none() {
-                        tracing::warn!(session = session.id, "cannot read a session's history: {error}");
+                    if self
+                        .unreadable
+                        .insert(session.id.clone(), (failures + 1, retry_at))
+                        .is_none()
+                    {
+                        tracing::warn!(
+                            session = session.id,
+                            "cannot read a session's history: {error}"
+                        );
                     }
                 }
             }
@@ -373,29 +497,44 @@ impl<'a> Watch<'a> {
         }
         self.hear(root);
         let read = self.observer.ledger.write(move |db| {
-            logs.iter().rev().try_for_each(|(id, history)| db.read_log(id, &history.events, history.from_start))
+            logs.iter()
+                .rev()
+                .try_for_each(|(id, history)| db.read_log(id, &history.events, history.from_start))
         });
         Ok(read.await.map(|()| true)?)
     }
 
     async fn settle(&mut self) -> Result<(), Failure> {
-        let (mut current, stale): (Vec<_>, Vec<_>) =
-            take(&mut self.unsettled).into_iter().partition(|root| self.is_current(root));
-        self.behind.extend(stale.into_iter().map(|root| (root, Instant::now())));
+        let (mut current, stale): (Vec<_>, Vec<_>) = take(&mut self.unsettled)
+            .into_iter()
+            .partition(|root| self.is_current(root));
+        self.behind
+            .extend(stale.into_iter().map(|root| (root, Instant::now())));
         current.retain(|root| !self.is_in_doubt(root));
         if current.is_empty() {
             return Ok(());
         }
-        let settle =
-            self.observer.ledger.write(move |db| current.iter().try_for_each(|root| db.settle(root, false).map(drop)));
+        let settle = self.observer.ledger.write(move |db| {
+            current
+                .iter()
+                .try_for_each(|root| db.settle(root, false).map(drop))
+        });
         Ok(settle.await?)
     }
 
     /// Ends the ops that only silence can end: those with a subagent or a goal, and those that dsh died in.
     async fn settle_idle(&mut self) -> Result<(), Failure> {
         self.heard.retain(|_, at| at.elapsed() < QUIET);
-        let busy: HashSet<_> = self.running.iter().map(|id| self.families.root_of(id).to_owned()).collect();
-        let mut quiet = self.observer.ledger.read(|db| db.sessions_at_work()).await?;
+        let busy: HashSet<_> = self
+            .running
+            .iter()
+            .map(|id| self.families.root_of(id).to_owned())
+            .collect();
+        let mut quiet = self
+            .observer
+            .ledger
+            .read(|db| db.sessions_at_work())
+            .await?;
         self.at_work = quiet.iter().cloned().collect();
         quiet.retain(|root| !busy.contains(root) && !self.heard.contains_key(root));
         for root in quiet {
@@ -403,11 +542,20 @@ impl<'a> Watch<'a> {
             if self.read_history(&root, true).await? || self.is_in_doubt(&root) {
                 continue;
             }
-            for Abandoned { session_id, message_id } in
-                self.observer.ledger.write(move |db| db.settle(&root, true)).await?
+            for Abandoned {
+                session_id,
+                message_id,
+            } in self
+                .observer
+                .ledger
+                .write(move |db| db.settle(&root, true))
+                .await?
             {
                 if let Err(error) = self.client.unqueue(&session_id, &message_id).await {
-                    tracing::warn!(session = session_id, "an ended op's prompt is still in dsh's queue: {error}");
+                    tracing::warn!(
+                        session = session_id,
+                        "an ended op's prompt is still in dsh's queue: {error}"
+                    );
                 }
             }
         }

@@ -11,12 +11,11 @@ use super::{
     placement::ensure_usable,
 };
 use crate::{
-    compatibility::{Feature, Judge},
-    dsh::{Client, Kind, Link, Session},
+    compatibility::{CompatibilityGate, Feature},
+    dsh::{Client, Kind, Session, Upstream},
     ledger::{self, Ledger, Queued, Stopping},
-    money::Money,
+    model::{Approval, ErrorCode, Money, Op, OpStatus, PermissionMode, StopReason, Time},
     problem::Problem,
-    records::{Approval, Op, OpStatus, PermissionMode, StopReason, Time},
     status::Status,
 };
 
@@ -24,14 +23,14 @@ use crate::{
 const TICK: Duration = Duration::from_millis(200);
 
 /// How long an op may be out of sight. It covers a reconnect, and a few tries of its history.
-const BLIND_PATIENCE: Duration = Duration::from_secs(20);
+const BLIND_TIMEOUT: Duration = Duration::from_secs(20);
 
 #[derive(Clone)]
 pub struct Dispatcher {
-    pub link: Arc<Link>,
+    pub upstream: Arc<Upstream>,
     pub ledger: Ledger,
     pub status: Status,
-    pub judge: Judge,
+    pub compatibility: CompatibilityGate,
     pub decider: Arc<Decider>,
     pub daily_budget: Option<Money>,
 }
@@ -73,13 +72,15 @@ impl Dispatcher {
             let (jobs, has_deadlines) = self.look().await.unwrap_or((Vec::new(), true));
             self.trace(&mut spans).await.unwrap_or_default();
             let waiting = has_deadlines || !jobs.is_empty();
-            if let Some(client) = self.link.client() {
+            if let Some(client) = self.upstream.client() {
                 for job in jobs {
-                    let span =
-                        job.op_id().and_then(|op_id| spans.get(op_id)).map_or(Span::none(), |(_, span)| span.clone());
-                    in_hand
-                        .entry(job.key())
-                        .or_insert_with(|| tokio::spawn(self.clone().perform(job, client.clone()).instrument(span)));
+                    let span = job
+                        .op_id()
+                        .and_then(|op_id| spans.get(op_id))
+                        .map_or(Span::none(), |(_, span)| span.clone());
+                    in_hand.entry(job.key()).or_insert_with(|| {
+                        tokio::spawn(self.clone().perform(job, client.clone()).instrument(span))
+                    });
                 }
             }
             tokio::select! {
@@ -92,13 +93,22 @@ impl Dispatcher {
     /// Keeps one span open for each running op, whoever sent it. Its task stays out of the log.
     async fn trace(&self, spans: &mut HashMap<String, (i64, Span)>) -> Result<(), ledger::Error> {
         let running = self.ledger.read(|db| db.running_ops()).await?;
-        let ended: Vec<_> = spans.extract_if(|_, (op, _)| running.iter().all(|(other, _)| other != op)).collect();
+        let ended: Vec<_> = spans
+            .extract_if(|_, (op, _)| running.iter().all(|(other, _)| other != op))
+            .collect();
         for (_, (op, span)) in ended {
-            let Op { status, duration_ms, usage, .. } = self.ledger.read(move |db| db.op(op)).await?;
+            let Op {
+                status,
+                duration_ms,
+                usage,
+                ..
+            } = self.ledger.read(move |db| db.op(op)).await?;
             tracing::info!(parent: &span, %status, duration_ms, requests = usage.requests, "ended");
         }
         for (op, id) in running {
-            spans.entry(id).or_insert_with_key(|id| (op, tracing::info_span!("op", id)));
+            spans
+                .entry(id)
+                .or_insert_with_key(|id| (op, tracing::info_span!("op", id)));
         }
         Ok(())
     }
@@ -111,19 +121,31 @@ impl Dispatcher {
             .read(move |db| {
                 Ok((
                     db.orders()?,
-                    budget.map(|budget| db.delegated_spend_today().map(|spent| Daily { budget, spent })).transpose()?,
+                    budget
+                        .map(|budget| {
+                            db.delegated_spend_today()
+                                .map(|spent| Daily { budget, spent })
+                        })
+                        .transpose()?,
                 ))
             })
             .await?;
         let facts = self.status.get();
         for order in &orders {
-            let blind = order.sent_to.as_ref().and_then(|id| Some((id, facts.blind_to(id)?)));
-            if let Some((id, (_, cause))) = blind.filter(|(_, (since, _))| since.elapsed() > BLIND_PATIENCE) {
+            let blind = order
+                .sent_to
+                .as_ref()
+                .and_then(|id| Some((id, facts.blind_to(id)?)));
+            if let Some((id, (_, cause))) =
+                blind.filter(|(_, (since, _))| since.elapsed() > BLIND_TIMEOUT)
+            {
                 self.give_up(order.op, id, cause).await?;
             }
             if let Some((reason, why)) = limits::reached(order, daily) {
                 let op = order.op;
-                self.ledger.write(move |db| db.stop_op(op, reason, &why)).await?;
+                self.ledger
+                    .write(move |db| db.stop_op(op, reason, &why))
+                    .await?;
             }
         }
         // Only ops whose limits were just looked at may be sent.
@@ -132,12 +154,17 @@ impl Dispatcher {
             let elevated = db.left_elevated()?;
             let mut sends = db.next_in_queues()?;
             sends.retain(|queued| {
-                checked.contains(&queued.op) && elevated.iter().all(|(_, id)| *id != queued.session_id)
+                checked.contains(&queued.op)
+                    && elevated.iter().all(|(_, id)| *id != queued.session_id)
             });
-            let lowerings = elevated.into_iter().map(|(op, session_id)| Job::Lower { op, session_id });
+            let lowerings = elevated
+                .into_iter()
+                .map(|(op, session_id)| Job::Lower { op, session_id });
             let sends = sends.into_iter().map(Job::Send).chain(lowerings);
-            let overdue =
-                db.pending_approvals()?.into_iter().filter(|it| it.expires_at.is_some_and(|at| at <= Time::now()));
+            let overdue = db
+                .pending_approvals()?
+                .into_iter()
+                .filter(|it| it.expires_at.is_some_and(|at| at <= Time::now()));
             Ok(sends
                 .chain(db.ops_to_stop()?.into_iter().map(Job::Stop))
                 .chain(overdue.map(|it| Job::Expire(it.into())))
@@ -149,14 +176,23 @@ impl Dispatcher {
     /// An op that cannot be observed cannot be held to its limits. Its turn is cancelled now if dsh
     /// answers, and else once it is seen again.
     async fn give_up(&self, op: i64, session_id: &str, cause: &str) -> Result<(), ledger::Error> {
-        if let Some(client) = self.link.client() {
-            let session = Session { id: session_id.to_owned(), ..Session::default() };
+        if let Some(client) = self.upstream.client() {
+            let session = Session {
+                id: session_id.to_owned(),
+                ..Session::default()
+            };
             let _ = tokio::time::timeout(TICK * 5, client.cancel_turn(&session)).await;
         }
         let why = format!("the op cannot be observed, so it is stopped: {cause}");
         let fail = self.ledger.write(move |db| {
             db.stop_op(op, StopReason::Error, &why)?;
-            db.finish_op(op, OpStatus::Error, Some(StopReason::Error), Some(&why), Time::now())
+            db.finish_op(
+                op,
+                OpStatus::Error,
+                Some(StopReason::Error),
+                Some(&why),
+                Time::now(),
+            )
         });
         fail.await
     }
@@ -168,7 +204,11 @@ impl Dispatcher {
             Job::Stop(stopping) => self.stop(stopping, &client).await,
             Job::Expire(approval) => self
                 .decider
-                .decide(&approval.approval_id, limits::answer_of_silence(&approval), "timeout")
+                .decide(
+                    &approval.approval_id,
+                    limits::answer_of_silence(&approval),
+                    "timeout",
+                )
                 .await
                 .map(drop),
         };
@@ -181,10 +221,21 @@ impl Dispatcher {
     /// An outage leaves the op queued or, once the prompt may have gone, for dsh's log to account for.
     async fn send(&self, queued: &Queued, client: &Client) -> Result<(), Problem> {
         match self.prepare_and_prompt(queued, client).await {
-            Err(problem) if !matches!(problem.code, "dsh_unreachable" | "ledger_unavailable") => {
+            Err(problem)
+                if !matches!(
+                    problem.code,
+                    ErrorCode::DshUnreachable | ErrorCode::LedgerUnavailable
+                ) =>
+            {
                 let op = queued.op;
                 let fail = move |db: &ledger::Db| {
-                    db.finish_op(op, OpStatus::Error, Some(StopReason::Error), Some(&problem.detail), Time::now())
+                    db.finish_op(
+                        op,
+                        OpStatus::Error,
+                        Some(StopReason::Error),
+                        Some(&problem.detail),
+                        Time::now(),
+                    )
                 };
                 Ok(self.ledger.write(fail).await?)
             }
@@ -193,10 +244,21 @@ impl Dispatcher {
     }
 
     async fn prepare_and_prompt(&self, queued: &Queued, client: &Client) -> Result<(), Problem> {
-        let Queued { op, op_id, session_id, cwd, task, selection, permission_mode } = queued;
-        self.judge.permit(Feature::Delegating).await?;
+        let Queued {
+            op,
+            op_id,
+            session_id,
+            cwd,
+            task,
+            selection,
+            permission_mode,
+        } = queued;
+        self.compatibility.permit(Feature::Delegating).await?;
         ensure_usable(&self.ledger, session_id, cwd).await?;
-        let session = Session { id: session_id.clone(), ..Session::default() };
+        let session = Session {
+            id: session_id.clone(),
+            ..Session::default()
+        };
         if !self.knows_every_turn(client, &session).await? {
             return Ok(());
         }
@@ -207,14 +269,21 @@ impl Dispatcher {
         // Choosing can take a while, and a person's turn must never run under this op's permission mode.
         let op = *op;
         if !self.knows_every_turn(client, &session).await?
-            || !self.ledger.read(move |db| Ok(db.next_in_queues()?.iter().any(|next| next.op == op))).await?
+            || !self
+                .ledger
+                .read(move |db| Ok(db.next_in_queues()?.iter().any(|next| next.op == op)))
+                .await?
         {
             return Ok(());
         }
         if *permission_mode == PermissionMode::DangerFullAccess {
-            self.ledger.write(move |db| db.set_elevated(op, true)).await?;
+            self.ledger
+                .write(move |db| db.set_elevated(op, true))
+                .await?;
         }
-        client.set_permission_mode(session_id, *permission_mode).await?;
+        client
+            .set_permission_mode(session_id, *permission_mode)
+            .await?;
         if self.ledger.write(move |db| db.mark_sent(op)).await? {
             client.prompt(session_id, op_id, task).await?;
             tracing::info!(session = session_id, "sent");
@@ -224,16 +293,34 @@ impl Dispatcher {
 
     /// Whoever uses the session next should not find that it asks for nothing.
     async fn lower(&self, op: i64, session_id: &str, client: &Client) -> Result<(), Problem> {
-        match client.set_permission_mode(session_id, PermissionMode::default()).await {
+        match client
+            .set_permission_mode(session_id, PermissionMode::default())
+            .await
+        {
             Err(error) if error.is_outage() => return Err(error.into()),
-            Err(error) => tracing::warn!(session = session_id, "cannot take full access back: {error}"),
+            Err(error) => tracing::warn!(
+                session = session_id,
+                "cannot take full access back: {error}"
+            ),
             Ok(()) => {}
         }
-        Ok(self.ledger.write(move |db| db.set_elevated(op, false)).await?)
+        Ok(self
+            .ledger
+            .write(move |db| db.set_elevated(op, false))
+            .await?)
     }
 
     /// dsh cancels whatever turn is current, so each is first checked to be still this op's.
-    async fn stop(&self, Stopping { op, working, in_dsh_queue, .. }: Stopping, client: &Client) -> Result<(), Problem> {
+    async fn stop(
+        &self,
+        Stopping {
+            op,
+            working,
+            in_dsh_queue,
+            ..
+        }: Stopping,
+        client: &Client,
+    ) -> Result<(), Problem> {
         if let Some((session_id, message_id)) = in_dsh_queue {
             client.unqueue(&session_id, &message_id).await?;
             return Ok(self.ledger.write(move |db| db.finish_unqueued(op)).await?);
@@ -241,7 +328,10 @@ impl Dispatcher {
         for session in working {
             let id = session.id.clone();
             let is_still_ours = move |db: &ledger::Db| {
-                Ok(db.ops_to_stop()?.iter().any(|it| it.op == op && it.working.iter().any(|it| it.id == id)))
+                Ok(db
+                    .ops_to_stop()?
+                    .iter()
+                    .any(|it| it.op == op && it.working.iter().any(|it| it.id == id)))
             };
             if self.knows_every_turn(client, &session).await?
                 && self.ledger.read(is_still_ours).await?
@@ -257,7 +347,12 @@ impl Dispatcher {
     /// Whether no turn has begun or ended in the session that the ledger has yet to hear of.
     async fn knows_every_turn(&self, client: &Client, session: &Session) -> Result<bool, Problem> {
         let id = session.id.clone();
-        let unread = client.history(session, self.ledger.read(move |db| db.mark(&id)).await?).await?.events;
-        Ok(!unread.iter().any(|event| matches!(event.kind, Kind::TurnStarted(_) | Kind::TurnEnded(_))))
+        let unread = client
+            .history(session, self.ledger.read(move |db| db.mark(&id)).await?)
+            .await?
+            .events;
+        Ok(!unread
+            .iter()
+            .any(|event| matches!(event.kind, Kind::TurnStarted(_) | Kind::TurnEnded(_))))
     }
 }

@@ -26,13 +26,13 @@ pub type Admitted = Revocable<Incoming>;
 pub type Polled = Poll<Option<Result<Frame<Bytes>, BoxError>>>;
 
 /// Times one wait at a time, so that a slow transfer that keeps moving is never cut.
-pub struct Patience {
+pub struct IdleTimer {
     limit: Duration,
     /// Made only when there is a wait to time.
     timer: Option<Pin<Box<Sleep>>>,
 }
 
-impl Patience {
+impl IdleTimer {
     pub fn new(limit: Duration) -> Self {
         Self { limit, timer: None }
     }
@@ -43,8 +43,16 @@ impl Patience {
             self.timer = None;
             return polled.map(Ok);
         }
-        ready!(self.timer.get_or_insert_with(|| Box::pin(tokio::time::sleep(self.limit))).as_mut().poll(cx));
-        Poll::Ready(Err(io::Error::new(io::ErrorKind::TimedOut, format!("no progress for {:?}", self.limit))))
+        ready!(
+            self.timer
+                .get_or_insert_with(|| Box::pin(tokio::time::sleep(self.limit)))
+                .as_mut()
+                .poll(cx)
+        );
+        Poll::Ready(Err(io::Error::new(
+            io::ErrorKind::TimedOut,
+            format!("no progress for {:?}", self.limit),
+        )))
     }
 
     pub fn poll_body<B>(&mut self, cx: &mut Context, body: &mut B) -> Polled
@@ -61,7 +69,7 @@ impl Patience {
 
 /// A client's request body.
 pub struct Upload {
-    body: Option<(Admitted, Patience)>,
+    body: Option<(Admitted, IdleTimer)>,
     /// Set at every chunk, for whoever times the reply.
     pub moved: Option<Arc<AtomicBool>>,
 }
@@ -71,11 +79,17 @@ impl Upload {
         if http_body::Body::is_end_stream(&body) {
             return Self::empty();
         }
-        Self { body: Some((body, Patience::new(idle))), moved: Some(Arc::default()) }
+        Self {
+            body: Some((body, IdleTimer::new(idle))),
+            moved: Some(Arc::default()),
+        }
     }
 
     pub fn empty() -> Self {
-        Self { body: None, moved: None }
+        Self {
+            body: None,
+            moved: None,
+        }
     }
 }
 
@@ -84,18 +98,26 @@ impl http_body::Body for Upload {
     type Error = BoxError;
 
     fn poll_frame(mut self: Pin<&mut Self>, cx: &mut Context) -> Polled {
-        let Some((body, patience)) = &mut self.body else { return Poll::Ready(None) };
+        let Some((body, patience)) = &mut self.body else {
+            return Poll::Ready(None);
+        };
         let frame = ready!(patience.poll_body(cx, body));
-        self.moved.iter().for_each(|moved| moved.store(true, Ordering::Relaxed));
+        self.moved
+            .iter()
+            .for_each(|moved| moved.store(true, Ordering::Relaxed));
         Poll::Ready(frame)
     }
 
     fn is_end_stream(&self) -> bool {
-        self.body.as_ref().is_none_or(|(body, _)| body.is_end_stream())
+        self.body
+            .as_ref()
+            .is_none_or(|(body, _)| body.is_end_stream())
     }
 
     fn size_hint(&self) -> SizeHint {
-        self.body.as_ref().map_or(SizeHint::with_exact(0), |(body, _)| body.size_hint())
+        self.body
+            .as_ref()
+            .map_or(SizeHint::with_exact(0), |(body, _)| body.size_hint())
     }
 }
 
@@ -107,12 +129,15 @@ pub trait Filter: Send + 'static {
 
 /// A body that is cut short stays cut: the filter is never finished, so the client sees no clean end.
 pub fn filtered(body: Body, filter: impl Filter) -> Body {
-    Body::from_stream(stream::unfold(Some((body.into_data_stream(), filter)), |state| async {
-        let (mut chunks, mut filter) = state?;
-        Some(match chunks.next().await {
-            Some(Ok(chunk)) => (filter.push(&chunk), Some((chunks, filter))),
-            Some(Err(cut)) => (Err(cut.into()), None),
-            None => (filter.finish(), None),
-        })
-    }))
+    Body::from_stream(stream::unfold(
+        Some((body.into_data_stream(), filter)),
+        |state| async {
+            let (mut chunks, mut filter) = state?;
+            Some(match chunks.next().await {
+                Some(Ok(chunk)) => (filter.push(&chunk), Some((chunks, filter))),
+                Some(Err(cut)) => (Err(cut.into()), None),
+                None => (filter.finish(), None),
+            })
+        },
+    ))
 }

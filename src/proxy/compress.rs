@@ -27,13 +27,28 @@ impl Coding {
     pub fn accepted_by(request: &HeaderMap) -> Option<Self> {
         let offers = request.get(header::ACCEPT_ENCODING)?.to_str().ok()?;
         let weight_of = |name: &str| {
-            let mut offers = offers.split(',').map(|offer| offer.split_once(';').unwrap_or((offer, "q=1")));
-            let (_, weight) = offers.find(|(offered, _)| offered.trim().eq_ignore_ascii_case(name))?;
-            Some(weight.split_once('=').and_then(|(_, q)| q.trim().parse::<f32>().ok()).unwrap_or(0.0))
+            let mut offers = offers
+                .split(',')
+                .map(|offer| offer.split_once(';').unwrap_or((offer, "q=1")));
+            let (_, weight) =
+                offers.find(|(offered, _)| offered.trim().eq_ignore_ascii_case(name))?;
+            Some(
+                weight
+                    .split_once('=')
+                    .and_then(|(_, q)| q.trim().parse::<f32>().ok())
+                    .unwrap_or(0.0),
+            )
         };
-        let [brotli, gzip] =
-            [Self::Brotli, Self::Gzip].map(|coding| weight_of(coding.name()).or_else(|| weight_of("*")).unwrap_or(0.0));
-        if brotli > 0.0 && brotli >= gzip { Some(Self::Brotli) } else { (gzip > 0.0).then_some(Self::Gzip) }
+        let [brotli, gzip] = [Self::Brotli, Self::Gzip].map(|coding| {
+            weight_of(coding.name())
+                .or_else(|| weight_of("*"))
+                .unwrap_or(0.0)
+        });
+        if brotli > 0.0 && brotli >= gzip {
+            Some(Self::Brotli)
+        } else {
+            (gzip > 0.0).then_some(Self::Gzip)
+        }
     }
 
     fn name(self) -> &'static str {
@@ -44,7 +59,10 @@ impl Coding {
     }
 
     pub fn label(self, headers: &mut HeaderMap) {
-        headers.insert(header::CONTENT_ENCODING, HeaderValue::from_static(self.name()));
+        headers.insert(
+            header::CONTENT_ENCODING,
+            HeaderValue::from_static(self.name()),
+        );
         headers.remove(header::CONTENT_LENGTH);
         headers.remove(header::ACCEPT_RANGES);
     }
@@ -73,7 +91,11 @@ pub fn is_compressible(headers: &HeaderMap) -> bool {
 }
 
 pub fn compressed(mut response: Response, coding: Coding) -> Response {
-    let is_small = response.body().size_hint().upper().is_some_and(|size| size < WORTH_COMPRESSING);
+    let is_small = response
+        .body()
+        .size_hint()
+        .upper()
+        .is_some_and(|size| size < WORTH_COMPRESSING);
     if is_small || response.status() != StatusCode::OK || !is_compressible(response.headers()) {
         return response;
     }
@@ -81,7 +103,9 @@ pub fn compressed(mut response: Response, coding: Coding) -> Response {
     coding.label(headers);
     headers.append(header::VARY, HeaderValue::from_static("accept-encoding"));
     // A strong tag promises these very bytes (RFC 9110 §8.8.3).
-    if let Some(tag) = headers.get_mut(header::ETAG).filter(|tag| tag.as_bytes().starts_with(b"\""))
+    if let Some(tag) = headers
+        .get_mut(header::ETAG)
+        .filter(|tag| tag.as_bytes().starts_with(b"\""))
         && let Ok(weak) = HeaderValue::from_bytes(&[b"W/", tag.as_bytes()].concat())
     {
         *tag = weak;
@@ -98,9 +122,18 @@ impl Encoder {
     fn new(coding: Coding, brotli_window_bits: u32) -> Self {
         match coding {
             Coding::Brotli => Self::Brotli(
-                brotli::CompressorWriter::new(Vec::new(), 16 * 1024, BROTLI_QUALITY, brotli_window_bits).into(),
+                brotli::CompressorWriter::new(
+                    Vec::new(),
+                    16 * 1024,
+                    BROTLI_QUALITY,
+                    brotli_window_bits,
+                )
+                .into(),
             ),
-            Coding::Gzip => Self::Gzip(flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default())),
+            Coding::Gzip => Self::Gzip(flate2::write::GzEncoder::new(
+                Vec::new(),
+                flate2::Compression::default(),
+            )),
         }
     }
 
@@ -145,7 +178,8 @@ mod tests {
             ("*, br;q=0", Some(Coding::Gzip)),
             ("identity", None),
         ] {
-            let request = HeaderMap::from_iter([(header::ACCEPT_ENCODING, HeaderValue::from_static(offers))]);
+            let request =
+                HeaderMap::from_iter([(header::ACCEPT_ENCODING, HeaderValue::from_static(offers))]);
             assert_eq!(Coding::accepted_by(&request), expected, "{offers}");
         }
     }

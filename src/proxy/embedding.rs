@@ -8,7 +8,11 @@ const OPAQUE_ORIGIN: &str = "sandbox allow-downloads allow-forms allow-modals al
 
 /// The gateway's policy on framing. It goes beside any that dsh set, since browsers enforce all.
 pub fn policy(hana_origin: Option<&str>) -> HeaderValue {
-    let with_hana = |hana| format!("frame-ancestors 'self' {hana} file:").try_into().ok();
+    let with_hana = |hana| {
+        format!("frame-ancestors 'self' {hana} file:")
+            .try_into()
+            .ok()
+    };
     let alone = const { HeaderValue::from_static("frame-ancestors 'self'") };
     hana_origin.and_then(with_hana).unwrap_or(alone)
 }
@@ -21,7 +25,9 @@ pub fn preview_policy() -> HeaderValue {
 /// Browsers ignore `X-Frame-Options` beside our `frame-ancestors`, so `DENY` is said again in
 /// those terms. `SAMEORIGIN` is what our policy says already.
 pub fn restate_frame_options(reply: &mut HeaderMap) {
-    let Some(options) = reply.remove(header::X_FRAME_OPTIONS) else { return };
+    let Some(options) = reply.remove(header::X_FRAME_OPTIONS) else {
+        return;
+    };
     let policies = reply.get_all(header::CONTENT_SECURITY_POLICY).iter();
     let mut policies = policies.filter_map(|policy| policy.to_str().ok());
     let overruled = policies.any(|policy| policy.contains("frame-ancestors"));
@@ -55,7 +61,11 @@ fn with_hana(directive: &str, hana_origin: &str) -> String {
     if !anyone && !directive.contains("'self'") {
         return directive.to_owned();
     }
-    directive.replacen("frame-ancestors", &format!("frame-ancestors {hana_origin} file:"), 1)
+    directive.replacen(
+        "frame-ancestors",
+        &format!("frame-ancestors {hana_origin} file:"),
+        1,
+    )
 }
 
 #[cfg(test)]
@@ -72,7 +82,9 @@ mod tests {
         let restated = |headers: &[(&str, &str)]| {
             let mut reply = reply(headers);
             restate_frame_options(&mut reply);
-            reply.values().any(|value| value == "frame-ancestors 'none'")
+            reply
+                .values()
+                .any(|value| value == "frame-ancestors 'none'")
         };
         assert!(restated(&[("x-frame-options", "DENY")]));
         assert!(!restated(&[("x-frame-options", "SAMEORIGIN")]));
@@ -83,9 +95,18 @@ mod tests {
     #[test]
     fn hana_may_frame_only_what_dsh_may() {
         for (policy, expected) in [
-            ("a; frame-ancestors 'self'", "a; frame-ancestors http://hana file: 'self'"),
-            ("frame-ancestors *; sandbox", "frame-ancestors http://hana file: *; sandbox"),
-            ("frame-ancestors 'none', img-src 'self'", "frame-ancestors 'none', img-src 'self'"),
+            (
+                "a; frame-ancestors 'self'",
+                "a; frame-ancestors http://hana file: 'self'",
+            ),
+            (
+                "frame-ancestors *; sandbox",
+                "frame-ancestors http://hana file: *; sandbox",
+            ),
+            (
+                "frame-ancestors 'none', img-src 'self'",
+                "frame-ancestors 'none', img-src 'self'",
+            ),
             ("frame-ancestors *.a.test", "frame-ancestors *.a.test"),
         ] {
             let mut reply = reply(&[("content-security-policy", policy)]);

@@ -20,7 +20,7 @@ use super::{
     compress::{Coding, is_compressible},
     headers::{has_directive, is_type},
 };
-use crate::problem::Problem;
+use crate::{model::ErrorCode, problem::Problem};
 
 /// A larger file streams through like any other reply.
 const MAX_FILE: usize = 32 << 20;
@@ -30,7 +30,7 @@ const MAX_ENTRIES: usize = 2048;
 /// Bounds the memory that whole files take while they are hashed and compressed.
 const AT_ONCE: usize = 8;
 /// After this a file streams through, so that a plugin's stalled files cannot hold up the page.
-const TURN_PATIENCE: Duration = Duration::from_secs(5);
+const TURN_TIMEOUT: Duration = Duration::from_secs(5);
 
 const FOR_EVER: HeaderValue = HeaderValue::from_static("private, max-age=31536000, immutable");
 const ASK_FIRST: HeaderValue = HeaderValue::from_static("private, no-cache");
@@ -45,10 +45,15 @@ pub struct Wanted {
 impl Wanted {
     pub fn by(request: &Parts) -> Option<Self> {
         let is_static = |target: &&PathAndQuery| {
-            ["/assets/", "/plugins/", "/favicon"].iter().any(|it| target.path().starts_with(it))
+            ["/assets/", "/plugins/", "/favicon"]
+                .iter()
+                .any(|it| target.path().starts_with(it))
         };
-        let target =
-            request.uri.path_and_query().filter(|target| request.method == Method::GET && is_static(target))?.clone();
+        let target = request
+            .uri
+            .path_and_query()
+            .filter(|target| request.method == Method::GET && is_static(target))?
+            .clone();
         Some(Self {
             target,
             coding: Coding::accepted_by(&request.headers),
@@ -59,12 +64,22 @@ impl Wanted {
     /// Vite puts a hash in each asset's name. dsh 0.1.0 gives a plugin's bundle the start of its SHA-1 as `rev`, but
     /// serves today's bytes for any `rev`, so that is checked.
     fn names_contents(&self, hash: &str) -> bool {
-        let stem =
-            self.target.path().strip_prefix("/assets/").and_then(|name| Some(name.split_once('.')?.0.as_bytes()));
-        let is_hash =
-            |end: &[u8; 9]| end[0] == b'-' && end.iter().any(|it| it.is_ascii_uppercase() || it.is_ascii_digit());
+        let stem = self
+            .target
+            .path()
+            .strip_prefix("/assets/")
+            .and_then(|name| Some(name.split_once('.')?.0.as_bytes()));
+        let is_hash = |end: &[u8; 9]| {
+            end[0] == b'-'
+                && end
+                    .iter()
+                    .any(|it| it.is_ascii_uppercase() || it.is_ascii_digit())
+        };
         let hashed_name = stem.and_then(<[u8]>::last_chunk).is_some_and(is_hash);
-        let rev = self.target.query().and_then(|query| query.strip_prefix("rev="));
+        let rev = self
+            .target
+            .query()
+            .and_then(|query| query.strip_prefix("rev="));
         hashed_name || rev.is_some_and(|rev| rev.len() >= 8 && hash.starts_with(rev))
     }
 }
@@ -72,8 +87,16 @@ impl Wanted {
 /// HTML is not one: dsh 0.1.0 answers for a missing file with its index.
 pub fn is_file<B>(response: &http::Response<B>) -> bool {
     let headers = response.headers();
-    let types = ["text/javascript", "application/javascript", "text/css", "application/wasm", "font/", "image/"];
-    let plain = !headers.contains_key(header::CONTENT_ENCODING) && !has_directive(headers, "no-store");
+    let types = [
+        "text/javascript",
+        "application/javascript",
+        "text/css",
+        "application/wasm",
+        "font/",
+        "image/",
+    ];
+    let plain =
+        !headers.contains_key(header::CONTENT_ENCODING) && !has_directive(headers, "no-store");
     response.status() == StatusCode::OK && plain && types.iter().any(|it| is_type(headers, it))
 }
 
@@ -87,18 +110,28 @@ pub struct Files {
 
 impl Default for Files {
     fn default() -> Self {
-        Self { kept: Mutex::default(), turns: Semaphore::new(AT_ONCE) }
+        Self {
+            kept: Mutex::default(),
+            turns: Semaphore::new(AT_ONCE),
+        }
     }
 }
 
 impl Files {
     pub async fn serve(&self, wanted: Wanted, response: Response) -> Result<Response, Problem> {
         let served = self.try_serve(wanted, response).await;
-        served.map_err(|error| Problem::bad_gateway("dsh_failed", format!("dsh did not send the whole file: {error}")))
+        served.map_err(|error| {
+            Problem::new(
+                ErrorCode::DshFailed,
+                format!("dsh did not send the whole file: {error}"),
+            )
+        })
     }
 
     async fn try_serve(&self, wanted: Wanted, response: Response) -> Result<Response, BoxError> {
-        let Ok(_turn) = tokio::time::timeout(TURN_PATIENCE, self.turns.acquire()).await else { return Ok(response) };
+        let Ok(_turn) = tokio::time::timeout(TURN_TIMEOUT, self.turns.acquire()).await else {
+            return Ok(response);
+        };
         let (mut head, body) = response.into_parts();
         let (mut chunks, mut file, mut hasher) = (body.into_data_stream(), Vec::new(), Sha1::new());
         while let Some(chunk) = chunks.next().await.transpose()? {
@@ -111,25 +144,40 @@ impl Files {
                 ));
             }
         }
-        let hash: String = hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect();
+        let hash: String = hasher
+            .finalize()
+            .iter()
+            .map(|byte| format!("{byte:02x}"))
+            .collect();
 
         let headers = &mut head.headers;
         let coding = wanted.coding.filter(|_| is_compressible(headers));
         let lasts = has_directive(headers, "immutable") || wanted.names_contents(&hash);
-        headers.insert(header::CACHE_CONTROL, if lasts { FOR_EVER } else { ASK_FIRST });
+        headers.insert(
+            header::CACHE_CONTROL,
+            if lasts { FOR_EVER } else { ASK_FIRST },
+        );
         headers.insert(header::ETAG, format!("W/\"{hash}\"").try_into()?);
         headers.insert(header::VARY, HeaderValue::from_static("accept-encoding"));
-        if wanted.known_tags.is_some_and(|tags| tags.to_str().is_ok_and(|tags| tags.contains(&hash))) {
+        if wanted
+            .known_tags
+            .is_some_and(|tags| tags.to_str().is_ok_and(|tags| tags.contains(&hash)))
+        {
             headers.remove(header::CONTENT_LENGTH);
             head.status = StatusCode::NOT_MODIFIED;
             return Ok(Response::from_parts(head, Body::empty()));
         }
-        let Some(coding) = coding else { return Ok(Response::from_parts(head, file.into())) };
+        let Some(coding) = coding else {
+            return Ok(Response::from_parts(head, file.into()));
+        };
         coding.label(headers);
         let entry = self.entry((hash, coding));
         let compress = || async {
             Ok::<_, BoxError>(
-                tokio::task::spawn_blocking(move || coding.compress(&file)).await??.into_boxed_slice().into(),
+                tokio::task::spawn_blocking(move || coding.compress(&file))
+                    .await??
+                    .into_boxed_slice()
+                    .into(),
             )
         };
         let compressed = entry.get_or_try_init(compress).await?.clone();
@@ -140,7 +188,10 @@ impl Files {
     /// Two requests for one new file share its entry, and so its one compression.
     fn entry(&self, key: (String, Coding)) -> Arc<OnceCell<Bytes>> {
         let mut kept = self.kept.lock().unwrap_or_else(PoisonError::into_inner);
-        let known = kept.iter().position(|(known, _)| *known == key).and_then(|at| kept.remove(at));
+        let known = kept
+            .iter()
+            .position(|(known, _)| *known == key)
+            .and_then(|at| kept.remove(at));
         let entry = known.map(|(_, entry)| entry).unwrap_or_default();
         kept.push_back((key, entry.clone()));
         entry
@@ -168,6 +219,9 @@ mod tests {
             let _ = files.entry(key(name)).set(vec![0; MAX_KEPT / 2].into());
             files.trim();
         }
-        assert_eq!(["a", "c", "b"].map(|name| files.entry(key(name)).initialized()), [true, true, false]);
+        assert_eq!(
+            ["a", "c", "b"].map(|name| files.entry(key(name)).initialized()),
+            [true, true, false]
+        );
     }
 }

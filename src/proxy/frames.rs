@@ -31,9 +31,13 @@ impl Splitter {
 
     pub fn next(&mut self, bytes: &[u8]) -> Piece {
         if self.remaining == 0 {
-            let Some((head, payload)) = lengths(bytes) else { return Piece::Incomplete };
+            let Some((head, payload)) = lengths(bytes) else {
+                return Piece::Incomplete;
+            };
             if matches!(bytes[0], CLOSE | PING | PONG) && bytes[1] & 0x7F <= 125 {
-                let Some(frame) = bytes.get(..head + payload as usize) else { return Piece::Incomplete };
+                let Some(frame) = bytes.get(..head + payload as usize) else {
+                    return Piece::Incomplete;
+                };
                 let mask = frame[2..head].iter().cycle().chain(std::iter::repeat(&0));
                 return Piece::Control(
                     frame[0],
@@ -45,7 +49,11 @@ impl Splitter {
         }
         let length = self.remaining.min(bytes.len() as u64);
         self.remaining -= length;
-        if length == 0 { Piece::Incomplete } else { Piece::Data(length as usize) }
+        if length == 0 {
+            Piece::Incomplete
+        } else {
+            Piece::Data(length as usize)
+        }
     }
 }
 
@@ -54,7 +62,10 @@ fn lengths(bytes: &[u8]) -> Option<(usize, u64)> {
     let second = *bytes.get(1)?;
     let mask = if second & 0x80 == 0 { 0 } else { 4 };
     Some(match second & 0x7F {
-        126 => (4 + mask, u16::from_be_bytes(*bytes[2..].first_chunk()?).into()),
+        126 => (
+            4 + mask,
+            u16::from_be_bytes(*bytes[2..].first_chunk()?).into(),
+        ),
         127 => (10 + mask, u64::from_be_bytes(*bytes[2..].first_chunk()?)),
         short => (2 + mask, short.into()),
     })
@@ -64,7 +75,11 @@ fn lengths(bytes: &[u8]) -> Option<(usize, u64)> {
 /// mask of zeros does no harm.
 pub fn control(first_byte: u8, payload: &[u8], to_server: bool) -> Vec<u8> {
     let length = payload.len() as u8;
-    let head: &[u8] = if to_server { &[first_byte, 0x80 | length, 0, 0, 0, 0] } else { &[first_byte, length] };
+    let head: &[u8] = if to_server {
+        &[first_byte, 0x80 | length, 0, 0, 0, 0]
+    } else {
+        &[first_byte, length]
+    };
     [head, payload].concat()
 }
 
@@ -111,7 +126,11 @@ mod tests {
                     pings.push(vec![random.u8(..); length]);
                     Frame::ping(pings[pings.len() - 1].clone())
                 } else {
-                    Frame::message(vec![PING; length], OpCode::Data(Data::Binary), random.bool())
+                    Frame::message(
+                        vec![PING; length],
+                        OpCode::Data(Data::Binary),
+                        random.bool(),
+                    )
                 };
                 frame.header_mut().mask = random.bool().then(|| random.u32(..).to_be_bytes());
                 frame.format(&mut wire).unwrap();

@@ -3,8 +3,9 @@
 use http::{HeaderMap, HeaderName, HeaderValue, Uri, Version, header, request::Parts};
 
 use crate::{
-    dsh::Route,
+    dsh::Endpoint,
     gate::{SURFACE_HEADER, SURFACE_QUERY},
+    model::ErrorCode,
     problem::Problem,
 };
 
@@ -16,26 +17,41 @@ const HANA_QUERY: [&str; 4] = [SURFACE_QUERY, "token", "hana-css", "pluginIframe
 
 /// RFC 9110 §7.6.1, and the older names still in use.
 fn is_hop_by_hop(name: &str) -> bool {
-    matches!(name, "connection" | "keep-alive" | "te" | "trailer" | "transfer-encoding" | "upgrade")
-        || name.starts_with("proxy-")
+    matches!(
+        name,
+        "connection" | "keep-alive" | "te" | "trailer" | "transfer-encoding" | "upgrade"
+    ) || name.starts_with("proxy-")
 }
 
 /// Credentials of ours or Hana's, and whatever would tell dsh or a plugin that the request is not local.
 fn stays_with_us(name: &str) -> bool {
-    let credential =
-        matches!(name, "authorization" | "cookie" | "referer" | SURFACE_HEADER) || name.starts_with("x-hana-");
-    let remote =
-        matches!(name, "forwarded" | "via" | "x-real-ip" | "cf-connecting-ip") || name.starts_with("x-forwarded-");
+    let credential = matches!(
+        name,
+        "authorization" | "cookie" | "referer" | SURFACE_HEADER
+    ) || name.starts_with("x-hana-");
+    let remote = matches!(name, "forwarded" | "via" | "x-real-ip" | "cf-connecting-ip")
+        || name.starts_with("x-forwarded-");
     // Replies come plain, so that they can be rewritten; we have already answered `Expect`.
     credential || remote || matches!(name, "accept-encoding" | "expect")
 }
 
 fn remove_hop_by_hop_and(headers: &mut HeaderMap, also: impl Fn(&str) -> bool) {
-    let listed = headers.get_all(header::CONNECTION).iter().filter_map(|value| value.to_str().ok());
-    let listed: Vec<_> = listed.flat_map(|value| value.split(',')).map(str::trim).collect();
-    let unwanted =
-        |name: &str| is_hop_by_hop(name) || also(name) || listed.iter().any(|it| it.eq_ignore_ascii_case(name));
-    let names: Vec<HeaderName> = headers.keys().filter(|name| unwanted(name.as_str())).cloned().collect();
+    let listed = headers
+        .get_all(header::CONNECTION)
+        .iter()
+        .filter_map(|value| value.to_str().ok());
+    let listed: Vec<_> = listed
+        .flat_map(|value| value.split(','))
+        .map(str::trim)
+        .collect();
+    let unwanted = |name: &str| {
+        is_hop_by_hop(name) || also(name) || listed.iter().any(|it| it.eq_ignore_ascii_case(name))
+    };
+    let names: Vec<HeaderName> = headers
+        .keys()
+        .filter(|name| unwanted(name.as_str()))
+        .cloned()
+        .collect();
     for name in names {
         headers.remove(name);
     }
@@ -50,9 +66,12 @@ pub fn wants_socket(headers: &HeaderMap) -> Result<bool, Problem> {
     match headers.get(header::UPGRADE) {
         Some(protocol) if protocol.as_bytes().eq_ignore_ascii_case(b"websocket") => Ok(true),
         // Anything else, h2c above all, would be a tunnel past the gate.
-        Some(_) => Err(Problem::bad_request("bad_upgrade", "only WebSocket upgrades are relayed")),
-        None if headers.contains_key(header::SEC_WEBSOCKET_KEY) => Err(Problem::bad_request(
-            "upgrade_missing",
+        Some(_) => Err(Problem::new(
+            ErrorCode::BadUpgrade,
+            "only WebSocket upgrades are relayed",
+        )),
+        None if headers.contains_key(header::SEC_WEBSOCKET_KEY) => Err(Problem::new(
+            ErrorCode::UpgradeMissing,
             "a WebSocket request arrived without its Upgrade header. A front proxy has most likely dropped it; \
              in nginx, set `proxy_http_version 1.1` and pass the Upgrade and Connection headers",
         )),
@@ -61,33 +80,43 @@ pub fn wants_socket(headers: &HeaderMap) -> Result<bool, Problem> {
 }
 
 /// Makes a request look as if a browser on dsh's own machine had sent it.
-pub fn for_upstream(request: &mut Parts, route: &Route, socket: bool, may_be_index: bool) -> Result<(), Problem> {
+pub fn for_upstream(
+    request: &mut Parts,
+    endpoint: &Endpoint,
+    socket: bool,
+    may_be_index: bool,
+) -> Result<(), Problem> {
     request.uri = target(&request.uri, request.headers.contains_key(SURFACE_HEADER))
-        .ok_or_else(|| Problem::bad_request("bad_target", "the request names no path"))?;
+        .ok_or_else(|| Problem::new(ErrorCode::BadTarget, "the request names no path"))?;
     request.version = Version::HTTP_11;
     let headers = &mut request.headers;
     let chunked = headers.contains_key(header::TRANSFER_ENCODING);
     // A 304 would leave the browser with an index that names the bundles of an earlier dsh.
-    let wants_page =
-        may_be_index && headers.get(header::ACCEPT).is_some_and(|it| it.as_bytes().starts_with(b"text/html"));
+    let wants_page = may_be_index
+        && headers
+            .get(header::ACCEPT)
+            .is_some_and(|it| it.as_bytes().starts_with(b"text/html"));
     remove_hop_by_hop_and(headers, |name| {
         stays_with_us(name) || wants_page && matches!(name, "if-none-match" | "if-modified-since")
     });
-    headers.insert(header::HOST, route.host.clone());
+    headers.insert(header::HOST, endpoint.host.clone());
     if let Some(origin) = headers.get_mut(header::ORIGIN) {
-        *origin = route.origin.clone();
+        *origin = endpoint.origin.clone();
     }
     if let Some(site) = headers.get_mut("sec-fetch-site") {
         *site = HeaderValue::from_static("same-origin");
     }
-    if let Some(cookie) = route.cookie() {
+    if let Some(cookie) = endpoint.cookie() {
         headers.insert(header::COOKIE, cookie);
     }
     if socket {
         mark_as_socket(headers);
     } else if chunked {
         // Without this hyper would send a GET's body of unknown length as no body at all.
-        headers.insert(header::TRANSFER_ENCODING, HeaderValue::from_static("chunked"));
+        headers.insert(
+            header::TRANSFER_ENCODING,
+            HeaderValue::from_static("chunked"),
+        );
     }
     Ok(())
 }
@@ -110,23 +139,48 @@ pub fn for_downstream(headers: &mut HeaderMap, socket: bool) {
 
 /// The path and query byte for byte, less Hana's credentials. dsh's `/plugins/??a,b&rev=1` survives no re-encoding.
 fn target(uri: &Uri, from_hana: bool) -> Option<Uri> {
-    let whole = uri.path_and_query().filter(|it| it.path().starts_with('/'))?;
+    let whole = uri
+        .path_and_query()
+        .filter(|it| it.path().starts_with('/'))?;
     let is_named = |pair: &str, names: &[&str]| {
         url::form_urlencoded::parse(pair.as_bytes()).any(|(name, _)| names.contains(&&*name))
     };
     let pairs = || whole.query().into_iter().flat_map(|query| query.split('&'));
-    if !pairs().any(|pair| is_named(pair, if from_hana { &HANA_QUERY } else { &[SURFACE_QUERY] })) {
+    if !pairs().any(|pair| {
+        is_named(
+            pair,
+            if from_hana {
+                &HANA_QUERY
+            } else {
+                &[SURFACE_QUERY]
+            },
+        )
+    }) {
         return Some(whole.clone().into());
     }
-    let kept = pairs().filter(|pair| !is_named(pair, &HANA_QUERY)).collect::<Vec<_>>().join("&");
-    format!("{}{}{kept}", whole.path(), if kept.is_empty() { "" } else { "?" }).parse().ok()
+    let kept = pairs()
+        .filter(|pair| !is_named(pair, &HANA_QUERY))
+        .collect::<Vec<_>>()
+        .join("&");
+    format!(
+        "{}{}{kept}",
+        whole.path(),
+        if kept.is_empty() { "" } else { "?" }
+    )
+    .parse()
+    .ok()
 }
 
 pub fn is_type(headers: &HeaderMap, prefix: &str) -> bool {
-    let start = headers.get(header::CONTENT_TYPE).and_then(|value| value.as_bytes().get(..prefix.len()));
+    let start = headers
+        .get(header::CONTENT_TYPE)
+        .and_then(|value| value.as_bytes().get(..prefix.len()));
     start.is_some_and(|start| start.eq_ignore_ascii_case(prefix.as_bytes()))
 }
 
 pub fn has_directive(headers: &HeaderMap, directive: &str) -> bool {
-    headers.get(header::CACHE_CONTROL).and_then(|it| it.to_str().ok()).is_some_and(|it| it.contains(directive))
+    headers
+        .get(header::CACHE_CONTROL)
+        .and_then(|it| it.to_str().ok())
+        .is_some_and(|it| it.contains(directive))
 }

@@ -43,7 +43,11 @@ static SCRIPT: LazyLock<String> = LazyLock::new(|| {
 /// A page with a policy of its own, or a download, is not the index.
 pub fn is_page<B>(response: &http::Response<B>) -> bool {
     let headers = response.headers();
-    let foreign = [header::CONTENT_SECURITY_POLICY, header::CONTENT_DISPOSITION, header::CONTENT_ENCODING];
+    let foreign = [
+        header::CONTENT_SECURITY_POLICY,
+        header::CONTENT_DISPOSITION,
+        header::CONTENT_ENCODING,
+    ];
     response.status() == StatusCode::OK
         && is_type(headers, "text/html")
         && !foreign.iter().any(|name| headers.contains_key(name))
@@ -54,11 +58,19 @@ pub async fn rewrite_if_index(response: Response, hana_origin: Option<&str>) -> 
     let (head, body) = response.into_parts();
     let mut chunks = body.into_data_stream();
     // dsh writes its index all at once. Waiting for more would hold back a page that trickles.
-    let Some(first) = chunks.next().await else { return Response::from_parts(head, Body::empty()) };
-    let is_index = first.as_ref().is_ok_and(|html| web::is_start_of_index(html));
+    let Some(first) = chunks.next().await else {
+        return Response::from_parts(head, Body::empty());
+    };
+    let is_index = first
+        .as_ref()
+        .is_ok_and(|html| web::is_start_of_index(html));
     let whole = Body::from_stream(stream::iter([first]).chain(chunks));
     let response = Response::from_parts(head, whole);
-    if is_index { rewrite(response, hana_origin) } else { response }
+    if is_index {
+        rewrite(response, hana_origin)
+    } else {
+        response
+    }
 }
 
 pub fn rewrite(mut response: Response, hana_origin: Option<&str>) -> Response {
@@ -68,9 +80,15 @@ pub fn rewrite(mut response: Response, hana_origin: Option<&str>) -> Response {
     }
     // A kept index would name bundles that no longer exist. dsh's own <meta charset> comes too late to count.
     headers.insert(header::CACHE_CONTROL, NO_STORE);
-    headers.insert(header::CONTENT_TYPE, HeaderValue::from_static("text/html; charset=utf-8"));
-    let script =
-        format!("<script data-hana-origin=\"{}\">{}</script>", text::escape_html(hana_origin.unwrap_or("")), *SCRIPT);
+    headers.insert(
+        header::CONTENT_TYPE,
+        HeaderValue::from_static("text/html; charset=utf-8"),
+    );
+    let script = format!(
+        "<script data-hana-origin=\"{}\">{}</script>",
+        text::escape_html(hana_origin.unwrap_or("")),
+        *SCRIPT
+    );
     response.map(|body| filtered(body, injector(script)))
 }
 
@@ -83,20 +101,32 @@ fn injector(script: String) -> impl Filter {
     let mut script = Some(script);
     let inject = element!("head, script, body", move |element: &mut Element| {
         match script.take() {
-            Some(script) if element.tag_name() == "script" => element.before(&script, ContentType::Html),
+            Some(script) if element.tag_name() == "script" => {
+                element.before(&script, ContentType::Html)
+            }
             Some(script) => element.prepend(&script, ContentType::Html),
             None => {}
         }
         Ok(())
     });
     // Browsers fetch a manifest without cookies unless told otherwise.
-    let manifest =
-        element!("link[rel=manifest]", |link: &mut Element| Ok(link.set_attribute("crossorigin", "use-credentials")?));
-    let settings = Settings::new_send().append_element_content_handler(inject).append_element_content_handler(manifest);
+    let manifest = element!("link[rel=manifest]", |link: &mut Element| Ok(
+        link.set_attribute("crossorigin", "use-credentials")?
+    ));
+    let settings = Settings::new_send()
+        .append_element_content_handler(inject)
+        .append_element_content_handler(manifest);
     let output = Arc::<Mutex<Vec<u8>>>::default();
     let sink = output.clone();
-    let sink = move |bytes: &[u8]| sink.lock().unwrap_or_else(PoisonError::into_inner).extend_from_slice(bytes);
-    Injector { rewriter: HtmlRewriter::new(settings, sink), output }
+    let sink = move |bytes: &[u8]| {
+        sink.lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .extend_from_slice(bytes)
+    };
+    Injector {
+        rewriter: HtmlRewriter::new(settings, sink),
+        output,
+    }
 }
 
 fn drain(output: &Mutex<Vec<u8>>) -> Vec<u8> {
@@ -121,13 +151,20 @@ mod tests {
 
     #[test]
     fn the_script_goes_in_once_however_the_page_is_split() {
-        let page = "<html><!-- <head> --><HEAD><script>'<head>会'</script></head><body></body></html>";
+        let page =
+            "<html><!-- <head> --><HEAD><script>'<head>会'</script></head><body></body></html>";
         for size in 1..page.len() {
             let mut filter = injector("<i>".into());
-            let mut output: Vec<u8> =
-                page.as_bytes().chunks(size).flat_map(|chunk| filter.push(chunk).unwrap()).collect();
+            let mut output: Vec<u8> = page
+                .as_bytes()
+                .chunks(size)
+                .flat_map(|chunk| filter.push(chunk).unwrap())
+                .collect();
             output.extend(filter.finish().unwrap());
-            assert_eq!(String::from_utf8(output).unwrap(), page.replace("<HEAD>", "<HEAD><i>"));
+            assert_eq!(
+                String::from_utf8(output).unwrap(),
+                page.replace("<HEAD>", "<HEAD><i>")
+            );
         }
     }
 

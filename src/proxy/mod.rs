@@ -25,24 +25,24 @@ use self::{
     pool::Pool,
 };
 pub use self::{
-    body::{Admitted, Patience},
+    body::{Admitted, IdleTimer},
     compress::{Coding, compressed},
     headers::is_type,
 };
 use crate::{
     config::Timeouts,
-    dsh::{Link, Route, web},
+    dsh::{Endpoint, Upstream, web},
     gate::{Identity, Visitor},
+    model::{ErrorCode, State},
     problem::Problem,
-    records::State,
     status::Status,
 };
 
 /// Long enough to hide the instant between dsh printing its address and our learning it.
-const ROUTE_PATIENCE: Duration = Duration::from_millis(200);
+const ENDPOINT_TIMEOUT: Duration = Duration::from_millis(200);
 
 pub struct Proxy {
-    link: Arc<Link>,
+    upstream: Arc<Upstream>,
     status: Status,
     pool: Arc<Pool>,
     files: Files,
@@ -52,33 +52,60 @@ pub struct Proxy {
 }
 
 impl Proxy {
-    pub fn new(link: Arc<Link>, status: Status, timeouts: Timeouts, tasks: TaskTracker) -> Self {
-        Self { link, status, pool: Arc::new(Pool::new(timeouts.upstream.0)), files: Files::default(), timeouts, tasks }
+    pub fn new(
+        upstream: Arc<Upstream>,
+        status: Status,
+        timeouts: Timeouts,
+        tasks: TaskTracker,
+    ) -> Self {
+        Self {
+            upstream,
+            status,
+            pool: Arc::new(Pool::new(timeouts.upstream.0)),
+            files: Files::default(),
+            timeouts,
+            tasks,
+        }
     }
 
-    pub async fn forward(&self, mut request: Request<Admitted>, visitor: &Visitor) -> Result<Response, Problem> {
-        let route = self.route().await?;
-        let upgrade = headers::wants_socket(request.headers())?.then(|| hyper::upgrade::on(&mut request));
+    pub async fn forward(
+        &self,
+        mut request: Request<Admitted>,
+        visitor: &Visitor,
+    ) -> Result<Response, Problem> {
+        let endpoint = self.endpoint().await?;
+        let upgrade =
+            headers::wants_socket(request.headers())?.then(|| hyper::upgrade::on(&mut request));
         let (mut head, body) = request.into_parts();
-        let may_be_index = matches!(head.method, Method::GET | Method::HEAD) && !head.uri.path().starts_with("/api/");
+        let may_be_index = matches!(head.method, Method::GET | Method::HEAD)
+            && !head.uri.path().starts_with("/api/");
         let at_index_path = web::is_index_path(head.uri.path());
         let wanted_file = Wanted::by(&head);
-        headers::for_upstream(&mut head, &route, upgrade.is_some(), may_be_index)?;
+        headers::for_upstream(&mut head, &endpoint, upgrade.is_some(), may_be_index)?;
         let is_guest = matches!(visitor.identity, Identity::Guest(_));
         if is_guest {
             headers::as_stranger(&mut head.headers);
         }
 
         // dsh refuses a stale cookie before it acts, so a request with no body to lose can be sent again.
-        let spare = (body.is_end_stream() && route.can_log_in()).then(|| head.clone());
+        let spare = (body.is_end_stream() && endpoint.can_log_in()).then(|| head.clone());
         let upload = Upload::new(body, self.timeouts.idle.0);
-        let mut response =
-            self.pool.send(&route, Request::from_parts(head, upload)).await.map_err(|it| self.explain(it))?;
+        let mut response = self
+            .pool
+            .send(&endpoint, Request::from_parts(head, upload))
+            .await
+            .map_err(|it| self.explain(it))?;
         if response.status() == StatusCode::UNAUTHORIZED && !is_guest {
-            let renewed = Box::pin(self.link.log_in(&route)).await.unwrap_or(false);
+            let renewed = Box::pin(self.upstream.log_in(&endpoint))
+                .await
+                .unwrap_or(false);
             if let Some(mut head) = spare.filter(|_| renewed) {
-                head.headers.extend(route.cookie().map(|cookie| (header::COOKIE, cookie)));
-                response = self.pool.send(&route, Request::from_parts(head, Upload::empty())).await?;
+                head.headers
+                    .extend(endpoint.cookie().map(|cookie| (header::COOKIE, cookie)));
+                response = self
+                    .pool
+                    .send(&endpoint, Request::from_parts(head, Upload::empty()))
+                    .await?;
             } else if !renewed && self.status.get().state != State::Ready {
                 return Err(self.status.not_ready());
             }
@@ -87,13 +114,19 @@ impl Proxy {
         let switched = response.status() == StatusCode::SWITCHING_PROTOCOLS;
         headers::for_downstream(response.headers_mut(), switched);
         if switched {
-            let client = upgrade.ok_or_else(|| Problem::bad_gateway("dsh_failed", "dsh switched protocols unasked"))?;
-            let relay =
-                socket::relay(client, hyper::upgrade::on(&mut response), self.timeouts, visitor.welcome.clone());
+            let client = upgrade.ok_or_else(|| {
+                Problem::new(ErrorCode::DshFailed, "dsh switched protocols unasked")
+            })?;
+            let relay = socket::relay(
+                client,
+                hyper::upgrade::on(&mut response),
+                self.timeouts,
+                visitor.disconnect.clone(),
+            );
             self.tasks.spawn(relay);
             return Ok(response.map(|_| Body::empty()));
         }
-        redirects::keep_at_gateway(response.headers_mut(), &route.origin);
+        redirects::keep_at_gateway(response.headers_mut(), &endpoint.origin);
         let hana_origin = visitor.identity.hana_origin();
         if let Some(hana_origin) = hana_origin {
             embedding::admit_hana(response.headers_mut(), hana_origin);
@@ -103,38 +136,61 @@ impl Proxy {
             embedding::restate_frame_options(response.headers_mut());
         }
         if response.status().is_client_error() || response.status().is_server_error() {
-            response.headers_mut().insert(header::CACHE_CONTROL, headers::NO_STORE);
+            response
+                .headers_mut()
+                .insert(header::CACHE_CONTROL, headers::NO_STORE);
         }
-        Ok(if headers::is_type(response.headers(), "text/event-stream") {
-            response.map(|body| {
-                event_stream::keep_alive(body.into_endless(), self.timeouts.ping.0, visitor.welcome.clone())
-            })
-        } else if may_be_index && !is_guest && index::is_page(&response) {
-            // Of a dsh that we do not know, we cannot tell the index from other pages.
-            if at_index_path || self.link.client().is_none() {
-                index::rewrite(response.map(Body::new), hana_origin)
+        Ok(
+            if headers::is_type(response.headers(), "text/event-stream") {
+                response.map(|body| {
+                    event_stream::keep_alive(
+                        body.into_endless(),
+                        self.timeouts.ping.0,
+                        visitor.disconnect.clone(),
+                    )
+                })
+            } else if may_be_index && !is_guest && index::is_page(&response) {
+                // Of a dsh that we do not know, we cannot tell the index from other pages.
+                if at_index_path || self.upstream.client().is_none() {
+                    index::rewrite(response.map(Body::new), hana_origin)
+                } else {
+                    Box::pin(index::rewrite_if_index(
+                        response.map(Body::new),
+                        hana_origin,
+                    ))
+                    .await
+                }
+            } else if let Some(wanted) = wanted_file.filter(|_| files::is_file(&response)) {
+                Box::pin(self.files.serve(wanted, response.map(Body::new))).await?
             } else {
-                Box::pin(index::rewrite_if_index(response.map(Body::new), hana_origin)).await
-            }
-        } else if let Some(wanted) = wanted_file.filter(|_| files::is_file(&response)) {
-            Box::pin(self.files.serve(wanted, response.map(Body::new))).await?
-        } else {
-            response.map(Body::new)
-        })
+                response.map(Body::new)
+            },
+        )
     }
 
-    async fn route(&self) -> Result<Arc<Route>, Problem> {
-        if let Some(route) = self.link.route() {
-            return Ok(route);
+    async fn endpoint(&self) -> Result<Arc<Endpoint>, Problem> {
+        if let Some(endpoint) = self.upstream.endpoint() {
+            return Ok(endpoint);
         }
-        let mut routes = self.link.routes();
-        let found = tokio::time::timeout(ROUTE_PATIENCE, routes.wait_for(Option::is_some)).await;
-        found.ok().and_then(|route| route.ok()?.clone()).ok_or_else(|| self.status.not_ready())
+        let mut endpoints = self.upstream.endpoints();
+        let found =
+            tokio::time::timeout(ENDPOINT_TIMEOUT, endpoints.wait_for(Option::is_some)).await;
+        found
+            .ok()
+            .and_then(|endpoint| endpoint.ok()?.clone())
+            .ok_or_else(|| self.status.not_ready())
     }
 
     /// The supervisor or the observer may know better than a refused connection why dsh is away.
     fn explain(&self, problem: Problem) -> Problem {
-        let away = matches!(self.status.get().state, State::Failed | State::Starting | State::Installing);
-        if problem.code == pool::UNREACHABLE && away { self.status.not_ready() } else { problem }
+        let away = matches!(
+            self.status.get().state,
+            State::Failed | State::Starting | State::Installing
+        );
+        if problem.code == ErrorCode::DshUnreachable && away {
+            self.status.not_ready()
+        } else {
+            problem
+        }
     }
 }

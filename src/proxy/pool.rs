@@ -10,23 +10,22 @@ use std::{
 
 use axum::BoxError;
 use bytes::Bytes;
-use http::{Request, Response, StatusCode};
+use http::{Request, Response};
 use http_body::{Body, SizeHint};
 use hyper::{body::Incoming, client::conn::http1};
 use hyper_util::rt::TokioIo;
 use tokio::{net::TcpStream, time::timeout};
 
-use super::body::{Patience, Polled, Upload};
-use crate::{dsh::Route, problem::Problem};
+use super::body::{IdleTimer, Polled, Upload};
+use crate::{dsh::Endpoint, model::ErrorCode, problem::Problem};
 
-pub const UNREACHABLE: &str = "dsh_unreachable";
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// A client that stops reading holds a few of these. It is also the most that the head of dsh's reply may take.
 const BUFFER: usize = 64 * 1024;
 
 struct Connection {
     sender: http1::SendRequest<Upload>,
-    route: Arc<Route>,
+    endpoint: Arc<Endpoint>,
 }
 
 pub struct Pool {
@@ -38,7 +37,10 @@ pub struct Pool {
 
 impl Pool {
     pub fn new(patience: Duration) -> Self {
-        Self { idle: Mutex::default(), patience }
+        Self {
+            idle: Mutex::default(),
+            patience,
+        }
     }
 
     fn idle(&self) -> MutexGuard<'_, VecDeque<(Connection, Instant)>> {
@@ -48,32 +50,46 @@ impl Pool {
     /// A request is tried again only if hyper hands it back unwritten, so a prompt is never sent twice.
     pub async fn send(
         self: &Arc<Self>,
-        route: &Arc<Route>,
+        endpoint: &Arc<Endpoint>,
         mut request: Request<Upload>,
     ) -> Result<Response<Download>, Problem> {
         let moved = request.body().moved.clone();
         loop {
-            let reused = self.take(route);
+            let reused = self.take(endpoint);
             let may_be_stale = reused.is_some();
             let mut connection = match reused {
                 Some(connection) => connection,
-                None => Box::pin(connect(route)).await?,
+                None => Box::pin(connect(endpoint)).await?,
             };
             let mut reply = std::pin::pin!(connection.sender.try_send_request(request));
             let reply = loop {
                 match timeout(self.patience, &mut reply).await {
                     Ok(reply) => break reply,
-                    Err(_) if moved.as_ref().is_some_and(|moved| moved.swap(false, Ordering::Relaxed)) => {}
+                    Err(_)
+                        if moved
+                            .as_ref()
+                            .is_some_and(|moved| moved.swap(false, Ordering::Relaxed)) => {}
                     Err(_) => {
-                        let detail = format!("dsh did not answer within {} s", self.patience.as_secs_f32());
-                        return Err(Problem::new(StatusCode::GATEWAY_TIMEOUT, "dsh_timeout", detail));
+                        let detail = format!(
+                            "dsh did not answer within {} s",
+                            self.patience.as_secs_f32()
+                        );
+                        return Err(Problem::new(ErrorCode::DshTimeout, detail));
                     }
                 }
             };
             match reply {
                 Ok(response) => {
-                    let (patience, home) = (Patience::new(self.patience), Some((self.clone(), connection)));
-                    return Ok(response.map(|body| Download { body, patience, home, ended: false }));
+                    let (patience, home) = (
+                        IdleTimer::new(self.patience),
+                        Some((self.clone(), connection)),
+                    );
+                    return Ok(response.map(|body| Download {
+                        body,
+                        patience,
+                        home,
+                        ended: false,
+                    }));
                 }
                 Err(mut error) => match error.take_message().filter(|_| may_be_stale) {
                     Some(unsent) => request = unsent,
@@ -83,42 +99,72 @@ impl Pool {
         }
     }
 
-    fn take(&self, route: &Arc<Route>) -> Option<Connection> {
+    fn take(&self, endpoint: &Arc<Endpoint>) -> Option<Connection> {
         let mut idle = self.idle();
         let now = Instant::now();
-        while idle.front().is_some_and(|(it, since)| now - *since > Route::IDLE_LIMIT || it.sender.is_closed()) {
+        while idle
+            .front()
+            .is_some_and(|(it, since)| now - *since > Endpoint::IDLE_LIMIT || it.sender.is_closed())
+        {
             idle.pop_front();
         }
-        let newest = idle.iter().rposition(|(it, _)| it.sender.is_ready() && Arc::ptr_eq(&it.route, route))?;
+        let newest = idle
+            .iter()
+            .rposition(|(it, _)| it.sender.is_ready() && Arc::ptr_eq(&it.endpoint, endpoint))?;
         idle.remove(newest).map(|(connection, _)| connection)
     }
 }
 
-async fn connect(route: &Arc<Route>) -> Result<Connection, Problem> {
+async fn connect(endpoint: &Arc<Endpoint>) -> Result<Connection, Problem> {
     let open = async {
-        let tcp = timeout(CONNECT_TIMEOUT, TcpStream::connect(&route.address.authority)).await??;
+        let tcp = timeout(
+            CONNECT_TIMEOUT,
+            TcpStream::connect(&endpoint.address.authority),
+        )
+        .await??;
         tcp.set_nodelay(true)?;
-        Ok::<_, BoxError>(http1::Builder::new().writev(false).max_buf_size(BUFFER).handshake(TokioIo::new(tcp)).await?)
+        Ok::<_, BoxError>(
+            http1::Builder::new()
+                .writev(false)
+                .max_buf_size(BUFFER)
+                .handshake(TokioIo::new(tcp))
+                .await?,
+        )
     };
     let (sender, driver) = open.await.map_err(|error| {
-        Problem::bad_gateway(UNREACHABLE, format!("dsh does not answer at {}: {error}", route.address.authority))
+        Problem::new(
+            ErrorCode::DshUnreachable,
+            format!(
+                "dsh does not answer at {}: {error}",
+                endpoint.address.authority
+            ),
+        )
     })?;
     // It ends with its sender and its last body, and its errors reach those.
     tokio::spawn(driver.with_upgrades());
-    Ok(Connection { sender, route: route.clone() })
+    Ok(Connection {
+        sender,
+        endpoint: endpoint.clone(),
+    })
 }
 
 fn failure(error: hyper::Error) -> Problem {
     if error.is_user() {
-        return Problem::bad_request("bad_body", "the request's body stalled, was cut short or was malformed");
+        return Problem::new(
+            ErrorCode::BadBody,
+            "the request's body stalled, was cut short or was malformed",
+        );
     }
-    Problem::bad_gateway("dsh_failed", format!("dsh dropped the request, which was not sent again: {error}"))
+    Problem::new(
+        ErrorCode::DshFailed,
+        format!("dsh dropped the request, which was not sent again: {error}"),
+    )
 }
 
 /// The body of dsh's reply. Read to its end, it returns the connection to the pool.
 pub struct Download {
     body: Incoming,
-    patience: Patience,
+    patience: IdleTimer,
     home: Option<(Arc<Pool>, Connection)>,
     ended: bool,
 }
@@ -126,7 +172,7 @@ pub struct Download {
 impl Download {
     /// For a stream whose silence is normal.
     pub fn into_endless(mut self) -> Self {
-        self.patience = Patience::new(Duration::MAX);
+        self.patience = IdleTimer::new(Duration::MAX);
         self
     }
 }
@@ -153,7 +199,11 @@ impl Body for Download {
 
 impl Drop for Download {
     fn drop(&mut self) {
-        if let Some((pool, connection)) = self.home.take().filter(|_| self.ended || self.body.is_end_stream()) {
+        if let Some((pool, connection)) = self
+            .home
+            .take()
+            .filter(|_| self.ended || self.body.is_end_stream())
+        {
             pool.idle().push_back((connection, Instant::now()));
         }
     }

@@ -21,7 +21,9 @@ pub fn keep_at_gateway(reply: &mut HeaderMap, dsh_origin: &HeaderValue) {
 /// Changes the address that begins at `start`, if it is dsh's.
 fn make_relative(value: &mut HeaderValue, start: usize, dsh_origin: &HeaderValue) {
     let changed = || {
-        let (before, address) = str::from_utf8(value.as_bytes()).ok()?.split_at_checked(start)?;
+        let (before, address) = str::from_utf8(value.as_bytes())
+            .ok()?
+            .split_at_checked(start)?;
         let target = target_at_dsh(address, dsh_origin.to_str().ok()?)?;
         HeaderValue::try_from(format!("{before}{target}")).ok()
     };
@@ -55,7 +57,10 @@ mod tests {
     fn sent_down(name: HeaderName, value: &str) -> HeaderValue {
         let value = HeaderValue::from_bytes(value.as_bytes()).unwrap();
         let mut reply = HeaderMap::from_iter([(name.clone(), value)]);
-        keep_at_gateway(&mut reply, &HeaderValue::from_static("http://127.0.0.1:4201"));
+        keep_at_gateway(
+            &mut reply,
+            &HeaderValue::from_static("http://127.0.0.1:4201"),
+        );
         reply[name].clone()
     }
 
@@ -75,9 +80,16 @@ mod tests {
 
     #[test]
     fn any_other_address_is_left_alone() {
-        let others = ["http://127.0.0.1:42010/", "http://127.0.0.1:4201@a.test/", "//a.test:4201"];
+        let others = [
+            "http://127.0.0.1:42010/",
+            "http://127.0.0.1:4201@a.test/",
+            "//a.test:4201",
+        ];
         for location in others.into_iter().chain(["../a", "/a", "?a", "", "/会议"]) {
-            assert_eq!(sent_down(header::LOCATION, location).as_bytes(), location.as_bytes());
+            assert_eq!(
+                sent_down(header::LOCATION, location).as_bytes(),
+                location.as_bytes()
+            );
         }
     }
 }

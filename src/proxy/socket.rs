@@ -34,7 +34,7 @@ struct Shared {
     /// The client has sent something since this was last cleared.
     heard: AtomicBool,
     /// dsh is not taking the client's bytes, so the client's silence means nothing.
-    deaf: AtomicBool,
+    dsh_is_blocked: AtomicBool,
     /// Bytes sent to the client since it last answered one of our pings.
     unconfirmed: AtomicU64,
     /// dsh may be waiting for a pong that is stuck behind a slow client.
@@ -43,17 +43,24 @@ struct Shared {
     closing: AtomicBool,
 }
 
-pub async fn relay(client: OnUpgrade, dsh: OnUpgrade, timeouts: Timeouts, welcome: CancellationToken) {
-    let Ok((client, dsh)) = tokio::try_join!(client, dsh) else { return };
+pub async fn relay(
+    client: OnUpgrade,
+    dsh: OnUpgrade,
+    timeouts: Timeouts,
+    disconnect: CancellationToken,
+) {
+    let Ok((client, dsh)) = tokio::try_join!(client, dsh) else {
+        return;
+    };
     let (from_client, to_client) = tokio::io::split(TokioIo::new(client));
     let (from_dsh, to_dsh) = tokio::io::split(TokioIo::new(dsh));
     let shared = Shared::default();
     let mut down = Pump::new(from_dsh, to_client, false, &shared);
     let mut up = Pump::new(from_client, to_dsh, true, &shared);
-    let mut downward = std::pin::pin!(down.run(timeouts.ping.0, &welcome));
-    let mut upward = std::pin::pin!(up.run(STAND_IN_EVERY, &welcome));
+    let mut downward = std::pin::pin!(down.run(timeouts.ping.0, &disconnect));
+    let mut upward = std::pin::pin!(up.run(STAND_IN_EVERY, &disconnect));
     let revoked = async {
-        welcome.cancelled().await;
+        disconnect.cancelled().await;
         tokio::time::sleep(FAREWELL_TIME).await;
     };
     // When one direction ends, the other gets a moment to deliver a close that is on its way.
@@ -73,10 +80,11 @@ async fn silence(shared: &Shared, ping_every: Duration) {
     let mut last_heard = Instant::now();
     loop {
         tokio::time::sleep(ping_every).await;
-        if shared.heard.swap(false, Relaxed) || shared.deaf.load(Relaxed) {
+        if shared.heard.swap(false, Relaxed) || shared.dsh_is_blocked.load(Relaxed) {
             last_heard = Instant::now();
         }
-        let allowance = Duration::from_secs(shared.unconfirmed.load(Relaxed) / SLOWEST_BYTES_A_SECOND);
+        let allowance =
+            Duration::from_secs(shared.unconfirmed.load(Relaxed) / SLOWEST_BYTES_A_SECOND);
         if last_heard.elapsed() > ping_every * 2 + allowance {
             return;
         }
@@ -96,18 +104,29 @@ struct Pump<'a, R, W> {
 
 impl<'a, R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Pump<'a, R, W> {
     fn new(source: R, sink: W, to_dsh: bool, shared: &'a Shared) -> Self {
-        Self { source, sink, to_dsh, shared, splitter: Splitter::default(), buffer: Vec::with_capacity(SMALL_BUFFER) }
+        Self {
+            source,
+            sink,
+            to_dsh,
+            shared,
+            splitter: Splitter::default(),
+            buffer: Vec::with_capacity(SMALL_BUFFER),
+        }
     }
 
-    async fn run(&mut self, tick_every: Duration, welcome: &CancellationToken) -> io::Result<()> {
+    async fn run(
+        &mut self,
+        tick_every: Duration,
+        disconnect: &CancellationToken,
+    ) -> io::Result<()> {
         let mut ticks = interval_at(Instant::now() + tick_every, tick_every);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
-        let mut unwelcome = std::pin::pin!(welcome.cancelled());
+        let mut disconnected = std::pin::pin!(disconnect.cancelled());
         let mut tick_due = false;
         loop {
             tokio::select! {
                 biased;
-                () = &mut unwelcome => {
+                () = &mut disconnected => {
                     self.say(CLOSE, &GOING_AWAY).await?;
                     break;
                 }
@@ -138,7 +157,9 @@ impl<'a, R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Pump<'a, R, W> {
 
     async fn say(&mut self, first_byte: u8, payload: &[u8]) -> io::Result<()> {
         if self.splitter.is_between_frames() && !self.shared.closing.load(Relaxed) {
-            self.sink.write_all(&control(first_byte, payload, self.to_dsh)).await?;
+            self.sink
+                .write_all(&control(first_byte, payload, self.to_dsh))
+                .await?;
         }
         self.sink.flush().await
     }
@@ -146,7 +167,8 @@ impl<'a, R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Pump<'a, R, W> {
     async fn pass_on(&mut self) -> io::Result<()> {
         let shared = self.shared;
         if self.buffer.len() == self.buffer.capacity() {
-            self.buffer.reserve_exact(LARGE_BUFFER.saturating_sub(self.buffer.len()));
+            self.buffer
+                .reserve_exact(LARGE_BUFFER.saturating_sub(self.buffer.len()));
         }
         let mut end = 0;
         loop {
@@ -192,7 +214,9 @@ impl<'a, R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Pump<'a, R, W> {
             self.shared.pong_owed.store(true, Relaxed);
             return write.await;
         }
-        self.shared.deaf.store(true, Relaxed);
-        write.await.inspect(|()| self.shared.deaf.store(false, Relaxed))
+        self.shared.dsh_is_blocked.store(true, Relaxed);
+        write
+            .await
+            .inspect(|()| self.shared.dsh_is_blocked.store(false, Relaxed))
     }
 }

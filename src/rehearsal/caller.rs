@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::{
     config::Contact,
-    records::{Approval, ErrorBody, Op, OpStatus},
+    model::{Approval, ErrorBody, Op, OpStatus},
     text,
 };
 
@@ -33,8 +33,14 @@ pub struct Transcript {
 impl Caller {
     /// A POST if there is a body.
     pub async fn fetch(&self, path: &str, body: Option<Value>) -> anyhow::Result<String> {
-        let method = if body.is_some() { Method::POST } else { Method::GET };
-        let mut request = self.http.request(method.clone(), format!("{}{path}", self.contact.url));
+        let method = if body.is_some() {
+            Method::POST
+        } else {
+            Method::GET
+        };
+        let mut request = self
+            .http
+            .request(method.clone(), format!("{}{path}", self.contact.url));
         if let Some(body) = &body {
             request = request.json(body);
         }
@@ -55,15 +61,27 @@ impl Caller {
     }
 
     pub fn note(&self, change: impl FnOnce(&mut Transcript)) {
-        change(&mut self.transcript.lock().unwrap_or_else(std::sync::PoisonError::into_inner));
+        change(
+            &mut self
+                .transcript
+                .lock()
+                .unwrap_or_else(std::sync::PoisonError::into_inner),
+        );
     }
 
-    pub async fn api<T: DeserializeOwned>(&self, route: &str, body: Option<Value>) -> anyhow::Result<T> {
-        Ok(serde_json::from_str(&self.fetch(&format!("/gateway/v1/{route}"), body).await?)?)
+    pub async fn api<T: DeserializeOwned>(
+        &self,
+        route: &str,
+        body: Option<Value>,
+    ) -> anyhow::Result<T> {
+        Ok(serde_json::from_str(
+            &self.fetch(&format!("/gateway/v1/{route}"), body).await?,
+        )?)
     }
 
     pub async fn submit(&self, task: String) -> anyhow::Result<Op> {
-        self.api("ops", Some(json!({"task": task, "cwd": self.project}))).await
+        self.api("ops", Some(json!({"task": task, "cwd": self.project})))
+            .await
     }
 
     /// Waits until the op ends or needs a decision.
@@ -78,13 +96,20 @@ impl Caller {
 
     pub async fn until_ended(&self, op: &Op) -> anyhow::Result<Op> {
         let op = self.attend(op).await?;
-        ensure!(op.pending_approvals.is_empty(), "dsh asks for a decision where none was due");
+        ensure!(
+            op.pending_approvals.is_empty(),
+            "dsh asks for a decision where none was due"
+        );
         Ok(op)
     }
 
     pub async fn until_done(&self, op: &Op) -> anyhow::Result<Op> {
         let op = self.until_ended(op).await?;
-        ensure!(op.status == OpStatus::Ok, "the op failed: {}", op.error.unwrap_or_default());
+        ensure!(
+            op.status == OpStatus::Ok,
+            "the op failed: {}",
+            op.error.unwrap_or_default()
+        );
         Ok(op)
     }
 
@@ -94,7 +119,11 @@ impl Caller {
     }
 
     pub async fn decide(&self, approval: &Approval, decision: Value) -> anyhow::Result<Approval> {
-        self.api(&format!("approvals/{}", approval.approval_id), Some(decision)).await
+        self.api(
+            &format!("approvals/{}", approval.approval_id),
+            Some(decision),
+        )
+        .await
     }
 
     /// Waits for `look` to return true.
@@ -108,7 +137,9 @@ impl Caller {
 
 /// Of an op, only the fields that tell what went wrong.
 fn essence(reply: &str) -> String {
-    let Ok(op) = serde_json::from_str::<Op>(reply) else { return text::one_line(reply, SHOWN) };
+    let Ok(op) = serde_json::from_str::<Op>(reply) else {
+        return text::one_line(reply, SHOWN);
+    };
     let essence = json!({
         "status": op.status,
         "error": op.error,

@@ -22,8 +22,8 @@ use self::{
 };
 use crate::{
     config::DataDir,
-    dsh::{self, Journal, Link},
-    records::{Rehearsal, Step, StepResult},
+    dsh::{self, Journal, Upstream},
+    model::{Rehearsal, Step, StepResult},
     supervisor::Program,
 };
 
@@ -35,16 +35,22 @@ const STEP_LIMIT: Duration = Duration::from_secs(45);
 pub async fn rehearse(
     data: &DataDir,
     program: &Program,
-    start_gateway: impl AsyncFnOnce(DataDir, Arc<Link>) -> anyhow::Result<()>,
+    start_gateway: impl AsyncFnOnce(DataDir, Arc<Upstream>) -> anyhow::Result<()>,
 ) -> anyhow::Result<Rehearsal> {
     let stage = Stage::set(data)?;
     let model = ScriptedModel::start().await?;
     let journal = Arc::<Journal>::default();
-    let link = Arc::new(Link::new(stage.data.join("dsh-cookie"), Some(journal.clone())));
-    start_gateway(stage.data.clone(), link.clone()).await?;
+    let upstream = Arc::new(Upstream::new(
+        stage.data.join("dsh-cookie"),
+        Some(journal.clone()),
+    ));
+    start_gateway(stage.data.clone(), upstream.clone()).await?;
     let caller = Caller {
         http: dsh::http_client(),
-        contact: stage.data.contact().context("the rehearsing gateway did not start")?,
+        contact: stage
+            .data
+            .contact()
+            .context("the rehearsing gateway did not start")?,
         project: stage.project.clone(),
         transcript: Default::default(),
     };
@@ -54,16 +60,25 @@ pub async fn rehearse(
         Ok(dsh) => dsh,
         Err(error) => return Ok(failed_to_start(release, &error)),
     };
-    let players = Players { caller: &caller, model: &model, link: &link, address: dsh.address() };
+    let players = Players {
+        caller: &caller,
+        model: &model,
+        upstream: &upstream,
+        address: dsh.address(),
+    };
     let mut results = Vec::new();
     let has_ended = tokio::select! {
         () = play_all(&players, &journal, &mut results) => false,
-        () = dsh.follow(&link) => true,
+        () = dsh.follow(&upstream) => true,
     };
     if has_ended {
         let detail = format!("{:#}", dsh.exit().await);
         let unplayed = Step::value_variants().get(results.len());
-        results.extend(unplayed.map(|&name| StepResult { name, ok: false, detail }));
+        results.extend(unplayed.map(|&name| StepResult {
+            name,
+            ok: false,
+            detail,
+        }));
     } else {
         dsh.stop().await;
     }
@@ -72,24 +87,40 @@ pub async fn rehearse(
 
 pub fn failed_to_start(release: Option<String>, error: &anyhow::Error) -> Rehearsal {
     let detail = format!("dsh does not boot: {error:#}");
-    report(release, vec![StepResult { name: Step::Start, ok: false, detail }])
+    report(
+        release,
+        vec![StepResult {
+            name: Step::Start,
+            ok: false,
+            detail,
+        }],
+    )
 }
 
 async fn play_all(players: &Players<'_>, journal: &Journal, results: &mut Vec<StepResult>) {
     for &name in Step::value_variants() {
         let too_slow = || format!("it did not finish in {} s", STEP_LIMIT.as_secs());
-        let played = timeout(STEP_LIMIT, players.play(name)).await.with_context(too_slow).flatten();
+        let played = timeout(STEP_LIMIT, players.play(name))
+            .await
+            .with_context(too_slow)
+            .flatten();
         let mut exchanges = Vec::new();
         players.caller.note(|transcript| {
             let Transcript { sent, received } = take(transcript);
-            exchanges.push(format!("to the gateway: {sent}\nfrom the gateway: {received}"));
+            exchanges.push(format!(
+                "to the gateway: {sent}\nfrom the gateway: {received}"
+            ));
         });
         exchanges.extend(journal.take());
         let (ok, detail) = match played {
             Ok(shown) => (true, shown.to_owned()),
             Err(error) => (false, format!("{error:#}\n{}", exchanges.join("\n"))),
         };
-        results.push(StepResult { name, ok, detail: without_paths(&detail, players.caller) });
+        results.push(StepResult {
+            name,
+            ok,
+            detail: without_paths(&detail, players.caller),
+        });
         if !ok && matches!(name, Step::Start | Step::Prompt) {
             return;
         }
@@ -98,15 +129,29 @@ async fn play_all(players: &Players<'_>, journal: &Journal, results: &mut Vec<St
 
 /// A report is for pasting into a bug report, and the data folder's path has the user's name.
 fn without_paths(detail: &str, caller: &Caller) -> String {
-    let stage = caller.project.parent().unwrap_or(&caller.project).to_string_lossy();
-    detail.replace(&stage.replace('\\', "\\\\"), "<scratch>").replace(&*stage, "<scratch>")
+    let stage = caller
+        .project
+        .parent()
+        .unwrap_or(&caller.project)
+        .to_string_lossy();
+    detail
+        .replace(&stage.replace('\\', "\\\\"), "<scratch>")
+        .replace(&*stage, "<scratch>")
 }
 
 /// Steps that were never reached count as failed.
 fn report(dsh_version: Option<String>, mut steps: Vec<StepResult>) -> Rehearsal {
     let last = steps.last().map_or(Step::Start, |step| step.name);
     for &name in Step::value_variants().iter().skip(steps.len()) {
-        steps.push(StepResult { name, ok: false, detail: format!("not tried, since `{last}` failed") });
+        steps.push(StepResult {
+            name,
+            ok: false,
+            detail: format!("not tried, since `{last}` failed"),
+        });
     }
-    Rehearsal { ok: steps.iter().all(|step| step.ok), dsh_version, steps }
+    Rehearsal {
+        ok: steps.iter().all(|step| step.ok),
+        dsh_version,
+        steps,
+    }
 }

@@ -36,20 +36,29 @@ impl Stage {
         lock.lock()?;
         let root = within.join("stage");
         if root.exists() {
-            fs::remove_dir_all(&root).with_context(|| format!("cannot remove {}", root.display()))?;
+            fs::remove_dir_all(&root)
+                .with_context(|| format!("cannot remove {}", root.display()))?;
         }
         for folder in ["gateway", "project", "user"] {
             platform::create_private_dir(&root.join(folder))?;
         }
         let data = DataDir::new(Some(root.join("gateway")))?;
-        Ok(Self { data, project: root.join("project"), root, _lock: lock })
+        Ok(Self {
+            data,
+            project: root.join("project"),
+            root,
+            _lock: lock,
+        })
     }
 
     pub async fn boot(&self, program: &Program, model_url: &str) -> anyhow::Result<RunningDsh> {
         let (home, user) = (self.root.join("home"), self.root.join("user"));
-        let withheld = std::env::vars_os().map(|(name, _)| name).filter(is_withheld);
+        let withheld = std::env::vars_os()
+            .map(|(name, _)| name)
+            .filter(is_withheld);
         let mut environment: Vec<_> = withheld.map(|name| (name, None)).collect();
-        let mut set = |name: &str, value: &Path| environment.push((name.into(), Some(value.into())));
+        let mut set =
+            |name: &str, value: &Path| environment.push((name.into(), Some(value.into())));
         for (name, value) in [
             ("DEEPSEEK_API_KEY", "sk-rehearsal"),
             ("DEEPSEEK_BASE_URL", model_url),
@@ -66,15 +75,27 @@ impl Stage {
         set("DSH_HOME", &home);
         let scratch_user = [("HOME", user.as_path()), ("USERPROFILE", user.as_path())];
         if program.runs_with(&home, &scratch_user).await {
-            scratch_user.into_iter().for_each(|(name, value)| set(name, value));
+            scratch_user
+                .into_iter()
+                .for_each(|(name, value)| set(name, value));
         }
-        Launch { program, data: &self.data, home: &home, port: free_port(None)?, environment }.boot().await
+        Launch {
+            program,
+            data: &self.data,
+            home: &home,
+            port: free_port(None)?,
+            environment,
+        }
+        .boot()
+        .await
     }
 }
 
 fn is_withheld(name: &OsString) -> bool {
     let name = name.to_string_lossy().to_uppercase();
-    WITHHELD_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+    WITHHELD_PREFIXES
+        .iter()
+        .any(|prefix| name.starts_with(prefix))
         || WITHHELD_WORDS.iter().any(|word| name.contains(word))
 }
 

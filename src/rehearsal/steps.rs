@@ -11,20 +11,20 @@ use super::{
     model::{Line, ScriptedModel},
 };
 use crate::{
-    dsh::{Address, Call, Link, Session, ToolUse},
-    records::{Health, Op, State, Step, StopReason, Usage, UsageReport},
+    dsh::{Address, Call, Session, ToolUse, Upstream},
+    model::{Health, Op, State, Step, StopReason, Usage, UsageReport},
     tariff::Tokens,
     text,
 };
 
 const ANSWER: &str = "排练完成 ✓";
 /// dsh hangs up on the model within milliseconds of a cancel.
-const CANCEL_PATIENCE: Duration = Duration::from_secs(8);
+const CANCEL_TIMEOUT: Duration = Duration::from_secs(8);
 
 pub struct Players<'a> {
     pub caller: &'a Caller,
     pub model: &'a ScriptedModel,
-    pub link: &'a Arc<Link>,
+    pub upstream: &'a Arc<Upstream>,
     pub address: Address,
 }
 
@@ -32,18 +32,34 @@ impl Players<'_> {
     /// Returns what was shown to hold.
     pub async fn play(&self, step: Step) -> anyhow::Result<&'static str> {
         match step {
-            Step::Start => self.start().await.map(|()| "dsh boots, and has every call that is needed"),
-            Step::Page => self.page().await.map(|()| "the page is served and rewritten"),
+            Step::Start => self
+                .start()
+                .await
+                .map(|()| "dsh boots, and has every call that is needed"),
+            Step::Page => self
+                .page()
+                .await
+                .map(|()| "the page is served and rewritten"),
             Step::Prompt => self.prompt().await.map(|()| "a prompt is answered"),
             Step::Tool => self.tool().await.map(|()| "a tool runs"),
-            Step::Approval => {
-                self.approval().await.map(|()| "an approval shows its arguments, and is allowed and rejected")
-            }
+            Step::Approval => self
+                .approval()
+                .await
+                .map(|()| "an approval shows its arguments, and is allowed and rejected"),
             Step::Question => self.question().await.map(|()| "a question is answered"),
-            Step::Subagent => self.subagent().await.map(|()| "a subagent's usage goes to its op"),
+            Step::Subagent => self
+                .subagent()
+                .await
+                .map(|()| "a subagent's usage goes to its op"),
             Step::Cancel => self.cancel().await.map(|()| "cancelling stops the work"),
-            Step::History => self.history().await.map(|()| "history makes up for a lost connection"),
-            Step::Ledger => self.ledger().await.map(|()| "the ledger equals the model's bill"),
+            Step::History => self
+                .history()
+                .await
+                .map(|()| "history makes up for a lost connection"),
+            Step::Ledger => self
+                .ledger()
+                .await
+                .map(|()| "the ledger equals the model's bill"),
         }
     }
 
@@ -57,9 +73,10 @@ impl Players<'_> {
     }
 
     async fn start(&self) -> anyhow::Result<()> {
-        self.link.point_at(Some(self.address.clone()));
+        self.upstream.point_at(Some(self.address.clone()));
         Caller::poll(async || {
-            let health: Health = serde_json::from_str(&self.caller.fetch("/webui/health", None).await?)?;
+            let health: Health =
+                serde_json::from_str(&self.caller.fetch("/webui/health", None).await?)?;
             match (health.ok, health.state) {
                 (true, _) => Ok(true),
                 (_, State::Starting | State::Unreachable) => Ok(false),
@@ -71,12 +88,23 @@ impl Players<'_> {
 
     async fn page(&self) -> anyhow::Result<()> {
         let page = self.caller.fetch("/webui", None).await?;
-        ensure!(page.contains("<script data-hana-origin="), "the page came without the gateway's script");
-        let mut sources = page.split(" src=\"").skip(1).filter_map(|rest| rest.split('"').next());
-        let script = sources.find(|source| source.ends_with(".js")).context("the page names no script of dsh's")?;
+        ensure!(
+            page.contains("<script data-hana-origin="),
+            "the page came without the gateway's script"
+        );
+        let mut sources = page
+            .split(" src=\"")
+            .skip(1)
+            .filter_map(|rest| rest.split('"').next());
+        let script = sources
+            .find(|source| source.ends_with(".js"))
+            .context("the page names no script of dsh's")?;
         let path = format!("/{}", script.trim_start_matches(['.', '/']));
         let script = self.caller.fetch(&path, None).await?;
-        ensure!(!script.trim_start().starts_with('<'), "{path} is not a script");
+        ensure!(
+            !script.trim_start().starts_with('<'),
+            "{path} is not a script"
+        );
         Ok(())
     }
 
@@ -89,24 +117,44 @@ impl Players<'_> {
         let write = Line::Call(ToolUse::write_file("written.txt", ANSWER));
         let op = self.run("tool", vec![write, Line::Say(ANSWER)]).await?;
         let op = self.caller.until_done(&op).await?;
-        let written = std::fs::read_to_string(self.caller.project.join("written.txt")).unwrap_or_default();
-        ensure!(written.trim() == ANSWER, "the file was not written; dsh told the model {}", self.heard("tool"));
+        let written =
+            std::fs::read_to_string(self.caller.project.join("written.txt")).unwrap_or_default();
+        ensure!(
+            written.trim() == ANSWER,
+            "the file was not written; dsh told the model {}",
+            self.heard("tool")
+        );
         let is_recorded = matches!(&op.tool_calls[..], [call] if call.failed == Some(false));
-        ensure!(is_recorded, "the op does not show the one call and its result");
+        ensure!(
+            is_recorded,
+            "the op does not show the one call and its result"
+        );
         Ok(())
     }
 
     async fn approval(&self) -> anyhow::Result<()> {
         let outcomes = ["allowed-once", "rejected"];
-        let calls = outcomes.map(|outcome| ToolUse::unconfined_command(&format!("echo ran > {outcome}.txt")));
-        let lines = calls.iter().cloned().map(Line::Call).chain([Line::Say(ANSWER)]);
+        let calls = outcomes
+            .map(|outcome| ToolUse::unconfined_command(&format!("echo ran > {outcome}.txt")));
+        let lines = calls
+            .iter()
+            .cloned()
+            .map(Line::Call)
+            .chain([Line::Say(ANSWER)]);
         let op = self.run("approval", lines.collect()).await?;
         for (outcome, call) in outcomes.iter().zip(&calls) {
             let approval = self.caller.until_asked(&op).await?;
             let mut real = call.arguments.as_object().into_iter().flatten();
             let is_whole = real.all(|(name, value)| approval.args.get(name) == Some(value));
-            ensure!(is_whole, "the approval shows {} in place of {}", approval.args, call.arguments);
-            self.caller.decide(&approval, json!({"outcome": outcome})).await?;
+            ensure!(
+                is_whole,
+                "the approval shows {} in place of {}",
+                approval.args,
+                call.arguments
+            );
+            self.caller
+                .decide(&approval, json!({"outcome": outcome}))
+                .await?;
         }
         self.caller.until_done(&op).await?;
         let [allowed_ran, rejected_ran] =
@@ -124,17 +172,29 @@ impl Players<'_> {
         let answers = json!({"answers": [{"id": "colour", "selected": [chosen]}]});
         self.caller.decide(&question, answers).await?;
         self.caller.until_done(&op).await?;
-        let has_heard = self.model.look("question", |scene| scene.heard.contains(chosen));
-        ensure!(has_heard, "the answer was `{chosen}`, but dsh told the model {}", self.heard("question"));
+        let has_heard = self
+            .model
+            .look("question", |scene| scene.heard.contains(chosen));
+        ensure!(
+            has_heard,
+            "the answer was `{chosen}`, but dsh told the model {}",
+            self.heard("question")
+        );
         Ok(())
     }
 
     async fn subagent(&self) -> anyhow::Result<()> {
         let delegate = ToolUse::subagent(&self.model.script("child", vec![Line::Say("Helped.")]));
-        let op = self.run("parent", vec![Line::Call(delegate), Line::Say(ANSWER)]).await?;
+        let op = self
+            .run("parent", vec![Line::Call(delegate), Line::Say(ANSWER)])
+            .await?;
         let op = self.caller.until_done(&op).await?;
         let bill = self.model.look("child", |scene| scene.bill.clone());
-        ensure!(!bill.is_empty(), "no subagent ran; dsh told the model {}", self.heard("parent"));
+        ensure!(
+            !bill.is_empty(),
+            "no subagent ran; dsh told the model {}",
+            self.heard("parent")
+        );
         agrees("the op's subagents", &op.subagent_usage, &bill)
     }
 
@@ -142,20 +202,32 @@ impl Players<'_> {
         let mut scenes = vec!["endless"];
         let mut lines = vec![Line::Hold("…")];
         // Without that call only subagents cannot be stopped, which health says by itself.
-        if self.link.client().is_some_and(|client| !client.missing_calls().contains(&Call::Interrupt)) {
+        if self
+            .upstream
+            .client()
+            .is_some_and(|client| !client.missing_calls().contains(&Call::Interrupt))
+        {
             let child = self.model.script("endless child", lines.clone());
             lines.insert(0, Line::Call(ToolUse::subagent(&child)));
             scenes.push("endless child");
         }
         let op = self.run("endless", lines).await?;
-        self.model.until("endless", |scene| scene.open_replies > 0 && scene.bill.len() + 1 == scenes.len()).await;
+        self.model
+            .until("endless", |scene| {
+                scene.open_replies > 0 && scene.bill.len() + 1 == scenes.len()
+            })
+            .await;
         // A subagent that never starts is the fault of the step before.
-        let child_starts = self.model.until("endless child", |scene| scene.open_replies > 0);
+        let child_starts = self
+            .model
+            .until("endless child", |scene| scene.open_replies > 0);
         if scenes.len() > 1 && self.model.look("child", |scene| !scene.bill.is_empty()) {
             child_starts.await;
         }
-        let stopped = timeout(CANCEL_PATIENCE, self.stop(&op, &scenes)).await;
-        let stopped = stopped.context("dsh goes on working after the cancel").flatten();
+        let stopped = timeout(CANCEL_TIMEOUT, self.stop(&op, &scenes)).await;
+        let stopped = stopped
+            .context("dsh goes on working after the cancel")
+            .flatten();
         if stopped.is_err() {
             // The later steps need a dsh that is at rest.
             scenes.iter().for_each(|scene| self.model.release(scene));
@@ -165,11 +237,18 @@ impl Players<'_> {
     }
 
     async fn stop(&self, op: &Op, scenes: &[&str]) -> anyhow::Result<()> {
-        self.caller.api::<Op>(&format!("ops/{}/cancel", op.op_id), Some(json!({}))).await?;
+        self.caller
+            .api::<Op>(&format!("ops/{}/cancel", op.op_id), Some(json!({})))
+            .await?;
         let op = self.caller.until_ended(op).await?;
-        ensure!(op.stop_reason == Some(StopReason::Aborted), "the op did not end as cancelled");
+        ensure!(
+            op.stop_reason == Some(StopReason::Aborted),
+            "the op did not end as cancelled"
+        );
         for scene in scenes {
-            self.model.until(scene, |scene| scene.open_replies == 0).await;
+            self.model
+                .until(scene, |scene| scene.open_replies == 0)
+                .await;
         }
         Ok(())
     }
@@ -177,18 +256,34 @@ impl Players<'_> {
     /// The turn ends while the gateway is not connected, so only history can tell of it.
     async fn history(&self) -> anyhow::Result<()> {
         let op = self.run("unseen", vec![Line::Hold(ANSWER)]).await?;
-        self.model.until("unseen", |scene| scene.open_replies > 0).await;
-        let client = self.link.client().context("the connection to dsh was lost")?;
-        self.link.point_at(None);
+        self.model
+            .until("unseen", |scene| scene.open_replies > 0)
+            .await;
+        let client = self
+            .upstream
+            .client()
+            .context("the connection to dsh was lost")?;
+        self.upstream.point_at(None);
         self.model.release("unseen");
-        let is_at_work = |session: &Session| session.running && op.session_id.as_ref() == Some(&session.id);
-        let is_idle = async || Ok(client.sessions().await?.iter().all(|session| !is_at_work(session)));
+        let is_at_work =
+            |session: &Session| session.running && op.session_id.as_ref() == Some(&session.id);
+        let is_idle = async || {
+            Ok(client
+                .sessions()
+                .await?
+                .iter()
+                .all(|session| !is_at_work(session)))
+        };
         let idle = Caller::poll(is_idle).await;
-        self.link.point_at(Some(self.address.clone()));
+        self.upstream.point_at(Some(self.address.clone()));
         idle?;
         let op = self.caller.until_done(&op).await?;
         has_answer(&op)?;
-        ensure!(op.usage.requests == 1, "the op's one request is counted {} times", op.usage.requests);
+        ensure!(
+            op.usage.requests == 1,
+            "the op's one request is counted {} times",
+            op.usage.requests
+        );
         Ok(())
     }
 
@@ -200,14 +295,27 @@ impl Players<'_> {
 
 fn has_answer(op: &Op) -> anyhow::Result<()> {
     let answer = op.summary.as_ref().map_or("", |summary| &summary.text);
-    ensure!(answer == ANSWER, "the model said `{ANSWER}`, but the op has `{answer}`");
+    ensure!(
+        answer == ANSWER,
+        "the model said `{ANSWER}`, but the op has `{answer}`"
+    );
     Ok(())
 }
 
 fn agrees(who: &str, counted: &Usage, bill: &[Tokens]) -> anyhow::Result<()> {
     let sum = |count: fn(&Tokens) -> i64| bill.iter().map(count).sum::<i64>();
-    let billed = [sum(|_| 1), sum(|tokens| tokens.input), sum(|tokens| tokens.cache_read), sum(|tokens| tokens.output)];
-    let counted = [counted.requests, counted.input_tokens, counted.cache_read_tokens, counted.output_tokens];
+    let billed = [
+        sum(|_| 1),
+        sum(|tokens| tokens.input),
+        sum(|tokens| tokens.cache_read),
+        sum(|tokens| tokens.output),
+    ];
+    let counted = [
+        counted.requests,
+        counted.input_tokens,
+        counted.cache_read_tokens,
+        counted.output_tokens,
+    ];
     ensure!(
         counted == billed,
         "requests, cache misses, cache hits and output are {billed:?} on the bill, but {counted:?} in {who}"

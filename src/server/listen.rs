@@ -29,7 +29,7 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tracing::Instrument;
 
 use super::route::Gateway;
-use crate::{api, config::Timeouts, gate::Peer, proxy::Patience};
+use crate::{api, config::Timeouts, gate::Peer, proxy::IdleTimer};
 
 /// The most that a request's line and headers may take, and the most that is buffered for a connection.
 const MAX_HEAD: usize = 128 * 1024;
@@ -49,8 +49,14 @@ impl Listener {
                 Ok((tcp, from)) => {
                     // It fails only on a connection that is already gone.
                     let _ = tcp.set_nodelay(true);
-                    let stream = Impatient { tcp, writes: Patience::new(self.timeouts.idle.0) };
-                    let peer = Peer { address: from.ip().to_canonical(), tls: tls.is_some() };
+                    let stream = WriteTimeout {
+                        tcp,
+                        writes: IdleTimer::new(self.timeouts.idle.0),
+                    };
+                    let peer = Peer {
+                        address: from.ip().to_canonical(),
+                        tls: tls.is_some(),
+                    };
                     match tls.clone() {
                         Some(tls) => self.tasks.spawn(self.clone().serve_tls(tls, stream, peer)),
                         None => self.tasks.spawn(self.clone().serve_http1(stream, peer)),
@@ -65,9 +71,11 @@ impl Listener {
         }
     }
 
-    async fn serve_tls(self, tls: TlsAcceptor, stream: Impatient, peer: Peer) {
+    async fn serve_tls(self, tls: TlsAcceptor, stream: WriteTimeout, peer: Peer) {
         let handshake = tokio::time::timeout(self.timeouts.header.0, tls.accept(stream));
-        let Some(Ok(Ok(stream))) = self.stop.run_until_cancelled(handshake).await else { return };
+        let Some(Ok(Ok(stream))) = self.stop.run_until_cancelled(handshake).await else {
+            return;
+        };
         match stream.get_ref().1.alpn_protocol() {
             Some(b"h2") => self.serve_http2(stream, peer).await,
             _ => self.serve_http1(stream, peer).await,
@@ -75,7 +83,11 @@ impl Listener {
     }
 
     /// Browsers open their WebSockets on separate HTTP/1.1 connections, since extended CONNECT is not offered.
-    async fn serve_http2(self, stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static, peer: Peer) {
+    async fn serve_http2(
+        self,
+        stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+        peer: Peer,
+    ) {
         let requests = AtomicU64::new(0);
         let service = service_fn(|request| {
             requests.fetch_add(1, Ordering::Relaxed);
@@ -88,7 +100,8 @@ impl Listener {
             .keep_alive_interval(self.timeouts.ping.0)
             .keep_alive_timeout(self.timeouts.idle.0);
         builder.max_header_list_size(MAX_HEAD as u32);
-        let mut connection = std::pin::pin!(builder.serve_connection(TokioIo::new(stream), service));
+        let mut connection =
+            std::pin::pin!(builder.serve_connection(TokioIo::new(stream), service));
         // HTTP/2 has no timeout of its own for a connection on which nothing is asked.
         let fell_idle = async {
             loop {
@@ -115,14 +128,25 @@ impl Listener {
         }
     }
 
-    async fn serve_http1(self, stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static, peer: Peer) {
+    async fn serve_http1(
+        self,
+        stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+        peer: Peer,
+    ) {
         let service = service_fn(|request| respond(&self.gateway, request, peer));
         let mut builder = http1::Builder::new();
         // Without a timer, hyper's header timeout silently does nothing.
-        builder.timer(TokioTimer::new()).header_read_timeout(self.timeouts.header.0).max_buf_size(MAX_HEAD);
+        builder
+            .timer(TokioTimer::new())
+            .header_read_timeout(self.timeouts.header.0)
+            .max_buf_size(MAX_HEAD);
         // Copying a reply into one buffer costs less than a vectored write does in the kernel.
         builder.writev(false);
-        let mut connection = std::pin::pin!(builder.serve_connection(TokioIo::new(stream), service).with_upgrades());
+        let mut connection = std::pin::pin!(
+            builder
+                .serve_connection(TokioIo::new(stream), service)
+                .with_upgrades()
+        );
         let served = match self.stop.run_until_cancelled(&mut connection).await {
             Some(served) => served,
             None => {
@@ -136,7 +160,11 @@ impl Listener {
     }
 }
 
-async fn respond(gateway: &Gateway, request: Request<Incoming>, peer: Peer) -> Result<Response, Infallible> {
+async fn respond(
+    gateway: &Gateway,
+    request: Request<Incoming>,
+    peer: Peer,
+) -> Result<Response, Infallible> {
     // The query is left out, and so is the path of a notice's link: they can hold a credential.
     let path = request.uri().path();
     let span = tracing::debug_span!("request", method = %request.method(), path = if api::is_open(path) { "(open route)" } else { path });
@@ -144,19 +172,27 @@ async fn respond(gateway: &Gateway, request: Request<Incoming>, peer: Peer) -> R
 }
 
 /// A connection that fails when the client stops reading.
-struct Impatient {
+struct WriteTimeout {
     tcp: TcpStream,
-    writes: Patience,
+    writes: IdleTimer,
 }
 
-impl AsyncRead for Impatient {
-    fn poll_read(mut self: Pin<&mut Self>, cx: &mut Context, buffer: &mut ReadBuf) -> Poll<io::Result<()>> {
+impl AsyncRead for WriteTimeout {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context,
+        buffer: &mut ReadBuf,
+    ) -> Poll<io::Result<()>> {
         Pin::new(&mut self.tcp).poll_read(cx, buffer)
     }
 }
 
-impl AsyncWrite for Impatient {
-    fn poll_write(mut self: Pin<&mut Self>, cx: &mut Context, bytes: &[u8]) -> Poll<io::Result<usize>> {
+impl AsyncWrite for WriteTimeout {
+    fn poll_write(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context,
+        bytes: &[u8],
+    ) -> Poll<io::Result<usize>> {
         let written = Pin::new(&mut self.tcp).poll_write(cx, bytes);
         self.writes.watch(cx, written).map(Result::flatten)
     }

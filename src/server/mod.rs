@@ -18,13 +18,13 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use self::{listen::Listener, route::Gateway};
 use crate::{
     api::{self, App},
-    compatibility::Judge,
+    compatibility::CompatibilityGate,
     config::{Contact, DataDir, Settings},
-    dsh::{Address, Link},
+    dsh::{Address, Upstream},
     gate::{Devices, Gate},
     ledger::Ledger,
     metrics::Metrics,
-    notify::{Links, Target, link::LinkSigner},
+    notify::{NoticeUrls, Target, approval_url::ApprovalUrlSigner},
     observer::Observer,
     ops::{Decider, Dispatcher, Intake},
     proxy::Proxy,
@@ -43,28 +43,53 @@ const OUTPUT_BACKLOG: usize = 1024;
 
 /// Serves until `stop`. Requests run on the calling runtime, and all else on `background`, so that reading a
 /// large history never delays a browser.
-pub async fn run(data: DataDir, settings: Settings, stop: CancellationToken, background: Handle) -> anyhow::Result<()> {
+pub async fn run(
+    data: DataDir,
+    settings: Settings,
+    stop: CancellationToken,
+    background: Handle,
+) -> anyhow::Result<()> {
     let _lock = data.lock()?;
     let socket = bind(settings.listen().0, "--listen").await?;
     let remote = match settings.tls_listen {
         Some(address) => {
             let socket = bind(address.0, "--tls-listen").await?;
-            Some((Tls::new(Source::of(&settings, &data), socket.local_addr()?)?, socket))
+            Some((
+                Tls::new(Source::of(&settings, &data), socket.local_addr()?)?,
+                socket,
+            ))
         }
         None => None,
     };
     let targets = Target::all(&settings, &data)?;
     let tls = remote.as_ref().map(|(tls, _)| tls.clone());
-    let link = Arc::new(Link::new(data.join("dsh-cookie"), None));
-    let app = Arc::new(assemble(data, settings, link, socket.local_addr()?, tls, &targets, stop.clone()).await?);
+    let upstream = Arc::new(Upstream::new(data.join("dsh-cookie"), None));
+    let app = Arc::new(
+        assemble(
+            data,
+            settings,
+            upstream,
+            socket.local_addr()?,
+            tls,
+            &targets,
+            stop.clone(),
+        )
+        .await?,
+    );
     let stop_dsh = CancellationToken::new();
     let supervisor = match &app.settings.upstream {
         Some(upstream) => {
-            app.link.point_at(Some(Address::from_url(&upstream.0.0)));
+            app.upstream
+                .point_at(Some(Address::from_url(&upstream.0.0)));
             None
         }
         None => {
-            let supervisor = Supervisor::new(&app.data, &app.settings, app.link.clone(), app.status.clone())?;
+            let supervisor = Supervisor::new(
+                &app.data,
+                &app.settings,
+                app.upstream.clone(),
+                app.status.clone(),
+            )?;
             Some(background.spawn(supervisor.run(stop_dsh.clone())))
         }
     };
@@ -78,7 +103,11 @@ pub async fn run(data: DataDir, settings: Settings, stop: CancellationToken, bac
     }
     tokio::spawn(listener.accept(socket, None));
     // Nobody may be reading, as under a service manager.
-    let _ = writeln!(std::io::stdout(), "dsh-gateway: {}", api::login_link(&app, &app.local_url).url);
+    let _ = writeln!(
+        std::io::stdout(),
+        "dsh-gateway: {}",
+        api::login_link(&app, &app.local_url).url
+    );
 
     stop.cancelled().await;
     tracing::info!("stopping");
@@ -96,13 +125,27 @@ pub async fn run(data: DataDir, settings: Settings, stop: CancellationToken, bac
 }
 
 /// A gateway with default settings and no dsh of its own, which lasts as long as the runtime.
-pub async fn start_for_rehearsal(data: DataDir, link: Arc<Link>) -> anyhow::Result<()> {
+pub async fn start_for_rehearsal(data: DataDir, upstream: Arc<Upstream>) -> anyhow::Result<()> {
     let socket = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
     let address = socket.local_addr()?;
-    // An `upstream` makes it take whichever dsh the link is pointed at as it comes, untried.
-    let upstream = local_url(address).parse().map_err(anyhow::Error::msg)?;
-    let settings = Settings { upstream: Some(upstream), ..Settings::default() };
-    let app = Arc::new(assemble(data, settings, link, address, None, &[], CancellationToken::new()).await?);
+    // An `upstream` makes it take whichever dsh it is pointed at as it comes, untried.
+    let unused_url = local_url(address).parse().map_err(anyhow::Error::msg)?;
+    let settings = Settings {
+        upstream: Some(unused_url),
+        ..Settings::default()
+    };
+    let app = Arc::new(
+        assemble(
+            data,
+            settings,
+            upstream,
+            address,
+            None,
+            &[],
+            CancellationToken::new(),
+        )
+        .await?,
+    );
     start_background_work(&app, Vec::new(), &Handle::current());
     tokio::spawn(listener_for(&app).accept(socket, None));
     Ok(())
@@ -110,39 +153,69 @@ pub async fn start_for_rehearsal(data: DataDir, link: Arc<Link>) -> anyhow::Resu
 
 fn listener_for(app: &Arc<App>) -> Listener {
     let (tasks, timeouts) = (app.connections.clone(), app.settings.timeouts);
-    let proxy = Proxy::new(app.link.clone(), app.status.clone(), timeouts, tasks.clone());
-    Listener { gateway: Arc::new(Gateway::new(app.clone(), proxy)), timeouts, tasks, stop: app.stop.clone() }
+    let proxy = Proxy::new(
+        app.upstream.clone(),
+        app.status.clone(),
+        timeouts,
+        tasks.clone(),
+    );
+    Listener {
+        gateway: Arc::new(Gateway::new(app.clone(), proxy)),
+        timeouts,
+        tasks,
+        stop: app.stop.clone(),
+    }
 }
 
 async fn assemble(
     data: DataDir,
     settings: Settings,
-    link: Arc<Link>,
+    upstream: Arc<Upstream>,
     address: SocketAddr,
     tls: Option<Arc<Tls>>,
     targets: &[Arc<Target>],
     stop: CancellationToken,
 ) -> anyhow::Result<App> {
     // Before the ledger, which can be slow to open: clients take a locked folder to mean that this file is current.
-    let token =
-        data.contact().map(|contact| contact.token).filter(|token| token.len() >= 32).unwrap_or_else(secret::random);
-    data.write_contact(&Contact { url: local_url(address), token: token.clone(), pid: std::process::id() })?;
+    let token = data
+        .contact()
+        .map(|contact| contact.token)
+        .filter(|token| token.len() >= 32)
+        .unwrap_or_else(secret::random);
+    data.write_contact(&Contact {
+        url: local_url(address),
+        token: token.clone(),
+        pid: std::process::id(),
+    })?;
 
     let tariffs = Tariffs::new(&settings.price, &settings.holidays, &settings.workdays);
-    let ledger =
-        Ledger::open(&data.ledger(), tariffs, targets.iter().map(|target| target.subscription()).collect()).await?;
+    let ledger = Ledger::open(
+        &data.ledger(),
+        tariffs,
+        targets.iter().map(|target| target.subscription()).collect(),
+    )
+    .await?;
     let status = Status::default();
-    let judge = Judge { data: data.clone(), status: status.clone(), rehearses: settings.upstream.is_none() };
+    let compatibility = CompatibilityGate {
+        data: data.clone(),
+        status: status.clone(),
+        rehearses: settings.upstream.is_none(),
+    };
     let devices = Devices::load(ledger.clone(), stop.clone()).await;
     Ok(App {
-        signer: LinkSigner { key: token.clone() },
+        signer: ApprovalUrlSigner { key: token.clone() },
         gate: Gate::new(&data, &settings, token, devices, stop.clone()),
-        decider: Arc::new(Decider::new(link.clone(), ledger.clone(), status.clone(), judge.clone())),
-        intake: Arc::new(Intake::new(
-            link.clone(),
+        decider: Arc::new(Decider::new(
+            upstream.clone(),
             ledger.clone(),
             status.clone(),
-            judge.clone(),
+            compatibility.clone(),
+        )),
+        intake: Arc::new(Intake::new(
+            upstream.clone(),
+            ledger.clone(),
+            status.clone(),
+            compatibility.clone(),
             settings.daily_budget.is_some(),
         )),
         output: broadcast::Sender::new(OUTPUT_BACKLOG),
@@ -154,19 +227,27 @@ async fn assemble(
         settings,
         tls,
         ledger,
-        link,
+        upstream,
         status,
-        judge,
+        compatibility,
         stop,
     })
 }
 
 fn start_background_work(app: &Arc<App>, targets: Vec<Arc<Target>>, background: &Handle) {
-    let App { link, ledger, status, output, decider, settings, .. } = &**app;
+    let App {
+        upstream,
+        ledger,
+        status,
+        output,
+        decider,
+        settings,
+        ..
+    } = &**app;
     let attached = settings.upstream.is_some();
     background.spawn(
         Observer {
-            link: link.clone(),
+            upstream: upstream.clone(),
             ledger: ledger.clone(),
             status: status.clone(),
             output: output.clone(),
@@ -177,17 +258,17 @@ fn start_background_work(app: &Arc<App>, targets: Vec<Arc<Target>>, background: 
     let daily_budget = settings.daily_budget;
     background.spawn(
         Dispatcher {
-            link: link.clone(),
+            upstream: upstream.clone(),
             ledger: ledger.clone(),
             status: status.clone(),
-            judge: app.judge.clone(),
+            compatibility: app.compatibility.clone(),
             decider: decider.clone(),
             daily_budget,
         }
         .run(),
     );
     let reached = app.clone();
-    let links = Links {
+    let links = NoticeUrls {
         signer: app.signer.clone(),
         base: Arc::new(move || reached.remote_url().unwrap_or(reached.local_url.clone())),
     };

@@ -10,7 +10,11 @@ const LOOK_EVERY: Duration = Duration::from_secs(2);
 pub fn adopt_certificate(app: &App, tls: &Tls) {
     let certificate = tls.certificate();
     app.gate.origins.certify(certificate.names.clone());
-    tracing::info!("serving other machines at {}; the certificate's SHA-256 is {}", tls.url(), certificate.fingerprint);
+    tracing::info!(
+        "serving other machines at {}; the certificate's SHA-256 is {}",
+        tls.url(),
+        certificate.fingerprint
+    );
 }
 
 pub async fn follow_certificate(app: Arc<App>, tls: Arc<Tls>) {
@@ -18,7 +22,10 @@ pub async fn follow_certificate(app: Arc<App>, tls: Arc<Tls>) {
     loop {
         tokio::time::sleep(LOOK_EVERY).await;
         let refreshing = tls.clone();
-        match tokio::task::spawn_blocking(move || refreshing.refresh()).await.unwrap_or(Ok(false)) {
+        match tokio::task::spawn_blocking(move || refreshing.refresh())
+            .await
+            .unwrap_or(Ok(false))
+        {
             Ok(true) => adopt_certificate(&app, &tls),
             Ok(false) => last_error.clear(),
             Err(error) if error.to_string() == last_error => {}

@@ -14,7 +14,8 @@ use tower::ServiceExt;
 use crate::{
     api::{self, App},
     dsh::{SearchCall, web},
-    gate::{Errand, Guest, Identity, Peer, Visitor},
+    gate::{Guest, GuestAction, Identity, Peer, Visitor},
+    model::ErrorCode,
     pages,
     problem::Problem,
     proxy::{self, Admitted, Coding, Proxy, embedding},
@@ -29,31 +30,50 @@ pub struct Gateway {
 
 impl Gateway {
     pub fn new(app: Arc<App>, proxy: Proxy) -> Self {
-        Self { api: api::routes(app.clone()), open_api: api::open_routes(app.clone()), app, proxy }
+        Self {
+            api: api::routes(app.clone()),
+            open_api: api::open_routes(app.clone()),
+            app,
+            proxy,
+        }
     }
 
     pub async fn respond(&self, request: Request<Incoming>, peer: Peer) -> Response {
         let reader = pages::navigation(request.headers());
-        let coding = Coding::accepted_by(request.headers()).filter(|_| request.method() != Method::HEAD);
+        let coding =
+            Coding::accepted_by(request.headers()).filter(|_| request.method() != Method::HEAD);
         let (began, mut visitor) = (Instant::now(), None);
-        let mut response = self.route(request, peer, &mut visitor).await.unwrap_or_else(Problem::into_response);
+        let mut response = self
+            .route(request, peer, &mut visitor)
+            .await
+            .unwrap_or_else(Problem::into_response);
         if let Some(problem) = response.extensions().get::<Problem>() {
-            tracing::debug!(code = problem.code, "refused");
+            tracing::debug!(code = %problem.code, "refused");
             if let Some(language) = reader {
                 response = pages::problem(problem, language);
             }
         }
         // An event stream ends by itself, and a refusal is still told.
-        let is_device = visitor.as_ref().is_some_and(|visitor| visitor.identity.is_revocable());
-        if is_device && response.status().is_success() && !proxy::is_type(response.headers(), "text/event-stream") {
-            response = response.map(|body| Body::new(self.app.gate.revocable(body, visitor.as_ref())));
+        let is_device = visitor
+            .as_ref()
+            .is_some_and(|visitor| visitor.identity.is_revocable());
+        if is_device
+            && response.status().is_success()
+            && !proxy::is_type(response.headers(), "text/event-stream")
+        {
+            response =
+                response.map(|body| Body::new(self.app.gate.revocable(body, visitor.as_ref())));
         }
         let policy = match visitor.as_ref().map(|visitor| &visitor.identity) {
             Some(Identity::Guest(Guest::Preview)) => embedding::preview_policy(),
             identity => embedding::policy(identity.and_then(Identity::hana_origin)),
         };
-        response.headers_mut().append(header::CONTENT_SECURITY_POLICY, policy);
-        self.app.metrics.count_response(response.status().as_u16(), began.elapsed());
+        response
+            .headers_mut()
+            .append(header::CONTENT_SECURITY_POLICY, policy);
+        self.app
+            .metrics
+            .count_response(response.status().as_u16(), began.elapsed());
         tracing::debug!(status = response.status().as_u16(), "answered");
         match coding {
             Some(coding) => proxy::compressed(response, coding),
@@ -72,8 +92,8 @@ impl Gateway {
         let place = match self.app.gate.origins.admit(&head, peer) {
             Ok(place) => place,
             Err(refusal) => {
-                let errand = self.app.gate.admit_guest(&head, peer).ok_or(refusal)?;
-                return Box::pin(self.serve_guest(errand, head, body, admitted)).await;
+                let action = self.app.gate.admit_guest(&head, peer).ok_or(refusal)?;
+                return Box::pin(self.serve_guest(action, head, body, admitted)).await;
             }
         };
         if api::is_open(head.uri.path()) {
@@ -88,8 +108,8 @@ impl Gateway {
         let visitor = match self.app.gate.authenticate(&head, place).await {
             Ok(visitor) => admitted.insert(visitor),
             Err(refusal) => {
-                let errand = self.app.gate.admit_guest(&head, peer).ok_or(refusal)?;
-                return Box::pin(self.serve_guest(errand, head, body, admitted)).await;
+                let action = self.app.gate.admit_guest(&head, peer).ok_or(refusal)?;
+                return Box::pin(self.serve_guest(action, head, body, admitted)).await;
             }
         };
         let body = self.app.gate.revocable(body, Some(visitor));
@@ -98,41 +118,48 @@ impl Gateway {
         if matches!(path, "/webui" | "/webui/") {
             return Box::pin(self.webui(head, body, visitor)).await;
         }
-        let searches = SearchCall::is_at(path) && self.app.link.client().is_some();
-        if searches || path.starts_with("/gateway/") || matches!(path, "/gateway" | "/webui/health") {
+        let searches = SearchCall::is_at(path) && self.app.upstream.client().is_some();
+        if searches || path.starts_with("/gateway/") || matches!(path, "/gateway" | "/webui/health")
+        {
             head.extensions.insert(visitor.clone());
             return Ok(call(&self.api, head, body).await);
         }
         let begins_sign_in = path == web::SIGN_IN_START && head.method == Method::POST;
-        let response = self.proxy.forward(Request::from_parts(head, body), visitor).await?;
+        let response = self
+            .proxy
+            .forward(Request::from_parts(head, body), visitor)
+            .await?;
         if begins_sign_in && response.status().is_success() {
-            self.app.gate.sign_in.begin(visitor.welcome.clone());
+            self.app.gate.sign_in.begin(visitor.disconnect.clone());
         }
         Ok(response)
     }
 
     async fn serve_guest(
         &self,
-        errand: Errand,
+        action: GuestAction,
         mut head: Parts,
         body: Incoming,
         admitted: &mut Option<Visitor>,
     ) -> Result<Response, Problem> {
         let no_store = [(header::CACHE_CONTROL, "no-store")];
-        match errand {
-            Errand::SetCookie(cookie) => {
+        match action {
+            GuestAction::SetCookie(cookie) => {
                 let cookie = [(header::SET_COOKIE, cookie)];
                 Ok((StatusCode::NO_CONTENT, no_store, cookie).into_response())
             }
-            Errand::Redirect(address) => {
+            GuestAction::Redirect(address) => {
                 let redirect = Redirect::temporary(&address);
                 Ok((no_store, redirect).into_response())
             }
-            Errand::Forward(guest, target) => {
+            GuestAction::Forward(guest, target) => {
                 let guest = admitted.insert(guest);
                 head.uri = target;
                 let body = self.app.gate.revocable(body, Some(guest));
-                let response = self.proxy.forward(Request::from_parts(head, body), guest).await?;
+                let response = self
+                    .proxy
+                    .forward(Request::from_parts(head, body), guest)
+                    .await?;
                 if matches!(guest.identity, Identity::Guest(Guest::SignIn)) {
                     self.app.gate.sign_in.callback_answered(response.status());
                 }
@@ -141,31 +168,59 @@ impl Gateway {
         }
     }
 
-    async fn webui(&self, mut head: Parts, body: Admitted, visitor: &Visitor) -> Result<Response, Problem> {
-        let entry = matches!(visitor.identity, Identity::Surface).then(|| api::enter_frame(&self.app, &head.uri));
+    async fn webui(
+        &self,
+        mut head: Parts,
+        body: Admitted,
+        visitor: &Visitor,
+    ) -> Result<Response, Problem> {
+        let entry = matches!(visitor.identity, Identity::Surface)
+            .then(|| api::enter_frame(&self.app, &head.uri));
         let (cookie, clean_address) = entry.transpose()?.unzip();
         // dsh's page finds its files relative to its own address, which a trailing slash would move.
-        let without_slash = head.uri.path_and_query().filter(|it| it.path().ends_with('/'));
-        let elsewhere =
-            clean_address.flatten().or(without_slash.map(|it| it.as_str().replacen("/webui/", "/webui", 1)));
+        let without_slash = head
+            .uri
+            .path_and_query()
+            .filter(|it| it.path().ends_with('/'));
+        let elsewhere = clean_address
+            .flatten()
+            .or(without_slash.map(|it| it.as_str().replacen("/webui/", "/webui", 1)));
         let mut response = match elsewhere {
-            Some(address) => ([(header::CACHE_CONTROL, "no-store")], Redirect::to(&address)).into_response(),
+            Some(address) => (
+                [(header::CACHE_CONTROL, "no-store")],
+                Redirect::to(&address),
+            )
+                .into_response(),
             None => {
                 head.uri = Uri::from_static("/");
-                self.proxy.forward(Request::from_parts(head, body), visitor).await?
+                self.proxy
+                    .forward(Request::from_parts(head, body), visitor)
+                    .await?
             }
         };
-        response.headers_mut().extend(cookie.map(|cookie| (header::SET_COOKIE, cookie)));
+        response
+            .headers_mut()
+            .extend(cookie.map(|cookie| (header::SET_COOKIE, cookie)));
         Ok(response)
     }
 }
 
 async fn call(router: &Router, head: Parts, body: Admitted) -> Response {
-    let Ok(mut response) = Box::pin(router.clone().oneshot(Request::from_parts(head, Body::new(body)))).await;
+    let Ok(mut response) = Box::pin(
+        router
+            .clone()
+            .oneshot(Request::from_parts(head, Body::new(body))),
+    )
+    .await;
     let headers = response.headers_mut();
-    headers.entry(header::CACHE_CONTROL).or_insert(HeaderValue::from_static("no-store"));
+    headers
+        .entry(header::CACHE_CONTROL)
+        .or_insert(HeaderValue::from_static("no-store"));
     // An op's output is the model's text, and must never be taken for a page.
-    headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+    headers.insert(
+        header::X_CONTENT_TYPE_OPTIONS,
+        HeaderValue::from_static("nosniff"),
+    );
     response
 }
 
@@ -174,14 +229,23 @@ async fn call(router: &Router, head: Parts, body: Admitted) -> Response {
 fn check_framing(request: &Parts) -> Result<(), Problem> {
     let mut codings = request.headers.get_all(header::TRANSFER_ENCODING).iter();
     let plain = codings.next().is_none_or(|only| {
-        let sole_length = codings.next().is_none() && !request.headers.contains_key(header::CONTENT_LENGTH);
-        sole_length && only.as_bytes().eq_ignore_ascii_case(b"chunked") && request.version == Version::HTTP_11
+        let sole_length =
+            codings.next().is_none() && !request.headers.contains_key(header::CONTENT_LENGTH);
+        sole_length
+            && only.as_bytes().eq_ignore_ascii_case(b"chunked")
+            && request.version == Version::HTTP_11
     });
     if !plain {
-        return Err(Problem::bad_request("bad_framing", "a body is framed by Content-Length or by `chunked` alone"));
+        return Err(Problem::new(
+            ErrorCode::BadFraming,
+            "a body is framed by Content-Length or by `chunked` alone",
+        ));
     }
     if request.method == Method::CONNECT {
-        return Err(Problem::bad_request("bad_method", "the gateway opens no tunnels"));
+        return Err(Problem::new(
+            ErrorCode::BadMethod,
+            "the gateway opens no tunnels",
+        ));
     }
     Ok(())
 }

@@ -43,7 +43,10 @@ impl Backup {
             return Err(error);
         }
         remove_older_backups(&backups, &path)?;
-        let backup = Self { path, home: home.to_owned() };
+        let backup = Self {
+            path,
+            home: home.to_owned(),
+        };
         platform::write_private(&data.join(NOTE), serde_json::to_vec(&backup)?)?;
         Ok(backup)
     }
@@ -57,7 +60,8 @@ impl Backup {
         let backup: Self = serde_json::from_slice(&fs::read(&note)?)?;
         let upgrade_end = fs::metadata(&note)?.modified()? + UPGRADE_TIME;
         let was_restoring = backup.home.join(WORKSHOP).join("old").exists();
-        let is_in_use = !was_restoring && newest_change(&backup.home.join("sessions")) > Some(upgrade_end);
+        let is_in_use =
+            !was_restoring && newest_change(&backup.home.join("sessions")) > Some(upgrade_end);
         if is_in_use || !backup.path.is_dir() {
             remove_if_present(&backup.home.join(WORKSHOP))?;
             return backup.keep_upgrade(data).map(|()| None);
@@ -73,7 +77,11 @@ impl Backup {
         self.restore_with(data, |from, to| fs::rename(from, to))
     }
 
-    fn restore_with(&self, data: &DataDir, mut rename: impl FnMut(&Path, &Path) -> io::Result<()>) -> io::Result<()> {
+    fn restore_with(
+        &self,
+        data: &DataDir,
+        mut rename: impl FnMut(&Path, &Path) -> io::Result<()>,
+    ) -> io::Result<()> {
         let workshop = self.home.join(WORKSHOP);
         let (new, old) = (workshop.join("new"), workshop.join("old"));
         remove_if_present(&new)?;
@@ -84,7 +92,10 @@ impl Backup {
         remove_if_present(&old)?;
         fs::create_dir(&old)?;
         let restored = names_in(&new)?;
-        for name in names_in(&self.home)?.into_iter().filter(|name| name != WORKSHOP) {
+        for name in names_in(&self.home)?
+            .into_iter()
+            .filter(|name| name != WORKSHOP)
+        {
             rename(&self.home.join(&name), &old.join(&name))?;
             if restored.contains(&name) {
                 rename(&new.join(&name), &self.home.join(&name))?;
@@ -99,11 +110,17 @@ impl Backup {
 }
 
 fn names_in(folder: &Path) -> io::Result<Vec<std::ffi::OsString>> {
-    fs::read_dir(folder)?.map(|entry| Ok(entry?.file_name())).collect()
+    fs::read_dir(folder)?
+        .map(|entry| Ok(entry?.file_name()))
+        .collect()
 }
 
 fn remove_if_present(folder: &Path) -> io::Result<()> {
-    if folder.exists() { fs::remove_dir_all(folder) } else { Ok(()) }
+    if folder.exists() {
+        fs::remove_dir_all(folder)
+    } else {
+        Ok(())
+    }
 }
 
 /// `newest` is named, since the clock may have been set back.
@@ -122,7 +139,9 @@ fn remove_older_backups(backups: &Path, newest: &Path) -> io::Result<()> {
 
 fn newest_change(folder: &Path) -> Option<SystemTime> {
     let entries = walkdir::WalkDir::new(folder).into_iter().flatten();
-    entries.filter_map(|entry| entry.metadata().ok()?.modified().ok()).max()
+    entries
+        .filter_map(|entry| entry.metadata().ok()?.modified().ok())
+        .max()
 }
 
 fn copy_tree(from: &Path, to: &Path) -> io::Result<()> {
@@ -133,7 +152,9 @@ fn copy_tree(from: &Path, to: &Path) -> io::Result<()> {
         if entry.file_name() == WORKSHOP {
             continue;
         } else if to.starts_with(&source) {
-            return Err(io::Error::other("the gateway's data folder is inside dsh's home"));
+            return Err(io::Error::other(
+                "the gateway's data folder is inside dsh's home",
+            ));
         } else if kind.is_symlink() {
             platform::copy_link(&source, &copy)?;
         } else if kind.is_dir() {
@@ -161,8 +182,17 @@ mod tests {
         fn new() -> Self {
             let folder = tempfile::tempdir().unwrap();
             let data = DataDir::new(Some(folder.path().join("data"))).unwrap();
-            let scene = Self { data, home: folder.path().join("home"), _folder: folder };
-            for name in ["sessions/p/a", "sessions/p/b", "settings.yaml", ".credentials.yaml"] {
+            let scene = Self {
+                data,
+                home: folder.path().join("home"),
+                _folder: folder,
+            };
+            for name in [
+                "sessions/p/a",
+                "sessions/p/b",
+                "settings.yaml",
+                ".credentials.yaml",
+            ] {
                 scene.write(name, "before");
             }
             scene
@@ -183,7 +213,9 @@ mod tests {
         fn files(&self) -> BTreeMap<PathBuf, String> {
             let entries = walkdir::WalkDir::new(&self.home).into_iter().flatten();
             let files = entries.filter(|entry| entry.file_type().is_file());
-            files.map(|file| (file.path().into(), fs::read_to_string(file.path()).unwrap())).collect()
+            files
+                .map(|file| (file.path().into(), fs::read_to_string(file.path()).unwrap()))
+                .collect()
         }
     }
 
@@ -221,17 +253,29 @@ mod tests {
         let converted = scene.files();
         assert!(backup.restore(&scene.data).is_err());
         assert_eq!(scene.files(), converted);
-        assert!(Backup::of_unfinished_upgrade(&scene.data).unwrap().is_some());
+        assert!(
+            Backup::of_unfinished_upgrade(&scene.data)
+                .unwrap()
+                .is_some()
+        );
     }
 
     #[test]
     fn work_done_since_an_unfinished_upgrade_is_never_rolled_back() {
         let scene = Scene::new();
         Backup::take(&scene.data, &scene.home).unwrap();
-        let note = fs::File::options().write(true).open(scene.data.join(NOTE)).unwrap();
-        note.set_modified(SystemTime::now() - UPGRADE_TIME * 2).unwrap();
+        let note = fs::File::options()
+            .write(true)
+            .open(scene.data.join(NOTE))
+            .unwrap();
+        note.set_modified(SystemTime::now() - UPGRADE_TIME * 2)
+            .unwrap();
         scene.write("sessions/p/c", "the user's");
-        assert!(Backup::of_unfinished_upgrade(&scene.data).unwrap().is_none());
+        assert!(
+            Backup::of_unfinished_upgrade(&scene.data)
+                .unwrap()
+                .is_none()
+        );
     }
 
     #[test]

@@ -22,16 +22,19 @@ const MAX_LINE: u64 = 16 * 1024;
 const TAIL_LINES: usize = 20;
 
 /// Read once: after the binary is replaced on disk, Linux reports its path as deleted.
-static THIS_PROGRAM: LazyLock<Option<std::path::PathBuf>> = LazyLock::new(|| std::env::current_exe().ok());
+static THIS_PROGRAM: LazyLock<Option<std::path::PathBuf>> =
+    LazyLock::new(|| std::env::current_exe().ok());
 
 pub fn this_program() -> anyhow::Result<&'static Path> {
-    THIS_PROGRAM.as_deref().context("cannot find the gateway's own executable")
+    THIS_PROGRAM
+        .as_deref()
+        .context("cannot find the gateway's own executable")
 }
 
 /// Dropping it ends the program and all that it started.
 pub struct Child {
     keeper: tokio::process::Child,
-    leash: Option<ChildStdin>,
+    lifeline: Option<ChildStdin>,
     lines: mpsc::Receiver<String>,
     tail: VecDeque<String>,
 }
@@ -40,7 +43,12 @@ impl Child {
     /// Programs that share `lock` run one after another.
     pub fn spawn(program: &Command, lock: &Path) -> anyhow::Result<Self> {
         let mut keeper = Command::new(this_program()?);
-        keeper.arg("keep").arg(lock).arg("--").arg(program.get_program()).args(program.get_args());
+        keeper
+            .arg("keep")
+            .arg(lock)
+            .arg("--")
+            .arg(program.get_program())
+            .args(program.get_args());
         for (name, value) in program.get_envs() {
             match value {
                 Some(value) => keeper.env(name, value),
@@ -50,13 +58,29 @@ impl Child {
         if let Some(folder) = program.get_current_dir() {
             keeper.current_dir(folder);
         }
-        keeper.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        keeper
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         platform::detach(&mut keeper);
-        let mut keeper = tokio::process::Command::from(keeper).spawn().context("cannot start a keeper process")?;
+        let mut keeper = tokio::process::Command::from(keeper)
+            .spawn()
+            .context("cannot start a keeper process")?;
         let (sender, lines) = mpsc::channel(256);
-        keeper.stdout.take().map(|pipe| tokio::spawn(read_lines(pipe, sender.clone())));
-        keeper.stderr.take().map(|pipe| tokio::spawn(read_lines(pipe, sender)));
-        Ok(Self { leash: keeper.stdin.take(), keeper, lines, tail: VecDeque::new() })
+        keeper
+            .stdout
+            .take()
+            .map(|pipe| tokio::spawn(read_lines(pipe, sender.clone())));
+        keeper
+            .stderr
+            .take()
+            .map(|pipe| tokio::spawn(read_lines(pipe, sender)));
+        Ok(Self {
+            lifeline: keeper.stdin.take(),
+            keeper,
+            lines,
+            tail: VecDeque::new(),
+        })
     }
 
     /// The next line of output, or `None` once the program has ended.
@@ -79,11 +103,15 @@ impl Child {
         while self.line().await.is_some() {}
         let status = self.keeper.wait().await?;
         let tail = Vec::from(self.tail).join("\n");
-        if status.success() { Ok(tail) } else { Err(anyhow!("{status}\n{tail}")) }
+        if status.success() {
+            Ok(tail)
+        } else {
+            Err(anyhow!("{status}\n{tail}"))
+        }
     }
 
     pub async fn stop(mut self) {
-        self.leash.take();
+        self.lifeline.take();
         // Its exit status means nothing once it was told to stop.
         let _ = self.finish().await;
     }
@@ -92,9 +120,16 @@ impl Child {
 async fn read_lines(pipe: impl AsyncRead + Unpin, lines: mpsc::Sender<String>) {
     let mut pipe = BufReader::new(pipe);
     let mut line = Vec::new();
-    while (&mut pipe).take(MAX_LINE).read_until(b'\n', &mut line).await.is_ok_and(|read| read > 0) {
+    while (&mut pipe)
+        .take(MAX_LINE)
+        .read_until(b'\n', &mut line)
+        .await
+        .is_ok_and(|read| read > 0)
+    {
         // Reading goes on with nobody listening, so that a program that is ending never blocks on its output.
-        let _ = lines.send(text::visible(String::from_utf8_lossy(&line).trim_end())).await;
+        let _ = lines
+            .send(text::visible(String::from_utf8_lossy(&line).trim_end()))
+            .await;
         line.clear();
     }
 }

@@ -51,7 +51,11 @@ fn dsh_on_path() -> Option<Source> {
 }
 
 fn usual_home(data: &DataDir, private: bool) -> PathBuf {
-    if private { data.join("dsh-home") } else { home::users_own() }
+    if private {
+        data.join("dsh-home")
+    } else {
+        home::users_own()
+    }
 }
 
 impl Choice {
@@ -59,7 +63,11 @@ impl Choice {
         Self::make_with(data, settings, path_from_env("DSH_HOME"))
     }
 
-    fn make_with(data: &DataDir, settings: &Settings, home_variable: Option<PathBuf>) -> anyhow::Result<Self> {
+    fn make_with(
+        data: &DataDir,
+        settings: &Settings,
+        home_variable: Option<PathBuf>,
+    ) -> anyhow::Result<Self> {
         let remembered = Remembered::read(data)?;
         let source = Self::source(settings, remembered.as_ref())?;
         let private_home = match &remembered {
@@ -67,16 +75,26 @@ impl Choice {
             None => !matches!(source, Some(Source::Program(_))),
         };
         let usual = usual_home(data, private_home);
-        let kept = remembered.as_ref().and_then(|remembered| remembered.home(&usual));
+        let kept = remembered
+            .as_ref()
+            .and_then(|remembered| remembered.home(&usual));
         let is_new = |variable: &PathBuf| {
-            let former = remembered.as_ref().and_then(|before| before.home_variable.as_ref());
+            let former = remembered
+                .as_ref()
+                .and_then(|before| before.home_variable.as_ref());
             former != Some(variable)
         };
-        let overridden = settings.dsh_home.clone().or(home_variable.clone().filter(is_new));
-        let switch_to = settings.dsh_version.clone().filter(|wanted| match (wanted, &source) {
-            (WantedRelease::Exact(wanted), Some(Source::Release(release))) => wanted != release,
-            (_, source) => source.is_some(),
-        });
+        let overridden = settings
+            .dsh_home
+            .clone()
+            .or(home_variable.clone().filter(is_new));
+        let switch_to = settings
+            .dsh_version
+            .clone()
+            .filter(|wanted| match (wanted, &source) {
+                (WantedRelease::Exact(wanted), Some(Source::Release(release))) => wanted != release,
+                (_, source) => source.is_some(),
+            });
         Ok(Self {
             source,
             home: std::path::absolute(overridden.or(kept).unwrap_or(usual))?,
@@ -85,28 +103,45 @@ impl Choice {
             data: data.clone(),
             private_home,
             home_variable,
-            unstamped_homes: remembered.map(|remembered| remembered.homes).unwrap_or_default(),
+            unstamped_homes: remembered
+                .map(|remembered| remembered.homes)
+                .unwrap_or_default(),
         })
     }
 
-    fn source(settings: &Settings, remembered: Option<&Remembered>) -> anyhow::Result<Option<Source>> {
+    fn source(
+        settings: &Settings,
+        remembered: Option<&Remembered>,
+    ) -> anyhow::Result<Option<Source>> {
         if let Some(named) = &settings.dsh {
             return Source::named(named).map(Some);
         }
-        Ok(match (remembered.map(|remembered| &remembered.source), &settings.dsh_version) {
-            (None, Some(WantedRelease::Exact(release))) => Some(Source::Release(release.clone())),
-            (None, Some(WantedRelease::Latest)) => None,
-            (None, None) => dsh_on_path(),
-            (Some(Source::Program(path)), _) if !path.is_file() => {
-                let gone = format!("the dsh that this data folder uses, {}, is gone", path.display());
-                Some(dsh_on_path().context(gone + "; reinstall it or pass --dsh")?)
-            }
-            (Some(source), _) => Some(source.clone()),
-        })
+        Ok(
+            match (
+                remembered.map(|remembered| &remembered.source),
+                &settings.dsh_version,
+            ) {
+                (None, Some(WantedRelease::Exact(release))) => {
+                    Some(Source::Release(release.clone()))
+                }
+                (None, Some(WantedRelease::Latest)) => None,
+                (None, None) => dsh_on_path(),
+                (Some(Source::Program(path)), _) if !path.is_file() => {
+                    let gone = format!(
+                        "the dsh that this data folder uses, {}, is gone",
+                        path.display()
+                    );
+                    Some(dsh_on_path().context(gone + "; reinstall it or pass --dsh")?)
+                }
+                (Some(source), _) => Some(source.clone()),
+            },
+        )
     }
 
     pub fn refuse_shared_home(&self) -> anyhow::Result<()> {
-        let Some(pid) = home::other_user_of(&self.home) else { return Ok(()) };
+        let Some(pid) = home::other_user_of(&self.home) else {
+            return Ok(());
+        };
         bail!(
             "another dsh (process {pid}) is using {}, and two processes damage a home. Quit it; \
              or attach to it with `--upstream <the URL that it printed>`; or give the gateway a \
@@ -118,7 +153,9 @@ impl Choice {
     pub fn refuse_newer_home(&self, release: &Version) -> anyhow::Result<()> {
         let unstamped = self.unstamped_homes.get(&self.home).cloned();
         let needed = home::oldest_reader(&self.home).max(unstamped);
-        let Some(needed) = needed.filter(|needed| needed > release) else { return Ok(()) };
+        let Some(needed) = needed.filter(|needed| needed > release) else {
+            return Ok(());
+        };
         bail!(
             "{} was written by a newer dsh, and dsh {release} would fail on it or damage it. \
              Use dsh {} or later, or another home with --dsh-home",
@@ -136,7 +173,11 @@ impl Choice {
     }
 
     fn save(&mut self, source: Source) -> anyhow::Result<()> {
-        for (home, release) in self.unstamped_homes.iter().filter(|(home, _)| home.is_dir()) {
+        for (home, release) in self
+            .unstamped_homes
+            .iter()
+            .filter(|(home, _)| home.is_dir())
+        {
             home::stamp(home, release)?;
         }
         self.unstamped_homes.clear();
@@ -149,7 +190,10 @@ impl Choice {
             port: self.port,
             homes: BTreeMap::new(),
         };
-        Ok(platform::write_private(&self.data.join(FILE), serde_json::to_vec_pretty(&remembered)?)?)
+        Ok(platform::write_private(
+            &self.data.join(FILE),
+            serde_json::to_vec_pretty(&remembered)?,
+        )?)
     }
 }
 
@@ -165,8 +209,14 @@ impl Remembered {
 
     fn home(&self, usual: &PathBuf) -> Option<PathBuf> {
         // Format 1 did not say which home was in use, unless there was only ever one.
-        let only = self.homes.keys().next().filter(|only| self.homes.len() == 1 && only.is_dir());
-        self.home.clone().or(only.filter(|only| *only != usual).cloned())
+        let only = self
+            .homes
+            .keys()
+            .next()
+            .filter(|only| self.homes.len() == 1 && only.is_dir());
+        self.home
+            .clone()
+            .or(only.filter(|only| *only != usual).cloned())
     }
 }
 
@@ -187,7 +237,13 @@ mod tests {
         let variable = variable.map(|name| data.join(name));
         let mut choice = Choice::make_with(data, &settings, variable).unwrap();
         choice.remember(Source::Release(release));
-        choice.home.file_name().unwrap().to_str().unwrap().to_owned()
+        choice
+            .home
+            .file_name()
+            .unwrap()
+            .to_str()
+            .unwrap()
+            .to_owned()
     }
 
     fn data_in(folder: &Path) -> DataDir {
@@ -209,7 +265,11 @@ mod tests {
             (Some("dsh-home"), None, "dsh-home"),
             (None, None, "dsh-home"),
         ] {
-            assert_eq!(start(&data, flag, variable), expected, "{flag:?} {variable:?}");
+            assert_eq!(
+                start(&data, flag, variable),
+                expected,
+                "{flag:?} {variable:?}"
+            );
         }
     }
 

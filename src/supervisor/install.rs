@@ -21,7 +21,10 @@ use crate::config::{DataDir, path_from_env};
 const LOCKED_MANIFEST: &str = include_str!("../../patches/dsh-runtime/package.json");
 const LOCKED_FILES: [(&str, &str); 3] = [
     ("package.json", LOCKED_MANIFEST),
-    ("package-lock.json", include_str!("../../patches/dsh-runtime/package-lock.json")),
+    (
+        "package-lock.json",
+        include_str!("../../patches/dsh-runtime/package-lock.json"),
+    ),
     (".npmrc", include_str!("../../patches/dsh-runtime/npmrc")),
 ];
 const ENTRY: &str = "node_modules/@deepseek-ai/dsh/lib/bin.js";
@@ -36,9 +39,12 @@ const MIRROR_ADVICE: &str = "If npm's registry is slow or out of reach, as it of
 
 /// The release whose lock file ships with the gateway.
 pub fn locked_release() -> Version {
-    let manifest: Value = serde_json::from_str(LOCKED_MANIFEST).expect("the shipped manifest is JSON");
+    let manifest: Value =
+        serde_json::from_str(LOCKED_MANIFEST).expect("the shipped manifest is JSON");
     let pinned = manifest["dependencies"][Manifest::PACKAGE].as_str();
-    pinned.and_then(|version| version.parse().ok()).expect("the shipped manifest pins dsh")
+    pinned
+        .and_then(|version| version.parse().ok())
+        .expect("the shipped manifest pins dsh")
 }
 
 fn folder(data: &DataDir, release: &Version) -> PathBuf {
@@ -56,12 +62,18 @@ pub fn remove(data: &DataDir, release: &Version) {
 }
 
 /// What the registry has under a version or a tag.
-pub async fn look_up(data: &DataDir, version_or_tag: &str, progress: impl Fn(String)) -> anyhow::Result<Manifest> {
+pub async fn look_up(
+    data: &DataDir,
+    version_or_tag: &str,
+    progress: impl Fn(String),
+) -> anyhow::Result<Manifest> {
     let node = Node::find_or_make(data, &Requirement::lowest(), progress).await?;
     let mut view = tokio::process::Command::from(npm(&node)?);
     view.args(["view", &format!("{}@{version_or_tag}", Manifest::PACKAGE)]);
     view.args(["name", "version", "engines", "--json", "--fetch-retries=1"]);
-    view.current_dir(data.path()).stdin(Stdio::null()).kill_on_drop(true);
+    view.current_dir(data.path())
+        .stdin(Stdio::null())
+        .kill_on_drop(true);
     let output = timeout(LOOKUP_LIMIT, view.output()).await;
     let output = output.context("npm's registry does not answer")??;
     serde_json::from_slice(&output.stdout).map_err(|_| {
@@ -71,7 +83,11 @@ pub async fn look_up(data: &DataDir, version_or_tag: &str, progress: impl Fn(Str
 }
 
 /// Returns the Node to run it with.
-pub async fn ensure(data: &DataDir, release: &Version, progress: impl Fn(String)) -> anyhow::Result<Node> {
+pub async fn ensure(
+    data: &DataDir,
+    release: &Version,
+    progress: impl Fn(String),
+) -> anyhow::Result<Node> {
     let failure = || format!("cannot install dsh {release}. {MIRROR_ADVICE}");
     let needed = match Manifest::around(&entry(data, release)) {
         Some(installed) => installed.requirement(),
@@ -93,18 +109,28 @@ pub async fn ensure(data: &DataDir, release: &Version, progress: impl Fn(String)
         return Ok(node);
     }
     let (staging, target) = (data.join("dsh").join("installing"), folder(data, release));
-    for leftover in [&staging, &target].into_iter().filter(|folder| folder.exists()) {
+    for leftover in [&staging, &target]
+        .into_iter()
+        .filter(|folder| folder.exists())
+    {
         let removed = fs::remove_dir_all(leftover);
         removed.with_context(|| format!("cannot remove {}", leftover.display()))?;
     }
     fs::create_dir_all(&staging)?;
-    run_npm(data, &node, release, &staging, progress).await.with_context(failure)?;
+    run_npm(data, &node, release, &staging, progress)
+        .await
+        .with_context(failure)?;
 
     let mut installed = node.command();
-    installed.arg(staging.join(ENTRY)).env("DSH_HOME", staging.join("scratch-home"));
+    installed
+        .arg(staging.join(ENTRY))
+        .env("DSH_HOME", staging.join("scratch-home"));
     let found = version_of(installed).await;
     let found = found.with_context(|| format!("the installed dsh {release} does not run"))?;
-    ensure!(found == *release, "npm installed dsh {found}, not {release}");
+    ensure!(
+        found == *release,
+        "npm installed dsh {found}, not {release}"
+    );
     fs::rename(staging, target)?;
     Ok(node)
 }
@@ -127,17 +153,28 @@ async fn run_npm(
         fs::write(folder.join("package.json"), manifest.to_string())?;
         npm.arg("install");
     }
-    npm.args(["--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=http"]);
+    npm.args([
+        "--ignore-scripts",
+        "--no-audit",
+        "--no-fund",
+        "--loglevel=http",
+    ]);
     npm.current_dir(folder);
 
     let mut npm = Child::spawn(&npm, &data.join("install.lock"))?;
     let began = Instant::now();
     let (mut packages, mut reported) = (0, began);
     loop {
-        let limit = if packages == 0 { RESOLVE_LIMIT } else { INSTALL_LIMIT };
+        let limit = if packages == 0 {
+            RESOLVE_LIMIT
+        } else {
+            INSTALL_LIMIT
+        };
         let line = timeout(limit.saturating_sub(began.elapsed()), npm.line()).await;
         let too_slow = || format!("npm did not finish in {} minutes", limit.as_secs() / 60);
-        let Some(line) = line.with_context(too_slow)? else { break };
+        let Some(line) = line.with_context(too_slow)? else {
+            break;
+        };
         packages += usize::from(line.starts_with("npm http") && line.contains(".tgz"));
         if reported.elapsed() > PROGRESS_EVERY {
             let stage = match packages {
@@ -148,20 +185,33 @@ async fn run_npm(
             reported = Instant::now();
         }
     }
-    npm.finish().await.map(drop).map_err(|error| anyhow!(npm_errors(&error.to_string())))
+    npm.finish()
+        .await
+        .map(drop)
+        .map_err(|error| anyhow!(npm_errors(&error.to_string())))
 }
 
 /// The first two of npm's lines of errors, which have the code and the cause.
 fn npm_errors(output: &str) -> String {
-    let errors = output.lines().filter_map(|line| line.strip_prefix("npm error "));
+    let errors = output
+        .lines()
+        .filter_map(|line| line.strip_prefix("npm error "));
     let errors: Vec<_> = errors.take(2).collect();
-    if errors.is_empty() { output.trim().to_owned() } else { errors.join(": ") }
+    if errors.is_empty() {
+        output.trim().to_owned()
+    } else {
+        errors.join(": ")
+    }
 }
 
 /// The npm that came with this Node, or the script that `DSH_NPM` names, or the one on PATH.
 fn npm(node: &Node) -> anyhow::Result<Command> {
     let named = || path_from_env("DSH_NPM").filter(|script| script.is_file());
-    let mut npm = match node.own_npm().map(|npm| npm.join(NPM_SCRIPT)).or_else(named) {
+    let mut npm = match node
+        .own_npm()
+        .map(|npm| npm.join(NPM_SCRIPT))
+        .or_else(named)
+    {
         Some(script) => {
             let mut npm = node.command();
             npm.arg(script);

@@ -22,7 +22,8 @@ use crate::platform::{self, ProcessTree};
 /// dsh takes up to 1.1 s to flush its sessions; the gateway has 5 s in all.
 const GRACE: Duration = Duration::from_millis(2500);
 /// Where orphans are not handed to the keeper, only a recent look at the tree finds them.
-const LOOK_EVERY: Duration = Duration::from_secs(if cfg!(target_os = "macos") { 5 } else { 86_400 });
+const LOOK_EVERY: Duration =
+    Duration::from_secs(if cfg!(target_os = "macos") { 5 } else { 86_400 });
 
 /// Runs `command` to its end, holding `lock` meanwhile, and returns its exit code.
 pub async fn keep(lock: &Path, command: &[OsString]) -> anyhow::Result<i32> {
@@ -35,7 +36,10 @@ pub async fn keep(lock: &Path, command: &[OsString]) -> anyhow::Result<i32> {
         .with_context(|| format!("cannot run {}", program.display()))?;
     let mut exit = in_thread(|| ProcessTree::wait(child));
     let mut gateway_gone = stdin_closed();
-    let mut descendants = Descendants { system: System::new()?, living: HashMap::new() };
+    let mut descendants = Descendants {
+        system: System::new()?,
+        living: HashMap::new(),
+    };
     tokio::pin!(stop);
     let code = loop {
         tokio::select! {
@@ -81,14 +85,30 @@ impl Descendants {
             true,
             ProcessRefreshKind::nothing().without_tasks(),
         );
-        let alive = |pid: &Pid| self.system.process(*pid).filter(|process| process.status() != ProcessStatus::Zombie);
-        self.living.retain(|pid, started| alive(pid).is_some_and(|process| process.start_time() == *started));
-        let mut parents: Vec<_> = self.living.keys().copied().chain([Pid::from_u32(std::process::id())]).collect();
+        let alive = |pid: &Pid| {
+            self.system
+                .process(*pid)
+                .filter(|process| process.status() != ProcessStatus::Zombie)
+        };
+        self.living.retain(|pid, started| {
+            alive(pid).is_some_and(|process| process.start_time() == *started)
+        });
+        let mut parents: Vec<_> = self
+            .living
+            .keys()
+            .copied()
+            .chain([Pid::from_u32(std::process::id())])
+            .collect();
         while let Some(parent) = parents.pop() {
             // Windows keeps a dead parent's id, which a later process may have.
-            let born = self.system.process(parent).map_or(0, |process| process.start_time());
+            let born = self
+                .system
+                .process(parent)
+                .map_or(0, |process| process.start_time());
             for (pid, process) in self.system.processes() {
-                let is_child = process.parent() == Some(parent) && process.start_time() >= born && alive(pid).is_some();
+                let is_child = process.parent() == Some(parent)
+                    && process.start_time() >= born
+                    && alive(pid).is_some();
                 if is_child && self.living.insert(*pid, process.start_time()).is_none() {
                     parents.push(*pid);
                 }
@@ -103,7 +123,11 @@ impl Descendants {
             if self.living.is_empty() {
                 return;
             }
-            for process in self.living.keys().filter_map(|pid| self.system.process(*pid)) {
+            for process in self
+                .living
+                .keys()
+                .filter_map(|pid| self.system.process(*pid))
+            {
                 process.kill();
             }
             std::thread::sleep(Duration::from_millis(10));

@@ -16,7 +16,7 @@ use tokio::time::{Instant, timeout};
 use super::{child::Child, program::Program};
 use crate::{
     config::DataDir,
-    dsh::{self, Address, Announcement, Link, Probe},
+    dsh::{self, Address, Announcement, Probe, Upstream},
     platform, secret,
 };
 
@@ -27,7 +27,7 @@ const SEARCH_PATCH: &str = include_str!("../../patches/session-query.patch.yml")
 const BOOT_LIMIT: Duration = Duration::from_secs(180);
 const BOOT_POLL: Duration = Duration::from_millis(100);
 /// dsh answers a moment before all its plugins are up, and before it prints its token, if it does.
-const ANNOUNCEMENT_PATIENCE: Duration = Duration::from_secs(3);
+const ANNOUNCEMENT_TIMEOUT: Duration = Duration::from_secs(3);
 /// dsh can crash just after it prints its address.
 const SETTLING_TIME: Duration = Duration::from_secs(2);
 /// Below those that systems hand to outgoing connections, so that ours is free at the next start.
@@ -61,7 +61,10 @@ pub struct RunningDsh {
 
 impl Launch<'_> {
     pub async fn boot(self) -> anyhow::Result<RunningDsh> {
-        let mut dsh = RunningDsh { child: self.spawn()?, announcement: Announcement::expecting(self.port) };
+        let mut dsh = RunningDsh {
+            child: self.spawn()?,
+            announcement: Announcement::expecting(self.port),
+        };
         let failure = match timeout(BOOT_LIMIT, dsh.until_listening()).await {
             Ok(true) => return Ok(dsh),
             Ok(false) => dsh.exit().await,
@@ -85,7 +88,8 @@ impl Launch<'_> {
         }
         let mut dsh = self.program.command(self.home);
         dsh.args(["--profile", "web", "--patch"]).arg(patch);
-        dsh.args(["--no-open", "--port", &self.port.to_string()]).current_dir(start);
+        dsh.args(["--no-open", "--port", &self.port.to_string()])
+            .current_dir(start);
         if std::env::var_os("DSH_TELEMETRY_DISABLED").is_none() {
             dsh.env("DSH_TELEMETRY_DISABLED", "1");
         }
@@ -106,7 +110,9 @@ impl RunningDsh {
 
     /// Reads one line of output. Returns whether dsh still runs.
     async fn read_line(&mut self) -> bool {
-        let Some(line) = self.child.line().await else { return false };
+        let Some(line) = self.child.line().await else {
+            return false;
+        };
         if !self.announcement.read(&line) {
             tracing::info!(target: "dsh", "{}", Address::redact(&line));
         }
@@ -125,11 +131,20 @@ impl RunningDsh {
                 _ = polls.tick() => {}
             }
             let page = http.head(format!("http://{}/", self.address().authority));
-            let status = page.timeout(BOOT_POLL * 10).send().await.map(|reply| reply.status());
+            let status = page
+                .timeout(BOOT_POLL * 10)
+                .send()
+                .await
+                .map(|reply| reply.status());
             match status {
                 Ok(StatusCode::OK) if self.announcement.has_line() => break,
                 Ok(StatusCode::NOT_FOUND) | Err(_) => {}
-                Ok(_) if answering_since.get_or_insert_with(Instant::now).elapsed() > ANNOUNCEMENT_PATIENCE => break,
+                Ok(_)
+                    if answering_since.get_or_insert_with(Instant::now).elapsed()
+                        > ANNOUNCEMENT_TIMEOUT =>
+                {
+                    break;
+                }
                 Ok(_) => {}
             }
         }
@@ -137,11 +152,11 @@ impl RunningDsh {
     }
 
     /// Logs dsh's output until it ends. A token that comes late is passed on to `link`.
-    pub async fn follow(&mut self, link: &Link) {
+    pub async fn follow(&mut self, upstream: &Upstream) {
         let mut had_token = self.address().has_token();
         while self.read_line().await {
             if !had_token && self.address().has_token() {
-                link.point_at(Some(self.address()));
+                upstream.point_at(Some(self.address()));
                 had_token = true;
             }
         }
@@ -150,13 +165,15 @@ impl RunningDsh {
     /// Makes sure that dsh stays up and can be observed, and else stops it.
     pub async fn checked(mut self, data: &DataDir) -> anyhow::Result<Self> {
         let scratch = tempfile::tempdir_in(data.path())?;
-        let link = Link::new(scratch.path().join("cookie"), None);
-        link.point_at(Some(self.address()));
-        if timeout(SETTLING_TIME, self.follow(&link)).await.is_ok() {
+        let upstream = Upstream::new(scratch.path().join("cookie"), None);
+        upstream.point_at(Some(self.address()));
+        if timeout(SETTLING_TIME, self.follow(&upstream)).await.is_ok() {
             return Err(self.exit().await);
         }
-        let route = link.route().context("dsh printed an unusable address")?;
-        let failure = match link.probe(&route).await {
+        let endpoint = upstream
+            .endpoint()
+            .context("dsh printed an unusable address")?;
+        let failure = match upstream.probe(&endpoint).await {
             Ok(Probe::Known { .. }) => return Ok(self),
             Ok(Probe::Unknown(why)) => anyhow!("this gateway cannot observe it: {why}"),
             Err(error) => error.into(),

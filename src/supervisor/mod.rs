@@ -32,8 +32,8 @@ pub use self::{
 use crate::{
     compatibility,
     config::{DataDir, Settings, values::WantedRelease},
-    dsh::{Link, home, releases},
-    records::State,
+    dsh::{Upstream, home, releases},
+    model::State,
     status::{ReleaseSwitch, Status},
     text,
 };
@@ -51,7 +51,11 @@ pub struct Plan {
 }
 
 /// Says why no dsh could be launched, if so. Installs and starts nothing.
-pub async fn plan(data: &DataDir, settings: &Settings, home_must_be_free: bool) -> anyhow::Result<Plan> {
+pub async fn plan(
+    data: &DataDir,
+    settings: &Settings,
+    home_must_be_free: bool,
+) -> anyhow::Result<Plan> {
     let choice = Choice::make(data, settings)?;
     if home_must_be_free {
         choice.refuse_shared_home()?;
@@ -59,27 +63,46 @@ pub async fn plan(data: &DataDir, settings: &Settings, home_must_be_free: bool) 
     let home = choice.home.display();
     let (release, place) = match &choice.source {
         None => {
-            let description = format!("npm's latest, to be installed at the next start, with the home {home}");
-            return Ok(Plan { release: None, description });
+            let description =
+                format!("npm's latest, to be installed at the next start, with the home {home}");
+            return Ok(Plan {
+                release: None,
+                description,
+            });
         }
         Some(Source::Release(release)) if install::entry(data, release).is_file() => {
             (release.clone(), "in the data folder".to_owned())
         }
-        Some(Source::Release(release)) => (release.clone(), "to be installed at the next start".to_owned()),
-        Some(Source::Program(path)) => (Program::find(data, path).await?.release, format!("at {}", path.display())),
+        Some(Source::Release(release)) => (
+            release.clone(),
+            "to be installed at the next start".to_owned(),
+        ),
+        Some(Source::Program(path)) => (
+            Program::find(data, path).await?.release,
+            format!("at {}", path.display()),
+        ),
     };
     choice.refuse_newer_home(&release)?;
-    Ok(Plan { description: format!("{release} {place}, with the home {home}"), release: Some(release) })
+    Ok(Plan {
+        description: format!("{release} {place}, with the home {home}"),
+        release: Some(release),
+    })
 }
 
 /// The Node that the dsh of a start would need.
 pub fn node_requirement(data: &DataDir, settings: &Settings) -> Requirement {
-    let source = Choice::make(data, settings).ok().and_then(|choice| choice.source);
+    let source = Choice::make(data, settings)
+        .ok()
+        .and_then(|choice| choice.source);
     source.map_or_else(Requirement::lowest, |source| source.requirement(data))
 }
 
 /// The dsh that `settings` name, or else the one that the data folder uses.
-pub async fn source(data: &DataDir, settings: &Settings, progress: impl Fn(String)) -> anyhow::Result<Source> {
+pub async fn source(
+    data: &DataDir,
+    settings: &Settings,
+    progress: impl Fn(String),
+) -> anyhow::Result<Source> {
     let chosen = match (&settings.dsh, &settings.dsh_version) {
         (Some(named), _) => Some(Source::named(named)?),
         (_, Some(WantedRelease::Exact(release))) => Some(Source::Release(release.clone())),
@@ -88,7 +111,9 @@ pub async fn source(data: &DataDir, settings: &Settings, progress: impl Fn(Strin
     };
     match chosen {
         Some(source) => Ok(source),
-        None => Ok(Source::Release(install::look_up(data, "latest", progress).await?.version)),
+        None => Ok(Source::Release(
+            install::look_up(data, "latest", progress).await?.version,
+        )),
     }
 }
 
@@ -96,7 +121,7 @@ pub struct Supervisor {
     data: DataDir,
     choice: Choice,
     has_remote_users: bool,
-    link: Arc<Link>,
+    upstream: Arc<Upstream>,
     status: Status,
     /// Kept here so that it is stopped in good order wherever the work was cancelled.
     dsh: Option<RunningDsh>,
@@ -104,13 +129,25 @@ pub struct Supervisor {
 
 impl Supervisor {
     /// Refuses at once what waiting would not mend.
-    pub fn new(data: &DataDir, settings: &Settings, link: Arc<Link>, status: Status) -> anyhow::Result<Self> {
+    pub fn new(
+        data: &DataDir,
+        settings: &Settings,
+        upstream: Arc<Upstream>,
+        status: Status,
+    ) -> anyhow::Result<Self> {
         let choice = Choice::make(data, settings)?;
         // The dsh of a gateway that was just killed is on its way out, and is no rival.
         File::create(data.join(launch::LOCK))?.lock()?;
         choice.refuse_shared_home()?;
         let has_remote_users = settings.has_remote_users();
-        Ok(Self { data: data.clone(), choice, has_remote_users, link, status, dsh: None })
+        Ok(Self {
+            data: data.clone(),
+            choice,
+            has_remote_users,
+            upstream,
+            status,
+            dsh: None,
+        })
     }
 
     pub async fn run(mut self, stop: CancellationToken) {
@@ -123,12 +160,16 @@ impl Supervisor {
         loop {
             let started = Instant::now();
             let Err(error) = self.run_once().await;
-            self.link.point_at(None);
+            self.upstream.point_at(None);
             if started.elapsed() > HEALTHY_RUN {
                 pause = FIRST_RETRY;
             }
             let cause = format!("{error:#}");
-            let detail = format!("{}\nTrying again in {:.1} s.", cause.trim(), pause.as_secs_f32());
+            let detail = format!(
+                "{}\nTrying again in {:.1} s.",
+                cause.trim(),
+                pause.as_secs_f32()
+            );
             self.status.set(State::Failed, detail);
             tokio::time::sleep(pause).await;
             pause = (pause * 2).min(LAST_RETRY);
@@ -137,7 +178,10 @@ impl Supervisor {
 
     async fn run_once(&mut self) -> anyhow::Result<Infallible> {
         if let Some(backup) = Backup::of_unfinished_upgrade(&self.data)? {
-            self.status.set(State::Starting, "undoing an upgrade of dsh that was cut short".to_owned());
+            self.status.set(
+                State::Starting,
+                "undoing an upgrade of dsh that was cut short".to_owned(),
+            );
             self.restore(backup).await?;
         }
         let source = match self.choice.source.clone() {
@@ -148,7 +192,10 @@ impl Supervisor {
         let program = Program::prepare(&self.data, &source, progress).await?;
         self.choice.source = Some(source.clone());
         let home = self.choice.home.display();
-        self.status.set(State::Starting, format!("starting dsh {} on {home}", program.release));
+        self.status.set(
+            State::Starting,
+            format!("starting dsh {} on {home}", program.release),
+        );
         let dsh = self.boot(&program).await?;
         self.choice.remember(source.clone());
         self.adopt(dsh, &program);
@@ -156,14 +203,14 @@ impl Supervisor {
         if let Some(dsh) = &mut self.dsh {
             tokio::select! {
                 () = rehearse_if_untried(&self.data, &source, &program.release) => {}
-                () = dsh.follow(&self.link) => {}
+                () = dsh.follow(&self.upstream) => {}
             }
         }
         if let Some(wanted) = self.choice.switch_to.take() {
             self.switch(wanted, &program.release).await?;
         }
         if let Some(dsh) = &mut self.dsh {
-            dsh.follow(&self.link).await;
+            dsh.follow(&self.upstream).await;
         }
         Err(self.dsh.take().context("dsh is not running")?.exit().await)
     }
@@ -174,13 +221,19 @@ impl Supervisor {
         let (release, detail) = match vetting::latest(&self.data, progress).await {
             Ok(latest) => (latest, None),
             Err(error) => {
-                let (locked, why) = (install::locked_release(), text::one_line(&format!("{error:#}"), 300));
+                let (locked, why) = (
+                    install::locked_release(),
+                    text::one_line(&format!("{error:#}"), 300),
+                );
                 let detail = format!("using dsh {locked}, since npm's latest will not do: {why}");
                 progress(detail.clone());
                 (locked, Some(detail))
             }
         };
-        let switch = detail.map(|detail| ReleaseSwitch { detail, failed: false });
+        let switch = detail.map(|detail| ReleaseSwitch {
+            detail,
+            failed: false,
+        });
         self.status.update(|facts| facts.release_switch = switch);
         release
     }
@@ -191,22 +244,39 @@ impl Supervisor {
         let port = *self.choice.port.insert(free_port(self.choice.port)?);
         let home = &self.choice.home;
         // Before the boot, since that alone can convert the home.
-        home::stamp(home, &program.release).with_context(|| format!("cannot write to {}", home.display()))?;
+        home::stamp(home, &program.release)
+            .with_context(|| format!("cannot write to {}", home.display()))?;
         // dsh's native folder dialog opens on this machine's screen, where nobody on a phone sees it.
-        let wants_dialog_in_page = self.has_remote_users && std::env::var_os("SSH_CONNECTION").is_none();
-        let as_if_over_ssh = ("SSH_CONNECTION".into(), Some("127.0.0.1 0 127.0.0.1 0".into()));
-        let environment = wants_dialog_in_page.then_some(as_if_over_ssh).into_iter().collect();
-        Launch { program, data: &self.data, home, port, environment }.boot().await
+        let wants_dialog_in_page =
+            self.has_remote_users && std::env::var_os("SSH_CONNECTION").is_none();
+        let as_if_over_ssh = (
+            "SSH_CONNECTION".into(),
+            Some("127.0.0.1 0 127.0.0.1 0".into()),
+        );
+        let environment = wants_dialog_in_page
+            .then_some(as_if_over_ssh)
+            .into_iter()
+            .collect();
+        Launch {
+            program,
+            data: &self.data,
+            home,
+            port,
+            environment,
+        }
+        .boot()
+        .await
     }
 
     fn adopt(&mut self, dsh: RunningDsh, program: &Program) {
-        self.status.update(|facts| facts.dsh_version = Some(program.release.clone()));
-        self.link.point_at(Some(dsh.address()));
+        self.status
+            .update(|facts| facts.dsh_version = Some(program.release.clone()));
+        self.upstream.point_at(Some(dsh.address()));
         self.dsh = Some(dsh);
     }
 
     async fn stop_dsh(&mut self) {
-        self.link.point_at(None);
+        self.upstream.point_at(None);
         if let Some(dsh) = self.dsh.take() {
             dsh.stop().await;
         }

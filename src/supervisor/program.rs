@@ -28,8 +28,14 @@ pub enum Source {
 impl Source {
     /// A path, or a name on PATH.
     pub fn named(name: &Path) -> anyhow::Result<Self> {
-        let found = if name.is_file() { std::path::absolute(name).ok() } else { which::which(name).ok() };
-        found.map(Self::Program).with_context(|| format!("there is no dsh at {}", name.display()))
+        let found = if name.is_file() {
+            std::path::absolute(name).ok()
+        } else {
+            which::which(name).ok()
+        };
+        found
+            .map(Self::Program)
+            .with_context(|| format!("there is no dsh at {}", name.display()))
     }
 
     /// The Node that it needs, as far as that is known without running it.
@@ -53,12 +59,18 @@ pub struct Program {
 fn has_extension(path: &Path, extensions: &[&str]) -> bool {
     let real = dunce::canonicalize(path).unwrap_or_default();
     let extension = real.extension().unwrap_or_default();
-    extensions.iter().any(|name| extension.eq_ignore_ascii_case(name))
+    extensions
+        .iter()
+        .any(|name| extension.eq_ignore_ascii_case(name))
 }
 
 impl Program {
     /// Installs whatever `source` still lacks.
-    pub async fn prepare(data: &DataDir, source: &Source, progress: impl Fn(String)) -> anyhow::Result<Self> {
+    pub async fn prepare(
+        data: &DataDir,
+        source: &Source,
+        progress: impl Fn(String),
+    ) -> anyhow::Result<Self> {
         match source {
             Source::Release(release) => {
                 let node = install::ensure(data, release, progress).await?;
@@ -85,17 +97,25 @@ impl Program {
     }
 
     async fn examine(data: &DataDir, path: &Path, node: Option<Node>) -> anyhow::Result<Self> {
-        let mut program = Self { release: Version::new(0, 0, 0), path: path.to_owned(), node };
+        let mut program = Self {
+            release: Version::new(0, 0, 0),
+            path: path.to_owned(),
+            node,
+        };
         let release = version_of(program.command(&data.join("dsh-start"))).await;
         let needed = Source::Program(path.to_owned()).requirement(data);
-        program.release = release.with_context(|| format!("dsh does not run. {}", node::advice(&needed)))?;
+        program.release =
+            release.with_context(|| format!("dsh does not run. {}", node::advice(&needed)))?;
         Ok(program)
     }
 
     /// What to try if it does not boot, where its Node is not one that its release is known to take.
     pub fn node_advice(&self) -> Option<String> {
         let needed = Requirement::of(&self.release);
-        let fits = self.node.as_ref().is_some_and(|node| needed.allows(&node.version));
+        let fits = self
+            .node
+            .as_ref()
+            .is_some_and(|node| needed.allows(&node.version));
         (!fits).then(|| node::advice(&needed))
     }
 

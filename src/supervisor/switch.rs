@@ -13,24 +13,36 @@ use super::{
 };
 use crate::{
     config::{DataDir, values::WantedRelease},
-    records::State,
+    model::State,
     status::{ReleaseSwitch, Status},
 };
 
 impl Supervisor {
     /// Moves once the release has passed its rehearsal and no session is running. An error means
     /// that no dsh is running any more, and the old one is to be started again.
-    pub(super) async fn switch(&mut self, wanted: WantedRelease, current: &Version) -> anyhow::Result<()> {
-        let Some(old) = &mut self.dsh else { return Ok(()) };
+    pub(super) async fn switch(
+        &mut self,
+        wanted: WantedRelease,
+        current: &Version,
+    ) -> anyhow::Result<()> {
+        let Some(old) = &mut self.dsh else {
+            return Ok(());
+        };
         let prepared = tokio::select! {
             prepared = prepare(&self.data, &self.choice, &self.status, &wanted, current) => Some(prepared),
-            () = old.follow(&self.link) => None,
+            () = old.follow(&self.upstream) => None,
         };
         let status = self.status.clone();
         let report_failure = |error: &anyhow::Error| {
-            let detail = format!("the move to dsh {wanted} failed, and the old dsh stays: {error:#}");
+            let detail =
+                format!("the move to dsh {wanted} failed, and the old dsh stays: {error:#}");
             tracing::warn!("{detail}");
-            status.update(|facts| facts.release_switch = Some(ReleaseSwitch { detail, failed: true }));
+            status.update(|facts| {
+                facts.release_switch = Some(ReleaseSwitch {
+                    detail,
+                    failed: true,
+                })
+            });
         };
         match prepared {
             // The old dsh has ended. The move is tried again once it is back.
@@ -47,7 +59,10 @@ impl Supervisor {
     }
 
     async fn take_over(&mut self, program: &Program) -> anyhow::Result<()> {
-        self.status.set(State::Starting, format!("moving to dsh {}", program.release));
+        self.status.set(
+            State::Starting,
+            format!("moving to dsh {}", program.release),
+        );
         self.stop_dsh().await;
         let (data, home) = (self.data.clone(), self.choice.home.clone());
         let backup = tokio::task::spawn_blocking(move || Backup::take(&data, &home)).await?;
@@ -57,24 +72,32 @@ impl Supervisor {
         match booted.await {
             Ok(dsh) => {
                 // In this order, a kill in between restores a home that either release reads.
-                self.choice.remember(Source::Release(program.release.clone()));
+                self.choice
+                    .remember(Source::Release(program.release.clone()));
                 backup.keep_upgrade(&self.data)?;
                 self.adopt(dsh, program);
                 Ok(())
             }
             Err(error) => {
-                self.restore(backup).await.with_context(|| format!("{error:#}"))?;
-                Err(error.context("it does not boot on the real home, which was put back as it was"))
+                self.restore(backup)
+                    .await
+                    .with_context(|| format!("{error:#}"))?;
+                Err(error
+                    .context("it does not boot on the real home, which was put back as it was"))
             }
         }
     }
 
     pub(super) async fn restore(&self, backup: Backup) -> anyhow::Result<()> {
         self.choice.refuse_shared_home()?;
-        let failure =
-            format!("cannot put dsh's home back from {}, which is whole. Free some space", backup.path.display());
+        let failure = format!(
+            "cannot put dsh's home back from {}, which is whole. Free some space",
+            backup.path.display()
+        );
         let data = self.data.clone();
-        tokio::task::spawn_blocking(move || backup.restore(&data)).await?.context(failure)
+        tokio::task::spawn_blocking(move || backup.restore(&data))
+            .await?
+            .context(failure)
     }
 }
 
@@ -88,7 +111,10 @@ async fn prepare(
 ) -> anyhow::Result<Option<Program>> {
     let progress = |detail: String| {
         tracing::info!("{detail}");
-        let switch = ReleaseSwitch { detail, failed: false };
+        let switch = ReleaseSwitch {
+            detail,
+            failed: false,
+        };
         status.update(|facts| facts.release_switch = Some(switch));
     };
     let release = match wanted {
@@ -101,7 +127,10 @@ async fn prepare(
     choice.refuse_newer_home(&release)?;
     vetting::install_and_vet(data, &release, progress).await?;
     let program = Program::prepare(data, &Source::Release(release), progress).await?;
-    progress(format!("dsh {} takes over when no session is running", program.release));
+    progress(format!(
+        "dsh {} takes over when no session is running",
+        program.release
+    ));
     status.until(|facts| !facts.busy).await;
     Ok(Some(program))
 }

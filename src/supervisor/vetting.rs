@@ -10,11 +10,15 @@ use super::{
     install,
     program::Source,
 };
-use crate::{compatibility, config::DataDir, records::Rehearsal};
+use crate::{compatibility, config::DataDir, model::Rehearsal};
 
 /// Runs `dsh-gateway rehearse`. A process of its own keeps its memory and its log out of ours.
 /// An error means that the rehearsal could not be held, which says nothing about that dsh.
-pub async fn rehearse(data: &DataDir, source: &Source, release: &Version) -> anyhow::Result<Rehearsal> {
+pub async fn rehearse(
+    data: &DataDir,
+    source: &Source,
+    release: &Version,
+) -> anyhow::Result<Rehearsal> {
     compatibility::forget(data, release);
     let mut command = Command::new(child::this_program()?);
     command.arg("rehearse").arg("--data-dir").arg(data.path());
@@ -22,14 +26,20 @@ pub async fn rehearse(data: &DataDir, source: &Source, release: &Version) -> any
         Source::Program(path) => command.arg("--dsh").arg(path),
         Source::Release(release) => command.arg("--dsh-version").arg(release.to_string()),
     };
-    let ended = Child::spawn(&command, &data.join("vetting.lock"))?.finish().await;
+    let ended = Child::spawn(&command, &data.join("vetting.lock"))?
+        .finish()
+        .await;
     let output = ended.unwrap_or_else(|error| error.to_string());
     let report = compatibility::recorded(data, release);
     report.with_context(|| format!("the rehearsal of dsh {release} could not be held: {output}"))
 }
 
 /// Installs a release, and fails unless it passes its rehearsal.
-pub async fn install_and_vet(data: &DataDir, release: &Version, progress: impl Fn(String)) -> anyhow::Result<()> {
+pub async fn install_and_vet(
+    data: &DataDir,
+    release: &Version,
+    progress: impl Fn(String),
+) -> anyhow::Result<()> {
     install::ensure(data, release, &progress).await?;
     if compatibility::recorded(data, release).is_some_and(|report| report.ok) {
         return Ok(());
@@ -37,7 +47,11 @@ pub async fn install_and_vet(data: &DataDir, release: &Version, progress: impl F
     progress(format!("rehearsing dsh {release} on a scratch home"));
     let report = rehearse(data, &Source::Release(release.clone()), release).await?;
     match report.first_failure() {
-        Some(step) => bail!("it fails the rehearsal's step `{}`: {}", step.name, step.detail),
+        Some(step) => bail!(
+            "it fails the rehearsal's step `{}`: {}",
+            step.name,
+            step.detail
+        ),
         None => Ok(()),
     }
 }

@@ -20,7 +20,10 @@ const MAX_KEPT_NAMES: usize = 64;
 
 fn addresses() -> Vec<IpAddr> {
     let interfaces = if_addrs::get_if_addrs().unwrap_or_default().into_iter();
-    interfaces.filter(|interface| !interface.is_link_local()).map(|interface| interface.ip()).collect()
+    interfaces
+        .filter(|interface| !interface.is_link_local())
+        .map(|interface| interface.ip())
+        .collect()
 }
 
 /// The address that a phone most likely reaches: a home network's before a VPN's or a container bridge's.
@@ -34,27 +37,54 @@ pub fn main_address(listen: IpAddr) -> IpAddr {
         IpAddr::V4(_) => 3,
         IpAddr::V6(_) => 4,
     };
-    let reachable = addresses().into_iter().filter(|address| address.is_ipv4() || listen.is_ipv6());
-    if listen.is_unspecified() { reachable.min_by_key(rank).unwrap_or(Ipv4Addr::LOCALHOST.into()) } else { listen }
+    let reachable = addresses()
+        .into_iter()
+        .filter(|address| address.is_ipv4() || listen.is_ipv6());
+    if listen.is_unspecified() {
+        reachable
+            .min_by_key(rank)
+            .unwrap_or(Ipv4Addr::LOCALHOST.into())
+    } else {
+        listen
+    }
 }
 
 pub fn write(path: &Path, listen: IpAddr, former_names: Vec<String>) -> anyhow::Result<()> {
-    let mut names: BTreeSet<_> =
-        addresses().into_iter().chain([main_address(listen)]).map(|it| it.to_string()).collect();
-    names.extend(former_names.iter().take(MAX_KEPT_NAMES).map(|name| name.trim_matches(['[', ']']).to_owned()));
+    let mut names: BTreeSet<_> = addresses()
+        .into_iter()
+        .chain([main_address(listen)])
+        .map(|it| it.to_string())
+        .collect();
+    names.extend(
+        former_names
+            .iter()
+            .take(MAX_KEPT_NAMES)
+            .map(|name| name.trim_matches(['[', ']']).to_owned()),
+    );
     names.insert("localhost".to_owned());
     // A Chinese computer name cannot go in a certificate.
-    let is_plain =
-        |host: &String| !host.is_empty() && host.chars().all(|c| c.is_ascii_alphanumeric() || "-.".contains(c));
+    let is_plain = |host: &String| {
+        !host.is_empty()
+            && host
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || "-.".contains(c))
+    };
     if let Some(host) = sysinfo::System::host_name().ok().filter(is_plain) {
         let host = host.to_lowercase();
         names.extend([format!("{}.local", host.trim_end_matches(".local")), host]);
     }
     let mut params = CertificateParams::new(Vec::from_iter(names))?;
-    params.distinguished_name.push(DnType::CommonName, "dsh-gateway");
+    params
+        .distinguished_name
+        .push(DnType::CommonName, "dsh-gateway");
     params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
-    (params.not_before, params.not_after) =
-        ((SystemTime::now() - DAY).into(), (SystemTime::now() + DAY * LIFE_DAYS).into());
+    (params.not_before, params.not_after) = (
+        (SystemTime::now() - DAY).into(),
+        (SystemTime::now() + DAY * LIFE_DAYS).into(),
+    );
     let key = KeyPair::generate()?;
-    Ok(platform::write_private(path, key.serialize_pem() + &params.self_signed(&key)?.pem())?)
+    Ok(platform::write_private(
+        path,
+        key.serialize_pem() + &params.self_signed(&key)?.pem(),
+    )?)
 }

@@ -21,7 +21,7 @@ use x509_parser::extensions::GeneralName;
 
 use crate::{
     config::{DataDir, Settings, values::is_loopback_name},
-    records::Time,
+    model::Time,
     text,
 };
 
@@ -54,13 +54,29 @@ impl Source {
     }
 
     pub fn read(&self) -> anyhow::Result<Certificate> {
-        let (Self::Files { chain: chain_file, key: key_file } | Self::Generated(chain_file @ key_file)) = self;
-        let chain: Vec<_> = CertificateDer::pem_slice_iter(text::read(chain_file)?.as_bytes()).flatten().collect();
-        let leaf = chain.first().with_context(|| format!("{} has no PEM certificate", chain_file.display()))?.clone();
+        let (Self::Files {
+            chain: chain_file,
+            key: key_file,
+        }
+        | Self::Generated(chain_file @ key_file)) = self;
+        let chain: Vec<_> = CertificateDer::pem_slice_iter(text::read(chain_file)?.as_bytes())
+            .flatten()
+            .collect();
+        let leaf = chain
+            .first()
+            .with_context(|| format!("{} has no PEM certificate", chain_file.display()))?
+            .clone();
         let key = PrivateKeyDer::from_pem_slice(text::read(key_file)?.as_bytes());
-        let key = key.ok().with_context(|| format!("{} has no unencrypted PEM private key", key_file.display()))?;
-        let key = CertifiedKey::from_der(chain, key, &default_provider())
-            .with_context(|| format!("{} is not a usable key for {}", key_file.display(), chain_file.display()))?;
+        let key = key.ok().with_context(|| {
+            format!("{} has no unencrypted PEM private key", key_file.display())
+        })?;
+        let key = CertifiedKey::from_der(chain, key, &default_provider()).with_context(|| {
+            format!(
+                "{} is not a usable key for {}",
+                key_file.display(),
+                chain_file.display()
+            )
+        })?;
         let (_, parsed) = x509_parser::parse_x509_certificate(&leaf)?;
         let names: Vec<_> = parsed
             .subject_alternative_name()?
@@ -73,7 +89,11 @@ impl Source {
             "{} names no host (it has no subjectAltName), so no browser accepts it",
             chain_file.display()
         );
-        let fingerprint = Sha256::digest(&leaf).iter().map(|byte| format!("{byte:02X}")).collect::<Vec<_>>().join(":");
+        let fingerprint = Sha256::digest(&leaf)
+            .iter()
+            .map(|byte| format!("{byte:02X}"))
+            .collect::<Vec<_>>()
+            .join(":");
         Ok(Certificate {
             key: key.into(),
             names,
@@ -84,15 +104,24 @@ impl Source {
 
     /// A generated certificate is replaced only when it nears its end or lacks the address that devices are sent to.
     fn current(&self, listen: IpAddr) -> anyhow::Result<Certificate> {
-        let Self::Generated(path) = self else { return self.read() };
+        let Self::Generated(path) = self else {
+            return self.read();
+        };
         let kept = path.exists().then(|| self.read()).transpose()?;
         let wanted = as_host(generate::main_address(listen));
         match kept {
-            Some(kept) if kept.names.contains(&wanted) && kept.expires_at.0 - Time::now().0 > generate::RENEW_MS => {
+            Some(kept)
+                if kept.names.contains(&wanted)
+                    && kept.expires_at.0 - Time::now().0 > generate::RENEW_MS =>
+            {
                 Ok(kept)
             }
-            kept => generate::write(path, listen, kept.map(|kept| kept.names).unwrap_or_default())
-                .and_then(|()| self.read()),
+            kept => generate::write(
+                path,
+                listen,
+                kept.map(|kept| kept.names).unwrap_or_default(),
+            )
+            .and_then(|()| self.read()),
         }
     }
 }
@@ -110,7 +139,11 @@ fn host_name(name: &GeneralName) -> Option<String> {
 }
 
 fn as_host(address: IpAddr) -> String {
-    if address.is_ipv6() { format!("[{address}]") } else { address.to_string() }
+    if address.is_ipv6() {
+        format!("[{address}]")
+    } else {
+        address.to_string()
+    }
 }
 
 #[derive(Debug)]
@@ -122,11 +155,18 @@ pub struct Tls {
 
 impl Tls {
     pub fn new(source: Source, listen: SocketAddr) -> anyhow::Result<Arc<Self>> {
-        Ok(Arc::new(Self { certificate: RwLock::new(source.current(listen.ip())?.into()), source, listen }))
+        Ok(Arc::new(Self {
+            certificate: RwLock::new(source.current(listen.ip())?.into()),
+            source,
+            listen,
+        }))
     }
 
     pub fn certificate(&self) -> Arc<Certificate> {
-        self.certificate.read().unwrap_or_else(PoisonError::into_inner).clone()
+        self.certificate
+            .read()
+            .unwrap_or_else(PoisonError::into_inner)
+            .clone()
     }
 
     pub fn port(&self) -> u16 {
@@ -137,23 +177,40 @@ impl Tls {
     pub fn refresh(&self) -> anyhow::Result<bool> {
         let fresh = self.source.current(self.listen.ip())?;
         let changed = fresh.key.cert != self.certificate().key.cert;
-        *self.certificate.write().unwrap_or_else(PoisonError::into_inner) = fresh.into();
+        *self
+            .certificate
+            .write()
+            .unwrap_or_else(PoisonError::into_inner) = fresh.into();
         Ok(changed)
     }
 
     /// Where another device should go: a name of the user's certificate, or this machine's address.
     pub fn url(&self) -> String {
         let certificate = self.certificate();
-        let mut names = certificate.names.iter().filter(|name| !name.starts_with('*'));
-        let named = names.clone().find(|name| !is_loopback_name(name)).or(names.next());
-        let host = named.filter(|_| matches!(self.source, Source::Files { .. })).cloned();
-        format!("https://{}:{}", host.unwrap_or_else(|| as_host(generate::main_address(self.listen.ip()))), self.port())
+        let mut names = certificate
+            .names
+            .iter()
+            .filter(|name| !name.starts_with('*'));
+        let named = names
+            .clone()
+            .find(|name| !is_loopback_name(name))
+            .or(names.next());
+        let host = named
+            .filter(|_| matches!(self.source, Source::Files { .. }))
+            .cloned();
+        format!(
+            "https://{}:{}",
+            host.unwrap_or_else(|| as_host(generate::main_address(self.listen.ip()))),
+            self.port()
+        )
     }
 
     pub fn acceptor(self: &Arc<Self>) -> anyhow::Result<tokio_rustls::TlsAcceptor> {
-        let versions =
-            ServerConfig::builder_with_provider(default_provider().into()).with_safe_default_protocol_versions()?;
-        let mut config = versions.with_no_client_auth().with_cert_resolver(self.clone());
+        let versions = ServerConfig::builder_with_provider(default_provider().into())
+            .with_safe_default_protocol_versions()?;
+        let mut config = versions
+            .with_no_client_auth()
+            .with_cert_resolver(self.clone());
         config.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
         Ok(Arc::new(config).into())
     }

@@ -12,7 +12,8 @@ use rmcp::{
     RoleServer, ServerHandler, ServiceExt,
     handler::server::wrapper::Parameters,
     model::{
-        CallToolResult, ContentBlock, Implementation, ProgressNotificationParam, ServerCapabilities, ServerConfig,
+        CallToolResult, ContentBlock, Implementation, ProgressNotificationParam,
+        ServerCapabilities, ServerConfig,
     },
     service::RequestContext,
     tool, tool_handler, tool_router,
@@ -29,7 +30,9 @@ use super::{
 };
 use crate::{
     config::DataDir,
-    records::{ApprovalKind, Decision, Language, Op, OpList, OpRequest, OpStatus, SearchResults, Verdict},
+    model::{
+        ApprovalKind, Decision, Language, Op, OpList, OpRequest, OpStatus, SearchResults, Verdict,
+    },
     text,
 };
 
@@ -48,12 +51,19 @@ struct Tools {
 }
 
 pub async fn serve(data: DataDir) -> anyhow::Result<()> {
-    let tools = Tools { data, note: Arc::default() };
+    let tools = Tools {
+        data,
+        note: Arc::default(),
+    };
     // The tools say it again, where the model can read it.
     if let Err(error) = tools.client().await {
         print::aside(&format!("{error:#}"));
     }
-    tools.serve(rmcp::transport::stdio()).await?.waiting().await?;
+    tools
+        .serve(rmcp::transport::stdio())
+        .await?
+        .waiting()
+        .await?;
     Ok(())
 }
 
@@ -71,15 +81,22 @@ impl ServerHandler for Tools {
 #[tool_router]
 impl Tools {
     /// Give a task to dsh, a coding agent that reads and edits files and runs commands in a folder.
-    #[tool(annotations(read_only_hint = false, destructive_hint = true, open_world_hint = true))]
-    async fn dsh_run(&self, Parameters(run): Parameters<params::Run>, call: Call) -> CallToolResult {
+    #[tool(annotations(
+        read_only_hint = false,
+        destructive_hint = true,
+        open_world_hint = true
+    ))]
+    async fn dsh_run(
+        &self,
+        Parameters(run): Parameters<params::Run>,
+        call: Call,
+    ) -> CallToolResult {
         self.respond(call, async move |client: Client, progress: Progress| {
             let request = OpRequest {
                 task: run.task,
-                cwd: run
-                    .cwd
-                    .filter(|cwd| !cwd.is_empty())
-                    .or(Some(std::env::current_dir()?.to_string_lossy().into_owned())),
+                cwd: run.cwd.filter(|cwd| !cwd.is_empty()).or(Some(
+                    std::env::current_dir()?.to_string_lossy().into_owned(),
+                )),
                 session_id: run.session_id,
                 session: run.session,
                 timeout: run.timeout.filter(|seconds| *seconds > 0.0),
@@ -105,7 +122,11 @@ impl Tools {
 
     /// Wait until an op ends or needs a decision.
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
-    async fn dsh_wait(&self, Parameters(it): Parameters<params::Wait>, call: Call) -> CallToolResult {
+    async fn dsh_wait(
+        &self,
+        Parameters(it): Parameters<params::Wait>,
+        call: Call,
+    ) -> CallToolResult {
         let patience = Duration::from_secs(it.seconds.unwrap_or(DEFAULT_WAIT).into());
         self.respond(call, async move |client: Client, progress: Progress| {
             wait(client, &it.op_id, patience, progress).await
@@ -114,19 +135,45 @@ impl Tools {
     }
 
     /// Allow or reject what dsh asks permission for. Judge the real arguments, not the stated reason.
-    #[tool(annotations(read_only_hint = false, destructive_hint = true, open_world_hint = true))]
-    async fn dsh_approve(&self, Parameters(it): Parameters<params::Approve>, call: Call) -> CallToolResult {
-        let decision = Decision { outcome: Some(it.outcome.unwrap_or(Verdict::AllowedOnce)), answers: None };
-        self.respond(call, async move |client: Client, _| decide(&client, it.op_id, &it.approval_id, &decision).await)
-            .await
+    #[tool(annotations(
+        read_only_hint = false,
+        destructive_hint = true,
+        open_world_hint = true
+    ))]
+    async fn dsh_approve(
+        &self,
+        Parameters(it): Parameters<params::Approve>,
+        call: Call,
+    ) -> CallToolResult {
+        let decision = Decision {
+            outcome: Some(it.outcome.unwrap_or(Verdict::AllowedOnce)),
+            answers: None,
+        };
+        self.respond(call, async move |client: Client, _| {
+            decide(&client, it.op_id, &it.approval_id, &decision).await
+        })
+        .await
     }
 
     /// Answer a question that dsh asks.
-    #[tool(annotations(read_only_hint = false, destructive_hint = true, open_world_hint = true))]
-    async fn dsh_answer(&self, Parameters(it): Parameters<params::Answer>, call: Call) -> CallToolResult {
-        let decision = Decision { outcome: None, answers: Some(it.answers) };
-        self.respond(call, async move |client: Client, _| decide(&client, it.op_id, &it.approval_id, &decision).await)
-            .await
+    #[tool(annotations(
+        read_only_hint = false,
+        destructive_hint = true,
+        open_world_hint = true
+    ))]
+    async fn dsh_answer(
+        &self,
+        Parameters(it): Parameters<params::Answer>,
+        call: Call,
+    ) -> CallToolResult {
+        let decision = Decision {
+            outcome: None,
+            answers: Some(it.answers),
+        };
+        self.respond(call, async move |client: Client, _| {
+            decide(&client, it.op_id, &it.approval_id, &decision).await
+        })
+        .await
     }
 
     /// Stop an op and its subagents. Changes that it has made stay.
@@ -136,18 +183,29 @@ impl Tools {
         idempotent_hint = true,
         open_world_hint = false
     ))]
-    async fn dsh_cancel(&self, Parameters(it): Parameters<params::Cancel>, call: Call) -> CallToolResult {
+    async fn dsh_cancel(
+        &self,
+        Parameters(it): Parameters<params::Cancel>,
+        call: Call,
+    ) -> CallToolResult {
         self.respond(call, async move |client: Client, _| {
             if let Some(op_id) = it.op_id.filter(|id| !id.is_empty()) {
                 return Ok(describe_cancelled(&client.cancel(&op_id).await?));
             }
             let filter = [
-                ("sessionId", it.session_id.as_deref().context("give opId or sessionId")?),
+                (
+                    "sessionId",
+                    it.session_id.as_deref().context("give opId or sessionId")?,
+                ),
                 ("caller", CALLER),
                 ("status", "running"),
             ];
             let mut lines = Vec::new();
-            for op in client.json::<OpList>(client.get("ops").query(&filter)).await?.ops {
+            for op in client
+                .json::<OpList>(client.get("ops").query(&filter))
+                .await?
+                .ops
+            {
                 lines.push(describe_cancelled(&client.cancel(&op.op_id).await?));
             }
             Ok(if lines.is_empty() {
@@ -165,30 +223,70 @@ impl Tools {
         self.respond(call, async move |client: Client, _| {
             if let Some(op_id) = it.op_id.filter(|id| !id.is_empty()) {
                 let output = match it.full_output {
-                    Some(true) => Some(client.text(client.get(&format!("ops/{}/output", segment(&op_id)))).await?),
+                    Some(true) => Some(
+                        client
+                            .text(client.get(&format!("ops/{}/output", segment(&op_id))))
+                            .await?,
+                    ),
                     _ => None,
                 };
                 return Ok(describe(&client.op(&op_id, 0.0).await?, output));
             }
-            let list: OpList =
-                client.json(client.get("ops").query(&[("status", it.status)]).query(&[("limit", it.limit)])).await?;
+            let list: OpList = client
+                .json(
+                    client
+                        .get("ops")
+                        .query(&[("status", it.status)])
+                        .query(&[("limit", it.limit)]),
+                )
+                .await?;
             let lines = list.ops.iter().map(|op| {
-                let (took, session) = (print::duration(op.duration_ms), op.session_id.as_deref().unwrap_or("-"));
-                format!("\n{} · {} · {took} · {session} · {}", op.op_id, standing(op), text::one_line(&op.task, 40))
+                let (took, session) = (
+                    print::duration(op.duration_ms),
+                    op.session_id.as_deref().unwrap_or("-"),
+                );
+                format!(
+                    "\n{} · {} · {took} · {session} · {}",
+                    op.op_id,
+                    standing(op),
+                    text::one_line(&op.task, 40)
+                )
             });
-            Ok(format!("{} ops (opId · status · time · sessionId · task){}", list.ops.len(), lines.collect::<String>()))
+            Ok(format!(
+                "{} ops (opId · status · time · sessionId · task){}",
+                list.ops.len(),
+                lines.collect::<String>()
+            ))
         })
         .await
     }
 
     /// Find earlier dsh sessions by their prompts, answers and titles.
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
-    async fn dsh_search(&self, Parameters(it): Parameters<params::Search>, call: Call) -> CallToolResult {
+    async fn dsh_search(
+        &self,
+        Parameters(it): Parameters<params::Search>,
+        call: Call,
+    ) -> CallToolResult {
         self.respond(call, async move |client: Client, _| {
-            let results: SearchResults =
-                client.json(client.get("search").query(&[("q", it.query)]).query(&[("page", it.page)])).await?;
-            let more = if results.has_more { "\nThe next page has more." } else { "" };
-            let hint = if results.items.is_empty() { "" } else { "\nResume one by giving its sessionId to dsh_run." };
+            let results: SearchResults = client
+                .json(
+                    client
+                        .get("search")
+                        .query(&[("q", it.query)])
+                        .query(&[("page", it.page)]),
+                )
+                .await?;
+            let more = if results.has_more {
+                "\nThe next page has more."
+            } else {
+                ""
+            };
+            let hint = if results.items.is_empty() {
+                ""
+            } else {
+                "\nResume one by giving its sessionId to dsh_run."
+            };
             Ok(format!("{}{more}{hint}", describe_hits(&results)))
         })
         .await
@@ -205,7 +303,11 @@ impl Tools {
     }
 
     /// Runs a tool, relaying its progress. A failure is a result that the model can read, not a protocol error.
-    async fn respond<Work>(&self, call: Call, tool: impl FnOnce(Client, Progress) -> Work) -> CallToolResult
+    async fn respond<Work>(
+        &self,
+        call: Call,
+        tool: impl FnOnce(Client, Progress) -> Work,
+    ) -> CallToolResult
     where
         Work: Future<Output = anyhow::Result<String>>,
     {
@@ -219,34 +321,66 @@ impl Tools {
                     // A client that has gone gets no result either.
                     let _ = call
                         .peer
-                        .notify_progress(ProgressNotificationParam::new(token, count).with_message(step))
+                        .notify_progress(
+                            ProgressNotificationParam::new(token, count).with_message(step),
+                        )
                         .await;
                 }
             }
         };
-        let result = call.ct.run_until_cancelled(async { tokio::join!(work, relay).0 }).await;
-        let result = result.unwrap_or_else(|| Err(anyhow::anyhow!("the call was cancelled; the op goes on")));
-        let note = self.note.lock().await.take().map(|note| format!("\n\n{note}")).unwrap_or_default();
+        let result = call
+            .ct
+            .run_until_cancelled(async { tokio::join!(work, relay).0 })
+            .await;
+        let result = result
+            .unwrap_or_else(|| Err(anyhow::anyhow!("the call was cancelled; the op goes on")));
+        let note = self
+            .note
+            .lock()
+            .await
+            .take()
+            .map(|note| format!("\n\n{note}"))
+            .unwrap_or_default();
         match result {
             Ok(text) => CallToolResult::success(vec![ContentBlock::text(text + &note)]),
-            Err(error) => CallToolResult::error(vec![ContentBlock::text(format!("{error:#}{note}"))]),
+            Err(error) => {
+                CallToolResult::error(vec![ContentBlock::text(format!("{error:#}{note}"))])
+            }
         }
     }
 }
 
 /// An op that ended badly is an error, whose text still has the ids.
-async fn wait(mut client: Client, op_id: &str, patience: Duration, progress: Progress) -> anyhow::Result<String> {
+async fn wait(
+    mut client: Client,
+    op_id: &str,
+    patience: Duration,
+    progress: Progress,
+) -> anyhow::Result<String> {
     let began = Instant::now();
     let mut seconds = 0.0;
     loop {
         let op = follow::poll(&mut client, op_id, seconds).await?;
-        ensure!(matches!(op.status, OpStatus::Running | OpStatus::Ok), describe(&op, None));
-        if op.status == OpStatus::Ok || !op.pending_approvals.is_empty() || began.elapsed() >= patience {
+        ensure!(
+            matches!(op.status, OpStatus::Running | OpStatus::Ok),
+            describe(&op, None)
+        );
+        if op.status == OpStatus::Ok
+            || !op.pending_approvals.is_empty()
+            || began.elapsed() >= patience
+        {
             return Ok(describe(&op, None));
         }
-        let latest =
-            op.tool_calls.last().map(|call| format!(", latest {}: {}", call.name, call.brief)).unwrap_or_default();
-        progress.send(format!("{op_id} is {}, {} tool calls{latest}", standing(&op), op.tool_call_count))?;
+        let latest = op
+            .tool_calls
+            .last()
+            .map(|call| format!(", latest {}: {}", call.name, call.brief))
+            .unwrap_or_default();
+        progress.send(format!(
+            "{op_id} is {}, {} tool calls{latest}",
+            standing(&op),
+            op.tool_call_count
+        ))?;
         seconds = 1.0;
     }
 }
@@ -257,14 +391,21 @@ async fn decide(
     approval_id: &str,
     decision: &Decision,
 ) -> anyhow::Result<String> {
-    let owner = approvals::find(client, approval_id).await?.op_id.unwrap_or_default();
+    let owner = approvals::find(client, approval_id)
+        .await?
+        .op_id
+        .unwrap_or_default();
     ensure!(
         op_id.is_none_or(|op_id| op_id.is_empty() || op_id == owner),
         "the approval {approval_id} belongs to the op {owner}"
     );
-    let outcome =
-        approvals::decide(client, approval_id, decision).await?.outcome.map_or("", |outcome| outcome.as_str());
-    Ok(format!("{outcome}: approvalId {approval_id}. Call dsh_wait with opId {owner} for the result."))
+    let outcome = approvals::decide(client, approval_id, decision)
+        .await?
+        .outcome
+        .map_or("", |outcome| outcome.as_str());
+    Ok(format!(
+        "{outcome}: approvalId {approval_id}. Call dsh_wait with opId {owner} for the result."
+    ))
 }
 
 fn describe(op: &Op, full_output: Option<String>) -> String {
@@ -282,7 +423,11 @@ fn describe(op: &Op, full_output: Option<String>) -> String {
     lines.extend(op.stop_reason.map(|reason| format!("stopReason: {reason}")));
     lines.extend(op.error.as_ref().map(|error| format!("error: {error}")));
     for approval in &op.pending_approvals {
-        let tool = if approval.kind == ApprovalKind::Question { "dsh_answer" } else { "dsh_approve" };
+        let tool = if approval.kind == ApprovalKind::Question {
+            "dsh_answer"
+        } else {
+            "dsh_approve"
+        };
         lines.push(format!(
             "\ndsh needs a decision. Call {tool} with approvalId: {}\n{}",
             approval.approval_id,
@@ -294,13 +439,19 @@ fn describe(op: &Op, full_output: Option<String>) -> String {
     }
     match (full_output, &op.summary) {
         (Some(output), _) => lines.push(format!("\n{output}")),
-        (None, Some(summary)) if summary.full_length > summary.text.encode_utf16().count() as i64 => {
+        (None, Some(summary))
+            if summary.full_length > summary.text.encode_utf16().count() as i64 =>
+        {
             lines.push(format!(
                 "\n{}\n\n(dsh_ops with opId and fullOutput gives all {} characters.)",
                 summary.text, summary.full_length
             ));
         }
-        (None, summary) => lines.extend(summary.as_ref().map(|summary| format!("\n{}", summary.text))),
+        (None, summary) => lines.extend(
+            summary
+                .as_ref()
+                .map(|summary| format!("\n{}", summary.text)),
+        ),
     }
     lines.join("\n")
 }

@@ -3,10 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::{
-    money::Money,
-    records::{self, OpStatus, PermissionMode, SessionChoice, Verdict},
-};
+use crate::model::{self, Money, OpStatus, PermissionMode, SessionChoice, Verdict};
 
 macro_rules! parameters {
     ($(pub struct $name:ident $fields:tt)+) => {$(
@@ -63,7 +60,7 @@ parameters! {
         pub op_id: Option<String>,
         pub approval_id: String,
         /// One for each question.
-        pub answers: Vec<records::Answer>,
+        pub answers: Vec<model::Answer>,
     }
 
     pub struct Cancel {

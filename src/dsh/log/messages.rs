@@ -24,7 +24,10 @@ struct Block {
 impl Content {
     pub fn into_text(self) -> String {
         let blocks = self.0.into_iter().filter(|block| block.kind == "text");
-        blocks.filter_map(|block| block.text).collect::<Vec<_>>().join("\n")
+        blocks
+            .filter_map(|block| block.text)
+            .collect::<Vec<_>>()
+            .join("\n")
     }
 }
 
@@ -52,7 +55,11 @@ struct Source {
 
 impl LoggedMessage {
     fn into_message(self) -> Option<Message> {
-        let Self { id, content, source } = self;
+        let Self {
+            id,
+            content,
+            source,
+        } = self;
         let text = content.into_text();
         let origin = match source.plugin.as_deref().filter(|_| source.kind != "user") {
             Some(plugin @ ("schedule" | "tool-jobs")) => plugin,
@@ -72,16 +79,27 @@ impl LoggedMessage {
             },
             // Only a notice that a person's own message to a subagent follows.
             "subagent-user-message" => Origin::Injected,
-            _ => source.sender_session_id.map_or(Origin::Injected, Origin::Agent),
+            _ => source
+                .sender_session_id
+                .map_or(Origin::Injected, Origin::Agent),
         };
-        let starts_work = matches!(origin, Origin::Prompt(_) | Origin::Goal(_) | Origin::Schedule);
-        let text = if starts_work || is_task_or_reply { text } else { String::new() };
+        let starts_work = matches!(
+            origin,
+            Origin::Prompt(_) | Origin::Goal(_) | Origin::Schedule
+        );
+        let text = if starts_work || is_task_or_reply {
+            text
+        } else {
+            String::new()
+        };
         Some(Message { id, text, origin })
     }
 }
 
 pub fn entered(data: &str) -> Option<Kind> {
-    read::<LoggedMessage>(data)?.into_message().map(Kind::Message)
+    read::<LoggedMessage>(data)?
+        .into_message()
+        .map(Kind::Message)
 }
 
 /// A retry has this in place of a message.
@@ -92,7 +110,11 @@ pub fn retried(data: &str) -> Option<Kind> {
         input_id: String,
     }
     let Retry { input_id } = read(data)?;
-    Some(Kind::Message(Message { id: input_id, text: String::new(), origin: Origin::Retry }))
+    Some(Kind::Message(Message {
+        id: input_id,
+        text: String::new(),
+        origin: Origin::Retry,
+    }))
 }
 
 pub fn queue(data: &str) -> Option<Kind> {

@@ -14,7 +14,7 @@ use serde_json::value::RawValue;
 
 pub use self::requests::chunk;
 use super::event::{Event, Kind};
-use crate::records::Time;
+use crate::model::Time;
 
 /// Types that we know, and that the ledger has no use for.
 const IGNORED: &[&str] = &[
@@ -79,16 +79,35 @@ struct Position {
 
 /// Takes any entry that has a position, so that one bad entry leaves no gap.
 pub fn parse(entry: &RawValue) -> Option<Event> {
-    let Ok(Entry { name, seq, time, data, surface_op }) = serde_json::from_str(entry.get()) else {
+    let Ok(Entry {
+        name,
+        seq,
+        time,
+        data,
+        surface_op,
+    }) = serde_json::from_str(entry.get())
+    else {
         let Position { seq } = serde_json::from_str(entry.get()).ok()?;
         let kind = Kind::Malformed("an unnamed event".into());
-        return Some(Event { seq: seq.into(), time: Time(0), kind });
+        return Some(Event {
+            seq: seq.into(),
+            time: Time(0),
+            kind,
+        });
     };
     // Compaction rewrites earlier messages for the model; nothing new happened.
     let is_rewrite = surface_op.is_some_and(|op| op.get().starts_with('{'));
-    let kind = if is_rewrite { Some(Kind::Other) } else { kind(&name, data.get(), time) };
+    let kind = if is_rewrite {
+        Some(Kind::Other)
+    } else {
+        kind(&name, data.get(), time)
+    };
     let kind = kind.unwrap_or_else(|| Kind::Malformed(name.into_owned()));
-    Some(Event { seq: seq.into(), time: Time(time as i64), kind })
+    Some(Event {
+        seq: seq.into(),
+        time: Time(time as i64),
+        kind,
+    })
 }
 
 /// `None` if a known type lacks what it must have.

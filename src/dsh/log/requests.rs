@@ -38,7 +38,10 @@ impl TryFrom<LoggedUsage> for Usage {
             cache_write: usage.cache_write_tokens.unwrap_or(0),
             reasoning: usage.reasoning_tokens.unwrap_or(0),
         };
-        tokens.is_plausible().then_some(Self(tokens)).ok_or("implausible usage")
+        tokens
+            .is_plausible()
+            .then_some(Self(tokens))
+            .ok_or("implausible usage")
     }
 }
 
@@ -74,9 +77,10 @@ pub fn chunk(holder: &str) -> Option<Kind> {
     Some(match &*chunk.kind {
         "text-delta" => Kind::Text(chunk.text?),
         "usage" => Kind::Metered(tokens(chunk.usage)?),
-        "finish" if chunk.reason.kind == "error" => {
-            Kind::RequestFailed { tokens: None, refused: chunk.reason.failure.is_refusal() }
-        }
+        "finish" if chunk.reason.kind == "error" => Kind::RequestFailed {
+            tokens: None,
+            refused: chunk.reason.failure.is_refusal(),
+        },
         _ => Kind::Other,
     })
 }
@@ -135,8 +139,15 @@ pub fn compaction(data: &str) -> Option<Kind> {
         compaction_id: String,
         usage: Option<Usage>,
     }
-    let Compaction { compaction_id, usage } = read(data)?;
-    Some(Kind::SideRequest { id: compaction_id, model: read(data), tokens: tokens(usage) })
+    let Compaction {
+        compaction_id,
+        usage,
+    } = read(data)?;
+    Some(Kind::SideRequest {
+        id: compaction_id,
+        model: read(data),
+        tokens: tokens(usage),
+    })
 }
 
 /// A title or a web search: dsh logs that it asked, and never what that cost.
@@ -146,14 +157,18 @@ pub fn side_request(data: &str, name: &str, time: f64) -> Option<Kind> {
         #[serde(default, deserialize_with = "lenient")]
         messages: Vec<Sent>,
         #[serde(default, deserialize_with = "lenient")]
-        route: Option<Model>,
+        endpoint: Option<Model>,
     }
     #[derive(Deserialize)]
     struct Sent {
         id: Option<String>,
     }
-    let Request { messages, route } = read(data)?;
+    let Request { messages, endpoint } = read(data)?;
     let message_id = messages.into_iter().next().and_then(|message| message.id);
     let id = message_id.unwrap_or_else(|| format!("{name}@{time}"));
-    Some(Kind::SideRequest { id, model: route, tokens: None })
+    Some(Kind::SideRequest {
+        id,
+        model: endpoint,
+        tokens: None,
+    })
 }

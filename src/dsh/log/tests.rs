@@ -8,7 +8,9 @@ use crate::{
 
 fn kind_of(name: &str, data: Value) -> Kind {
     let entry = json!({"type": name, "seq": 1, "time": 2, "data": data});
-    parse(&serde_json::value::to_raw_value(&entry).unwrap()).unwrap().kind
+    parse(&serde_json::value::to_raw_value(&entry).unwrap())
+        .unwrap()
+        .kind
 }
 
 fn text(text: &str) -> Value {
@@ -19,31 +21,49 @@ fn text(text: &str) -> Value {
 fn bad_usage_is_flagged_and_never_counted() {
     let negative = json!({"inputTokens": -1, "outputTokens": 1});
     for usage in [negative, json!({"inputTokens": "9"}), json!(7)] {
-        let kind = kind_of("assistant/message", json!({"message": {"id": "m"}, "usage": usage}));
+        let kind = kind_of(
+            "assistant/message",
+            json!({"message": {"id": "m"}, "usage": usage}),
+        );
         assert_eq!(kind, Kind::Malformed("assistant/message".into()));
     }
 }
 
 #[test]
 fn an_unknown_type_is_told_from_one_that_is_of_no_use() {
-    assert_eq!(kind_of("some/future", json!(null)), Kind::Unknown("some/future".into()));
+    assert_eq!(
+        kind_of("some/future", json!(null)),
+        Kind::Unknown("some/future".into())
+    );
     assert_eq!(kind_of("request/header", json!({})), Kind::Other);
 }
 
 #[test]
 fn an_unknown_ending_is_not_success() {
-    for data in [json!({"reason": {"kind": "new"}}), json!({"reason": "completed"}), json!({})] {
-        assert!(matches!(kind_of("turn/end", data), Kind::TurnEnded(Ending::Failed(_))));
+    for data in [
+        json!({"reason": {"kind": "new"}}),
+        json!({"reason": "completed"}),
+        json!({}),
+    ] {
+        assert!(matches!(
+            kind_of("turn/end", data),
+            Kind::TurnEnded(Ending::Failed(_))
+        ));
     }
 }
 
 #[test]
 fn a_failure_says_what_to_do() {
-    for (code, advice) in
-        [("MISSING_CREDENTIAL", "`dsh-gateway key`"), ("CONTENT_REFUSED", "Reword the task"), ("NEW", "as dsh put it")]
-    {
+    for (code, advice) in [
+        ("MISSING_CREDENTIAL", "`dsh-gateway key`"),
+        ("CONTENT_REFUSED", "Reword the task"),
+        ("NEW", "as dsh put it"),
+    ] {
         let error = json!({"code": code, "message": "as dsh put it"});
-        let ended = kind_of("turn/end", json!({"reason": {"kind": "error", "error": error}}));
+        let ended = kind_of(
+            "turn/end",
+            json!({"reason": {"kind": "error", "error": error}}),
+        );
         assert!(matches!(&ended, Kind::TurnEnded(Ending::Failed(why)) if why.contains(advice)));
     }
 }
@@ -52,8 +72,17 @@ fn a_failure_says_what_to_do() {
 fn a_failed_attempt_keeps_its_usage() {
     let usage = json!({"inputTokens": 30, "outputTokens": 0});
     let stream = json!([{"type": "text-chunks"}, {"chunk": {"type": "usage", "usage": usage}}]);
-    let tokens = Some(Tokens { input: 30, ..Tokens::default() });
-    assert_eq!(kind_of("assistant/attempt", json!({"stream": stream})), Kind::RequestFailed { tokens, refused: false });
+    let tokens = Some(Tokens {
+        input: 30,
+        ..Tokens::default()
+    });
+    assert_eq!(
+        kind_of("assistant/attempt", json!({"stream": stream})),
+        Kind::RequestFailed {
+            tokens,
+            refused: false
+        }
+    );
 }
 
 #[test]
@@ -61,29 +90,67 @@ fn each_source_of_a_message_has_its_origin() {
     let said = "background job j1 finished";
     let agent = Origin::Agent("p".into());
     for (source, origin, keeps_text) in [
-        (json!({"kind": "user", "rpcId": "r"}), Origin::Prompt(Some("r".into())), true),
-        (json!({"kind": "im", "form": "relay"}), Origin::Prompt(None), true),
+        (
+            json!({"kind": "user", "rpcId": "r"}),
+            Origin::Prompt(Some("r".into())),
+            true,
+        ),
+        (
+            json!({"kind": "im", "form": "relay"}),
+            Origin::Prompt(None),
+            true,
+        ),
         (json!({"kind": "retry", "rpcId": "r"}), Origin::Retry, false),
-        (json!({"kind": "agent-message", "senderSessionId": "p"}), agent.clone(), true),
-        (json!({"kind": "subagent-settled", "senderSessionId": "p"}), agent, false),
-        (json!({"kind": "subagent-user-message", "senderSessionId": "p"}), Origin::Injected, false),
-        (json!({"kind": "plugin", "plugin": "schedule"}), Origin::Schedule, true),
-        (json!({"kind": "tool-jobs"}), Origin::Job("j1".into()), false),
+        (
+            json!({"kind": "agent-message", "senderSessionId": "p"}),
+            agent.clone(),
+            true,
+        ),
+        (
+            json!({"kind": "subagent-settled", "senderSessionId": "p"}),
+            agent,
+            false,
+        ),
+        (
+            json!({"kind": "subagent-user-message", "senderSessionId": "p"}),
+            Origin::Injected,
+            false,
+        ),
+        (
+            json!({"kind": "plugin", "plugin": "schedule"}),
+            Origin::Schedule,
+            true,
+        ),
+        (
+            json!({"kind": "tool-jobs"}),
+            Origin::Job("j1".into()),
+            false,
+        ),
         (json!({"kind": "time-context"}), Origin::Injected, false),
     ] {
         let data = json!({"id": "m", "content": text(said), "source": source});
-        let Kind::Message(message) = kind_of("user/message", data) else { panic!("{source}") };
-        assert_eq!((message.origin, message.text == said), (origin, keeps_text), "{source}");
+        let Kind::Message(message) = kind_of("user/message", data) else {
+            panic!("{source}")
+        };
+        assert_eq!(
+            (message.origin, message.text == said),
+            (origin, keeps_text),
+            "{source}"
+        );
     }
 }
 
 #[test]
 fn a_result_reads_the_same_nested_and_flat() {
-    let (source, content) = (json!({"callId": "c"}), text("started subagent reviewer/checker"));
+    let (source, content) = (
+        json!({"callId": "c"}),
+        text("started subagent reviewer/checker"),
+    );
     let block = json!({"type": "tool-result", "content": content, "isError": true});
     let nested = json!({"source": source, "content": [block]});
     let flat = json!({"source": source, "content": content, "isError": true});
-    let [nested, flat] = [nested, flat].map(|body| kind_of("tool/result", json!({"message": body})));
+    let [nested, flat] =
+        [nested, flat].map(|body| kind_of("tool/result", json!({"message": body})));
     assert_eq!(nested, flat);
     let started = Some(Effect::SubagentStarted("reviewer/checker".into()));
     assert!(matches!(flat, Kind::ToolReturned { failed: true, effect, .. } if effect == started));

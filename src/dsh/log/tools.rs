@@ -10,7 +10,7 @@ use crate::{
         json::lenient,
         prose::Phrase,
     },
-    records::Outcome,
+    model::Outcome,
 };
 
 /// The arguments that say what a call is about.
@@ -35,7 +35,12 @@ pub fn called(data: &str) -> Option<Kind> {
         #[serde(default)]
         arguments: Value,
     }
-    let Called { call_id, sub_call_id, name, arguments } = read(data)?;
+    let Called {
+        call_id,
+        sub_call_id,
+        name,
+        arguments,
+    } = read(data)?;
     // The model's own calls carry JSON text, which is kept as text if it does not parse.
     let args = arguments.as_str().and_then(read).unwrap_or(arguments);
     let subject = Subject::deserialize(&args).unwrap_or_default();
@@ -47,7 +52,13 @@ pub fn called(data: &str) -> Option<Kind> {
         "web_search" => subject.queries.map_or(1, |queries| queries.len()),
         _ => 0,
     };
-    Some(Kind::ToolCalled { call_id: sub_call_id.or(call_id)?, name, args, about, searches })
+    Some(Kind::ToolCalled {
+        call_id: sub_call_id.or(call_id)?,
+        name,
+        args,
+        about,
+        searches,
+    })
 }
 
 #[derive(Deserialize)]
@@ -86,7 +97,10 @@ pub fn returned(data: &str) -> Option<Kind> {
     let message = read::<Returned>(data)?.message.get();
     let Message { source, content } = read(message)?;
     let result = match content {
-        Some([NestedResult { content, is_error }]) => ToolResult { content, is_error: is_error.unwrap_or(false) },
+        Some([NestedResult { content, is_error }]) => ToolResult {
+            content,
+            is_error: is_error.unwrap_or(false),
+        },
         None => read(message)?,
     };
     Some(result.into_kind(source.call_id))
@@ -105,7 +119,13 @@ impl ToolResult {
     fn into_kind(self, call_id: String) -> Kind {
         let (text, failed) = (self.content.into_text(), self.is_error);
         let declined = failed && Phrase::PlanSentBack.occurs_in(&text);
-        Kind::ToolReturned { call_id, failed, declined, effect: effect(&text), text }
+        Kind::ToolReturned {
+            call_id,
+            failed,
+            declined,
+            effect: effect(&text),
+            text,
+        }
     }
 }
 
@@ -117,7 +137,9 @@ fn effect(result: &str) -> Option<Effect> {
     if let Some(subagent) = Phrase::SubagentStarted.next_word(result) {
         return Some(Effect::SubagentStarted(subagent.to_owned()));
     }
-    let state = Phrase::JobState.after_last(result.trim_end()).filter(|rest| rest.ends_with(']'));
+    let state = Phrase::JobState
+        .after_last(result.trim_end())
+        .filter(|rest| rest.ends_with(']'));
     let has_ended = state.is_some_and(|state| Phrase::JobStateIsFinal.begins(state));
     (has_ended || Phrase::JobCancelled.begins(result)).then_some(Effect::JobOver)
 }
@@ -130,10 +152,19 @@ pub fn subagent_listed(data: &str) -> Option<Kind> {
         name: Option<String>,
         mode: Option<String>,
     }
-    let Listed { child_id, name, mode } = read(data)?;
-    let Some(name) = name else { return Some(Kind::Other) };
+    let Listed {
+        child_id,
+        name,
+        mode,
+    } = read(data)?;
+    let Some(name) = name else {
+        return Some(Kind::Other);
+    };
     let has_session = mode.as_deref() != Some("external");
-    Some(Kind::SubagentNamed { name, session_id: has_session.then_some(child_id) })
+    Some(Kind::SubagentNamed {
+        name,
+        session_id: has_session.then_some(child_id),
+    })
 }
 
 pub fn approval_asked(data: &str) -> Option<Kind> {
@@ -146,8 +177,18 @@ pub fn approval_asked(data: &str) -> Option<Kind> {
         #[serde(default, deserialize_with = "lenient")]
         reason: Option<String>,
     }
-    let Asked { id, tool_name, call_id, reason } = read(data)?;
-    Some(Kind::ApprovalAsked { id, tool_name, call_id, reason })
+    let Asked {
+        id,
+        tool_name,
+        call_id,
+        reason,
+    } = read(data)?;
+    Some(Kind::ApprovalAsked {
+        id,
+        tool_name,
+        call_id,
+        reason,
+    })
 }
 
 pub fn approval_decided(data: &str) -> Option<Kind> {
@@ -158,5 +199,8 @@ pub fn approval_decided(data: &str) -> Option<Kind> {
         outcome: Option<Outcome>,
     }
     let Decided { id, outcome } = read(data)?;
-    Some(Kind::ApprovalDecided { id, outcome: outcome.unwrap_or(Outcome::Unavailable) })
+    Some(Kind::ApprovalDecided {
+        id,
+        outcome: outcome.unwrap_or(Outcome::Unavailable),
+    })
 }

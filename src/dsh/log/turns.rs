@@ -30,7 +30,10 @@ impl Failure {
     }
 
     fn explain(&self) -> String {
-        let said = self.message.as_deref().unwrap_or("the model request failed");
+        let said = self
+            .message
+            .as_deref()
+            .unwrap_or("the model request failed");
         let advice = match (self.code.as_str(), self.status) {
             (NO_KEY, _) => "dsh has no API key. Give it one with `dsh-gateway key`",
             ("QUOTA", _) | (_, Some(402)) => {
@@ -85,7 +88,9 @@ pub fn ended(data: &str) -> Option<Kind> {
         "aborted" if reason.reason.kind == "disposed" => Ending::Interrupted,
         "aborted" | "forked" => Ending::Aborted,
         "error" => Ending::Failed(reason.error.explain()),
-        other => Ending::Failed(format!("dsh ended the turn for a reason that this gateway does not know: `{other}`")),
+        other => Ending::Failed(format!(
+            "dsh ended the turn for a reason that this gateway does not know: `{other}`"
+        )),
     }))
 }
 
@@ -117,6 +122,11 @@ pub fn goal_changed(data: &str) -> Option<Kind> {
         phase: Option<String>,
     }
     let Change { goal, cleared } = read(data)?;
-    let active = goal.as_ref().is_some_and(|goal| goal.phase.as_deref() == Some("active"));
-    Some(Kind::GoalChanged { id: goal.or(cleared)?.id, active })
+    let active = goal
+        .as_ref()
+        .is_some_and(|goal| goal.phase.as_deref() == Some("active"));
+    Some(Kind::GoalChanged {
+        id: goal.or(cleared)?.id,
+        active,
+    })
 }

@@ -56,7 +56,9 @@ struct HostItem<'a> {
 }
 
 fn required<T: DeserializeOwned>(json: Option<&RawValue>) -> Result<T, Unreadable> {
-    Ok(serde_json::from_str(json.ok_or(Unreadable::Unparsed)?.get())?)
+    Ok(serde_json::from_str(
+        json.ok_or(Unreadable::Unparsed)?.get(),
+    )?)
 }
 
 pub fn host_event(item: &RawValue) -> Result<Option<HostEvent>, Unreadable> {
@@ -65,14 +67,25 @@ pub fn host_event(item: &RawValue) -> Result<Option<HostEvent>, Unreadable> {
     let asked = |subject: Subject| -> Result<HostEvent, Unreadable> {
         let ids = item.event_id.clone().zip(item.agent_id.clone());
         let (ticket, session_id) = ids.ok_or(Unreadable::Unparsed)?;
-        Ok(HostEvent::Asked(Ask { ticket, session_id, subject }))
+        Ok(HostEvent::Asked(Ask {
+            ticket,
+            session_id,
+            subject,
+        }))
     };
-    let event = match (item.kind.as_str(), item.event.as_deref().unwrap_or_default()) {
+    let event = match (
+        item.kind.as_str(),
+        item.event.as_deref().unwrap_or_default(),
+    ) {
         (_, "api-session/added") => HostEvent::Added(required::<Listed>(argument(0))?.into()),
-        (_, "api-session/status") => {
-            HostEvent::Running { session_id: required(argument(0))?, running: required(argument(1))? }
-        }
-        (_, "api-session/removed") => HostEvent::Running { session_id: required(argument(0))?, running: false },
+        (_, "api-session/status") => HostEvent::Running {
+            session_id: required(argument(0))?,
+            running: required(argument(1))?,
+        },
+        (_, "api-session/removed") => HostEvent::Running {
+            session_id: required(argument(0))?,
+            running: false,
+        },
         (_, "approval/request") => asked(required::<ApprovalRequest>(item.request)?.into())?,
         (_, "user-questions/request") => asked(required::<QuestionRequest>(item.request)?.into())?,
         // Any plugin may tell dsh's page something, and the log says how a request ended.
@@ -113,11 +126,21 @@ pub fn followed(session_id: &str, item: &RawValue) -> Result<Vec<Signal>, Unread
         #[serde(borrow)]
         frame: Option<&'a RawValue>,
     }
-    let logged = |event| Signal::Logged { session_id: session_id.to_owned(), event };
+    let logged = |event| Signal::Logged {
+        session_id: session_id.to_owned(),
+        event,
+    };
     match serde_json::from_str(item.get())? {
-        Item { event: Some(event), .. } => Ok(vec![logged(log::parse(event).ok_or(Unreadable::Unparsed)?)]),
-        Item { frame: Some(frame), .. } => Ok(match log::chunk(frame.get()) {
-            Some(Kind::Text(text)) => vec![Signal::Text { session_id: session_id.into(), text }],
+        Item {
+            event: Some(event), ..
+        } => Ok(vec![logged(log::parse(event).ok_or(Unreadable::Unparsed)?)]),
+        Item {
+            frame: Some(frame), ..
+        } => Ok(match log::chunk(frame.get()) {
+            Some(Kind::Text(text)) => vec![Signal::Text {
+                session_id: session_id.into(),
+                text,
+            }],
             _ => Vec::new(),
         }),
         Item { kind, .. } if kind == "snapshot" => {

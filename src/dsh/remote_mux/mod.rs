@@ -19,7 +19,7 @@ use super::{
     listing,
     socket::Socket,
 };
-use crate::records::Decision;
+use crate::model::Decision;
 
 /// Our ids for the streams that stay open. A follow's id is `<number> <session id>`.
 const HOST_EVENTS: &str = "events";
@@ -33,23 +33,41 @@ pub(super) async fn answer(
     ticket: &str,
     decision: &Decision,
 ) -> Result<(), Error> {
-    let value = decision.outcome.map_or_else(|| json!(decision), |outcome| json!(outcome));
+    let value = decision
+        .outcome
+        .map_or_else(|| json!(decision), |outcome| json!(outcome));
     let outcome = json!({"kind": "result", "value": value});
     let arguments = json!({"clientId": socket_id, "eventId": ticket, "outcome": outcome});
-    dialect.tell(Call::Answer, dialect.arguments(arguments)).await
+    dialect
+        .tell(Call::Answer, dialect.arguments(arguments))
+        .await
 }
 
 /// Also returns the name that dsh gives to our socket, and wants back with every answer.
-pub(super) async fn observe(dialect: &Dialect, feed: &mut Feed, sink: Sink) -> Result<(Vec<Session>, String), Error> {
-    let socket = Socket::open(&dialect.rpc.route, "/api/remote.mux").await?;
-    let mut reader = Reader { socket, sink, parents: HashMap::new(), follows: HashMap::new(), follow_count: 0 };
+pub(super) async fn observe(
+    dialect: &Dialect,
+    feed: &mut Feed,
+    sink: Sink,
+) -> Result<(Vec<Session>, String), Error> {
+    let socket = Socket::open(&dialect.rpc.endpoint, "/api/remote.mux").await?;
+    let mut reader = Reader {
+        socket,
+        sink,
+        parents: HashMap::new(),
+        follows: HashMap::new(),
+        follow_count: 0,
+    };
     reader.open(HOST_EVENTS, "$events", json!({})).await?;
     let first_frame = reader.socket.next().await?;
     let Frame { value, error, .. } = serde_json::from_str(&first_frame)?;
     let refusal = || Error::Unexpected(format!("$events did not open: {}", error.message));
     let Ready { client_id } = serde_json::from_str(value.ok_or_else(refusal)?.get())?;
-    reader.open(PROJECTIONS, "session/control", json!({})).await?;
-    reader.open(WORKSPACES, "workspace/follow", json!({})).await?;
+    reader
+        .open(PROJECTIONS, "session/control", json!({}))
+        .await?;
+    reader
+        .open(WORKSPACES, "workspace/follow", json!({}))
+        .await?;
 
     // The socket must be read while the list is made, which can outlast two heartbeats.
     let (list_sender, list) = oneshot::channel();
@@ -91,7 +109,12 @@ impl Reader {
     }
 
     async fn read(&mut self, text: &str) -> Result<(), Error> {
-        let Ok(Frame { stream_id, value, error }) = serde_json::from_str(text) else {
+        let Ok(Frame {
+            stream_id,
+            value,
+            error,
+        }) = serde_json::from_str(text)
+        else {
             self.sink.count(Unreadable::Unparsed);
             return Ok(());
         };
@@ -115,7 +138,9 @@ impl Reader {
 
     fn followed(&self, session_id: &str, item: &RawValue) -> Result<(), Error> {
         match frames::followed(session_id, item) {
-            Ok(signals) => signals.into_iter().try_for_each(|signal| self.sink.send(signal)),
+            Ok(signals) => signals
+                .into_iter()
+                .try_for_each(|signal| self.sink.send(signal)),
             Err(unreadable) => {
                 self.sink.count(unreadable);
                 Ok(())
@@ -130,13 +155,19 @@ impl Reader {
                 self.add_session(&session).await?;
                 self.sink.send(Signal::Session(session))
             }
-            Ok(Some(HostEvent::Running { session_id, running })) => {
+            Ok(Some(HostEvent::Running {
+                session_id,
+                running,
+            })) => {
                 if running {
                     self.follow(&session_id, 0).await?;
                 } else {
                     self.unfollow(&session_id).await?;
                 }
-                self.sink.send(Signal::Running { session_id, running })
+                self.sink.send(Signal::Running {
+                    session_id,
+                    running,
+                })
             }
             Ok(Some(HostEvent::Asked(ask))) => self.sink.send(Signal::Asked(ask)),
             Ok(None) => Ok(()),
@@ -151,7 +182,10 @@ impl Reader {
     fn projection(&self, item: &RawValue) -> Result<(), Error> {
         match serde_json::from_str(item.get()) {
             Ok(Projection { session_id, seq }) if !self.follows.contains_key(&session_id) => {
-                self.sink.send(Signal::Moved { session_id, seq: Some(seq) })
+                self.sink.send(Signal::Moved {
+                    session_id,
+                    seq: Some(seq),
+                })
             }
             _ => Ok(()),
         }
@@ -168,7 +202,9 @@ impl Reader {
     }
 
     async fn follow(&mut self, session_id: &str, mode: usize) -> Result<(), Error> {
-        let Some(mode_name) = SUBAGENT_MODES.get(mode) else { return Ok(()) };
+        let Some(mode_name) = SUBAGENT_MODES.get(mode) else {
+            return Ok(());
+        };
         if self.follows.contains_key(session_id) {
             return Ok(());
         }
@@ -177,28 +213,48 @@ impl Reader {
         let parent = self.parents.get(session_id).map(String::as_str);
         let address = address(session_id, parent, mode_name);
         let request = json!({"address": address, "maxMessages": 4, "assistantStream": true});
-        self.open(&stream_id, "session/follow", json!({"request": request})).await?;
-        self.follows.insert(session_id.to_owned(), Follow { stream_id, mode });
+        self.open(&stream_id, "session/follow", json!({"request": request}))
+            .await?;
+        self.follows
+            .insert(session_id.to_owned(), Follow { stream_id, mode });
         Ok(())
     }
 
     /// The status can overtake the turn's last events, so those are left to history.
     async fn unfollow(&mut self, session_id: &str) -> Result<(), Error> {
         if let Some(follow) = self.follows.remove(session_id) {
-            self.socket.send(json!({"type": "cancel", "streamId": follow.stream_id})).await?;
+            self.socket
+                .send(json!({"type": "cancel", "streamId": follow.stream_id}))
+                .await?;
         }
-        self.sink.send(Signal::Moved { session_id: session_id.to_owned(), seq: None })
+        self.sink.send(Signal::Moved {
+            session_id: session_id.to_owned(),
+            seq: None,
+        })
     }
 
     /// Without its follow a session is still observed, through its projections.
-    async fn follow_ended(&mut self, session_id: &str, stream_id: &str, error_code: &str) -> Result<(), Error> {
-        let current = self.follows.get(session_id).filter(|follow| follow.stream_id == stream_id);
-        let Some(&Follow { mode, .. }) = current else { return Ok(()) };
+    async fn follow_ended(
+        &mut self,
+        session_id: &str,
+        stream_id: &str,
+        error_code: &str,
+    ) -> Result<(), Error> {
+        let current = self
+            .follows
+            .get(session_id)
+            .filter(|follow| follow.stream_id == stream_id);
+        let Some(&Follow { mode, .. }) = current else {
+            return Ok(());
+        };
         self.follows.remove(session_id);
         if error_code == WRONG_MODE {
             self.follow(session_id, mode + 1).await?;
         }
-        self.sink.send(Signal::Moved { session_id: session_id.to_owned(), seq: None })
+        self.sink.send(Signal::Moved {
+            session_id: session_id.to_owned(),
+            seq: None,
+        })
     }
 
     async fn open(&mut self, stream_id: &str, endpoint: &str, args: Value) -> Result<(), Error> {

@@ -19,10 +19,13 @@ impl Reader<'_> {
             return Ok(());
         }
         // A subagent's first turn begins before its parent has logged starting it.
-        let parents_turn = "SELECT op FROM turns WHERE session_id = ? AND started_at <= ? AND op IS NOT NULL
+        let parents_turn =
+            "SELECT op FROM turns WHERE session_id = ? AND started_at <= ? AND op IS NOT NULL
                             ORDER BY started_at DESC LIMIT 1";
         let op = match self.delegated_op(self.session_id)? {
-            None => self.db.value(parents_turn, params![self.parent_id, self.now])?,
+            None => self
+                .db
+                .value(parents_turn, params![self.parent_id, self.now])?,
             delegated => delegated,
         };
         op.map_or(Ok(()), |op| self.assign(op, false))
@@ -30,13 +33,20 @@ impl Reader<'_> {
 
     /// A message is seen twice, as a turn claims it and as it enters the conversation.
     pub(super) fn message(&mut self, message: &Message) -> Result<()> {
-        let Some(turn) = &self.state.turn else { return Ok(()) };
+        let Some(turn) = &self.state.turn else {
+            return Ok(());
+        };
         let Message { id, text, origin } = message;
         let open = !turn.op_is_final;
         match origin {
             Origin::Injected => return Ok(()),
             Origin::Job(job) => {
-                return self.state.jobs.remove(job).filter(|_| open).map_or(Ok(()), |op| self.assign(op, false));
+                return self
+                    .state
+                    .jobs
+                    .remove(job)
+                    .filter(|_| open)
+                    .map_or(Ok(()), |op| self.assign(op, false));
             }
             Origin::Agent(sender) if self.parent_id.as_ref() == Some(sender) => {
                 if text.is_empty() {
@@ -66,7 +76,9 @@ impl Reader<'_> {
                 self.assign(op, true)?;
             }
             Origin::Retry => {
-                let task = self.db.value::<String>("SELECT task FROM ops WHERE no = ?", [self.state.last_op])?;
+                let task = self
+                    .db
+                    .value::<String>("SELECT task FROM ops WHERE no = ?", [self.state.last_op])?;
                 let op = self.open_op(id, &task.unwrap_or_default(), None)?;
                 return self.assign(op, true);
             }
@@ -82,23 +94,36 @@ impl Reader<'_> {
     }
 
     fn is_anothers(&self, message_id: &str) -> Result<bool> {
-        self.db.exists("SELECT 1 FROM ops WHERE message_id = ? AND session_id <> ?", [message_id, self.session_id])
+        self.db.exists(
+            "SELECT 1 FROM ops WHERE message_id = ? AND session_id <> ?",
+            [message_id, self.session_id],
+        )
     }
 
     /// The turn is inherited after all: from a session that is gone, and through a sibling fork that has counted it.
     fn disown_turn(&mut self) -> Result<()> {
-        let Some(turn) = &mut self.state.turn else { return Ok(()) };
+        let Some(turn) = &mut self.state.turn else {
+            return Ok(());
+        };
         (turn.inherited, turn.open_request) = (true, None);
         let sql = "DELETE FROM turns WHERE session_id = ? AND started_at = ? AND number = ?";
-        self.db.run(sql, params![self.session_id, turn.started_at, turn.number]).map(drop)
+        self.db
+            .run(sql, params![self.session_id, turn.started_at, turn.number])
+            .map(drop)
     }
 
     /// A goal that a turn sets up belongs to that turn's op; one that a command sets up waits for its first round.
     pub(super) fn goal_changed(&mut self, id: &str, active: bool) -> Result<()> {
         let former = self.state.goal.take();
-        let continued = former.as_ref().filter(|(former, _)| former == id).map(|(_, op)| *op);
+        let continued = former
+            .as_ref()
+            .filter(|(former, _)| former == id)
+            .map(|(_, op)| *op);
         let op = self.state.current_op().or(continued).filter(|_| active);
-        self.db.run("UPDATE ops SET goal_active = (no IS ?1) WHERE no IN (?1, ?2)", [op, former.map(|(_, op)| op)])?;
+        self.db.run(
+            "UPDATE ops SET goal_active = (no IS ?1) WHERE no IN (?1, ?2)",
+            [op, former.map(|(_, op)| op)],
+        )?;
         self.state.goal = op.map(|op| (id.to_owned(), op));
         Ok(())
     }
@@ -106,7 +131,9 @@ impl Reader<'_> {
     /// The op of the turn under way. A turn that nothing accounts for, such as one that a plugin starts,
     /// continues the op before it.
     pub(super) fn op(&mut self) -> Result<Option<i64>> {
-        let Some(turn) = &self.state.turn else { return Ok(None) };
+        let Some(turn) = &self.state.turn else {
+            return Ok(None);
+        };
         if turn.op.is_none() {
             let op = match self.state.last_op {
                 Some(op) => op,
@@ -120,9 +147,14 @@ impl Reader<'_> {
     /// From this turn on, `child` works for this turn's op.
     pub(super) fn delegate(&mut self, child: &str) -> Result<()> {
         let op = self.op()?;
-        let Some(turn) = &self.state.turn else { return Ok(()) };
+        let Some(turn) = &self.state.turn else {
+            return Ok(());
+        };
         self.db
-            .run("INSERT OR IGNORE INTO delegations VALUES (?, ?, ?, 0)", params![child, turn.started_at, op])
+            .run(
+                "INSERT OR IGNORE INTO delegations VALUES (?, ?, ?, 0)",
+                params![child, turn.started_at, op],
+            )
             .map(drop)
     }
 
@@ -132,10 +164,17 @@ impl Reader<'_> {
     }
 
     fn assign(&mut self, op: i64, is_final: bool) -> Result<()> {
-        let Some(turn) = &mut self.state.turn else { return Ok(()) };
+        let Some(turn) = &mut self.state.turn else {
+            return Ok(());
+        };
         (turn.op, turn.op_is_final, self.state.last_op) = (Some(op), is_final, Some(op));
         let sql = "UPDATE turns SET op = ? WHERE session_id = ? AND started_at = ? AND number = ?";
-        self.db.run(sql, params![op, self.session_id, turn.started_at, turn.number]).map(drop)
+        self.db
+            .run(
+                sql,
+                params![op, self.session_id, turn.started_at, turn.number],
+            )
+            .map(drop)
     }
 
     /// The op that a message starts: one that we sent, one that was imported, or a new one.
@@ -148,7 +187,10 @@ impl Reader<'_> {
             known => known,
         };
         if let Some(op) = op {
-            db.run("UPDATE ops SET message_id = ? WHERE no = ? AND message_id IS NULL", params![message_id, op])?;
+            db.run(
+                "UPDATE ops SET message_id = ? WHERE no = ? AND message_id IS NULL",
+                params![message_id, op],
+            )?;
             return Ok(op);
         }
         db.run(

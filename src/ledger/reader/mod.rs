@@ -19,7 +19,7 @@ use super::{
 };
 use crate::{
     dsh::{Ending, Event, Kind, Message, Model, Origin},
-    records::Time,
+    model::Time,
     tariff::Tokens,
 };
 
@@ -102,30 +102,47 @@ struct Reader<'a> {
 impl Db<'_> {
     /// Reads `events`, which follow the session's mark or, with `from_start`, begin its log.
     pub fn read_log(&self, session_id: &str, events: &[Event], from_start: bool) -> Result<()> {
-        let Some(last) = events.last() else { return Ok(()) };
-        let reader = self.row("SELECT * FROM sessions WHERE session_id = ?", [session_id], |row| {
-            Ok(Reader {
-                db: self,
-                session_id,
-                session_no: row.get("no")?,
-                parent_id: row.get("parent_id")?,
-                is_subagent: row.get("is_subagent")?,
-                cwd: row.get("cwd")?,
-                state: json_in(row, "reading")?.filter(|_| !from_start).unwrap_or_default(),
-                now: last.time,
-            })
-        })?;
-        let Some(mut reader) = reader else { return Ok(()) };
+        let Some(last) = events.last() else {
+            return Ok(());
+        };
+        let reader = self.row(
+            "SELECT * FROM sessions WHERE session_id = ?",
+            [session_id],
+            |row| {
+                Ok(Reader {
+                    db: self,
+                    session_id,
+                    session_no: row.get("no")?,
+                    parent_id: row.get("parent_id")?,
+                    is_subagent: row.get("is_subagent")?,
+                    cwd: row.get("cwd")?,
+                    state: json_in(row, "reading")?
+                        .filter(|_| !from_start)
+                        .unwrap_or_default(),
+                    now: last.time,
+                })
+            },
+        )?;
+        let Some(mut reader) = reader else {
+            return Ok(());
+        };
         for event in events {
             reader.now = event.time;
             reader.read(&event.kind)?;
         }
         let sql = "UPDATE sessions SET mark_seq = ?, mark_time = ?, reading = ? WHERE no = ?";
-        self.run(sql, params![last.seq, last.time, Json(&reader.state), reader.session_no]).map(drop)
+        self.run(
+            sql,
+            params![last.seq, last.time, Json(&reader.state), reader.session_no],
+        )
+        .map(drop)
     }
 
     pub(super) fn reading(&self, session_id: &str) -> Result<Reading> {
-        let state = self.value::<Json<Reading>>("SELECT reading FROM sessions WHERE session_id = ?", [session_id])?;
+        let state = self.value::<Json<Reading>>(
+            "SELECT reading FROM sessions WHERE session_id = ?",
+            [session_id],
+        )?;
         Ok(state.map(|state| state.0).unwrap_or_default())
     }
 }
@@ -136,19 +153,32 @@ impl Reader<'_> {
         match kind {
             Kind::TurnStarted(number) => self.start_turn(*number)?,
             Kind::TurnEnded(ending) => self.end_turn(ending)?,
-            Kind::Queue { next_turn, start, removed, inserted, claimed } => {
-                let queue = if *next_turn { &mut self.state.next_turn } else { &mut self.state.next_step };
-                let range = (*start).min(queue.len())..start.saturating_add(*removed).min(queue.len());
+            Kind::Queue {
+                next_turn,
+                start,
+                removed,
+                inserted,
+                claimed,
+            } => {
+                let queue = if *next_turn {
+                    &mut self.state.next_turn
+                } else {
+                    &mut self.state.next_step
+                };
+                let range =
+                    (*start).min(queue.len())..start.saturating_add(*removed).min(queue.len());
                 let left: Vec<_> = queue.splice(range, inserted.iter().cloned()).collect();
-                left.iter().filter(|_| *claimed && !inherited).try_for_each(|message| self.message(message))?;
+                left.iter()
+                    .filter(|_| *claimed && !inherited)
+                    .try_for_each(|message| self.message(message))?;
             }
             Kind::ModelChosen(model) => self.state.model = model.clone(),
             Kind::Titled(title) => self.db.set_title(self.session_no, title)?,
             Kind::Malformed(name) => {
-                if self
-                    .db
-                    .run("INSERT OR IGNORE INTO flagged VALUES (?, ?, ?)", params![self.session_id, self.now, name])?
-                {
+                if self.db.run(
+                    "INSERT OR IGNORE INTO flagged VALUES (?, ?, ?)",
+                    params![self.session_id, self.now, name],
+                )? {
                     tracing::warn!(
                         session = self.session_id,
                         "skipped a malformed event: {}",
@@ -159,7 +189,12 @@ impl Reader<'_> {
             Kind::FolderChanged(folder) => self.state.folder = Some(folder.clone()),
             Kind::Text(_) | Kind::Unknown(_) | Kind::Other => {}
             // A fork shows its past, so search finds it there too.
-            Kind::Message(Message { id, text, origin: Origin::Prompt(_) }) | Kind::Reply { id, text, .. }
+            Kind::Message(Message {
+                id,
+                text,
+                origin: Origin::Prompt(_),
+            })
+            | Kind::Reply { id, text, .. }
                 if inherited =>
             {
                 self.index(id, text)?
@@ -179,36 +214,77 @@ impl Reader<'_> {
                 }
                 self.close_request();
             }
-            Kind::Reply { id, text, model, tokens } => self.reply(id, text, model.as_ref(), *tokens)?,
+            Kind::Reply {
+                id,
+                text,
+                model,
+                tokens,
+            } => self.reply(id, text, model.as_ref(), *tokens)?,
             Kind::SideRequest { id, model, tokens } => {
                 let op = self.op()?;
-                for call in self.state.turn.iter_mut().flat_map(|turn| &mut turn.open_calls) {
+                for call in self
+                    .state
+                    .turn
+                    .iter_mut()
+                    .flat_map(|turn| &mut turn.open_calls)
+                {
                     call.searches = 0;
                 }
                 let model = model.as_ref().unwrap_or(&self.state.model);
-                self.db.record_request(&Request { model, ..self.request(id, Some(id), op, self.now, *tokens) })?;
+                self.db.record_request(&Request {
+                    model,
+                    ..self.request(id, Some(id), op, self.now, *tokens)
+                })?;
             }
-            Kind::ToolCalled { call_id, name, args, about, searches } => {
-                self.tool_called(call_id, name, args, about.as_deref(), *searches)?
-            }
+            Kind::ToolCalled {
+                call_id,
+                name,
+                args,
+                about,
+                searches,
+            } => self.tool_called(call_id, name, args, about.as_deref(), *searches)?,
             Kind::SubagentNamed { name, session_id } => {
-                self.state.subagents.insert(name.clone(), session_id.clone());
+                self.state
+                    .subagents
+                    .insert(name.clone(), session_id.clone());
             }
-            Kind::ToolReturned { call_id, failed, declined, text, effect } => {
+            Kind::ToolReturned {
+                call_id,
+                failed,
+                declined,
+                text,
+                effect,
+            } => {
                 self.tool_returned(call_id, *failed, text, effect.as_ref())?;
                 self.question_returned(call_id, *failed && !declined, text)?;
             }
-            Kind::ApprovalAsked { id, tool_name, call_id, reason } => {
-                self.approval_asked(id, tool_name.as_deref(), call_id.as_deref(), reason.as_deref())?;
+            Kind::ApprovalAsked {
+                id,
+                tool_name,
+                call_id,
+                reason,
+            } => {
+                self.approval_asked(
+                    id,
+                    tool_name.as_deref(),
+                    call_id.as_deref(),
+                    reason.as_deref(),
+                )?;
             }
-            Kind::ApprovalDecided { id, outcome } => self.db.resolve_approval(id, *outcome, None, self.now)?,
+            Kind::ApprovalDecided { id, outcome } => {
+                self.db.resolve_approval(id, *outcome, None, self.now)?
+            }
         }
         Ok(())
     }
 
     fn start_turn(&mut self, number: i64) -> Result<()> {
         self.abandon_request()?;
-        let mut turn = Turn { started_at: self.now, number, ..Turn::default() };
+        let mut turn = Turn {
+            started_at: self.now,
+            number,
+            ..Turn::default()
+        };
         turn.inherited = self.parent_id.is_some()
             && self.db.exists(
                 "WITH RECURSIVE line(id) AS (VALUES (?1) UNION SELECT parent_id FROM sessions JOIN line ON session_id = id)
@@ -223,9 +299,14 @@ impl Reader<'_> {
         // A dsh that was killed may have lost the end of the turn before.
         self.db.interrupt_turns(self.session_id, self.now)?;
         let place = params![self.session_id, self.now, number];
-        self.db.run("INSERT OR IGNORE INTO turns (session_id, started_at, number) VALUES (?, ?, ?)", place)?;
-        let known =
-            self.db.value("SELECT op FROM turns WHERE session_id = ? AND started_at = ? AND number = ?", place)?;
+        self.db.run(
+            "INSERT OR IGNORE INTO turns (session_id, started_at, number) VALUES (?, ?, ?)",
+            place,
+        )?;
+        let known = self.db.value(
+            "SELECT op FROM turns WHERE session_id = ? AND started_at = ? AND number = ?",
+            place,
+        )?;
         self.begin_attribution(known)
     }
 
@@ -243,14 +324,24 @@ impl Reader<'_> {
             )?;
             // The end that dsh writes after a crash is dated at the last event that it kept, which can be before
             // what we heard it ask.
-            let next_turn = "SELECT min(started_at) FROM turns WHERE session_id = ? AND started_at > ?";
-            let next_turn = self.db.value(next_turn, params![self.session_id, turn.started_at])?;
-            self.db.cancel_approvals(self.session_id, next_turn.unwrap_or(Time(i64::MAX)))?;
+            let next_turn =
+                "SELECT min(started_at) FROM turns WHERE session_id = ? AND started_at > ?";
+            let next_turn = self
+                .db
+                .value(next_turn, params![self.session_id, turn.started_at])?;
+            self.db
+                .cancel_approvals(self.session_id, next_turn.unwrap_or(Time(i64::MAX)))?;
         }
         op.map_or(Ok(()), |op| self.db.refresh_summary(op))
     }
 
-    fn reply(&mut self, id: &str, text: &str, model: Option<&Model>, tokens: Option<Tokens>) -> Result<()> {
+    fn reply(
+        &mut self,
+        id: &str,
+        text: &str,
+        model: Option<&Model>,
+        tokens: Option<Tokens>,
+    ) -> Result<()> {
         if let Some(model) = model {
             self.state.model = model.clone();
         }
@@ -261,18 +352,32 @@ impl Reader<'_> {
             return Ok(());
         }
         let context = tokens.map(|it| it.input + it.cache_read + it.cache_write + it.output);
-        let sql = "UPDATE ops SET model = ?, context_tokens = coalesce(?, context_tokens) WHERE no = ?";
-        self.db.run(sql, params![self.state.model.model, context, self.state.current_op()])?;
+        let sql =
+            "UPDATE ops SET model = ?, context_tokens = coalesce(?, context_tokens) WHERE no = ?";
+        self.db.run(
+            sql,
+            params![self.state.model.model, context, self.state.current_op()],
+        )?;
         self.index(id, text)
     }
 
     /// A subagent's conversation is not one that people open.
     fn index(&self, message_id: &str, text: &str) -> Result<()> {
-        if self.is_subagent { Ok(()) } else { self.db.index_message(self.session_no, message_id, text, self.now) }
+        if self.is_subagent {
+            Ok(())
+        } else {
+            self.db
+                .index_message(self.session_no, message_id, text, self.now)
+        }
     }
 
     fn open_request(&mut self) {
-        if let Some(turn) = self.state.turn.as_mut().filter(|turn| turn.open_request.is_none()) {
+        if let Some(turn) = self
+            .state
+            .turn
+            .as_mut()
+            .filter(|turn| turn.open_request.is_none())
+        {
             turn.requests += 1;
             turn.open_request = Some(self.now);
         }
@@ -287,7 +392,12 @@ impl Reader<'_> {
 
     /// Counts a request that was begun and never heard of again.
     fn abandon_request(&mut self) -> Result<()> {
-        if self.state.turn.as_ref().is_some_and(|turn| turn.open_request.is_some()) {
+        if self
+            .state
+            .turn
+            .as_ref()
+            .is_some_and(|turn| turn.open_request.is_some())
+        {
             self.record_step(None, None)?;
             self.close_request();
         }
@@ -299,11 +409,15 @@ impl Reader<'_> {
         self.open_request();
         let op = self.op()?;
         let (slot, began) = match (&self.state.turn, message_id) {
-            (Some(turn), _) => (turn.key(turn.requests), turn.open_request.unwrap_or(self.now)),
+            (Some(turn), _) => (
+                turn.key(turn.requests),
+                turn.open_request.unwrap_or(self.now),
+            ),
             (None, Some(id)) => (id.to_owned(), self.now),
             (None, None) => return Ok(()),
         };
-        self.db.record_request(&self.request(&slot, message_id, op, began, tokens))
+        self.db
+            .record_request(&self.request(&slot, message_id, op, began, tokens))
     }
 
     fn request<'r>(
@@ -314,12 +428,25 @@ impl Reader<'_> {
         time: Time,
         tokens: Option<Tokens>,
     ) -> Request<'r> {
-        let (session_id, by_subagent, model) = (self.session_id, self.is_subagent, &self.state.model);
-        Request { session_id, slot, message_id, op, by_subagent, time, model, tokens }
+        let (session_id, by_subagent, model) =
+            (self.session_id, self.is_subagent, &self.state.model);
+        Request {
+            session_id,
+            slot,
+            message_id,
+            op,
+            by_subagent,
+            time,
+            model,
+            tokens,
+        }
     }
 
     /// Adds a line to the log of the turn's op.
     fn entry(&mut self, key: &str, kind: &str, data: Value) -> Result<()> {
-        self.op()?.map_or(Ok(()), |op| self.db.add_entry(op, self.session_id, key, self.now, kind, &data))
+        self.op()?.map_or(Ok(()), |op| {
+            self.db
+                .add_entry(op, self.session_id, key, self.now, kind, &data)
+        })
     }
 }

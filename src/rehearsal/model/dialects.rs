@@ -54,7 +54,10 @@ impl Message {
     pub fn texts(&self) -> Vec<&str> {
         match &self.content {
             Value::String(text) => vec![text],
-            Value::Array(blocks) => blocks.iter().filter_map(|block| block["text"].as_str()).collect(),
+            Value::Array(blocks) => blocks
+                .iter()
+                .filter_map(|block| block["text"].as_str())
+                .collect(),
             _ => Vec::new(),
         }
     }
@@ -64,7 +67,10 @@ impl Request {
     /// The name and arguments for a call. An argument that a later dsh has made required, such as a
     /// subagent's name, gets a plain word.
     pub fn spell(&self, call: &ToolUse) -> (String, Value) {
-        let mut offered = self.tools.iter().map(|(Tool::OpenAi { function } | Tool::Anthropic(function))| function);
+        let mut offered = self
+            .tools
+            .iter()
+            .map(|(Tool::OpenAi { function } | Tool::Anthropic(function))| function);
         let mut arguments = call.arguments.clone();
         let Some(tool) = offered.find(|tool| call.names.contains(&tool.name.as_str())) else {
             return (call.names.join("/"), arguments);
@@ -98,7 +104,10 @@ fn open_block(model: &str, block: Value, delta: Value) -> String {
     });
     [
         messages_event("message_start", json!({"message": message})),
-        messages_event("content_block_start", json!({"index": 0, "content_block": block})),
+        messages_event(
+            "content_block_start",
+            json!({"index": 0, "content_block": block}),
+        ),
         messages_event("content_block_delta", json!({"index": 0, "delta": delta})),
     ]
     .concat()
@@ -117,9 +126,11 @@ impl Dialect {
     pub fn say(self, model: &str, text: &str) -> String {
         match self {
             Self::OpenAiChat => chat_event(json!({"content": text}), None, Value::Null),
-            Self::AnthropicMessages => {
-                open_block(model, json!({"type": "text", "text": ""}), json!({"type": "text_delta", "text": text}))
-            }
+            Self::AnthropicMessages => open_block(
+                model,
+                json!({"type": "text", "text": ""}),
+                json!({"type": "text_delta", "text": text}),
+            ),
         }
     }
 
@@ -142,7 +153,12 @@ impl Dialect {
 
     /// The events that close a reply and give its usage.
     pub fn finish(self, tokens: Tokens, called_tool: bool) -> String {
-        let Tokens { input, cache_read, output, .. } = tokens;
+        let Tokens {
+            input,
+            cache_read,
+            output,
+            ..
+        } = tokens;
         match self {
             Self::OpenAiChat => {
                 let usage = json!({
@@ -155,9 +171,9 @@ impl Dialect {
                 chat_event(json!({}), Some(reason), usage) + "data: [DONE]\n\n"
             }
             Self::AnthropicMessages => {
-                let usage =
-                    json!({"input_tokens": input, "cache_read_input_tokens": cache_read, "output_tokens": output});
-                let delta = json!({"stop_reason": if called_tool { "tool_use" } else { "end_turn" }});
+                let usage = json!({"input_tokens": input, "cache_read_input_tokens": cache_read, "output_tokens": output});
+                let delta =
+                    json!({"stop_reason": if called_tool { "tool_use" } else { "end_turn" }});
                 [
                     messages_event("content_block_stop", json!({"index": 0})),
                     messages_event("message_delta", json!({"delta": delta, "usage": usage})),

@@ -56,12 +56,24 @@ impl ScriptedModel {
         let url = format!("http://{}", listener.local_addr()?);
         let scenes = Arc::<Scenes>::default();
         let server = AbortOnDropHandle::new(tokio::spawn(serve(listener, scenes.clone())));
-        Ok(Self { url, scenes, _server: server })
+        Ok(Self {
+            url,
+            scenes,
+            _server: server,
+        })
     }
 
     /// Returns the prompt that plays the scene.
     pub fn script(&self, name: &'static str, lines: Vec<Line>) -> String {
-        self.scenes.send_modify(|scenes| drop(scenes.insert(name, Scene { lines, ..Scene::default() })));
+        self.scenes.send_modify(|scenes| {
+            drop(scenes.insert(
+                name,
+                Scene {
+                    lines,
+                    ..Scene::default()
+                },
+            ))
+        });
         format!("{CUE}{name}.")
     }
 
@@ -79,7 +91,11 @@ impl ScriptedModel {
 
     /// Every request that dsh is expected to report.
     pub fn bill(&self) -> Vec<Tokens> {
-        self.scenes.borrow().values().flat_map(|scene| scene.bill.clone()).collect()
+        self.scenes
+            .borrow()
+            .values()
+            .flat_map(|scene| scene.bill.clone())
+            .collect()
     }
 }
 
@@ -89,7 +105,10 @@ fn edit(scenes: &Scenes, name: &str, change: impl FnOnce(&mut Scene)) {
 
 async fn until(scenes: &Scenes, name: &str, holds: impl Fn(&Scene) -> bool) {
     // We hold the sender, so the channel cannot close.
-    let _ = scenes.subscribe().wait_for(|scenes| scenes.get(name).is_some_and(&holds)).await;
+    let _ = scenes
+        .subscribe()
+        .wait_for(|scenes| scenes.get(name).is_some_and(&holds))
+        .await;
 }
 
 async fn serve(listener: TcpListener, scenes: Arc<Scenes>) {
@@ -98,7 +117,9 @@ async fn serve(listener: TcpListener, scenes: Arc<Scenes>) {
         let scenes = scenes.clone();
         let service = service_fn(move |request| {
             let reply = respond(scenes.clone(), request);
-            async { Ok::<_, Infallible>(reply.await.unwrap_or(StatusCode::NOT_FOUND.into_response())) }
+            async {
+                Ok::<_, Infallible>(reply.await.unwrap_or(StatusCode::NOT_FOUND.into_response()))
+            }
         });
         connections.spawn(http1::Builder::new().serve_connection(TokioIo::new(tcp), service));
     }
@@ -107,13 +128,19 @@ async fn serve(listener: TcpListener, scenes: Arc<Scenes>) {
 /// `None` for all but a request to a model. That includes whatever dsh sends here as its proxy.
 async fn respond(scenes: Arc<Scenes>, request: http::Request<Incoming>) -> Option<Response> {
     let dialect = Dialect::at(request.uri().path())?;
-    let body = axum::body::to_bytes(Body::new(request.into_body()), MAX_REQUEST).await.ok()?;
+    let body = axum::body::to_bytes(Body::new(request.into_body()), MAX_REQUEST)
+        .await
+        .ok()?;
     let request: Request = serde_json::from_slice(&body).ok()?;
     let body = match next_line(&scenes, &request) {
         Some((name, line)) => play(OpenReply::new(scenes, name), line, dialect, &request),
         // A title, whose usage dsh never reports.
         None => {
-            let tokens = Tokens { input: 1, output: 1, ..Tokens::default() };
+            let tokens = Tokens {
+                input: 1,
+                output: 1,
+                ..Tokens::default()
+            };
             Body::from(dialect.say(&request.model, "Rehearsal") + &dialect.finish(tokens, false))
         }
     };
@@ -125,19 +152,35 @@ fn next_line(scenes: &Scenes, request: &Request) -> Option<(&'static str, Line)>
     if request.tools.is_empty() {
         return None;
     }
-    let prompts = request.messages.iter().enumerate().filter(|(_, message)| message.role == "user");
+    let prompts = request
+        .messages
+        .iter()
+        .enumerate()
+        .filter(|(_, message)| message.role == "user");
     let (position, cued) = prompts.rev().find_map(|(position, message)| {
-        let cued = message.texts().into_iter().find_map(|text| text.split_once(CUE)?.1.split('.').next())?;
+        let cued = message
+            .texts()
+            .into_iter()
+            .find_map(|text| text.split_once(CUE)?.1.split('.').next())?;
         Some((position, cued))
     })?;
     let since = &request.messages[position..];
-    let replies = since.iter().filter(|message| message.role == "assistant").count();
-    let latest = since.iter().rev().take_while(|message| message.role != "assistant");
+    let replies = since
+        .iter()
+        .filter(|message| message.role == "assistant")
+        .count();
+    let latest = since
+        .iter()
+        .rev()
+        .take_while(|message| message.role != "assistant");
     let heard = latest.map(|message| message.content.to_string()).collect();
     edit(scenes, cued, |scene| scene.heard = heard);
     let scenes = scenes.borrow();
     let (name, scene) = scenes.get_key_value(cued)?;
-    Some((name, scene.lines.get(replies).or(scene.lines.last())?.clone()))
+    Some((
+        name,
+        scene.lines.get(replies).or(scene.lines.last())?.clone(),
+    ))
 }
 
 fn play(reply: OpenReply, line: Line, dialect: Dialect, request: &Request) -> Body {
@@ -154,7 +197,11 @@ fn play(reply: OpenReply, line: Line, dialect: Dialect, request: &Request) -> Bo
         }
         dialect.finish(reply.charge(), matches!(line, Line::Call(_)))
     };
-    Body::from_stream(stream::iter([opening]).chain(stream::once(closing)).map(Ok::<_, Infallible>))
+    Body::from_stream(
+        stream::iter([opening])
+            .chain(stream::once(closing))
+            .map(Ok::<_, Infallible>),
+    )
 }
 
 /// Counts as open until it is sent whole, or dsh hangs up.
@@ -171,9 +218,19 @@ impl OpenReply {
 
     /// No two requests cost the same, so that one that is counted in another's place shows.
     fn charge(&self) -> Tokens {
-        let earlier: usize = self.scenes.borrow().values().map(|scene| scene.bill.len()).sum();
+        let earlier: usize = self
+            .scenes
+            .borrow()
+            .values()
+            .map(|scene| scene.bill.len())
+            .sum();
         let number = earlier as i64 + 1;
-        let tokens = Tokens { input: 100 + number, cache_read: 640 * number, output: 20 + number, ..Tokens::default() };
+        let tokens = Tokens {
+            input: 100 + number,
+            cache_read: 640 * number,
+            output: 20 + number,
+            ..Tokens::default()
+        };
         edit(&self.scenes, self.scene, |scene| scene.bill.push(tokens));
         tokens
     }

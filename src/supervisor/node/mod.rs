@@ -44,7 +44,9 @@ impl Node {
     pub async fn find(data: &DataDir, needed: &Requirement) -> anyhow::Result<Option<Self>> {
         if let Some(named) = path_from_env("DSH_NODE") {
             let node = Self::at(which::which(&named).unwrap_or(named.clone()), needed).await;
-            return node.map(Some).with_context(|| format!("DSH_NODE is {}", named.display()));
+            return node
+                .map(Some)
+                .with_context(|| format!("DSH_NODE is {}", named.display()));
         }
         for path in candidates(data) {
             if let Ok(node) = Self::at(path, needed).await {
@@ -54,17 +56,29 @@ impl Node {
         Ok(None)
     }
 
-    pub async fn find_or_make(data: &DataDir, needed: &Requirement, progress: impl Fn(String)) -> anyhow::Result<Self> {
+    pub async fn find_or_make(
+        data: &DataDir,
+        needed: &Requirement,
+        progress: impl Fn(String),
+    ) -> anyhow::Result<Self> {
         if let Some(node) = Self::find(data, needed).await? {
             return Ok(node);
         }
-        let named = ["MAMBA_EXE", "CONDA_EXE"].into_iter().filter_map(path_from_env);
-        let on_path = ["micromamba", "mamba", "conda"].map(which::which).into_iter().flatten();
+        let named = ["MAMBA_EXE", "CONDA_EXE"]
+            .into_iter()
+            .filter_map(path_from_env);
+        let on_path = ["micromamba", "mamba", "conda"]
+            .map(which::which)
+            .into_iter()
+            .flatten();
         let conda = on_path.chain(named).next();
         let Some((conda, major)) = conda.zip(needed.major_to_install()) else {
             bail!("there is no Node that this dsh runs on. {}", advice(needed));
         };
-        progress(format!("installing a private Node {major} with {}", conda.display()));
+        progress(format!(
+            "installing a private Node {major} with {}",
+            conda.display()
+        ));
 
         // A whole one that does not fit stays, since an older dsh may be running on it.
         let mut prefixes = private_prefixes(data);
@@ -74,10 +88,25 @@ impl Node {
             fs::remove_dir_all(&prefix)?;
         }
         let mut create = Command::new(&conda);
-        create.args(["create", "-y", "-q", "--override-channels", "-c", "conda-forge"]);
+        create.args([
+            "create",
+            "-y",
+            "-q",
+            "--override-channels",
+            "-c",
+            "conda-forge",
+        ]);
         create.arg(format!("nodejs={major}")).arg("-p").arg(&prefix);
-        let made = Child::spawn(&create, &data.join("install.lock"))?.finish().await;
-        let failure = || format!("{} could not install Node. {}", conda.display(), advice(needed));
+        let made = Child::spawn(&create, &data.join("install.lock"))?
+            .finish()
+            .await;
+        let failure = || {
+            format!(
+                "{} could not install Node. {}",
+                conda.display(),
+                advice(needed)
+            )
+        };
         made.with_context(failure)?;
         match Self::at(platform::conda_bin(&prefix).join(platform::NODE), needed).await {
             Ok(node) => {
@@ -94,10 +123,17 @@ impl Node {
     async fn at(path: PathBuf, needed: &Requirement) -> anyhow::Result<Self> {
         let version = version_of(Command::new(&path)).await?;
         if !needed.allows(&version) {
-            let fault = if needed.is_above(&version) { "too old" } else { "the wrong line" };
+            let fault = if needed.is_above(&version) {
+                "too old"
+            } else {
+                "the wrong line"
+            };
             bail!("Node {version} is {fault} for this dsh. {}", advice(needed));
         }
-        Ok(Self { path: std::path::absolute(path)?, version })
+        Ok(Self {
+            path: std::path::absolute(path)?,
+            version,
+        })
     }
 
     pub fn command(&self) -> Command {
@@ -108,7 +144,12 @@ impl Node {
     pub fn own_npm(&self) -> Option<PathBuf> {
         let real = dunce::canonicalize(&self.path).ok()?;
         let roots = real.ancestors().skip(1).take(2);
-        let mut folders = roots.flat_map(|root| [root.join("node_modules/npm"), root.join("lib/node_modules/npm")]);
+        let mut folders = roots.flat_map(|root| {
+            [
+                root.join("node_modules/npm"),
+                root.join("lib/node_modules/npm"),
+            ]
+        });
         folders.find(|npm| npm.join(NPM_SCRIPT).is_file())
     }
 
@@ -128,16 +169,22 @@ impl Node {
 pub async fn version_of(program: Command) -> anyhow::Result<Version> {
     let name = program.get_program().display().to_string();
     let mut program = tokio::process::Command::from(program);
-    let run = program.arg("--version").stdin(Stdio::null()).kill_on_drop(true).output();
+    let run = program
+        .arg("--version")
+        .stdin(Stdio::null())
+        .kill_on_drop(true)
+        .output();
     let output = tokio::time::timeout(VERSION_TIMEOUT, run).await;
     let output = output.with_context(|| format!("{name} hangs"))?;
     let output = output.with_context(|| format!("cannot run {name}"))?;
     let printed = String::from_utf8_lossy(&output.stdout);
     let mut words = printed.split_whitespace();
-    words.find_map(|word| word.trim_start_matches('v').parse().ok()).with_context(|| {
-        let complaint = text::cut(String::from_utf8_lossy(&output.stderr).trim(), 1000);
-        format!("{name} printed no version ({}). {complaint}", output.status)
-    })
+    words
+        .find_map(|word| word.trim_start_matches('v').parse().ok())
+        .with_context(|| {
+            let complaint = text::cut(String::from_utf8_lossy(&output.stderr).trim(), 1000);
+            format!("{name} printed no version ({}). {complaint}", output.status)
+        })
 }
 
 fn private_prefixes(data: &DataDir) -> impl Iterator<Item = PathBuf> {
@@ -155,7 +202,10 @@ fn candidates(data: &DataDir) -> Vec<PathBuf> {
         let formulae = ["node", "node@26", "node@24", "node@22"];
         folders.extend(formulae.map(|formula| brew.join("opt").join(formula).join("bin")));
     }
-    let stores = [or_home("NVM_DIR", ".nvm").join("versions/node"), volta.join("tools/image/node")];
+    let stores = [
+        or_home("NVM_DIR", ".nvm").join("versions/node"),
+        volta.join("tools/image/node"),
+    ];
     for store in stores.into_iter().chain(path_from_env("NVM_HOME")) {
         let entries = fs::read_dir(store).into_iter().flatten().flatten();
         let mut versions: Vec<_> = entries.map(|entry| entry.path()).collect();
@@ -166,7 +216,9 @@ fn candidates(data: &DataDir) -> Vec<PathBuf> {
     folders.extend(path_from_env("ProgramFiles").map(|programs| programs.join("nodejs")));
     let private = private_prefixes(data).filter(|prefix| prefix.join(COMPLETE).exists());
     folders.extend(private.map(|prefix| platform::conda_bin(&prefix)));
-    let usual = folders.into_iter().map(|folder| folder.join(platform::NODE));
+    let usual = folders
+        .into_iter()
+        .map(|folder| folder.join(platform::NODE));
     let on_path = which::which_all("node").into_iter().flatten();
     on_path.chain(usual.filter(|path| path.is_file())).collect()
 }

@@ -31,10 +31,16 @@ impl Manifest {
     pub fn around(program: &Path) -> Option<Self> {
         let program = dunce::canonicalize(program).ok()?;
         let beside = program.parent()?.join("node_modules").join(Self::PACKAGE);
-        let mut folders = program.ancestors().skip(1).take(3).chain([beside.as_path()]);
+        let mut folders = program
+            .ancestors()
+            .skip(1)
+            .take(3)
+            .chain([beside.as_path()]);
         folders.find_map(|folder| {
             let json = text::read(&folder.join("package.json")).ok()?;
-            serde_json::from_str::<Self>(&json).ok().filter(|found| found.name == Self::PACKAGE)
+            serde_json::from_str::<Self>(&json)
+                .ok()
+                .filter(|found| found.name == Self::PACKAGE)
         })
     }
 
@@ -53,7 +59,10 @@ pub struct Requirement {
 
 impl Requirement {
     fn parse(written: &str) -> Option<Self> {
-        Some(Self { range: written.parse().ok()?, written: written.trim().to_owned() })
+        Some(Self {
+            range: written.parse().ok()?,
+            written: written.trim().to_owned(),
+        })
     }
 
     /// For a release whose package is not at hand, or has no `engines`.
@@ -67,7 +76,9 @@ impl Requirement {
     }
 
     pub fn allows(&self, node: &Version) -> bool {
-        node.to_string().parse().is_ok_and(|node| self.range.satisfies(&node))
+        node.to_string()
+            .parse()
+            .is_ok_and(|node| self.range.satisfies(&node))
     }
 
     /// Whether `node` is below all that is allowed, rather than in a gap or above.
@@ -81,7 +92,9 @@ impl Requirement {
 
     /// The line of Node to install.
     pub fn major_to_install(&self) -> Option<u64> {
-        LTS_MAJORS.into_iter().find(|major| self.allows_newest_of(*major))
+        LTS_MAJORS
+            .into_iter()
+            .find(|major| self.allows_newest_of(*major))
     }
 }
 
@@ -96,7 +109,12 @@ impl fmt::Display for Requirement {
                 _ => alternative.to_owned(),
             }
         };
-        let alternatives: Vec<_> = self.written.split("||").map(str::trim).map(in_words).collect();
+        let alternatives: Vec<_> = self
+            .written
+            .split("||")
+            .map(str::trim)
+            .map(in_words)
+            .collect();
         f.write_str(&alternatives.join(", or "))
     }
 }
@@ -106,23 +124,31 @@ mod tests {
     use super::*;
 
     fn requirement(manifest: &str) -> Requirement {
-        serde_json::from_str::<Manifest>(manifest).unwrap().requirement()
+        serde_json::from_str::<Manifest>(manifest)
+            .unwrap()
+            .requirement()
     }
 
     #[test]
     fn dsh_0_3_takes_neither_node_22_nor_25() {
         let needed = requirement(r#"{"name": "", "version": "0.3.0-rc.4"}"#);
-        let allowed =
-            ["22.19.0", "24.16.0", "24.22.3", "25.9.0", "26.13.1"].map(|node| needed.allows(&node.parse().unwrap()));
+        let allowed = ["22.19.0", "24.16.0", "24.22.3", "25.9.0", "26.13.1"]
+            .map(|node| needed.allows(&node.parse().unwrap()));
         assert_eq!(allowed, [false, false, true, false, true]);
-        assert_eq!(needed.to_string(), "24.22.3 or a later 24, or 26.13.1 or later");
+        assert_eq!(
+            needed.to_string(),
+            "24.22.3 or a later 24, or 26.13.1 or later"
+        );
         assert_eq!(needed.major_to_install(), Some(24));
     }
 
     #[test]
     fn a_package_s_own_engines_come_first() {
-        let needed = requirement(r#"{"name": "", "version": "0.1.0", "engines": {"node": ">=25 <27"}}"#);
+        let needed =
+            requirement(r#"{"name": "", "version": "0.1.0", "engines": {"node": ">=25 <27"}}"#);
         assert_eq!(needed.major_to_install(), Some(26));
-        assert!(needed.is_above(&Version::new(24, 0, 0)) && !needed.is_above(&Version::new(28, 0, 0)));
+        assert!(
+            needed.is_above(&Version::new(24, 0, 0)) && !needed.is_above(&Version::new(28, 0, 0))
+        );
     }
 }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    records::{Service, Time},
+    model::{Service, Time},
     secret,
 };
 
@@ -25,14 +25,17 @@ pub struct Grant {
 }
 
 #[derive(Clone)]
-pub struct LinkSigner {
+pub struct ApprovalUrlSigner {
     pub key: String,
 }
 
-impl LinkSigner {
+impl ApprovalUrlSigner {
     /// The link's life runs from `issued_at`, so every delivery of a notice has the same one.
     pub fn link(&self, base: &str, grant: &Grant, issued_at: Time) -> String {
-        format!("{base}{PATH}{}", secret::seal(&self.key, PURPOSE, grant, Time(issued_at.0 + LIFE_MS)))
+        format!(
+            "{base}{PATH}{}",
+            secret::seal(&self.key, PURPOSE, grant, Time(issued_at.0 + LIFE_MS))
+        )
     }
 
     pub fn open(&self, token: &str) -> Option<Grant> {

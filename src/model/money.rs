@@ -10,7 +10,19 @@ const DECIMALS: u32 = 10;
 const UNITS_PER_YUAN: i64 = 10_i64.pow(DECIMALS);
 
 /// An amount in 10⁻¹⁰ CNY. It becomes a float only in JSON.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    schemars::JsonSchema,
+)]
 #[serde(into = "f64", try_from = "f64")]
 pub struct Money(pub i64);
 
@@ -18,9 +30,13 @@ impl FromStr for Money {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let yuan = Decimal::from_str(text).ok().filter(|yuan| !yuan.is_sign_negative());
+        let yuan = Decimal::from_str(text)
+            .ok()
+            .filter(|yuan| !yuan.is_sign_negative());
         let units = yuan.and_then(|yuan| yuan.checked_mul(UNITS_PER_YUAN.into())?.round().to_i64());
-        units.map(Money).ok_or_else(|| format!("`{text}` is not an amount of CNY from 0 to 900000000"))
+        units
+            .map(Money)
+            .ok_or_else(|| format!("`{text}` is not an amount of CNY from 0 to 900000000"))
     }
 }
 

@@ -6,7 +6,7 @@ use http::{Method, StatusCode, header};
 use tokio::{sync::watch, time::timeout};
 
 use super::{
-    address::{Address, Route},
+    address::{Address, Endpoint},
     anomalies::Anomalies,
     client::Client,
     dialect::Dialect,
@@ -21,14 +21,17 @@ const PROBE_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub enum Probe {
     /// `version` is the release, where dsh's page names it.
-    Known { client: Arc<Client>, version: Option<semver::Version> },
+    Known {
+        client: Arc<Client>,
+        version: Option<semver::Version>,
+    },
     /// Something answers, but not in a way that we can observe.
     Unknown(String),
 }
 
-pub struct Link {
+pub struct Upstream {
     http: reqwest::Client,
-    route: watch::Sender<Option<Arc<Route>>>,
+    endpoint: watch::Sender<Option<Arc<Endpoint>>>,
     client: watch::Sender<Option<Arc<Client>>>,
     /// dsh forgets its token when it restarts but still honours the cookie, so that is kept on disk.
     cookie_file: PathBuf,
@@ -36,11 +39,11 @@ pub struct Link {
     journal: Option<Arc<Journal>>,
 }
 
-impl Link {
+impl Upstream {
     pub fn new(cookie_file: PathBuf, journal: Option<Arc<Journal>>) -> Self {
         Self {
             http: http_client(),
-            route: watch::Sender::new(None),
+            endpoint: watch::Sender::new(None),
             client: watch::Sender::new(None),
             cookie_file,
             anomalies: Arc::default(),
@@ -50,25 +53,25 @@ impl Link {
 
     /// Drops the connection to wherever dsh was, and with an address makes a new one.
     pub fn point_at(&self, address: Option<Address>) {
-        let route = address.and_then(Route::to);
-        if let Some(route) = &route {
+        let endpoint = address.and_then(Endpoint::to);
+        if let Some(endpoint) = &endpoint {
             let saved = std::fs::read_to_string(&self.cookie_file).unwrap_or_default();
             if let Some((authority, cookie)) = saved.split_once(' ')
-                && authority == route.address.authority
+                && authority == endpoint.address.authority
             {
-                route.set_cookie(cookie);
+                endpoint.set_cookie(cookie);
             }
         }
         self.client.send_replace(None);
-        self.route.send_replace(route.map(Arc::new));
+        self.endpoint.send_replace(endpoint.map(Arc::new));
     }
 
-    pub fn route(&self) -> Option<Arc<Route>> {
-        self.route.borrow().clone()
+    pub fn endpoint(&self) -> Option<Arc<Endpoint>> {
+        self.endpoint.borrow().clone()
     }
 
-    pub fn routes(&self) -> watch::Receiver<Option<Arc<Route>>> {
-        self.route.subscribe()
+    pub fn endpoints(&self) -> watch::Receiver<Option<Arc<Endpoint>>> {
+        self.endpoint.subscribe()
     }
 
     /// The client, while dsh is observed.
@@ -82,25 +85,36 @@ impl Link {
 
     pub async fn client_within(&self, patience: Duration) -> Option<Arc<Client>> {
         let mut clients = self.client.subscribe();
-        let client = timeout(patience, clients.wait_for(Option::is_some)).await.ok()?;
+        let client = timeout(patience, clients.wait_for(Option::is_some))
+            .await
+            .ok()?;
         client.ok()?.clone()
     }
 
     /// Trades the launch token for a new cookie. Returns whether dsh gave one.
-    pub async fn log_in(&self, route: &Arc<Route>) -> Result<bool, Error> {
-        let Some(token) = &route.address.token else { return Ok(false) };
-        let authority = &route.address.authority;
-        let request = self.http.get(format!("http://{authority}/")).query(&[("token", token)]);
-        let request = request.header(header::HOST, &route.host).timeout(PROBE_TIMEOUT);
+    pub async fn log_in(&self, endpoint: &Arc<Endpoint>) -> Result<bool, Error> {
+        let Some(token) = &endpoint.address.token else {
+            return Ok(false);
+        };
+        let authority = &endpoint.address.authority;
+        let request = self
+            .http
+            .get(format!("http://{authority}/"))
+            .query(&[("token", token)]);
+        let request = request
+            .header(header::HOST, &endpoint.host)
+            .timeout(PROBE_TIMEOUT);
         let response = request.send().await?;
         let lines = response.headers().get_all(header::SET_COOKIE).iter();
         let cookies = lines.filter_map(|line| cookie::Cookie::parse(line.to_str().ok()?).ok());
-        let pairs: Vec<_> = cookies.map(|cookie| cookie.stripped().to_string()).collect();
+        let pairs: Vec<_> = cookies
+            .map(|cookie| cookie.stripped().to_string())
+            .collect();
         if pairs.is_empty() {
             return Ok(false);
         }
         let cookie = pairs.join("; ");
-        route.set_cookie(&cookie);
+        endpoint.set_cookie(&cookie);
         let saved = platform::write_private(&self.cookie_file, format!("{authority} {cookie}"));
         if let Err(error) = saved {
             tracing::warn!(%error, "cannot keep dsh's cookie for the next start");
@@ -109,10 +123,17 @@ impl Link {
     }
 
     /// Logs in if dsh wants it, and finds out which wire and dialect it speaks.
-    pub async fn probe(&self, route: &Arc<Route>) -> Result<Probe, Error> {
-        self.log_in(route).await?;
-        let rpc = Rpc { http: self.http.clone(), route: route.clone() };
-        let index = rpc.request(Method::GET, "/").timeout(PROBE_TIMEOUT).send().await?;
+    pub async fn probe(&self, endpoint: &Arc<Endpoint>) -> Result<Probe, Error> {
+        self.log_in(endpoint).await?;
+        let rpc = Rpc {
+            http: self.http.clone(),
+            endpoint: endpoint.clone(),
+        };
+        let index = rpc
+            .request(Method::GET, "/")
+            .timeout(PROBE_TIMEOUT)
+            .send()
+            .await?;
         match index.status() {
             StatusCode::OK => {}
             StatusCode::UNAUTHORIZED => return Err(Error::Unauthorized),
@@ -122,9 +143,15 @@ impl Link {
         let discovery = timeout(PROBE_TIMEOUT, Dialect::discover(rpc, self.journal.clone())).await;
         let silent = |_| Error::Unreachable("its calls get no reply".to_owned());
         let Some(dialect) = discovery.map_err(silent)?? else {
-            return Ok(Probe::Unknown("it speaks neither events.mux nor remote.mux".to_owned()));
+            return Ok(Probe::Unknown(
+                "it speaks neither events.mux nor remote.mux".to_owned(),
+            ));
         };
-        for call in dialect.missing_calls().into_iter().filter(|call| call.is_needed_to_observe()) {
+        for call in dialect
+            .missing_calls()
+            .into_iter()
+            .filter(|call| call.is_needed_to_observe())
+        {
             dialect.spelling(call).await?;
         }
         let client = Arc::new(Client::new(dialect, self.anomalies.clone()));
@@ -133,5 +160,10 @@ impl Link {
 }
 
 fn release_in(index: &str) -> Option<semver::Version> {
-    Phrase::Release.after_first(index)?.split('"').next()?.parse().ok()
+    Phrase::Release
+        .after_first(index)?
+        .split('"')
+        .next()?
+        .parse()
+        .ok()
 }

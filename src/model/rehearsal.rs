@@ -44,7 +44,11 @@ impl Rehearsal {
         let release = self.dsh_version.as_deref().unwrap_or("?");
         match self.first_failure() {
             None => format!("dsh {release} passed its rehearsal on this machine"),
-            Some(step) => format!("dsh {release} failed the rehearsal's step `{}`: {}", step.name, step.headline()),
+            Some(step) => format!(
+                "dsh {release} failed the rehearsal's step `{}`: {}",
+                step.name,
+                step.headline()
+            ),
         }
     }
 }

@@ -1,6 +1,8 @@
 //! The records of the HTTP API. Their doc comments become the OpenAPI descriptions.
 
 mod describe;
+mod error;
+mod money;
 mod rehearsal;
 mod words;
 
@@ -11,11 +13,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub use self::{rehearsal::*, words::*};
-use crate::money::Money;
+pub use self::{error::*, money::Money, rehearsal::*, words::*};
 
 /// A moment, in Unix milliseconds inside and RFC 3339 (UTC) outside.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(into = "String", try_from = "String")]
 pub struct Time(pub i64);
 
@@ -54,13 +57,6 @@ macro_rules! records {
 }
 
 records! {
-    pub struct ErrorBody {
-        /// A stable code.
-        pub error: String,
-        /// What happened and what to do.
-        pub detail: String,
-    }
-
     pub struct Health {
         /// dsh answers, is observed and takes tasks, and the ledger can be written.
         pub ok: bool,
@@ -405,7 +401,9 @@ impl KeyRequest {
         }
         // It goes into an HTTP header.
         let is_plain = key.bytes().all(|byte| byte.is_ascii_graphic());
-        is_plain.then_some(key).ok_or("an API key is one word in ASCII, such as sk-…")
+        is_plain
+            .then_some(key)
+            .ok_or("an API key is one word in ASCII, such as sk-…")
     }
 }
 
