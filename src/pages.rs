@@ -18,11 +18,18 @@ const STYLE: &str = concat!(
 const LOGIN_SCRIPT: &str = include_str!("../pages/login.js");
 
 macro_rules! assets {
-    ($($name:literal)+) => { &[$(($name, include_str!(concat!("../pages/console/", $name)))),+] };
+    (console: $($name:literal)+; shared: $($shared:literal)+) => {
+        &[
+            $(($name, include_str!(concat!("../pages/console/", $name))),)+
+            $(($shared, include_str!(concat!("../pages/shared/", $shared))),)+
+        ]
+    };
 }
 
 const ASSETS: &[(&str, &str)] = assets! {
-    "api.js" "approval.js" "console.js" "devices.js" "dom.js" "format.js" "frame.js" "link.js" "ops.js" "search.js" "spend.js" "state.js"
+    console: "api.js" "approval.js" "approval-page.js" "console.js" "devices.js" "dom.js"
+        "format.js" "frame.js" "ops.js" "search.js" "spend.js" "state.js";
+    shared: "op-status.js" "question.js" "visible.js"
 };
 const CONSOLE_STYLE: &str = concat!(
     include_str!("../pages/base.css"),
@@ -37,7 +44,7 @@ pub fn console(hana_origin: Option<&str>) -> Response {
 
 /// `assets` is under the link's own path, since its holder may have no credential.
 pub fn approval(assets: &str) -> Response {
-    application(assets, "link.js", "")
+    application(assets, "approval-page.js", "")
 }
 
 fn application(assets: &str, script: &str, hana_origin: &str) -> Response {

@@ -2,7 +2,10 @@
 /* global openSession */
 /* exported onShellMessage */
 
-/** Empty unless this page is in Hana's frame. The gateway takes it from the frame's session, never from the address. */
+/**
+ * Empty unless this page is in Hana's frame. The gateway takes it from the frame's session, never
+ * from the address.
+ */
 const shellOrigin = (window.parent !== window && document.currentScript?.dataset.hanaOrigin) || "";
 
 /**
@@ -19,7 +22,8 @@ function tellShell(type, fields) {
  */
 function onShellMessage(type, handle) {
   addEventListener("message", ({ source, origin, data }) => {
-    if (source === window.parent && origin === shellOrigin && data?.type === `dsh-gateway:${type}`) handle(data);
+    const isFromShell = source === window.parent && origin === shellOrigin;
+    if (isFromShell && data?.type === `dsh-gateway:${type}`) handle(data);
   });
 }
 
@@ -43,7 +47,10 @@ function relayCopying() {
   if (navigator.clipboard) navigator.clipboard.writeText = writeText;
 }
 
-/** @param {string} text @returns {boolean} */
+/**
+ * @param {string} text
+ * @returns {boolean}
+ */
 function copyInPage(text) {
   /** @param {ClipboardEvent} event */
   const supply = (event) => {
@@ -67,17 +74,25 @@ function openOutside(target) {
   return outside;
 }
 
-/** @param {HTMLAnchorElement} link @returns {boolean} Whether the shell takes over. */
-function relayLink(link) {
-  if (openOutside(link.href)) return true;
-  if (!link.hasAttribute("download")) return false;
-  const name = link.download;
-  fetch(link.href)
-    .then((response) => (response.ok ? response.blob() : Promise.reject(new Error(`HTTP ${response.status}`))))
-    .then(
-      (blob) => tellShell("download", { name, blob }),
-      (error) => tellShell("download", { name, error: String(error) }),
-    );
+/** @param {string} url */
+async function fetchBlob(url) {
+  const response = await fetch(url);
+  if (!response.ok) throw new Error(`HTTP ${response.status}`);
+  return response.blob();
+}
+
+/**
+ * @param {HTMLAnchorElement} anchor
+ * @returns {boolean} Whether the shell takes over.
+ */
+function relayClick(anchor) {
+  if (openOutside(anchor.href)) return true;
+  if (!anchor.hasAttribute("download")) return false;
+  const name = anchor.download;
+  fetchBlob(anchor.href).then(
+    (blob) => tellShell("download", { name, blob }),
+    (error) => tellShell("download", { name, error: String(error) }),
+  );
   return true;
 }
 
@@ -95,13 +110,14 @@ function tabOutside() {
 
 function relayLinks() {
   addEventListener("click", (event) => {
-    const link = event.target instanceof Element && event.target.closest("a[href]");
-    if (!event.defaultPrevented && link instanceof HTMLAnchorElement && relayLink(link)) event.preventDefault();
+    const anchor = event.target instanceof Element && event.target.closest("a[href]");
+    if (event.defaultPrevented || !(anchor instanceof HTMLAnchorElement)) return;
+    if (relayClick(anchor)) event.preventDefault();
   });
-  // Session export clicks a link that is not in the document, which no listener hears.
+  // Session export clicks an anchor that is not in the document, which no listener hears.
   const { click } = HTMLAnchorElement.prototype;
   HTMLAnchorElement.prototype.click = function () {
-    if (this.isConnected || !relayLink(this)) click.call(this);
+    if (this.isConnected || !relayClick(this)) click.call(this);
   };
   const { open } = window;
   window.open = (target, ...rest) => {
@@ -110,13 +126,18 @@ function relayLinks() {
   };
 }
 
-/** Storage is per port, and the gateway's port may differ next time, so the shell remembers the open session. */
+/**
+ * Storage is per port, and the gateway's port may differ next time, so the shell remembers the open
+ * session.
+ */
 function reportOpenSession() {
   /** @type {string | undefined} */
   let reported;
   setInterval(() => {
     const sessionId = openSession();
-    if (sessionId !== reported) tellShell("session", { sessionId: (reported = sessionId) });
+    if (sessionId === reported) return;
+    reported = sessionId;
+    tellShell("session", { sessionId });
   }, 500);
 }
 

@@ -49,7 +49,10 @@ Object.defineProperty(window, "__ModuleLoader__", {
   /** @param {DshLoader} loader */
   set(loader) {
     moduleLoader = loader;
-    /** @param {DshLoader["load"]} load @returns {DshLoader["load"]} */
+    /**
+     * @param {DshLoader["load"]} load
+     * @returns {DshLoader["load"]}
+     */
     const wrap = (load) => (registration) => load.call(loader, hooked(registration));
     let load = wrap(loader.load);
     // dsh replaces `load` as it boots, and plugins wrap whatever they find there.

@@ -1,3 +1,5 @@
+// Lets the sandboxed frames of dsh's plugins load their files through the gateway.
+//
 // A plugin's sandboxed frame is another site to the browser, and gets none of this page's cookies.
 // One such frame, hidden, fetches the cookie that all the others will then send.
 

@@ -1,4 +1,5 @@
-// `?session=<id>` opens that session. dsh has no routes, and reads the open session from storage as it boots.
+// `?session=<id>` opens that session. dsh has no routes, and reads the open session from storage as
+// it boots.
 /* exported openSession */
 
 const OPEN_SESSION_KEY = "dsh.sessions.current";

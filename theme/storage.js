@@ -1,4 +1,7 @@
-// A browser that blocks third-party cookies also denies a frame its storage, and dsh then fails to boot.
+// Gives dsh storage in memory where the browser gives it none.
+//
+// A browser that blocks third-party cookies also denies a frame its storage, and dsh then fails to
+// boot.
 
 /** @returns {Storage} */
 function storageInMemory() {

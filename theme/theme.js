@@ -5,20 +5,28 @@ const DARK_QUERY = /prefers-color-scheme:\s*dark/;
 /** Where black and white text have the same contrast. */
 const DARK_BELOW_LUMINANCE = 0.179;
 
-/** @param {unknown} value @returns {value is string} */
+/**
+ * @param {unknown} value
+ * @returns {value is string}
+ */
 function isColour(value) {
-  const literal = /^(#[\da-f]{3,8}|(rgba?|hsla?|hwb|(ok)?l(ab|ch)|color)\([\w\s.,%/+-]{1,100}\)|[a-z]{3,20})$/i;
+  const literal =
+    /^(#[\da-f]{3,8}|(rgba?|hsla?|hwb|(ok)?l(ab|ch)|color)\([\w\s.,%/+-]{1,100}\)|[a-z]{3,20})$/i;
   const keyword = /^(inherit|initial|unset|revert|currentcolor)$/i;
-  return typeof value === "string" && literal.test(value) && !keyword.test(value) && CSS.supports("color", value);
+  if (typeof value !== "string") return false;
+  return literal.test(value) && !keyword.test(value) && CSS.supports("color", value);
 }
 
 /** @param {string} colour */
 function isDark(colour) {
-  const canvas = /** @type {OffscreenCanvasRenderingContext2D} */ (new OffscreenCanvas(1, 1).getContext("2d"));
-  canvas.fillStyle = colour;
-  canvas.fillRect(0, 0, 1, 1);
-  const [red, green, blue] = Array.from(canvas.getImageData(0, 0, 1, 1).data, (byte) => (byte / 255) ** 2.2);
-  return 0.2126 * red + 0.7152 * green + 0.0722 * blue < DARK_BELOW_LUMINANCE;
+  const canvas = new OffscreenCanvas(1, 1);
+  const context = /** @type {OffscreenCanvasRenderingContext2D} */ (canvas.getContext("2d"));
+  context.fillStyle = colour;
+  context.fillRect(0, 0, 1, 1);
+  const pixel = context.getImageData(0, 0, 1, 1).data;
+  const [red, green, blue] = Array.from(pixel, (byte) => (byte / 255) ** 2.2);
+  const luminance = 0.2126 * red + 0.7152 * green + 0.0722 * blue;
+  return luminance < DARK_BELOW_LUMINANCE;
 }
 
 /**
@@ -26,7 +34,8 @@ function isDark(colour) {
  * @param {Record<string, unknown>} vars
  */
 function tokenRules(vars) {
-  const declarations = Object.entries({ ...TOKEN_MAP.tokens, ...TOKEN_MAP.newerTokens }).map(([token, source]) => {
+  const tokens = { ...TOKEN_MAP.tokens, ...TOKEN_MAP.newerTokens };
+  const declarations = Object.entries(tokens).map(([token, source]) => {
     const variable = /^var\((.+)\)$/.exec(source)?.[1];
     const value = variable ? String(vars[variable]).trim() : source;
     return isColour(value) ? `${token}:${value}!important;` : "";
@@ -36,7 +45,8 @@ function tokenRules(vars) {
 }
 
 /**
- * dsh picks light or dark for `system` with a media query, so that is answered from Hana's background.
+ * dsh picks light or dark for `system` with a media query, so that is answered from Hana's
+ * background.
  * @returns {(dark: boolean) => void}
  */
 function takeOverDarkQuery() {
@@ -57,7 +67,9 @@ function followShellTheme() {
   document.adoptedStyleSheets.push(sheet);
   const setDark = takeOverDarkQuery();
   /** @param {string | undefined} preference */
-  const obey = (preference) => (sheet.disabled = (preference ?? "system") !== "system");
+  const obey = (preference) => {
+    sheet.disabled = (preference ?? "system") !== "system";
+  };
 
   onShellMessage("theme", ({ vars }) => {
     const background = String(vars?.["--bg"]).trim();
@@ -65,9 +77,15 @@ function followShellTheme() {
     sheet.replaceSync(tokenRules(vars));
     setDark(isDark(background));
   });
-  // Until dsh has loaded its settings, the saved preference is only in the script at the start of the body.
-  addEventListener("DOMContentLoaded", () => obey(/preference = "(\w+)"/.exec(document.body.innerHTML)?.[1]));
-  afterModule("dsh-client-ui-theme", (context) => context.on("theme/change", ({ preference }) => obey(preference)));
+  // Until dsh has loaded its settings, the saved preference is only in the script at the start of
+  // the body.
+  addEventListener("DOMContentLoaded", () => {
+    const savedPreference = /preference = "(\w+)"/.exec(document.body.innerHTML)?.[1];
+    obey(savedPreference);
+  });
+  afterModule("dsh-client-ui-theme", (context) => {
+    context.on("theme/change", ({ preference }) => obey(preference));
+  });
 }
 
 if (shellOrigin) followShellTheme();

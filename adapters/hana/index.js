@@ -1,3 +1,4 @@
+// The plugin's entry point, which Hana loads and unloads.
 import { Plugin } from "./lib/plugin.js";
 
 export default class {

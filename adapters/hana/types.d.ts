@@ -25,6 +25,14 @@ interface ToolResult {
 type RouteHandler = (c: { req: { raw: Request } }) => Response | Promise<Response>;
 type HanaApp = Record<"get" | "post", (path: string, handler: RouteHandler) => void>;
 
+interface Question {
+  id: string;
+  question: string;
+  detail?: string;
+  options: { label: string; description?: string }[];
+  multiSelect: boolean;
+}
+
 interface Approval {
   approvalId: string;
   kind: "approval" | "question";
@@ -33,9 +41,21 @@ interface Approval {
   toolName: string | null;
   args: unknown;
   reason: string | null;
-  questions: { id: string; question: string; detail?: string; options: { label: string; description?: string }[]; multiSelect: boolean }[] | null;
+  questions: Question[] | null;
   expiresAt: string | null;
   outcome: string | null;
+}
+
+interface Usage {
+  requests: number;
+  unpricedRequests: number;
+  unmeteredRequests: number;
+  inputTokens: number;
+  cacheReadTokens: number;
+  outputTokens: number;
+  reasoningTokens: number;
+  cacheHitRate: number | null;
+  cost: number | null;
 }
 
 interface Op {
@@ -52,10 +72,10 @@ interface Op {
   durationMs: number | null;
   timeout: number | null;
   model: string | null;
+  permissionMode: string | null;
   summary: { text: string; summaryOf: string; fullLength: number } | null;
   toolCalls: { name: string; brief: string }[];
+  toolCallCount: number;
   pendingApprovals: Approval[];
-  usage: Record<"requests" | "inputTokens" | "cacheReadTokens" | "outputTokens" | "reasoningTokens", number> & {
-    cost: number | null;
-  };
+  usage: Usage;
 }

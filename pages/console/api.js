@@ -1,7 +1,11 @@
 // The gateway's API, from a page at its own origin.
 
+/** The gateway answered, and said no. */
 export class Refusal extends Error {
-  /** @param {number} status @param {string} detail */
+  /**
+   * @param {number} status
+   * @param {string} detail
+   */
   constructor(status, detail) {
     super(detail);
     this.status = status;
@@ -15,8 +19,10 @@ export class Refusal extends Error {
  * @returns {Promise<any>} JSON, or else text.
  */
 export async function api(route, body, method = body ? "POST" : "GET") {
-  const response = await fetch(route.startsWith("/") ? route : `/gateway/v1/${route}`, { method, body: body && JSON.stringify(body) });
-  const reply = response.headers.get("content-type")?.startsWith("application/json") ? await response.json() : await response.text();
+  const url = route.startsWith("/") ? route : `/gateway/v1/${route}`;
+  const response = await fetch(url, { method, body: body && JSON.stringify(body) });
+  const isJson = response.headers.get("content-type")?.startsWith("application/json");
+  const reply = isJson ? await response.json() : await response.text();
   if (!response.ok) throw new Refusal(response.status, reply.detail ?? `HTTP ${response.status}`);
   return reply;
 }

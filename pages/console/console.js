@@ -16,33 +16,45 @@ import { stateBadge, stateView } from "./state.js";
  * @property {(output: any) => void} [onOutput]
  */
 
-/** @type {Record<string, [string, (root: HTMLElement, detail?: string) => View]>} */
+/** @type {Record<string, {label: string, open: (root: HTMLElement, detail?: string) => View}>} */
 const VIEWS = {
-  ops: [say("任务", "Ops"), opsView],
-  spend: [say("费用", "Spend"), spendView],
-  search: [say("搜索", "Search"), searchView],
-  devices: [say("设备", "Devices"), devicesView],
-  state: [say("状态", "Status"), stateView],
+  ops: { label: say("任务", "Ops"), open: opsView },
+  spend: { label: say("费用", "Spend"), open: spendView },
+  search: { label: say("搜索", "Search"), open: searchView },
+  devices: { label: say("设备", "Devices"), open: devicesView },
+  state: { label: say("状态", "Status"), open: stateView },
 };
+const NOTICE_TYPES = ["approval.requested", "approval.resolved", "op.finished"];
 const POLL_MS = 2500;
 
 const state = h("a.state", { href: "#state" });
-const tabs = Object.entries(VIEWS).map(([name, [label]]) => h("a", { href: `#${name}` }, label));
-const asks = h("section.stack.asks", { "aria-label": say("等待决定", "Waiting for a decision"), "aria-live": "polite" });
+const tabs = Object.entries(VIEWS).map(([name, { label }]) => h("a", { href: `#${name}` }, label));
+const asks = h("section.stack.asks", {
+  "aria-label": say("等待决定", "Waiting for a decision"),
+  "aria-live": "polite",
+});
 const outlet = h("div");
-fill(
-  document.body,
-  h("header.top", {}, h("strong.brand", {}, "dsh-gateway"), state, h("nav", {}, tabs), languageButton(), h("a.button", { href: "/webui" }, say("打开 dsh", "Open dsh"))),
-  h("main", {}, asks, outlet),
+const header = h(
+  "header.top",
+  {},
+  h("strong.brand", {}, "dsh-gateway"),
+  state,
+  h("nav", {}, tabs),
+  languageButton(),
+  h("a.button", { href: "/webui" }, say("打开 dsh", "Open dsh")),
 );
+fill(document.body, header, h("main", {}, asks, outlet));
 
 /** @type {View} */
 let view = {};
-/** Cards are kept, not redrawn, so that a half-typed answer stays. @type {Map<string, HTMLElement>} */
+/**
+ * Cards are kept, not redrawn, so that a half-typed answer stays.
+ * @type {Map<string, HTMLElement>}
+ */
 const cards = new Map();
 
 async function refreshAsks() {
-  /** @type {{approvals: Parameters<typeof approvalCard>[0][]}} */
+  /** @type {{approvals: import("./approval.js").LocatedApproval[]}} */
   const { approvals } = await api("approvals");
   for (const [id, card] of cards) {
     if (approvals.some(({ approvalId }) => approvalId === id)) continue;
@@ -51,25 +63,31 @@ async function refreshAsks() {
   }
   for (const approval of approvals.filter(({ approvalId }) => !cards.has(approvalId))) {
     /** @param {object} decision */
-    const decide = (decision) => api(`approvals/${encodeURIComponent(approval.approvalId)}`, decision).then(() => refresh(true));
-    cards.set(approval.approvalId, asks.appendChild(approvalCard(approval, decide, true)));
+    const decide = async (decision) => {
+      await api(`approvals/${encodeURIComponent(approval.approvalId)}`, decision);
+      await refresh(true);
+    };
+    const card = approvalCard(approval, decide, true);
+    asks.append(card);
+    cards.set(approval.approvalId, card);
   }
-  document.title = `${approvals.length ? `(${approvals.length}) ` : ""}dsh-gateway`;
+  document.title = approvals.length ? `(${approvals.length}) dsh-gateway` : "dsh-gateway";
 }
 
 /**
- * The cards below move up, so for a moment they take no tap that was meant for this one. It stays that long itself,
- * to show why an answer came too late.
+ * The cards below move up, so for a moment they take no tap that was meant for this one. It stays
+ * that long itself, to show why an answer came too late.
  * @param {HTMLElement} card
  */
 function dismiss(card) {
   card.classList.add("settled");
   card.inert = true;
+  const lingerMs = card.querySelector(".failure") ? 4000 : 800;
   setTimeout(() => {
     card.remove();
     asks.inert = true;
     setTimeout(() => (asks.inert = false), 600);
-  }, card.querySelector(".failure") ? 4000 : 800);
+  }, lingerMs);
 }
 
 /** @param {boolean} somethingHappened */
@@ -88,25 +106,33 @@ async function refresh(somethingHappened) {
 function openView() {
   const [wanted, detail] = location.hash.slice(1).split("/");
   const name = Object.hasOwn(VIEWS, wanted) ? wanted : "ops";
-  for (const tab of tabs) tab.ariaCurrent = tab.getAttribute("href") === `#${name}` ? "page" : null;
+  for (const tab of tabs) {
+    tab.ariaCurrent = tab.getAttribute("href") === `#${name}` ? "page" : null;
+  }
   // A root of its own, so that a late answer for the view before lands out of sight.
-  const root = h("section.stack", { "aria-label": VIEWS[name][0] });
+  const root = h("section.stack", { "aria-label": VIEWS[name].label });
   fill(outlet, root);
-  view = VIEWS[name][1](root, detail && decodeURIComponent(detail));
+  view = VIEWS[name].open(root, detail && decodeURIComponent(detail));
   view.refresh?.().catch((error) => fill(root, empty(error.message)));
 }
 
 function listen() {
   const events = new EventSource("/gateway/v1/events");
-  for (const type of ["approval.requested", "approval.resolved", "op.finished"]) events.addEventListener(type, () => refresh(true));
+  for (const type of NOTICE_TYPES) events.addEventListener(type, () => refresh(true));
   events.addEventListener("op.output", ({ data }) => view.onOutput?.(JSON.parse(data).data));
   // The browser reconnects by itself, except after an error page such as a front proxy's.
-  events.onerror = () => events.readyState === EventSource.CLOSED && setTimeout(listen, POLL_MS);
+  events.onerror = () => {
+    if (events.readyState === EventSource.CLOSED) setTimeout(listen, POLL_MS);
+  };
 }
 
 addEventListener("hashchange", openView);
-document.addEventListener("visibilitychange", () => document.hidden || refresh(true));
-setInterval(() => document.hidden || refresh(false), POLL_MS);
+document.addEventListener("visibilitychange", () => {
+  if (!document.hidden) refresh(true);
+});
+setInterval(() => {
+  if (!document.hidden) refresh(false);
+}, POLL_MS);
 openView();
 listen();
 refresh(false);

@@ -1,7 +1,7 @@
 // The state of dsh, and the doctor's checks.
 import { api } from "./api.js";
 import { actionButton, badge, facts, fill, h, say } from "./dom.js";
-import { visible } from "./format.js";
+import { visible } from "./visible.js";
 
 /** @type {Record<string, string>} */
 const COMPATIBILITY = {
@@ -16,25 +16,54 @@ export function stateBadge({ state, ok }) {
   if (ok) return badge("ok", say("dsh 正常", "dsh is ready"));
   if (state === "installing") return badge("wait", say("正在安装", "Installing"));
   if (state === "starting") return badge("wait", say("正在启动", "Starting"));
-  return badge("bad", state === "offline" ? say("连不上网关", "Offline") : say("dsh 异常", "dsh has a problem"));
+  if (state === "offline") return badge("bad", say("连不上网关", "Offline"));
+  return badge("bad", say("dsh 异常", "dsh has a problem"));
+}
+
+/** @param {string} grade */
+function gradeBadge(grade) {
+  if (grade === "ok") return badge("ok", say("正常", "OK"));
+  if (grade === "warning") return badge("wait", say("注意", "Warning"));
+  return badge("bad", say("故障", "Failed"));
 }
 
 /** @param {{name: string, grade: string, detail: string, remedy: string | null}} check */
 function checkRow({ name, grade, detail, remedy }) {
-  const verdict = grade === "ok" ? badge("ok", say("正常", "OK")) : grade === "warning" ? badge("wait", say("注意", "Warning")) : badge("bad", say("故障", "Failed"));
-  return h("li.row", {}, h("span.title", {}, name), verdict, h("small.wide", {}, visible(detail), remedy && h("strong", {}, ` → ${remedy}`)));
+  const finding = h("small.wide", {}, visible(detail), remedy && h("strong", {}, ` → ${remedy}`));
+  return h("li.row", {}, h("span.title", {}, name), gradeBadge(grade), finding);
 }
 
-/** @param {HTMLElement} root @returns {import("./console.js").View} */
+/** @param {{ok: boolean, ledgerError?: string, backfill?: {done: number, total: number}}} health */
+function ledgerState({ ok, ledgerError, backfill }) {
+  if (ledgerError) return ledgerError;
+  if (!backfill) return ok && say("已是最新", "Up to date");
+  const { done, total } = backfill;
+  return say(`正在读取历史会话 ${done}/${total}`, `Reading sessions, ${done} of ${total}`);
+}
+
+/**
+ * @param {HTMLElement} root
+ * @returns {import("./console.js").View}
+ */
 export function stateView(root) {
-  const [summary, checks] = [h("article.card"), h("div")];
+  const summary = h("article.card");
+  const findings = h("div");
+
   /** @param {boolean} notify */
-  const examine = async (notify) => fill(checks, h("ul.card.list", {}, (await api("doctor", { notify })).checks.map(checkRow)));
-  const buttons = [actionButton("button", say("发送测试通知", "Send a test notice"), () => examine(true)), actionButton("button.primary", say("全面检查", "Run checks"), () => examine(false))];
-  fill(root, summary, h("div.buttons", {}, buttons), checks);
+  async function examine(notify) {
+    const { checks } = await api("doctor", { notify });
+    fill(findings, h("ul.card.list", {}, checks.map(checkRow)));
+  }
+
+  const buttons = [
+    actionButton("button", say("发送测试通知", "Send a test notice"), () => examine(true)),
+    actionButton("button.primary", say("全面检查", "Run checks"), () => examine(false)),
+  ];
+  fill(root, summary, h("div.buttons", {}, buttons), findings);
+
   const refresh = async () => {
     const health = await api("/webui/health");
-    const { dshVersion, wire, port, detail, backfill, ledgerError, unreadableSessions, flaggedEvents } = health;
+    const { dshVersion, wire, port, detail, unreadableSessions, flaggedEvents } = health;
     const { compatibility, missingCalls, unknownEvents, unparsedFrames } = health;
     fill(
       summary,
@@ -47,8 +76,11 @@ export function stateView(root) {
         [say("协议", "Wire"), wire],
         [say("缺少的调用", "Missing calls"), missingCalls.join(", ")],
         [say("网关端口", "Gateway port"), String(port)],
-        [say("账本", "Ledger"), ledgerError ?? (backfill ? say(`正在读取历史会话 ${backfill.done}/${backfill.total}`, `Reading sessions, ${backfill.done} of ${backfill.total}`) : health.ok && say("已是最新", "Up to date"))],
-        [say("读不到的会话", "Unreadable sessions"), unreadableSessions > 0 && String(unreadableSessions)],
+        [say("账本", "Ledger"), ledgerState(health)],
+        [
+          say("读不到的会话", "Unreadable sessions"),
+          unreadableSessions > 0 && String(unreadableSessions),
+        ],
         [say("跳过的事件", "Skipped events"), flaggedEvents > 0 && String(flaggedEvents)],
         [say("未知的事件", "Unknown events"), unknownEvents > 0 && String(unknownEvents)],
         [say("无法解析的帧", "Unparsed frames"), unparsedFrames > 0 && String(unparsedFrames)],

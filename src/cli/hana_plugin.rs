@@ -18,7 +18,15 @@ use crate::{
 };
 
 macro_rules! plugin_files {
-    ($($name:literal)+) => { &[$(($name, include_str!(concat!("../../adapters/hana/", $name)))),+] };
+    ($($name:literal)+; shared: $($shared:literal)+) => {
+        &[
+            $(($name, include_str!(concat!("../../adapters/hana/", $name))),)+
+            $((
+                concat!("browser/", $shared),
+                include_str!(concat!("../../pages/shared/", $shared)),
+            ),)+
+        ]
+    };
 }
 
 const FILES: &[(&str, &str)] = plugin_files! {
@@ -27,7 +35,8 @@ const FILES: &[(&str, &str)] = plugin_files! {
     "lib/client.js" "lib/delegations.js" "lib/launcher.js" "lib/page.js" "lib/plugin.js" "lib/settings.js"
     "lib/store.js" "lib/tails.js" "lib/wording.js"
     "browser/base.css" "browser/card.css" "browser/card.html" "browser/card.js" "browser/hana.js"
-    "browser/markdown.js" "browser/shell.css" "browser/shell.html" "browser/shell.js"
+    "browser/markdown.js" "browser/shell.css" "browser/shell.html" "browser/shell.js";
+    shared: "op-status.js" "question.js" "visible.js"
 };
 
 #[derive(clap::Args)]

@@ -28,7 +28,7 @@ const SOURCES: [&str; 8] = [
     include_str!("../../theme/session.js"),
     include_str!("../../theme/frame.js"),
     include_str!("../../theme/theme.js"),
-    include_str!("../../theme/console-link.js"),
+    include_str!("../../theme/console-tab.js"),
     include_str!("../../theme/previews.js"),
 ];
 

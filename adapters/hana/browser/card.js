@@ -1,6 +1,10 @@
-// An op's card in the chat. All that it shows comes from the gateway, so it is still right after any restart.
+// An op's card in the chat. All that it shows comes from the gateway, so it is still right after
+// any restart.
 import { byId, call, loadTheme, query, say, sendEvent, tellHana } from "./hana.js";
 import { element, render } from "./markdown.js";
+import { describeStatus } from "./op-status.js";
+import { questionInputs } from "./question.js";
+import { visible } from "./visible.js";
 
 tellHana({ type: "ready" });
 loadTheme(query.get("hana-theme"));
@@ -9,12 +13,14 @@ const POLL_MS = 1000;
 /** A card in an old chat may open while the gateway is still reading old sessions. */
 const UNKNOWN_POLL_MS = 10_000;
 const THEME_POLL_MS = 4000;
-const which = new URLSearchParams({ opId: query.get("opId") ?? "", sessionId: query.get("sessionId") ?? "" });
+const opQuery = new URLSearchParams({
+  opId: query.get("opId") ?? "",
+  sessionId: query.get("sessionId") ?? "",
+});
 /** What is on screen, so that an unchanged part keeps its selection and its half-typed answer. */
 const shown = { text: "", asks: "" };
 
-/** Control and direction characters are spelled out, so that what is read is what runs. @param {string} text */
-const visible = (text) => text.replace(/(?![\n\t])[\p{Cc}\p{Bidi_Control}]/gu, (c) => `\\u${c.charCodeAt(0).toString(16).padStart(4, "0")}`);
+/** @typedef {Op & {outputPreview: string, outputLength: number}} CardOp */
 
 /** @param {number} ms */
 function clock(ms) {
@@ -22,122 +28,211 @@ function clock(ms) {
   return seconds < 60 ? `${seconds}s` : `${Math.floor(seconds / 60)}m ${seconds % 60}s`;
 }
 
-/** @param {Op} op @returns {[string, string]} The card's state and its badge. */
-function standing({ status, stopReason, queued, pendingApprovals }) {
-  if (status === "ok") return ["ok", stopReason === "max_tokens" ? say("已截断", "Cut short") : say("已完成", "Done")];
-  if (status === "running" && pendingApprovals.length) return ["waiting", say("等待决定", "Needs you")];
-  if (status === "running") return ["running", queued ? say("排队中", "Queued") : say("运行中", "Running")];
-  /** @type {Record<string, string>} */
-  const names = {
-    interrupted: say("已中断", "Interrupted"),
-    aborted: say("已取消", "Cancelled"),
-    timeout: say("已超时", "Timed out"),
-    budget: say("超出预算", "Over budget"),
-  };
-  return ["failed", names[stopReason ?? status] ?? say("失败", "Failed")];
+/**
+ * The time taken and, while the op runs, the time allowed.
+ * @param {Op} op
+ */
+function clockLine({ status, startedAt, durationMs, timeout }) {
+  if (status !== "running") return durationMs === null ? "" : clock(durationMs);
+  const elapsed = clock(Date.now() - Date.parse(startedAt));
+  if (!timeout) return elapsed;
+  const allowed = clock(timeout * 1000).replace(" 0s", "");
+  return `${elapsed} / ${allowed}`;
 }
 
-/** @param {Op["usage"]} usage */
-function usageLine({ requests, inputTokens, cacheReadTokens, outputTokens, reasoningTokens, cost }) {
-  /** @type {[string, number][]} */
-  const counts = [[say("输入", "in"), inputTokens], [say("输出", "out"), outputTokens], [say("缓存", "cache"), cacheReadTokens], [say("思考", "thinking"), reasoningTokens]];
-  const tokens = counts.filter(([, count]) => count).map(([name, count]) => `${name} ${count.toLocaleString("en")}`);
-  return requests ? `${tokens.join(" / ")} · ${cost === null ? say("未定价", "unpriced") : `¥${cost.toFixed(4)}`}` : "";
+/** @param {Usage} usage */
+function usageLine(usage) {
+  if (!usage.requests) return "";
+  const counts = [
+    { name: say("输入", "in"), count: usage.inputTokens },
+    { name: say("输出", "out"), count: usage.outputTokens },
+    { name: say("缓存", "cache"), count: usage.cacheReadTokens },
+    { name: say("思考", "thinking"), count: usage.reasoningTokens },
+  ];
+  const tokens = counts
+    .filter(({ count }) => count)
+    .map(({ name, count }) => `${name} ${count.toLocaleString("en")}`);
+  const cost = usage.cost === null ? say("未定价", "unpriced") : `¥${usage.cost.toFixed(4)}`;
+  return `${tokens.join(" / ")} · ${cost}`;
 }
 
-/** @param {HTMLElement} box @param {Approval} approval @param {string} label @param {() => object} decision @param {string} [className] */
-function decisionButton(box, { approvalId }, label, decision, className = "") {
-  const onclick = async () => {
-    const buttons = box.querySelectorAll("button");
-    buttons.forEach((button) => (button.disabled = true));
-    const { error } = await call("/ops/decide", JSON.stringify({ approvalId, ...decision() })).catch((failure) => ({ error: String(failure) }));
-    if (!error) return;
-    box.append(element("p", error));
-    buttons.forEach((button) => (button.disabled = false));
-  };
-  return Object.assign(element("button", label), { className, onclick });
+/** @param {Op} op */
+function problemLine({ error, status }) {
+  const interrupted = say("任务完成前 dsh 停止了。", "dsh stopped before the task was done.");
+  return error ?? (status === "interrupted" ? interrupted : "");
 }
 
-/** The buttons come after the arguments in one scrolling box, so they cannot be reached past unseen text. @param {Approval} approval */
-function askBox(approval) {
-  const { toolName, args, questions } = approval;
+/**
+ * Like `call`, but a failure to reach the plugin is an `error` in the reply too.
+ * @param {string} route
+ * @param {string} [body]
+ */
+const tryCall = (route, body) => call(route, body).catch((failure) => ({ error: String(failure) }));
+
+/**
+ * The box's buttons stay disabled unless the decision fails.
+ * @param {HTMLElement} box
+ * @param {object} decision
+ */
+async function sendDecision(box, decision) {
+  const buttons = box.querySelectorAll("button");
+  for (const button of buttons) button.disabled = true;
+  const { error } = await tryCall("/ops/decide", JSON.stringify(decision));
+  if (!error) return;
+  box.append(element("p", error));
+  for (const button of buttons) button.disabled = false;
+}
+
+/**
+ * The buttons come after the arguments in one scrolling box, so they cannot be reached past unseen
+ * text.
+ * @param {Approval} approval
+ */
+function askBox({ approvalId, toolName, args, questions }) {
   const box = Object.assign(element("div"), { className: "ask" });
   const buttons = Object.assign(element("div"), { className: "buttons" });
+
+  /**
+   * @param {string} label
+   * @param {() => object} readDecision
+   * @param {string} [className]
+   */
+  function addButton(label, readDecision, className = "") {
+    const onclick = () => sendDecision(box, { approvalId, ...readDecision() });
+    buttons.append(Object.assign(element("button", label), { className, onclick }));
+  }
+
   if (questions) {
-    const readers = questions.map((question) => questionFields(box, question));
-    buttons.append(decisionButton(box, approval, say("回答", "Answer"), () => ({ answers: readers.map((read) => read()) }), "primary"));
+    const forms = questions.map(questionForm);
+    box.append(...forms.flatMap((form) => form.elements));
+    const readAnswers = () => ({ answers: forms.map((form) => form.read()) });
+    addButton(say("回答", "Answer"), readAnswers, "primary");
   } else {
-    box.append(element("strong", say(`dsh 请求使用 ${toolName}`, `dsh asks to use ${toolName}`)));
-    const fields = args && typeof args === "object" ? Object.entries(args) : [["", args ?? say("参数未知", "The arguments are unknown")]];
-    for (const [name, value] of fields) {
-      box.append(element("div", element("small", visible(String(name))), element("pre", visible(typeof value === "string" ? value : JSON.stringify(value)))));
+    const title = say(`dsh 请求使用 ${toolName}`, `dsh asks to use ${toolName}`);
+    box.append(element("strong", title), ...argumentRows(args));
+    addButton(say("拒绝", "Reject"), () => ({ outcome: "rejected" }));
+    if (args !== null) {
+      addButton(say("允许一次", "Allow once"), () => ({ outcome: "allowed-once" }), "primary");
     }
-    buttons.append(decisionButton(box, approval, say("拒绝", "Reject"), () => ({ outcome: "rejected" })));
-    if (args !== null) buttons.append(decisionButton(box, approval, say("允许一次", "Allow once"), () => ({ outcome: "allowed-once" }), "primary"));
   }
   box.append(buttons);
   return box;
 }
 
-/** @param {HTMLElement} box @param {NonNullable<Approval["questions"]>[number]} question @returns {() => object} Reads the answer. */
-function questionFields(box, { id, question, detail, options, multiSelect }) {
-  const choices = options.map(({ label }) => Object.assign(document.createElement("input"), { type: multiSelect ? "checkbox" : "radio", name: id, value: label }));
-  const custom = Object.assign(document.createElement("input"), { placeholder: say("或者自己写", "Or your own answer") });
-  box.append(element("strong", question), element("p", detail ?? ""), ...choices.map((choice) => element("label", choice, ` ${choice.value}`)), custom);
-  const selected = () => choices.filter(({ checked }) => checked).map(({ value }) => value);
-  return () => ({ id, custom: custom.value, selected: custom.value.trim() && !multiSelect ? [] : selected() });
+/** @param {unknown} args */
+function argumentRows(args) {
+  const unknown = say("参数未知", "The arguments are unknown");
+  const entries = args && typeof args === "object" ? Object.entries(args) : [["", args ?? unknown]];
+  return entries.map(([name, value]) => {
+    const text = typeof value === "string" ? value : JSON.stringify(value);
+    return element("div", element("small", visible(String(name))), element("pre", visible(text)));
+  });
+}
+
+/** @param {Question} question */
+function questionForm(question) {
+  const { choices, ownWords, read } = questionInputs(
+    question,
+    say("或者自己写", "Or your own answer"),
+  );
+  const title = element("strong", question.question);
+  const detail = element("p", question.detail ?? "");
+  const labels = choices.map((choice) => element("label", choice, ` ${choice.value}`));
+  return { elements: [title, detail, ...labels, ownWords], read };
 }
 
 /** @param {string} text */
 function showText(text) {
-  if (text !== shown.text) byId("text").replaceChildren(render((shown.text = text)));
+  if (text === shown.text) return;
+  shown.text = text;
+  byId("text").replaceChildren(render(text));
 }
 
-/** @param {Op & {outputPreview: string, outputLength: number}} op */
-function show(op) {
-  const [state, badge] = standing(op);
-  const running = op.status === "running";
-  byId("card").dataset.state = state;
-  byId("badge").textContent = badge;
-  Object.assign(byId("task"), { textContent: op.task.slice(0, 200), title: op.task.slice(0, 2000) });
-  const elapsed = running ? Date.now() - Date.parse(op.startedAt) : op.durationMs;
-  byId("clock").textContent = elapsed === null ? "" : clock(elapsed) + (running && op.timeout ? ` / ${clock(op.timeout * 1000).replace(" 0s", "")}` : "");
-  byId("problem").textContent = op.error ?? (op.status === "interrupted" ? say("任务完成前 dsh 停止了。", "dsh stopped before the task was done.") : "");
-  const started = new Date(op.startedAt).toLocaleString(undefined, { dateStyle: "short", timeStyle: "short" });
-  Object.assign(byId("place"), { textContent: [started, op.cwd].filter(Boolean).join(" · "), title: [op.cwd, op.model, op.opId].join("\n") });
-  byId("usage").textContent = usageLine(op.usage);
-
-  const asks = op.pendingApprovals.map(({ approvalId }) => approvalId).join();
-  if (asks !== shown.asks) byId("asks").replaceChildren(...op.pendingApprovals.map(askBox));
+/** @param {Approval[]} approvals */
+function showAsks(approvals) {
+  const asks = approvals.map(({ approvalId }) => approvalId).join();
+  if (asks === shown.asks) return;
   shown.asks = asks;
-  const latestCall = op.toolCalls.slice(-1).map(({ name, brief }) => `→ ${name} ${brief}`).join("");
-  const summary = op.summary?.text || (state === "ok" ? say("（没有文字输出）", "(no text)") : "");
-  showText(state === "waiting" ? "" : running ? op.outputPreview || latestCall : summary);
-  Object.assign(byId("more"), { hidden: running || op.outputLength <= summary.length, textContent: say(`完整输出（${op.outputLength} 字）`, `Full output (${op.outputLength} characters)`) });
+  byId("asks").replaceChildren(...approvals.map(askBox));
+}
+
+/** @param {CardOp} op */
+function showOutput(op) {
+  const isRunning = op.status === "running";
+  const noText = op.status === "ok" ? say("（没有文字输出）", "(no text)") : "";
+  const summary = op.summary?.text || noText;
+  const latestCall = op.toolCalls.at(-1);
+  const activity = latestCall ? `→ ${latestCall.name} ${latestCall.brief}` : "";
+  if (!isRunning) showText(summary);
+  else if (op.pendingApprovals.length) showText("");
+  else showText(op.outputPreview || activity);
+
+  const length = op.outputLength;
+  byId("more").hidden = isRunning || length <= summary.length;
+  byId("more").textContent = say(`完整输出（${length} 字）`, `Full output (${length} characters)`);
+}
+
+/** @param {CardOp} op */
+function show(op) {
+  const { phase, label } = describeStatus(op, say);
+  byId("card").dataset.state = phase === "cancelled" ? "failed" : phase;
+  byId("badge").textContent = label;
+  byId("task").textContent = op.task.slice(0, 200);
+  byId("task").title = op.task.slice(0, 2000);
+  byId("clock").textContent = clockLine(op);
+  byId("problem").textContent = problemLine(op);
+
+  const started = new Date(op.startedAt).toLocaleString(undefined, {
+    dateStyle: "short",
+    timeStyle: "short",
+  });
+  byId("place").textContent = [started, op.cwd].filter(Boolean).join(" · ");
+  byId("place").title = [op.cwd, op.model, op.opId].join("\n");
+  byId("usage").textContent = usageLine(op.usage);
+  showAsks(op.pendingApprovals);
+  showOutput(op);
 }
 
 async function refresh() {
-  const { op, status, error } = await call(`/ops/status?${which}`).catch((failure) => ({ error: String(failure) }));
-  const unknown = status === 404 || status === 400;
-  if (op) show(op);
-  else byId("problem").textContent = unknown ? say("没有这个任务的记录。", "There is no record of this task.") : say("正在等待网关：", "Waiting for the gateway: ") + error;
+  const { op, status, error } = await tryCall(`/ops/status?${opQuery}`);
+  const isUnknown = status === 404 || status === 400;
+  if (op) {
+    show(op);
+  } else if (isUnknown) {
+    byId("problem").textContent = say("没有这个任务的记录。", "There is no record of this task.");
+  } else {
+    byId("problem").textContent = say("正在等待网关：", "Waiting for the gateway: ") + error;
+  }
   byId("badge").textContent ||= "dsh";
-  if (!op || op.status === "running") setTimeout(refresh, unknown ? UNKNOWN_POLL_MS : POLL_MS);
+  if (!op || op.status === "running") setTimeout(refresh, isUnknown ? UNKNOWN_POLL_MS : POLL_MS);
 }
 
-/** Hana does not tell an open frame of a theme switch. @param {string | null} [last] */
+/**
+ * Hana does not tell an open frame of a theme switch.
+ * @param {string | null} [last]
+ */
 async function followTheme(last) {
-  const { theme = last } = document.hidden ? {} : await call("/theme").catch(() => ({}));
+  const { theme = last } = document.hidden ? {} : await tryCall("/theme");
   if (last !== undefined && theme && theme !== last) loadTheme(theme);
   setTimeout(followTheme, THEME_POLL_MS, theme);
 }
 
-followTheme();
-byId("more").onclick = async () => {
-  const { output, error } = await call(`/ops/output?${which}`);
-  if (error) return (byId("problem").textContent = error);
+async function showFullOutput() {
+  const { output, error } = await call(`/ops/output?${opQuery}`);
+  if (error) {
+    byId("problem").textContent = error;
+    return;
+  }
   showText(output);
   byId("more").hidden = true;
-};
-new ResizeObserver(() => sendEvent("ui.resize", { width: 400, height: Math.ceil(byId("card").getBoundingClientRect().height) })).observe(byId("card"));
+}
+
+function reportSize() {
+  const height = Math.ceil(byId("card").getBoundingClientRect().height);
+  sendEvent("ui.resize", { width: 400, height });
+}
+
+followTheme();
+byId("more").onclick = showFullOutput;
+new ResizeObserver(reportSize).observe(byId("card"));
 refresh();

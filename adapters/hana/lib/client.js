@@ -3,14 +3,22 @@ import { setTimeout as sleep } from "node:timers/promises";
 
 /** The gateway answered, and said no. */
 export class Refusal extends Error {
-  /** @param {number} status @param {string} detail */
+  /**
+   * @param {number} status
+   * @param {string} detail
+   */
   constructor(status, detail) {
     super(detail);
     this.status = status;
   }
 }
 
-/** @typedef {{json?: object, body?: Uint8Array<ArrayBuffer>, signal?: AbortSignal}} Options A body of either kind makes it a POST. */
+/**
+ * @typedef {object} Options A body of either kind makes the request a POST.
+ * @property {object} [json]
+ * @property {Uint8Array<ArrayBuffer>} [body]
+ * @property {AbortSignal} [signal]
+ */
 
 export class Client {
   /** @param {import("./launcher.js").Launcher} launcher */
@@ -18,36 +26,60 @@ export class Client {
     this.launcher = launcher;
   }
 
-  /** @param {string} route Under `/gateway/v1/` unless it starts with a slash. @param {Options} [options] */
+  /**
+   * @param {string} route Under `/gateway/v1/` unless it starts with a slash.
+   * @param {Options} [options]
+   */
   async send(route, { json, body = json && Buffer.from(JSON.stringify(json)), signal } = {}) {
     const contact = this.launcher.contact();
     if (!contact) throw new Error(this.launcher.failure || "The gateway is starting.");
     const headers = { authorization: `Bearer ${contact.token}` };
     const url = new URL(route, `${contact.url}/gateway/v1/`);
     const response = await fetch(url, { method: body ? "POST" : "GET", headers, body, signal });
-    if (!response.ok) throw new Refusal(response.status, this.launcher.redact((await response.json()).detail));
-    return response;
+    if (response.ok) return response;
+    const { detail } = await response.json();
+    throw new Refusal(response.status, this.launcher.redact(detail));
   }
 
-  /** @param {string} route @param {Options} [options] */
+  /**
+   * @param {string} route
+   * @param {Options} [options]
+   */
   async text(route, options) {
-    return this.launcher.redact(await (await this.send(route, options)).text());
+    const response = await this.send(route, options);
+    return this.launcher.redact(await response.text());
   }
 
-  /** @param {string} route @param {Options} [options] @returns {Promise<any>} */
+  /**
+   * @param {string} route
+   * @param {Options} [options]
+   * @returns {Promise<any>}
+   */
   async call(route, options) {
     return JSON.parse(await this.text(route, options));
   }
 
-  /** @param {string} opId @param {number} [wait] Seconds. @param {AbortSignal} [signal] @returns {Promise<Op>} */
+  /**
+   * @param {string} opId
+   * @param {number} [wait] Seconds.
+   * @param {AbortSignal} [signal]
+   * @returns {Promise<Op>}
+   */
   op(opId, wait = 0, signal) {
     return this.call(`ops/${encodeURIComponent(opId)}?wait=${wait}`, { signal });
   }
 
-  /** @param {Record<string, string | number | undefined>} filter @returns {Promise<Op[]>} */
+  /**
+   * @param {Record<string, string | number | undefined>} filter
+   * @returns {Promise<Op[]>}
+   */
   async ops(filter) {
-    const given = Object.entries(filter).filter(([, value]) => value);
-    return (await this.call(`ops?${new URLSearchParams(given.map(([name, value]) => [name, String(value)]))}`)).ops;
+    const query = new URLSearchParams();
+    for (const [name, value] of Object.entries(filter)) {
+      if (value) query.set(name, String(value));
+    }
+    const { ops } = await this.call(`ops?${query}`);
+    return ops;
   }
 
   /** @param {string} opId */
@@ -55,12 +87,20 @@ export class Client {
     return this.text(`ops/${encodeURIComponent(opId)}/output`);
   }
 
-  /** @param {string} opId @returns {Promise<Op>} */
+  /**
+   * @param {string} opId
+   * @returns {Promise<Op>}
+   */
   cancel(opId) {
     return this.call(`ops/${encodeURIComponent(opId)}/cancel`, { json: {} });
   }
 
-  /** Reads an approval or, with a decision, answers it. @param {string} id @param {object} [decision] @returns {Promise<Approval>} */
+  /**
+   * Reads an approval or, with a decision, answers it.
+   * @param {string} id
+   * @param {object} [decision]
+   * @returns {Promise<Approval>}
+   */
   approval(id, decision) {
     return this.call(`approvals/${encodeURIComponent(id)}`, { json: decision });
   }
@@ -71,20 +111,40 @@ export class Client {
       return await this.call("/webui/health", { signal: AbortSignal.timeout(1500) });
     } catch {
       const { failure } = this.launcher;
-      return { ok: false, port: null, timestamp: new Date().toISOString(), state: failure ? "failed" : "starting", detail: failure };
+      return {
+        ok: false,
+        port: null,
+        timestamp: new Date().toISOString(),
+        state: failure ? "failed" : "starting",
+        detail: failure,
+      };
     }
   }
 
-  /** Waits out a start or an install. Any other trouble is left for the next call to report. @param {AbortSignal} [signal] */
+  /**
+   * Waits out a start or an install. Any other trouble is left for the next call to report.
+   * @param {AbortSignal} [signal]
+   */
   async started(signal) {
-    while (["starting", "installing"].includes((await this.health()).state)) await sleep(300, undefined, { signal });
+    for (;;) {
+      const { state } = await this.health();
+      if (state !== "starting" && state !== "installing") return;
+      await sleep(300, undefined, { signal });
+    }
   }
 
   /**
-   * Runs `work` until it returns true. It fails whenever the gateway is away, and is then simply run again.
-   * @param {() => Promise<boolean | void>} work @param {number} pauseMs @param {AbortSignal} signal
+   * Runs `work` until it returns true. It fails whenever the gateway is away, and is then simply
+   * run again.
+   * @param {() => Promise<boolean | void>} work
+   * @param {number} pauseMs
+   * @param {AbortSignal} signal
    */
   async repeat(work, pauseMs, signal) {
-    while (!signal.aborted && !(await work().catch(() => false))) await sleep(pauseMs, undefined, { signal }).catch(() => {});
+    while (!signal.aborted) {
+      const isDone = await work().catch(() => false);
+      if (isDone) return;
+      await sleep(pauseMs, undefined, { signal }).catch(() => {});
+    }
   }
 }

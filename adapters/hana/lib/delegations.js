@@ -1,7 +1,7 @@
 // Wakes the chat that delegated an op, for each approval and for the ending.
 //
-// Hana delivers each deferred id once and ignores repeats. So nothing here needs to know whether a wake-up went out
-// before a crash: it is simply sent again.
+// Hana delivers each deferred id once and ignores repeats. So nothing here needs to know whether a
+// wake-up went out before a crash: it is simply sent again.
 import { Refusal } from "./client.js";
 import { readSettings } from "./settings.js";
 import { approvalNotice, endingNotice, failureText } from "./wording.js";
@@ -14,12 +14,23 @@ const POLL_MS = 400;
 const REMEMBER_MS = 5000;
 
 export class Delegations {
-  /** Ops that a tool call is waiting on, and will report itself. @type {Set<string>} */
+  /**
+   * Ops that a tool call is waiting on, and will report itself.
+   * @type {Set<string>}
+   */
   awaited = new Set();
-  /** Ops that this run of Hana knows of. @type {Set<string>} */
+  /**
+   * Ops that this run of Hana knows of.
+   * @type {Set<string>}
+   */
   #registered = new Set();
 
-  /** @param {HanaContext} ctx @param {import("./client.js").Client} client @param {import("./store.js").Store} store @param {AbortSignal} signal */
+  /**
+   * @param {HanaContext} ctx
+   * @param {import("./client.js").Client} client
+   * @param {import("./store.js").Store} store
+   * @param {AbortSignal} signal
+   */
   constructor(ctx, client, store, signal) {
     this.ctx = ctx;
     this.client = client;
@@ -27,7 +38,10 @@ export class Delegations {
     client.repeat(() => this.#attendAll(), POLL_MS, signal);
   }
 
-  /** @param {Op} op @param {string} sessionPath */
+  /**
+   * @param {Op} op
+   * @param {string} sessionPath
+   */
   async add(op, sessionPath) {
     const delegation = { sessionPath, told: [] };
     this.store.update((state) => (state.delegations[op.opId] = delegation));
@@ -35,13 +49,20 @@ export class Delegations {
     if (!this.awaited.has(op.opId)) await this.#register(op, delegation).catch(() => {});
   }
 
-  /** A tool call has reported the op as it stands, so only what comes later wakes the chat. @param {Op} op */
+  /**
+   * A tool call has reported the op as it stands, so only what comes later wakes the chat.
+   * @param {Op} op
+   */
   reported({ opId, status, pendingApprovals }) {
     if (status !== "running") return this.#forget(opId);
-    this.store.update((state) => state.delegations[opId]?.told.push(...pendingApprovals.map((it) => it.approvalId)));
+    const approvalIds = pendingApprovals.map((approval) => approval.approvalId);
+    this.store.update((state) => state.delegations[opId]?.told.push(...approvalIds));
   }
 
-  /** Saved, since the gateway may be away just now. @param {string} opId */
+  /**
+   * Saved, since the gateway may be away just now.
+   * @param {string} opId
+   */
   stop(opId) {
     this.store.update((state) => Object.assign(state.delegations[opId] ?? {}, { stopped: true }));
   }
@@ -53,11 +74,17 @@ export class Delegations {
   }
 
   async #attendAll() {
-    const unattended = Object.entries(this.store.state.delegations).filter(([opId]) => !this.awaited.has(opId));
-    await Promise.allSettled(unattended.map(([opId, delegation]) => this.#attend(opId, delegation)));
+    const delegations = Object.entries(this.store.state.delegations);
+    const unattended = delegations.filter(([opId]) => !this.awaited.has(opId));
+    await Promise.allSettled(
+      unattended.map(([opId, delegation]) => this.#attend(opId, delegation)),
+    );
   }
 
-  /** @param {string} opId @param {Delegation} delegation */
+  /**
+   * @param {string} opId
+   * @param {Delegation} delegation
+   */
   async #attend(opId, delegation) {
     const { bus } = this.ctx;
     /** @type {Op} */
@@ -66,15 +93,21 @@ export class Delegations {
       op = await (delegation.stopped ? this.client.cancel(opId) : this.client.op(opId));
     } catch (error) {
       if (!(error instanceof Refusal && error.status === 404)) throw error;
-      await bus.request("deferred:fail", { taskId: opId, error: { message: `The gateway now in use has no record of ${opId}.` } });
+      const message = `The gateway now in use has no record of ${opId}.`;
+      await bus.request("deferred:fail", { taskId: opId, error: { message } });
       return this.#forget(opId);
     }
     if (delegation.stopped) return this.#forget(opId);
     await this.#register(op, delegation);
 
-    for (const approval of op.pendingApprovals.filter((it) => !delegation.told.includes(it.approvalId))) {
+    for (const approval of op.pendingApprovals) {
+      if (delegation.told.includes(approval.approvalId)) continue;
       const taskId = `${opId}::approval::${approval.approvalId}`;
-      const meta = { type: "dsh-approval", label: op.task.slice(0, 120), deliveryIntent: "trigger_parent_turn" };
+      const meta = {
+        type: "dsh-approval",
+        label: op.task.slice(0, 120),
+        deliveryIntent: "trigger_parent_turn",
+      };
       await bus.request("deferred:register", { taskId, sessionPath: delegation.sessionPath, meta });
       await bus.request("deferred:resolve", { taskId, result: approvalNotice(op, approval) });
     }
@@ -89,24 +122,42 @@ export class Delegations {
     const { bus } = this.ctx;
     const taskId = op.opId;
     if (op.status === "ok") {
-      const full = readSettings(this.ctx).wakesWithFullOutput ? await this.client.output(taskId) : undefined;
-      await bus.request("deferred:resolve", { taskId, result: endingNotice(op, full) });
+      const { wakesWithFullOutput } = readSettings(this.ctx);
+      const fullOutput = wakesWithFullOutput ? await this.client.output(taskId) : undefined;
+      await bus.request("deferred:resolve", { taskId, result: endingNotice(op, fullOutput) });
     } else {
       await bus.request("deferred:fail", { taskId, error: { message: failureText(op) } });
     }
     await bus.request("task:remove", { taskId });
   }
 
-  /** The task registry is how Stop reaches us. It does not exist yet while plugins load. @param {Op} op @param {Delegation} delegation */
+  /**
+   * The task registry is how Stop reaches us. It does not exist yet while plugins load.
+   * @param {Op} op
+   * @param {Delegation} delegation
+   */
   async #register({ opId: taskId, task }, { sessionPath }) {
     if (this.#registered.has(taskId)) return;
     const { bus, pluginId } = this.ctx;
-    const meta = { type: TASK_TYPE, label: task.slice(0, 120), deliveryIntent: "trigger_parent_turn", notifyAgentOnFailure: true };
+    const meta = {
+      type: TASK_TYPE,
+      label: task.slice(0, 120),
+      deliveryIntent: "trigger_parent_turn",
+      notifyAgentOnFailure: true,
+    };
     await bus.request("deferred:register", { taskId, sessionPath, meta });
-    await bus.request("task:register-handler", { type: TASK_TYPE, abort: (/** @type {string} */ opId) => this.stop(opId) });
-    await bus.request("task:register", { taskId, type: TASK_TYPE, parentSessionPath: sessionPath, pluginId });
+    /** @param {string} opId */
+    const abort = (opId) => this.stop(opId);
+    await bus.request("task:register-handler", { type: TASK_TYPE, abort });
+    await bus.request("task:register", {
+      taskId,
+      type: TASK_TYPE,
+      parentSessionPath: sessionPath,
+      pluginId,
+    });
     this.#registered.add(taskId);
     // Stop may have been pressed while the plugin or the gateway was away.
-    if ((await bus.request("deferred:query", { taskId }))?.deliverySuppressed) this.stop(taskId);
+    const deferred = await bus.request("deferred:query", { taskId });
+    if (deferred?.deliverySuppressed) this.stop(taskId);
   }
 }

@@ -28,14 +28,23 @@ export class Launcher {
     return this.#launch?.attachTo ?? path.join(this.ctx.dataDir, "gateway");
   }
 
-  /** Restarts the gateway only if it would be started differently. @param {import("./settings.js").Settings} settings */
+  /**
+   * Restarts the gateway only if it would be started differently.
+   * @param {import("./settings.js").Settings} settings
+   */
   apply({ launch }) {
     if (JSON.stringify(launch) === JSON.stringify(this.#launch)) return;
     const stopped = this.stop();
-    const { signal } = (this.#stopping = new AbortController());
+    this.#stopping = new AbortController();
+    const { signal } = this.#stopping;
     this.#launch = launch;
-    this.failure = launch.attachTo ? `No gateway is running on ${launch.attachTo}. Start it, or clear that setting.` : "";
-    if (!launch.attachTo) this.#running = stopped.then(() => this.#keepRunning(launch, signal));
+    if (launch.attachTo) {
+      const remedy = "Start it, or clear that setting.";
+      this.failure = `No gateway is running on ${launch.attachTo}. ${remedy}`;
+    } else {
+      this.failure = "";
+      this.#running = stopped.then(() => this.#keepRunning(launch, signal));
+    }
   }
 
   stop() {
@@ -43,7 +52,10 @@ export class Launcher {
     return this.#running;
   }
 
-  /** Null unless its process lives: a port in an old file may be anybody's by now. @returns {{url: string, token: string} | null} */
+  /**
+   * Null unless its process lives: a port in an old file may be anybody's by now.
+   * @returns {{url: string, token: string} | null}
+   */
   contact() {
     try {
       const contact = this.#lastContact();
@@ -54,7 +66,10 @@ export class Launcher {
     }
   }
 
-  /** A provider's error can quote the key. @param {string} text */
+  /**
+   * A provider's error can quote the key.
+   * @param {string} text
+   */
   redact(text) {
     const key = this.#launch?.apiKey;
     return key && key.length >= 8 ? text.replaceAll(key, "[API key]") : text;
@@ -64,27 +79,43 @@ export class Launcher {
     return JSON.parse(fs.readFileSync(path.join(this.dataDir, "gateway.json"), "utf8"));
   }
 
-  /** @param {Launch} launch @param {AbortSignal} signal */
+  /**
+   * @param {Launch} launch
+   * @param {AbortSignal} signal
+   */
   async #keepRunning(launch, signal) {
     for (let pause = 500; !signal.aborted; pause = Math.min(pause * 2, LAST_RETRY_MS)) {
       const began = Date.now();
-      const failure = await this.#runOnce(launch, signal).catch((error) => `The gateway cannot run: ${error.message}`);
+      const failure = await this.#runOnce(launch, signal).catch(
+        (error) => `The gateway cannot run: ${error.message}`,
+      );
       if (signal.aborted) return;
-      this.ctx.log.warn((this.failure = failure));
+      this.failure = failure;
+      this.ctx.log.warn(failure);
       if (Date.now() - began > LAST_RETRY_MS) pause = 500;
       await sleep(pause, undefined, { signal }).catch(() => {});
     }
   }
 
-  /** @param {Launch} launch @param {AbortSignal} signal @returns {Promise<string>} Why it ended. */
+  /**
+   * @param {Launch} launch
+   * @param {AbortSignal} signal
+   * @returns {Promise<string>} Why it ended.
+   */
   async #runOnce(launch, signal) {
-    const binary = path.join(this.ctx.pluginDir, "bin", process.platform === "win32" ? "dsh-gateway.exe" : "dsh-gateway");
+    const program = process.platform === "win32" ? "dsh-gateway.exe" : "dsh-gateway";
+    const binary = path.join(this.ctx.pluginDir, "bin", program);
     if (!fs.existsSync(binary)) throw new Error("this zip was packed for another operating system");
     fs.chmodSync(binary, 0o755);
     const args = await this.#arguments(launch);
     if (signal.aborted) return "";
-    // Standard output would hold a login link. Standard input closes when Hana dies, which ends the gateway.
-    const gateway = spawn(binary, args, { env: this.#environment(launch), stdio: ["pipe", "ignore", "pipe"], windowsHide: true });
+    // Standard output would hold a login link. Standard input closes when Hana dies, which ends the
+    // gateway.
+    const gateway = spawn(binary, args, {
+      env: this.#environment(launch),
+      stdio: ["pipe", "ignore", "pipe"],
+      windowsHide: true,
+    });
     const leave = () => gateway.stdin.destroy();
     signal.addEventListener("abort", leave);
     /** @type {string[]} */
@@ -93,21 +124,30 @@ export class Launcher {
       this.ctx.log.info(this.redact(line));
       lastLines = [...lastLines.slice(-4), this.redact(line)];
     });
-    const [code, killedBy] = await once(gateway, "close").finally(() => signal.removeEventListener("abort", leave));
+    const [code, killedBy] = await once(gateway, "close").finally(() =>
+      signal.removeEventListener("abort", leave),
+    );
     return `The gateway ended (${killedBy ?? code}).\n${lastLines.join("\n")}`;
   }
 
   /** @param {Launch} launch */
   async #arguments({ port, dshVersion }) {
     const { dataDir, pluginId } = this.ctx;
-    const args = ["serve", "--exit-with-stdin", "--data-dir", this.dataDir, "--dsh-home", path.join(dataDir, "dsh-home")];
-    args.push("--listen", `127.0.0.1:${port ?? (await this.#formerPortIfFree())}`, "--hana-plugin-id", pluginId);
-    args.push("--hana-home", process.env.HANA_HOME ?? path.join(this.ctx.pluginDir, "../.."));
+    const listenPort = port ?? (await this.#formerPortIfFree());
+    const hanaHome = process.env.HANA_HOME ?? path.join(this.ctx.pluginDir, "../..");
+    const args = [
+      ["serve", "--exit-with-stdin"],
+      ["--data-dir", this.dataDir],
+      ["--dsh-home", path.join(dataDir, "dsh-home")],
+      ["--listen", `127.0.0.1:${listenPort}`],
+      ["--hana-plugin-id", pluginId],
+      ["--hana-home", hanaHome],
+    ].flat();
     if (dshVersion) return [...args, "--dsh-version", dshVersion];
     // Once a dsh has run, the gateway remembers which.
-    const dshanas = path.join(dataDir, "dsh-pkg/node_modules/@deepseek-ai/dsh/lib/bin.js");
+    const dshOfDshana = path.join(dataDir, "dsh-pkg/node_modules/@deepseek-ai/dsh/lib/bin.js");
     const isFirstRun = !fs.existsSync(path.join(this.dataDir, "dsh.json"));
-    return isFirstRun && fs.existsSync(dshanas) ? [...args, "--dsh", dshanas] : args;
+    return isFirstRun && fs.existsSync(dshOfDshana) ? [...args, "--dsh", dshOfDshana] : args;
   }
 
   /** The browser keeps dsh's drafts and layout for each port, so the same one is best. */

@@ -33,7 +33,10 @@ export class Plugin {
 
   #unloading = new AbortController();
   #unsubscribe;
-  /** Hana's latest theme switch. It tells the plugin's server side, and not an open frame. @type {string | null} */
+  /**
+   * Hana's latest theme switch. It tells the plugin's server side, and not an open frame.
+   * @type {string | null}
+   */
   theme = null;
 
   /** @param {HanaContext} ctx */
@@ -46,10 +49,7 @@ export class Plugin {
     this.client = new Client(this.launcher);
     this.tails = new Tails(this.client, signal);
     this.delegations = new Delegations(ctx, this.client, this.store, signal);
-    this.#unsubscribe = ctx.bus.subscribe((event) => {
-      if (event?.type === "plugin_config_changed" && event.pluginId === ctx.pluginId) this.launcher.apply(this.settings);
-      if (event?.type === "app_event" && event.event?.type === "theme-changed") this.theme = event.event.payload?.theme;
-    });
+    this.#unsubscribe = ctx.bus.subscribe((event) => this.#onBusEvent(event));
     this.launcher.apply(this.settings);
     this.client.repeat(() => this.#importHistory(), 1000, signal);
   }
@@ -63,13 +63,29 @@ export class Plugin {
     return readSettings(this.ctx);
   }
 
-  /** DSHana read `ops.json` only if it had no `ops.jsonl`. @returns {Promise<boolean>} Whether it is done. */
+  /** @param {any} event */
+  #onBusEvent(event) {
+    if (event?.type === "plugin_config_changed" && event.pluginId === this.ctx.pluginId) {
+      this.launcher.apply(this.settings);
+    }
+    if (event?.type === "app_event" && event.event?.type === "theme-changed") {
+      this.theme = event.event.payload?.theme;
+    }
+  }
+
+  /**
+   * DSHana read `ops.json` only if it had no `ops.jsonl`.
+   * @returns {Promise<boolean>} Whether it is done.
+   */
   async #importHistory() {
-    const file = ["ops.jsonl", "ops.json"].map((name) => path.join(this.ctx.dataDir, name)).find(fs.existsSync);
+    const candidates = ["ops.jsonl", "ops.json"].map((name) => path.join(this.ctx.dataDir, name));
+    const file = candidates.find(fs.existsSync);
     const into = this.launcher.dataDir;
     if (!file || this.store.state.importedInto.includes(into)) return true;
     const { imported, broken } = await this.client.call("import", { body: fs.readFileSync(file) });
-    this.ctx.log.info(`imported ${imported} ops from ${file}; ${broken.length} records could not be read`);
+    this.ctx.log.info(
+      `imported ${imported} ops from ${file}; ${broken.length} records could not be read`,
+    );
     this.store.update((state) => state.importedInto.push(into));
     return true;
   }

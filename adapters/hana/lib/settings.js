@@ -1,4 +1,5 @@
-// The plugin's settings. The manifest declares no defaults, because Hana would save them as if the user had.
+// The plugin's settings. The manifest declares no defaults, because Hana would save them as if the
+// user had.
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
@@ -8,14 +9,26 @@ import path from "node:path";
 /** @param {HanaContext} ctx */
 export function readSettings(ctx) {
   const saved = ctx.config.getAll();
-  /** Windows puts quotes around a copied path. @param {string} key */
-  const text = (key) => String(saved[key] ?? "").trim().replace(/^"(.*)"$/, "$1") || undefined;
+  /**
+   * Windows puts quotes around a copied path.
+   * @param {string} key
+   */
+  const text = (key) => {
+    const trimmed = String(saved[key] ?? "").trim();
+    return trimmed.replace(/^"(.*)"$/, "$1") || undefined;
+  };
   /** @param {string} key */
-  const number = (key) => (Number.isFinite(Number(text(key))) ? Number(text(key)) : undefined);
+  const number = (key) => {
+    const value = Number(text(key));
+    return Number.isFinite(value) ? value : undefined;
+  };
   /** @param {string} key */
   const location = (key) => text(key)?.replace(/^~(?=$|[\\/])/, () => os.homedir());
   /** @param {string} key */
-  const seconds = (key) => (number(key) === undefined ? undefined : Math.max(0, Number(number(key)) / 1000));
+  const seconds = (key) => {
+    const milliseconds = number(key);
+    return milliseconds === undefined ? undefined : Math.max(0, milliseconds / 1000);
+  };
   return {
     /** What a gateway is started with. */
     launch: {
@@ -38,15 +51,23 @@ export function readSettings(ctx) {
   };
 }
 
-/** DSHana used the key of the user's own dsh when it had none, and its users may never have entered another. @param {HanaContext} ctx */
+/**
+ * DSHana used the key of the user's own dsh when it had none, and its users may never have entered
+ * another.
+ * @param {HanaContext} ctx
+ */
 function borrowedKey(ctx) {
   const hasOwn = process.env.DEEPSEEK_API_KEY || keyIn(path.join(ctx.dataDir, "dsh-home"));
-  const usedDshana = ["dsh-pkg", "ops.jsonl", "ops.json"].some((name) => fs.existsSync(path.join(ctx.dataDir, name)));
+  const usedDshana = ["dsh-pkg", "ops.jsonl", "ops.json"].some((name) =>
+    fs.existsSync(path.join(ctx.dataDir, name)),
+  );
   return hasOwn || !usedDshana ? undefined : keyIn(path.join(os.homedir(), ".dsh"));
 }
 
 /** @param {string} home */
 function keyIn(home) {
   const file = path.join(home, ".credentials.yaml");
-  return fs.existsSync(file) ? /^\s*DEEPSEEK_API_KEY: *["']?([\w.-]+)/m.exec(fs.readFileSync(file, "utf8"))?.[1] : undefined;
+  if (!fs.existsSync(file)) return undefined;
+  const credentials = fs.readFileSync(file, "utf8");
+  return /^\s*DEEPSEEK_API_KEY: *["']?([\w.-]+)/m.exec(credentials)?.[1];
 }

@@ -18,7 +18,10 @@ export class Store {
   /** @type {State} */
   state = { delegations: {}, importedInto: [] };
 
-  /** @param {string} file @param {HanaContext["log"]} log */
+  /**
+   * @param {string} file
+   * @param {HanaContext["log"]} log
+   */
   constructor(file, log) {
     this.file = file;
     this.log = log;
@@ -29,7 +32,10 @@ export class Store {
     }
   }
 
-  /** A change that cannot be saved still holds until Hana restarts. @param {(state: State) => unknown} change */
+  /**
+   * A change that cannot be saved still holds until Hana restarts.
+   * @param {(state: State) => unknown} change
+   */
   update(change) {
     change(this.state);
     try {

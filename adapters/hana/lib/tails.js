@@ -8,7 +8,10 @@ export class Tails {
   /** @type {Map<string, string>} */
   #byOp = new Map();
 
-  /** @param {import("./client.js").Client} client @param {AbortSignal} signal */
+  /**
+   * @param {import("./client.js").Client} client
+   * @param {AbortSignal} signal
+   */
   constructor(client, signal) {
     client.repeat(() => this.#listen(client, signal), 1000, signal);
   }
@@ -18,14 +21,21 @@ export class Tails {
     return this.#byOp.get(opId);
   }
 
-  /** @param {import("./client.js").Client} client @param {AbortSignal} signal */
+  /**
+   * @param {import("./client.js").Client} client
+   * @param {AbortSignal} signal
+   */
   async #listen(client, signal) {
     const { body } = await client.send("events", { signal });
     this.#byOp.clear();
-    for await (const line of readline.createInterface(Readable.fromWeb(/** @type {any} */ (body)))) {
+    const lines = readline.createInterface(Readable.fromWeb(/** @type {any} */ (body)));
+    for await (const line of lines) {
       if (!line.startsWith("data: ")) continue;
       const { type, data } = JSON.parse(line.slice("data: ".length));
-      if (type === "op.output") this.#byOp.set(data.opId, ((this.of(data.opId) ?? "") + data.text).slice(-TAIL_LENGTH));
+      if (type === "op.output") {
+        const text = (this.of(data.opId) ?? "") + data.text;
+        this.#byOp.set(data.opId, text.slice(-TAIL_LENGTH));
+      }
       if (type === "op.finished") this.#byOp.delete(data.opId);
     }
   }

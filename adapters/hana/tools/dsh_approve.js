@@ -1,16 +1,22 @@
+// The tool with which Hana's agent decides an approval or answers a question.
 import { Plugin } from "../lib/plugin.js";
 import { toolResult } from "../lib/wording.js";
 
 export const name = "dsh_approve";
-export const description = "Allow or reject what a dsh task asks permission for, or answer its question. Judge the real arguments, not the stated reason.";
+export const description =
+  "Allow or reject what a dsh task asks permission for, or answer its question. " +
+  "Judge the real arguments, not the stated reason.";
 export const sessionPermission = {
   kind: "external_side_effect",
   /** @param {Input} input */
-  describeSideEffect: ({ approvalId, outcome, answers }) => ({
-    kind: "external_approval",
-    summary: `Answers dsh's request ${approvalId}: ${answers?.length ? JSON.stringify(answers) : (outcome ?? "allowed-once")}`,
-    ruleId: "dsh-hanako-approve",
-  }),
+  describeSideEffect({ approvalId, outcome, answers }) {
+    const decision = answers?.length ? JSON.stringify(answers) : (outcome ?? "allowed-once");
+    return {
+      kind: "external_approval",
+      summary: `Answers dsh's request ${approvalId}: ${decision}`,
+      ruleId: "dsh-hanako-approve",
+    };
+  },
 };
 export const parameters = {
   type: "object",
@@ -18,14 +24,24 @@ export const parameters = {
   properties: {
     opId: { type: "string" },
     approvalId: { type: "string" },
-    outcome: { type: "string", enum: ["allowed-once", "rejected"], description: "For an approval; allowed-once by default." },
+    outcome: {
+      type: "string",
+      enum: ["allowed-once", "rejected"],
+      description: "For an approval; allowed-once by default.",
+    },
     answers: {
       type: "array",
-      description: "For a question: one entry each, with chosen labels in `selected` or free text in `custom`.",
+      description:
+        "For a question: one entry each, " +
+        "with chosen labels in `selected` or free text in `custom`.",
       items: {
         type: "object",
         required: ["id"],
-        properties: { id: { type: "string" }, selected: { type: "array", items: { type: "string" } }, custom: { type: "string" } },
+        properties: {
+          id: { type: "string" },
+          selected: { type: "array", items: { type: "string" } },
+          custom: { type: "string" },
+        },
       },
     },
   },
@@ -33,15 +49,26 @@ export const parameters = {
 
 /** @typedef {{opId: string, approvalId: string, outcome?: string, answers?: object[]}} Input */
 
-/** @param {Input} input @returns {Promise<ToolResult>} */
+/**
+ * @param {Input} input
+ * @returns {Promise<ToolResult>}
+ */
 export async function execute({ opId, approvalId, outcome = "allowed-once", answers }) {
   const { client } = Plugin.current;
   const { pendingApprovals } = await client.op(opId);
   const asked = await client.approval(approvalId).catch(() => null);
   if (asked?.opId !== opId) {
-    throw new Error(`${opId} has no approval ${approvalId}. Pending: ${pendingApprovals.map((it) => it.approvalId).join(", ") || "none"}`);
+    const pending = pendingApprovals.map((approval) => approval.approvalId).join(", ");
+    throw new Error(`${opId} has no approval ${approvalId}. Pending: ${pending || "none"}`);
   }
   const decided = await client.approval(approvalId, answers?.length ? { answers } : { outcome });
-  const details = { opId, approvalId, toolName: decided.toolName, outcome: decided.outcome, accepted: true };
-  return toolResult(`${decided.outcome}: ${decided.toolName} · approvalId: ${approvalId} · opId: ${opId}`, details);
+  const details = {
+    opId,
+    approvalId,
+    toolName: decided.toolName,
+    outcome: decided.outcome,
+    accepted: true,
+  };
+  const verdict = `${decided.outcome}: ${decided.toolName}`;
+  return toolResult(`${verdict} · approvalId: ${approvalId} · opId: ${opId}`, details);
 }

@@ -1,3 +1,4 @@
+// The tool with which Hana's agent lists ops, or reads one in full.
 import { Plugin } from "../lib/plugin.js";
 import { approvalNotice, ids, toolResult } from "../lib/wording.js";
 
@@ -13,24 +14,47 @@ export const parameters = {
   },
 };
 
-/** @param {{status?: string, limit?: number, opId?: string}} input @returns {Promise<ToolResult>} */
+/**
+ * @param {{status?: string, limit?: number, opId?: string}} input
+ * @returns {Promise<ToolResult>}
+ */
 export async function execute({ status, limit, opId }) {
   const { client } = Plugin.current;
   await client.started(AbortSignal.timeout(5000)).catch(() => {});
   if (opId) {
     const op = await client.op(opId);
-    const asked = op.pendingApprovals.map((approval) => JSON.stringify(approvalNotice(op, approval)));
-    const parts = [`${op.stopReason ?? op.status} · ${ids(op)}`, op.error, ...asked, await client.output(opId)];
+    const asked = op.pendingApprovals.map((approval) =>
+      JSON.stringify(approvalNotice(op, approval)),
+    );
+    const heading = `${op.stopReason ?? op.status} · ${ids(op)}`;
+    const parts = [heading, op.error, ...asked, await client.output(opId)];
     return toolResult(parts.filter(Boolean).join("\n\n"), { opId, status: op.status });
   }
-  const ops = await client.ops({ status, limit: limit && Math.min(Math.max(Math.trunc(limit), 1), 100) });
-  const lines = ops.map((op) => {
-    const took = op.durationMs === null ? "-" : `${(op.durationMs / 1000).toFixed(1)}s`;
-    const waits = op.pendingApprovals.map((it) => ` · waits on approvalId ${it.approvalId}`).join("");
-    return `${op.opId} · ${op.status} · ${took} · ${op.task.replace(/\s+/g, " ").slice(0, 40)} · sessionId: ${op.sessionId ?? "-"}${waits}`;
-  });
-  const brief = ops.map(({ opId, status, task, stopReason, durationMs, startedAt, usage, sessionId }) => {
-    return { opId, status, task: task.slice(0, 80), stopReason, durationMs, startedAt, usage, sessionId };
-  });
-  return toolResult([`${ops.length} tasks${status ? ` (${status})` : ""}`, ...lines].join("\n"), { count: ops.length, status, ops: brief });
+  const boundedLimit = limit && Math.min(Math.max(Math.trunc(limit), 1), 100);
+  const ops = await client.ops({ status, limit: boundedLimit });
+  const heading = status ? `${ops.length} tasks (${status})` : `${ops.length} tasks`;
+  const text = [heading, ...ops.map(listLine)].join("\n");
+  return toolResult(text, { count: ops.length, status, ops: ops.map(brief) });
+}
+
+/** @param {Op} op */
+function listLine({ opId, status, durationMs, task, sessionId, pendingApprovals }) {
+  const took = durationMs === null ? "-" : `${(durationMs / 1000).toFixed(1)}s`;
+  const taskStart = task.replace(/\s+/g, " ").slice(0, 40);
+  const waits = pendingApprovals.map(({ approvalId }) => `waits on approvalId ${approvalId}`);
+  return [opId, status, took, taskStart, `sessionId: ${sessionId ?? "-"}`, ...waits].join(" · ");
+}
+
+/** @param {Op} op */
+function brief({ opId, status, task, stopReason, durationMs, startedAt, usage, sessionId }) {
+  return {
+    opId,
+    status,
+    task: task.slice(0, 80),
+    stopReason,
+    durationMs,
+    startedAt,
+    usage,
+    sessionId,
+  };
 }

@@ -1,3 +1,4 @@
+// The tool with which Hana's agent finds earlier sessions.
 import { Plugin } from "../lib/plugin.js";
 import { toolResult } from "../lib/wording.js";
 
@@ -7,14 +8,29 @@ export const sessionPermission = { readOnly: true };
 export const parameters = {
   type: "object",
   required: ["query"],
-  properties: { query: { type: "string", description: "1 to 500 characters: any Chinese substring, or English words." } },
+  properties: {
+    query: {
+      type: "string",
+      description: "1 to 500 characters: any Chinese substring, or English words.",
+    },
+  },
 };
 
-/** @param {{query?: string}} input @returns {Promise<ToolResult>} */
+/** @typedef {{sessionId: string, title: string | null, snippet: string}} Hit */
+
+/**
+ * @param {{query?: string}} input
+ * @returns {Promise<ToolResult>}
+ */
 export async function execute({ query = "" }) {
-  /** @type {{items: {sessionId: string, title: string | null, snippet: string}[], hasMore: boolean}} */
-  const { items, hasMore } = await Plugin.current.client.call(`search?${new URLSearchParams({ q: query })}`);
-  const hits = items.map(({ sessionId, title, snippet }) => `- ${sessionId} ${title ?? ""}\n  ${snippet}`);
-  const text = [`${items.length} sessions${hasMore ? ", and there are more" : ""}`, ...hits, "Resume one by giving its sessionId to dsh_run."];
-  return toolResult(items.length ? text.join("\n") : "No session matches.", { query, count: items.length, hasMore });
+  const route = `search?${new URLSearchParams({ q: query })}`;
+  /** @type {{items: Hit[], hasMore: boolean}} */
+  const { items, hasMore } = await Plugin.current.client.call(route);
+  const details = { query, count: items.length, hasMore };
+  if (!items.length) return toolResult("No session matches.", details);
+
+  const heading = `${items.length} sessions${hasMore ? ", and there are more" : ""}`;
+  const hits = items.map((hit) => `- ${hit.sessionId} ${hit.title ?? ""}\n  ${hit.snippet}`);
+  const lines = [heading, ...hits, "Resume one by giving its sessionId to dsh_run."];
+  return toolResult(lines.join("\n"), details);
 }
