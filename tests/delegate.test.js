@@ -7,7 +7,21 @@ import { enterDsh, launchBrowser, newPage } from "./support/browser.js";
 import { holdToContract } from "./support/contract.js";
 import { DshUser, startDsh } from "./support/dsh.js";
 import { Gateway } from "./support/gateway.js";
-import { NEWEST, ONE_PER_WIRE, Scope, billed, counted, escalation, question, say, script, sleep, slowly, subagent, until } from "./support/rig.js";
+import {
+  NEWEST,
+  ONE_PER_WIRE,
+  Scope,
+  billed,
+  counted,
+  escalation,
+  question,
+  say,
+  script,
+  sleep,
+  slowly,
+  subagent,
+  until,
+} from "./support/rig.js";
 import { STAND_INS } from "./support/stand-in.js";
 
 const HANG = script("Hang", { stream: 100_000, everyMs: 50 });
@@ -20,24 +34,51 @@ for (const release of [...ONE_PER_WIRE, ...STAND_INS]) {
 
     before(async () => {
       model = await scope.model();
-      const dsh = await startDsh(scope, release, (env = scope.environment(model)));
+      // A key in dsh's environment cannot be replaced on every release, so it comes through the
+      // API.
+      env = scope.environment(model, { DEEPSEEK_API_KEY: undefined });
+      const dsh = await startDsh(scope, release, env);
       gateway = await (await Gateway.attached(scope, dsh.url)).ready();
-      [user, cwd, contract] = [await DshUser.direct(dsh, release), scope.folder("项目"), await holdToContract(gateway)];
+      [user, cwd, contract] = [
+        await DshUser.direct(dsh, release),
+        scope.folder("项目"),
+        await holdToContract(gateway),
+      ];
+      assert.ok((await changeKey("PUT", { key: "sk-scripted" })).json.source);
     });
     after(() => scope.close());
 
+    const changeKey = (method, body) =>
+      gateway.request("/gateway/v1/key", { method, body, headers: gateway.bearer });
     const submit = (fields) => gateway.api("ops", { cwd, task: "Hello", ...fields });
     const attention = ({ opId }) => gateway.api(`ops/${opId}?wait=60`);
-    const ended = ({ opId }) => until(async () => [await gateway.api(`ops/${opId}`)].find(({ status }) => status !== "running"), `${opId} to end`);
+    const ended = ({ opId }) =>
+      until(
+        async () => [await gateway.api(`ops/${opId}`)].find(({ status }) => status !== "running"),
+        `${opId} to end`,
+      );
     const run = async (fields) => ended(await submit(fields));
-    const refusal = async (fields) => (await gateway.call("ops", { cwd, task: "Hello", ...fields })).json;
-    const working = ({ sessionId }) => until(async () => (await user.sessions()).some((it) => it.sessionId === sessionId && it.running));
+    const refusal = async (fields) =>
+      (await gateway.call("ops", { cwd, task: "Hello", ...fields })).json;
+    const working = ({ sessionId }) =>
+      until(async () =>
+        (await user.sessions()).some(
+          (session) => session.sessionId === sessionId && session.running,
+        ),
+      );
     const ending = ({ status, stopReason }) => `${status} ${stopReason}`;
 
     test("a task runs under its folder's workspace and shows live in a browser that has the session open", async (t) => {
       const first = await run({ task: script("你好", say("first")), caller: "tests" });
-      assert.deepEqual([ending(first), first.summary.text, first.caller, first.cwd], ["ok end_turn", "first", "tests", cwd]);
-      assert.ok((await user.call("workspace.create", { path: cwd })).workspace.sessionIds.includes(first.sessionId));
+      assert.deepEqual(
+        [ending(first), first.summary.text, first.caller, first.cwd],
+        ["ok end_turn", "first", "tests", cwd],
+      );
+      assert.ok(
+        (await user.call("workspace.create", { path: cwd })).workspace.sessionIds.includes(
+          first.sessionId,
+        ),
+      );
 
       const page = await newPage(Scope.of(t), await launchBrowser(Scope.of(t)));
       await page.goto(gateway.loginUrl);
@@ -47,7 +88,10 @@ for (const release of [...ONE_PER_WIRE, ...STAND_INS]) {
       const live = await submit({ sessionId: first.sessionId, cwd: "/ignored", task: HANG });
       await page.getByText("w0 w1 w2").first().waitFor();
       await gateway.api(`ops/${live.opId}/cancel`, "");
-      assert.deepEqual([ending(await ended(live)), live.cwd, live.continued], ["error aborted", cwd, true]);
+      assert.deepEqual(
+        [ending(await ended(live)), live.cwd, live.continued],
+        ["error aborted", cwd, true],
+      );
     });
 
     test("bad requests are refused with the valid values, and make nothing", async () => {
@@ -77,7 +121,10 @@ for (const release of [...ONE_PER_WIRE, ...STAND_INS]) {
     test("an Idempotency-Key makes one op, even from two requests at once", async () => {
       const post = (task) => gateway.call("ops", { cwd, task }, { "idempotency-key": "k1" });
       const [one, two] = await Promise.all([post("Once"), post("Once")]);
-      assert.deepEqual([one.status, two.json.opId, (await post("Other")).status], [202, one.json.opId, 422]);
+      assert.deepEqual(
+        [one.status, two.json.opId, (await post("Other")).status],
+        [202, one.json.opId, 422],
+      );
       assert.equal((await ended(one.json)).usage.requests, 1);
     });
 
@@ -100,35 +147,61 @@ for (const release of [...ONE_PER_WIRE, ...STAND_INS]) {
 
     test("mode and model belong to the op, and the user's saved default stays as it was", async () => {
       const before = await user.setting("agent-default-model");
-      const chosen = await run({ task: script("Go", write("a")), model: "deepseek-v4-pro", reasoningEffort: "max", permissionMode: "read-only" });
+      const chosen = await run({
+        task: script("Go", write("a")),
+        model: "deepseek-v4-pro",
+        reasoningEffort: "max",
+        permissionMode: "read-only",
+      });
       const plain = await run({ task: script("Go", write("b")), sessionId: chosen.sessionId });
-      assert.deepEqual(["a", "b"].map((name) => fs.existsSync(path.join(cwd, name))), [false, true]);
+      assert.deepEqual(
+        ["a", "b"].map((name) => fs.existsSync(path.join(cwd, name))),
+        [false, true],
+      );
       assert.deepEqual([chosen.model, plain.model], ["deepseek-v4-pro", before.value.model]);
       const now = await user.setting("agent-default-model");
       assert.deepEqual([now.value, now.user ?? {}], [before.value, before.user ?? {}]);
 
       const full = await run({ permissionMode: "danger-full-access" });
-      const mode = async () => (await user.sessions()).find(({ sessionId }) => sessionId === full.sessionId).projections.values.permissions.currentValue;
+      const mode = async () =>
+        (await user.sessions()).find(({ sessionId }) => sessionId === full.sessionId).projections
+          .values.permissions.currentValue;
       await until(async () => (await mode()) === "workspace-write");
 
       const code = await run({ agentPreset: "code" });
-      assert.equal(ending(await run({ agentPreset: "ptc", sessionId: code.sessionId })), "ok end_turn");
-      assert.match((await refusal({ agentPreset: "minimal", sessionId: code.sessionId })).detail, /preset/);
+      assert.equal(
+        ending(await run({ agentPreset: "ptc", sessionId: code.sessionId })),
+        "ok end_turn",
+      );
+      assert.match(
+        (await refusal({ agentPreset: "minimal", sessionId: code.sessionId })).detail,
+        /preset/,
+      );
     });
 
     test("twenty ops at once over five sessions each get their own answer, model and usage", async () => {
       const sessions = await Promise.all(Array.from({ length: 5 }, () => user.create(cwd)));
       const known = (await user.sessions()).length;
-      const fields = (n) => ({ sessionId: sessions[n % 5], task: script(`Task ${n}`, say(`answer ${n}`)), model: n % 3 ? undefined : "deepseek-v4-pro" });
+      const fields = (n) => ({
+        sessionId: sessions[n % 5],
+        task: script(`Task ${n}`, say(`answer ${n}`)),
+        model: n % 3 ? undefined : "deepseek-v4-pro",
+      });
       const ops = await Promise.all(Array.from({ length: 20 }, (_, n) => run(fields(n))));
       for (const [n, op] of ops.entries()) {
         const rows = model.bill.filter(({ said }) => said === `answer ${n}`);
-        assert.deepEqual([op.summary.text, counted(op.usage), op.model === "deepseek-v4-pro"], [`answer ${n}`, billed(rows), n % 3 === 0]);
+        assert.deepEqual(
+          [op.summary.text, counted(op.usage), op.model === "deepseek-v4-pro"],
+          [`answer ${n}`, billed(rows), n % 3 === 0],
+        );
       }
       assert.equal((await user.sessions()).length, known);
       const first = await gateway.api(`ops?sessionId=${sessions[0]}&limit=3&status=ok&caller=api`);
       const rest = await gateway.api(`ops?sessionId=${sessions[0]}&cursor=${first.next}`);
-      assert.deepEqual([new Set([...first.ops, ...rest.ops].map(({ opId }) => opId)).size, rest.next], [4, null]);
+      assert.deepEqual(
+        [new Set([...first.ops, ...rest.ops].map(({ opId }) => opId)).size, rest.next],
+        [4, null],
+      );
     });
 
     test("cancelling takes an op out of the queue or stops its subagents, and never a person's turn", async () => {
@@ -138,7 +211,10 @@ for (const release of [...ONE_PER_WIRE, ...STAND_INS]) {
       await sleep(300);
       assert.equal((await gateway.api(`ops/${queued.opId}`)).queued, true);
       assert.equal(ending(await gateway.api(`ops/${queued.opId}/cancel`, "")), "error aborted");
-      assert.deepEqual((await gateway.endedOps(sessionId, 2)).map(ending).sort(), ["error aborted", "ok end_turn"]);
+      assert.deepEqual((await gateway.endedOps(sessionId, 2)).map(ending).sort(), [
+        "error aborted",
+        "ok end_turn",
+      ]);
 
       const parent = await submit({ task: script("Parent", subagent(HANG), say("started")) });
       await until(async () => (await gateway.api(`ops/${parent.opId}/output`)) === "started");
@@ -149,42 +225,66 @@ for (const release of [...ONE_PER_WIRE, ...STAND_INS]) {
     });
 
     test("the timeout pauses for a decision, silence rejects, and deadlines survive a restart", async () => {
-      const patient = await submit({ task: script("Go", escalation("true"), say("done")), timeout: 4, approvalTimeout: 0 });
+      const patient = await submit({
+        task: script("Go", escalation("true"), say("done")),
+        timeout: 4,
+        approvalTimeout: 0,
+      });
       const [approval] = (await attention(patient)).pendingApprovals;
-      const silent = await submit({ task: script("Go", escalation("touch silent"), question("x", "A"), say("done")), approvalTimeout: 2 });
+      const silent = await submit({
+        task: script("Go", escalation("touch silent"), question("x", "A"), say("done")),
+        approvalTimeout: 2,
+      });
       const slow = await submit({ task: HANG, timeout: 4.5 });
       assert.ok((await attention(silent)).pendingApprovals[0].expiresAt);
       await working(slow);
       await (await gateway.restart("SIGKILL")).ready();
 
-      assert.deepEqual([ending(await ended(slow)), (await ended(slow)).error], ["error timeout", "timed out after 4.5 s"]);
-      assert.deepEqual([ending(await ended(silent)), fs.existsSync(path.join(cwd, "silent"))], ["ok end_turn", false]);
-      assert.match(await gateway.api(`ops/${silent.opId}/events`), /"outcome":"rejected","decidedBy":"timeout"[^]*Nobody answered/);
-      assert.deepEqual(await gateway.api(`approvals/${approval.approvalId}`), (await gateway.api("approvals")).approvals[0]);
+      assert.deepEqual(
+        [ending(await ended(slow)), (await ended(slow)).error],
+        ["error timeout", "timed out after 4.5 s"],
+      );
+      assert.deepEqual(
+        [ending(await ended(silent)), fs.existsSync(path.join(cwd, "silent"))],
+        ["ok end_turn", false],
+      );
+      assert.match(
+        await gateway.api(`ops/${silent.opId}/events`),
+        /"outcome":"rejected","decidedBy":"timeout"[^]*Nobody answered/,
+      );
+      assert.deepEqual(
+        await gateway.api(`approvals/${approval.approvalId}`),
+        (await gateway.api("approvals")).approvals[0],
+      );
       await gateway.api(`approvals/${approval.approvalId}`, { outcome: "allowed-once" });
       assert.equal(ending(await ended(patient)), "ok end_turn");
     });
 
     test("the event stream has live text, and notices that resume from Last-Event-ID", async () => {
-      const listen = async (headers, query = "") => {
-        const stop = new AbortController();
-        scope.defer(() => stop.abort());
-        const response = await fetch(`${gateway.url}/gateway/v1/events${query}`, { headers: { ...gateway.bearer, ...headers }, signal: stop.signal });
-        let text = "";
-        response.body.pipeThrough(new TextDecoderStream()).pipeTo(new WritableStream({ write: (chunk) => void (text += chunk) })).catch(() => {});
-        return () => [...text.matchAll(/^data: (.*)\n/gm)].map(([, json]) => JSON.parse(json));
-      };
+      const listen = async (headers, query) =>
+        (await contract.openEventStream(scope, { headers, query })).events;
       const heard = await listen();
-      const op = await run({ task: script("Go", escalation("true"), slowly(40)), approvalTimeout: 0.1 });
+      const op = await run({
+        task: script("Go", escalation("true"), slowly(40)),
+        approvalTimeout: 0.1,
+      });
       await until(() => heard().some(({ type }) => type === "op.finished"));
       const notices = heard().filter(({ id }) => id);
-      assert.deepEqual(notices.map(({ type }) => type), ["approval.requested", "approval.resolved", "op.finished"]);
+      assert.deepEqual(
+        notices.map(({ type }) => type),
+        ["approval.requested", "approval.resolved", "op.finished"],
+      );
       notices.forEach((notice) => contract.conforms("Notice", notice));
-      assert.match(heard().filter(({ type, data }) => type === "op.output" && data.opId === op.opId).map(({ data }) => data.text).join(""), /w10 w11 w12/);
+      assert.match(
+        heard()
+          .filter(({ type, data }) => type === "op.output" && data.opId === op.opId)
+          .map(({ data }) => data.text)
+          .join(""),
+        /w10 w11 w12/,
+      );
 
       const resumed = await listen({ "last-event-id": notices[0].id }, `?opId=${op.opId}`);
       assert.deepEqual(await until(() => resumed().length === 2 && resumed()), notices.slice(1));
-      contract.unused.delete("get /gateway/v1/events");
     });
 
     if (release === NEWEST) {
@@ -192,13 +292,24 @@ for (const release of [...ONE_PER_WIRE, ...STAND_INS]) {
         const project = scope.folder();
         const { sessionId } = await run({ cwd: project, session: "continue" });
         const second = await startDsh(Scope.of(t), release, env);
-        const rival = await (await Gateway.attached(Scope.of(t), second.url, { data: scope.folder() })).ready();
-        assert.equal((await rival.call("ops", { task: "Hello", sessionId })).json.error, "session_locked");
+        const rival = await (
+          await Gateway.attached(Scope.of(t), second.url, { data: scope.folder() })
+        ).ready();
+        assert.equal(
+          (await rival.call("ops", { task: "Hello", sessionId })).json.error,
+          "session_locked",
+        );
         await rival.process.end();
         const { DatabaseSync } = await import("node:sqlite");
-        new DatabaseSync(path.join(rival.data, "ledger.sqlite")).prepare("INSERT INTO current_sessions VALUES (?, ?)").run(project, sessionId);
+        new DatabaseSync(path.join(rival.data, "ledger.sqlite"))
+          .prepare("INSERT INTO current_sessions VALUES (?, ?)")
+          .run(project, sessionId);
         await (await rival.start()).ready();
-        const standIn = await rival.api("ops", { task: "Hello", cwd: project, session: "continue" });
+        const standIn = await rival.api("ops", {
+          task: "Hello",
+          cwd: project,
+          session: "continue",
+        });
         assert.notEqual(standIn.sessionId, sessionId);
         assert.equal((await rival.endedOps(standIn.sessionId))[0].status, "ok");
       });
@@ -211,11 +322,15 @@ for (const release of [...ONE_PER_WIRE, ...STAND_INS]) {
       assert.ok(capped.usage.cost >= 0.002 && capped.usage.requests < 20);
 
       await user.configure("llm-deepseek", { models: [{ id: "homemade" }, { id: capped.model }] });
-      await until(async () => (await refusal({ model: "homemade", maxCost: 1 })).error === "unpriced_model");
+      await until(
+        async () => (await refusal({ model: "homemade", maxCost: 1 })).error === "unpriced_model",
+      );
       assert.equal((await run({ model: "homemade" })).usage.cost, null);
 
       const { groups } = await gateway.api("usage?by=caller");
-      gateway.configure(`daily-budget = ${(groups.filter(({ key }) => key !== "web").reduce((sum, { cost }) => sum + cost, 0) + 0.002).toFixed(8)}`);
+      gateway.configure(
+        `daily-budget = ${(groups.filter(({ key }) => key !== "web").reduce((sum, { cost }) => sum + cost, 0) + 0.002).toFixed(8)}`,
+      );
       await (await gateway.restart()).ready();
       assert.match((await run({ task: costly })).error, /daily-budget/);
       const refused = await run({});
@@ -224,20 +339,35 @@ for (const release of [...ONE_PER_WIRE, ...STAND_INS]) {
     });
 
     test("every documented operation has been exercised", async () => {
-      for (const route of ["search?q=hello&page=1", "usage?format=csv", "key", "openapi.json"]) await gateway.api(route);
+      for (const route of ["search?q=hello&page=1", "usage?format=csv", "key", "openapi.json"])
+        await gateway.api(route);
       await gateway.api("import", "");
-      // A key in dsh's environment cannot be replaced on every release. supervise.test.js has these.
-      for (const method of ["put", "delete"]) contract.unused.delete(`${method} /gateway/v1/key`);
+      const [{ sessionId }] = await gateway.endedOps(await user.start(cwd, "Forget this"));
+      assert.deepEqual(await gateway.api(`sessions/${sessionId}/forget`, ""), {
+        sessions: 1,
+        ops: 1,
+      });
       const { text } = await gateway.request("/gateway/metrics", { headers: gateway.bearer });
-      assert.match(text, new RegExp(`^dsh_gateway_tokens{kind="output"} ${(await gateway.api("usage")).total.outputTokens}$`, "m"));
+      assert.match(
+        text,
+        new RegExp(
+          `^dsh_gateway_tokens{kind="output"} ${(await gateway.api("usage")).total.outputTokens}$`,
+          "m",
+        ),
+      );
       assert.match(text, /^dsh_gateway_dsh_up 1$[^]*^dsh_gateway_ops{status="ok"} [1-9]/m);
-      for (const line of text.trim().split("\n")) assert.match(line, /^(# (HELP|TYPE) \w+ .+|\w+({\w+="[^"]+"})? [\d.]+)$/);
+      for (const line of text.trim().split("\n"))
+        assert.match(line, /^(# (HELP|TYPE) \w+ .+|\w+({\w+="[^"]+"})? [\d.]+)$/);
       await gateway.logIn();
       await gateway.api("audit");
       await gateway.api("doctor", {});
-      await gateway.request(`/gateway/v1/devices/${(await gateway.api("devices")).devices[0].deviceId}`, { method: "DELETE", headers: gateway.bearer });
+      await gateway.request(
+        `/gateway/v1/devices/${(await gateway.api("devices")).devices[0].deviceId}`,
+        { method: "DELETE", headers: gateway.bearer },
+      );
+      assert.deepEqual((await changeKey("DELETE")).json, { source: null });
       await gateway.api("stop", "");
-      assert.deepEqual([...contract.unused], []);
+      assert.deepEqual(contract.exercised(), contract.documented());
     });
   });
 }
