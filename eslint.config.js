@@ -5,8 +5,18 @@ export default [
   { ignores: ["target/"] },
   js.configs.recommended,
   { files: ["theme/*.js"], languageOptions: { sourceType: "script", globals: globals.browser } },
-  { files: ["pages/**", "adapters/hana/browser/**"], languageOptions: { globals: globals.browser } },
-  { files: ["adapters/**"], ignores: ["adapters/hana/browser/**"], languageOptions: { globals: globals.node } },
+  {
+    files: ["pages/**", "adapters/hana/browser/**"],
+    languageOptions: { globals: globals.browser },
+  },
+  {
+    files: ["adapters/**"],
+    ignores: ["adapters/hana/browser/**"],
+    languageOptions: { globals: globals.node },
+  },
   // Tests and benchmarks hand functions to the browser.
-  { files: ["tests/**", "benches/**"], languageOptions: { globals: { ...globals.node, ...globals.browser } } },
+  {
+    files: ["tests/**", "benches/**"],
+    languageOptions: { globals: { ...globals.node, ...globals.browser } },
+  },
 ];

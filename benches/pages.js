@@ -11,19 +11,35 @@ const RUNS = Number(process.env.RUNS ?? 3);
 async function throttle(page, megabits, latency) {
   const devtools = await page.context().newCDPSession(page);
   const meter = { bytes: 0 };
-  devtools.on("Network.loadingFinished", ({ encodedDataLength }) => (meter.bytes += encodedDataLength));
+  devtools.on(
+    "Network.loadingFinished",
+    ({ encodedDataLength }) => (meter.bytes += encodedDataLength),
+  );
   await devtools.send("Network.enable");
   const bytesPerSecond = (megabits * 1e6) / 8;
-  await devtools.send("Network.emulateNetworkConditions", { offline: false, latency, downloadThroughput: bytesPerSecond, uploadThroughput: bytesPerSecond });
+  await devtools.send("Network.emulateNetworkConditions", {
+    offline: false,
+    latency,
+    downloadThroughput: bytesPerSecond,
+    uploadThroughput: bytesPerSecond,
+  });
   return meter;
 }
 
-/** A first and a repeat visit in a new profile on disk: an incognito profile's cache is too small for large bundles. */
+/**
+ * A first and a repeat visit in a new profile on disk: an incognito profile's cache is too small
+ * for large bundles.
+ */
 function visit(url, cookie) {
   return within(async (scope) => {
-    const context = await chromium.launchPersistentContext(scope.folder(), { executablePath: chromiumPath() });
+    const context = await chromium.launchPersistentContext(scope.folder(), {
+      executablePath: chromiumPath(),
+    });
     scope.defer(() => context.close());
-    if (cookie) await context.addCookies([{ name: cookie.split("=")[0], value: cookie.split("=")[1], url: new URL(url).origin }]);
+    if (cookie)
+      await context.addCookies([
+        { name: cookie.split("=")[0], value: cookie.split("=")[1], url: new URL(url).origin },
+      ]);
     const [page] = context.pages();
     const meter = await throttle(page, 10, 80);
     const visits = [];
@@ -31,7 +47,11 @@ function visit(url, cookie) {
       await page.goto("about:blank");
       meter.bytes = 0;
       await page.goto(url, { waitUntil: "commit" });
-      const shown = await page.waitForFunction((selector) => document.querySelector(selector) && performance.now(), COMPOSER, { polling: 20, timeout: 90_000 });
+      const shown = await page.waitForFunction(
+        (selector) => document.querySelector(selector) && performance.now(),
+        COMPOSER,
+        { polling: 20, timeout: 90_000 },
+      );
       visits.push({ ms: await shown.jsonValue(), bytes: meter.bytes });
       await sleep(1500);
     }
@@ -50,34 +70,58 @@ for (const release of ONE_PER_WIRE) {
     for (let run = 0; run < RUNS; run++) {
       runs.direct.push(await visit(`${user.url}/`, user.headers.cookie));
       await (await gateway.restart()).ready();
-      for (const kind of ["cold", "warm"]) runs[kind].push(await visit(`${gateway.url}/webui`, cookie));
+      for (const kind of ["cold", "warm"])
+        runs[kind].push(await visit(`${gateway.url}/webui`, cookie));
     }
     const of = (kind, at, field) => median(runs[kind].map((visits) => visits[at][field]));
-    for (const [name, kind, at] of [["very first visitor", "cold", 0], ["first visit", "warm", 0], ["repeat visit", "warm", 1]]) {
-      const figures = (it) => `${(of(it, at, "ms") / 1000).toFixed(2)} s, ${(of(it, at, "bytes") / 1000).toFixed(0)} kB`;
-      console.log(`dsh ${release.name}, ${name}: ${(of(kind, at, "ms") / of("direct", at, "ms")).toFixed(2)} of direct (${figures(kind)} against ${figures("direct")})`);
+    for (const [name, kind, at] of [
+      ["very first visitor", "cold", 0],
+      ["first visit", "warm", 0],
+      ["repeat visit", "warm", 1],
+    ]) {
+      const figures = (which) =>
+        `${(of(which, at, "ms") / 1000).toFixed(2)} s, ${(of(which, at, "bytes") / 1000).toFixed(0)} kB`;
+      console.log(
+        `dsh ${release.name}, ${name}: ${(of(kind, at, "ms") / of("direct", at, "ms")).toFixed(2)} of direct (${figures(kind)} against ${figures("direct")})`,
+      );
     }
-    console.log(`dsh ${release.name}, idle after those visits: ${residentMb(gateway.process.pid).toFixed(1)} MB resident`);
+    console.log(
+      `dsh ${release.name}, idle after those visits: ${residentMb(gateway.process.pid).toFixed(1)} MB resident`,
+    );
   });
 }
 
 await within(async (scope) => {
   const gateway = await Gateway.launching(scope, OLDEST);
-  const sessionId = await DshUser.through(gateway).start(scope.folder(), script("Go", { stream: 60_000 }));
+  const sessionId = await DshUser.through(gateway).start(
+    scope.folder(),
+    script("Go", { stream: 60_000 }),
+  );
   await gateway.endedOps(sessionId);
   const page = await newPage(scope, await launchBrowser(scope));
   await page.goto(gateway.loginUrl);
   await page.waitForURL("**/webui");
   await page.goto(`${gateway.url}/webui/health`);
   const meter = await throttle(page, 3, 80);
-  const request = { type: "client-request", rpcId: "r", method: "session.history", payload: { sessionId } };
+  const request = {
+    type: "client-request",
+    rpcId: "r",
+    method: "session.history",
+    payload: { sessionId },
+  };
   const [ms, length] = await page.evaluate(async (body) => {
     const began = performance.now();
-    const response = await fetch("/api/session.history", { method: "POST", headers: { "content-type": "application/json" }, body });
+    const response = await fetch("/api/session.history", {
+      method: "POST",
+      headers: { "content-type": "application/json" },
+      body,
+    });
     const { byteLength } = await response.arrayBuffer();
     return [performance.now() - began, byteLength];
   }, JSON.stringify(request));
   await until(() => meter.bytes);
   const plainMs = (length * 8) / 3000;
-  console.log(`a ${(length / 1e6).toFixed(1)} MB history at 3 Mbit/s: ${(ms / 1000).toFixed(1)} s, ${(meter.bytes / 1000).toFixed(0)} kB, ${(ms / plainMs).toFixed(2)} of its time uncompressed`);
+  console.log(
+    `a ${(length / 1e6).toFixed(1)} MB history at 3 Mbit/s: ${(ms / 1000).toFixed(1)} s, ${(meter.bytes / 1000).toFixed(0)} kB, ${(ms / plainMs).toFixed(2)} of its time uncompressed`,
+  );
 });

@@ -1,4 +1,5 @@
-// `run` and its kin, and the MCP server under the official SDK's client. Each starts the gateway by itself.
+// `run` and its kin, and the MCP server under the official SDK's client. Each starts the gateway by
+// itself.
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
@@ -6,7 +7,17 @@ import { after, before, describe, test } from "node:test";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { Gateway } from "./support/gateway.js";
-import { BINARY, ONE_PER_WIRE, Scope, escalation, question, say, script, slowly, until } from "./support/rig.js";
+import {
+  BINARY,
+  ONE_PER_WIRE,
+  Scope,
+  escalation,
+  question,
+  say,
+  script,
+  slowly,
+  until,
+} from "./support/rig.js";
 
 const HANG = script("Hang", { stream: 100_000, everyMs: 50 });
 
@@ -16,7 +27,10 @@ for (const release of ONE_PER_WIRE) {
     let gateway, cwd;
 
     before(async () => {
-      gateway = new Gateway(scope, { model: await scope.model(), config: `dsh = "${release.bin}"\nlisten = "127.0.0.1:0"\n` });
+      gateway = new Gateway(scope, {
+        model: await scope.model(),
+        config: `dsh = "${release.bin}"\nlisten = "127.0.0.1:0"\n`,
+      });
       cwd = scope.folder("项目");
       scope.defer(() => gateway.cli(["stop"]));
     });
@@ -26,7 +40,13 @@ for (const release of ONE_PER_WIRE) {
     const json = async (args, options) => JSON.parse((await run(["--json", ...args], options)).out);
 
     test("`run` starts a gateway, says how to stop it, and reports in full", async () => {
-      const { code, out, err } = await run([script("Go", { tool: "bash", args: { command: "echo hi", description: "Greet" } }, say("完成\x1b[2J"))]);
+      const { code, out, err } = await run([
+        script(
+          "Go",
+          { tool: "bash", args: { command: "echo hi", description: "Greet" } },
+          say("完成\x1b[2J"),
+        ),
+      ]);
       assert.equal(code, 0, err);
       assert.match(err, /in the background; `dsh-gateway stop` ends it/);
       for (const line of [
@@ -42,7 +62,9 @@ for (const release of ONE_PER_WIRE) {
       ]) {
         assert.match(out, line);
       }
-      const chinese = await run(["--context-warn-tokens", "10", "--task", "再来"], { env: { LANG: "zh_CN.UTF-8", LC_ALL: "zh_CN.UTF-8" } });
+      const chinese = await run(["--context-warn-tokens", "10", "--task", "再来"], {
+        env: { LANG: "zh_CN.UTF-8", LC_ALL: "zh_CN.UTF-8" },
+      });
       assert.match(chinese.out, /状态: 已完成[^]*\(继续\)[^]*--new-session/);
       gateway.find();
     });
@@ -52,34 +74,73 @@ for (const release of ONE_PER_WIRE) {
       fs.writeFileSync(file, "\ufeff第一行\r\n$(x) `y`\r\n", "utf16le");
       assert.equal((await json(["--task-file", file, "--one-off"])).task, "第一行\n$(x) `y`");
       assert.equal((await json([], { input: "\ufeff管道" })).task, "管道");
-      for (const args of [[], ["a", "--task", "b"], ["a", "--model", "gpt"], ["a", "--one-off", "--new-session"], ["-f", `${file}.gone`]]) {
+      for (const args of [
+        [],
+        ["a", "--task", "b"],
+        ["a", "--model", "gpt"],
+        ["a", "--one-off", "--new-session"],
+        ["-f", `${file}.gone`],
+      ]) {
         assert.equal((await run(args)).code, 2, String(args));
       }
     });
 
     test("off a terminal it returns at a decision, with the commands to go on", async () => {
-      const asked = await run([script("Go", escalation("touch made"), question("colour", "Red"), say("done"))]);
-      const commands = (text) => [...text.matchAll(/^ {2}dsh-gateway (.*)$/gm)].map(([, words]) => words.split(" "));
+      const asked = await run([
+        script("Go", escalation("touch made"), question("colour", "Red"), say("done")),
+      ]);
+      const commands = (text) =>
+        [...text.matchAll(/^ {2}dsh-gateway (.*)$/gm)].map(([, words]) => words.split(" "));
       const [allow, , wait] = commands(asked.out);
-      assert.deepEqual([asked.code, /command: touch made/.test(asked.out), (await gateway.cli(allow)).code], [3, true, 0]);
+      assert.deepEqual(
+        [asked.code, /command: touch made/.test(asked.out), (await gateway.cli(allow)).code],
+        [3, true, 0],
+      );
       const questioned = await gateway.cli(wait);
       assert.equal(questioned.code, 3);
       await gateway.cli([...commands(questioned.out)[0].slice(0, 2), "colour=red"]);
-      assert.deepEqual(await gateway.cli([...wait, "--output"]), { code: 0, out: "done\n", err: "" });
-      const log = (await gateway.cli(["ops", wait[1], "--events"])).out.trim().split("\n").map((line) => JSON.parse(line).type);
-      assert.deepEqual([log[0], log.at(-1), fs.existsSync(path.join(cwd, "made"))], ["prompt", "message", true]);
+      assert.deepEqual(await gateway.cli([...wait, "--output"]), {
+        code: 0,
+        out: "done\n",
+        err: "",
+      });
+      const log = (await gateway.cli(["ops", wait[1], "--events"])).out
+        .trim()
+        .split("\n")
+        .map((line) => JSON.parse(line).type);
+      assert.deepEqual(
+        [log[0], log.at(-1), fs.existsSync(path.join(cwd, "made"))],
+        ["prompt", "message", true],
+      );
     });
 
     test("on a terminal it shows progress and asks there", async () => {
-      const task = script("Go", escalation("touch typed"), question("colour", "Red", "Blue"), slowly(30));
-      const terminal = scope.spawn("script", ["-qec", '"$GATEWAY" run "$TASK"', "/dev/null"], { cwd, env: { ...gateway.env, GATEWAY: BINARY, TASK: task } });
-      await until(() => terminal.out.includes("Allow this once?"), () => terminal.out);
+      const task = script(
+        "Go",
+        escalation("touch typed"),
+        question("colour", "Red", "Blue"),
+        slowly(30),
+      );
+      const terminal = scope.spawn("script", ["-qec", '"$GATEWAY" run "$TASK"', "/dev/null"], {
+        cwd,
+        env: { ...gateway.env, GATEWAY: BINARY, TASK: task },
+      });
+      await until(
+        () => terminal.out.includes("Allow this once?"),
+        () => terminal.out,
+      );
       terminal.stdin.write("y\n");
-      await until(() => terminal.out.includes("your own answer:"), () => terminal.out);
+      await until(
+        () => terminal.out.includes("your own answer:"),
+        () => terminal.out,
+      );
       terminal.stdin.write("2\n");
       assert.equal(await terminal.exited, 0);
       assert.match(terminal.out, /→ bash touch typed[^]*w5 w6[^]*Status: done/);
-      assert.match(await gateway.api(`ops/${/op_\w+/.exec(terminal.out)}/events`), /selected.{3,6}Blue/);
+      assert.match(
+        await gateway.api(`ops/${/op_\w+/.exec(terminal.out)}/events`),
+        /selected.{3,6}Blue/,
+      );
       assert.ok(fs.existsSync(path.join(cwd, "typed")));
     });
 
@@ -101,10 +162,22 @@ for (const release of ONE_PER_WIRE) {
     test("an MCP client runs a task, approves, answers, resumes, searches and cancels", async (t) => {
       await gateway.cli(["stop"]);
       const client = new Client({ name: "tests", version: "1" });
-      await client.connect(new StdioClientTransport({ command: BINARY, args: ["mcp"], env: gateway.env, cwd, stderr: "ignore" }));
+      await client.connect(
+        new StdioClientTransport({
+          command: BINARY,
+          args: ["mcp"],
+          env: gateway.env,
+          cwd,
+          stderr: "ignore",
+        }),
+      );
       t.after(() => client.close());
       const steps = [];
-      const attempt = (name, args) => client.callTool({ name, arguments: args }, undefined, { onprogress: (step) => steps.push(step), resetTimeoutOnProgress: true });
+      const attempt = (name, args) =>
+        client.callTool({ name, arguments: args }, undefined, {
+          onprogress: (step) => steps.push(step),
+          resetTimeoutOnProgress: true,
+        });
       const call = async (name, args) => {
         const { isError, content } = await attempt(name, args);
         assert.ok(!isError, content[0].text);
@@ -113,28 +186,66 @@ for (const release of ONE_PER_WIRE) {
       const id = (name, text) => new RegExp(`${name}: (\\S+)`).exec(text)[1];
 
       const { tools } = await client.listTools();
-      assert.deepEqual(tools.filter(({ annotations }) => annotations.readOnlyHint).map(({ name }) => name).sort(), ["dsh_ops", "dsh_search", "dsh_wait"]);
+      assert.deepEqual(
+        tools
+          .filter(({ annotations }) => annotations.readOnlyHint)
+          .map(({ name }) => name)
+          .sort(),
+        ["dsh_ops", "dsh_search", "dsh_wait"],
+      );
       assert.ok(tools.length === 7 && tools.every(({ description }) => description));
 
-      const task = script("整理会议记录", { ...escalation("touch mcp"), say: "first words" }, question("colour", "Red"), say("summary"));
+      const task = script(
+        "整理会议记录",
+        { ...escalation("touch mcp"), say: "first words" },
+        question("colour", "Red"),
+        say("summary"),
+      );
       const asked = await call("dsh_run", { task, wait: true });
       assert.match(asked, /command: touch mcp[^]*`dsh-gateway stop` ends it/);
-      const [opId, sessionId, approvalId] = ["opId", "sessionId", "approvalId"].map((name) => id(name, asked));
-      assert.equal((await attempt("dsh_approve", { opId, approvalId, outcome: "sure" }).catch(() => ({ isError: true }))).isError, true);
+      const [opId, sessionId, approvalId] = ["opId", "sessionId", "approvalId"].map((name) =>
+        id(name, asked),
+      );
+      assert.equal(
+        (
+          await attempt("dsh_approve", { opId, approvalId, outcome: "sure" }).catch(() => ({
+            isError: true,
+          }))
+        ).isError,
+        true,
+      );
       assert.equal((await attempt("dsh_approve", { opId: "op_other", approvalId })).isError, true);
       await call("dsh_approve", { opId, approvalId });
-      await call("dsh_answer", { approvalId: id("approvalId", await call("dsh_wait", { opId })), answers: [{ id: "colour", custom: "any" }] });
-      assert.match(await call("dsh_wait", { opId }), /status: ok[^\n]*\nstopReason: end_turn\n\nsummary\n\n\(dsh_ops/);
+      await call("dsh_answer", {
+        approvalId: id("approvalId", await call("dsh_wait", { opId })),
+        answers: [{ id: "colour", custom: "any" }],
+      });
+      assert.match(
+        await call("dsh_wait", { opId }),
+        /status: ok[^\n]*\nstopReason: end_turn\n\nsummary\n\n\(dsh_ops/,
+      );
       assert.match(await call("dsh_ops", { opId, fullOutput: true }), /first words\n\nsummary$/);
-      assert.ok(fs.existsSync(path.join(cwd, "mcp")) && steps.some(({ message }) => message.includes(opId)));
+      assert.ok(
+        fs.existsSync(path.join(cwd, "mcp")) && steps.some(({ message }) => message.includes(opId)),
+      );
 
       assert.match(await call("dsh_search", { query: "会议" }), new RegExp(sessionId));
       const resumed = await call("dsh_run", { task: HANG, sessionId });
       assert.equal(id("sessionId", resumed), sessionId);
-      assert.match(await call("dsh_ops", { status: "running" }), new RegExp(`${id("opId", resumed)} · \\w+ · - · ${sessionId}`));
+      assert.match(
+        await call("dsh_ops", { status: "running" }),
+        new RegExp(`${id("opId", resumed)} · \\w+ · - · ${sessionId}`),
+      );
       await call("dsh_cancel", { opId: id("opId", resumed) });
       const cancelled = await attempt("dsh_wait", { opId: id("opId", resumed) });
-      assert.deepEqual([cancelled.isError, id("sessionId", cancelled.content[0].text), id("stopReason", cancelled.content[0].text)], [true, sessionId, "aborted"]);
+      assert.deepEqual(
+        [
+          cancelled.isError,
+          id("sessionId", cancelled.content[0].text),
+          id("stopReason", cancelled.content[0].text),
+        ],
+        [true, sessionId, "aborted"],
+      );
     });
   });
 }
@@ -147,11 +258,16 @@ test("`skill` installs for the user or a project, names real flags, and keeps an
   await gateway.cli(["skill"]);
   const skill = fs.readFileSync(skillIn(home), "utf8");
   assert.match(skill, /^---\nname: dsh-gateway\ndescription: .+\n---/);
-  const help = (await gateway.cli(["run", "--help"])).out + (await gateway.cli(["ops", "--help"])).out;
-  for (const [flag] of skill.replace("--short", "").matchAll(/--[a-z][a-z-]+/g)) assert.ok(help.includes(flag), flag);
+  const help =
+    (await gateway.cli(["run", "--help"])).out + (await gateway.cli(["ops", "--help"])).out;
+  for (const [flag] of skill.replace("--short", "").matchAll(/--[a-z][a-z-]+/g))
+    assert.ok(help.includes(flag), flag);
 
   await gateway.cli(["skill", "--project", project]);
   fs.writeFileSync(skillIn(project), "mine");
   const kept = /now (.*)/.exec((await gateway.cli(["skill", "--project", project])).out)[1];
-  assert.deepEqual([kept, skillIn(project)].map((file) => fs.readFileSync(file, "utf8")), ["mine", skill]);
+  assert.deepEqual(
+    [kept, skillIn(project)].map((file) => fs.readFileSync(file, "utf8")),
+    ["mine", skill],
+  );
 });

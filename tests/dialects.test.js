@@ -139,7 +139,10 @@ function sinceVersion022(bench) {
   test("a model is chosen from dsh's list", async () => {
     const op = await bench.run({ model: "deepseek-v4-pro" });
     assert.equal(ending(op), "ok end_turn");
-    assert.deepEqual(bench.billOf(op).map(({ model }) => model), ["deepseek-v4-pro"]);
+    assert.deepEqual(
+      bench.billOf(op).map(({ model }) => model),
+      ["deepseek-v4-pro"],
+    );
     const unknown = await bench.gateway.call("ops", { cwd: bench.cwd, task: "Hi", model: "gpt" });
     assert.match(unknown.json.detail, /valid ones.*deepseek-v4-pro/);
   });
@@ -177,7 +180,10 @@ describe("dsh 0.3", () => {
     const [, op] = await bench.gateway.endedOps(sessionId, 2);
     assert.deepEqual([ending(op), op.caller, op.task], ["ok end_turn", "web", "Feed the giraffe"]);
     const { items } = await bench.gateway.api("search?q=giraffe");
-    assert.deepEqual(items.map((item) => item.sessionId), [sessionId]);
+    assert.deepEqual(
+      items.map((item) => item.sessionId),
+      [sessionId],
+    );
   });
 
   test("the notice of a person's message to a subagent makes no op", async () => {
@@ -185,17 +191,26 @@ describe("dsh 0.3", () => {
     await bench.user.prompt(sessionId, "[subagent-user-message] The user wrote to worker-1");
     await bench.run({ sessionId, task: "Later" });
     const ops = await bench.gateway.endedOps(sessionId, 2);
-    assert.deepEqual(ops.map(({ task }) => task), ["Hello", "Later"]);
+    assert.deepEqual(
+      ops.map(({ task }) => task),
+      ["Hello", "Later"],
+    );
   });
 
   test("a side fork is an ordinary session, and counts without its inherited past", async () => {
     const parent = await bench.run({});
     const sessionId = await bench.user.fork(parent.sessionId);
-    assert.deepEqual((await bench.childrenOf(parent)).map(({ origin }) => origin), ["side"]);
+    assert.deepEqual(
+      (await bench.childrenOf(parent)).map(({ origin }) => origin),
+      ["side"],
+    );
     await bench.user.prompt(sessionId, "Aside");
 
     const ops = await bench.gateway.endedOps(sessionId);
-    assert.deepEqual(ops.map(({ task }) => task), ["Aside"]);
+    assert.deepEqual(
+      ops.map(({ task }) => task),
+      ["Aside"],
+    );
     assert.deepEqual(counted(ops[0].usage), billed(bench.billOf({ sessionId })));
     assert.deepEqual(counted((await bench.ended(parent)).usage), counted(parent.usage));
   });
@@ -214,7 +229,10 @@ describe("dsh 0.3", () => {
     await bench.gateway.endedOps(sessionId, 2);
     await bench.run({ sessionId });
     const ops = await bench.gateway.endedOps(sessionId, 3);
-    assert.deepEqual(ops.map(({ cwd }) => cwd), [from, to, to]);
+    assert.deepEqual(
+      ops.map(({ cwd }) => cwd),
+      [from, to, to],
+    );
 
     const next = await bench.run({ cwd: from, session: "continue" });
     assert.notEqual(next.sessionId, sessionId);

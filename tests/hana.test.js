@@ -3,32 +3,72 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import { after, before, describe, test } from "node:test";
-import { THEMES, background, enterDsh, launchBrowser, newPage, rgb, snapshot } from "./support/browser.js";
+import {
+  THEMES,
+  background,
+  enterDsh,
+  launchBrowser,
+  newPage,
+  rgb,
+  snapshot,
+} from "./support/browser.js";
 import { DshUser, startDsh } from "./support/dsh.js";
 import { Gateway } from "./support/gateway.js";
 import { Hana, heardByHana } from "./support/hana.js";
 import { descendants, isAlive } from "./support/processes.js";
-import { ONE_PER_WIRE, RIG, Scope, escalation, freePort, question, say, script, slowly, until } from "./support/rig.js";
+import {
+  ONE_PER_WIRE,
+  RIG,
+  Scope,
+  escalation,
+  freePort,
+  question,
+  say,
+  script,
+  slowly,
+  until,
+} from "./support/rig.js";
 
 const KEY = "sk-a-key-that-must-stay-secret";
 const HANG = script("Hang", { stream: 100_000, everyMs: 50 });
 const CARD = { viewport: { width: 400, height: 600 } };
-const nested = (shell) => until(() => shell.childFrames().find((frame) => frame.url().endsWith("/webui")), "the gateway's frame", 120);
+const nested = (shell) =>
+  until(
+    () => shell.childFrames().find((frame) => frame.url().endsWith("/webui")),
+    "the gateway's frame",
+    120,
+  );
 
-/** Leaves a data folder as DSHana 0.8 would have, with one finished task, and returns that task's session. */
+/**
+ * Leaves a data folder as DSHana 0.8 would have, with one finished task, and returns that task's
+ * session.
+ */
 async function leaveDshanaData(scope, hana, release, cwd) {
   const entry = path.join(hana.dataDir, "dsh-pkg/node_modules/@deepseek-ai/dsh/lib/bin.js");
   fs.mkdirSync(path.dirname(entry), { recursive: true });
-  fs.writeFileSync(entry, `process.execve("${release.bin}", ["dsh", ...process.argv.slice(2)], process.env)`);
-  const dsh = await startDsh(scope, release, { ...hana.env, DSH_HOME: path.join(hana.dataDir, "dsh-home"), DEEPSEEK_API_KEY: KEY });
+  fs.writeFileSync(
+    entry,
+    `process.execve("${release.bin}", ["dsh", ...process.argv.slice(2)], process.env)`,
+  );
+  const dsh = await startDsh(scope, release, {
+    ...hana.env,
+    DSH_HOME: path.join(hana.dataDir, "dsh-home"),
+    DEEPSEEK_API_KEY: KEY,
+  });
   const user = await DshUser.direct(dsh, release);
   const [task, startedAt] = [script("旧任务", say("旧的回答")), new Date()];
   const sessionId = await user.start(cwd, task);
   await until(async () => (await user.sessions()).some(({ blank, running }) => !blank && !running));
   await dsh.end();
   const summary = { text: "旧的回答", summaryOf: "final-message", fullLength: 4 };
-  fs.writeFileSync(path.join(hana.dataDir, "ops.jsonl"), `${JSON.stringify({ opId: "op_old_k3f", task, cwd, sessionId, startedAt, status: "ok", summary })}\n`);
-  fs.writeFileSync(path.join(hana.dataDir, "config.json"), JSON.stringify({ global: { apiKey: KEY, defaultCwd: cwd, nodePath: "" } }));
+  fs.writeFileSync(
+    path.join(hana.dataDir, "ops.jsonl"),
+    `${JSON.stringify({ opId: "op_old_k3f", task, cwd, sessionId, startedAt, status: "ok", summary })}\n`,
+  );
+  fs.writeFileSync(
+    path.join(hana.dataDir, "config.json"),
+    JSON.stringify({ global: { apiKey: KEY, defaultCwd: cwd, nodePath: "" } }),
+  );
   return { sessionId, startedAt };
 }
 
@@ -49,26 +89,62 @@ for (const release of ONE_PER_WIRE) {
 
     test("a DSHana user keeps their dsh, sessions, history and old cards", async (t) => {
       const { manifest, tools } = await hana.control("describe");
-      assert.deepEqual([manifest.id, parseInt(manifest.version) >= 1, (await gateway.health()).dshVersion], ["dsh-hanako", true, release.version]);
-      assert.deepEqual(tools.map(({ name, sessionPermission }) => [name, sessionPermission.readOnly ?? false]), [
-        ["dsh_approve", false], ["dsh_cancel", false], ["dsh_ops", true], ["dsh_run", false], ["dsh_search", true],
-      ]);
-      await until(async () => (await hana.tool("dsh_ops", {})).text.startsWith("1 tasks\nop_old_k3f · ok"));
-      assert.match((await hana.tool("dsh_search", { query: "回答" })).text, new RegExp(old.sessionId));
+      assert.deepEqual(
+        [manifest.id, parseInt(manifest.version) >= 1, (await gateway.health()).dshVersion],
+        ["dsh-hanako", true, release.version],
+      );
+      assert.deepEqual(
+        tools.map(({ name, sessionPermission }) => [name, sessionPermission.readOnly ?? false]),
+        [
+          ["dsh_approve", false],
+          ["dsh_cancel", false],
+          ["dsh_ops", true],
+          ["dsh_run", false],
+          ["dsh_search", true],
+        ],
+      );
+      await until(async () =>
+        (await hana.tool("dsh_ops", {})).text.startsWith("1 tasks\nop_old_k3f · ok"),
+      );
+      assert.match(
+        (await hana.tool("dsh_search", { query: "回答" })).text,
+        new RegExp(old.sessionId),
+      );
       const page = await newPage(Scope.of(t), browser, CARD);
-      for (const query of ["opId=op_old_k3f", `opId=op_${old.startedAt.getTime().toString(36)}_abc&sessionId=${old.sessionId}&rpcId=r`]) {
-        await (await hana.open(page, `/card/op?${query}`)).locator("#text", { hasText: "旧的回答" }).waitFor();
+      for (const query of [
+        "opId=op_old_k3f",
+        `opId=op_${old.startedAt.getTime().toString(36)}_abc&sessionId=${old.sessionId}&rpcId=r`,
+      ]) {
+        await (
+          await hana.open(page, `/card/op?${query}`)
+        )
+          .locator("#text", { hasText: "旧的回答" })
+          .waitFor();
       }
       await (await hana.open(page, "/card/op?opId=op_nope")).getByText("no record").waitFor();
-      assert.match((await run(script("Again", say("resumed")), { sessionId: old.sessionId, wait: true })).text, /^resumed\n\nopId: /);
+      assert.match(
+        (await run(script("Again", say("resumed")), { sessionId: old.sessionId, wait: true })).text,
+        /^resumed\n\nopId: /,
+      );
     });
 
     test("the tab is themed, follows a switch, relays what the sandbox forbids, and passes no owner token", async (t) => {
-      const { sessionId } = await run(script("Link", say("See [the site](https://example.test/a)")), { wait: true });
-      await fetch(`${hana.origin}/api/plugins/dsh-hanako/webui/session?token=owner-token`, { method: "POST", body: JSON.stringify({ sessionId }) });
+      const { sessionId } = await run(
+        script("Link", say("See [the site](https://example.test/a)")),
+        { wait: true },
+      );
+      await fetch(`${hana.origin}/api/plugins/dsh-hanako/webui/session?token=owner-token`, {
+        method: "POST",
+        body: JSON.stringify({ sessionId }),
+      });
       const page = await newPage(Scope.of(t), browser);
       const sent = [];
-      page.on("request", (request) => request.url().startsWith(gateway.url) && sent.push(request.url() + JSON.stringify(request.headers())));
+      page.on(
+        "request",
+        (request) =>
+          request.url().startsWith(gateway.url) &&
+          sent.push(request.url() + JSON.stringify(request.headers())),
+      );
       const dsh = await nested(await hana.open(page, "/webui", "midnight"));
       assert.deepEqual(await page.evaluate(() => window.heard[0]), { type: "ready" });
       await enterDsh(dsh);
@@ -77,14 +153,29 @@ for (const release of ONE_PER_WIRE) {
       await until(async () => (await background(dsh)) === rgb(THEMES.coral.vars["--bg"]));
 
       await dsh.getByRole("link", { name: "the site" }).click();
-      assert.equal((await heardByHana(page, "external.open")).payload.url, "https://example.test/a");
+      assert.equal(
+        (await heardByHana(page, "external.open")).payload.url,
+        "https://example.test/a",
+      );
       await dsh.getByRole("button", { name: "Copy" }).last().click();
-      assert.match((await heardByHana(page, "clipboard.writeText")).payload.text, /^See \[the site/);
+      assert.match(
+        (await heardByHana(page, "clipboard.writeText")).payload.text,
+        /^See \[the site/,
+      );
       const exportButton = dsh.getByText(/^(Download )?session log$/i).first();
-      if (!(await exportButton.isVisible())) await dsh.getByRole("button", { name: /more actions/i }).last().click();
+      if (!(await exportButton.isVisible()))
+        await dsh
+          .getByRole("button", { name: /more actions/i })
+          .last()
+          .click();
       await exportButton.click();
       await dsh.parentFrame().getByText("Saved to").waitFor();
-      assert.equal(fs.readFileSync(fs.globSync(`${hana.env.HOME}/Downloads/*.zip`)[0]).toString("latin1", 0, 2), "PK");
+      assert.equal(
+        fs
+          .readFileSync(fs.globSync(`${hana.env.HOME}/Downloads/*.zip`)[0])
+          .toString("latin1", 0, 2),
+        "PK",
+      );
       await snapshot(page, `tab-${release.name}`);
       assert.ok(sent.length > 5 && !sent.join().includes("owner-token"));
     });
@@ -96,19 +187,32 @@ for (const release of ONE_PER_WIRE) {
       await hana.control("expireSessions");
       const webPort = await freePort();
       await hana.control("configure", { webPort });
-      await until(() => shell.childFrames()[0]?.url() === `http://127.0.0.1:${webPort}/webui`, "the new port", 90);
+      await until(
+        () => shell.childFrames()[0]?.url() === `http://127.0.0.1:${webPort}/webui`,
+        "the new port",
+        90,
+      );
       await shell.childFrames()[0].getByRole("link", { name: "the site" }).waitFor();
       gateway = await hana.gateway();
     });
 
     test("a card goes from an approval with the real command, through a live tail, to a safe summary", async (t) => {
-      const markdown = "## 完成\n\n- **加粗** 和 `代码`\n- <img src=x onerror=alert(1)> [x](javascript:alert(1))\n\n```\nnpm test\n```";
-      const task = script("修复舍入问题", { ...escalation("touch '<b>card</b>' || touch card"), say: "first" }, { ...slowly(150), ...question("colour", "Red", "Blue") }, say(markdown));
+      const markdown =
+        "## 完成\n\n- **加粗** 和 `代码`\n- <img src=x onerror=alert(1)> [x](javascript:alert(1))\n\n```\nnpm test\n```";
+      const task = script(
+        "修复舍入问题",
+        { ...escalation("touch '<b>card</b>' || touch card"), say: "first" },
+        { ...slowly(150), ...question("colour", "Red", "Blue") },
+        say(markdown),
+      );
       const { opId, details } = await run(task);
       const page = await newPage(Scope.of(t), browser, { ...CARD, locale: "zh-CN" });
       const card = await hana.open(page, details.card.route, "midnight");
       await card.locator("pre", { hasText: "touch '<b>card</b>'" }).waitFor();
-      assert.equal(JSON.parse((await hana.wokenFor(opId, "dsh-approval")).result.args).command, "touch '<b>card</b>' || touch card");
+      assert.equal(
+        JSON.parse((await hana.wokenFor(opId, "dsh-approval")).result.args).command,
+        "touch '<b>card</b>' || touch card",
+      );
       await snapshot(page, "card-approval");
       await card.getByRole("button", { name: "允许一次" }).click();
       await card.locator("#text", { hasText: /w\d+ w\d+/ }).waitFor();
@@ -118,33 +222,62 @@ for (const release of ONE_PER_WIRE) {
       await card.getByRole("button", { name: "回答" }).click();
       await card.locator("#text strong", { hasText: "加粗" }).waitFor();
       assert.equal(await card.locator("#text :is(img, a, script)").count(), 0);
-      assert.match(await card.locator("#usage").textContent(), /输入 [\d,]+ \/ 输出 .* · ¥0\.\d{4}/);
+      assert.match(
+        await card.locator("#usage").textContent(),
+        /输入 [\d,]+ \/ 输出 .* · ¥0\.\d{4}/,
+      );
       await snapshot(page, "card-done");
       await hana.control("switchTheme", "delve");
       await until(async () => (await background(card)) === rgb(THEMES.delve.vars["--bg-card"]));
       await card.getByRole("button", { name: /完整输出/ }).click();
       await card.locator("#text", { hasText: /first.*w149/s }).waitFor();
-      assert.ok((await heardByHana(page, "ui.resize")).payload.height <= 600 && fs.existsSync(path.join(cwd, "card")));
+      assert.ok(
+        (await heardByHana(page, "ui.resize")).payload.height <= 600 &&
+          fs.existsSync(path.join(cwd, "card")),
+      );
       assert.equal((await hana.wokenFor(opId, "dsh-run")).result.output, markdown);
       assert.deepEqual(page.errors, []);
 
       const failed = await run(script("Fail", { fail: 401 }));
-      await (await hana.open(page, failed.details.card.route)).getByText("API key was refused").waitFor();
+      await (
+        await hana.open(page, failed.details.card.route)
+      )
+        .getByText("API key was refused")
+        .waitFor();
       await snapshot(page, "card-failed");
-      assert.match((await hana.wokenFor(failed.opId, "dsh-run")).result, new RegExp(`${failed.sessionId}\\n.*key was refused`));
+      assert.match(
+        (await hana.wokenFor(failed.opId, "dsh-run")).result,
+        new RegExp(`${failed.sessionId}\\n.*key was refused`),
+      );
     });
 
     test("`wait` returns at an approval, which wakes nobody again, and the rest does", async () => {
       const printKey = escalation("env | grep -c sk-a-key || true");
-      const { opId, approvalId, text } = await run(script("Go", printKey, question("colour", "Red"), say(`done ${KEY}`)), { wait: true });
+      const { opId, approvalId, text } = await run(
+        script("Go", printKey, question("colour", "Red"), say(`done ${KEY}`)),
+        { wait: true },
+      );
       assert.match(text, /needs a decision[^]*grep -c/);
-      await assert.rejects(hana.tool("dsh_approve", { opId, approvalId, outcome: "yes" }), /allowed-once/);
-      await assert.rejects(hana.tool("dsh_approve", { opId, approvalId: "x" }), new RegExp(`Pending: ${approvalId}`));
+      await assert.rejects(
+        hana.tool("dsh_approve", { opId, approvalId, outcome: "yes" }),
+        /allowed-once/,
+      );
+      await assert.rejects(
+        hana.tool("dsh_approve", { opId, approvalId: "x" }),
+        new RegExp(`Pending: ${approvalId}`),
+      );
       await hana.tool("dsh_approve", { opId, approvalId });
       const asked = (await hana.wokenFor(opId, "dsh-approval")).result;
-      await hana.tool("dsh_approve", { opId, approvalId: asked.approvalId, answers: [{ id: "colour", selected: ["Red"] }] });
+      await hana.tool("dsh_approve", {
+        opId,
+        approvalId: asked.approvalId,
+        answers: [{ id: "colour", selected: ["Red"] }],
+      });
       await hana.wokenFor(opId, "dsh-run");
-      assert.deepEqual((await hana.wakeUps(opId)).map(({ result }) => result.kind ?? result.output), ["dsh-question", "done [API key]"]);
+      assert.deepEqual(
+        (await hana.wakeUps(opId)).map(({ result }) => result.kind ?? result.output),
+        ["dsh-question", "done [API key]"],
+      );
       assert.match(await gateway.api(`ops/${opId}/events`), /"text":"0\\n"/);
       assert.ok(!hana.process.out.includes(KEY));
     });
@@ -152,19 +285,31 @@ for (const release of ONE_PER_WIRE) {
     test("Stop cancels that chat's ops and no other's", async () => {
       const [mine, theirs] = [await run(HANG, {}, "chat-2"), await run(HANG, {}, "chat-3")];
       const blocked = assert.rejects(run(HANG, { wait: true }, "chat-2"), /abort/i);
-      const running = async () => (await gateway.api("ops?status=running")).ops.map(({ opId }) => opId);
+      const running = async () =>
+        (await gateway.api("ops?status=running")).ops.map(({ opId }) => opId);
       await until(async () => (await running()).length === 3);
       await hana.control("stop", "chat-2");
       await blocked;
       await until(async () => String(await running()) === theirs.opId);
-      assert.match((await hana.tool("dsh_cancel", { sessionId: theirs.sessionId })).text, new RegExp(theirs.opId));
+      assert.match(
+        (await hana.tool("dsh_cancel", { sessionId: theirs.sessionId })).text,
+        new RegExp(theirs.opId),
+      );
       assert.equal((await hana.wokenFor(theirs.opId, "dsh-run")).status, "failed");
       assert.deepEqual(await hana.wakeUps(mine.opId), []);
     });
 
     test("each setting takes effect at once, and one never saved is the gateway's default", async () => {
-      assert.equal((await gateway.api(`ops/${(await run("Hello", { wait: true })).opId}`)).timeout, 1800);
-      await hana.control("configure", { model: "deepseek-v4-pro", defaultTimeoutMs: 77_000, approvalTimeoutMs: 300, callbackMode: "full" });
+      assert.equal(
+        (await gateway.api(`ops/${(await run("Hello", { wait: true })).opId}`)).timeout,
+        1800,
+      );
+      await hana.control("configure", {
+        model: "deepseek-v4-pro",
+        defaultTimeoutMs: 77_000,
+        approvalTimeoutMs: 300,
+        callbackMode: "full",
+      });
       const { opId } = await run(script("Go", { ...escalation("true"), say: "one" }, say("two")));
       assert.equal((await hana.wokenFor(opId, "dsh-run")).result.output, "one\n\ntwo");
       const { model, timeout } = await gateway.api(`ops/${opId}`);
@@ -183,16 +328,33 @@ for (const release of ONE_PER_WIRE) {
       await hana.process.end("SIGKILL");
       await until(() => !processes.some(isAlive));
       await hana.start();
-      assert.match((await hana.wokenFor(opId, "dsh-run")).result, new RegExp(`interrupted.*${sessionId}`));
+      assert.match(
+        (await hana.wokenFor(opId, "dsh-run")).result,
+        new RegExp(`interrupted.*${sessionId}`),
+      );
       assert.ok(!hana.process.out.includes("imported"));
     });
 
     test("attached to a running gateway, each wake-up comes once through restarts of both", async (t) => {
-      const dsh = await startDsh(Scope.of(t), release, Scope.of(t).environment(await Scope.of(t).model()));
-      const own = await (await Gateway.attached(Scope.of(t), dsh.url, { env: { HANA_HOME: hana.env.HANA_HOME } })).ready();
-      await hana.control("configure", { gatewayDataDir: own.data, approvalTimeoutMs: 0, webPort: 0 });
+      const dsh = await startDsh(
+        Scope.of(t),
+        release,
+        Scope.of(t).environment(await Scope.of(t).model()),
+      );
+      const own = await (
+        await Gateway.attached(Scope.of(t), dsh.url, { env: { HANA_HOME: hana.env.HANA_HOME } })
+      ).ready();
+      await hana.control("configure", {
+        gatewayDataDir: own.data,
+        approvalTimeoutMs: 0,
+        webPort: 0,
+      });
       await until(() => descendants(hana.process.pid).length === 0);
-      await (await hana.open(await newPage(Scope.of(t), browser), "/webui")).getByText("turned off").waitFor();
+      await (
+        await hana.open(await newPage(Scope.of(t), browser), "/webui")
+      )
+        .getByText("turned off")
+        .waitFor();
 
       const { opId } = await run(script("Go", escalation("true"), say("done")));
       const { approvalId } = (await hana.wokenFor(opId, "dsh-approval")).result;
@@ -202,7 +364,10 @@ for (const release of ONE_PER_WIRE) {
       await hana.process.end();
       await own.api(`approvals/${approvalId}`, { outcome: "rejected" });
       await (await hana.start()).wokenFor(opId, "dsh-run");
-      assert.deepEqual((await hana.wakeUps(opId)).map(({ type }) => type), ["dsh-approval", "dsh-run"]);
+      assert.deepEqual(
+        (await hana.wakeUps(opId)).map(({ type }) => type),
+        ["dsh-approval", "dsh-run"],
+      );
     });
   });
 }
@@ -213,7 +378,14 @@ test("a new user needs no Node, npm or dsh: the tab shows the install, then says
   const node = path.join(scope.folder("bin"), "node");
   fs.copyFileSync(process.execPath, node);
   fs.symlinkSync(path.join(RIG, "node/lib"), path.join(node, "../libraries"));
-  const env = { PATH: path.dirname(node), LD_LIBRARY_PATH: path.join(node, "../libraries"), npm_config_prefer_offline: "true", HOME: scope.folder(), npm_config_cache: path.join(process.env.HOME, ".npm"), npm_config_userconfig: path.join(process.env.HOME, ".npmrc") };
+  const env = {
+    PATH: path.dirname(node),
+    LD_LIBRARY_PATH: path.join(node, "../libraries"),
+    npm_config_prefer_offline: "true",
+    HOME: scope.folder(),
+    npm_config_cache: path.join(process.env.HOME, ".npm"),
+    npm_config_userconfig: path.join(process.env.HOME, ".npmrc"),
+  };
   const hana = await new Hana(scope, { node, env }).start();
   const page = await newPage(scope, await launchBrowser(scope), { locale: "zh-CN" });
   const shell = await hana.open(page, "/webui");

@@ -27,10 +27,16 @@ async function startRun(scope, gateway) {
 
 // These mostly wait, so they do it side by side.
 describe("health", { concurrency: true }, () => {
-  for (const [how, release] of [["launched", OLDEST], ["attached", NEWEST]]) {
+  for (const [how, release] of [
+    ["launched", OLDEST],
+    ["attached", NEWEST],
+  ]) {
     test(`a frozen dsh that is ${how} is not ok, and its run fails and is stopped`, async (t) => {
       const scope = Scope.of(t);
-      const { gateway, dsh } = how === "attached" ? await attachedTo(scope, release) : { gateway: await Gateway.launching(scope, release) };
+      const { gateway, dsh } =
+        how === "attached"
+          ? await attachedTo(scope, release)
+          : { gateway: await Gateway.launching(scope, release) };
       const pid = dsh?.pid ?? dshOf(gateway);
       const run = await startRun(scope, gateway);
       process.kill(pid, "SIGSTOP");
@@ -53,7 +59,10 @@ describe("health", { concurrency: true }, () => {
     const run = await startRun(scope, gateway);
     fs.writeFileSync(flag, "");
     await gateway.restart();
-    assert.match((await gateway.healthWhere(({ detail }) => /history/.test(detail))).detail, /cannot be read/);
+    assert.match(
+      (await gateway.healthWhere(({ detail }) => /history/.test(detail))).detail,
+      /cannot be read/,
+    );
     assert.equal((await gateway.health()).ok, false);
     assert.equal(await run.exited, 1);
     assert.match(run.out, /cannot be observed.*history/);
@@ -65,9 +74,15 @@ describe("health", { concurrency: true }, () => {
   test("a call that we need and that goes away is named, and tasks are refused", async (t) => {
     const scope = Scope.of(t);
     const flag = path.join(scope.folder(), "gone");
-    const { gateway } = await attachedTo(scope, standIn(scope, { without: ["session/cancel"], withoutWhile: flag }));
+    const { gateway } = await attachedTo(
+      scope,
+      standIn(scope, { without: ["session/cancel"], withoutWhile: flag }),
+    );
     fs.writeFileSync(flag, "");
-    assert.match((await gateway.healthWhere(({ ok }) => !ok)).detail, /no call for cancelling a turn.*session\/cancel/);
+    assert.match(
+      (await gateway.healthWhere(({ ok }) => !ok)).detail,
+      /no call for cancelling a turn.*session\/cancel/,
+    );
     assert.match((await gateway.cli(["run", "Hello"])).err, /no call for cancelling a turn/);
     fs.rmSync(flag);
     await gateway.ready();
@@ -77,17 +92,23 @@ describe("health", { concurrency: true }, () => {
     const scope = Scope.of(t);
     const upstream = await fakeUpstream(scope);
     const value = { items: [], archivedSessionIds: [] };
-    const methods = "session.list session.history session.create session.prompt session.cancel commands/execute workspace.list";
+    const methods =
+      "session.list session.history session.create session.prompt session.cancel commands/execute workspace.list";
     for (const method of methods.split(" ")) {
-      upstream.routes[`/api/${method}`] = (_, response) => response.end(JSON.stringify({ result: { ok: true, value } }));
+      upstream.routes[`/api/${method}`] = (_, response) =>
+        response.end(JSON.stringify({ result: { ok: true, value } }));
     }
     const gateway = await (await Gateway.attached(scope, upstream.url)).ready();
     const socket = upstream.seen.findLast(({ url }) => url === "/api/events.mux").ws;
     const frame = (method, payload) => JSON.stringify({ rpcId: "1", method, payload });
-    for (const text of ["{not json", frame("session/event", {}), frame("session/telepathy", {})]) socket.send(text);
+    for (const text of ["{not json", frame("session/event", {}), frame("session/telepathy", {})])
+      socket.send(text);
     const health = await gateway.healthWhere(({ unknownEvents }) => unknownEvents === 1);
     assert.deepEqual([health.ok, health.unparsedFrames], [true, 2]);
     const { text } = await gateway.request("/gateway/metrics", { headers: gateway.bearer });
-    assert.match(text, /^dsh_gateway_unknown_events_total 1$[^]*^dsh_gateway_unparsed_frames_total 2$/m);
+    assert.match(
+      text,
+      /^dsh_gateway_unknown_events_total 1$[^]*^dsh_gateway_unparsed_frames_total 2$/m,
+    );
   });
 });

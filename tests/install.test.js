@@ -8,14 +8,30 @@ import { after, before, test } from "node:test";
 import { DshUser } from "./support/dsh.js";
 import { Gateway } from "./support/gateway.js";
 import { descendants, isAlive } from "./support/processes.js";
-import { NEWEST, OLDEST, RIG, Scope, billed, counted, freePort, say, script, until } from "./support/rig.js";
+import {
+  NEWEST,
+  OLDEST,
+  RIG,
+  Scope,
+  billed,
+  counted,
+  freePort,
+  say,
+  script,
+  until,
+} from "./support/rig.js";
 
-const REAL_REGISTRY = execFileSync("npm", ["config", "get", "registry"], { encoding: "utf8" }).trim();
+const REAL_REGISTRY = execFileSync("npm", ["config", "get", "registry"], {
+  encoding: "utf8",
+}).trim();
 const scope = new Scope();
 let gateway, sessionId;
 
 before(async () => {
-  gateway = new Gateway(scope, { model: await scope.model(), env: { DSH_HOME: "", DEEPSEEK_API_KEY: undefined, npm_config_prefer_offline: "true" } });
+  gateway = new Gateway(scope, {
+    model: await scope.model(),
+    env: { DSH_HOME: "", DEEPSEEK_API_KEY: undefined, npm_config_prefer_offline: "true" },
+  });
   gateway.env.PATH = `${RIG}/node/bin:/usr/bin:/bin`;
 });
 after(() => scope.close());
@@ -24,41 +40,86 @@ after(() => scope.close());
 async function registry(releases, latest, engines) {
   const server = http.createServer((request, response) => {
     const wanted = /dsh-(.*)\.tgz$/.exec(request.url)?.[1];
-    const manifest = (version) => ({ name: "@deepseek-ai/dsh", version, type: "module", engines, dist: { tarball: `${server.url}/dsh-${version}.tgz` } });
+    const manifest = (version) => ({
+      name: "@deepseek-ai/dsh",
+      version,
+      type: "module",
+      engines,
+      dist: { tarball: `${server.url}/dsh-${version}.tgz` },
+    });
     // All but dsh's made-up releases come from the real registry.
     if (!(wanted in releases) && !/^\/@deepseek-ai%2fdsh$/i.test(request.url)) {
-      return response.writeHead(302, { location: new URL(request.url.slice(1), REAL_REGISTRY).href }).end();
+      return response
+        .writeHead(302, { location: new URL(request.url.slice(1), REAL_REGISTRY).href })
+        .end();
     }
-    if (!wanted) return response.end(JSON.stringify({ name: "@deepseek-ai/dsh", "dist-tags": { latest }, versions: Object.fromEntries(Object.keys(releases).map((it) => [it, manifest(it)])) }));
+    if (!wanted)
+      return response.end(
+        JSON.stringify({
+          name: "@deepseek-ai/dsh",
+          "dist-tags": { latest },
+          versions: Object.fromEntries(
+            Object.keys(releases).map((version) => [version, manifest(version)]),
+          ),
+        }),
+      );
     const folder = scope.folder("package/lib");
     fs.writeFileSync(path.join(folder, "../package.json"), JSON.stringify(manifest(wanted)));
-    fs.writeFileSync(path.join(folder, "bin.js"), `if (process.argv.includes("--version")) console.log("${wanted}"); else { ${releases[wanted]} }`);
+    fs.writeFileSync(
+      path.join(folder, "bin.js"),
+      `if (process.argv.includes("--version")) console.log("${wanted}"); else { ${releases[wanted]} }`,
+    );
     response.end(execFileSync("tar", ["cz", "-C", path.join(folder, "../.."), "package"]));
   });
   return scope.listen(server);
 }
 
-const startsReal = (release) => `process.execve("${release.bin}", ["dsh", ...process.argv.slice(2)], process.env);`;
-const failure = async (it) => (await it.healthWhere(({ state }) => state === "failed", 120)).detail;
+const startsReal = (release) =>
+  `process.execve("${release.bin}", ["dsh", ...process.argv.slice(2)], process.env);`;
+const failure = async (gateway) =>
+  (await gateway.healthWhere(({ state }) => state === "failed", 120)).detail;
 
 test("a Node that is too old, or none, is explained", async (t) => {
   const old = path.join(Scope.of(t).folder(), "node");
   fs.writeFileSync(old, "#!/bin/sh\necho v22.18.0\n", { mode: 0o755 });
-  assert.match(await failure(await new Gateway(Scope.of(t), { env: { DSH_NODE: old, PATH: "/bin" } }).start()), /22.18.0 is too old.*Install Node 22.19/);
+  assert.match(
+    await failure(await new Gateway(Scope.of(t), { env: { DSH_NODE: old, PATH: "/bin" } }).start()),
+    /22.18.0 is too old.*Install Node 22.19/,
+  );
 });
 
 test("an install that fails names the mirror setting", async (t) => {
-  const env = { PATH: gateway.env.PATH, npm_config_registry: `http://127.0.0.1:${await freePort()}`, npm_config_fetch_retries: "0", npm_config_cache: Scope.of(t).folder() };
-  assert.match(await failure(await new Gateway(Scope.of(t), { env }).start()), /China.*npm_config_registry[^]*ECONNREFUSED/);
+  const env = {
+    PATH: gateway.env.PATH,
+    npm_config_registry: `http://127.0.0.1:${await freePort()}`,
+    npm_config_fetch_retries: "0",
+    npm_config_cache: Scope.of(t).folder(),
+  };
+  assert.match(
+    await failure(await new Gateway(Scope.of(t), { env }).start()),
+    /China.*npm_config_registry[^]*ECONNREFUSED/,
+  );
 });
 
 test("a first start falls back from a latest that fails, even after an interrupted try, and takes a key", async () => {
-  const npm = await registry({ "9.0.0": 'console.error("no boot"); process.exit(1)' }, "9.0.0", { node: ">=22" });
+  const npm = await registry({ "9.0.0": 'console.error("no boot"); process.exit(1)' }, "9.0.0", {
+    node: ">=22",
+  });
   gateway.env["npm_config_@deepseek-ai:registry"] = npm.url;
   await gateway.start();
-  await until(() => fs.existsSync(path.join(gateway.data, "dsh/installing/node_modules/@deepseek-ai")), "npm to begin", 120);
-  assert.match(gateway.process.err, /using dsh 0.1.0-rc.8, since npm's latest will not do: 9.0.0: .*`start`.*no boot/);
-  assert.match((await gateway.request("/webui", { headers: { ...gateway.bearer, accept: "text/html" } })).text, /installing dsh 0.1.0-rc.8/);
+  await until(
+    () => fs.existsSync(path.join(gateway.data, "dsh/installing/node_modules/@deepseek-ai")),
+    "npm to begin",
+    120,
+  );
+  assert.match(
+    gateway.process.err,
+    /using dsh 0.1.0-rc.8, since npm's latest will not do: 9.0.0: .*`start`.*no boot/,
+  );
+  assert.match(
+    (await gateway.request("/webui", { headers: { ...gateway.bearer, accept: "text/html" } })).text,
+    /installing dsh 0.1.0-rc.8/,
+  );
   const installing = descendants(gateway.process.pid);
   await (await gateway.restart("SIGKILL")).ready(280);
   assert.deepEqual(installing.filter(isAlive), []);
@@ -69,7 +130,10 @@ test("a first start falls back from a latest that fails, even after an interrupt
   sessionId = await user.start(scope.folder(), "Hello");
   assert.match((await gateway.endedOps(sessionId))[0].error, /no API key.*`dsh-gateway key`/);
   assert.equal((await gateway.cli(["key"], { input: "sk-typed\n" })).code, 0);
-  assert.match((await gateway.cli(["doctor"])).out, /warning +advisories +dsh 0.1.0-rc.8 is affected by\s+CVE-2026-82533/);
+  assert.match(
+    (await gateway.cli(["doctor"])).out,
+    /warning +advisories +dsh 0.1.0-rc.8 is affected by\s+CVE-2026-82533/,
+  );
   await user.prompt(sessionId, script("Again", say("hello")));
   assert.equal((await gateway.endedOps(sessionId, 2))[1].summary.text, "hello");
 });
@@ -78,33 +142,63 @@ test("a setting moves dsh to another release, and any failure leaves the old one
   const home = path.join(gateway.data, "dsh-home");
   const real = startsReal(NEWEST);
   const wrecks = `if (process.env.DSH_HOME.endsWith("dsh-home")) { (await import("fs")).rmSync(process.env.DSH_HOME + "/sessions", { recursive: true }); process.exit(7); } ${real}`;
-  const { url } = await registry({ "0.2.0-crash": 'console.error("no boot"); process.exit(1)', "0.2.0-wreck": wrecks, [NEWEST.version]: real }, NEWEST.version);
-  Object.assign(gateway.env, { "npm_config_@deepseek-ai:registry": url, npm_config_cache: scope.folder() });
+  const { url } = await registry(
+    {
+      "0.2.0-crash": 'console.error("no boot"); process.exit(1)',
+      "0.2.0-wreck": wrecks,
+      [NEWEST.version]: real,
+    },
+    NEWEST.version,
+  );
+  Object.assign(gateway.env, {
+    "npm_config_@deepseek-ai:registry": url,
+    npm_config_cache: scope.folder(),
+  });
   const moveTo = (version) => (gateway.configure(`dsh-version = "${version}"`), gateway.restart());
 
-  for (const [version, why] of [["0.9.9", /cannot install/], ["0.2.0-crash", /does not boot[^]*no boot/], ["0.2.0-wreck", /put back as it was/]]) {
+  for (const [version, why] of [
+    ["0.9.9", /cannot install/],
+    ["0.2.0-crash", /does not boot[^]*no boot/],
+    ["0.2.0-wreck", /put back as it was/],
+  ]) {
     await moveTo(version);
-    const health = await gateway.healthWhere(({ ok, releaseSwitch }) => ok && releaseSwitch?.includes("failed"), 120);
+    const health = await gateway.healthWhere(
+      ({ ok, releaseSwitch }) => ok && releaseSwitch?.includes("failed"),
+      120,
+    );
     assert.match(health.releaseSwitch, why);
     assert.equal(health.dshVersion, OLDEST.version);
     assert.equal(fs.globSync(`${home}/sessions/*/${sessionId}`).length, 1);
   }
 
   await moveTo("latest");
-  await gateway.healthWhere(({ ok, wire, dshVersion }) => ok && wire === NEWEST.wire && dshVersion === NEWEST.version, 120);
+  await gateway.healthWhere(
+    ({ ok, wire, dshVersion }) => ok && wire === NEWEST.wire && dshVersion === NEWEST.version,
+    120,
+  );
   assert.equal(fs.globSync(`${gateway.data}/backups/*/sessions/*/${sessionId}`).length, 2);
-  await DshUser.through(await gateway.ready()).prompt(sessionId, script("Upgraded", say("still here")));
+  await DshUser.through(await gateway.ready()).prompt(
+    sessionId,
+    script("Upgraded", say("still here")),
+  );
   assert.equal((await gateway.endedOps(sessionId, 3))[2].summary.text, "still here");
   assert.deepEqual(counted((await gateway.api("usage")).total), billed(gateway.model.bill));
 
   await moveTo(OLDEST.version);
-  assert.match((await gateway.healthWhere(({ ok, releaseSwitch }) => ok && releaseSwitch, 90)).releaseSwitch, /written by a newer dsh/);
+  assert.match(
+    (await gateway.healthWhere(({ ok, releaseSwitch }) => ok && releaseSwitch, 90)).releaseSwitch,
+    /written by a newer dsh/,
+  );
 });
 
 test("a first start keeps npm's latest once it passes, and stays on it", async (t) => {
   const own = Scope.of(t);
   const npm = await registry({ "0.2.9": startsReal(NEWEST) }, "0.2.9", { node: "^24" });
-  const env = { PATH: gateway.env.PATH, npm_config_registry: npm.url, npm_config_cache: own.folder() };
+  const env = {
+    PATH: gateway.env.PATH,
+    npm_config_registry: npm.url,
+    npm_config_cache: own.folder(),
+  };
   const fresh = await (await new Gateway(own, { env }).start()).ready(120);
   const { dshVersion, compatibility } = await fresh.health();
   assert.deepEqual([dshVersion, compatibility.state], ["0.2.9", "rehearsed"]);
@@ -116,7 +210,13 @@ test("a first start keeps npm's latest once it passes, and stays on it", async (
 
 test("a release's own engines decide its Node", async (t) => {
   const npm = await registry({ "0.9.0": "" }, "0.9.0", { node: "^26.13.1 || >=28.0.0" });
-  const env = { PATH: gateway.env.PATH, MAMBA_EXE: "", CONDA_EXE: "", npm_config_registry: npm.url, npm_config_cache: Scope.of(t).folder() };
+  const env = {
+    PATH: gateway.env.PATH,
+    MAMBA_EXE: "",
+    CONDA_EXE: "",
+    npm_config_registry: npm.url,
+    npm_config_cache: Scope.of(t).folder(),
+  };
   const own = await new Gateway(Scope.of(t), { env, args: ["--dsh-version", "0.9.0"] }).start();
   assert.match(await failure(own), /Install Node 26.13.1 or a later 26, or 28.0.0 or later/);
 });

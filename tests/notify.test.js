@@ -1,4 +1,5 @@
-// Notifiers, the outbox and the link in a notice. ntfy is the real server; the others are receivers.
+// Notifiers, the outbox and the link in a notice. ntfy is the real server; the others are
+// receivers.
 import assert from "node:assert/strict";
 import { createHmac } from "node:crypto";
 import fs from "node:fs";
@@ -8,7 +9,18 @@ import { after, before, describe, test } from "node:test";
 import { Webhook } from "standardwebhooks";
 import { DshUser, startDsh } from "./support/dsh.js";
 import { Gateway } from "./support/gateway.js";
-import { ONE_PER_WIRE, RIG, Scope, escalation, freePort, question, say, script, sleep, until } from "./support/rig.js";
+import {
+  ONE_PER_WIRE,
+  RIG,
+  Scope,
+  escalation,
+  freePort,
+  question,
+  say,
+  script,
+  sleep,
+  until,
+} from "./support/rig.js";
 import { listening } from "./support/tls.js";
 import { receiver } from "./support/wire.js";
 
@@ -20,10 +32,18 @@ for (const release of ONE_PER_WIRE) {
     before(async () => {
       const port = await freePort();
       ntfy = `http://127.0.0.1:${port}`;
-      scope.spawn(path.join(RIG, "servers/bin/ntfy"), ["serve", "--listen-http", `127.0.0.1:${port}`, "--visitor-request-limit-exempt-hosts", "127.0.0.1"]);
+      scope.spawn(path.join(RIG, "servers/bin/ntfy"), [
+        "serve",
+        "--listen-http",
+        `127.0.0.1:${port}`,
+        "--visitor-request-limit-exempt-hosts",
+        "127.0.0.1",
+      ]);
       const dsh = await startDsh(scope, release, scope.environment(await scope.model()));
       await listening(port);
-      [bark, feishu, webhook, discreet, proxy] = await Promise.all(Array.from({ length: 5 }, () => receiver(scope)));
+      [bark, feishu, webhook, discreet, proxy] = await Promise.all(
+        Array.from({ length: 5 }, () => receiver(scope)),
+      );
       const stuck = await scope.listen(http.createServer(() => {}));
       const config = `lang = "zh"
         notifier = [
@@ -34,35 +54,65 @@ for (const release of ONE_PER_WIRE) {
           { kind = "feishu", url = "${feishu.url}/hook", secret = "s3cret" },
           { kind = "webhook", url = "${discreet.url}", details = false },
         ]`;
-      gateway = await Gateway.attached(scope, dsh.url, { config, args: ["--webhook", webhook.url], env: { http_proxy: proxy.url, no_proxy: "" } });
+      gateway = await Gateway.attached(scope, dsh.url, {
+        config,
+        args: ["--webhook", webhook.url],
+        env: { http_proxy: proxy.url, no_proxy: "" },
+      });
       [user, cwd] = [await DshUser.direct(dsh, release), scope.folder("secret-project")];
       await gateway.ready();
     });
     after(() => scope.close());
 
-    const ask = async (step) => gateway.pending(await user.start(cwd, script("secret-task", step, say("secret-answer"))));
+    const ask = async (step) =>
+      gateway.pending(await user.start(cwd, script("secret-task", step, say("secret-answer"))));
     const pushed = (topic, text) =>
-      until(async () => (await (await fetch(`${ntfy}/${topic}/json?poll=1`)).text()).split("\n").filter(Boolean).map(JSON.parse).find((it) => it.message.includes(text)), text);
-    const posted = (to, text) => until(() => to.posts.find((it) => it.text.includes(text)), text);
-    const post = (link, decision, headers) => fetch(link, { method: "POST", body: JSON.stringify(decision), headers });
+      until(
+        async () =>
+          (await (await fetch(`${ntfy}/${topic}/json?poll=1`)).text())
+            .split("\n")
+            .filter(Boolean)
+            .map(JSON.parse)
+            .find((push) => push.message.includes(text)),
+        text,
+      );
+    const posted = (to, text) =>
+      until(() => to.posts.find((post) => post.text.includes(text)), text);
+    const post = (link, decision, headers) =>
+      fetch(link, { method: "POST", body: JSON.stringify(decision), headers });
     const press = ({ url, method, body }) => fetch(url, { method, body });
-    const reject = ({ approvalId }) => gateway.api(`approvals/${approvalId}`, { outcome: "rejected" });
+    const reject = ({ approvalId }) =>
+      gateway.api(`approvals/${approvalId}`, { outcome: "rejected" });
 
     test("each service gets the real command in its own format, although another never answers", async () => {
       const approval = await ask(escalation('echo 会议 <at user_id="all">'));
       const push = await pushed("plain", "command: echo 会议 <at");
-      assert.deepEqual([push.title, push.priority, push.actions.map(({ label }) => label)], ["dsh 请求批准", 4, ["拒绝", "查看"]]);
+      assert.deepEqual(
+        [push.title, push.priority, push.actions.map(({ label }) => label)],
+        ["dsh 请求批准", 4, ["拒绝", "查看"]],
+      );
 
       const { url, body } = await posted(bark, "会议");
-      assert.deepEqual([url, body.device_key, body.title, body.level, body.url.includes("/gateway/approval/")], ["/push", "devicekey", push.title, "timeSensitive", true]);
+      assert.deepEqual(
+        [url, body.device_key, body.title, body.level, body.url.includes("/gateway/approval/")],
+        ["/push", "devicekey", push.title, "timeSensitive", true],
+      );
 
       const { timestamp, sign, msg_type, card } = (await posted(feishu, "会议")).body;
       assert.equal(sign, createHmac("sha256", `${timestamp}\ns3cret`).digest("base64"));
-      assert.deepEqual([msg_type, card.elements[0].text], ["interactive", { tag: "plain_text", content: push.message }]);
+      assert.deepEqual(
+        [msg_type, card.elements[0].text],
+        ["interactive", { tag: "plain_text", content: push.message }],
+      );
 
       const { text, headers } = await posted(webhook, "会议");
-      const verified = new Webhook(fs.readFileSync(path.join(gateway.data, "webhook-secret"), "utf8")).verify(text, headers);
-      assert.deepEqual([verified.id, verified.data, proxy.posts], [headers["webhook-id"], approval, []]);
+      const verified = new Webhook(
+        fs.readFileSync(path.join(gateway.data, "webhook-secret"), "utf8"),
+      ).verify(text, headers);
+      assert.deepEqual(
+        [verified.id, verified.data, proxy.posts],
+        [headers["webhook-id"], approval, []],
+      );
       await reject(approval);
       assert.equal((await pushed("plain", "secret-answer")).title, "dsh 任务完成");
       assert.equal(bark.posts.length, 1);
@@ -71,16 +121,26 @@ for (const release of ONE_PER_WIRE) {
     test("a link alone shows and rejects, decides nothing on GET, and opens nothing else", async () => {
       const approval = await ask(escalation("touch link"));
       const { click: link, actions } = await pushed("plain", "touch link");
-      for (const target of [link, `${link}?outcome=rejected`, `${link}/state`]) assert.equal((await fetch(target)).status, 200);
+      for (const target of [link, `${link}?outcome=rejected`, `${link}/state`])
+        assert.equal((await fetch(target)).status, 200);
       assert.equal((await post(link, { outcome: "allowed-once" })).status, 403);
       const token = link.split("/").at(-1);
-      for (const headers of [{ authorization: `Bearer ${token}` }, { referer: link }]) assert.equal((await gateway.request("/gateway/v1/approvals", { headers })).status, 401);
+      for (const headers of [{ authorization: `Bearer ${token}` }, { referer: link }])
+        assert.equal((await gateway.request("/gateway/v1/approvals", { headers })).status, 401);
       const [grant, expiry] = JSON.parse(Buffer.from(token.split(".")[0], "base64url"));
       const forged = `${Buffer.from(JSON.stringify([{ ...grant, a: true }, expiry])).toString("base64url")}.${token.split(".")[1]}`;
-      assert.equal((await post(link.replace(token, forged), { outcome: "allowed-once" })).status, 403);
+      assert.equal(
+        (await post(link.replace(token, forged), { outcome: "allowed-once" })).status,
+        403,
+      );
       assert.equal((await gateway.api(`approvals/${approval.approvalId}`)).outcome, null);
 
-      assert.deepEqual((await Promise.all([press(actions[0]), press(actions[0])])).map(({ status }) => status).sort(), [200, 409]);
+      assert.deepEqual(
+        (await Promise.all([press(actions[0]), press(actions[0])]))
+          .map(({ status }) => status)
+          .sort(),
+        [200, 409],
+      );
       assert.equal((await (await fetch(`${link}/state`)).json()).approval.outcome, "rejected");
       assert.equal((await gateway.api("audit")).entries[0].actor, "a ntfy link");
 
@@ -88,7 +148,11 @@ for (const release of ONE_PER_WIRE) {
       const answers = [{ id: "colour", selected: ["Red"] }];
       const { click } = await pushed("plain", "Which colour");
       assert.equal((await post(click, { answers })).status, 403);
-      assert.equal((await post(click, { answers }, { cookie: await gateway.logIn() })).status, 200, asked.approvalId);
+      assert.equal(
+        (await post(click, { answers }, { cookie: await gateway.logIn() })).status,
+        200,
+        asked.approvalId,
+      );
     });
 
     test("a trusted notifier allows with one tap, but never beside a command that is cut", async () => {
@@ -98,22 +162,36 @@ for (const release of ONE_PER_WIRE) {
       await gateway.endedOps(sessionId);
       assert.ok(fs.existsSync(path.join(cwd, "tapped")));
 
-      const command = `echo long ${"会<&\"".repeat(9000)}; rm -rf x`;
+      const command = `echo long ${'会<&"'.repeat(9000)}; rm -rf x`;
       const long = await ask(escalation(command));
       const push = await pushed("trusted", "echo long");
-      assert.deepEqual([push.actions.map(({ label }) => label), push.attachment, /已截断/.test(push.message)], [["拒绝", "查看"], undefined, true]);
+      assert.deepEqual(
+        [push.actions.map(({ label }) => label), push.attachment, /已截断/.test(push.message)],
+        [["拒绝", "查看"], undefined, true],
+      );
       const asGoWritesIt = (text) => Buffer.byteLength(text.replace(/[<>&]/g, "\\u0000"));
-      assert.ok(asGoWritesIt(JSON.stringify(push)) < 4000 && asGoWritesIt((await posted(bark, "echo long")).text) < 3900);
+      assert.ok(
+        asGoWritesIt(JSON.stringify(push)) < 4000 &&
+          asGoWritesIt((await posted(bark, "echo long")).text) < 3900,
+      );
       assert.ok(Buffer.byteLength((await posted(feishu, "echo long")).text) < 20_000);
-      assert.equal((await (await fetch(`${push.click}/state`)).json()).approval.args.command, command);
+      assert.equal(
+        (await (await fetch(`${push.click}/state`)).json()).approval.args.command,
+        command,
+      );
       await reject(long);
     });
 
     test("without details, no command, path or text leaves, in the notice or through its link", async () => {
       const approval = await ask(escalation("touch secret-command"));
-      const { link } = await until(() => discreet.notices("approval.requested", approval.sessionId)[0]);
+      const { link } = await until(
+        () => discreet.notices("approval.requested", approval.sessionId)[0],
+      );
       const view = await (await fetch(`${link}/state`)).text();
-      assert.match(await (await fetch(`${link}/state`, { headers: { cookie: await gateway.logIn() } })).text(), /secret-command/);
+      assert.match(
+        await (await fetch(`${link}/state`, { headers: { cookie: await gateway.logIn() } })).text(),
+        /secret-command/,
+      );
       await reject(approval);
       await until(() => discreet.notices("op.finished", approval.sessionId)[0]);
       assert.doesNotMatch(view + discreet.posts.map(({ text }) => text), /secret-/);
@@ -124,9 +202,14 @@ for (const release of ONE_PER_WIRE) {
       webhook.statuses.push(500, 301);
       feishu.reply = { code: 19021, msg: "sign match fail" };
       const approval = await ask(escalation("touch retried"));
-      await until(() => gateway.process.err.includes("it answered 500") && gateway.process.err.includes("19021"));
+      await until(
+        () =>
+          gateway.process.err.includes("it answered 500") && gateway.process.err.includes("19021"),
+      );
       await (await gateway.restart("SIGKILL")).ready();
-      await until(() => webhook.posts.some(({ status, text }) => status === 200 && text.includes("touch retried")));
+      await until(() =>
+        webhook.posts.some(({ status, text }) => status === 200 && text.includes("touch retried")),
+      );
       const tries = webhook.notices("approval.requested", approval.sessionId);
       assert.deepEqual([tries.length, new Set(tries.map(({ id }) => id)).size], [3, 1]);
 

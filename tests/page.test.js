@@ -4,15 +4,39 @@ import fs from "node:fs";
 import http from "node:http";
 import path from "node:path";
 import { after, before, describe, test } from "node:test";
-import { THEMES, background, enterDsh, launchBrowser, newPage, openInShell, openSettings, openUnderFile, rgb, snapshot, typePrompt } from "./support/browser.js";
+import {
+  THEMES,
+  background,
+  enterDsh,
+  launchBrowser,
+  newPage,
+  openInShell,
+  openSettings,
+  openUnderFile,
+  rgb,
+  snapshot,
+  typePrompt,
+} from "./support/browser.js";
 import { DshUser } from "./support/dsh.js";
 import { Gateway } from "./support/gateway.js";
-import { RELEASES, ROOT, Scope, billed, counted, escalation, freePort, say, script, until } from "./support/rig.js";
+import {
+  RELEASES,
+  ROOT,
+  Scope,
+  billed,
+  counted,
+  escalation,
+  freePort,
+  say,
+  script,
+  until,
+} from "./support/rig.js";
 import { receiver } from "./support/wire.js";
 
 const TOKENS = JSON.parse(fs.readFileSync(path.join(ROOT, "theme/tokens.json"), "utf8")).tokens;
 const isDark = (frame) => frame.evaluate(() => document.body.hasAttribute("data-ds-dark-theme"));
-const showsBackground = (frame, hex) => until(async () => (await background(frame)) === rgb(hex), `the background ${hex}`);
+const showsBackground = (frame, hex) =>
+  until(async () => (await background(frame)) === rgb(hex), `the background ${hex}`);
 
 for (const release of RELEASES) {
   describe(`the page of dsh ${release.name}`, () => {
@@ -21,8 +45,16 @@ for (const release of RELEASES) {
 
     before(async () => {
       const port = await freePort();
-      [webhook, browser, cwd, remote] = [await receiver(scope), await launchBrowser(scope), scope.folder("项目"), `http://gw.test:${port}`];
-      gateway = new Gateway(scope, { args: ["--dsh", release.bin, "--webhook", webhook.url, "--public-url", remote], model: await scope.model() });
+      [webhook, browser, cwd, remote] = [
+        await receiver(scope),
+        await launchBrowser(scope),
+        scope.folder("项目"),
+        `http://gw.test:${port}`,
+      ];
+      gateway = new Gateway(scope, {
+        args: ["--dsh", release.bin, "--webhook", webhook.url, "--public-url", remote],
+        model: await scope.model(),
+      });
       await (await Object.assign(gateway, { port }).start()).ready();
       user = DshUser.through(gateway);
     });
@@ -31,19 +63,39 @@ for (const release of RELEASES) {
     test("in Hana's frame a prompt asks, the webhook hears, the API allows, and the ledger matches the bill", async (t) => {
       const page = await newPage(Scope.of(t), browser);
       const sessionId = await user.create(cwd);
-      const { dsh } = await openInShell(Scope.of(t), page, gateway, "midnight", `&session=${sessionId}`);
+      const { dsh } = await openInShell(
+        Scope.of(t),
+        page,
+        gateway,
+        "midnight",
+        `&session=${sessionId}`,
+      );
       await enterDsh(dsh);
       assert.equal(dsh.url(), `${gateway.url}/webui`);
       const { vars } = THEMES.midnight;
       await showsBackground(dsh, vars["--bg"]);
       assert.equal(await isDark(dsh), true);
-      const shown = await dsh.evaluate((names) => names.map((name) => getComputedStyle(document.body).getPropertyValue(name)), Object.keys(TOKENS));
+      const shown = await dsh.evaluate(
+        (names) => names.map((name) => getComputedStyle(document.body).getPropertyValue(name)),
+        Object.keys(TOKENS),
+      );
       assert.equal(shown.length, 72);
-      assert.deepEqual(shown, Object.values(TOKENS).map((value) => vars[/var\((.*)\)/.exec(value)?.[1]] ?? value));
+      assert.deepEqual(
+        shown,
+        Object.values(TOKENS).map((value) => vars[/var\((.*)\)/.exec(value)?.[1]] ?? value),
+      );
 
       const outside = path.join(scope.folder(), "made");
-      await typePrompt(dsh, script("请帮我整理会议记录", escalation(`echo hi > ${outside}`), { say: "整理", stream: 3 }));
-      const { data: approval } = await until(() => webhook.notices("approval.requested", sessionId)[0]);
+      await typePrompt(
+        dsh,
+        script("请帮我整理会议记录", escalation(`echo hi > ${outside}`), {
+          say: "整理",
+          stream: 3,
+        }),
+      );
+      const { data: approval } = await until(
+        () => webhook.notices("approval.requested", sessionId)[0],
+      );
       assert.equal(approval.args.command, `echo hi > ${outside}`);
       assert.equal(fs.existsSync(outside), false);
       await dsh.getByRole("button", { name: /allow/i }).waitFor();
@@ -64,7 +116,10 @@ for (const release of RELEASES) {
       await enterDsh(dsh);
       const post = (vars) => shell.evaluate((vars) => window.postTheme(vars), vars);
       const paper = THEMES["warm-paper"].vars;
-      await dsh.evaluate((vars) => postMessage({ type: "dsh-gateway:theme", vars }, "*"), THEMES.coral.vars);
+      await dsh.evaluate(
+        (vars) => postMessage({ type: "dsh-gateway:theme", vars }, "*"),
+        THEMES.coral.vars,
+      );
       await post({ ...paper, "--bg": "red;} body{display:none" });
       await post({ "--bg": "url(http://evil.test/x)" });
       assert.equal(await background(dsh), rgb(THEMES.midnight.vars["--bg"]));
@@ -78,7 +133,9 @@ for (const release of RELEASES) {
       await snapshot(page, `settings-${release.name}`);
 
       await dsh.getByText("Dark", { exact: true }).click();
-      await until(async () => (await isDark(dsh)) && (await background(dsh)) !== rgb(paper["--bg"]));
+      await until(
+        async () => (await isDark(dsh)) && (await background(dsh)) !== rgb(paper["--bg"]),
+      );
       await until(async () => (await user.setting("ui-theme")).value.preference === "dark");
       await dsh.getByText("System", { exact: true }).click();
       await showsBackground(dsh, paper["--bg"]);
@@ -87,11 +144,28 @@ for (const release of RELEASES) {
 
     test("copying, links and downloads are handed to the shell", async (t) => {
       const page = await newPage(Scope.of(t), browser);
-      const sessionId = await user.start(cwd, script("Link", say("See [the site](https://example.test/a)")));
+      const sessionId = await user.start(
+        cwd,
+        script("Link", say("See [the site](https://example.test/a)")),
+      );
       await gateway.endedOps(sessionId);
-      const { shell, dsh } = await openInShell(Scope.of(t), page, gateway, "midnight", `&session=${sessionId}`);
+      const { shell, dsh } = await openInShell(
+        Scope.of(t),
+        page,
+        gateway,
+        "midnight",
+        `&session=${sessionId}`,
+      );
       await enterDsh(dsh);
-      const heard = (type) => until(() => shell.evaluate((type) => window.heard.find((it) => it.type === type), `dsh-gateway:${type}`), type);
+      const heard = (type) =>
+        until(
+          () =>
+            shell.evaluate(
+              (type) => window.heard.find((message) => message.type === type),
+              `dsh-gateway:${type}`,
+            ),
+          type,
+        );
       await dsh.getByRole("button", { name: "Copy" }).last().click();
       assert.equal((await heard("copy")).text, "See [the site](https://example.test/a)");
       await dsh.getByRole("button", { name: "Copied" }).waitFor();
@@ -104,7 +178,11 @@ for (const release of RELEASES) {
       const page = await newPage(Scope.of(t), browser);
       await enterDsh((await openInShell(Scope.of(t), page, gateway, "midnight")).dsh);
       const html = `<iframe src="${gateway.url}/webui"></iframe>`;
-      const other = await Scope.of(t).listen(http.createServer((_, response) => response.setHeader("content-type", "text/html").end(html)));
+      const other = await Scope.of(t).listen(
+        http.createServer((_, response) =>
+          response.setHeader("content-type", "text/html").end(html),
+        ),
+      );
       await openUnderFile(Scope.of(t), page, other.url);
       await until(() => page.errors.some((error) => error.includes("frame-ancestors")));
     });
@@ -115,14 +193,23 @@ for (const release of RELEASES) {
       const page = await newPage(Scope.of(t), browser);
       await page.goto(gateway.loginUrl);
       await enterDsh(page);
-      assert.deepEqual([page.url(), await background(page)], [`${gateway.url}/webui`, "rgb(255, 255, 255)"]);
+      assert.deepEqual(
+        [page.url(), await background(page)],
+        [`${gateway.url}/webui`, "rgb(255, 255, 255)"],
+      );
       assert.match(await page.evaluate(() => String(crypto.randomUUID)), /native code/);
       await page.goto(`${gateway.url}/webui?session=${sessionId}`);
       await page.getByText("斑马w0").first().waitFor();
 
-      await page.getByRole("button", { name: /search/i }).first().click();
+      await page
+        .getByRole("button", { name: /search/i })
+        .first()
+        .click();
       await page.getByPlaceholder(/search/i).fill("会议");
-      await page.getByText(/请帮我整理会议记录/).first().waitFor();
+      await page
+        .getByText(/请帮我整理会议记录/)
+        .first()
+        .waitFor();
       await snapshot(page, `search-${release.name}`);
       assert.deepEqual(page.errors, []);
     });
@@ -136,7 +223,10 @@ for (const release of RELEASES) {
       await enterDsh(page);
       await page.getByText("远程w0").first().waitFor();
       assert.equal(await page.evaluate(() => isSecureContext), false);
-      assert.match(await page.evaluate(() => crypto.randomUUID()), /^[\da-f]{8}-[\da-f]{4}-4[\da-f]{3}-[89ab][\da-f]{3}-[\da-f]{12}$/);
+      assert.match(
+        await page.evaluate(() => crypto.randomUUID()),
+        /^[\da-f]{8}-[\da-f]{4}-4[\da-f]{3}-[89ab][\da-f]{3}-[\da-f]{12}$/,
+      );
 
       await openSettings(page);
       await page.getByText("Dark", { exact: true }).click();

@@ -101,7 +101,11 @@ async function shownIn(frame, host) {
 async function showFrame(parent, options) {
   await parent.evaluate(addFrame, options);
   const frame = await (await parent.$("#sample")).contentFrame();
-  if (options.goesOn) await until(() => frame.url().endsWith("#done"), () => frame.url());
+  if (options.goesOn)
+    await until(
+      () => frame.url().endsWith("#done"),
+      () => frame.url(),
+    );
   return shownIn(frame, new URL(parent.url()).host);
 }
 
@@ -121,7 +125,11 @@ async function startWithPlugin(scope, release, provider) {
   const env = scope.environment(provider, { SAMPLE_FONT: font });
   const args = ["web", "--patch", patch, "--no-open", "--port", "0"];
   const dsh = scope.spawn(release.bin, args, { env, cwd: folder });
-  return until(() => /dsh web: (http\S+)\s/.exec(dsh.out)?.[1], () => `dsh: ${dsh.err}`, 90);
+  return until(
+    () => /dsh web: (http\S+)\s/.exec(dsh.out)?.[1],
+    () => `dsh: ${dsh.err}`,
+    90,
+  );
 }
 
 for (const release of ONE_PER_WIRE) {
@@ -228,48 +236,51 @@ for (const release of ONE_PER_WIRE) {
     });
 
     // Earlier releases have no accounts.
-    if (release === NEWEST) describe("account sign-in", () => {
-      const callback = async (query) => (await gateway.request(`/oauth/callback?${query}`)).status;
-      const signOut = (owner) => owner.defer(() => {
-        const client = { version: release.version, locale: "en", timezoneOffsetSeconds: 0 };
-        return DshUser.through(gateway).rpc("account/signOut", { args: { client } });
+    if (release === NEWEST)
+      describe("account sign-in", () => {
+        const callback = async (query) =>
+          (await gateway.request(`/oauth/callback?${query}`)).status;
+        const signOut = (owner) =>
+          owner.defer(() => {
+            const client = { version: release.version, locale: "en", timezoneOffsetSeconds: 0 };
+            return DshUser.through(gateway).rpc("account/signOut", { args: { client } });
+          });
+
+        async function begin(frame) {
+          await frame.evaluate(() => document.getElementById("sample")?.remove());
+          await frame.getByText("More", { exact: true }).last().click();
+          await frame.getByText("Sign in", { exact: true }).click();
+        }
+
+        async function agree(tab) {
+          await tab.getByRole("button", { name: "Agree" }).click();
+          await tab.waitForURL(({ pathname }) => pathname !== "/dsh/authorize");
+          assert.equal(await tab.innerText("body"), "Signed in");
+        }
+
+        test("completes in a tab, and the callback is closed before and after", async (t) => {
+          signOut(Scope.of(t));
+          assert.equal(await callback("code=a&state=b"), 401);
+          const page = through.loopback.page();
+          const [tab] = await Promise.all([page.waitForEvent("popup"), begin(through.loopback)]);
+          await tab.waitForURL("**/dsh/authorize*");
+          assert.ok(provider.callback.startsWith(`${gateway.url}/oauth/callback?`));
+          assert.equal(await callback("code=a&state=b"), 400);
+          assert.equal((await gateway.request("/sample/plain")).status, 401);
+          await agree(tab);
+          assert.equal(await callback(new URL(provider.callback).searchParams), 401);
+          await snapshot(page, "signed-in");
+        });
+
+        test("begun in Hana's frame, completes in a browser that has no cookie", async (t) => {
+          signOut(Scope.of(t));
+          await begin(through.Hana);
+          const opened = () => window.heard.find(({ type }) => type === "dsh-gateway:open")?.url;
+          const url = await until(() => through.Hana.parentFrame().evaluate(opened), "the link");
+          const systemBrowser = await blankPage(Scope.of(t));
+          await systemBrowser.goto(url);
+          await agree(systemBrowser);
+        });
       });
-
-      async function begin(frame) {
-        await frame.evaluate(() => document.getElementById("sample")?.remove());
-        await frame.getByText("More", { exact: true }).last().click();
-        await frame.getByText("Sign in", { exact: true }).click();
-      }
-
-      async function agree(tab) {
-        await tab.getByRole("button", { name: "Agree" }).click();
-        await tab.waitForURL(({ pathname }) => pathname !== "/dsh/authorize");
-        assert.equal(await tab.innerText("body"), "Signed in");
-      }
-
-      test("completes in a tab, and the callback is closed before and after", async (t) => {
-        signOut(Scope.of(t));
-        assert.equal(await callback("code=a&state=b"), 401);
-        const page = through.loopback.page();
-        const [tab] = await Promise.all([page.waitForEvent("popup"), begin(through.loopback)]);
-        await tab.waitForURL("**/dsh/authorize*");
-        assert.ok(provider.callback.startsWith(`${gateway.url}/oauth/callback?`));
-        assert.equal(await callback("code=a&state=b"), 400);
-        assert.equal((await gateway.request("/sample/plain")).status, 401);
-        await agree(tab);
-        assert.equal(await callback(new URL(provider.callback).searchParams), 401);
-        await snapshot(page, "signed-in");
-      });
-
-      test("begun in Hana's frame, completes in a browser that has no cookie", async (t) => {
-        signOut(Scope.of(t));
-        await begin(through.Hana);
-        const opened = () => window.heard.find(({ type }) => type === "dsh-gateway:open")?.url;
-        const url = await until(() => through.Hana.parentFrame().evaluate(opened), "the link");
-        const systemBrowser = await blankPage(Scope.of(t));
-        await systemBrowser.goto(url);
-        await agree(systemBrowser);
-      });
-    });
   });
 }

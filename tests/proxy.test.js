@@ -14,18 +14,31 @@ let upstream, gateway;
 
 before(async () => {
   upstream = await fakeUpstream(scope);
-  gateway = await Gateway.attached(scope, upstream.url, { config: "[timeouts]\nheader = 1\nidle = 2\nupstream = 3\nping = 0.5\n" });
+  gateway = await Gateway.attached(scope, upstream.url, {
+    config: "[timeouts]\nheader = 1\nidle = 2\nupstream = 3\nping = 0.5\n",
+  });
 });
 beforeEach(() => upstream.seen.splice(0));
 after(() => scope.close());
 
-const get = (target, headers, options) => gateway.request(target, { headers: { ...gateway.bearer, ...headers }, ...options });
-const head = (line, ...headers) => [line, "Host: 127.0.0.1", `Authorization: Bearer ${gateway.token}`, ...headers, "\r\n"].join("\r\n");
+const get = (target, headers, options) =>
+  gateway.request(target, { headers: { ...gateway.bearer, ...headers }, ...options });
+const head = (line, ...headers) =>
+  [line, "Host: 127.0.0.1", `Authorization: Bearer ${gateway.token}`, ...headers, "\r\n"].join(
+    "\r\n",
+  );
 
 async function openSocket(target, options, port = gateway.port) {
-  const socket = new WebSocket(`ws://127.0.0.1:${port}${target}`, { headers: gateway.bearer, maxPayload: 0, ...options });
+  const socket = new WebSocket(`ws://127.0.0.1:${port}${target}`, {
+    headers: gateway.bearer,
+    maxPayload: 0,
+    ...options,
+  });
   scope.defer(() => socket.terminate());
-  await once(socket.on("error", () => {}), "open");
+  await once(
+    socket.on("error", () => {}),
+    "open",
+  );
   return [socket, upstream.seen.find(({ url }) => url === target).ws];
 }
 
@@ -36,26 +49,52 @@ test("an unknown wire is proxied, and health says that it is not observed", asyn
 });
 
 test("URLs reach dsh byte for byte", async () => {
-  const targets = ["/plugins/??@a/b/client.js,@c/d/client.js&rev=1", "/api/$events/result", "//a/../%2e%2E/b%2F?x=%zz&&=+&token=t", "/a?"];
+  const targets = [
+    "/plugins/??@a/b/client.js,@c/d/client.js&rev=1",
+    "/api/$events/result",
+    "//a/../%2e%2E/b%2F?x=%zz&&=+&token=t",
+    "/a?",
+  ];
   targets.push(`/plugins/??${"@a/b/client.js,".repeat(550)}&rev=1`);
   for (const target of targets) await get(target);
-  assert.deepEqual(upstream.seen.map(({ url }) => url), targets);
+  assert.deepEqual(
+    upstream.seen.map(({ url }) => url),
+    targets,
+  );
 });
 
 test("hop-by-hop headers and dsh's cookies stop here", async () => {
-  const sent = { connection: "x-private", "x-private": "1", "keep-alive": "timeout=9", "set-cookie": "dsh-auth-x=1", "x-kept": "1" };
-  upstream.routes["/hop"] = (_, response) => response.writeHead(200, { ...sent, "content-security-policy": "sandbox" }).end();
-  const { headers } = await get("/hop", { connection: "x-private, host", "x-private": "1", te: "trailers", "proxy-authorization": "x", "x-kept": "1" });
+  const sent = {
+    connection: "x-private",
+    "x-private": "1",
+    "keep-alive": "timeout=9",
+    "set-cookie": "dsh-auth-x=1",
+    "x-kept": "1",
+  };
+  upstream.routes["/hop"] = (_, response) =>
+    response.writeHead(200, { ...sent, "content-security-policy": "sandbox" }).end();
+  const { headers } = await get("/hop", {
+    connection: "x-private, host",
+    "x-private": "1",
+    te: "trailers",
+    "proxy-authorization": "x",
+    "x-kept": "1",
+  });
   assert.deepEqual(Object.keys(upstream.seen[0].headers).sort(), ["host", "x-kept"]);
-  assert.deepEqual([headers["x-private"], headers["keep-alive"], headers["set-cookie"], headers["x-kept"]], [undefined, undefined, undefined, "1"]);
+  assert.deepEqual(
+    [headers["x-private"], headers["keep-alive"], headers["set-cookie"], headers["x-kept"]],
+    [undefined, undefined, undefined, "1"],
+  );
   assert.equal(headers["content-security-policy"], "sandbox, frame-ancestors 'self'");
 });
 
 test("the shape of a message is kept", async () => {
   upstream.routes["/empty"] = (_, response) => response.writeHead(204).end();
-  upstream.routes["/sized"] = (_, response) => response.writeHead(200, { "content-length": 5 }).end("hello");
+  upstream.routes["/sized"] = (_, response) =>
+    response.writeHead(200, { "content-length": 5 }).end("hello");
   upstream.routes["/eof"] = ({ socket }) => socket.end("HTTP/1.0 200 OK\r\n\r\nuntil the end");
-  upstream.routes["/gone"] = (_, response) => response.writeHead(404, { "cache-control": "max-age=999" }).end();
+  upstream.routes["/gone"] = (_, response) =>
+    response.writeHead(404, { "cache-control": "max-age=999" }).end();
   assert.equal((await get("/empty")).status, 204);
   assert.equal((await get("/sized", {}, { method: "HEAD" })).headers["content-length"], "5");
   assert.equal((await get("/eof")).text, "until the end");
@@ -63,7 +102,10 @@ test("the shape of a message is kept", async () => {
 });
 
 test("the index is rewritten at any path and never cached, and files under /api are left alone", async () => {
-  const page = (_, response) => response.writeHead(200, { "content-type": "text/html", etag: '"1"' }).end("<html><head><title>会</title></head></html>");
+  const page = (_, response) =>
+    response
+      .writeHead(200, { "content-type": "text/html", etag: '"1"' })
+      .end("<html><head><title>会</title></head></html>");
   upstream.routes["/some/where"] = upstream.routes["/api/file"] = page;
   const { text, headers } = await get("/some/where");
   assert.match(text, /^<html><head><script[^]*randomUUID[^]*<\/script><title>会<\/title>/);
@@ -73,41 +115,91 @@ test("the index is rewritten at any path and never cached, and files under /api 
 
 test("files that stall do not hold up the others", async (t) => {
   const stalled = [];
-  upstream.routes["/plugins/stalled.png"] = (_, response) => stalled.push(response.setHeader("content-type", "image/png").write("x"));
-  upstream.routes["/assets/fine.js"] = (_, response) => response.setHeader("content-type", "text/javascript").end("fine");
-  for (let n = 0; n < 10; n++) raw(Scope.of(t), gateway.port, `GET /plugins/stalled.png HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer ${gateway.token}\r\n\r\n`);
+  upstream.routes["/plugins/stalled.png"] = (_, response) =>
+    stalled.push(response.setHeader("content-type", "image/png").write("x"));
+  upstream.routes["/assets/fine.js"] = (_, response) =>
+    response.setHeader("content-type", "text/javascript").end("fine");
+  for (let n = 0; n < 10; n++)
+    raw(
+      Scope.of(t),
+      gateway.port,
+      `GET /plugins/stalled.png HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer ${gateway.token}\r\n\r\n`,
+    );
   await until(() => stalled.length === 10);
   assert.equal((await get("/assets/fine.js")).text, "fine");
 });
 
 test("a body that dsh cuts short looks cut, whatever was done to it on the way", async () => {
-  for (const type of ["text/html", "application/json", "text/javascript", "text/event-stream", "image/png"]) {
+  for (const type of [
+    "text/html",
+    "application/json",
+    "text/javascript",
+    "text/event-stream",
+    "image/png",
+  ]) {
     for (const length of [{}, { "content-length": 90_000 }]) {
       upstream.routes["/assets/cut-12345678.js"] = (_, response) => {
-        response.writeHead(200, { "content-type": type, ...length }).write("x".repeat(9000), () => response.destroy());
+        response
+          .writeHead(200, { "content-type": type, ...length })
+          .write("x".repeat(9000), () => response.destroy());
       };
-      const outcome = await get("/assets/cut-12345678.js", { "accept-encoding": "br, gzip" }).then(({ status }) => status, () => "cut");
+      const outcome = await get("/assets/cut-12345678.js", { "accept-encoding": "br, gzip" }).then(
+        ({ status }) => status,
+        () => "cut",
+      );
       assert.ok(outcome === "cut" || outcome === 502, `${type}: ${outcome}`);
     }
   }
 });
 
-const decoded = ({ headers, bytes }) => String({ br: zlib.brotliDecompressSync, gzip: zlib.gunzipSync }[headers["content-encoding"]]?.(bytes) ?? bytes);
+const decoded = ({ headers, bytes }) =>
+  String(
+    { br: zlib.brotliDecompressSync, gzip: zlib.gunzipSync }[headers["content-encoding"]]?.(
+      bytes,
+    ) ?? bytes,
+  );
 
 test("static files are compressed as negotiated, kept only where the address names the contents, and never stale", async () => {
   let source = "// 第一版\n".repeat(5000);
   const rev = () => createHash("sha1").update(source).digest("hex").slice(0, 12);
-  const script = (_, response) => response.writeHead(200, { "content-type": "text/javascript", "cache-control": "no-cache" }).end(source);
-  upstream.routes["/plugins/a/client.js"] = upstream.routes["/assets/index-CA9Bpko5.js"] = upstream.routes["/assets/my-settings.js"] = script;
-  upstream.routes["/assets/missing-CA9Bpko5.js"] = (_, response) => response.setHeader("content-type", "text/html").end("<html></html>");
+  const script = (_, response) =>
+    response
+      .writeHead(200, { "content-type": "text/javascript", "cache-control": "no-cache" })
+      .end(source);
+  upstream.routes["/plugins/a/client.js"] =
+    upstream.routes["/assets/index-CA9Bpko5.js"] =
+    upstream.routes["/assets/my-settings.js"] =
+      script;
+  upstream.routes["/assets/missing-CA9Bpko5.js"] = (_, response) =>
+    response.setHeader("content-type", "text/html").end("<html></html>");
   const bundle = `/plugins/a/client.js?rev=${rev()}`;
-  for (const [offer, coding] of [["gzip, br", "br"], ["gzip", "gzip"], ["gzip;q=0", undefined]]) {
+  for (const [offer, coding] of [
+    ["gzip, br", "br"],
+    ["gzip", "gzip"],
+    ["gzip;q=0", undefined],
+  ]) {
     const reply = await get(bundle, { "accept-encoding": offer });
-    assert.deepEqual([reply.headers["content-encoding"], reply.headers.vary, decoded(reply)], [coding, "accept-encoding", source]);
+    assert.deepEqual(
+      [reply.headers["content-encoding"], reply.headers.vary, decoded(reply)],
+      [coding, "accept-encoding", source],
+    );
   }
-  const policy = async (target) => (await get(target)).headers["cache-control"].replace("private, ", "").replace(/max-age=\d+, /, "");
-  const targets = [bundle, "/assets/index-CA9Bpko5.js", "/assets/my-settings.js", "/assets/missing-CA9Bpko5.js"];
-  assert.deepEqual(await Promise.all(targets.map(policy)), ["immutable", "immutable", "no-cache", "no-store"]);
+  const policy = async (target) =>
+    (await get(target)).headers["cache-control"]
+      .replace("private, ", "")
+      .replace(/max-age=\d+, /, "");
+  const targets = [
+    bundle,
+    "/assets/index-CA9Bpko5.js",
+    "/assets/my-settings.js",
+    "/assets/missing-CA9Bpko5.js",
+  ];
+  assert.deepEqual(await Promise.all(targets.map(policy)), [
+    "immutable",
+    "immutable",
+    "no-cache",
+    "no-store",
+  ]);
   const known = { "if-none-match": (await get(bundle)).headers.etag, "accept-encoding": "br" };
   assert.equal((await get(bundle, known)).status, 304);
 
@@ -118,10 +210,19 @@ test("static files are compressed as negotiated, kept only where the address nam
 });
 
 test("a large reply is compressed as it streams", async () => {
-  upstream.routes["/api/session.history"] = (request, response) => (request.reply = response.setHeader("content-type", "application/json")).write("[1,");
-  const [response] = await once(http.get(`${gateway.url}/api/session.history`, { headers: { ...gateway.bearer, "accept-encoding": "br" } }), "response");
+  upstream.routes["/api/session.history"] = (request, response) =>
+    (request.reply = response.setHeader("content-type", "application/json")).write("[1,");
+  const [response] = await once(
+    http.get(`${gateway.url}/api/session.history`, {
+      headers: { ...gateway.bearer, "accept-encoding": "br" },
+    }),
+    "response",
+  );
   let [text, wire] = ["", 0];
-  const plain = response.on("data", (chunk) => (wire += chunk.length)).pipe(zlib.createBrotliDecompress()).on("data", (chunk) => (text += chunk));
+  const plain = response
+    .on("data", (chunk) => (wire += chunk.length))
+    .pipe(zlib.createBrotliDecompress())
+    .on("data", (chunk) => (text += chunk));
   await until(() => text === "[1,");
   upstream.seen[0].reply.end(`${"2,".repeat(1e6)}3]`);
   await once(plain, "end");
@@ -129,22 +230,51 @@ test("a large reply is compressed as it streams", async () => {
 });
 
 test("heads and bodies are taken up to each limit and refused past it", async () => {
-  const status = (bytes) => raw(scope, gateway.port, head("GET /x HTTP/1.1", `X: ${"a".repeat(bytes)}`, "Connection: close")).ended;
+  const status = (bytes) =>
+    raw(
+      scope,
+      gateway.port,
+      head("GET /x HTTP/1.1", `X: ${"a".repeat(bytes)}`, "Connection: close"),
+    ).ended;
   assert.match(await status(120_000), /^HTTP\/1.1 200/);
   assert.match(await status(300_000), /^(HTTP\/1.1 431|$)/);
   const task = (bytes) => `{"task":""}`.padEnd(bytes);
   assert.equal((await gateway.call("ops", task(8 << 20))).json.detail, "`task` is empty");
-  const declared = raw(scope, gateway.port, head("POST /gateway/v1/ops HTTP/1.1", `Content-Length: ${(8 << 20) + 1}`));
+  const declared = raw(
+    scope,
+    gateway.port,
+    head("POST /gateway/v1/ops HTTP/1.1", `Content-Length: ${(8 << 20) + 1}`),
+  );
   assert.match(await declared.ended, /^HTTP\/1.1 413[^]*too_large/);
-  assert.equal((await gateway.request("/gateway/login", { body: task(1025), headers: { "transfer-encoding": "chunked" } })).status, 413);
-  assert.match((await gateway.call("ops", `{"task":${"[".repeat(100_000)}`)).json.error, /bad_request/);
+  assert.equal(
+    (
+      await gateway.request("/gateway/login", {
+        body: task(1025),
+        headers: { "transfer-encoding": "chunked" },
+      })
+    ).status,
+    413,
+  );
+  assert.match(
+    (await gateway.call("ops", `{"task":${"[".repeat(100_000)}`)).json.error,
+    /bad_request/,
+  );
 });
 
 test("connections that are reset at any point leave nothing behind", async () => {
-  const open = async () => Number(/^dsh_gateway_connections (\d+)/m.exec((await get("/gateway/metrics")).text)[1]);
+  const open = async () =>
+    Number(/^dsh_gateway_connections (\d+)/m.exec((await get("/gateway/metrics")).text)[1]);
   const before = await open();
-  const upgrade = ["Connection: Upgrade", "Upgrade: websocket", "Sec-WebSocket-Version: 13", "Sec-WebSocket-Key: dGhlIHNhbXBsZSBub25jZQ=="];
-  for (const request of [`${head("POST /x HTTP/1.1", "Transfer-Encoding: chunked")}3\r\nabc\r\n0\r\n\r\n`, `${head("GET /x HTTP/1.1", ...upgrade)}\x01\x7f123`]) {
+  const upgrade = [
+    "Connection: Upgrade",
+    "Upgrade: websocket",
+    "Sec-WebSocket-Version: 13",
+    "Sec-WebSocket-Key: dGhlIHNhbXBsZSBub25jZQ==",
+  ];
+  for (const request of [
+    `${head("POST /x HTTP/1.1", "Transfer-Encoding: chunked")}3\r\nabc\r\n0\r\n\r\n`,
+    `${head("GET /x HTTP/1.1", ...upgrade)}\x01\x7f123`,
+  ]) {
     for (let at = 1; at <= request.length; at += at < request.length - 25 ? 9 : 1) {
       const socket = raw(scope, gateway.port, request.slice(0, at));
       await once(socket, "connect");
@@ -159,7 +289,8 @@ test("connections that are reset at any point leave nothing behind", async () =>
 test("upstream connections are reused, and a request that may have arrived is never sent again", async () => {
   for (let n = 0; n < 20; n++) await get("/api/x");
   assert.ok(new Set(upstream.seen.map(({ socket }) => socket)).size <= 2);
-  upstream.routes["/api/session.prompt"] = (request) => request.resume().on("end", () => request.socket.destroy());
+  upstream.routes["/api/session.prompt"] = (request) =>
+    request.resume().on("end", () => request.socket.destroy());
   const { status, json } = await get("/api/session.prompt", {}, { body: "{}" });
   assert.deepEqual([status, json.error], [502, "dsh_failed"]);
   assert.equal(upstream.seen.filter(({ url }) => url === "/api/session.prompt").length, 1);
@@ -184,8 +315,16 @@ test("a reader that stalls holds dsh back instead of filling memory, spares othe
 test("dripped headers and stalled bodies are closed, and a slow upload that keeps moving is not", async () => {
   const dripper = raw(scope, gateway.port, "GET / HTTP/1.1\r\n");
   const drip = setInterval(() => dripper.write("X: 1\r\n"), 200);
-  const stalled = raw(scope, gateway.port, `${head("POST /stalled HTTP/1.1", "Content-Length: 9")}1`);
-  const slow = raw(scope, gateway.port, head("POST /slow HTTP/1.1", "Content-Length: 10", "Connection: close"));
+  const stalled = raw(
+    scope,
+    gateway.port,
+    `${head("POST /stalled HTTP/1.1", "Content-Length: 9")}1`,
+  );
+  const slow = raw(
+    scope,
+    gateway.port,
+    head("POST /slow HTTP/1.1", "Content-Length: 10", "Connection: close"),
+  );
   for (let n = 0; n < 10; n++) await sleep(450, slow.write("x"));
   await dripper.ended.finally(() => clearInterval(drip));
   assert.match(await stalled.ended, /^HTTP\/1.1 400/);
@@ -200,7 +339,10 @@ test("a silent dsh gives 504, and one that is away gives a page that reloads its
   const open = () => early.request("/webui", { headers: { ...early.bearer, accept: "text/html" } });
   const waiting = await open();
   assert.deepEqual([waiting.headers.refresh, /Waiting for dsh/.test(waiting.text)], ["2", true]);
-  await Scope.of(t).listen(http.createServer((_, response) => response.end("up")), port);
+  await Scope.of(t).listen(
+    http.createServer((_, response) => response.end("up")),
+    port,
+  );
   assert.equal((await open()).text, "up");
 });
 
@@ -209,7 +351,12 @@ test("an event stream is not held back, outlives the timeouts, and gets comments
     request.stream = response.writeHead(200, { "content-type": "text/event-stream" });
     response.write("data: one\n\ndata: ha");
   };
-  const [response] = await once(http.get(`${gateway.url}/plugins/events`, { headers: { ...gateway.bearer, "accept-encoding": "gzip" } }), "response");
+  const [response] = await once(
+    http.get(`${gateway.url}/plugins/events`, {
+      headers: { ...gateway.bearer, "accept-encoding": "gzip" },
+    }),
+    "response",
+  );
   let text = "";
   response.on("data", (chunk) => (text += chunk));
   await until(() => text.includes("ha"));
@@ -233,11 +380,16 @@ test("a socket at any path carries text, binary, large frames and close codes", 
 });
 
 test("a socket request that lost its Upgrade header blames the front proxy", async () => {
-  assert.match((await get("/api/events.mux", { "sec-websocket-key": "x" })).json.detail, /front proxy/);
+  assert.match(
+    (await get("/api/events.mux", { "sec-websocket-key": "x" })).json.detail,
+    /front proxy/,
+  );
 });
 
 test("pings keep an idle socket open through a NAT, and a client that never answers is dropped", async () => {
-  const nat = await relay(scope, gateway.port, (client) => client.setTimeout(1500, () => client.destroy()));
+  const nat = await relay(scope, gateway.port, (client) =>
+    client.setTimeout(1500, () => client.destroy()),
+  );
   const [idle, idleFar] = await openSocket("/idle", {}, nat.port);
   const [, deadFar] = await openSocket("/dead", { autoPong: false });
   idleFar.on("pong", () => assert.fail("a pong to the gateway's own ping reached dsh"));

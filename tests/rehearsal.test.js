@@ -20,10 +20,19 @@ for (const release of RELEASES) {
     const [home, usersModel] = [scope.folder(), await scope.model()];
     const gateway = new Gateway(scope, { model: usersModel });
     const report = await rehearse(gateway, release, { HOME: home, DEEPSEEK_API_KEY: undefined });
-    assert.deepEqual(report.steps.filter(({ ok }) => !ok), []);
-    assert.deepEqual(report.steps.map(({ name }) => name), STEPS);
+    assert.deepEqual(
+      report.steps.filter(({ ok }) => !ok),
+      [],
+    );
+    assert.deepEqual(
+      report.steps.map(({ name }) => name),
+      STEPS,
+    );
     assert.deepEqual([report.code, report.ok, report.dshVersion], [0, true, release.version]);
-    assert.deepEqual([fs.readdirSync(home), fs.readdirSync(gateway.env.DSH_HOME), usersModel.bill], [[], [], []]);
+    assert.deepEqual(
+      [fs.readdirSync(home), fs.readdirSync(gateway.env.DSH_HOME), usersModel.bill],
+      [[], [], []],
+    );
     assert.ok(!fs.existsSync(path.join(gateway.data, "stage")));
   });
 }
@@ -61,7 +70,10 @@ test("a dsh whose tools do not run gets no task, and its page is still served", 
   const { ok, detail, compatibility } = await gateway.health();
   assert.deepEqual([ok, compatibility.state], [false, "failed"]);
   assert.match(detail, /step `tool`/);
-  assert.match((await gateway.cli(["doctor"])).out, /failed +compatibility +dsh 0.3.0-rc.4 failed .*`tool`/);
+  assert.match(
+    (await gateway.cli(["doctor"])).out,
+    /failed +compatibility +dsh 0.3.0-rc.4 failed .*`tool`/,
+  );
   assert.equal((await gateway.request("/webui", { headers: gateway.bearer })).status, 200);
 });
 
@@ -73,7 +85,10 @@ test("a dsh whose subagents are not metered keeps no budget, and does all else",
   assert.equal(refusal.error, "dsh_incompatible");
   assert.match(refusal.detail, /no budget can be kept.*step `subagent`/);
 
-  const { opId, sessionId } = await gateway.api("ops", { cwd, task: script("Go", question("x", "A"), say("done")) });
+  const { opId, sessionId } = await gateway.api("ops", {
+    cwd,
+    task: script("Go", question("x", "A"), say("done")),
+  });
   const { approvalId } = await gateway.pending(sessionId);
   await gateway.api(`approvals/${approvalId}`, { answers: [{ id: "x", selected: ["A"] }] });
   assert.equal((await gateway.api(`ops/${opId}?wait=60`)).status, "ok");

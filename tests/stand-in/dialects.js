@@ -19,7 +19,7 @@ export const DIALECTS = {
     removed: ["subagents/interruptByParent"],
     logRules: [...LOG_RULES, log.searchWithoutModel],
   },
-  "0.3": {
+  0.3: {
     version: "0.3.0-rc.4",
     calls: { ...CALLS, "models/catalog": calls.modelCatalog, "session/list": calls.listSessions },
     removed: [

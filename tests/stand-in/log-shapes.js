@@ -71,8 +71,8 @@ export function contentRefused({ type, data }) {
 }
 
 /**
- * Renaming a session to `[move] FOLDER` logs a move there. Its tools stay where they were.
- * dsh cuts a title at 80 characters, so the folder's path must be short.
+ * Renaming a session to `[move] FOLDER` logs a move there. Its tools stay where they were. dsh cuts
+ * a title at 80 characters, so the folder's path must be short.
  */
 export function folderMove(event) {
   if (event.type !== "session/title" || !event.data.title.startsWith(MOVE_MARK)) return;

@@ -17,11 +17,11 @@ const { values: flags } = parseArgs({
   args: process.argv.slice(3),
   allowPositionals: true,
   options: {
-    "version": { type: "boolean" },
-    "profile": { type: "string" },
-    "patch": { type: "string", multiple: true, default: [] },
+    version: { type: "boolean" },
+    profile: { type: "string" },
+    patch: { type: "string", multiple: true, default: [] },
     "no-open": { type: "boolean" },
-    "port": { type: "string", default: "3080" },
+    port: { type: "string", default: "3080" },
   },
 });
 

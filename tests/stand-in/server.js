@@ -12,9 +12,9 @@ const HTML = "text/html; charset=utf-8";
 const LOGIN_PAGE = "<!doctype html><title>Sign in</title><p>Open the link that dsh printed.</p>";
 
 /**
- * The page is still 0.2.1's and knows only the old spellings, so nothing is translated for it.
- * A browser marks each request with one of these headers. The gateway's own client sends neither,
- * and nor do Node's fetch and `ws`.
+ * The page is still 0.2.1's and knows only the old spellings, so nothing is translated for it. A
+ * browser marks each request with one of these headers. The gateway's own client sends neither, and
+ * nor do Node's fetch and `ws`.
  */
 const isFromPage = ({ headers }) => "origin" in headers || "sec-fetch-site" in headers;
 

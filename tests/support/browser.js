@@ -9,11 +9,16 @@ import { PATIENCE_SECONDS, fixture, until } from "./rig.js";
 export const THEMES = fixture("hana-themes.json").themes;
 export const PAGE_SANDBOX = "allow-scripts allow-forms allow-popups allow-same-origin";
 
-export const chromiumPath = () => process.env.CHROMIUM ?? execFileSync("which", ["chromium"], { encoding: "utf8" }).trim();
+export const chromiumPath = () =>
+  process.env.CHROMIUM ?? execFileSync("which", ["chromium"], { encoding: "utf8" }).trim();
 
 /** Every `*.test` name is this machine, and third-party cookies are blocked. */
 export async function launchBrowser(scope) {
-  const args = ["--host-resolver-rules=MAP *.test 127.0.0.1", "--test-third-party-cookie-phaseout", "--disable-quic"];
+  const args = [
+    "--host-resolver-rules=MAP *.test 127.0.0.1",
+    "--test-third-party-cookie-phaseout",
+    "--disable-quic",
+  ];
   const browser = await chromium.launch({ executablePath: chromiumPath(), args });
   scope.defer(() => browser.close());
   return browser;
@@ -23,31 +28,46 @@ let pagesClosed = 0;
 
 /** A page in a fresh profile. `errors` collects what it throws or logs as an error. */
 export async function newPage(scope, browser, options) {
-  const context = await browser.newContext({ viewport: { width: 1200, height: 760 }, locale: "en-US", ...options });
+  const context = await browser.newContext({
+    viewport: { width: 1200, height: 760 },
+    locale: "en-US",
+    ...options,
+  });
   scope.defer(() => context.close());
   context.setDefaultTimeout(PATIENCE_SECONDS * 1000);
   await context.addInitScript(dismissWelcome);
   const page = Object.assign(await context.newPage(), { errors: [] });
   scope.defer(() => snapshot(page, `last-${++pagesClosed}`));
   page.on("pageerror", (error) => page.errors.push(String(error)));
-  page.on("console", (message) => message.type() === "error" && page.errors.push(`${message.text()} ${message.location().url}`));
+  page.on(
+    "console",
+    (message) =>
+      message.type() === "error" && page.errors.push(`${message.text()} ${message.location().url}`),
+  );
   return page;
 }
 
 /** Saves a screenshot if SCREENSHOTS names a folder. */
 export async function snapshot(page, name, options) {
-  if (process.env.SCREENSHOTS) await page.screenshot({ path: path.join(process.env.SCREENSHOTS, `${name}.png`), ...options });
+  if (process.env.SCREENSHOTS)
+    await page.screenshot({ path: path.join(process.env.SCREENSHOTS, `${name}.png`), ...options });
 }
 
 /** Opens a `file://` page that frames `url` as Hana does, and returns that frame. */
 export async function openUnderFile(scope, page, url, sandbox = PAGE_SANDBOX) {
   const top = path.join(scope.folder(), "hana.html");
-  fs.writeFileSync(top, `<body style="margin:0"><iframe sandbox="${sandbox}" src="${url}" style="border:0;width:100vw;height:100vh;display:block"></iframe>`);
+  fs.writeFileSync(
+    top,
+    `<body style="margin:0"><iframe sandbox="${sandbox}" src="${url}" style="border:0;width:100vw;height:100vh;display:block"></iframe>`,
+  );
   await page.goto(`file://${top}`);
   return page.mainFrame().childFrames()[0];
 }
 
-/** The least that a shell must do: frame /webui, and post a theme when the page is ready. `heard` has its messages. */
+/**
+ * The least that a shell must do: frame /webui, and post a theme when the page is ready. `heard`
+ * has its messages.
+ */
 export async function openInShell(scope, page, gateway, theme, query = "") {
   const server = http.createServer((_, response) => {
     const source = `${gateway.url}/webui?pluginSurfaceSession=${gateway.surfaceSession()}&hanaOrigin=${origin}${query}`;
@@ -73,7 +93,10 @@ export const enterDsh = (frame) => composer(frame).waitFor();
 
 /** Runs in every frame, and clicks away dsh's notice for first visitors whenever it shows. */
 function dismissWelcome() {
-  const button = () => [...document.querySelectorAll("[role=dialog] button")].find((it) => /^(Continue|继续)$/.test(it.textContent));
+  const button = () =>
+    [...document.querySelectorAll("[role=dialog] button")].find((candidate) =>
+      /^(Continue|继续)$/.test(candidate.textContent),
+    );
   setInterval(() => button()?.click(), 100);
 }
 
@@ -92,5 +115,10 @@ export async function openSettings(frame) {
   if (isMenu) await frame.getByText("Settings", { exact: true }).click();
 }
 
-export const background = (frame) => frame.evaluate(() => getComputedStyle(document.body).backgroundColor);
-export const rgb = (hex) => `rgb(${hex.match(/\w\w/g).map((byte) => parseInt(byte, 16)).join(", ")})`;
+export const background = (frame) =>
+  frame.evaluate(() => getComputedStyle(document.body).backgroundColor);
+export const rgb = (hex) =>
+  `rgb(${hex
+    .match(/\w\w/g)
+    .map((byte) => parseInt(byte, 16))
+    .join(", ")})`;

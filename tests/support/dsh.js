@@ -1,4 +1,5 @@
-// A real dsh, and the calls that its own page makes. This is the only test file that knows the two wires.
+// A real dsh, and the calls that its own page makes. This is the only test file that knows the two
+// wires.
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import WebSocket from "ws";
@@ -6,7 +7,10 @@ import { until } from "./rig.js";
 
 /** Starts a dsh that no gateway owns. Its `url` is the loopback one that it printed. */
 export async function startDsh(scope, release, env, port = 0) {
-  const dsh = scope.spawn(release.bin, ["web", "--no-open", "--port", String(port)], { env, cwd: scope.folder() });
+  const dsh = scope.spawn(release.bin, ["web", "--no-open", "--port", String(port)], {
+    env,
+    cwd: scope.folder(),
+  });
   const printed = () => /dsh web: (http:\/\/127\.0\.0\.1\S+)\s/.exec(dsh.out)?.[1];
   dsh.url = await until(printed, () => `dsh to start: ${dsh.err}`, 90);
   dsh.port = Number(new URL(dsh.url).port);
@@ -24,19 +28,30 @@ export class DshUser {
   }
 
   static async direct(dsh, release) {
-    const cookie = (await fetch(dsh.url, { redirect: "manual" })).headers.get("set-cookie")?.split(";")[0];
+    const cookie = (await fetch(dsh.url, { redirect: "manual" })).headers
+      .get("set-cookie")
+      ?.split(";")[0];
     return new DshUser(new URL(dsh.url).origin, cookie ? { cookie } : {}, release.wire);
   }
 
   async post(route, body) {
     const headers = { ...this.headers, "content-type": "application/json" };
-    const response = await fetch(`${this.url}/api/${route}`, { method: "POST", headers, body: JSON.stringify(body) });
+    const response = await fetch(`${this.url}/api/${route}`, {
+      method: "POST",
+      headers,
+      body: JSON.stringify(body),
+    });
     assert.equal(response.status, 200, route);
     return response.json();
   }
 
   async rpc(method, payload) {
-    const { result } = await this.post(method, { type: "client-request", rpcId: crypto.randomUUID(), method, payload });
+    const { result } = await this.post(method, {
+      type: "client-request",
+      rpcId: crypto.randomUUID(),
+      method,
+      payload,
+    });
     assert.ok(result.ok, `${method}: ${JSON.stringify(result.error)}`);
     return result.value;
   }
@@ -48,12 +63,18 @@ export class DshUser {
   async create(cwd, more) {
     const { workspace } = await this.call("workspace.create", { path: cwd });
     const agentPreset = more?.code ? (this.dotted ? "code" : "ptc") : undefined;
-    return (await this.call("session.create", { workspaceId: workspace.workspaceId, agentPreset })).sessionId;
+    return (await this.call("session.create", { workspaceId: workspace.workspaceId, agentPreset }))
+      .sessionId;
   }
 
   async prompt(sessionId, text, mode = "queue") {
     const id = this.dotted ? {} : { requestId: crypto.randomUUID() };
-    await this.call("session.prompt", { sessionId, mode, content: [{ type: "text", text }], ...id });
+    await this.call("session.prompt", {
+      sessionId,
+      mode,
+      content: [{ type: "text", text }],
+      ...id,
+    });
     return sessionId;
   }
 
@@ -62,7 +83,9 @@ export class DshUser {
   }
 
   command(agentId, line) {
-    return this.rpc("commands/execute", { args: { agentId, line, [this.dotted ? "images" : "submittedAttachments"]: [] } });
+    return this.rpc("commands/execute", {
+      args: { agentId, line, [this.dotted ? "images" : "submittedAttachments"]: [] },
+    });
   }
 
   cancel = (sessionId) => this.call("session.cancel", { sessionId });
@@ -72,16 +95,28 @@ export class DshUser {
   search = async (query) => (await this.call("session.search", { query })).items;
   sessions = async () => (await this.call("session.list", {}, { _request: {} })).items;
   configure = (ns, patch) => this.call("settings.update", { ns, patch }, { ns, patch });
-  setting = async (ns) => (await this.call("settings.describe", {}, {})).namespaces.find((it) => it.ns === ns);
+  setting = async (ns) =>
+    (await this.call("settings.describe", {}, {})).namespaces.find(
+      (namespace) => namespace.ns === ns,
+    );
 
-  /** Waits until a session's log has part of a reply. 0.1.0 logs no end for a turn that is cancelled sooner. */
+  /**
+   * Waits until a session's log has part of a reply. 0.1.0 logs no end for a turn that is cancelled
+   * sooner.
+   */
   async streaming(sessionId) {
     const events = async () => (await this.call("session.history", { sessionId })).events;
-    if (this.dotted) await until(async () => (await events()).some(({ event }) => event.data.chunk?.type === "text-delta"));
+    if (this.dotted)
+      await until(async () =>
+        (await events()).some(({ event }) => event.data.chunk?.type === "text-delta"),
+      );
   }
 
   idle() {
-    return until(async () => (await this.sessions()).every(({ running }) => !running), "dsh to be idle");
+    return until(
+      async () => (await this.sessions()).every(({ running }) => !running),
+      "dsh to be idle",
+    );
   }
 
   /** How many sessions dsh holds in memory. */
@@ -92,18 +127,36 @@ export class DshUser {
 
   /** Answers a session's pending approval as dsh's page would, on a socket of its own. */
   async answer(sessionId, outcome) {
-    const socket = new WebSocket(`${this.url}/api/${this.dotted ? "events" : "remote"}.mux`, { headers: this.headers });
+    const socket = new WebSocket(`${this.url}/api/${this.dotted ? "events" : "remote"}.mux`, {
+      headers: this.headers,
+    });
     const frames = [];
     socket.on("message", (frame) => frames.push(JSON.parse(frame)));
     await once(socket, "open");
     if (this.dotted) {
-      const asked = await until(() => frames.find((it) => it.method === "approval/requested" && it.payload.sessionId === sessionId));
+      const asked = await until(() =>
+        frames.find(
+          (frame) => frame.method === "approval/requested" && frame.payload.sessionId === sessionId,
+        ),
+      );
       const value = { sessionId, approvalId: asked.payload.approvalId, outcome };
-      await this.post("respond", { type: "client-response", rpcId: asked.rpcId, result: { ok: true, value } });
+      await this.post("respond", {
+        type: "client-response",
+        rpcId: asked.rpcId,
+        result: { ok: true, value },
+      });
     } else {
-      socket.send(JSON.stringify({ type: "open", streamId: "e", endpoint: "$events", payload: { args: {} } }));
-      const { eventId } = (await until(() => frames.find((it) => it.value?.agentId === sessionId))).value;
-      const args = { clientId: frames[0].value.clientId, eventId, outcome: { kind: "result", value: outcome } };
+      socket.send(
+        JSON.stringify({ type: "open", streamId: "e", endpoint: "$events", payload: { args: {} } }),
+      );
+      const { eventId } = (
+        await until(() => frames.find((frame) => frame.value?.agentId === sessionId))
+      ).value;
+      const args = {
+        clientId: frames[0].value.clientId,
+        eventId,
+        outcome: { kind: "result", value: outcome },
+      };
       await this.rpc("$events/result", { args });
     }
     socket.terminate();

@@ -8,13 +8,23 @@ import { BINARY, until } from "./rig.js";
 
 export class Gateway {
   constructor(scope, { args = [], env, model, config, data = scope.folder("数据 data") } = {}) {
-    Object.assign(this, { scope, args, model, data, env: { ...scope.environment(model), DSH_GATEWAY_DATA_DIR: data, ...env } });
+    Object.assign(this, {
+      scope,
+      args,
+      model,
+      data,
+      env: { ...scope.environment(model), DSH_GATEWAY_DATA_DIR: data, ...env },
+    });
     if (config) this.configure(config);
   }
 
   /** With a real dsh of its own and the scripted model. */
   static async launching(scope, release, { args = [], ...options } = {}) {
-    const gateway = new Gateway(scope, { args: ["--dsh", release.bin, ...args], model: await scope.model(), ...options });
+    const gateway = new Gateway(scope, {
+      args: ["--dsh", release.bin, ...args],
+      model: await scope.model(),
+      ...options,
+    });
     return (await gateway.start()).ready();
   }
 
@@ -29,14 +39,18 @@ export class Gateway {
   /** Comes back on the same port after a stop. */
   async start() {
     const listen = ["--listen", `127.0.0.1:${this.port ?? 0}`];
-    const child = (this.process = this.scope.spawn(BINARY, [...listen, ...this.args], { env: this.env }));
+    const child = (this.process = this.scope.spawn(BINARY, [...listen, ...this.args], {
+      env: this.env,
+    }));
     await until(() => child.out.includes("\n") || child.exitCode !== null);
     this.loginUrl = /^dsh-gateway: (\S+)\n/.exec(child.out)?.[1] ?? assert.fail(child.err);
     return this.find();
   }
 
   find() {
-    ({ url: this.url, token: this.token } = JSON.parse(fs.readFileSync(path.join(this.data, "gateway.json"), "utf8")));
+    ({ url: this.url, token: this.token } = JSON.parse(
+      fs.readFileSync(path.join(this.data, "gateway.json"), "utf8"),
+    ));
     this.port = Number(new URL(this.url).port);
     this.bearer = { authorization: `Bearer ${this.token}` };
     return this;
@@ -53,7 +67,11 @@ export class Gateway {
 
   healthWhere(holds, seconds) {
     const look = async () => [await this.health()].find(holds);
-    return until(look, async () => `${holds}: ${JSON.stringify(await this.health())}\n${this.process?.err}`, seconds);
+    return until(
+      look,
+      async () => `${holds}: ${JSON.stringify(await this.health())}\n${this.process?.err}`,
+      seconds,
+    );
   }
 
   async ready(seconds = 90) {
@@ -65,12 +83,21 @@ export class Gateway {
   request(target, { body, ...options } = {}) {
     return new Promise((resolve, reject) => {
       const method = body === undefined ? "GET" : "POST";
-      const request = http.request({ host: "127.0.0.1", port: this.port, path: target, method, agent: false, ...options });
+      const request = http.request({
+        host: "127.0.0.1",
+        port: this.port,
+        path: target,
+        method,
+        agent: false,
+        ...options,
+      });
       request.on("error", reject).on("upgrade", ({ statusCode, headers }, socket) => {
         socket.destroy();
         resolve({ status: statusCode, headers });
       });
-      request.on("response", (response) => response.toArray().then((chunks) => resolve(reply(response, chunks)), reject));
+      request.on("response", (response) =>
+        response.toArray().then((chunks) => resolve(reply(response, chunks)), reject),
+      );
       request.end(typeof body === "object" && !Buffer.isBuffer(body) ? JSON.stringify(body) : body);
     });
   }
@@ -100,18 +127,29 @@ export class Gateway {
   /** Spends a login link, and returns the cookie. */
   async logIn(link) {
     const code = new URL(link ?? (await this.api("links", {})).url).hash.slice(1);
-    return (await this.request("/gateway/login", { body: { code } })).headers["set-cookie"][0].split(";")[0];
+    return (await this.request("/gateway/login", { body: { code } })).headers[
+      "set-cookie"
+    ][0].split(";")[0];
   }
 
   /** A session's ops, oldest first, once there are `count` and all have ended. */
   async endedOps(sessionId, count = 1) {
     const list = async () => (await this.api(`ops?sessionId=${sessionId}`)).ops.reverse();
     const ended = (ops) => ops.length >= count && ops.every(({ status }) => status !== "running");
-    return until(async () => [await list()].find(ended), async () => `ops to end: ${JSON.stringify(await list())}\n${this.process?.err}`);
+    return until(
+      async () => [await list()].find(ended),
+      async () => `ops to end: ${JSON.stringify(await list())}\n${this.process?.err}`,
+    );
   }
 
   pending(sessionId) {
-    return until(async () => (await this.api("approvals")).approvals.find((it) => it.sessionId === sessionId), "an approval");
+    return until(
+      async () =>
+        (await this.api("approvals")).approvals.find(
+          (approval) => approval.sessionId === sessionId,
+        ),
+      "an approval",
+    );
   }
 
   /** Writes Hana's key file if need be, and signs a surface session with it. */
@@ -122,8 +160,17 @@ export class Gateway {
 
 function reply({ statusCode, headers }, chunks) {
   const bytes = Buffer.concat(chunks);
-  const isJson = headers["content-type"]?.startsWith("application/json") && !headers["content-encoding"] && bytes.length;
-  return { status: statusCode, headers, bytes, text: String(bytes), json: isJson ? JSON.parse(bytes) : undefined };
+  const isJson =
+    headers["content-type"]?.startsWith("application/json") &&
+    !headers["content-encoding"] &&
+    bytes.length;
+  return {
+    status: statusCode,
+    headers,
+    bytes,
+    text: String(bytes),
+    json: isJson ? JSON.parse(bytes) : undefined,
+  };
 }
 
 export function surfaceSession(hanaHome, claims) {
@@ -131,7 +178,13 @@ export function surfaceSession(hanaHome, claims) {
   fs.mkdirSync(path.join(hanaHome, "security"), { recursive: true });
   fs.writeFileSync(path.join(hanaHome, "security/plugin-surface-session-key"), `${key}\n`);
   const expiresAt = new Date(Date.now() + 3600_000).toISOString();
-  const all = { schemaVersion: 1, pluginId: "dsh-hanako", action: "plugins.surface", expiresAt, ...claims };
+  const all = {
+    schemaVersion: 1,
+    pluginId: "dsh-hanako",
+    action: "plugins.surface",
+    expiresAt,
+    ...claims,
+  };
   const body = Buffer.from(JSON.stringify(all)).toString("base64url");
   return `${body}.${createHmac("sha256", key).update(body).digest("base64url")}`;
 }

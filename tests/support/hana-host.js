@@ -1,6 +1,7 @@
-// A stand-in for Hana's server, run as its own process so that it can crash. It keeps the parts of Hana's contract
-// that a plugin can trip over: a settings store, one-shot wake-ups that survive a restart, a task registry that is
-// missing while plugins load, and routes that check credentials and never see the surface session.
+// A stand-in for Hana's server, run as its own process so that it can crash. It keeps the parts of
+// Hana's contract that a plugin can trip over: a settings store, one-shot wake-ups that survive a
+// restart, a task registry that is missing while plugins load, and routes that check credentials
+// and never see the surface session.
 //
 //   node hana-host.js PORT      with the plugin unpacked in $HANA_HOME/plugins/dsh-hanako
 import fs from "node:fs";
@@ -14,22 +15,31 @@ const [ID, OWNER_TOKEN] = ["dsh-hanako", "owner-token"];
 const home = process.env.HANA_HOME;
 const [pluginDir, dataDir] = [path.join(home, "plugins", ID), path.join(home, "plugin-data", ID)];
 const manifest = JSON.parse(fs.readFileSync(path.join(pluginDir, "manifest.json"), "utf8"));
-const readJson = (file, fallback) => (fs.existsSync(file) ? JSON.parse(fs.readFileSync(file, "utf8")) : fallback);
+const readJson = (file, fallback) =>
+  fs.existsSync(file) ? JSON.parse(fs.readFileSync(file, "utf8")) : fallback;
 
 const stateFile = path.join(home, "host-state.json");
 const { deferred, wakeUps } = readJson(stateFile, { deferred: {}, wakeUps: [] });
-const [listeners, tasks, abortHandlers, calls, sessions] = [new Set(), new Map(), new Map(), new Set(), new Set()];
+const [listeners, tasks, abortHandlers, calls, sessions] = [
+  new Set(),
+  new Map(),
+  new Map(),
+  new Set(),
+  new Set(),
+];
 let loaded = false;
 
 function settle(taskId, status, result) {
   const entry = deferred[taskId];
   if (entry?.status !== "pending") return;
   entry.status = status;
-  if (status === "resolved" || entry.meta.notifyAgentOnFailure) wakeUps.push({ taskId, status, result, type: entry.meta.type, chat: entry.sessionPath });
+  if (status === "resolved" || entry.meta.notifyAgentOnFailure)
+    wakeUps.push({ taskId, status, result, type: entry.meta.type, chat: entry.sessionPath });
 }
 
 const BUS = {
-  "deferred:register": ({ taskId, sessionPath, meta }) => void (sessionPath && (deferred[taskId] ??= { status: "pending", sessionPath, meta })),
+  "deferred:register": ({ taskId, sessionPath, meta }) =>
+    void (sessionPath && (deferred[taskId] ??= { status: "pending", sessionPath, meta })),
   "deferred:resolve": ({ taskId, result }) => settle(taskId, "resolved", result),
   "deferred:fail": ({ taskId, error }) => settle(taskId, "failed", error.message),
   "deferred:query": ({ taskId }) => deferred[taskId] ?? null,
@@ -39,13 +49,17 @@ const BUS = {
 };
 
 const configFile = path.join(dataDir, "config.json");
-const defaults = Object.entries(manifest.contributes.configuration.properties).map(([key, property]) => [key, property.default]);
+const defaults = Object.entries(manifest.contributes.configuration.properties).map(
+  ([key, property]) => [key, property.default],
+);
 const ctx = {
   pluginId: ID,
   pluginDir,
   dataDir,
   log: { info: console.log, warn: console.log },
-  config: { getAll: () => ({ ...Object.fromEntries(defaults), ...readJson(configFile, {}).global }) },
+  config: {
+    getAll: () => ({ ...Object.fromEntries(defaults), ...readJson(configFile, {}).global }),
+  },
   bus: {
     subscribe: (listener) => (listeners.add(listener), () => listeners.delete(listener)),
     async request(type, payload) {
@@ -58,55 +72,89 @@ const ctx = {
   },
 };
 
-const importAll = (folder) => Promise.all(fs.readdirSync(path.join(pluginDir, folder)).map((file) => import(path.join(pluginDir, folder, file))));
+const importAll = (folder) =>
+  Promise.all(
+    fs
+      .readdirSync(path.join(pluginDir, folder))
+      .map((file) => import(path.join(pluginDir, folder, file))),
+  );
 const tools = await importAll("tools");
 const routes = new Map();
-const app = { get: (route, handle) => routes.set(`GET ${route}`, handle), post: (route, handle) => routes.set(`POST ${route}`, handle) };
+const app = {
+  get: (route, handle) => routes.set(`GET ${route}`, handle),
+  post: (route, handle) => routes.set(`POST ${route}`, handle),
+};
 for (const module of await importAll("routes")) module.default(app, ctx);
-const plugin = Object.assign(new (await import(path.join(pluginDir, "index.js"))).default(), { ctx });
+const plugin = Object.assign(new (await import(path.join(pluginDir, "index.js"))).default(), {
+  ctx,
+});
 await plugin.onload();
 loaded = true;
 process.on("SIGTERM", () => plugin.onunload().then(() => process.exit()));
 
 const emit = (event) => listeners.forEach((listener) => listener(event));
-const newSession = () => [surfaceSession(home, { sessionId: crypto.randomUUID() })].find((token) => sessions.add(token));
+const newSession = () =>
+  [surfaceSession(home, { sessionId: crypto.randomUUID() })].find((token) => sessions.add(token));
 
 /** What a test does in Hana's place. */
 const CONTROLS = {
-  describe: () => ({ manifest, tools: tools.map(({ name, sessionPermission }) => ({ name, sessionPermission })) }),
+  describe: () => ({
+    manifest,
+    tools: tools.map(({ name, sessionPermission }) => ({ name, sessionPermission })),
+  }),
   wakeUps: () => wakeUps,
   newSession,
   expireSessions: () => sessions.clear(),
-  switchTheme: (theme) => emit({ type: "app_event", event: { type: "theme-changed", payload: { theme } } }),
+  switchTheme: (theme) =>
+    emit({ type: "app_event", event: { type: "theme-changed", payload: { theme } } }),
   configure(values) {
-    for (const key of Object.keys(values)) if (!manifest.contributes.configuration.properties[key]) throw new Error(`undeclared: ${key}`);
-    fs.writeFileSync(configFile, JSON.stringify({ schemaVersion: 1, global: { ...ctx.config.getAll(), ...values } }));
+    for (const key of Object.keys(values))
+      if (!manifest.contributes.configuration.properties[key])
+        throw new Error(`undeclared: ${key}`);
+    fs.writeFileSync(
+      configFile,
+      JSON.stringify({ schemaVersion: 1, global: { ...ctx.config.getAll(), ...values } }),
+    );
     emit({ type: "plugin_config_changed", pluginId: ID, scope: "global" });
   },
   async tool({ name, input, chat }) {
     const call = Object.assign(new AbortController(), { chat });
     calls.add(call);
-    return tools.find((tool) => tool.name === name).execute(input, { ...ctx, sessionPath: chat, signal: call.signal }).finally(() => calls.delete(call));
+    return tools
+      .find((tool) => tool.name === name)
+      .execute(input, { ...ctx, sessionPath: chat, signal: call.signal })
+      .finally(() => calls.delete(call));
   },
   stop(chat) {
     for (const call of calls) if (call.chat === chat) call.abort();
-    for (const task of tasks.values()) if (task.parentSessionPath === chat) abortHandlers.get(task.type)(task.taskId);
+    for (const task of tasks.values())
+      if (task.parentSessionPath === chat) abortHandlers.get(task.type)(task.taskId);
     for (const entry of Object.values(deferred)) {
-      if (entry.sessionPath === chat && entry.status === "pending") Object.assign(entry, { status: "aborted", deliverySuppressed: true });
+      if (entry.sessionPath === chat && entry.status === "pending")
+        Object.assign(entry, { status: "aborted", deliverySuppressed: true });
     }
   },
 };
 
 async function respond(request) {
   const url = new URL(request.url);
-  if (url.pathname.startsWith("/control/")) return Response.json((await CONTROLS[url.pathname.slice(9)](await request.json())) ?? null);
-  const isOwner = url.searchParams.get("token") === OWNER_TOKEN || request.headers.get("authorization") === `Bearer ${OWNER_TOKEN}`;
+  if (url.pathname.startsWith("/control/"))
+    return Response.json((await CONTROLS[url.pathname.slice(9)](await request.json())) ?? null);
+  const isOwner =
+    url.searchParams.get("token") === OWNER_TOKEN ||
+    request.headers.get("authorization") === `Bearer ${OWNER_TOKEN}`;
   const route = routes.get(`${request.method} ${url.pathname.replace(`/api/plugins/${ID}`, "")}`);
-  if (!isOwner && !(route && sessions.has(request.headers.get("x-hana-plugin-surface-session")))) return Response.json({ error: "forbidden" }, { status: 403 });
-  if (url.pathname === "/api/plugins/iframe-ticket") return Response.json({ surfaceSession: { token: newSession() } });
+  if (!isOwner && !(route && sessions.has(request.headers.get("x-hana-plugin-surface-session"))))
+    return Response.json({ error: "forbidden" }, { status: 403 });
+  if (url.pathname === "/api/plugins/iframe-ticket")
+    return Response.json({ surfaceSession: { token: newSession() } });
   if (url.pathname === "/api/plugins/theme.css") {
-    const vars = Object.entries(fixture("hana-themes.json").themes[url.searchParams.get("theme")]?.vars ?? {});
-    return new Response(`:root{${vars.map((pair) => pair.join(":")).join(";")}}`, { headers: { "content-type": "text/css" } });
+    const vars = Object.entries(
+      fixture("hana-themes.json").themes[url.searchParams.get("theme")]?.vars ?? {},
+    );
+    return new Response(`:root{${vars.map((pair) => pair.join(":")).join(";")}}`, {
+      headers: { "content-type": "text/css" },
+    });
   }
   url.searchParams.delete("pluginSurfaceSession");
   const raw = new Request(url, { method: request.method, body: request.body, duplex: "half" });
@@ -116,8 +164,17 @@ async function respond(request) {
 http
   .createServer(async (incoming, outgoing) => {
     const { method, headers, url } = incoming;
-    const request = new Request(`http://${headers.host}${url}`, { method, headers, body: method === "POST" ? Readable.toWeb(incoming) : null, duplex: "half" });
-    const response = await respond(request).catch((error) => Response.json({ thrown: error.message }, { status: 500 }));
-    outgoing.writeHead(response.status, Object.fromEntries(response.headers)).end(Buffer.from(await response.arrayBuffer()));
+    const request = new Request(`http://${headers.host}${url}`, {
+      method,
+      headers,
+      body: method === "POST" ? Readable.toWeb(incoming) : null,
+      duplex: "half",
+    });
+    const response = await respond(request).catch((error) =>
+      Response.json({ thrown: error.message }, { status: 500 }),
+    );
+    outgoing
+      .writeHead(response.status, Object.fromEntries(response.headers))
+      .end(Buffer.from(await response.arrayBuffer()));
   })
   .listen(Number(process.argv[2]), "127.0.0.1", () => console.log("listening"));

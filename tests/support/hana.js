@@ -10,9 +10,16 @@ import { BINARY, RIG, freePort, until } from "./rig.js";
 export class Hana {
   /** `node` is the Node that Hana's server runs on. */
   constructor(scope, { model, env, node = process.execPath }) {
-    Object.assign(this, { scope, node, env: scope.environment(model, { DEEPSEEK_API_KEY: undefined, DSH_RIG: RIG, ...env }) });
+    Object.assign(this, {
+      scope,
+      node,
+      env: scope.environment(model, { DEEPSEEK_API_KEY: undefined, DSH_RIG: RIG, ...env }),
+    });
     this.dataDir = path.join(this.env.HANA_HOME, "plugin-data/dsh-hanako");
-    const [zip, plugin] = [path.join(scope.folder(), "plugin.zip"), path.join(this.env.HANA_HOME, "plugins/dsh-hanako")];
+    const [zip, plugin] = [
+      path.join(scope.folder(), "plugin.zip"),
+      path.join(this.env.HANA_HOME, "plugins/dsh-hanako"),
+    ];
     execFileSync(BINARY, ["hana-plugin", "--out", zip]);
     fs.mkdirSync(plugin, { recursive: true });
     execFileSync("unzip", ["-q", zip, "-d", plugin]);
@@ -20,14 +27,26 @@ export class Hana {
 
   async start() {
     this.origin ??= `http://127.0.0.1:${await freePort()}`;
-    this.process = this.scope.spawn(this.node, [path.join(import.meta.dirname, "hana-host.js"), new URL(this.origin).port], { env: this.env });
-    await until(() => this.process.out.includes("listening"), () => this.process.err);
+    this.process = this.scope.spawn(
+      this.node,
+      [path.join(import.meta.dirname, "hana-host.js"), new URL(this.origin).port],
+      { env: this.env },
+    );
+    await until(
+      () => this.process.out.includes("listening"),
+      () => this.process.err,
+    );
     return this;
   }
 
   /** Throws what the plugin threw. */
   async control(name, argument = null) {
-    const reply = await (await fetch(`${this.origin}/control/${name}`, { method: "POST", body: JSON.stringify(argument) })).json();
+    const reply = await (
+      await fetch(`${this.origin}/control/${name}`, {
+        method: "POST",
+        body: JSON.stringify(argument),
+      })
+    ).json();
     return reply?.thrown ? assert.fail(reply.thrown) : reply;
   }
 
@@ -35,7 +54,16 @@ export class Hana {
   async tool(name, input, chat = "chat-1") {
     const result = await this.control("tool", { name, input, chat });
     const { text } = result.content[0];
-    return { ...result, text, ...Object.fromEntries([...text.matchAll(/\b(opId|sessionId|approvalId)"?: "?([\w-]+)/g)].map(([, key, id]) => [key, id])) };
+    return {
+      ...result,
+      text,
+      ...Object.fromEntries(
+        [...text.matchAll(/\b(opId|sessionId|approvalId)"?: "?([\w-]+)/g)].map(([, key, id]) => [
+          key,
+          id,
+        ]),
+      ),
+    };
   }
 
   async wakeUps(opId) {
@@ -43,24 +71,42 @@ export class Hana {
   }
 
   wokenFor(opId, type) {
-    return until(async () => (await this.wakeUps(opId)).find((it) => it.type === type), () => `a ${type} wake-up\n${this.process.out}`);
+    return until(
+      async () => (await this.wakeUps(opId)).find((wakeUp) => wakeUp.type === type),
+      () => `a ${type} wake-up\n${this.process.out}`,
+    );
   }
 
   async route(route) {
-    return (await fetch(`${this.origin}/api/plugins/dsh-hanako${route}`, { headers: { authorization: "Bearer owner-token" } })).json();
+    return (
+      await fetch(`${this.origin}/api/plugins/dsh-hanako${route}`, {
+        headers: { authorization: "Bearer owner-token" },
+      })
+    ).json();
   }
 
   /** The plugin's own gateway, once it is ready. */
   async gateway(seconds = 90) {
-    await until(async () => (await this.route("/webui/health")).ok, () => this.process.out, seconds);
+    await until(
+      async () => (await this.route("/webui/health")).ok,
+      () => this.process.out,
+      seconds,
+    );
     return new Gateway(this.scope, { data: path.join(this.dataDir, "gateway") }).find().ready();
   }
 
-  /** Opens the tab or a card. The top page's `heard` has its messages, and it grants every request. */
+  /**
+   * Opens the tab or a card. The top page's `heard` has its messages, and it grants every request.
+   */
   async open(page, route, theme = "warm-paper") {
     const url = new URL(`${this.origin}/api/plugins/dsh-hanako${route}`);
     const css = `${this.origin}/api/plugins/theme.css?theme=${theme}&token=owner-token`;
-    const query = { token: "owner-token", pluginSurfaceSession: await this.control("newSession"), "hana-theme": theme, "hana-css": css };
+    const query = {
+      token: "owner-token",
+      pluginSurfaceSession: await this.control("newSession"),
+      "hana-theme": theme,
+      "hana-css": css,
+    };
     for (const pair of Object.entries(query)) url.searchParams.append(...pair);
     await page.addInitScript((origin) => {
       if (window !== top || window.heard) return;
@@ -68,12 +114,23 @@ export class Hana {
       addEventListener("message", ({ source, data, origin: from }) => {
         if (source !== frames[0] || from !== origin) return;
         window.heard.push(data);
-        if (data.kind === "request") source.postMessage({ ...data, kind: "response", payload: {} }, "*");
-        if (data.type === "ui.resize") document.querySelector("iframe").style.height = `${Math.min(600, data.payload.height)}px`;
+        if (data.kind === "request")
+          source.postMessage({ ...data, kind: "response", payload: {} }, "*");
+        if (data.type === "ui.resize")
+          document.querySelector("iframe").style.height = `${Math.min(600, data.payload.height)}px`;
       });
     }, this.origin);
-    return openUnderFile(this.scope, page, url.href, route === "/webui" ? PAGE_SANDBOX : "allow-scripts allow-same-origin");
+    return openUnderFile(
+      this.scope,
+      page,
+      url.href,
+      route === "/webui" ? PAGE_SANDBOX : "allow-scripts allow-same-origin",
+    );
   }
 }
 
-export const heardByHana = (page, type) => until(() => page.evaluate((type) => window.heard.findLast((it) => it.type === type), type), type);
+export const heardByHana = (page, type) =>
+  until(
+    () => page.evaluate((type) => window.heard.findLast((message) => message.type === type), type),
+    type,
+  );

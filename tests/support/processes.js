@@ -2,9 +2,14 @@
 import { spawnSync } from "node:child_process";
 import fs from "node:fs";
 
-const children = (pid) => spawnSync("pgrep", ["-P", pid], { encoding: "utf8" }).stdout.split("\n").filter(Boolean).map(Number);
+const children = (pid) =>
+  spawnSync("pgrep", ["-P", pid], { encoding: "utf8" })
+    .stdout.split("\n")
+    .filter(Boolean)
+    .map(Number);
 
-export const descendants = (pid) => children(pid).flatMap((child) => [child, ...descendants(child)]);
+export const descendants = (pid) =>
+  children(pid).flatMap((child) => [child, ...descendants(child)]);
 
 /** The dsh that a gateway launched: the first child of its keeper. */
 export const dshOf = (gateway) => descendants(gateway.process.pid)[1];

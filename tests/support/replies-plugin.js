@@ -66,7 +66,8 @@ function revalidated({ headers }) {
   return file("text/plain", LONG_TEXT, validator);
 }
 
-const showing = (code) => page(`<script>${code}.then((text) => {
+const showing = (code) =>
+  page(`<script>${code}.then((text) => {
   document.querySelector("p").textContent = text;
   location.hash = "done";
 })</script>`);
@@ -114,15 +115,18 @@ const REPLIES = {
   thanks: ({ query }) => page(`Got ${query.get("word")}`),
 
   "sound.wav": ({ headers }) => ranged("audio/wav", wave(), headers),
-  player: () => showing(`new Promise((resolve) => {
+  player: () =>
+    showing(`new Promise((resolve) => {
     const audio = Object.assign(new Audio("sound.wav"), { currentTime: 1.5 });
     audio.onseeked = audio.onerror = () => resolve(audio.currentTime + " of " + audio.duration);
   })`),
   "long.txt": ({ headers }) => ranged("text/plain", Buffer.from(LONG_TEXT), headers),
-  range: () => showing(`fetch("long.txt", { headers: { range: "bytes=2-2001" } })
+  range: () =>
+    showing(`fetch("long.txt", { headers: { range: "bytes=2-2001" } })
     .then(async (reply) => reply.status + " with " + (await reply.text()).length)`),
   revalidated,
-  revalidating: () => showing(`fetch("revalidated", { headers: { "if-none-match": '"1"' } })
+  revalidating: () =>
+    showing(`fetch("revalidated", { headers: { "if-none-match": '"1"' } })
     .then((reply) => reply.status + " " + reply.headers.get("x-kept"))`),
   download: () => {
     const name = `filename*=UTF-8''${encodeURIComponent("会议记录.csv")}`;

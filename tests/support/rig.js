@@ -17,14 +17,21 @@ export const RIG = process.env.DSH_RIG ?? assert.fail("run the tests through tes
 /** How long anything may take before a test gives up. No test measures time. */
 export const PATIENCE_SECONDS = Number(process.env.PATIENCE_SECONDS ?? 60);
 
-const release = (name, version, wire) => ({ name, version, wire, bin: path.join(RIG, `bin/dsh-${name}`) });
+const release = (name, version, wire) => ({
+  name,
+  version,
+  wire,
+  bin: path.join(RIG, `bin/dsh-${name}`),
+});
 export const OLDEST = release("0.1.0", "0.1.0-rc.8", "events.mux");
 export const NEWEST = release("0.2.1", "0.2.1-rc.2", "remote.mux");
-export const chosen = (releases) => releases.filter(({ name }) => name.startsWith(process.env.DSH_RELEASE ?? ""));
+export const chosen = (releases) =>
+  releases.filter(({ name }) => name.startsWith(process.env.DSH_RELEASE ?? ""));
 export const RELEASES = chosen([OLDEST, release("0.1.5", "0.1.5-rc.1", "remote.mux"), NEWEST]);
 export const ONE_PER_WIRE = chosen([OLDEST, NEWEST]);
 
-export const fixture = (name) => JSON.parse(fs.readFileSync(path.join(ROOT, "tests/fixtures", name), "utf8"));
+export const fixture = (name) =>
+  JSON.parse(fs.readFileSync(path.join(ROOT, "tests/fixtures", name), "utf8"));
 
 /** Owns folders, servers and processes, and ends them in reverse order. */
 export class Scope {
@@ -61,7 +68,10 @@ export class Scope {
     await once(server.listen(port, "127.0.0.1"), "listening");
     server.cut = () => sockets.forEach((socket) => socket.destroy());
     this.defer(() => server.close().cut());
-    return Object.assign(server, { port: server.address().port, url: `http://127.0.0.1:${server.address().port}` });
+    return Object.assign(server, {
+      port: server.address().port,
+      url: `http://127.0.0.1:${server.address().port}`,
+    });
   }
 
   model() {
@@ -74,7 +84,9 @@ export class Scope {
     child.stdout.setEncoding("utf8").on("data", (text) => (child.out += text));
     child.stderr.setEncoding("utf8").on("data", (text) => (child.err += text));
     child.stdin.on("error", () => {});
-    child.exited = new Promise((resolve) => child.on("close", (code, signal) => resolve(code ?? signal)));
+    child.exited = new Promise((resolve) =>
+      child.on("close", (code, signal) => resolve(code ?? signal)),
+    );
     child.end = (signal = "SIGTERM") => (child.kill(signal), child.exited);
     this.defer(() => child.end());
     return child;
@@ -82,7 +94,9 @@ export class Scope {
 
   /** An environment in which dsh can reach neither the user's home nor the real API. */
   environment(model, extra) {
-    const inherited = Object.entries(process.env).filter(([name]) => !/^(DSH_|DEEPSEEK_|HANA_|NODE_TEST)/.test(name));
+    const inherited = Object.entries(process.env).filter(
+      ([name]) => !/^(DSH_|DEEPSEEK_|HANA_|NODE_TEST)/.test(name),
+    );
     return {
       ...Object.fromEntries(inherited),
       LANG: "en_US.UTF-8",
@@ -102,7 +116,8 @@ export async function until(look, what = String(look), seconds = PATIENCE_SECOND
   for (;;) {
     const found = await look();
     if (found) return found;
-    if (Date.now() > deadline) assert.fail(`gave up waiting for ${typeof what === "function" ? await what() : what}`);
+    if (Date.now() > deadline)
+      assert.fail(`gave up waiting for ${typeof what === "function" ? await what() : what}`);
     await sleep(40);
   }
 }
@@ -118,7 +133,11 @@ export async function freePort() {
 /** A small seeded generator of numbers in [0, 1). */
 export function seeded(seed) {
   let state = BigInt(seed);
-  return () => Number((state = BigInt.asUintN(64, state * 6364136223846793005n + 1442695040888963407n)) >> 40n) / 2 ** 24;
+  return () =>
+    Number(
+      (state = BigInt.asUintN(64, state * 6364136223846793005n + 1442695040888963407n)) >> 40n,
+    ) /
+    2 ** 24;
 }
 
 // Prompts for the scripted model.
@@ -127,19 +146,34 @@ export const say = (text) => ({ say: text });
 export const slowly = (chunks) => ({ stream: chunks, everyMs: 20 });
 export const escalation = (command) => ({
   tool: "bash",
-  args: { command, description: "Run a command", sandbox_permissions: "danger-full-access", justification: "a test" },
+  args: {
+    command,
+    description: "Run a command",
+    sandbox_permissions: "danger-full-access",
+    justification: "a test",
+  },
 });
 export const question = (id, ...labels) => ({
   tool: "ask_user_question",
-  args: { questions: [{ id, question: `Which ${id}?`, options: labels.map((label) => ({ label })) }] },
+  args: {
+    questions: [{ id, question: `Which ${id}?`, options: labels.map((label) => ({ label })) }],
+  },
 });
-export const subagent = (prompt, more) => ({ tool: "subagent", args: { description: "child", prompt, ...more } });
+export const subagent = (prompt, more) => ({
+  tool: "subagent",
+  args: { description: "child", prompt, ...more },
+});
 
 /** What the model billed, less the requests for which dsh reports nothing. */
 export function billed(rows) {
   const metered = rows.filter(({ purpose }) => purpose !== "title" && purpose !== "unreported");
   const sum = (field) => metered.reduce((total, row) => total + row[field], 0);
-  return { requests: metered.length, inputTokens: sum("miss"), cacheReadTokens: sum("hit"), outputTokens: sum("output") };
+  return {
+    requests: metered.length,
+    inputTokens: sum("miss"),
+    cacheReadTokens: sum("hit"),
+    outputTokens: sum("output"),
+  };
 }
 
 export const counted = ({ requests, inputTokens, cacheReadTokens, outputTokens }) => ({

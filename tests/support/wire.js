@@ -1,21 +1,24 @@
-// Small servers for the faults that a real dsh cannot be made to produce, and for receiving notices.
+// Small servers for the faults that a real dsh cannot be made to produce, and for receiving
+// notices.
 import http from "node:http";
 import net from "node:net";
 import { WebSocketServer } from "ws";
 
 /**
- * An upstream that speaks neither of dsh's wires. `seen` has every request but the gateway's own probes,
- * and `routes` can be added to.
+ * An upstream that speaks neither of dsh's wires. `seen` has every request but the gateway's own
+ * probes, and `routes` can be added to.
  */
 export async function fakeUpstream(scope) {
   const [seen, routes] = [[], {}];
-  const isProbe = (request) => !request.headers["x-test"] && /^\/($|api\/session[./]list$)/.test(request.url);
+  const isProbe = (request) =>
+    !request.headers["x-test"] && /^\/($|api\/session[./]list$)/.test(request.url);
   const server = http.createServer({ maxHeaderSize: 1 << 20 }, async (request, response) => {
     if (!isProbe(request)) seen.push(request);
     const route = routes[request.url.split("?")[0]];
     if (route) return route(request, response);
     request.body = await request.toArray().then(Buffer.concat, () => "cut");
-    if (request.url === "/") return response.setHeader("content-type", "text/html").end("<html><head></head></html>");
+    if (request.url === "/")
+      return response.setHeader("content-type", "text/html").end("<html><head></head></html>");
     response.end("ok");
   });
   const sockets = new WebSocketServer({ server, maxPayload: 0 });
@@ -26,7 +29,9 @@ export async function fakeUpstream(scope) {
   return Object.assign(await scope.listen(server), { seen, routes });
 }
 
-/** A TCP relay to `port`. `cut()` drops its connections, and while `blocked` it takes no new ones. */
+/**
+ * A TCP relay to `port`. `cut()` drops its connections, and while `blocked` it takes no new ones.
+ */
 export async function relay(scope, port, onPair = () => {}) {
   const server = net.createServer((client) => {
     if (server.blocked) return client.destroy();
@@ -44,11 +49,21 @@ export async function receiver(scope) {
   const server = http.createServer(async (request, response) => {
     const text = String(Buffer.concat(await request.toArray()));
     const status = server.statuses.shift() ?? 200;
-    server.posts.push({ url: request.url, headers: request.headers, text, body: JSON.parse(text), status });
-    response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify(server.reply));
+    server.posts.push({
+      url: request.url,
+      headers: request.headers,
+      text,
+      body: JSON.parse(text),
+      status,
+    });
+    response
+      .writeHead(status, { "content-type": "application/json" })
+      .end(JSON.stringify(server.reply));
   });
   const notices = (type, sessionId) =>
-    server.posts.map(({ body }) => body).filter((it) => it.type === type && it.data.sessionId === sessionId);
+    server.posts
+      .map(({ body }) => body)
+      .filter((notice) => notice.type === type && notice.data.sessionId === sessionId);
   return Object.assign(await scope.listen(server), { posts: [], statuses: [], reply: {}, notices });
 }
 
