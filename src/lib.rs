@@ -1,28 +1,33 @@
 //! A gateway in front of `dsh web`.
 //!
-//! Each group below uses only its own modules and those of the groups above it; `docs/architecture.md` has the picture.
+//! Each group below uses only its own modules and those of the groups above it.
+//! `docs/architecture.md` has the picture.
 
 // Words that every layer shares.
 #[cfg(test)]
 mod fuzz;
 mod metrics;
 pub mod model;
-mod platform;
 mod problem;
 mod secret;
 mod status;
+mod tasks;
 mod text;
 
-// What the user set.
-pub mod config;
+// Rules: no SQL, clock, socket or task.
+pub mod lifecycle;
 pub mod tariff;
 
-// dsh itself, and what we keep about it.
-mod compatibility;
+// Edges: one outside thing each.
+pub mod config;
 pub mod dsh;
 pub mod ledger;
+mod platform;
+pub mod search;
 
-// Work that goes on with no request in flight.
+// Workers: they read an edge, ask the rules, and act on an edge.
+pub mod books;
+mod compatibility;
 mod doctor;
 mod notify;
 mod observer;

@@ -12,9 +12,11 @@ use super::{
     extract::{Body, Id, Query},
 };
 use crate::{
+    books::view,
     gate::Visitor,
     ledger::OpFilter,
-    model::{ErrorCode, Op, OpList, OpRequest, OpStatus, StopReason},
+    lifecycle::{Cause, OpKey, Stop},
+    model::{ErrorCode, Op, OpId, OpList, OpRequest, OpStatus, SessionId},
     problem::Problem,
     secret,
 };
@@ -29,12 +31,12 @@ const MAX_WAIT_SECONDS: f64 = 86_400.0;
 #[serde(rename_all = "camelCase")]
 pub struct ListQuery {
     status: Option<OpStatus>,
-    session_id: Option<String>,
+    session_id: Option<SessionId>,
     caller: Option<String>,
     /// From 1 to 500; 50 by default.
     limit: Option<u32>,
     /// The `next` of the page before.
-    cursor: Option<String>,
+    cursor: Option<OpId>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -43,79 +45,53 @@ pub struct ShowQuery {
     wait: Option<f64>,
 }
 
-async fn number_of(app: &App, op_id: String) -> Result<i64, Problem> {
+async fn find(app: &App, op_id: OpId) -> Result<OpKey, Problem> {
     let unknown = Problem::new(ErrorCode::UnknownOp, format!("there is no op `{op_id}`"));
-    app.ledger
-        .read(move |db| db.op_number(&op_id))
-        .await?
-        .ok_or(unknown)
+    app.ledger.read(move |db| db.ops().find(&op_id)).await?.ok_or(unknown)
 }
 
-pub async fn list(
-    State(app): Shared,
-    Query(query): Query<ListQuery>,
-) -> Result<Json<OpList>, Problem> {
-    let ListQuery {
-        status,
-        session_id,
-        caller,
-        limit,
-        cursor,
-    } = query;
+async fn shown(app: &App, op: OpKey) -> Result<Json<Op>, Problem> {
+    Ok(Json(app.ledger.read(move |db| view::op(db, op)).await?))
+}
+
+pub async fn list(State(app): Shared, Query(query): Query<ListQuery>) -> Result<Json<OpList>, Problem> {
+    let ListQuery { status, session_id, caller, limit, cursor } = query;
+    let refusal = |detail: &str| Problem::new(ErrorCode::BadRequest, detail);
     let limit = limit.unwrap_or(DEFAULT_LIMIT);
     if !(1..=MAX_LIMIT).contains(&limit) {
-        return Err(Problem::new(
-            ErrorCode::BadRequest,
-            format!("`limit` is from 1 to {MAX_LIMIT}"),
-        ));
+        return Err(refusal(&format!("`limit` is from 1 to {MAX_LIMIT}")));
     }
-    let after = match cursor {
-        Some(cursor) => Some(number_of(&app, cursor).await.map_err(|_| {
-            Problem::new(
-                ErrorCode::BadRequest,
-                "`cursor` is not the `next` of any page",
-            )
-        })?),
-        None => None,
-    };
-    Ok(Json(
-        app.ledger
-            .read(move |db| {
-                db.ops(&OpFilter {
-                    status,
-                    session_id,
-                    caller,
-                    after,
-                    limit,
-                })
-            })
-            .await?,
-    ))
+    let mut filter = OpFilter { status, session_id, caller, after: None, limit };
+    if let Some(cursor) = cursor {
+        let after = app.ledger.read(move |db| db.ops().find(&cursor)).await?;
+        filter.after = Some(after.ok_or_else(|| refusal("`cursor` is not the `next` of any page"))?);
+    }
+    Ok(Json(app.ledger.read(move |db| view::ops(db, &filter)).await?))
 }
 
 pub async fn show(
     State(app): Shared,
     Extension(visitor): Extension<Visitor>,
-    Id(op_id): Id,
+    Id(op_id): Id<OpId>,
     Query(ShowQuery { wait }): Query<ShowQuery>,
 ) -> Result<Json<Op>, Problem> {
-    let op = number_of(&app, op_id).await?;
-    if let Some(seconds) = wait {
-        if !(0.0..=MAX_WAIT_SECONDS).contains(&seconds) {
-            return Err(Problem::new(
-                ErrorCode::BadRequest,
-                format!("`wait` is from 0 to {MAX_WAIT_SECONDS} seconds"),
-            ));
-        }
+    let op = find(&app, op_id).await?;
+    let seconds = wait.unwrap_or(0.0);
+    if !(0.0..=MAX_WAIT_SECONDS).contains(&seconds) {
+        return Err(Problem::new(ErrorCode::BadRequest, format!("`wait` is from 0 to {MAX_WAIT_SECONDS} seconds")));
+    }
+    if seconds > 0.0 {
+        let attention = app.ledger.until(move |db| Ok(view::wants_attention(db, op)?.then_some(())));
         tokio::select! {
-            attended = app.ledger.until(move |db| Ok(db.wants_attention(op)?.then_some(()))) => attended?,
+            attention = attention => attention?,
             () = tokio::time::sleep(Duration::from_secs_f64(seconds)) => {}
             () = visitor.disconnect.cancelled() => {
-                return Err(Problem::new(ErrorCode::Stopping, "the gateway is stopping, or this login was revoked"));
+                let detail = "the gateway is stopping, or this login was revoked";
+                return Err(Problem::new(ErrorCode::Stopping, detail));
             }
         }
     }
-    Ok(Json(app.ledger.read(move |db| db.op(op)).await?))
+    shown(&app, op).await
 }
 
 pub async fn submit(
@@ -123,47 +99,34 @@ pub async fn submit(
     headers: HeaderMap,
     Body(request): Body<OpRequest>,
 ) -> Result<(StatusCode, Json<Op>), Problem> {
-    let key = headers
-        .get("idempotency-key")
-        .map(|key| secret::digest(key.as_bytes()));
+    let key = headers.get("idempotency-key").map(|key| secret::digest(key.as_bytes()));
     // A task of its own, so that a caller who hangs up leaves no session without its op.
-    let intake = app.intake.clone();
-    let accepted = tokio::spawn(async move { intake.accept(request, key).await }).await;
+    let ops = app.ops.clone();
+    let accepted = app.connections.spawn(async move { ops.accept(request, key).await }).await;
     let op = accepted.map_err(|crash| Problem::new(ErrorCode::Internal, crash.to_string()))??;
-    Ok((
-        StatusCode::ACCEPTED,
-        Json(app.ledger.read(move |db| db.op(op)).await?),
-    ))
+    Ok((StatusCode::ACCEPTED, shown(&app, op).await?))
 }
 
 pub async fn cancel(
     State(app): Shared,
     Extension(visitor): Extension<Visitor>,
-    Id(op_id): Id,
+    Id(op_id): Id<OpId>,
 ) -> Result<Json<Op>, Problem> {
-    let op = number_of(&app, op_id).await?;
+    let op = find(&app, op_id).await?;
     let why = format!("cancelled by {}", visitor.identity.name());
-    app.ledger
-        .write(move |db| db.stop_op(op, StopReason::Aborted, &why))
-        .await?;
-    let ended = app
-        .ledger
-        .until(move |db| Ok((!db.is_running(op)?).then_some(())));
-    tokio::time::timeout(CANCEL_TIMEOUT, ended)
-        .await
-        .unwrap_or(Ok(()))?;
-    Ok(Json(app.ledger.read(move |db| db.op(op)).await?))
+    app.ops.stop(op, Stop::new(Cause::Aborted, why)).await?;
+    let ended = app.ledger.until(move |db| Ok(db.ops().head(op)?.state.has_ended().then_some(())));
+    tokio::time::timeout(CANCEL_TIMEOUT, ended).await.unwrap_or(Ok(()))?;
+    shown(&app, op).await
 }
 
-pub async fn output(State(app): Shared, Id(op_id): Id) -> Result<String, Problem> {
-    let op = number_of(&app, op_id).await?;
-    Ok(app.ledger.read(move |db| db.op_output(op)).await?)
+pub async fn output(State(app): Shared, Id(op_id): Id<OpId>) -> Result<String, Problem> {
+    let op = find(&app, op_id).await?;
+    Ok(app.ledger.read(move |db| view::output(db, op)).await?)
 }
 
-pub async fn log(State(app): Shared, Id(op_id): Id) -> Result<impl IntoResponse, Problem> {
-    let op = number_of(&app, op_id).await?;
-    Ok((
-        [(header::CONTENT_TYPE, "application/x-ndjson")],
-        app.ledger.read(move |db| db.op_log(op)).await?,
-    ))
+pub async fn log(State(app): Shared, Id(op_id): Id<OpId>) -> Result<impl IntoResponse, Problem> {
+    let op = find(&app, op_id).await?;
+    let lines = app.ledger.read(move |db| db.entries().json_lines(op)).await?;
+    Ok(([(header::CONTENT_TYPE, "application/x-ndjson")], lines))
 }

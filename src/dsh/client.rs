@@ -1,5 +1,6 @@
 //! The calls that observe and drive sessions.
 
+use crate::model::{Session, log::History, log::Mark, SessionId, Ticket, ApprovalId, MessageId, OpId};
 use std::sync::{Arc, OnceLock};
 
 use serde::de::IgnoredAny;
@@ -10,10 +11,10 @@ use super::{
     call::{Call, INTERRUPT_BY_USER, Wire},
     dialect::Dialect,
     error::Error,
-    event::Session,
+    
     events_mux,
     feed::Feed,
-    history::{self, History, Mark},
+    history,
     listing, remote_mux,
 };
 use crate::model::Decision;
@@ -79,9 +80,9 @@ impl Client {
     /// Hands dsh a decision. Only the log says whether it counted; `false` is a certain no.
     pub async fn answer(
         &self,
-        ticket: &str,
-        session_id: &str,
-        approval_id: &str,
+        ticket: &Ticket,
+        session_id: &SessionId,
+        approval_id: &ApprovalId,
         decision: &Decision,
     ) -> Result<bool, Error> {
         let dialect = &self.dialect;
@@ -96,17 +97,17 @@ impl Client {
         }
     }
 
-    /// `request_id` comes back in the log as [`super::Origin::Prompt`].
+    /// `request_id` comes back in the log as the prompt's origin.
     pub async fn prompt(
         &self,
-        session_id: &str,
-        request_id: &str,
+        session_id: &SessionId,
+        request_id: &OpId,
         text: &str,
     ) -> Result<(), Error> {
         let content = json!([{"type": "text", "text": text}]);
         let mut request = json!({"sessionId": session_id, "mode": "queue", "content": content});
         if self.dialect.wire == Wire::RemoteMux {
-            request["requestId"] = request_id.into();
+            request["requestId"] = json!(request_id);
         }
         let payload = self.dialect.request(request);
         self.dialect
@@ -133,7 +134,7 @@ impl Client {
     }
 
     /// Takes a prompt that no turn has claimed out of dsh's queue.
-    pub async fn unqueue(&self, session_id: &str, message_id: &str) -> Result<(), Error> {
+    pub async fn unqueue(&self, session_id: &SessionId, message_id: &MessageId) -> Result<(), Error> {
         let action = json!({"kind": "remove"});
         let request = json!({"sessionId": session_id, "itemId": message_id, "action": action});
         self.dialect

@@ -1,5 +1,6 @@
 //! The wire of dsh 0.1.0 and 0.1.1: no login, and sockets that carry every loaded session unasked.
 
+use crate::model::{log::Ask, Session, log::Signal, log::Subject, SessionId, Ticket, ApprovalId};
 use std::borrow::Cow;
 
 use serde::Deserialize;
@@ -9,7 +10,7 @@ use super::{
     call::Call,
     dialect::Dialect,
     error::Error,
-    event::{Ask, Session, Signal, Subject},
+    
     feed::{Feed, Sink, Unreadable},
     json::well_formed,
     listing::{self, ApprovalRequest, Archive, Listed, QuestionRequest},
@@ -39,9 +40,9 @@ const IGNORED: [&str; 12] = [
 
 pub(super) async fn answer(
     dialect: &Dialect,
-    ticket: &str,
-    session_id: &str,
-    approval_id: &str,
+    ticket: &Ticket,
+    session_id: &SessionId,
+    approval_id: &ApprovalId,
     decision: &Decision,
 ) -> Result<bool, Error> {
     #[derive(Deserialize)]
@@ -117,7 +118,7 @@ struct Frame<'a> {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Logged<'a> {
-    session_id: String,
+    session_id: SessionId,
     #[serde(borrow)]
     event: &'a RawValue,
 }
@@ -125,7 +126,7 @@ struct Logged<'a> {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Status {
-    session_id: String,
+    session_id: SessionId,
     #[serde(default)]
     running: bool,
 }
@@ -142,7 +143,7 @@ pub fn parse_frame(text: &str) -> Result<Option<Signal>, Unreadable> {
     let asked = |subject: Subject| -> Result<Signal, Unreadable> {
         let Status { session_id, .. } = serde_json::from_str(payload)?;
         Ok(Signal::Asked(Ask {
-            ticket: rpc_id.into_owned(),
+            ticket: rpc_id.into_owned().into(),
             session_id,
             subject,
         }))

@@ -1,5 +1,6 @@
 //! Reads a session's log back from its end, without loading the session into dsh.
 
+use crate::model::{log::Event, Session, log::History, log::Mark, SessionId};
 use serde::Deserialize;
 use serde_json::{Value, json, value::RawValue};
 
@@ -7,11 +8,11 @@ use super::{
     call::{Call, SESSION_EVENTS, Wire},
     dialect::Dialect,
     error::Error,
-    event::{Event, Session},
+    
     log,
     prose::Phrase,
 };
-use crate::model::Time;
+
 
 /// 0.1.x wants a subagent's real mode in its address and does not always tell it, so both are tried.
 pub(super) const SUBAGENT_MODES: [&str; 2] = ["continuable", "one-shot"];
@@ -22,20 +23,6 @@ pub(super) const WRONG_MODE: &str = "subagent/unauthorized";
 const FIRST_PAGE_TO_A_MARK: u32 = 2;
 const FIRST_PAGE: u32 = 50;
 const LARGEST_PAGE: u32 = 100;
-
-/// The last event already read. Its time shows whether `seq` still names the same event.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Mark {
-    pub seq: i64,
-    pub time: Time,
-}
-
-pub struct History {
-    /// The events that matter after the mark, or from the start if the mark is not in the log.
-    pub events: Vec<Event>,
-    pub from_start: bool,
-    pub next_seq: i64,
-}
 
 /// A page of history, oldest first.
 #[derive(Deserialize)]
@@ -64,7 +51,7 @@ impl Page {
 }
 
 /// How remote.mux names a session.
-pub(super) fn address(session_id: &str, subagent_of: Option<&str>, mode: &str) -> Value {
+pub(super) fn address(session_id: &SessionId, subagent_of: Option<&SessionId>, mode: &str) -> Value {
     match subagent_of {
         Some(parent) => json!({
             "kind": "subagent",
@@ -147,7 +134,7 @@ impl<'a> Pager<'a> {
             let page = pager.page(None, messages).await?;
             return Ok((pager, page));
         }
-        let parent = session.parent.as_deref().filter(|_| session.is_subagent);
+        let parent = session.subagent_of();
         for mode in SUBAGENT_MODES {
             let mut pager = pager(json!({"address": address(&session.id, parent, mode)}));
             match pager.newest_page(messages).await {

@@ -1,5 +1,6 @@
 //! Sessions and requests for a decision, as both wires list and announce them.
 
+use crate::model::{Session, log::Subject, SessionId, CallId};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -7,7 +8,7 @@ use super::{
     call::{Call, Wire},
     dialect::Dialect,
     error::Error,
-    event::{Session, Subject},
+    
     json::lenient,
 };
 use crate::model::Question;
@@ -15,9 +16,9 @@ use crate::model::Question;
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Listed {
-    session_id: String,
+    session_id: SessionId,
     cwd: Option<String>,
-    parent_session_id: Option<String>,
+    parent_session_id: Option<SessionId>,
     /// Any other than `subagent`, such as `side`, marks an ordinary session.
     #[serde(default, deserialize_with = "lenient")]
     origin: Option<String>,
@@ -74,13 +75,13 @@ pub async fn sessions(dialect: &Dialect) -> Result<Vec<Session>, Error> {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Archive {
-    pub archived_session_ids: Vec<String>,
+    pub archived_session_ids: Vec<SessionId>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ApprovalRequest {
-    call_id: Option<String>,
+    call_id: Option<CallId>,
 }
 
 #[derive(Deserialize)]

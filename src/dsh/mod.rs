@@ -6,7 +6,6 @@
 // What is said.
 mod call;
 mod error;
-mod event;
 mod json;
 mod prose;
 
@@ -45,14 +44,11 @@ pub use self::{
     call::Call,
     client::Client,
     error::Error,
-    event::{Ask, Effect, Ending, Event, Kind, Message, Model, Origin, Session, Signal, Subject},
     events_mux::parse_frame,
     feed::Feed,
-    history::{History, Mark},
     journal::Journal,
     rpc::http_client,
     search_box::SearchCall,
-    setup::{Catalog, OfferedModel, Selection},
     tool_use::ToolUse,
     upstream::{Probe, Upstream},
 };

@@ -1,5 +1,6 @@
 //! The calls that make a session ready for a task: its folder, preset, permission mode and model.
 
+use crate::model::{OfferedModel, Selection, SessionId};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -19,24 +20,6 @@ const CODE_PRESET: [&str; 2] = ["code", "ptc"];
 /// 0.2.1 saves a chosen model as the default just after it replies.
 const SAVE_POLL: Duration = Duration::from_millis(20);
 const SAVE_POLLS: u32 = 100;
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Selection {
-    pub provider: String,
-    pub model: String,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub reasoning_effort: Option<String>,
-}
-
-/// The models that dsh offers.
-pub type Catalog = Vec<OfferedModel>;
-
-pub struct OfferedModel {
-    pub provider: String,
-    pub model: String,
-    pub efforts: Vec<String>,
-}
 
 #[derive(Deserialize)]
 struct Named {
@@ -103,7 +86,7 @@ struct Workspace {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct CreatedSession {
-    session_id: String,
+    session_id: SessionId,
 }
 
 #[derive(Deserialize)]
@@ -139,7 +122,7 @@ impl Client {
         Ok(found.cloned().ok_or(presets))
     }
 
-    pub async fn catalog(&self) -> Result<Catalog, Error> {
+    pub async fn catalog(&self) -> Result<Vec<OfferedModel>, Error> {
         let mut catalog = Vec::new();
         for provider in self.describe::<Models>(Call::Models).await?.groups {
             catalog.extend(provider.models.into_iter().map(|model| OfferedModel {
@@ -164,7 +147,7 @@ impl Client {
     }
 
     /// Creates a session under its folder's workspace, where dsh's sidebar shows it.
-    pub async fn create_session(&self, cwd: &str, preset: Option<&str>) -> Result<String, Error> {
+    pub async fn create_session(&self, cwd: &str, preset: Option<&str>) -> Result<SessionId, Error> {
         let dialect = &self.dialect;
         let folder = dialect.request(json!({"path": cwd}));
         let mut request = match dialect.call(Call::CreateWorkspace, folder).await {
@@ -183,7 +166,7 @@ impl Client {
 
     /// Loads a stored session, and so learns early whether another process holds it. Creating it
     /// again by its id will not do: 0.2.1 then quietly makes a new one.
-    pub async fn load_session(&self, session_id: &str) -> Result<(), Error> {
+    pub async fn load_session(&self, session_id: &SessionId) -> Result<(), Error> {
         let payload = json!({"args": {"agentId": session_id}});
         match self.dialect.tell(Call::Commands, payload).await {
             // Setting its permission mode loads it too.
@@ -194,7 +177,7 @@ impl Client {
 
     pub async fn set_permission_mode(
         &self,
-        session_id: &str,
+        session_id: &SessionId,
         mode: PermissionMode,
     ) -> Result<(), Error> {
         let attachments = match self.dialect.wire {
@@ -217,11 +200,11 @@ impl Client {
 
     /// Sets one session's model. dsh also saves the choice as the user's default, so that is put
     /// back.
-    pub async fn select_model(&self, session_id: &str, selection: &Selection) -> Result<(), Error> {
+    pub async fn select_model(&self, session_id: &SessionId, selection: &Selection) -> Result<(), Error> {
         let _displacing = self.selecting.lock().await;
         let before = self.default_model_setting().await?;
         let mut request = json!(selection);
-        request["sessionId"] = session_id.into();
+        request["sessionId"] = json!(session_id);
         self.dialect
             .tell(Call::SelectModel, self.dialect.request(request))
             .await?;

@@ -1,32 +1,24 @@
-//! Approvals and questions, from dsh's asking to the outcome in its log.
+//! Approvals and questions. One without a ticket is in dsh's log, but was put to nobody.
 
 use rusqlite::{Row, params};
-use serde_json::json;
+use serde_json::Value;
 
 use super::{
-    Db, Result,
-    reader::OpenCall,
-    sql::{Json, json_in},
+    Result,
+    sql::{Json, Sql, json_in},
+    stored::{StoredDecision, StoredQuestion},
 };
 use crate::{
-    dsh::{Ask, Subject},
-    model::{Approval, Decision, NoticeType, Outcome, Question, Time},
+    lifecycle::{LoggedApproval, OpKey, OpenCall, approval::Claim, limits::Wait},
+    model::{Approval, ApprovalId, CallId, Outcome, Question, SessionId, Ticket, Time},
 };
 
-const SELECT: &str = "SELECT approvals.*, op_id, coalesce(sessions.cwd, ops.cwd) AS cwd
-    FROM approvals LEFT JOIN ops ON ops.no = op LEFT JOIN sessions ON sessions.session_id = approvals.session_id
-    WHERE ticket IS NOT NULL";
-
-/// Who decided, when it was not through the gateway.
-const IN_DSH: &str = "web";
-
-/// The result of trying to be the one who answers.
-pub enum Claim {
-    Won { ticket: String },
-    Decided,
-}
+const COLUMNS: &str = "approvals.*, op_id, coalesce(ops.cwd, sessions.cwd) AS cwd";
+const JOINS: &str = "LEFT JOIN ops ON ops.no = op
+    LEFT JOIN sessions ON sessions.session_id = approvals.session_id WHERE ticket IS NOT NULL";
 
 fn approval_in(row: &Row) -> Result<Approval> {
+    let questions = json_in::<Vec<StoredQuestion>>(row, "questions")?;
     Ok(Approval {
         approval_id: row.get("approval_id")?,
         kind: row.get("kind")?,
@@ -36,7 +28,7 @@ fn approval_in(row: &Row) -> Result<Approval> {
         tool_name: row.get("tool_name")?,
         args: json_in(row, "args")?.unwrap_or_default(),
         reason: row.get("reason")?,
-        questions: json_in(row, "questions")?,
+        questions: questions.map(|stored| stored.into_iter().map(Question::from).collect()),
         requested_at: row.get("requested_at")?,
         expires_at: row.get("expires_at")?,
         outcome: row.get("outcome")?,
@@ -44,175 +36,133 @@ fn approval_in(row: &Row) -> Result<Approval> {
     })
 }
 
-impl Db<'_> {
-    pub fn approval(&self, id: &str) -> Result<Option<Approval>> {
-        self.row(&format!("{SELECT} AND approval_id = ?"), [id], approval_in)
+#[derive(Clone, Copy)]
+pub struct Approvals<'a>(pub(super) Sql<'a>);
+
+impl Approvals<'_> {
+    pub fn get(self, id: &ApprovalId) -> Result<Option<Approval>> {
+        let sql = format!("SELECT {COLUMNS} FROM approvals {JOINS} AND approval_id = ?");
+        self.0.row(&sql, [id], approval_in)
     }
 
     /// Oldest first.
-    pub fn pending_approvals(&self) -> Result<Vec<Approval>> {
-        let sql = SELECT.replacen(
-            "FROM approvals",
-            "FROM approvals INDEXED BY open_approvals",
-            1,
+    pub fn pending(self) -> Result<Vec<Approval>> {
+        let sql = format!(
+            "SELECT {COLUMNS} FROM approvals INDEXED BY open_approvals {JOINS}
+             AND outcome IS NULL ORDER BY requested_at"
         );
-        self.rows(
-            &format!("{sql} AND outcome IS NULL ORDER BY requested_at"),
-            [],
-            approval_in,
+        self.0.rows(&sql, [], approval_in)
+    }
+
+    pub fn pending_for(self, op: OpKey) -> Result<Vec<Approval>> {
+        let sql = format!("SELECT {COLUMNS} FROM approvals {JOINS} AND outcome IS NULL AND op = ? ORDER BY requested_at");
+        self.0.rows(&sql, [op], approval_in)
+    }
+
+    pub fn op_of(self, id: &ApprovalId) -> Result<Option<OpKey>> {
+        self.0.value("SELECT op FROM approvals WHERE approval_id = ?", [id])
+    }
+
+    /// An op's waits for decisions, in order.
+    pub fn waits_of(self, op: OpKey) -> Result<Vec<Wait>> {
+        let sql = "SELECT requested_at, decided_at FROM approvals WHERE op = ? AND ticket IS NOT NULL ORDER BY 1";
+        self.0.rows(sql, [op], |row| row.try_into())
+    }
+
+    pub fn insert_logged(self, session_id: &SessionId, approval: &LoggedApproval, at: Time) -> Result<()> {
+        let LoggedApproval { id, op, call_id, tool_name, args, reason } = approval;
+        self.0.run(
+            "INSERT OR IGNORE INTO approvals
+               (approval_id, kind, op, session_id, call_id, tool_name, args, reason, requested_at)
+             VALUES (?, 'approval', ?, ?, ?, ?, ?, ?, ?)",
+            params![id, op, session_id, call_id, tool_name, Json(args), reason, at],
         )
     }
 
-    pub(super) fn approvals_pending_for(&self, op: i64) -> Result<Vec<Approval>> {
-        self.rows(
-            &format!("{SELECT} AND outcome IS NULL AND op = ? ORDER BY requested_at"),
-            [op],
-            approval_in,
-        )
-    }
-
-    /// Makes what dsh asks pending and publishes it, once. Returns false if the log, as far as it has been read, has
-    /// nothing that waits for it.
-    pub fn ask(&self, ask: &Ask) -> Result<bool> {
-        if self.exists("SELECT 1 FROM approvals WHERE ticket = ?", [&ask.ticket])? {
-            return Ok(true);
-        }
-        let id = match &ask.subject {
-            Subject::Approval { call_id } => self.value::<String>(
-                "SELECT approval_id FROM approvals INDEXED BY open_approvals
-                 WHERE session_id = ? AND outcome IS NULL AND ticket IS NULL AND call_id IS ? ORDER BY requested_at",
-                params![ask.session_id, call_id],
-            )?,
-            Subject::Questions(questions) => self.add_question(ask, questions)?,
-        };
-        let Some(id) = id else { return Ok(false) };
-        self.run(
-            "UPDATE approvals SET ticket = ?, expires_at = ? + (SELECT approval_timeout_ms FROM orders WHERE op = approvals.op)
-             WHERE approval_id = ?",
-            params![ask.ticket, Time::now(), id],
-        )?;
-        self.tell_of(&id, NoticeType::ApprovalRequested, Time::now())
-            .map(|_| true)
-    }
-
-    /// dsh does not say which call asks. It is the open one with these questions, or else, as when a plan is put up
-    /// for review, the latest that has none of its own.
-    fn add_question(&self, ask: &Ask, questions: &[Question]) -> Result<Option<String>> {
-        let reading = self.reading(&ask.session_id)?;
-        let mut asker = None;
-        for OpenCall { call_id, key, .. } in reading.open_calls() {
-            let args = self.call_args(&ask.session_id, key)?;
-            let matches = args["questions"][0]["question"].as_str()
-                == questions.first().map(|it| it.question.as_str());
-            if matches || args["questions"].is_null() {
-                asker = Some((call_id, key, args));
-            }
-            if matches {
-                break;
-            }
-        }
-        let Some((call_id, key, args)) = asker else {
-            return Ok(None);
-        };
-        self.run(
-            "INSERT INTO approvals (approval_id, kind, op, session_id, call_id, tool_name, args, questions, requested_at)
-             SELECT ?, 'question', op, session_id, ?, tool_name, ?, ?, time FROM entries WHERE session_id = ? AND key = ?",
-            params![ask.ticket, call_id, Json(args), Json(questions), ask.session_id, key],
-        )?;
-        Ok(Some(ask.ticket.clone()))
-    }
-
-    /// Notes the decision that is about to be sent, so that the outcome can be credited even after a restart.
-    pub fn claim_approval(&self, id: &str, decision: &Decision, by: &str) -> Result<Claim> {
-        let sql = "UPDATE approvals SET claim = ?, claimed_by = ? WHERE approval_id = ? AND outcome IS NULL RETURNING ticket";
-        Ok(self
-            .value(sql, params![Json(decision), by, id])?
-            .map_or(Claim::Decided, |ticket| Claim::Won { ticket }))
-    }
-
-    /// Takes back a claim that dsh turned down.
-    pub fn withdraw_claim(&self, id: &str) -> Result<()> {
-        self.run(
-            "UPDATE approvals SET claim = NULL, claimed_by = NULL WHERE approval_id = ?",
-            [id],
-        )
-        .map(drop)
-    }
-
-    /// Records the outcome in dsh's log. `logged` is a question's answers, where the log shows them.
-    pub(super) fn resolve_approval(
-        &self,
-        id: &str,
-        outcome: Outcome,
-        logged: Option<Decision>,
-        at: Time,
+    /// The question takes its op, its tool and its time from the call that asks.
+    pub fn insert_question(
+        self,
+        id: &ApprovalId,
+        session_id: &SessionId,
+        (call, args): (&OpenCall, &Value),
+        questions: &[Question],
     ) -> Result<()> {
-        let open = self.row(
-            "SELECT claim, claimed_by FROM approvals WHERE approval_id = ? AND outcome IS NULL",
-            [id],
-            |row| {
-                Ok(json_in::<Decision>(row, "claim")?
-                    .zip(row.get::<_, Option<String>>("claimed_by")?))
-            },
-        )?;
-        let Some(claim) = open else { return Ok(()) };
-        let counted = |claim: &Decision| match claim.outcome {
-            Some(verdict) => Outcome::from(verdict) == outcome,
-            None => logged.as_ref().is_none_or(|logged| logged == claim),
-        };
-        let decided_by = match (outcome, claim) {
-            (Outcome::Cancelled | Outcome::Unavailable, _) => None,
-            (_, Some((claim, by))) if counted(&claim) => Some(by),
-            _ => Some(IN_DSH.to_owned()),
-        };
-        let sql = "UPDATE approvals SET outcome = ?, decided_at = ?, decided_by = ? WHERE approval_id = ?";
-        self.run(sql, params![outcome, at, decided_by, id])?;
-        match (
-            self.tell_of(id, NoticeType::ApprovalResolved, at)?,
-            decided_by,
-        ) {
-            (
-                Some(Approval {
-                    tool_name,
-                    args,
-                    op_id,
-                    ..
-                }),
-                Some(by),
-            ) => {
-                let detail =
-                    json!({"approvalId": id, "opId": op_id, "toolName": tool_name, "args": args});
-                self.audit(&format!("approval.{outcome}"), &by, &detail.to_string())
-            }
-            _ => Ok(()),
-        }
+        let questions: Vec<_> = questions.iter().cloned().map(StoredQuestion::from).collect();
+        self.0.run(
+            "INSERT INTO approvals
+               (approval_id, kind, op, session_id, call_id, tool_name, args, questions, requested_at)
+             SELECT ?, 'question', op, session_id, ?, tool_name, ?, ?, time
+             FROM entries WHERE session_id = ? AND key = ?",
+            params![id, call.call_id, Json(args), Json(questions), session_id, call.key],
+        )
     }
 
-    /// dsh forgets what a turn asked when the turn ends, and after a crash does not log that.
-    pub(super) fn cancel_approvals(&self, session_id: &str, before: Time) -> Result<()> {
-        let sql = "SELECT approval_id FROM approvals WHERE session_id = ? AND outcome IS NULL AND requested_at < ?";
-        let open = self.values::<String>(sql, params![session_id, before])?;
-        open.iter().try_for_each(|id| {
-            self.resolve_approval(id, Outcome::Cancelled, None, before.min(Time::now()))
+    pub fn has_ticket(self, ticket: &Ticket) -> Result<bool> {
+        self.0.exists("SELECT 1 FROM approvals WHERE ticket = ?", [ticket])
+    }
+
+    /// The oldest open approval of a call that has no ticket yet.
+    pub fn awaiting_ticket(self, session_id: &SessionId, call_id: Option<&CallId>) -> Result<Option<ApprovalId>> {
+        self.0.value(
+            "SELECT approval_id FROM approvals INDEXED BY open_approvals
+             WHERE session_id = ? AND outcome IS NULL AND ticket IS NULL AND call_id IS ?
+             ORDER BY requested_at",
+            params![session_id, call_id],
+        )
+    }
+
+    pub fn set_ticket(self, id: &ApprovalId, ticket: &Ticket, expires_at: Option<Time>) -> Result<()> {
+        let sql = "UPDATE approvals SET ticket = ?, expires_at = ? WHERE approval_id = ?";
+        self.0.run(sql, params![ticket, expires_at, id])
+    }
+
+    /// Notes a decision before it is sent, or with `None` takes that back. Returns the ticket,
+    /// unless the approval has been decided.
+    pub fn set_claim(self, id: &ApprovalId, claim: Option<Claim>) -> Result<Option<Ticket>> {
+        let (decision, by) = claim.map(|claim| (Json(StoredDecision::from(claim.decision)), claim.by)).unzip();
+        self.0.value(
+            "UPDATE approvals SET claim = ?, claimed_by = ?
+             WHERE approval_id = ? AND outcome IS NULL RETURNING ticket",
+            params![decision, by, id],
+        )
+    }
+
+    pub fn claim(self, id: &ApprovalId) -> Result<Option<Claim>> {
+        let sql = "SELECT claim, claimed_by FROM approvals WHERE approval_id = ? AND claim IS NOT NULL";
+        self.0.row(sql, [id], |row| {
+            let (Json(decision), by): (Json<StoredDecision>, _) = row.try_into()?;
+            Ok(Claim { decision: decision.into(), by })
         })
     }
 
-    /// Publishes an approval and adds it to its op's log, unless dsh never put it to its clients.
-    fn tell_of(&self, id: &str, kind: NoticeType, at: Time) -> Result<Option<Approval>> {
-        let Some(approval) = self.approval(id)? else {
-            return Ok(None);
-        };
-        self.publish(kind, id, &approval)?;
-        if let Some(op) = self.value("SELECT op FROM approvals WHERE approval_id = ?", [id])? {
-            self.add_entry(
-                op,
-                &approval.session_id,
-                &format!("{id}:{kind}"),
-                at,
-                kind.as_str(),
-                &json!(approval),
-            )?;
-        }
-        Ok(Some(approval))
+    /// Returns false if it had an outcome already, which stands.
+    pub fn set_outcome(self, id: &ApprovalId, outcome: Outcome, at: Time, by: Option<&str>) -> Result<bool> {
+        self.0.changes(
+            "UPDATE approvals SET outcome = ?, decided_at = ?, decided_by = ?
+             WHERE approval_id = ? AND outcome IS NULL",
+            params![outcome, at, by, id],
+        )
+    }
+
+    pub fn open_before(self, session_id: &SessionId, before: Time) -> Result<Vec<ApprovalId>> {
+        let sql = "SELECT approval_id FROM approvals WHERE session_id = ? AND outcome IS NULL AND requested_at < ?";
+        self.0.values(sql, params![session_id, before])
+    }
+
+    pub fn open_questions(self, session_id: &SessionId, call_id: &CallId, by: Time) -> Result<Vec<ApprovalId>> {
+        self.0.values(
+            "SELECT approval_id FROM approvals WHERE session_id = ? AND outcome IS NULL
+             AND kind = 'question' AND call_id = ? AND requested_at <= ?",
+            params![session_id, call_id, by],
+        )
+    }
+
+    /// Returns the approvals whose text it removed.
+    pub fn forget_text(self, session_id: &SessionId) -> Result<Vec<ApprovalId>> {
+        self.0.values(
+            "UPDATE approvals SET args = NULL, reason = NULL, questions = NULL, claim = NULL
+             WHERE session_id = ? RETURNING approval_id",
+            [session_id],
+        )
     }
 }

@@ -2,69 +2,59 @@
 
 use rusqlite::params;
 
-use super::{Db, Result};
-use crate::model::{AuditEntry, Device, Time};
+use super::{Result, sql::Sql};
+use crate::model::{ApprovalId, AuditEntry, Device, Time};
 
-impl Db<'_> {
-    /// Devices that have not expired, each with the hash of its cookie.
-    pub fn devices(&self) -> Result<Vec<(String, Device)>> {
+#[derive(Clone, Copy)]
+pub struct Devices<'a>(pub(super) Sql<'a>);
+
+impl Devices<'_> {
+    /// Those that have not expired, each with the hash of its cookie.
+    pub fn all(self) -> Result<Vec<(String, Device)>> {
         let sql = "SELECT secret_hash, device_id, name, created_at, expires_at FROM devices WHERE expires_at > ?";
-        self.rows(sql, [Time::now()], |row| {
+        self.0.rows(sql, [Time::now()], |row| {
             let (hash, device_id, name, created_at, expires_at) = row.try_into()?;
-            Ok((
-                hash,
-                Device {
-                    device_id,
-                    name,
-                    created_at,
-                    expires_at,
-                    current: false,
-                },
-            ))
+            Ok((hash, Device { device_id, name, created_at, expires_at, current: false }))
         })
     }
 
-    pub fn add_device(&self, secret_hash: &str, device: &Device) -> Result<()> {
-        self.run("DELETE FROM devices WHERE expires_at <= ?", [Time::now()])?;
-        let Device {
-            device_id,
-            name,
-            created_at,
-            expires_at,
-            ..
-        } = device;
-        self.run(
-            "INSERT INTO devices VALUES (?, ?, ?, ?, ?)",
-            params![device_id, name, secret_hash, created_at, expires_at],
-        )
-        .map(drop)
+    pub fn add(self, secret_hash: &str, device: &Device) -> Result<()> {
+        self.0.run("DELETE FROM devices WHERE expires_at <= ?", [Time::now()])?;
+        let Device { device_id, name, created_at, expires_at, .. } = device;
+        let values = params![device_id, name, secret_hash, created_at, expires_at];
+        self.0.run("INSERT INTO devices VALUES (?, ?, ?, ?, ?)", values)
     }
 
-    pub fn remove_device(&self, device_id: &str) -> Result<()> {
-        self.run("DELETE FROM devices WHERE device_id = ?", [device_id])
-            .map(drop)
+    pub fn remove(self, device_id: &str) -> Result<()> {
+        self.0.run("DELETE FROM devices WHERE device_id = ?", [device_id])
     }
+}
 
-    pub fn audit(&self, action: &str, actor: &str, detail: &str) -> Result<()> {
+#[derive(Clone, Copy)]
+pub struct Audit<'a>(pub(super) Sql<'a>);
+
+impl Audit<'_> {
+    pub fn add(self, action: &str, actor: &str, detail: &str) -> Result<()> {
         let sql = "INSERT INTO audit (time, action, actor, detail) VALUES (?, ?, ?, ?)";
-        self.run(sql, params![Time::now(), action, actor, detail])
-            .map(drop)
+        self.0.run(sql, params![Time::now(), action, actor, detail])
     }
 
     /// Newest first.
-    pub fn audit_entries(&self, limit: u32) -> Result<Vec<AuditEntry>> {
-        self.rows(
-            "SELECT time, action, actor, detail FROM audit ORDER BY no DESC LIMIT ?",
-            [limit],
-            |row| {
-                let (time, action, actor, detail) = row.try_into()?;
-                Ok(AuditEntry {
-                    time,
-                    action,
-                    actor,
-                    detail,
-                })
-            },
+    pub fn latest(self, limit: u32) -> Result<Vec<AuditEntry>> {
+        let sql = "SELECT time, action, actor, detail FROM audit ORDER BY no DESC LIMIT ?";
+        self.0.rows(sql, [limit], |row| {
+            let (time, action, actor, detail) = row.try_into()?;
+            Ok(AuditEntry { time, action, actor, detail })
+        })
+    }
+
+    /// Who decided stays on record, and what was decided on goes.
+    pub fn forget_arguments(self, approvals: &[ApprovalId]) -> Result<()> {
+        self.0.run(
+            "UPDATE audit SET detail = json_set(detail, '$.args', NULL)
+             WHERE CASE WHEN action GLOB 'approval.*' AND json_valid(detail)
+               THEN detail ->> 'approvalId' IN (SELECT value FROM json_each(?)) END",
+            [super::sql::Json(approvals)],
         )
     }
 }

@@ -1,68 +1,53 @@
 //! The ledger: one SQLite file, touched only off the async threads.
+//!
+//! It stores and loads, and decides nothing. It may use `model`, `lifecycle` and `tariff`. Each
+//! table has a file here, and is reached from [`Db`].
 
 mod approvals;
 mod devices;
-mod import;
+mod entries;
+mod error;
+pub mod file;
 mod notices;
 mod ops;
 mod orders;
-mod reader;
 mod requests;
-mod search;
 mod sessions;
-mod settle;
 mod sql;
+mod stored;
+#[cfg(test)]
+mod tests;
+mod turns;
 mod usage;
-mod words;
 
 use std::{
     path::{Path, PathBuf},
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-    time::Duration,
+    sync::{
+        Arc, Mutex, MutexGuard, PoisonError,
+        atomic::{AtomicBool, Ordering},
+    },
 };
 
 use rusqlite::{Connection, TransactionBehavior};
 use tokio::sync::watch;
 
 pub use self::{
-    approvals::Claim,
-    import::ImportedOp,
+    entries::Place,
+    error::Error,
     notices::{Delivery, Subscription},
-    ops::OpFilter,
-    orders::{NewOrder, Order, Queued, Stopping},
-    search::Query,
-    settle::Abandoned,
+    ops::{NewOp, OpFilter},
+    orders::Receipt,
+    sessions::StoredSession,
+    sql::Sql,
 };
-use crate::{
-    model::{ErrorCode, Time},
-    problem::Problem,
-    tariff::Tariffs,
-};
+use crate::tariff::Tariffs;
 
-/// Entry `n` takes a ledger from format `n` to `n + 1`. A released entry never changes.
-const MIGRATIONS: [&str; 1] = [include_str!("schema.sql")];
+/// What work inside a transaction returns.
+pub type Result<T> = rusqlite::Result<T>;
+type Outcome<T> = std::result::Result<T, Error>;
 
-type Result<T> = rusqlite::Result<T>;
-
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    #[error("the ledger failed: {0}. Check the free space and permissions of the data folder")]
-    Sql(#[from] rusqlite::Error),
-    #[error(
-        "the ledger has format {0}, from a newer dsh-gateway; upgrade, or use another data folder"
-    )]
-    TooNew(usize),
-    #[error("the ledger is damaged: {0}")]
-    Damaged(String),
-    #[error("the ledger failed: {0}")]
-    Crashed(#[from] tokio::task::JoinError),
-}
-
-impl From<Error> for Problem {
-    fn from(error: Error) -> Self {
-        Problem::new(ErrorCode::LedgerUnavailable, error.to_string())
-    }
-}
+/// More are opened whenever all are busy. Each keeps a page cache, so few stay open.
+const IDLE_READERS: usize = 3;
 
 #[derive(Clone)]
 pub struct Ledger(Arc<Shared>);
@@ -73,15 +58,67 @@ struct Shared {
     subscriptions: Vec<Subscription>,
     /// Opened on first use and again after a failure, so that a disk that comes back is picked up.
     writer: Mutex<Option<Connection>>,
-    reader: Mutex<Option<Connection>>,
+    idle_readers: Mutex<Vec<Connection>>,
+    /// Whether the file is in today's format, which it must be before it is read.
+    is_migrated: AtomicBool,
+    is_closed: AtomicBool,
     changes: watch::Sender<()>,
     fault: Mutex<Option<String>>,
 }
 
-/// The ledger inside one transaction. Its methods are spread over this folder by subject.
+/// The ledger inside one transaction.
+#[derive(Clone, Copy)]
 pub struct Db<'a> {
-    sql: &'a Connection,
-    shared: &'a Shared,
+    /// For `search`, whose tables are its own.
+    pub sql: Sql<'a>,
+    tariffs: &'a Tariffs,
+    subscriptions: &'a [Subscription],
+}
+
+impl<'a> Db<'a> {
+    pub fn approvals(self) -> approvals::Approvals<'a> {
+        approvals::Approvals(self.sql)
+    }
+
+    pub fn devices(self) -> devices::Devices<'a> {
+        devices::Devices(self.sql)
+    }
+
+    pub fn audit(self) -> devices::Audit<'a> {
+        devices::Audit(self.sql)
+    }
+
+    pub fn entries(self) -> entries::Entries<'a> {
+        entries::Entries(self.sql)
+    }
+
+    pub fn notices(self) -> notices::Notices<'a> {
+        notices::Notices(self.sql, self.subscriptions)
+    }
+
+    pub fn ops(self) -> ops::Ops<'a> {
+        ops::Ops(self.sql)
+    }
+
+    pub fn orders(self) -> orders::Orders<'a> {
+        orders::Orders(self.sql)
+    }
+
+    pub fn requests(self) -> requests::Requests<'a> {
+        requests::Requests(self.sql, self.tariffs)
+    }
+
+    pub fn sessions(self) -> sessions::Sessions<'a> {
+        sessions::Sessions(self.sql)
+    }
+
+    pub fn turns(self) -> turns::Turns<'a> {
+        turns::Turns(self.sql)
+    }
+
+    pub fn usage(self) -> usage::Totals<'a> {
+        usage::Totals(self.sql, self.tariffs)
+    }
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -89,42 +126,38 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+/// A panic is passed on, so that the owner of the calling task learns of it.
+async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> Outcome<T> + Send + 'static) -> Outcome<T> {
+    match tokio::task::spawn_blocking(work).await {
+        Ok(outcome) => outcome,
+        Err(failure) if failure.is_panic() => std::panic::resume_unwind(failure.into_panic()),
+        Err(_) => Err(Error::Closed),
+    }
+}
+
 impl Ledger {
-    /// Only a format that we cannot read is an error: a full or unwritable disk is a [`Ledger::fault`].
-    pub async fn open(
-        path: &Path,
-        tariffs: Tariffs,
-        subscriptions: Vec<Subscription>,
-    ) -> std::result::Result<Self, Error> {
+    /// Refuses a ledger that is lost, damaged or too new. A full disk is only a [`Ledger::fault`].
+    pub async fn open(path: &Path, tariffs: Tariffs, subscriptions: Vec<Subscription>) -> Outcome<Self> {
+        let checked = path.to_owned();
+        match off_thread(move || file::verify(&checked)).await {
+            Ok(()) | Err(Error::Unavailable(_)) => {}
+            Err(error) => return Err(error),
+        }
         let ledger = Self(Arc::new(Shared {
             path: path.to_owned(),
             tariffs,
             subscriptions,
             writer: Mutex::default(),
-            reader: Mutex::default(),
+            idle_readers: Mutex::default(),
+            is_migrated: AtomicBool::new(false),
+            is_closed: AtomicBool::new(false),
             changes: watch::Sender::new(()),
             fault: Mutex::default(),
         }));
-        match ledger.write(|_| Ok(())).await {
-            Err(error @ Error::TooNew(_)) => Err(error),
-            _ => Ok(ledger),
+        if let Err(error) = ledger.write(|_| Ok(())).await {
+            tracing::warn!("{error}");
         }
-    }
-
-    /// Checks a ledger file without changing it.
-    pub async fn verify(path: PathBuf) -> std::result::Result<(), Error> {
-        tokio::task::spawn_blocking(move || {
-            let connection = connect(&path)?;
-            pending_migrations(&connection)?;
-            let verdict: String =
-                connection.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;
-            if verdict == "ok" {
-                Ok(())
-            } else {
-                Err(Error::Damaged(verdict))
-            }
-        })
-        .await?
+        Ok(ledger)
     }
 
     pub fn tariffs(&self) -> &Tariffs {
@@ -142,28 +175,22 @@ impl Ledger {
     }
 
     /// Runs `work` in one transaction, which is on disk when this returns.
-    pub async fn write<T: Send + 'static>(
-        &self,
-        work: impl FnOnce(&Db) -> Result<T> + Send + 'static,
-    ) -> std::result::Result<T, Error> {
+    pub async fn write<T: Send + 'static>(&self, work: impl FnOnce(Db) -> Result<T> + Send + 'static) -> Outcome<T> {
         let shared = self.0.clone();
-        tokio::task::spawn_blocking(move || {
-            let mut slot = lock(&shared.writer);
-            let result = shared.write(&mut slot, work);
-            if let Err(error) = &result {
-                *lock(&shared.fault) = Some(error.to_string());
-                *slot = None;
-            }
-            result
-        })
-        .await?
+        off_thread(move || shared.write(work)).await
+    }
+
+    /// Runs `work` on one consistent view. It waits neither for a write nor for another read.
+    pub async fn read<T: Send + 'static>(&self, work: impl FnOnce(Db) -> Result<T> + Send + 'static) -> Outcome<T> {
+        let shared = self.0.clone();
+        off_thread(move || shared.read(work)).await
     }
 
     /// Looks again after every change, until `look` finds something.
     pub async fn until<T: Send + 'static>(
         &self,
-        look: impl FnOnce(&Db) -> Result<Option<T>> + Clone + Send + 'static,
-    ) -> std::result::Result<T, Error> {
+        look: impl FnOnce(Db) -> Result<Option<T>> + Clone + Send + 'static,
+    ) -> Outcome<T> {
         let mut changes = self.changes();
         loop {
             if let Some(found) = self.read(look.clone()).await? {
@@ -174,89 +201,104 @@ impl Ledger {
         }
     }
 
-    /// Runs `work` on one consistent view.
-    pub async fn read<T: Send + 'static>(
-        &self,
-        work: impl FnOnce(&Db) -> Result<T> + Send + 'static,
-    ) -> std::result::Result<T, Error> {
+    /// Rewrites the file, so that nothing deleted stays in its free pages.
+    pub async fn scrub(&self) -> Outcome<()> {
         let shared = self.0.clone();
-        tokio::task::spawn_blocking(move || {
-            let mut slot = lock(&shared.reader);
-            let mut connection = slot.take().map_or_else(|| connect(&shared.path), Ok)?;
-            let value = work(&Db {
-                sql: &*connection.transaction()?,
-                shared: &shared,
-            })?;
-            *slot = Some(connection);
-            Ok(value)
+        let statements = "VACUUM; PRAGMA wal_checkpoint(TRUNCATE)";
+        off_thread(move || shared.with_writer(|writer| writer.execute_batch(statements))).await
+    }
+
+    /// Moves all that is in the `-wal` file into the ledger itself, and takes no more work.
+    pub async fn close(&self) -> Outcome<()> {
+        let shared = self.0.clone();
+        off_thread(move || {
+            let mut slot = lock(&shared.writer);
+            shared.is_closed.store(true, Ordering::SeqCst);
+            lock(&shared.idle_readers).clear();
+            let writer = slot.take().map_or_else(|| file::connect(&shared.path), Ok)?;
+            Ok(writer.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?)
         })
-        .await?
+        .await
     }
 }
 
 impl Shared {
-    fn write<T>(
-        &self,
-        slot: &mut Option<Connection>,
-        work: impl FnOnce(&Db) -> Result<T>,
-    ) -> std::result::Result<T, Error> {
-        let connection = match slot {
-            Some(connection) => connection,
-            None => slot.insert(self.open_writer()?),
-        };
-        let before = connection.total_changes();
-        let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        let value = work(&Db {
-            sql: &transaction,
-            shared: self,
-        })?;
-        transaction.commit()?;
-        if connection.total_changes() != before {
-            *lock(&self.fault) = None;
-            self.changes.send_replace(());
+    fn db<'a>(&'a self, connection: &'a Connection) -> Db<'a> {
+        Db { sql: Sql(connection), tariffs: &self.tariffs, subscriptions: &self.subscriptions }
+    }
+
+    fn ensure_open(&self) -> Outcome<()> {
+        if self.is_closed.load(Ordering::SeqCst) { Err(Error::Closed) } else { Ok(()) }
+    }
+
+    fn read<T>(&self, work: impl FnOnce(Db) -> Result<T>) -> Outcome<T> {
+        self.ensure_open()?;
+        if !self.is_migrated.load(Ordering::SeqCst) {
+            self.with_writer(|_| Ok(()))?;
+        }
+        let idle = lock(&self.idle_readers).pop();
+        let mut reader = idle.map_or_else(|| file::connect(&self.path), Ok)?;
+        let value = work(self.db(&*reader.transaction()?))?;
+        let mut idle = lock(&self.idle_readers);
+        if idle.len() < IDLE_READERS && self.ensure_open().is_ok() {
+            idle.push(reader);
         }
         Ok(value)
     }
 
-    fn open_writer(&self) -> std::result::Result<Connection, Error> {
-        let mut connection = connect(&self.path)?;
-        connection.execute_batch(
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON",
-        )?;
-        let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        for migration in pending_migrations(&transaction)? {
-            transaction.execute_batch(migration)?;
-            transaction.pragma_update(None, "user_version", MIGRATIONS.len() as u32)?;
-        }
-        let db = Db {
-            sql: &transaction,
-            shared: self,
-        };
-        db.run(
-            "INSERT OR IGNORE INTO meta VALUES ('created_at', ?)",
-            [Time::now()],
-        )?;
-        db.follow_tariffs()?;
-        db.forget_old_notices()?;
+    fn write<T>(&self, work: impl FnOnce(Db) -> Result<T>) -> Outcome<T> {
+        self.with_writer(|writer| {
+            let changes_before = writer.total_changes();
+            let transaction = writer.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            let value = work(self.db(&transaction))?;
+            transaction.commit()?;
+            if writer.total_changes() != changes_before {
+                *lock(&self.fault) = None;
+                self.changes.send_replace(());
+            }
+            Ok(value)
+        })
+    }
+
+    fn with_writer<T>(&self, work: impl FnOnce(&mut Connection) -> Result<T>) -> Outcome<T> {
+        let mut slot = lock(&self.writer);
+        self.ensure_open()?;
+        let writer = slot.take().map_or_else(|| self.open_writer(), Ok);
+        let outcome = writer.and_then(|mut writer| {
+            let value = work(&mut writer)?;
+            *slot = Some(writer);
+            Ok(value)
+        });
+        outcome.inspect_err(|error| *lock(&self.fault) = Some(error.to_string()))
+    }
+
+    fn open_writer(&self) -> Outcome<Connection> {
+        let mut writer = file::open_writer(&self.path)?;
+        self.is_migrated.store(true, Ordering::SeqCst);
+        let transaction = writer.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        let db = self.db(&transaction);
+        db.requests().follow_tariffs()?;
+        db.notices().forget_old()?;
         transaction.commit()?;
-        Ok(connection)
+        Ok(writer)
     }
 }
 
-fn pending_migrations(
-    connection: &Connection,
-) -> std::result::Result<&'static [&'static str], Error> {
-    let format =
-        connection.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))? as usize;
-    MIGRATIONS.get(format..).ok_or(Error::TooNew(format))
-}
-
-fn connect(path: &Path) -> Result<Connection> {
-    let connection = Connection::open(path)?;
-    connection.busy_timeout(Duration::from_secs(2))?;
-    connection.set_prepared_statement_cache_capacity(96);
-    Ok(connection)
-}
+/// A ledger with no file and no threads, for tests of the rules.
+#[cfg(test)]
+pub struct InMemory(Connection, &'static Tariffs);
 
 #[cfg(test)]
-mod tests;
+impl InMemory {
+    pub fn new() -> Self {
+        static TARIFFS: std::sync::LazyLock<Tariffs> = std::sync::LazyLock::new(Tariffs::default);
+        let connection = Connection::open_in_memory().unwrap();
+        connection.set_prepared_statement_cache_capacity(128);
+        file::create_tables(&connection).unwrap();
+        Self(connection, &TARIFFS)
+    }
+
+    pub fn db(&self) -> Db<'_> {
+        Db { sql: Sql(&self.0), tariffs: self.1, subscriptions: &[] }
+    }
+}

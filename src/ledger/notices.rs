@@ -1,16 +1,21 @@
-//! Notices, and the outbox through which they reach notifiers.
+//! Notices, stored as they were published, and the outbox through which they reach notifiers.
 
 use rusqlite::{Row, params};
 use serde::Serialize;
 
-use super::{Db, Result, sql::Json};
+use super::{
+    Result,
+    sql::{Json, Sql},
+};
 use crate::{
-    model::{Notice, NoticeType, Time},
+    model::{Notice, NoticeType, SessionId, Time},
     secret,
 };
 
 /// How long a client may be away and still resume the event stream.
 const KEPT_FOR_MS: i64 = 30 * 24 * 3_600_000;
+/// Often enough to bound the table in a gateway that never restarts.
+const TRIM_EVERY: i64 = 256;
 
 /// A notifier, and the notices that it wants.
 pub struct Subscription {
@@ -27,90 +32,75 @@ pub struct Delivery {
 
 fn notice_in(row: &Row) -> Result<Notice> {
     let Json(data) = row.get("data")?;
-    Ok(Notice {
-        id: row.get("notice_id")?,
-        kind: row.get("type")?,
-        timestamp: row.get("time")?,
-        data,
-        link: None,
-    })
+    Ok(Notice { id: row.get("notice_id")?, kind: row.get("type")?, timestamp: row.get("time")?, data, link: None })
 }
 
-impl Db<'_> {
-    pub(super) fn publish(
-        &self,
-        kind: NoticeType,
-        subject: &str,
-        record: &impl Serialize,
-    ) -> Result<()> {
+#[derive(Clone, Copy)]
+pub struct Notices<'a>(pub(super) Sql<'a>, pub(super) &'a [Subscription]);
+
+impl Notices<'_> {
+    /// `subject` is the id of the approval or the op.
+    pub fn publish(self, kind: NoticeType, subject: &str, record: &impl Serialize) -> Result<()> {
         let now = Time::now();
-        if kind == NoticeType::ApprovalResolved {
-            // Nobody should be woken for a request that is already settled.
-            self.run(
-                "DELETE FROM outbox WHERE (SELECT subject FROM notices WHERE seq = notice) = ?",
-                [subject],
-            )?;
-        }
-        self.run(
+        self.0.run(
             "INSERT INTO notices (notice_id, type, subject, time, data) VALUES (?, ?, ?, ?, ?)",
             params![secret::new_id("msg"), kind, subject, now, Json(record)],
         )?;
-        let seq = self.sql.last_insert_rowid();
-        for Subscription { target, .. } in self
-            .shared
-            .subscriptions
-            .iter()
-            .filter(|it| it.types.contains(&kind))
-        {
-            self.run(
-                "INSERT OR IGNORE INTO outbox (target, notice, due_at) VALUES (?, ?, ?)",
-                params![target, seq, now],
-            )?;
+        let seq = self.0.last_rowid();
+        for subscription in self.1.iter().filter(|subscription| subscription.types.contains(&kind)) {
+            let sql = "INSERT OR IGNORE INTO outbox (target, notice, due_at) VALUES (?, ?, ?)";
+            self.0.run(sql, params![subscription.target, seq, now])?;
         }
-        // Often enough to bound the table in a gateway that never restarts.
-        if seq % 256 == 0 {
-            self.forget_old_notices()
-        } else {
-            Ok(())
+        if seq % TRIM_EVERY == 0 {
+            self.forget_old()?;
         }
+        Ok(())
     }
 
-    pub(super) fn forget_old_notices(&self) -> Result<()> {
-        let oldest_kept = "SELECT seq FROM notices WHERE time > ? ORDER BY seq LIMIT 1";
-        let seq = self
-            .value(oldest_kept, [Time::now().0 - KEPT_FOR_MS])?
-            .unwrap_or(i64::MAX);
-        self.run("DELETE FROM notices WHERE seq < ?", [seq])
-            .map(drop)
+    /// Drops the deliveries about a subject that are still to be made.
+    pub fn withdraw(self, subject: &str) -> Result<()> {
+        let sql = "DELETE FROM outbox WHERE (SELECT subject FROM notices WHERE seq = notice) = ?";
+        self.0.run(sql, [subject])
     }
 
-    pub fn last_notice(&self) -> Result<i64> {
-        Ok(self
-            .value("SELECT seq FROM sqlite_sequence WHERE name = 'notices'", [])?
-            .unwrap_or(0))
+    pub fn remove_in(self, sessions: &[SessionId]) -> Result<()> {
+        let sql = "DELETE FROM notices WHERE data ->> 'sessionId' IN (SELECT value FROM json_each(?))";
+        self.0.run(sql, [Json(sessions)])
     }
 
-    pub fn notice_seq(&self, notice_id: &str) -> Result<Option<i64>> {
-        self.value("SELECT seq FROM notices WHERE notice_id = ?", [notice_id])
+    pub(super) fn forget_old(self) -> Result<()> {
+        let sql = "SELECT seq FROM notices WHERE time > ? ORDER BY seq LIMIT 1";
+        let oldest_kept = self.0.value(sql, [Time::now().0 - KEPT_FOR_MS])?;
+        self.0.run("DELETE FROM notices WHERE seq < ?", [oldest_kept.unwrap_or(i64::MAX)])
+    }
+
+    /// When the ledger was made.
+    pub fn kept_since(self) -> Result<Time> {
+        Ok(self.0.value("SELECT value FROM meta WHERE key = 'created_at'", [])?.unwrap_or_default())
+    }
+
+    pub fn last_seq(self) -> Result<i64> {
+        self.0.count("SELECT seq FROM sqlite_sequence WHERE name = 'notices'", [])
+    }
+
+    pub fn seq_of(self, notice_id: &str) -> Result<Option<i64>> {
+        self.0.value("SELECT seq FROM notices WHERE notice_id = ?", [notice_id])
     }
 
     /// Up to a hundred notices after `seq`, oldest first, each with its own.
-    pub fn notices_after(&self, seq: i64) -> Result<Vec<(i64, Notice)>> {
-        self.rows(
-            "SELECT * FROM notices WHERE seq > ? ORDER BY seq LIMIT 100",
-            [seq],
-            |row| Ok((row.get("seq")?, notice_in(row)?)),
-        )
+    pub fn after(self, seq: i64) -> Result<Vec<(i64, Notice)>> {
+        let sql = "SELECT * FROM notices WHERE seq > ? ORDER BY seq LIMIT 100";
+        self.0.rows(sql, [seq], |row| Ok((row.get("seq")?, notice_in(row)?)))
     }
 
-    pub fn undelivered(&self) -> Result<i64> {
-        Ok(self.value("SELECT count(*) FROM outbox", [])?.unwrap_or(0))
+    pub fn undelivered(self) -> Result<i64> {
+        self.0.count("SELECT count(*) FROM outbox", [])
     }
 
     /// The target's delivery that falls due first.
-    pub fn next_delivery(&self, target: &str) -> Result<Option<Delivery>> {
+    pub fn next_delivery(self, target: &str) -> Result<Option<Delivery>> {
         let sql = "SELECT * FROM outbox JOIN notices ON seq = notice WHERE target = ? ORDER BY due_at, seq LIMIT 1";
-        self.row(sql, [target], |row| {
+        self.0.row(sql, [target], |row| {
             Ok(Delivery {
                 seq: row.get("seq")?,
                 notice: notice_in(row)?,
@@ -121,19 +111,11 @@ impl Db<'_> {
     }
 
     /// Puts a delivery off until `retry_at`, or with `None` is done with it.
-    pub fn reschedule_delivery(
-        &self,
-        target: &str,
-        seq: i64,
-        retry_at: Option<Time>,
-    ) -> Result<()> {
-        match retry_at {
-            Some(at) => self.run(
-                "UPDATE outbox SET attempts = attempts + 1, due_at = ? WHERE target = ? AND notice = ?",
-                params![at, target, seq],
-            ),
-            None => self.run("DELETE FROM outbox WHERE target = ? AND notice = ?", params![target, seq]),
-        }
-        .map(drop)
+    pub fn reschedule(self, target: &str, seq: i64, retry_at: Option<Time>) -> Result<()> {
+        let Some(retry_at) = retry_at else {
+            return self.0.run("DELETE FROM outbox WHERE target = ? AND notice = ?", params![target, seq]);
+        };
+        let sql = "UPDATE outbox SET attempts = attempts + 1, due_at = ? WHERE target = ? AND notice = ?";
+        self.0.run(sql, params![retry_at, target, seq])
     }
 }

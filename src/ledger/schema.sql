@@ -1,4 +1,4 @@
--- Format 1. Times are Unix milliseconds; money is in 10^-10 CNY.
+-- Format 2. `stored.rs` has the JSON columns. Times are Unix milliseconds; money is in 10^-10 CNY.
 
 CREATE TABLE meta (key TEXT PRIMARY KEY, value NOT NULL) WITHOUT ROWID;
 
@@ -13,33 +13,26 @@ CREATE TABLE sessions (
   active_at   INTEGER NOT NULL DEFAULT 0,
   mark_seq    INTEGER,                    -- the last event read
   mark_time   INTEGER,
-  reading     TEXT                        -- JSON: the reader's state at the mark
+  reading     TEXT,                       -- JSON: the reader's state at the mark
+  forgotten_through INTEGER               -- no text from up to this time is kept
 );
 CREATE INDEX sessions_by_activity ON sessions (active_at) WHERE listed AND NOT is_subagent;
 
 CREATE TABLE archived (session_id TEXT PRIMARY KEY) WITHOUT ROWID;
 
 CREATE TABLE ops (
-  no             INTEGER PRIMARY KEY,
-  op_id          TEXT NOT NULL UNIQUE,
-  former_id      TEXT UNIQUE,             -- its id before an import gave it DSHana's
-  session_id     TEXT,
-  message_id     TEXT UNIQUE,             -- the prompt, once dsh has logged it
-  task           TEXT NOT NULL,
-  cwd            TEXT,
-  caller         TEXT NOT NULL,
-  imported       INTEGER NOT NULL DEFAULT 0,
-  goal_active    INTEGER NOT NULL DEFAULT 0,
-  status         TEXT NOT NULL DEFAULT 'running',
-  stop_reason    TEXT,
-  error          TEXT,
-  stopping       TEXT,                    -- the stop reason, from when the op is told to stop
-  stopping_why   TEXT,
-  started_at     INTEGER NOT NULL,
-  ended_at       INTEGER,
-  model          TEXT,
-  context_tokens INTEGER,
-  summary        TEXT                     -- JSON
+  no         INTEGER PRIMARY KEY,
+  op_id      TEXT NOT NULL UNIQUE,
+  former_id  TEXT UNIQUE,                 -- its id before an import gave it DSHana's
+  session_id TEXT,
+  message_id TEXT UNIQUE,                 -- the prompt, once dsh has logged it
+  cwd        TEXT,
+  caller     TEXT NOT NULL,
+  started_at INTEGER NOT NULL,
+  status     TEXT NOT NULL,               -- follows from `state`, for the index
+  state      TEXT NOT NULL,               -- JSON
+  details    TEXT NOT NULL DEFAULT '{}',  -- JSON
+  task       TEXT NOT NULL                -- last, so that reading the rest skips a long one
 );
 CREATE INDEX ops_by_time ON ops (started_at);
 CREATE INDEX ops_by_status ON ops (status, started_at);
@@ -48,18 +41,12 @@ CREATE INDEX ops_by_caller ON ops (caller, started_at);
 
 -- What a caller asked for when it delegated an op.
 CREATE TABLE orders (
-  op                  INTEGER PRIMARY KEY REFERENCES ops,
-  selection           TEXT NOT NULL,      -- JSON: provider, model and effort
-  permission_mode     TEXT NOT NULL,
-  timeout_ms          INTEGER NOT NULL,
-  approval_timeout_ms INTEGER,
-  max_cost            INTEGER,
-  idempotency_key     TEXT UNIQUE,
-  request_digest      TEXT NOT NULL,
-  elevated            INTEGER NOT NULL,   -- its session still has the full access that it was given
-  sent_at             INTEGER             -- null while the op is queued
+  op              INTEGER PRIMARY KEY REFERENCES ops,
+  idempotency_key TEXT UNIQUE,
+  request_digest  TEXT NOT NULL,
+  elevated        INTEGER NOT NULL,       -- its session still has the full access that it was given
+  terms           TEXT NOT NULL           -- JSON
 );
-
 CREATE INDEX elevated_orders ON orders (op) WHERE elevated;
 
 CREATE TABLE current_sessions (project TEXT PRIMARY KEY, session_id TEXT NOT NULL) WITHOUT ROWID;

@@ -5,12 +5,24 @@ use std::cmp::Reverse;
 use jiff::civil::Date;
 use rusqlite::{Row, params};
 
-use super::{Db, Result, requests::SUMS};
-use crate::model::{CostDetail, Grouping, Usage, UsageGroup, UsageReport};
+use super::{Result, requests::SUMS, sql::Sql};
+use crate::{
+    lifecycle::{OpKey, WEB_CALLER},
+    model::{CostDetail, Grouping, Money, Usage, UsageGroup, UsageReport},
+    tariff::Tariffs,
+};
+
+#[derive(Default)]
+pub struct OpUsage {
+    pub total: Usage,
+    /// The part of `total` that subagents made.
+    pub subagents: Usage,
+    pub cost_detail: CostDetail,
+}
 
 /// Reads the first nine columns, which are [`SUMS`].
 fn usage_in(row: &Row) -> Result<Usage> {
-    Ok(Usage {
+    let usage = Usage {
         requests: row.get(0)?,
         input_tokens: row.get(1)?,
         cache_read_tokens: row.get(2)?,
@@ -21,59 +33,64 @@ fn usage_in(row: &Row) -> Result<Usage> {
         unpriced_requests: row.get(7)?,
         unmetered_requests: row.get(8)?,
         cache_hit_rate: None,
-    }
-    .derived())
+    };
+    Ok(usage.derived())
 }
 
-impl Db<'_> {
-    /// All of an op's usage, its subagents' part, and its cost by kind of token.
-    pub(super) fn op_usage(&self, op: i64) -> Result<(Usage, Usage, CostDetail)> {
-        let (mut all, mut subagents) = (Usage::default(), Usage::default());
-        let mut detail = CostDetail {
-            prices_checked: self.shared.tariffs.checked.clone(),
-            ..CostDetail::default()
-        };
+#[derive(Clone, Copy)]
+pub struct Totals<'a>(pub(super) Sql<'a>, pub(super) &'a Tariffs);
+
+impl Totals<'_> {
+    pub fn of_op(self, op: OpKey) -> Result<OpUsage> {
         let sql = format!(
-            "SELECT {}, by_subagent, coalesce(sum(cost_hit), 0), coalesce(sum(cost_miss), 0), coalesce(sum(cost_output), 0),
-             coalesce(sum(peak), 0) FROM requests WHERE op = ? GROUP BY by_subagent",
+            "SELECT {}, by_subagent, coalesce(sum(cost_hit), 0) AS hit, coalesce(sum(cost_miss), 0) AS miss,
+               coalesce(sum(cost_output), 0) AS written, coalesce(sum(peak), 0) AS at_peak
+             FROM requests WHERE op = ? GROUP BY by_subagent",
             SUMS.join(", ")
         );
-        self.rows(&sql, [op], |row| {
+        let OpUsage { mut total, mut subagents, mut cost_detail } = OpUsage::default();
+        self.0.rows(&sql, [op], |row| {
             let usage = usage_in(row)?;
-            all += &usage;
-            if row.get(9)? {
+            total += &usage;
+            if row.get("by_subagent")? {
                 subagents = usage;
             }
-            detail.hit = detail.hit + row.get(10)?;
-            detail.miss = detail.miss + row.get(11)?;
-            detail.output = detail.output + row.get(12)?;
-            detail.peak_requests += row.get::<_, i64>(13)?;
+            cost_detail.hit = cost_detail.hit + row.get("hit")?;
+            cost_detail.miss = cost_detail.miss + row.get("miss")?;
+            cost_detail.output = cost_detail.output + row.get("written")?;
+            cost_detail.peak_requests += row.get::<_, i64>("at_peak")?;
             Ok(())
         })?;
-        Ok((all.derived(), subagents.derived(), detail))
+        cost_detail.prices_checked = self.1.checked.clone();
+        Ok(OpUsage { total: total.derived(), subagents: subagents.derived(), cost_detail })
     }
 
-    /// Days come in order; other groups come dearest first. Both ends are Beijing days and are included.
-    pub fn usage(&self, by: Grouping, from: Option<Date>, to: Option<Date>) -> Result<UsageReport> {
-        let day = |day: Option<Date>| day.map(|day| day.to_string());
-        let mut groups = self.rows(
-            "SELECT sum(requests), sum(input), sum(cache_read), sum(cache_write), sum(output), sum(reasoning), sum(cost),
-               sum(unpriced), sum(unmetered), key,
+    /// What all but dsh's own UI has spent on a Beijing day.
+    pub fn delegated_on(self, day: Date) -> Result<Money> {
+        let sql = "SELECT sum(cost) FROM spend WHERE grouping = 'caller' AND key <> ? AND day = ?";
+        Ok(self.0.value(sql, [WEB_CALLER, &day.to_string()])?.unwrap_or_default())
+    }
+
+    /// Days come in order, and other groups dearest first. Both ends are Beijing days, and count.
+    pub fn report(self, by: Grouping, from: Option<Date>, to: Option<Date>) -> Result<UsageReport> {
+        let [from, to] = [from, to].map(|day| day.map(|day| day.to_string()));
+        let mut groups = self.0.rows(
+            "SELECT sum(requests), sum(input), sum(cache_read), sum(cache_write), sum(output),
+               sum(reasoning), sum(cost), sum(unpriced), sum(unmetered), key,
                iif(grouping = 'session', (SELECT title FROM sessions WHERE session_id = key), NULL)
-             FROM spend WHERE grouping = ? AND day >= coalesce(?, '') AND day <= coalesce(?, '9999-99') AND requests + unmetered > 0
+             FROM spend WHERE grouping = ? AND requests + unmetered > 0
+               AND day >= coalesce(?, '') AND day <= coalesce(?, '9999-99')
              GROUP BY key",
-            params![by, day(from), day(to)],
+            params![by, from, to],
             |row| Ok(UsageGroup { key: row.get(9)?, title: row.get(10)?, usage: usage_in(row)? }),
         )?;
         if by != Grouping::Day {
             groups.sort_by_cached_key(|group| Reverse(group.usage.cost));
         }
         let mut total = Usage::default();
-        groups.iter().for_each(|group| total += &group.usage);
-        Ok(UsageReport {
-            total: total.derived(),
-            groups,
-            prices_checked: self.shared.tariffs.checked.clone(),
-        })
+        for group in &groups {
+            total += &group.usage;
+        }
+        Ok(UsageReport { total: total.derived(), groups, prices_checked: self.1.checked.clone() })
     }
 }

@@ -1,4 +1,4 @@
-//! The enums of the API: each is one fixed word in JSON, on the command line and in the ledger.
+//! The enums of the API: each is one fixed word in JSON and on the command line.
 
 use std::fmt;
 
@@ -20,21 +20,6 @@ macro_rules! words {
         impl fmt::Display for $name {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
                 f.pad(self.as_str())
-            }
-        }
-
-        impl rusqlite::ToSql for $name {
-            fn to_sql(&self, to: rusqlite::types::Assign) -> rusqlite::Result<()> {
-                self.as_str().to_sql(to)
-            }
-        }
-
-        impl rusqlite::types::FromSql for $name {
-            fn column_result(value: rusqlite::types::ValueRef<'_>) -> rusqlite::types::FromSqlResult<Self> {
-                match value.as_str()? {
-                    $($word => Ok(Self::$variant),)+
-                    _ => Err(rusqlite::types::FromSqlError::InvalidType),
-                }
             }
         }
     };
@@ -159,6 +144,8 @@ words! {
 
 words! {
     #[derive(Default)]
+    /// From the least permission to the most.
+    #[derive(PartialOrd, Ord)]
     PermissionMode {
         ReadOnly = "read-only",
         #[default]

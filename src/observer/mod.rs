@@ -1,22 +1,24 @@
-//! The tee: keeps our own connection to dsh, whether or not any browser is open, and feeds the ledger from it.
+//! The tee: keeps our own connection to dsh, whether or not any browser is open, and feeds the
+//! ledger from it. It may use `dsh` and `books`, and reports through `Status`.
 
+mod driver;
 mod family;
 mod heartbeat;
-mod watch;
+mod source;
+#[cfg(test)]
+mod tests;
+mod tracker;
 
-use std::{
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::{convert::Infallible, sync::Arc, time::Duration};
 
 use serde::Serialize;
-use tokio::sync::broadcast;
+use tokio::{sync::broadcast, time::Instant};
 
-use self::watch::Watch;
+use self::{driver::Driver, source::Connection};
 use crate::{
-    dsh::{self, Endpoint, Probe, Upstream},
+    dsh::{self, Client, Endpoint, Probe, Upstream},
     ledger::{self, Ledger},
-    model::State,
+    model::{OpId, SessionId, State},
     status::Status,
 };
 
@@ -25,16 +27,16 @@ const LAST_RETRY: Duration = Duration::from_secs(3);
 /// dsh's cookie lasts 30 days, and use does not renew it.
 const LOG_IN_EVERY: Duration = Duration::from_secs(6 * 3600);
 
-const PASTE_THE_URL: &str = "dsh wants its login token. Copy the whole line that `dsh web` printed when it last started, \
-    `http://127.0.0.1:PORT/?token=…`, and start the gateway with --upstream \"<that URL>\" (keep the quotes). \
-    The token changes whenever dsh restarts";
+const PASTE_THE_URL: &str = "dsh wants its login token. Copy the whole line that `dsh web` printed \
+    when it last started, `http://127.0.0.1:PORT/?token=…`, and start the gateway with \
+    --upstream \"<that URL>\" (keep the quotes). The token changes whenever dsh restarts";
 
 /// Part of a reply as it is written.
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Output {
-    pub op_id: String,
-    pub session_id: String,
+    pub op_id: OpId,
+    pub session_id: SessionId,
     pub text: String,
 }
 
@@ -48,13 +50,27 @@ enum Failure {
     UnknownWire(String),
 }
 
+#[derive(Clone)]
 pub struct Observer {
     pub upstream: Arc<Upstream>,
     pub ledger: Ledger,
     pub status: Status,
     pub output: broadcast::Sender<Output>,
-    /// An attached dsh may be another release at every connect; a launched one is known to the supervisor.
+    /// An attached dsh may be another release at every connect. The supervisor knows a launched one.
     pub attached: bool,
+}
+
+/// Takes back what a connection told the rest of the gateway, however it ends.
+struct Connected<'a>(&'a Observer);
+
+impl Drop for Connected<'_> {
+    fn drop(&mut self) {
+        self.0.upstream.set_client(None);
+        self.0.status.update(|facts| {
+            facts.backfill = None;
+            facts.unreadable_work.clear();
+        });
+    }
 }
 
 impl Observer {
@@ -70,40 +86,43 @@ impl Observer {
             };
             tokio::select! {
                 biased;
-                _ = endpoints.changed() => self.disconnected(),
-                () = observe => {}
+                _ = endpoints.changed() => {}
+                never = observe => match never {},
             }
         }
     }
 
-    async fn keep_observing(&self, endpoint: &Arc<Endpoint>) {
+    async fn keep_observing(&self, endpoint: &Arc<Endpoint>) -> Infallible {
         let mut pause = FIRST_RETRY;
         loop {
             let began = Instant::now();
             let Err(failure) = self.observe(endpoint).await;
-            self.disconnected();
-            match failure {
-                Failure::Dsh(dsh::Error::Unauthorized) => self
-                    .status
-                    .set(State::Unauthorized, PASTE_THE_URL.to_owned()),
+            let (state, detail) = match failure {
+                Failure::Dsh(dsh::Error::Unauthorized) => (State::Unauthorized, PASTE_THE_URL.to_owned()),
                 Failure::Dsh(error) if error.is_outage() => {
-                    self.status.set(
-                        State::Unreachable,
-                        format!("{error} (at {})", endpoint.address.authority),
-                    );
+                    (State::Unreachable, format!("{error} (at {})", endpoint.address.authority))
                 }
-                failure => self.status.set(State::Unobserved, failure.to_string()),
-            }
-            pause = if began.elapsed() > LAST_RETRY {
-                FIRST_RETRY
-            } else {
-                (pause * 2).min(LAST_RETRY)
+                failure => (State::Unobserved, failure.to_string()),
             };
+            self.status.set(state, detail);
+            pause = if began.elapsed() > LAST_RETRY { FIRST_RETRY } else { (pause * 2).min(LAST_RETRY) };
             tokio::time::sleep(pause).await;
         }
     }
 
-    async fn observe(&self, endpoint: &Arc<Endpoint>) -> Result<std::convert::Infallible, Failure> {
+    async fn observe(&self, endpoint: &Arc<Endpoint>) -> Result<Infallible, Failure> {
+        let _connected = Connected(self);
+        let client = self.connect(endpoint).await?;
+        let check = || client.check();
+        heartbeat::beat(check, &self.status).await;
+        tokio::select! {
+            failed = self.follow(client.clone()) => failed,
+            failed = self.stay_logged_in(endpoint) => failed,
+            never = heartbeat::keep_beating(check, &self.status) => match never {},
+        }
+    }
+
+    async fn connect(&self, endpoint: &Arc<Endpoint>) -> Result<Arc<Client>, Failure> {
         let (client, version) = match self.upstream.probe(endpoint).await? {
             Probe::Known { client, version } => (client, version),
             Probe::Unknown(why) => {
@@ -117,31 +136,21 @@ impl Observer {
                 facts.dsh_version = version;
             }
         });
-        heartbeat::check(&client, &self.status).await;
-        let watch = async {
-            let watch = Watch::begin(self, client.clone()).await?;
-            self.upstream.set_client(Some(client.clone()));
-            self.status.set(State::Ready, None);
-            watch.run().await
-        };
-        let stay_logged_in = async {
-            loop {
-                tokio::time::sleep(LOG_IN_EVERY).await;
-                self.upstream.log_in(endpoint).await?;
-            }
-        };
-        tokio::select! {
-            failed = watch => failed,
-            never = heartbeat::keep_checking(&client, &self.status) => match never {},
-            failed = stay_logged_in => failed,
-        }
+        Ok(client)
     }
 
-    fn disconnected(&self) {
-        self.upstream.set_client(None);
-        self.status.update(|facts| {
-            facts.backfill = None;
-            facts.unreadable_work.clear();
-        });
+    async fn follow(&self, client: Arc<Client>) -> Result<Infallible, Failure> {
+        let (feed, sessions) = client.observe().await?;
+        let driver = Driver::begin(self, Connection { client: client.clone(), feed }, sessions).await?;
+        self.upstream.set_client(Some(client));
+        self.status.set(State::Ready, None);
+        driver.run().await
+    }
+
+    async fn stay_logged_in(&self, endpoint: &Arc<Endpoint>) -> Result<Infallible, Failure> {
+        loop {
+            tokio::time::sleep(LOG_IN_EVERY).await;
+            self.upstream.log_in(endpoint).await?;
+        }
     }
 }

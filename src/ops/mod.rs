@@ -1,9 +1,50 @@
-//! Acts on dsh for callers of the API: takes tasks in, sends them, holds them to their limits, and answers for them.
+//! Acts on dsh for callers of the API: takes tasks in, sends them, holds them to their limits, and
+//! answers for them. The rules are `lifecycle`'s. It may use that, `books` and `dsh`.
 
 mod decide;
 mod dispatch;
 mod intake;
-mod limits;
 mod placement;
+mod send;
 
-pub use self::{decide::Decider, dispatch::Dispatcher, intake::Intake};
+use std::{sync::Arc, time::Duration};
+
+use self::decide::ApprovalLocks;
+use crate::{
+    compatibility::CompatibilityGate,
+    dsh::{Client, Upstream},
+    ledger::Ledger,
+    model::Money,
+    problem::Problem,
+    status::Status,
+};
+
+pub struct Ops {
+    upstream: Arc<Upstream>,
+    ledger: Ledger,
+    status: Status,
+    compatibility: CompatibilityGate,
+    daily_budget: Option<Money>,
+    /// One task at a time, so that two with one key, or two for one folder's current session,
+    /// cannot both go first.
+    intake: tokio::sync::Mutex<()>,
+    approval_locks: ApprovalLocks,
+}
+
+impl Ops {
+    pub fn new(upstream: Arc<Upstream>, ledger: Ledger, compatibility: CompatibilityGate, daily_budget: Option<Money>) -> Self {
+        Self {
+            upstream,
+            ledger,
+            status: compatibility.status.clone(),
+            compatibility,
+            daily_budget,
+            intake: Default::default(),
+            approval_locks: ApprovalLocks::default(),
+        }
+    }
+
+    async fn client_within(&self, timeout: Duration) -> Result<Arc<Client>, Problem> {
+        self.upstream.client_within(timeout).await.ok_or_else(|| self.status.not_ready())
+    }
+}

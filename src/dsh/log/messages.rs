@@ -1,10 +1,11 @@
 //! Messages to the model, and the queues that they wait in.
 
+use crate::model::{log::Kind, log::Message, log::Origin, SessionId, MessageId, OpId};
 use serde::Deserialize;
 
 use super::read;
 use crate::dsh::{
-    event::{Kind, Message, Origin},
+    
     json::lenient,
     prose::Phrase,
 };
@@ -33,7 +34,7 @@ impl Content {
 
 #[derive(Deserialize)]
 struct LoggedMessage {
-    id: String,
+    id: MessageId,
     #[serde(default, deserialize_with = "lenient")]
     content: Content,
     source: Source,
@@ -47,10 +48,10 @@ struct Source {
     #[serde(default, deserialize_with = "lenient")]
     plugin: Option<String>,
     #[serde(default, deserialize_with = "lenient")]
-    rpc_id: Option<String>,
+    rpc_id: Option<OpId>,
     goal_id: Option<String>,
     #[serde(default, deserialize_with = "lenient")]
-    sender_session_id: Option<String>,
+    sender_session_id: Option<SessionId>,
 }
 
 impl LoggedMessage {
@@ -74,7 +75,7 @@ impl LoggedMessage {
             "goal" => Origin::Goal(source.goal_id?),
             "schedule" => Origin::Schedule,
             "tool-jobs" => match Phrase::JobFinished.next_word(&text) {
-                Some(job) => Origin::Job(job.to_owned()),
+                Some(job) => Origin::Job(job.into()),
                 None => Origin::Injected,
             },
             // Only a notice that a person's own message to a subagent follows.
@@ -107,7 +108,7 @@ pub fn retried(data: &str) -> Option<Kind> {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
     struct Retry {
-        input_id: String,
+        input_id: MessageId,
     }
     let Retry { input_id } = read(data)?;
     Some(Kind::Message(Message {

@@ -7,13 +7,14 @@ mod tests;
 mod tools;
 mod turns;
 
+use crate::model::{log::Event, log::Kind};
 use std::borrow::Cow;
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
 pub use self::requests::chunk;
-use super::event::{Event, Kind};
+
 use crate::model::Time;
 
 /// Types that we know, and that the ledger has no use for.

@@ -1,5 +1,6 @@
 //! Requests to the model, with their replies and usage.
 
+use crate::model::{log::Kind, log::Model, MessageId};
 use std::borrow::Cow;
 
 use serde::Deserialize;
@@ -7,7 +8,7 @@ use serde::Deserialize;
 use super::{messages::Content, read, turns::Failure};
 use crate::{
     dsh::{
-        event::{Kind, Model},
+        
         json::lenient,
     },
     tariff::Tokens,
@@ -97,7 +98,7 @@ pub fn reply(data: &str) -> Option<Kind> {
     }
     #[derive(Deserialize)]
     struct Written {
-        id: String,
+        id: MessageId,
         #[serde(default, deserialize_with = "lenient")]
         content: Content,
         #[serde(default, deserialize_with = "lenient")]
@@ -136,7 +137,7 @@ pub fn compaction(data: &str) -> Option<Kind> {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
     struct Compaction {
-        compaction_id: String,
+        compaction_id: MessageId,
         usage: Option<Usage>,
     }
     let Compaction {
@@ -161,11 +162,11 @@ pub fn side_request(data: &str, name: &str, time: f64) -> Option<Kind> {
     }
     #[derive(Deserialize)]
     struct Sent {
-        id: Option<String>,
+        id: Option<MessageId>,
     }
     let Request { messages, endpoint } = read(data)?;
     let message_id = messages.into_iter().next().and_then(|message| message.id);
-    let id = message_id.unwrap_or_else(|| format!("{name}@{time}"));
+    let id = message_id.unwrap_or_else(|| format!("{name}@{time}").into());
     Some(Kind::SideRequest {
         id,
         model: endpoint,

@@ -1,12 +1,13 @@
 //! Tool calls, the approvals that they ask for, and the work that they leave running.
 
+use crate::model::{log::{ToolCall, ToolResult}, log::Effect, log::Kind, SessionId, CallId, ApprovalId, JobId};
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::{messages::Content, read};
 use crate::{
     dsh::{
-        event::{Effect, Kind},
+        
         json::lenient,
         prose::Phrase,
     },
@@ -20,7 +21,7 @@ struct Subject {
     agent: Option<String>,
     subagent_id: Option<String>,
     agent_id: Option<String>,
-    job_id: Option<String>,
+    job_id: Option<JobId>,
     queries: Option<Vec<String>>,
 }
 
@@ -28,9 +29,9 @@ pub fn called(data: &str) -> Option<Kind> {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
     struct Called {
-        call_id: Option<String>,
+        call_id: Option<CallId>,
         /// Of a call that a program of the model's makes.
-        sub_call_id: Option<String>,
+        sub_call_id: Option<CallId>,
         name: String,
         #[serde(default)]
         arguments: Value,
@@ -44,26 +45,19 @@ pub fn called(data: &str) -> Option<Kind> {
     // The model's own calls carry JSON text, which is kept as text if it does not parse.
     let args = arguments.as_str().and_then(read).unwrap_or(arguments);
     let subject = Subject::deserialize(&args).unwrap_or_default();
-    let about = match name.as_str() {
-        "send_message" => subject.agent.or(subject.subagent_id).or(subject.agent_id),
-        _ => subject.job_id,
-    };
+    let addressee = subject.agent.or(subject.subagent_id).or(subject.agent_id);
+    let addressee = addressee.filter(|_| name == "send_message");
     let searches = match name.as_str() {
         "web_search" => subject.queries.map_or(1, |queries| queries.len()),
         _ => 0,
     };
-    Some(Kind::ToolCalled {
-        call_id: sub_call_id.or(call_id)?,
-        name,
-        args,
-        about,
-        searches,
-    })
+    let call_id = sub_call_id.or(call_id)?;
+    Some(Kind::ToolCalled(ToolCall { call_id, name, args, addressee, job: subject.job_id, searches }))
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct ToolResult {
+struct LoggedResult {
     #[serde(default, deserialize_with = "lenient")]
     content: Content,
     #[serde(default, deserialize_with = "lenient")]
@@ -86,7 +80,7 @@ pub fn returned(data: &str) -> Option<Kind> {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
     struct Source {
-        call_id: String,
+        call_id: CallId,
     }
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
@@ -97,7 +91,7 @@ pub fn returned(data: &str) -> Option<Kind> {
     let message = read::<Returned>(data)?.message.get();
     let Message { source, content } = read(message)?;
     let result = match content {
-        Some([NestedResult { content, is_error }]) => ToolResult {
+        Some([NestedResult { content, is_error }]) => LoggedResult {
             content,
             is_error: is_error.unwrap_or(false),
         },
@@ -110,29 +104,23 @@ pub fn inner_call_returned(data: &str) -> Option<Kind> {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
     struct Inner {
-        sub_call_id: String,
+        sub_call_id: CallId,
     }
-    Some(read::<ToolResult>(data)?.into_kind(read::<Inner>(data)?.sub_call_id))
+    Some(read::<LoggedResult>(data)?.into_kind(read::<Inner>(data)?.sub_call_id))
 }
 
-impl ToolResult {
-    fn into_kind(self, call_id: String) -> Kind {
+impl LoggedResult {
+    fn into_kind(self, call_id: CallId) -> Kind {
         let (text, failed) = (self.content.into_text(), self.is_error);
         let declined = failed && Phrase::PlanSentBack.occurs_in(&text);
-        Kind::ToolReturned {
-            call_id,
-            failed,
-            declined,
-            effect: effect(&text),
-            text,
-        }
+        Kind::ToolReturned(ToolResult { call_id, failed, declined, effect: effect(&text), text })
     }
 }
 
 /// Not every release logs these as events, but all of them word the tools' results alike.
 fn effect(result: &str) -> Option<Effect> {
     if let Some(job) = Phrase::JobStarted.next_word(result) {
-        return Some(Effect::JobStarted(job.to_owned()));
+        return Some(Effect::JobStarted(job.into()));
     }
     if let Some(subagent) = Phrase::SubagentStarted.next_word(result) {
         return Some(Effect::SubagentStarted(subagent.to_owned()));
@@ -148,7 +136,7 @@ pub fn subagent_listed(data: &str) -> Option<Kind> {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
     struct Listed {
-        child_id: String,
+        child_id: SessionId,
         name: Option<String>,
         mode: Option<String>,
     }
@@ -171,9 +159,9 @@ pub fn approval_asked(data: &str) -> Option<Kind> {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
     struct Asked {
-        id: String,
+        id: ApprovalId,
         tool_name: Option<String>,
-        call_id: Option<String>,
+        call_id: Option<CallId>,
         #[serde(default, deserialize_with = "lenient")]
         reason: Option<String>,
     }
@@ -194,7 +182,7 @@ pub fn approval_asked(data: &str) -> Option<Kind> {
 pub fn approval_decided(data: &str) -> Option<Kind> {
     #[derive(Deserialize)]
     struct Decided {
-        id: String,
+        id: ApprovalId,
         #[serde(default, deserialize_with = "lenient")]
         outcome: Option<Outcome>,
     }

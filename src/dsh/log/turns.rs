@@ -1,10 +1,11 @@
 //! Turns, how they end, and changes to the session itself.
 
+use crate::model::{log::Ending, log::Kind};
 use serde::Deserialize;
 
 use super::read;
 use crate::dsh::{
-    event::{Ending, Kind},
+    
     json::lenient,
 };
 

@@ -1,12 +1,13 @@
 //! Reads the items of remote.mux's streams.
 
+use crate::model::{log::Ask, log::Kind, Session, log::Signal, log::Subject, SessionId, Ticket};
 use std::borrow::Cow;
 
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::value::RawValue;
 
 use crate::dsh::{
-    event::{Ask, Kind, Session, Signal, Subject},
+    
     feed::Unreadable,
     history::Page,
     json::lenient,
@@ -37,7 +38,7 @@ pub struct Ready {
 /// What `$events` tells that we act on.
 pub enum HostEvent {
     Added(Session),
-    Running { session_id: String, running: bool },
+    Running { session_id: SessionId, running: bool },
     Asked(Ask),
 }
 
@@ -49,8 +50,8 @@ struct HostItem<'a> {
     event: Option<String>,
     #[serde(borrow, default)]
     args: Vec<&'a RawValue>,
-    event_id: Option<String>,
-    agent_id: Option<String>,
+    event_id: Option<Ticket>,
+    agent_id: Option<SessionId>,
     #[serde(borrow)]
     request: Option<&'a RawValue>,
 }
@@ -100,12 +101,12 @@ pub fn host_event(item: &RawValue) -> Result<Option<HostEvent>, Unreadable> {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Projection {
-    pub session_id: String,
+    pub session_id: SessionId,
     pub seq: i64,
 }
 
 /// The archived sessions, if an item of `workspace/follow` has them.
-pub fn archived(item: &RawValue) -> Option<Vec<String>> {
+pub fn archived(item: &RawValue) -> Option<Vec<SessionId>> {
     #[derive(Deserialize)]
     struct Baseline {
         value: Archive,
@@ -116,7 +117,7 @@ pub fn archived(item: &RawValue) -> Option<Vec<String>> {
 }
 
 /// Reads an item of `session/follow`: an event, a piece of a reply, or a snapshot.
-pub fn followed(session_id: &str, item: &RawValue) -> Result<Vec<Signal>, Unreadable> {
+pub fn followed(session_id: &SessionId, item: &RawValue) -> Result<Vec<Signal>, Unreadable> {
     #[derive(Deserialize)]
     struct Item<'a> {
         #[serde(rename = "type", borrow)]
@@ -138,7 +139,7 @@ pub fn followed(session_id: &str, item: &RawValue) -> Result<Vec<Signal>, Unread
             frame: Some(frame), ..
         } => Ok(match log::chunk(frame.get()) {
             Some(Kind::Text(text)) => vec![Signal::Text {
-                session_id: session_id.into(),
+                session_id: session_id.clone(),
                 text,
             }],
             _ => Vec::new(),

@@ -2,6 +2,7 @@
 
 mod frames;
 
+use crate::model::{Session, log::Signal, SessionId, Ticket};
 use std::{collections::HashMap, convert::Infallible};
 
 use serde_json::{Value, json, value::RawValue};
@@ -12,7 +13,7 @@ use super::{
     call::Call,
     dialect::Dialect,
     error::Error,
-    event::{Session, Signal},
+    
     feed::{Feed, Sink, Unreadable},
     history::{SUBAGENT_MODES, WRONG_MODE, address},
     json::well_formed,
@@ -30,7 +31,7 @@ const WORKSPACES: &str = "workspaces";
 pub(super) async fn answer(
     dialect: &Dialect,
     socket_id: Option<&String>,
-    ticket: &str,
+    ticket: &Ticket,
     decision: &Decision,
 ) -> Result<(), Error> {
     let value = decision
@@ -82,9 +83,9 @@ struct Reader {
     socket: Socket,
     sink: Sink,
     /// The parent of each subagent.
-    parents: HashMap<String, String>,
+    parents: HashMap<SessionId, SessionId>,
     /// By session. Only running sessions are followed, since following a stored one loads it.
-    follows: HashMap<String, Follow>,
+    follows: HashMap<SessionId, Follow>,
     follow_count: u64,
 }
 
@@ -119,6 +120,7 @@ impl Reader {
             return Ok(());
         };
         if let Some((_, session_id)) = stream_id.split_once(' ') {
+            let session_id = &SessionId::from(session_id);
             return match value {
                 Some(item) => self.followed(session_id, item),
                 None => self.follow_ended(session_id, &stream_id, &error.code).await,
@@ -136,7 +138,7 @@ impl Reader {
         }
     }
 
-    fn followed(&self, session_id: &str, item: &RawValue) -> Result<(), Error> {
+    fn followed(&self, session_id: &SessionId, item: &RawValue) -> Result<(), Error> {
         match frames::followed(session_id, item) {
             Ok(signals) => signals
                 .into_iter()
@@ -192,7 +194,7 @@ impl Reader {
     }
 
     async fn add_session(&mut self, session: &Session) -> Result<(), Error> {
-        if let Some(parent) = session.parent.clone().filter(|_| session.is_subagent) {
+        if let Some(parent) = session.subagent_of().cloned() {
             self.parents.insert(session.id.clone(), parent);
         }
         if session.running {
@@ -201,7 +203,7 @@ impl Reader {
         Ok(())
     }
 
-    async fn follow(&mut self, session_id: &str, mode: usize) -> Result<(), Error> {
+    async fn follow(&mut self, session_id: &SessionId, mode: usize) -> Result<(), Error> {
         let Some(mode_name) = SUBAGENT_MODES.get(mode) else {
             return Ok(());
         };
@@ -210,7 +212,7 @@ impl Reader {
         }
         self.follow_count += 1;
         let stream_id = format!("{} {session_id}", self.follow_count);
-        let parent = self.parents.get(session_id).map(String::as_str);
+        let parent = self.parents.get(session_id);
         let address = address(session_id, parent, mode_name);
         let request = json!({"address": address, "maxMessages": 4, "assistantStream": true});
         self.open(&stream_id, "session/follow", json!({"request": request}))
@@ -221,7 +223,7 @@ impl Reader {
     }
 
     /// The status can overtake the turn's last events, so those are left to history.
-    async fn unfollow(&mut self, session_id: &str) -> Result<(), Error> {
+    async fn unfollow(&mut self, session_id: &SessionId) -> Result<(), Error> {
         if let Some(follow) = self.follows.remove(session_id) {
             self.socket
                 .send(json!({"type": "cancel", "streamId": follow.stream_id}))
@@ -236,7 +238,7 @@ impl Reader {
     /// Without its follow a session is still observed, through its projections.
     async fn follow_ended(
         &mut self,
-        session_id: &str,
+        session_id: &SessionId,
         stream_id: &str,
         error_code: &str,
     ) -> Result<(), Error> {

@@ -3,10 +3,8 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{
-    model::{Outcome, Question, Time},
-    tariff::Tokens,
-};
+use super::{ApprovalId, CallId, JobId, MessageId, OpId, Outcome, Question, Session, SessionId, Ticket, Time};
+use crate::tariff::Tokens;
 
 /// One thing heard on dsh's socket.
 #[derive(Debug)]
@@ -14,53 +12,54 @@ pub enum Signal {
     /// A session was created or loaded.
     Session(Session),
     Running {
-        session_id: String,
+        session_id: SessionId,
         running: bool,
     },
     Logged {
-        session_id: String,
+        session_id: SessionId,
         event: Event,
     },
     /// The log grew by events that will not be sent; `seq` is one of them, if known.
     Moved {
-        session_id: String,
+        session_id: SessionId,
         seq: Option<i64>,
     },
     /// Part of a reply that is still being written, and is not in the log.
     Text {
-        session_id: String,
+        session_id: SessionId,
         text: String,
     },
     /// Sent again, with the same ticket, after every reconnect.
     Asked(Ask),
     /// The whole set of archived sessions.
-    Archived(Vec<String>),
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct Session {
-    pub id: String,
-    pub cwd: Option<String>,
-    /// The session that this one was forked from, or is a subagent of.
-    pub parent: Option<String>,
-    pub is_subagent: bool,
-    pub running: bool,
-    /// Where dsh's list has it.
-    pub preset: Option<String>,
+    Archived(Vec<SessionId>),
 }
 
 #[derive(Clone, Debug)]
 pub struct Ask {
-    /// What dsh wants back with the answer.
-    pub ticket: String,
-    pub session_id: String,
+    pub ticket: Ticket,
+    pub session_id: SessionId,
     pub subject: Subject,
 }
 
 #[derive(Clone, Debug)]
 pub enum Subject {
-    Approval { call_id: Option<String> },
+    Approval { call_id: Option<CallId> },
     Questions(Vec<Question>),
+}
+
+/// The last event already read. Its time shows whether `seq` still names the same event.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Mark {
+    pub seq: i64,
+    pub time: Time,
+}
+
+pub struct History {
+    /// The events that matter after the mark, or from the start if the mark is not in the log.
+    pub events: Vec<Event>,
+    pub from_start: bool,
+    pub next_seq: i64,
 }
 
 /// One entry of a session's log.
@@ -97,47 +96,32 @@ pub enum Kind {
         refused: bool,
     },
     Reply {
-        id: String,
+        id: MessageId,
         text: String,
         model: Option<Model>,
         tokens: Option<Tokens>,
     },
     /// A request outside the turn's steps, for a title or a compaction. The same id may come again with usage.
     SideRequest {
-        id: String,
+        id: MessageId,
         model: Option<Model>,
         tokens: Option<Tokens>,
     },
-    /// `about` is the subagent to which the call gives more work, or the job that it looks at.
-    ToolCalled {
-        call_id: String,
-        name: String,
-        args: Value,
-        about: Option<String>,
-        /// How many web searches it makes. The provider bills each, and dsh may log none.
-        searches: usize,
-    },
+    ToolCalled(ToolCall),
     /// From 0.2.2, tools call a subagent by a name. One that runs outside dsh has no session.
     SubagentNamed {
         name: String,
-        session_id: Option<String>,
+        session_id: Option<SessionId>,
     },
-    /// `declined` marks a failure that is a person's answer, as when a plan is sent back.
-    ToolReturned {
-        call_id: String,
-        failed: bool,
-        declined: bool,
-        text: String,
-        effect: Option<Effect>,
-    },
+    ToolReturned(ToolResult),
     ApprovalAsked {
-        id: String,
+        id: ApprovalId,
         tool_name: Option<String>,
-        call_id: Option<String>,
+        call_id: Option<CallId>,
         reason: Option<String>,
     },
     ApprovalDecided {
-        id: String,
+        id: ApprovalId,
         outcome: Outcome,
     },
     Titled(String),
@@ -163,17 +147,40 @@ impl Kind {
     }
 }
 
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ToolCall {
+    pub call_id: CallId,
+    pub name: String,
+    pub args: Value,
+    /// The name or id of a subagent to which the call gives more work.
+    pub addressee: Option<String>,
+    /// The job that the call looks at.
+    pub job: Option<JobId>,
+    /// How many web searches it makes. The provider bills each, and dsh may log none.
+    pub searches: usize,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ToolResult {
+    pub call_id: CallId,
+    pub failed: bool,
+    /// The failure is a person's answer, as when a plan is sent back.
+    pub declined: bool,
+    pub text: String,
+    pub effect: Option<Effect>,
+}
+
 /// What a tool call changed about the work that goes on in the background.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Effect {
     /// With its id, or its name as a path such as `reviewer/checker`.
     SubagentStarted(String),
-    JobStarted(String),
+    JobStarted(JobId),
     /// The job that the call was about is over, and dsh will send no news of it.
     JobOver,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Ending {
     Completed,
     MaxTokens,
@@ -185,7 +192,7 @@ pub enum Ending {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Message {
-    pub id: String,
+    pub id: MessageId,
     /// Empty unless a person or an agent wrote it.
     pub text: String,
     pub origin: Origin,
@@ -193,16 +200,16 @@ pub struct Message {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Origin {
-    /// With the id that its sender gave to the prompt.
-    Prompt(Option<String>),
+    /// With the id that its sender gave to the prompt, which for ours is the op's.
+    Prompt(Option<OpId>),
     /// A person has a failed turn tried again.
     Retry,
     Goal(String),
     Schedule,
     /// News from another session, usually a subagent that has finished.
-    Agent(String),
+    Agent(SessionId),
     /// News that a background job has finished.
-    Job(String),
+    Job(JobId),
     /// Context that dsh adds by itself.
     Injected,
 }

@@ -163,7 +163,7 @@ mod tests {
         {
             let indexed = tokens(&format!("好{}好的", "的".repeat(stored)));
             let is_indexed =
-                |token: &str| indexed.split(' ').any(|it| it == token.trim_matches('"'));
+                |token: &str| indexed.split(' ').any(|indexed| indexed == token.trim_matches('"'));
             let is_candidate = Term::all_in(&"的".repeat(asked))[0]
                 .candidates()
                 .split(" AND ")
@@ -195,7 +195,7 @@ mod tests {
                 let indexed = tokens(&text);
                 for token in Term::all_in(&query)[0].candidates().split(" AND ") {
                     assert!(
-                        indexed.split(' ').any(|it| it == token.trim_matches('"')),
+                        indexed.split(' ').any(|indexed| indexed == token.trim_matches('"')),
                         "{token} of {query} in {text}"
                     );
                 }

@@ -1,0 +1,49 @@
+//! Removes a session's text from the ledger, and keeps its spend.
+
+use crate::{
+    ledger::{Db, Result},
+    model::{Forgotten, SessionId, Time},
+    search::Index,
+};
+
+pub enum Forgetting {
+    Done(Forgotten),
+    UnknownSession,
+    /// An op that has not ended still needs its task, and its approvals their arguments.
+    Busy,
+}
+
+/// It covers the session's subagents, and holds if their logs are read again.
+pub fn forget(db: Db, root: &SessionId, now: Time) -> Result<Forgetting> {
+    let ops = db.ops().started_between(root, Time(i64::MIN), Time::MAX)?;
+    if ops.is_empty() && db.sessions().get(root)?.is_none() {
+        return Ok(Forgetting::UnknownSession);
+    }
+    let family = db.sessions().family(root)?;
+    let is_in_turn = db.turns().open()?.iter().any(|(session_id, _)| session_id == root);
+    if ops.iter().any(|op| !op.state.has_ended()) || is_in_turn && is_listed(db, root)? {
+        return Ok(Forgetting::Busy);
+    }
+
+    let mut approvals = Vec::new();
+    for session_id in &family {
+        db.entries().remove_of_session(session_id)?;
+        approvals.extend(db.approvals().forget_text(session_id)?);
+        if let Some(mut stored) = db.sessions().get(session_id)? {
+            Index::of(db, stored.number).forget()?;
+            stored.state.forget_text();
+            db.sessions().set_forgotten(session_id, now, &stored.state)?;
+        }
+    }
+    for op in &ops {
+        db.ops().set_task(op.key, "")?;
+        db.ops().update_details(op.key, |details| details.summary = None)?;
+    }
+    db.audit().forget_arguments(&approvals)?;
+    db.notices().remove_in(&family)?;
+    Ok(Forgetting::Done(Forgotten { sessions: family.len(), ops: ops.len() }))
+}
+
+fn is_listed(db: Db, session_id: &SessionId) -> Result<bool> {
+    Ok(db.sessions().get(session_id)?.is_some_and(|stored| stored.is_listed))
+}

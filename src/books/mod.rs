@@ -1,0 +1,22 @@
+//! Keeps the books: inside one transaction, loads from the ledger, asks `lifecycle`, and stores what
+//! it says. Each function is a step that the observer, the dispatcher or the API takes.
+//!
+//! It may use `lifecycle`, `ledger` and `search`. It never calls dsh, and is told the time.
+
+pub mod approvals;
+mod forget;
+mod import;
+mod log;
+pub mod ops;
+mod past;
+#[cfg(test)]
+mod tests;
+pub mod view;
+mod world;
+
+pub use self::{
+    forget::{Forgetting, forget},
+    import::{ImportedOp, import},
+    log::read_log,
+    world::world,
+};

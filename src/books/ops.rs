@@ -1,0 +1,141 @@
+//! Moves ops from one state to the next. Every change of state goes through [`transition`].
+
+use super::{approvals, view};
+use crate::{
+    ledger::{Db, NewOp, Receipt, Result},
+    lifecycle::{
+        Conclusion, OpHead, OpKey, OpState, Order, Stop,
+        settle::{self, Activity, Work},
+        summary,
+    },
+    model::{MessageId, NoticeType, Session, SessionId, Time},
+    secret,
+};
+
+/// A task that has been checked and given a session.
+pub struct Delegation {
+    pub session_id: SessionId,
+    pub cwd: String,
+    /// Whether the session becomes its folder's current one.
+    pub make_current: bool,
+    pub task: String,
+    pub caller: String,
+    pub order: Order,
+    pub receipt: Receipt,
+}
+
+pub fn enqueue(db: Db, delegation: Delegation, now: Time) -> Result<OpKey> {
+    let Delegation { session_id, cwd, make_current, task, caller, order, receipt } = delegation;
+    let op = db.ops().insert(NewOp {
+        key: None,
+        id: &secret::new_id("op").into(),
+        session_id: Some(&session_id),
+        message_id: None,
+        task: &task,
+        cwd: Some(&cwd),
+        caller: &caller,
+        started_at: now,
+        state: OpState::Queued,
+    })?;
+    let model = order.selection.as_ref().map(|selection| selection.model.clone());
+    db.ops().update_details(op, |details| details.model = model)?;
+    db.orders().insert(op, order, &receipt)?;
+    if make_current {
+        db.sessions().set_current(&cwd, &session_id)?;
+    }
+    if db.sessions().get(&session_id)?.is_none() {
+        db.sessions().add(&Session { cwd: Some(cwd), ..Session::with_id(session_id) })?;
+    }
+    Ok(op)
+}
+
+/// Returns whether the transition applied. An op that ends gets its summary and its notice.
+pub fn transition(db: Db, op: OpKey, change: impl FnOnce(&OpState) -> Option<OpState>) -> Result<bool> {
+    let before = db.ops().head(op)?.state;
+    let Some(after) = change(&before) else { return Ok(false) };
+    let ended_at = after.ended_at().filter(|_| !before.has_ended());
+    db.ops().set_state(op, after)?;
+    if let Some(ended_at) = ended_at {
+        summarize(db, op)?;
+        // What happened before the ledger existed is history, not news.
+        if ended_at >= db.notices().kept_since()? {
+            let op = view::op(db, op)?;
+            db.notices().publish(NoticeType::OpFinished, &op.op_id, &op)?;
+        }
+    }
+    Ok(true)
+}
+
+pub fn stop(db: Db, op: OpKey, stop: Stop, now: Time) -> Result<bool> {
+    transition(db, op, |state| state.stop(stop, now))
+}
+
+pub fn end(db: Db, op: OpKey, conclusion: Conclusion, at: Time) -> Result<bool> {
+    transition(db, op, |state| state.end(conclusion, at))
+}
+
+/// Ends an op whose prompt was taken back out of dsh's queue, unless a turn got to it first.
+pub fn end_unqueued(db: Db, op: OpKey, now: Time) -> Result<()> {
+    let head = db.ops().head(op)?;
+    if let Some(stop) = head.state.stopped_by().filter(|_| !head.is_logged) {
+        end(db, op, Conclusion::Stopped(stop.clone()), now)?;
+    }
+    Ok(())
+}
+
+pub(super) fn summarize(db: Db, op: OpKey) -> Result<()> {
+    let summary = summary::summarize(&db.entries().replies(op)?);
+    db.ops().update_details(op, |details| details.summary = Some(summary))
+}
+
+/// Sessions with an op that dsh is, or should be, working on.
+pub fn sessions_at_work(db: Db) -> Result<Vec<SessionId>> {
+    let running = db.ops().unended()?.into_iter().filter(|op| op.state.running_since().is_some());
+    let mut sessions: Vec<_> = running.filter_map(|op| op.session_id).collect();
+    sessions.sort();
+    sessions.dedup();
+    Ok(sessions)
+}
+
+/// Ends those of a session's ops whose work is over. The logs of the session and all its subagents
+/// must have been read to their ends. Returns the prompts of ended ops that dsh still has queued.
+pub fn settle(db: Db, session_id: &SessionId, activity: Activity, now: Time) -> Result<Vec<MessageId>> {
+    let mut abandoned_prompts = Vec::new();
+    for op in db.ops().unended_in(session_id)? {
+        if activity == Activity::Idle {
+            for (working, _) in db.turns().open()?.iter().filter(|(_, owner)| *owner == Some(op.key)) {
+                interrupt_turns(db, working, Time::MAX, now)?;
+            }
+        }
+        let work = work_of(db, &op, session_id)?;
+        if let Some((ended_at, conclusion)) = settle::settle(&op.state, &work, activity, now) {
+            abandoned_prompts.extend(db.sessions().state(session_id)?.queued_prompt(&op.id).cloned());
+            end(db, op.key, conclusion, ended_at)?;
+        }
+    }
+    Ok(abandoned_prompts)
+}
+
+fn work_of(db: Db, op: &OpHead, session_id: &SessionId) -> Result<Work> {
+    let own = db.sessions().state(session_id)?;
+    let mut has_goal = own.has_goal_of(op.key);
+    for subagent in db.turns().sessions_of(op.key)?.iter().filter(|id| *id != session_id) {
+        has_goal |= db.sessions().state(subagent)?.has_goal_of(op.key);
+    }
+    Ok(Work {
+        turns: db.turns().of(op.key, session_id)?,
+        has_goal,
+        has_job: own.has_job_of(op.key),
+        awaits_subagent: db.turns().has_unstarted_subagent(op.key)?,
+        has_unread_news: own.has_unread_news(),
+        last_finished_turn: db.turns().last_finished(session_id)?,
+    })
+}
+
+/// Closes a session's turns from before `before` that have no end in the log.
+pub(super) fn interrupt_turns(db: Db, session_id: &SessionId, before: Time, now: Time) -> Result<()> {
+    if db.turns().interrupt(session_id, before)? {
+        approvals::cancel_before(db, session_id, before, now)?;
+    }
+    Ok(())
+}

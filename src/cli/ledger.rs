@@ -1,0 +1,57 @@
+//! `backup` and `forget`.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, ensure};
+
+use super::{
+    BadUsage,
+    client::{Client, segment},
+    print,
+};
+use crate::{config::DataDir, ledger::file, model::Forgotten};
+
+#[derive(clap::Args)]
+pub struct Backup {
+    /// Where to write the copy. An earlier backup there is replaced.
+    file: PathBuf,
+}
+
+impl Backup {
+    /// It reads the ledger's file itself, so it needs no running gateway.
+    pub fn run(self, data: &DataDir) -> anyhow::Result<()> {
+        let (ledger, copy) = (data.ledger(), std::path::absolute(&self.file)?);
+        ensure!(data.has_had_ledger(), "there is no ledger in {}", data.path().display());
+        let is_in_use = copy.metadata().is_ok_and(|found| found.is_dir() || found.len() > 0);
+        if is_in_use && !file::is_backup_of(&ledger, &copy) {
+            let why = format!("{} exists and is not an earlier backup; name another file", copy.display());
+            return Err(BadUsage(why).into());
+        }
+        file::back_up(&ledger, &copy).with_context(|| format!("cannot write {}", copy.display()))?;
+        print::line(&format!("Wrote {}. It holds prompts and answers, so keep it private.", copy.display()))
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Forget {
+    /// The session's id, as `ops` and `search` show it
+    session: String,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Forget {
+    pub async fn run(self, client: &Client) -> anyhow::Result<()> {
+        let route = format!("sessions/{}/forget", segment(&self.session));
+        let forgotten: Forgotten = client.json(client.post(&route)).await?;
+        if self.json {
+            return print::json(&forgotten);
+        }
+        print::line(&format!(
+            "Removed the text of {} ops from the ledger, and kept their spend. \
+             dsh's own log, forks of the session and backups are not touched.",
+            forgotten.ops
+        ))
+    }
+}

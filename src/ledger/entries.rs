@@ -1,0 +1,125 @@
+//! Each op's own log. An entry's data is stored as the API's events route gives it.
+
+use rusqlite::params;
+use serde_json::{Value, json};
+
+use super::{
+    Result,
+    sql::{Json, Sql},
+};
+use crate::{
+    lifecycle::{Entry, OpKey},
+    model::{NoticeType, SessionId, Time, ToolCall},
+};
+
+const LATEST_CALLS: u32 = 100;
+/// Below what serde_json reads back, with room for the records that arguments are put in.
+const MAX_ARGUMENT_DEPTH: usize = 100;
+
+/// Where an entry goes. The session and the key identify it.
+#[derive(Clone, Copy)]
+pub struct Place<'a> {
+    pub op: OpKey,
+    pub session_id: &'a SessionId,
+    pub key: &'a str,
+    pub time: Time,
+}
+
+#[derive(Clone, Copy)]
+pub struct Entries<'a>(pub(super) Sql<'a>);
+
+impl Entries<'_> {
+    pub fn add(self, place: Place, entry: Entry) -> Result<()> {
+        match entry {
+            Entry::Prompt(text) => self.insert(place, "prompt", json!({"text": text}), None),
+            Entry::Message(text) => self.insert(place, "message", json!({"text": text}), None),
+            Entry::ToolCall { call_id, name, args, brief } => {
+                let data = json!({"callId": call_id, "name": name, "args": args});
+                self.insert(place, "tool.call", data, Some((name, brief)))
+            }
+            Entry::ToolResult { call_id, failed, text } => {
+                let data = json!({"callId": call_id, "failed": failed, "text": text});
+                self.insert(place, "tool.result", data, None)
+            }
+        }
+    }
+
+    pub fn add_notice(self, place: Place, kind: NoticeType, data: Value) -> Result<()> {
+        self.insert(place, super::stored::Word::stored(&kind), data, None)
+    }
+
+    fn insert(self, place: Place, kind: &str, data: Value, call: Option<(String, String)>) -> Result<()> {
+        let Place { op, session_id, key, time } = place;
+        let (tool_name, brief) = call.unzip();
+        self.0.run(
+            "INSERT OR IGNORE INTO entries (op, session_id, key, time, type, tool_name, brief, data)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            params![op, session_id, key, time, kind, tool_name, brief, Json(data)],
+        )
+    }
+
+    pub fn set_failed(self, session_id: &SessionId, key: &str, failed: bool) -> Result<()> {
+        let sql = "UPDATE entries SET failed = ? WHERE session_id = ? AND key = ?";
+        self.0.run(sql, params![failed, session_id, key])
+    }
+
+    /// Null if the arguments nest too deeply to be read back, which beats showing a part of them.
+    pub fn call_arguments(self, session_id: &SessionId, key: &str) -> Result<Value> {
+        let sql = "SELECT data FROM entries WHERE session_id = ? AND key = ?";
+        let data = self.0.value::<String>(sql, params![session_id, key])?;
+        let data = data.and_then(|data| serde_json::from_str::<Value>(&data).ok());
+        let args = data.and_then(|mut data| data.get_mut("args").map(Value::take));
+        Ok(args.filter(|args| depth(args) <= MAX_ARGUMENT_DEPTH).unwrap_or_default())
+    }
+
+    /// An op's latest tool calls, oldest first, and how many it made in all.
+    pub fn tool_calls(self, op: OpKey) -> Result<(Vec<ToolCall>, i64)> {
+        let mut calls = self.0.rows(
+            "SELECT tool_name, brief, failed FROM entries WHERE op = ? AND type = 'tool.call'
+             ORDER BY time DESC, no DESC LIMIT ?",
+            params![op, LATEST_CALLS],
+            |row| Ok(ToolCall { name: row.get(0)?, brief: row.get(1)?, failed: row.get(2)? }),
+        )?;
+        calls.reverse();
+        let sql = "SELECT count(*) FROM entries WHERE op = ? AND type = 'tool.call'";
+        Ok((calls, self.0.count(sql, [op])?))
+    }
+
+    /// What the op's own session said, reply by reply.
+    pub fn replies(self, op: OpKey) -> Result<Vec<String>> {
+        self.0.values(
+            "SELECT data ->> 'text' FROM entries JOIN ops ON ops.no = op
+             WHERE op = ? AND type = 'message' AND entries.session_id = coalesce(ops.session_id, '')
+             ORDER BY time, entries.no",
+            [op],
+        )
+    }
+
+    /// An op's log as JSON Lines, its subagents' entries included.
+    pub fn json_lines(self, op: OpKey) -> Result<String> {
+        let sql = "SELECT time, type, session_id, data FROM entries WHERE op = ? ORDER BY time, no";
+        let lines = self.0.rows(sql, [op], |row| {
+            let (time, kind, session_id, data): (Time, String, String, String) = row.try_into()?;
+            let data = serde_json::from_str::<Value>(&data).unwrap_or_default();
+            let line = json!({"time": time, "type": kind, "sessionId": session_id, "data": data});
+            Ok(format!("{line}\n"))
+        })?;
+        Ok(lines.concat())
+    }
+
+    pub fn remove_of_op(self, op: OpKey) -> Result<()> {
+        self.0.run("DELETE FROM entries WHERE op = ?", [op])
+    }
+
+    pub fn remove_of_session(self, session_id: &SessionId) -> Result<()> {
+        self.0.run("DELETE FROM entries WHERE session_id = ?", [session_id])
+    }
+}
+
+fn depth(value: &Value) -> usize {
+    match value {
+        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
+        Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or(0),
+        _ => 0,
+    }
+}

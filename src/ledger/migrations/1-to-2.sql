@@ -1,0 +1,76 @@
+-- An op's state and its order each become one JSON column.
+
+-- So that the other tables go on referring to `ops`, and not to the renamed table.
+PRAGMA legacy_alter_table = ON;
+ALTER TABLE ops RENAME TO ops_1;
+ALTER TABLE orders RENAME TO orders_1;
+PRAGMA legacy_alter_table = OFF;
+DROP INDEX ops_by_time;
+DROP INDEX ops_by_status;
+DROP INDEX ops_by_session;
+DROP INDEX ops_by_caller;
+DROP INDEX elevated_orders;
+
+CREATE TABLE ops (
+  no         INTEGER PRIMARY KEY,
+  op_id      TEXT NOT NULL UNIQUE,
+  former_id  TEXT UNIQUE,                 -- its id before an import gave it DSHana's
+  session_id TEXT,
+  message_id TEXT UNIQUE,                 -- the prompt, once dsh has logged it
+  cwd        TEXT,
+  caller     TEXT NOT NULL,
+  started_at INTEGER NOT NULL,
+  status     TEXT NOT NULL,               -- follows from `state`, for the index
+  state      TEXT NOT NULL,               -- JSON
+  details    TEXT NOT NULL DEFAULT '{}',  -- JSON
+  task       TEXT NOT NULL                -- last, so that reading the rest skips a long one
+);
+CREATE INDEX ops_by_time ON ops (started_at);
+CREATE INDEX ops_by_status ON ops (status, started_at);
+CREATE INDEX ops_by_session ON ops (session_id, started_at);
+CREATE INDEX ops_by_caller ON ops (caller, started_at);
+
+-- What a caller asked for when it delegated an op.
+CREATE TABLE orders (
+  op              INTEGER PRIMARY KEY REFERENCES ops,
+  idempotency_key TEXT UNIQUE,
+  request_digest  TEXT NOT NULL,
+  elevated        INTEGER NOT NULL,       -- its session still has the full access that it was given
+  terms           TEXT NOT NULL           -- JSON
+);
+CREATE INDEX elevated_orders ON orders (op) WHERE elevated;
+
+INSERT INTO ops
+SELECT no, op_id, former_id, session_id, message_id, cwd, caller, started_at, status,
+  CASE
+    WHEN status = 'running' AND op IS NOT NULL AND sent_at IS NULL THEN json_object('is', 'queued')
+    WHEN status = 'running' AND stopping IS NULL
+      THEN json_object('is', 'running', 'since', coalesce(sent_at, started_at))
+    WHEN status = 'running' THEN json_object(
+      'is', 'stopping', 'since', coalesce(sent_at, started_at),
+      'cause', stopping, 'why', coalesce(stopping_why, ''))
+    WHEN imported AND message_id IS NULL THEN json_object(
+      'is', 'imported', 'status', status, 'stopReason', stop_reason, 'error', error, 'at', ended_at)
+    WHEN status = 'ok'
+      THEN json_object('is', iif(stop_reason = 'max_tokens', 'maxTokens', 'completed'), 'at', ended_at)
+    WHEN status = 'interrupted'
+      THEN json_object('is', 'interrupted', 'at', ended_at, 'why', coalesce(error, ''))
+    ELSE json_object(
+      'is', iif(stopping IS stop_reason OR op IS NOT NULL AND sent_at IS NULL, 'stopped', 'failed'),
+      'at', ended_at, 'cause', coalesce(stop_reason, 'error'), 'why', coalesce(error, ''))
+  END,
+  json_object('model', model, 'contextTokens', context_tokens, 'summary', json(summary)),
+  task
+FROM ops_1 LEFT JOIN orders_1 ON op = no;
+
+INSERT INTO orders
+SELECT op, idempotency_key, request_digest, elevated,
+  json_object(
+    'selection', json(selection), 'permissionMode', permission_mode, 'timeoutMs', timeout_ms,
+    'approvalTimeoutMs', approval_timeout_ms, 'maxCost', max_cost)
+FROM orders_1;
+
+DROP TABLE orders_1;
+DROP TABLE ops_1;
+
+ALTER TABLE sessions ADD COLUMN forgotten_through INTEGER;

@@ -1,0 +1,14 @@
+//! The shapes of the ledger's JSON columns.
+//!
+//! They repeat types of `model` and `lifecycle` on purpose: those may be renamed freely, and these
+//! are the format. A new field needs a default, or else a migration.
+
+mod approval;
+mod op;
+mod words;
+
+pub use self::{
+    approval::{StoredDecision, StoredQuestion},
+    op::{StoredDetails, StoredEnding, StoredOrder, StoredState},
+    words::Word,
+};

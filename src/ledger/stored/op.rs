@@ -1,0 +1,192 @@
+//! An op's state, details and order, and the ending of a turn.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::words::Spelled;
+use crate::{
+    lifecycle::{Cause, Conclusion, ImportedState, OpDetails, OpState, Order, Stop},
+    model::{Money, OpStatus, PermissionMode, Selection, StopReason, Summary, Time, log::Ending},
+};
+
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "is", rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum StoredState {
+    Queued,
+    Running { since: i64 },
+    Stopping { since: i64, cause: Spelled<Cause>, why: String },
+    Completed { at: i64 },
+    MaxTokens { at: i64 },
+    Stopped { at: i64, cause: Spelled<Cause>, why: String },
+    Failed { at: i64, cause: Spelled<Cause>, why: String },
+    Interrupted { at: i64, why: String },
+    Imported {
+        status: Spelled<OpStatus>,
+        stop_reason: Option<Spelled<StopReason>>,
+        error: Option<String>,
+        at: Option<i64>,
+    },
+}
+
+impl From<OpState> for StoredState {
+    fn from(state: OpState) -> Self {
+        match state {
+            OpState::Queued => Self::Queued,
+            OpState::Running { since: Time(since) } => Self::Running { since },
+            OpState::Stopping { since: Time(since), stop } => {
+                Self::Stopping { since, cause: Spelled(stop.cause), why: stop.why }
+            }
+            OpState::Ended { at: Time(at), conclusion } => match conclusion {
+                Conclusion::Completed => Self::Completed { at },
+                Conclusion::MaxTokens => Self::MaxTokens { at },
+                Conclusion::Stopped(Stop { cause, why }) => Self::Stopped { at, cause: Spelled(cause), why },
+                Conclusion::Failed(Stop { cause, why }) => Self::Failed { at, cause: Spelled(cause), why },
+                Conclusion::Interrupted(why) => Self::Interrupted { at, why },
+            },
+            OpState::Imported(imported) => Self::Imported {
+                status: Spelled(imported.status),
+                stop_reason: imported.stop_reason.map(Spelled),
+                error: imported.error,
+                at: imported.ended_at.map(|Time(at)| at),
+            },
+        }
+    }
+}
+
+impl From<StoredState> for OpState {
+    fn from(stored: StoredState) -> Self {
+        let ended = |at, conclusion| Self::Ended { at: Time(at), conclusion };
+        match stored {
+            StoredState::Queued => Self::Queued,
+            StoredState::Running { since } => Self::Running { since: Time(since) },
+            StoredState::Stopping { since, cause, why } => {
+                Self::Stopping { since: Time(since), stop: Stop::new(cause.0, why) }
+            }
+            StoredState::Completed { at } => ended(at, Conclusion::Completed),
+            StoredState::MaxTokens { at } => ended(at, Conclusion::MaxTokens),
+            StoredState::Stopped { at, cause, why } => ended(at, Conclusion::Stopped(Stop::new(cause.0, why))),
+            StoredState::Failed { at, cause, why } => ended(at, Conclusion::Failed(Stop::new(cause.0, why))),
+            StoredState::Interrupted { at, why } => ended(at, Conclusion::Interrupted(why)),
+            StoredState::Imported { status, stop_reason, error, at } => Self::Imported(ImportedState {
+                status: status.0,
+                stop_reason: stop_reason.map(|Spelled(reason)| reason),
+                error,
+                ended_at: at.map(Time),
+            }),
+        }
+    }
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct StoredDetails {
+    model: Option<String>,
+    context_tokens: Option<i64>,
+    summary: Option<StoredSummary>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct StoredSummary {
+    text: String,
+    summary_of: String,
+    full_length: i64,
+}
+
+impl From<OpDetails> for StoredDetails {
+    fn from(details: OpDetails) -> Self {
+        let OpDetails { model, context_tokens, summary } = details;
+        let summary = summary.map(|Summary { text, summary_of, full_length }| StoredSummary { text, summary_of, full_length });
+        Self { model, context_tokens, summary }
+    }
+}
+
+impl From<StoredDetails> for OpDetails {
+    fn from(stored: StoredDetails) -> Self {
+        let StoredDetails { model, context_tokens, summary } = stored;
+        let summary = summary.map(|StoredSummary { text, summary_of, full_length }| Summary { text, summary_of, full_length });
+        Self { model, context_tokens, summary }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct StoredOrder {
+    selection: Option<StoredSelection>,
+    permission_mode: Spelled<PermissionMode>,
+    timeout_ms: u64,
+    approval_timeout_ms: Option<u64>,
+    max_cost: Option<i64>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct StoredSelection {
+    provider: String,
+    model: String,
+    reasoning_effort: Option<String>,
+}
+
+impl From<Order> for StoredOrder {
+    fn from(order: Order) -> Self {
+        let millis = |span: Duration| span.as_millis() as u64;
+        let selection = |Selection { provider, model, reasoning_effort }| StoredSelection { provider, model, reasoning_effort };
+        Self {
+            selection: order.selection.map(selection),
+            permission_mode: Spelled(order.permission_mode),
+            timeout_ms: millis(order.timeout),
+            approval_timeout_ms: order.approval_timeout.map(millis),
+            max_cost: order.max_cost.map(|Money(units)| units),
+        }
+    }
+}
+
+impl From<StoredOrder> for Order {
+    fn from(stored: StoredOrder) -> Self {
+        let selection = |StoredSelection { provider, model, reasoning_effort }| Selection { provider, model, reasoning_effort };
+        Self {
+            selection: stored.selection.map(selection),
+            permission_mode: stored.permission_mode.0,
+            timeout: Duration::from_millis(stored.timeout_ms),
+            approval_timeout: stored.approval_timeout_ms.map(Duration::from_millis),
+            max_cost: stored.max_cost.map(Money),
+        }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum StoredEnding {
+    Completed,
+    MaxTokens,
+    Aborted,
+    Blocked,
+    Interrupted,
+    Failed(String),
+}
+
+impl From<Ending> for StoredEnding {
+    fn from(ending: Ending) -> Self {
+        match ending {
+            Ending::Completed => Self::Completed,
+            Ending::MaxTokens => Self::MaxTokens,
+            Ending::Aborted => Self::Aborted,
+            Ending::Blocked => Self::Blocked,
+            Ending::Interrupted => Self::Interrupted,
+            Ending::Failed(why) => Self::Failed(why),
+        }
+    }
+}
+
+impl From<StoredEnding> for Ending {
+    fn from(stored: StoredEnding) -> Self {
+        match stored {
+            StoredEnding::Completed => Self::Completed,
+            StoredEnding::MaxTokens => Self::MaxTokens,
+            StoredEnding::Aborted => Self::Aborted,
+            StoredEnding::Blocked => Self::Blocked,
+            StoredEnding::Interrupted => Self::Interrupted,
+            StoredEnding::Failed(why) => Self::Failed(why),
+        }
+    }
+}

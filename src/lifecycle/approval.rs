@@ -1,0 +1,97 @@
+//! The rules of approvals and questions.
+
+use std::collections::HashSet;
+
+use serde_json::Value;
+
+use super::WEB_CALLER;
+use crate::model::{Answer, Approval, ApprovalKind, Decision, Outcome, Question, Verdict};
+
+const NOBODY_ANSWERED: &str = "Nobody answered in time. This is not consent: \
+    go on only with what needs no answer, and say what is still open.";
+
+/// A decision that the gateway has sent, or is about to.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Claim {
+    pub decision: Decision,
+    pub by: String,
+}
+
+/// Silence never approves.
+pub fn answer_of_silence(approval: &Approval) -> Decision {
+    let Some(questions) = &approval.questions else {
+        return Decision { outcome: Some(Verdict::Rejected), answers: None };
+    };
+    let unanswered = |question: &Question| Answer {
+        id: question.id.clone(),
+        selected: Vec::new(),
+        custom: Some(NOBODY_ANSWERED.to_owned()),
+    };
+    Decision { outcome: None, answers: Some(questions.iter().map(unanswered).collect()) }
+}
+
+/// Whose decision counted. dsh takes the first answer from anywhere, so ours did only if the log
+/// agrees with it. `logged` is a question's answers, where the log shows them.
+pub fn decided_by(outcome: Outcome, claim: Option<Claim>, logged: Option<&Decision>) -> Option<String> {
+    if matches!(outcome, Outcome::Cancelled | Outcome::Unavailable) {
+        return None;
+    }
+    let counted = |claim: &Claim| match claim.decision.outcome {
+        Some(verdict) => Outcome::from(verdict) == outcome,
+        None => logged.is_none_or(|logged| *logged == claim.decision),
+    };
+    Some(claim.filter(counted).map_or(WEB_CALLER.to_owned(), |claim| claim.by))
+}
+
+/// Which open call asks these questions, by its place among their arguments; dsh does not say. It is
+/// the one that has them, or else, as when a plan is put up for review, the latest that has none.
+pub fn asker(open_calls: &[Value], questions: &[Question]) -> Option<usize> {
+    let first_question = questions.first().map(|first| first.question.as_str());
+    let has_them = |args: &Value| args["questions"][0]["question"].as_str() == first_question;
+    let has_none = |args: &Value| args["questions"].is_null();
+    open_calls.iter().position(has_them).or_else(|| open_calls.iter().rposition(has_none))
+}
+
+/// Checks a decision against what was asked, and puts answers in the questions' order, as dsh wants.
+pub fn fit(decision: Decision, approval: &Approval) -> Result<Decision, String> {
+    match (approval.kind, decision) {
+        (ApprovalKind::Approval, decision @ Decision { outcome: Some(_), answers: None }) => Ok(decision),
+        (ApprovalKind::Approval, _) => Err("an approval takes `outcome`: `allowed-once` or `rejected`".into()),
+        (ApprovalKind::Question, Decision { outcome: None, answers: Some(answers) }) => {
+            let questions = approval.questions.as_deref().unwrap_or_default();
+            Ok(Decision { outcome: None, answers: Some(fit_answers(&answers, questions)?) })
+        }
+        (ApprovalKind::Question, _) => Err("a question takes `answers`: [{id, selected, custom}]".into()),
+    }
+}
+
+fn fit_answers(answers: &[Answer], questions: &[Question]) -> Result<Vec<Answer>, String> {
+    let ids: Vec<_> = questions.iter().map(|question| question.id.as_str()).collect();
+    let one_each = || format!("give exactly one answer to each of these questions: {}", ids.join(", "));
+    if answers.len() != questions.len() {
+        return Err(one_each());
+    }
+    let answer_to = |question: &Question| {
+        let answer = answers.iter().find(|answer| answer.id == question.id);
+        fit_answer(answer.ok_or_else(one_each)?.clone(), question)
+    };
+    questions.iter().map(answer_to).collect()
+}
+
+fn fit_answer(mut answer: Answer, question: &Question) -> Result<Answer, String> {
+    let id = &question.id;
+    let labels: Vec<_> = question.options.iter().map(|option| &option.label).collect();
+    if let Some(unknown) = answer.selected.iter().find(|label| !labels.contains(label)) {
+        return Err(format!(
+            "`{unknown}` is not an option of `{id}`, which has {labels:?}; free text goes in `custom`"
+        ));
+    }
+    let mut seen = HashSet::new();
+    answer.selected.retain(|label| seen.insert(label.clone()));
+    answer.custom = answer.custom.filter(|text| !text.trim().is_empty());
+    let choices = answer.selected.len() + usize::from(answer.custom.is_some());
+    if choices > 1 && !question.multi_select {
+        return Err(format!("`{id}` takes one option or free text, not several"));
+    }
+    Ok(answer)
+}

@@ -1,0 +1,35 @@
+//! The life of an op, as pure functions of state, event and time.
+//!
+//! Nothing here touches SQL, a clock, a socket or a task. It may use `model` only. `books` runs
+//! these rules against the ledger, and `ops` carries out what they plan.
+//!
+//! | Question | Answered in |
+//! |---|---|
+//! | What may a caller ask for? | [`order`] |
+//! | Which session does a task run in? | [`placement`] |
+//! | Which op does a log event belong to? | [`reader`] |
+//! | Is an op over, and how did it end? | [`settle`] |
+//! | Has it reached a limit? | [`limits`] |
+//! | What should be done now? | [`plan`] |
+//! | Does a decision fit, and whose was it? | [`approval`] |
+
+pub mod approval;
+mod change;
+pub mod limits;
+mod op;
+pub mod order;
+pub mod placement;
+pub mod plan;
+pub mod reader;
+mod session;
+pub mod settle;
+pub mod summary;
+#[cfg(test)]
+mod tests;
+
+pub use self::{
+    change::{Change, Entry, LoggedApproval, Request, WebOp},
+    op::{Cause, Conclusion, ImportedState, OpDetails, OpHead, OpKey, OpState, Stop, WEB_CALLER},
+    order::Order,
+    session::{OpenCall, SessionState, TurnKey},
+};

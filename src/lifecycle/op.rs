@@ -1,0 +1,205 @@
+//! Where an op stands, and the only ways in which that changes.
+//!
+//! ```text
+//! Queued ── send ──► Running ── stop ──► Stopping
+//!    │                  │                   │
+//!    └─ stop, end ──────┴─ end ─────────────┴─ end ──► Ended
+//! ```
+
+use serde::{Deserialize, Serialize};
+
+use super::Order;
+use crate::model::{OpId, OpStatus, SessionId, StopReason, Summary, Time};
+
+/// The caller of every op that was typed in dsh's own page.
+pub const WEB_CALLER: &str = "web";
+
+/// An op's place in the ledger. Unlike its id, which an import may replace, it never changes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct OpKey(pub i64);
+
+/// What the rules need of an op. Its task, which may be long, is left out.
+#[derive(Clone, Debug)]
+pub struct OpHead {
+    pub key: OpKey,
+    pub id: OpId,
+    /// Only an imported op may have none.
+    pub session_id: Option<SessionId>,
+    pub cwd: Option<String>,
+    pub caller: String,
+    pub started_at: Time,
+    pub state: OpState,
+    /// What its caller asked for, if it was delegated.
+    pub order: Option<Order>,
+    /// Whether dsh's log shows its prompt.
+    pub is_logged: bool,
+}
+
+/// What is learnt about an op as it runs, and only shown.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct OpDetails {
+    pub model: Option<String>,
+    pub context_tokens: Option<i64>,
+    pub summary: Option<Summary>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum OpState {
+    /// Delegated, and waiting for its session.
+    Queued,
+    /// Its prompt has gone to dsh, or may have.
+    Running { since: Time },
+    /// Told to stop, while dsh may still be working on it.
+    Stopping { since: Time, stop: Stop },
+    Ended { at: Time, conclusion: Conclusion },
+    /// Known only from DSHana's history, whose word is taken as it stands.
+    Imported(ImportedState),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Conclusion {
+    Completed,
+    /// Done, with an answer that hit the model's limit.
+    MaxTokens,
+    /// By the gateway, which goes on stopping whatever is left of it.
+    Stopped(Stop),
+    /// In dsh, or before it got there.
+    Failed(Stop),
+    /// dsh went away, or never began.
+    Interrupted(String),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Stop {
+    pub cause: Cause,
+    pub why: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Cause {
+    Aborted,
+    Timeout,
+    Budget,
+    Blocked,
+    Error,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ImportedState {
+    /// Never `Running`.
+    pub status: OpStatus,
+    pub stop_reason: Option<StopReason>,
+    pub error: Option<String>,
+    pub ended_at: Option<Time>,
+}
+
+impl Stop {
+    pub fn new(cause: Cause, why: impl Into<String>) -> Self {
+        Self { cause, why: why.into() }
+    }
+}
+
+/// Each transition returns `None` if it does not apply, and the state then stays as it is.
+impl OpState {
+    /// Applies only once, so a prompt that is sent after this is stored is sent at most once.
+    pub fn send(&self, now: Time) -> Option<Self> {
+        (*self == Self::Queued).then_some(Self::Running { since: now })
+    }
+
+    /// A queued op ends here and now, and any other once dsh has stopped working on it. The first
+    /// reason given stands.
+    pub fn stop(&self, stop: Stop, now: Time) -> Option<Self> {
+        match *self {
+            Self::Queued => self.end(Conclusion::Stopped(stop), now),
+            Self::Running { since } => Some(Self::Stopping { since, stop }),
+            _ => None,
+        }
+    }
+
+    /// An op ends once.
+    pub fn end(&self, conclusion: Conclusion, at: Time) -> Option<Self> {
+        (!self.has_ended()).then_some(Self::Ended { at, conclusion })
+    }
+
+    /// dsh's log has turned out to have an imported op's work, and is the truth about it.
+    pub fn adopt(&self, prompted_at: Time) -> Option<Self> {
+        matches!(self, Self::Imported(_)).then_some(Self::Running { since: prompted_at })
+    }
+
+    pub fn has_ended(&self) -> bool {
+        matches!(self, Self::Ended { .. } | Self::Imported(_))
+    }
+
+    /// While dsh is, or should be, working on it.
+    pub fn running_since(&self) -> Option<Time> {
+        match self {
+            Self::Running { since } | Self::Stopping { since, .. } => Some(*since),
+            _ => None,
+        }
+    }
+
+    /// Why the gateway is stopping it, or has stopped it.
+    pub fn stopped_by(&self) -> Option<&Stop> {
+        match self {
+            Self::Stopping { stop, .. } | Self::Ended { conclusion: Conclusion::Stopped(stop), .. } => Some(stop),
+            _ => None,
+        }
+    }
+
+    pub fn status(&self) -> OpStatus {
+        match self {
+            Self::Queued | Self::Running { .. } | Self::Stopping { .. } => OpStatus::Running,
+            Self::Imported(imported) => imported.status,
+            Self::Ended { conclusion, .. } => match conclusion {
+                Conclusion::Completed | Conclusion::MaxTokens => OpStatus::Ok,
+                Conclusion::Stopped(_) | Conclusion::Failed(_) => OpStatus::Error,
+                Conclusion::Interrupted(_) => OpStatus::Interrupted,
+            },
+        }
+    }
+
+    pub fn stop_reason(&self) -> Option<StopReason> {
+        match self {
+            Self::Imported(imported) => imported.stop_reason,
+            Self::Ended { conclusion, .. } => match conclusion {
+                Conclusion::Completed => Some(StopReason::EndTurn),
+                Conclusion::MaxTokens => Some(StopReason::MaxTokens),
+                Conclusion::Stopped(stop) | Conclusion::Failed(stop) => Some(stop.cause.into()),
+                Conclusion::Interrupted(_) => None,
+            },
+            _ => None,
+        }
+    }
+
+    pub fn error(&self) -> Option<&str> {
+        match self {
+            Self::Imported(imported) => imported.error.as_deref(),
+            Self::Ended { conclusion, .. } => match conclusion {
+                Conclusion::Completed | Conclusion::MaxTokens => None,
+                Conclusion::Stopped(stop) | Conclusion::Failed(stop) => Some(&stop.why),
+                Conclusion::Interrupted(why) => Some(why),
+            },
+            _ => None,
+        }
+    }
+
+    pub fn ended_at(&self) -> Option<Time> {
+        match self {
+            Self::Imported(imported) => imported.ended_at,
+            Self::Ended { at, .. } => Some(*at),
+            _ => None,
+        }
+    }
+}
+
+impl From<Cause> for StopReason {
+    fn from(cause: Cause) -> Self {
+        match cause {
+            Cause::Aborted => Self::Aborted,
+            Cause::Timeout => Self::Timeout,
+            Cause::Budget => Self::Budget,
+            Cause::Blocked => Self::Blocked,
+            Cause::Error => Self::Error,
+        }
+    }
+}

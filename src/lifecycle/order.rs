@@ -1,0 +1,109 @@
+//! What a caller may ask for when it delegates an op, and what it gets if it does not say.
+
+use std::time::Duration;
+
+use super::WEB_CALLER;
+use crate::{
+    model::{ErrorCode, Money, OfferedModel, OpRequest, PermissionMode, Selection},
+    problem::Problem,
+};
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30 * 60);
+const DEFAULT_APPROVAL_TIMEOUT: Duration = Duration::from_secs(5 * 60);
+const MAX_SECONDS: f64 = 30.0 * 86_400.0;
+const DEFAULT_CALLER: &str = "api";
+const MAX_CALLER: usize = 100;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Order {
+    /// `None` leaves the session's own model, on a dsh where none can be chosen.
+    pub selection: Option<Selection>,
+    pub permission_mode: PermissionMode,
+    pub timeout: Duration,
+    /// `None` waits for ever.
+    pub approval_timeout: Option<Duration>,
+    pub max_cost: Option<Money>,
+}
+
+fn refusal(detail: impl Into<String>) -> Problem {
+    Problem::new(ErrorCode::BadRequest, detail)
+}
+
+/// Agents often fill an optional field with an empty string.
+pub fn given(field: &Option<String>) -> Option<&str> {
+    field.as_deref().map(str::trim).filter(|text| !text.is_empty())
+}
+
+impl Order {
+    /// Checks all that can be checked without dsh. The model is chosen afterwards.
+    pub fn from_request(request: &OpRequest) -> Result<Self, Problem> {
+        if request.task.trim().is_empty() {
+            return Err(refusal("`task` is empty"));
+        }
+        if request.max_cost == Some(Money(0)) {
+            return Err(refusal("`maxCost` must be above 0; leave it out for no limit"));
+        }
+        let timeout = duration("timeout", request.timeout)?.filter(|timeout| !timeout.is_zero());
+        let approval_timeout = duration("approvalTimeout", request.approval_timeout)?;
+        let approval_timeout = approval_timeout.unwrap_or(DEFAULT_APPROVAL_TIMEOUT);
+        Ok(Self {
+            selection: None,
+            permission_mode: request.permission_mode.unwrap_or_default(),
+            timeout: timeout.unwrap_or(DEFAULT_TIMEOUT),
+            approval_timeout: (!approval_timeout.is_zero()).then_some(approval_timeout),
+            max_cost: request.max_cost,
+        })
+    }
+}
+
+fn duration(field: &str, seconds: Option<f64>) -> Result<Option<Duration>, Problem> {
+    let Some(seconds) = seconds else { return Ok(None) };
+    if !(0.0..=MAX_SECONDS).contains(&seconds) {
+        return Err(refusal(format!("`{field}` is in seconds, from 0 to {MAX_SECONDS}")));
+    }
+    Ok(Some(Duration::from_millis((seconds * 1000.0).ceil() as u64)))
+}
+
+/// Whom the op's usage is booked to.
+pub fn caller(request: &OpRequest) -> Result<&str, Problem> {
+    let caller = given(&request.caller).unwrap_or(DEFAULT_CALLER);
+    if caller == WEB_CALLER || caller.chars().count() > MAX_CALLER {
+        return Err(refusal(format!(
+            "`caller` is at most {MAX_CALLER} characters, and `{WEB_CALLER}` is kept for dsh's own UI"
+        )));
+    }
+    Ok(caller)
+}
+
+pub fn chooses_model(request: &OpRequest) -> bool {
+    let choices = [&request.provider, &request.model, &request.reasoning_effort];
+    choices.into_iter().any(|choice| given(choice).is_some())
+}
+
+/// What the request leaves open, dsh's default fills in. dsh 0.1.5 would take any name, so the
+/// catalog is checked here.
+pub fn select_model(request: &OpRequest, default: &Selection, catalog: &[OfferedModel]) -> Result<Selection, Problem> {
+    let provider = given(&request.provider).unwrap_or(&default.provider);
+    let model = given(&request.model).unwrap_or(&default.model);
+    let models: Vec<_> = catalog.iter().filter(|offered| offered.provider == provider).collect();
+    if models.is_empty() {
+        return Err(unknown("provider", provider, catalog.iter().map(|offered| &offered.provider)));
+    }
+    let Some(OfferedModel { efforts, .. }) = models.iter().find(|offered| offered.model == model) else {
+        return Err(unknown("model", model, models.iter().map(|offered| &offered.model)));
+    };
+    let reasoning_effort = match given(&request.reasoning_effort).map(str::to_owned) {
+        Some(effort) if efforts.contains(&effort) => Some(effort),
+        Some(effort) => return Err(unknown("reasoningEffort", &effort, efforts)),
+        None => default.reasoning_effort.clone().filter(|effort| efforts.contains(effort)),
+    };
+    Ok(Selection { provider: provider.to_owned(), model: model.to_owned(), reasoning_effort })
+}
+
+/// An unknown value is refused with the valid ones.
+pub fn unknown<'a>(field: &str, value: &str, valid: impl IntoIterator<Item = &'a String>) -> Problem {
+    let mut valid: Vec<_> = valid.into_iter().map(String::as_str).collect();
+    valid.dedup();
+    let valid = if valid.is_empty() { "none".to_owned() } else { valid.join(", ") };
+    Problem::new(ErrorCode::UnknownValue, format!("unknown {field} `{value}`; the valid ones are: {valid}"))
+}

@@ -1,0 +1,118 @@
+//! Decides when an op's work is over, and how it ended.
+
+use std::time::Duration;
+
+use super::{Cause, Conclusion, OpState, Stop};
+use crate::model::{Time, log::Ending};
+
+/// How long after dsh accepted a prompt its turn may take to show in the log.
+pub const START_TIMEOUT: Duration = Duration::from_secs(15);
+
+/// How long an op waits for a background job to wake its session. A job may be a server that never
+/// ends. One that ends later still adds its answer and its cost to the op.
+pub const JOB_TIMEOUT: Duration = Duration::from_secs(60);
+
+/// What the logs of a session and its subagents, read to their ends, show of an op.
+#[derive(Clone, Debug, Default)]
+pub struct Work {
+    /// Oldest first.
+    pub turns: Vec<TurnRecord>,
+    pub has_goal: bool,
+    pub has_job: bool,
+    /// A subagent was given work, and has begun no turn for it.
+    pub awaits_subagent: bool,
+    /// A subagent's report waits in the session's queue.
+    pub has_unread_news: bool,
+    /// When the session's latest finished turn began, whichever op's it was.
+    pub last_finished_turn: Option<Time>,
+}
+
+#[derive(Clone, Debug)]
+pub struct TurnRecord {
+    pub by_subagent: bool,
+    /// For a background subagent, when its parent last had news of it.
+    pub heard_at: Option<Time>,
+    pub started_at: Time,
+    pub end: Option<(Time, Ending)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Activity {
+    /// More may be logged at any moment.
+    Recent,
+    /// No session of the family has run or logged anything for a while, so nothing more comes.
+    Idle,
+}
+
+/// When and how the op ended, once it has.
+pub fn settle(state: &OpState, work: &Work, activity: Activity, now: Time) -> Option<(Time, Conclusion)> {
+    let since = state.running_since()?;
+    let stop = state.stopped_by();
+    let is_idle = activity == Activity::Idle;
+    if work.turns.is_empty() {
+        let is_overdue = is_idle && now - since > START_TIMEOUT;
+        return is_overdue.then(|| (now, conclude(Ending::Interrupted, stop, work)));
+    }
+    if !is_idle && !is_provably_over(work) {
+        return None;
+    }
+    let (ended_at, ending) = last_ending(&work.turns)?;
+    let waits_for_job = work.has_job && ending == Ending::Completed && now - ended_at < JOB_TIMEOUT;
+    if waits_for_job && stop.is_none() {
+        return None;
+    }
+    Some((ended_at, conclude(ending, stop, work)))
+}
+
+/// Whether the logs alone prove that nothing more will be done for the op.
+fn is_provably_over(work: &Work) -> bool {
+    if work.has_goal || work.awaits_subagent || work.turns.iter().any(|turn| turn.end.is_none()) {
+        return false;
+    }
+    let subagent_turns = work.turns.iter().filter(|turn| turn.by_subagent);
+    let Some(subagents_done) = subagent_turns.filter_map(TurnRecord::ended_at).max() else { return true };
+    // A finished subagent wakes its parent. That has happened once a later turn has come and gone.
+    !work.has_unread_news && work.last_finished_turn > Some(subagents_done)
+}
+
+/// The session's last turn decides, unless a subagent outlived it and never got to report.
+fn last_ending(turns: &[TurnRecord]) -> Option<(Time, Ending)> {
+    let ended_at = turns.iter().filter_map(TurnRecord::ended_at).max()?;
+    let last_own = turns.iter().rfind(|turn| !turn.by_subagent).or(turns.last())?;
+    let (own_end, ending) = last_own.end.clone()?;
+    let is_unheard = |turn: &TurnRecord| match &turn.end {
+        Some((_, Ending::Interrupted)) => last_own.by_subagent || last_own.started_at <= turn.started_at,
+        Some((end, _)) => turn.heard_at.is_some_and(|heard_at| *end > heard_at.max(own_end)),
+        None => true,
+    };
+    let is_cut_short = ending == Ending::Completed && turns.iter().filter(|turn| turn.by_subagent).any(is_unheard);
+    Some((ended_at, if is_cut_short { Ending::Interrupted } else { ending }))
+}
+
+fn conclude(ending: Ending, stop: Option<&Stop>, work: &Work) -> Conclusion {
+    // A stop that came too late to cut anything changes nothing.
+    let was_cut = ending == Ending::Interrupted || work.has_goal || !work.turns.iter().all(TurnRecord::ended_well);
+    if let Some(stop) = stop.filter(|_| was_cut) {
+        return Conclusion::Stopped(stop.clone());
+    }
+    let failed = |cause, why: &str| Conclusion::Failed(Stop::new(cause, why));
+    match ending {
+        Ending::Completed => Conclusion::Completed,
+        Ending::MaxTokens => Conclusion::MaxTokens,
+        Ending::Aborted => failed(Cause::Aborted, "the turn was cancelled in dsh"),
+        Ending::Blocked => failed(Cause::Blocked, "dsh blocked the turn; its session may be archived"),
+        Ending::Failed(why) => failed(Cause::Error, &why),
+        Ending::Interrupted if work.turns.is_empty() => Conclusion::Interrupted("dsh never started the task".into()),
+        Ending::Interrupted => Conclusion::Interrupted("dsh stopped before the work was done".into()),
+    }
+}
+
+impl TurnRecord {
+    fn ended_at(&self) -> Option<Time> {
+        self.end.as_ref().map(|(at, _)| *at)
+    }
+
+    fn ended_well(&self) -> bool {
+        matches!(self.end, Some((_, Ending::Completed | Ending::MaxTokens)))
+    }
+}

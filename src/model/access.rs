@@ -1,0 +1,69 @@
+//! Devices, login links, the audit table and dsh's key.
+
+use super::Time;
+
+records! {
+    /// A browser that has logged in.
+    pub struct Device {
+        pub device_id: String,
+        pub name: String,
+        pub created_at: Time,
+        pub expires_at: Time,
+        /// Whether it is the one asking.
+        pub current: bool,
+    }
+
+    pub struct AuditEntry {
+        pub time: Time,
+        pub action: String,
+        pub actor: String,
+        pub detail: String,
+    }
+
+    pub struct KeyStatus {
+        /// Where dsh gets its DeepSeek API key, such as `env`; null if it has none.
+        pub source: Option<String>,
+    }
+
+    pub struct KeyRequest {
+        pub key: String,
+    }
+
+    pub struct DeviceList {
+        pub devices: Vec<Device>,
+    }
+
+    pub struct AuditList {
+        /// The latest 200, newest first.
+        pub entries: Vec<AuditEntry>,
+    }
+
+    pub struct LinkRequest {
+        /// For another device, at the public address.
+        #[serde(default)]
+        pub remote: bool,
+    }
+
+    pub struct LoginLink {
+        pub url: String,
+        /// The SHA-256 of the certificate that the device will be shown, if the gateway serves it itself.
+        pub fingerprint: Option<String>,
+        pub expires_at: Time,
+    }
+}
+
+impl KeyRequest {
+    /// The key without the white space or quotes that were pasted around it.
+    pub fn checked(&self) -> Result<&str, &'static str> {
+        let key = self.key.trim().trim_matches(['"', '\'']);
+        if key.is_empty() {
+            return Err("the key is empty");
+        }
+        // It goes into an HTTP header.
+        let is_plain = key.bytes().all(|byte| byte.is_ascii_graphic());
+        is_plain
+            .then_some(key)
+            .ok_or("an API key is one word in ASCII, such as sk-…")
+    }
+}
+

@@ -1,0 +1,74 @@
+//! What waits for a decision, and the decision.
+
+use serde_json::Value;
+
+use super::{ApprovalId, ApprovalKind, OpId, Outcome, SessionId, Time, Verdict};
+
+records! {
+    /// Something that waits for a decision: an approval or a question.
+    pub struct Approval {
+        pub approval_id: ApprovalId,
+        pub kind: ApprovalKind,
+        pub op_id: Option<OpId>,
+        pub session_id: SessionId,
+        pub cwd: Option<String>,
+        pub tool_name: Option<String>,
+        /// The call's real arguments; null if they are unknown.
+        pub args: Value,
+        /// dsh's or the model's stated reason, which proves nothing.
+        pub reason: Option<String>,
+        pub questions: Option<Vec<Question>>,
+        pub requested_at: Time,
+        pub expires_at: Option<Time>,
+        /// Null while pending.
+        pub outcome: Option<Outcome>,
+        pub decided_by: Option<String>,
+    }
+
+    #[derive(PartialEq)]
+    pub struct Question {
+        pub id: String,
+        pub question: String,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub header: Option<String>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub detail: Option<String>,
+        #[serde(default)]
+        pub options: Vec<QuestionOption>,
+        #[serde(default)]
+        pub multi_select: bool,
+    }
+
+    #[derive(PartialEq)]
+    pub struct QuestionOption {
+        pub label: String,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub description: Option<String>,
+    }
+
+    pub struct ApprovalList {
+        pub approvals: Vec<Approval>,
+    }
+
+    /// `outcome` for an approval, `answers` for a question.
+    #[derive(Default, PartialEq)]
+    #[serde(deny_unknown_fields)]
+    pub struct Decision {
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub outcome: Option<Verdict>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub answers: Option<Vec<Answer>>,
+    }
+
+    #[derive(PartialEq)]
+    pub struct Answer {
+        /// The question's id.
+        pub id: String,
+        /// Labels of the chosen options.
+        #[serde(default)]
+        pub selected: Vec<String>,
+        /// Free text.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub custom: Option<String>,
+    }
+}

@@ -1,0 +1,65 @@
+//! The state of the gateway and of dsh, and the doctor's checks.
+
+use super::{Compatibility, Grade, State, Time};
+
+records! {
+    pub struct Health {
+        /// dsh answers, is observed and takes tasks, and the ledger can be written.
+        pub ok: bool,
+        pub port: u16,
+        pub timestamp: Time,
+        pub state: State,
+        pub wire: Option<String>,
+        pub dsh_version: Option<String>,
+        pub detail: Option<String>,
+        /// Present while stored sessions are being read into the ledger.
+        pub backfill: Option<Backfill>,
+        /// Why the ledger cannot be written, if it cannot.
+        pub ledger_error: Option<String>,
+        /// Sessions whose history dsh does not give, so that the ledger may lack some of it. They are retried.
+        pub unreadable_sessions: usize,
+        /// Entries of dsh's logs that were skipped as malformed.
+        pub flagged_events: i64,
+        /// Progress or failure of a move to another dsh release.
+        pub release_switch: Option<String>,
+        pub compatibility: Compatibility,
+        /// What this dsh has no call for. Each costs the feature that uses it.
+        pub missing_calls: Vec<String>,
+        /// Events of a type that this gateway does not know, since it started.
+        pub unknown_events: u64,
+        /// Frames from dsh that did not parse, since the gateway started.
+        pub unparsed_frames: u64,
+        /// The latest of each task, since the gateway started.
+        pub crashes: Vec<Crash>,
+    }
+
+    #[derive(Copy, PartialEq)]
+    pub struct Backfill {
+        pub done: usize,
+        pub total: usize,
+    }
+
+    /// A task of the gateway's that panicked, and was started again.
+    pub struct Crash {
+        pub task: String,
+        pub detail: String,
+        pub time: Time,
+    }
+
+    pub struct CheckRequest {
+        /// Also send a test notice to every notifier.
+        #[serde(default)]
+        pub notify: bool,
+    }
+
+    pub struct CheckList {
+        pub checks: Vec<Check>,
+    }
+
+    pub struct Check {
+        pub name: String,
+        pub grade: Grade,
+        pub detail: String,
+        pub remedy: Option<String>,
+    }
+}

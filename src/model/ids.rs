@@ -1,0 +1,63 @@
+//! Ids, each of its own type, so that one cannot be passed as another.
+
+use std::{borrow::Borrow, fmt, ops::Deref};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+macro_rules! ids {
+    ($($(#[$meta:meta])* $name:ident;)+) => {$(
+        $(#[$meta])*
+        #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(Serialize, Deserialize, JsonSchema)]
+        #[serde(transparent)]
+        #[schemars(inline)]
+        pub struct $name(String);
+
+        impl From<String> for $name {
+            fn from(id: String) -> Self {
+                Self(id)
+            }
+        }
+
+        impl From<&str> for $name {
+            fn from(id: &str) -> Self {
+                Self(id.to_owned())
+            }
+        }
+
+        impl Deref for $name {
+            type Target = str;
+
+            fn deref(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl Borrow<str> for $name {
+            fn borrow(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(&self.0)
+            }
+        }
+    )+};
+}
+
+ids! {
+    OpId;
+    SessionId;
+    ApprovalId;
+    /// Of a message in dsh's log. It survives a fork and an upgrade of dsh.
+    MessageId;
+    /// Of a tool call. Some providers reuse them.
+    CallId;
+    /// Of a background job, within its session.
+    JobId;
+    /// What dsh wants back with the answer to a request for a decision.
+    Ticket;
+}

@@ -1,0 +1,92 @@
+//! An op as the API shows it, and the request that delegates one.
+
+use super::{Approval, CostDetail, Money, OpId, OpStatus, PermissionMode, SessionChoice, SessionId, StopReason, Time, Usage};
+
+records! {
+    /// One prompt and all that it sets off.
+    pub struct Op {
+        pub op_id: OpId,
+        pub session_id: Option<SessionId>,
+        pub task: String,
+        pub cwd: Option<String>,
+        /// `web` for dsh's own UI.
+        pub caller: String,
+        pub status: OpStatus,
+        /// Running, but still waiting for its session to be idle.
+        pub queued: bool,
+        pub stop_reason: Option<StopReason>,
+        pub error: Option<String>,
+        pub started_at: Time,
+        pub duration_ms: Option<i64>,
+        pub model: Option<String>,
+        /// Whether the session had earlier ops.
+        pub continued: bool,
+        /// Known for delegated ops only.
+        pub permission_mode: Option<PermissionMode>,
+        /// Seconds; null for an op that never times out.
+        pub timeout: Option<f64>,
+        pub summary: Option<Summary>,
+        /// The latest 100; the op's events have all of them.
+        pub tool_calls: Vec<ToolCall>,
+        pub tool_call_count: i64,
+        pub pending_approvals: Vec<Approval>,
+        /// Subagents included.
+        pub usage: Usage,
+        /// The part of `usage` that subagents made.
+        pub subagent_usage: Usage,
+        pub cost_detail: CostDetail,
+        /// The size of the session's context at the op's latest request.
+        pub context_tokens: Option<i64>,
+    }
+
+    /// A task to delegate.
+    #[derive(Default)]
+    #[serde(deny_unknown_fields)]
+    pub struct OpRequest {
+        pub task: String,
+        /// An absolute path of an existing folder. A resumed session keeps its own.
+        pub cwd: Option<String>,
+        /// Resume this session.
+        pub session_id: Option<SessionId>,
+        /// `one-off` by default. `continue` uses the folder's current session; `new` starts one and makes it current.
+        pub session: Option<SessionChoice>,
+        /// Seconds from sending, not counting waits for a decision; 1800 if absent or 0.
+        pub timeout: Option<f64>,
+        /// Seconds after which an unanswered approval is rejected; 300 by default, and 0 for never.
+        pub approval_timeout: Option<f64>,
+        /// Fixed when the session is made. `code` and `ptc` are the same.
+        pub agent_preset: Option<String>,
+        pub reasoning_effort: Option<String>,
+        pub provider: Option<String>,
+        pub model: Option<String>,
+        /// `workspace-write` by default.
+        pub permission_mode: Option<PermissionMode>,
+        /// CNY at which the op is stopped.
+        pub max_cost: Option<Money>,
+        /// Who the usage is booked to; `api` by default.
+        pub caller: Option<String>,
+    }
+
+    #[derive(PartialEq)]
+    pub struct Summary {
+        pub text: String,
+        /// `final-message`, `head-tail` or `full`.
+        pub summary_of: String,
+        /// The length of the whole output, in UTF-16 units.
+        pub full_length: i64,
+    }
+
+    pub struct ToolCall {
+        pub name: String,
+        /// The command or path, on one line and cut to 160 characters.
+        pub brief: String,
+        /// Null until the call returns.
+        pub failed: Option<bool>,
+    }
+
+    pub struct OpList {
+        pub ops: Vec<Op>,
+        /// The `cursor` of the next page.
+        pub next: Option<OpId>,
+    }
+}

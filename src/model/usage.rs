@@ -1,0 +1,79 @@
+//! Tokens and what they cost.
+
+use std::ops::AddAssign;
+
+use super::Money;
+
+records! {
+    #[derive(Default, PartialEq)]
+    pub struct Usage {
+        /// Requests that reported usage.
+        pub requests: i64,
+        /// Cache hits are left out.
+        pub input_tokens: i64,
+        pub cache_read_tokens: i64,
+        pub cache_write_tokens: i64,
+        /// Reasoning is included.
+        pub output_tokens: i64,
+        pub reasoning_tokens: i64,
+        /// CNY over the priced requests; null if there are requests and none is priced.
+        pub cost: Option<Money>,
+        pub unpriced_requests: i64,
+        /// Requests that dsh made and reported nothing for.
+        pub unmetered_requests: i64,
+        /// Cache hits as a share of all input; null with no input.
+        pub cache_hit_rate: Option<f64>,
+    }
+
+    /// An op's cost in CNY by kind of token.
+    #[derive(Default)]
+    pub struct CostDetail {
+        pub hit: Money,
+        pub miss: Money,
+        pub output: Money,
+        pub peak_requests: i64,
+        pub prices_checked: String,
+    }
+
+    pub struct UsageReport {
+        pub total: Usage,
+        pub groups: Vec<UsageGroup>,
+        /// The day on which the shipped prices were last checked.
+        pub prices_checked: String,
+    }
+
+    pub struct UsageGroup {
+        /// The day, model, project, caller or session id.
+        pub key: String,
+        /// A session's title.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub title: Option<String>,
+        #[serde(flatten)]
+        pub usage: Usage,
+    }
+}
+
+impl Usage {
+    /// Fills in the fields that follow from the counts.
+    pub fn derived(mut self) -> Self {
+        let input = self.input_tokens + self.cache_read_tokens + self.cache_write_tokens;
+        self.cache_hit_rate = (input > 0).then(|| self.cache_read_tokens as f64 / input as f64);
+        let none_priced = self.requests > 0 && self.requests == self.unpriced_requests;
+        self.cost = (!none_priced).then(|| self.cost.unwrap_or_default());
+        self
+    }
+}
+
+impl AddAssign<&Usage> for Usage {
+    fn add_assign(&mut self, other: &Usage) {
+        self.requests += other.requests;
+        self.input_tokens += other.input_tokens;
+        self.cache_read_tokens += other.cache_read_tokens;
+        self.cache_write_tokens += other.cache_write_tokens;
+        self.output_tokens += other.output_tokens;
+        self.reasoning_tokens += other.reasoning_tokens;
+        self.cost = Some(self.cost.unwrap_or_default() + other.cost.unwrap_or_default());
+        self.unpriced_requests += other.unpriced_requests;
+        self.unmetered_requests += other.unmetered_requests;
+    }
+}

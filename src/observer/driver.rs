@@ -1,0 +1,240 @@
+//! One connection's worth of observing: does for the tracker what it cannot do itself.
+
+use std::convert::Infallible;
+
+use tokio::time::Instant;
+
+use super::{
+    Failure, Observer, Output,
+    source::Source,
+    tracker::{Batch, LiveText, TICK, Tracker},
+};
+use crate::{
+    books,
+    dsh::Error,
+    ledger::{self, Db},
+    lifecycle::settle::Activity,
+    model::{
+        Session, SessionId, Time,
+        log::{Ask, Event, Kind},
+    },
+};
+
+pub struct Driver<'a, S> {
+    observer: &'a Observer,
+    source: S,
+    tracker: Tracker,
+}
+
+impl<'a, S: Source> Driver<'a, S> {
+    /// Returns once the ledger's view of every running session is current. Nothing may act on that
+    /// view before.
+    pub async fn begin(observer: &'a Observer, source: S, sessions: Vec<Session>) -> Result<Self, Failure> {
+        let listed = sessions.clone();
+        let at_work = observer.ledger.write(move |db| {
+            db.sessions().set_listed(&listed)?;
+            books::ops::sessions_at_work(db)
+        });
+        let tracker = Tracker::new(sessions, at_work.await?, Instant::now());
+        let mut driver = Self { observer, source, tracker };
+        driver.catch_up_behind().await?;
+        driver.report();
+        Ok(driver)
+    }
+
+    pub async fn run(mut self) -> Result<Infallible, Failure> {
+        let mut last_tick = Instant::now();
+        loop {
+            let signals = self.source.signals(self.tracker.idle_time()).await?;
+            let (batch, text) = self.tracker.sort(signals, Instant::now());
+            // Before the batch is stored, in which the turn that the text belongs to may end.
+            let unplaced = self.pass_on(text).await?;
+            self.store(batch).await?;
+            self.pass_on_late(unplaced).await?;
+            // Only now has every subagent that the last catch-up could mention been announced.
+            self.settle().await?;
+            if last_tick.elapsed() >= TICK {
+                self.settle_quiet().await?;
+                last_tick = Instant::now();
+            }
+            self.catch_up_behind().await?;
+            if let Some(root) = self.tracker.take_from_backlog() {
+                self.catch_up(&root).await?;
+            }
+            self.report();
+        }
+    }
+
+    fn report(&self) {
+        let progress = self.tracker.progress();
+        self.observer.status.update(|facts| {
+            facts.backfill = progress.backfill;
+            facts.unreadable_sessions = progress.unreadable_sessions;
+            facts.unreadable_work = progress.unreadable_work;
+            facts.busy = progress.busy;
+        });
+    }
+
+    async fn store(&mut self, batch: Batch) -> Result<(), Failure> {
+        if batch.is_empty() {
+            return Ok(());
+        }
+        batch.logs.iter().for_each(|(_, events)| self.count_unknown(events));
+        for ask in self.observer.ledger.write(|db| store_batch(db, batch)).await? {
+            self.tracker.defer(ask, Instant::now());
+        }
+        Ok(())
+    }
+
+    fn count_unknown(&self, events: &[Event]) {
+        for event in events {
+            if let Kind::Unknown(name) = &event.kind {
+                self.observer.upstream.anomalies.count_unknown_event(name);
+            }
+        }
+    }
+
+    /// Gives live text to whoever listens. Returns that of sessions in no turn that we know of.
+    async fn pass_on(&self, text: LiveText) -> Result<LiveText, Failure> {
+        let listeners = self.observer.output.clone();
+        if text.is_empty() || listeners.receiver_count() == 0 {
+            return Ok(LiveText::new());
+        }
+        let unplaced = self.observer.ledger.read(move |db| {
+            let mut unplaced = LiveText::new();
+            for (session_id, text) in text {
+                match books::view::op_in_turn(db, &session_id)? {
+                    // The last listener may just have left.
+                    Some(op_id) => drop(listeners.send(Output { op_id, session_id, text })),
+                    None => drop(unplaced.insert(session_id, text)),
+                }
+            }
+            Ok(unplaced)
+        });
+        Ok(unplaced.await?)
+    }
+
+    async fn pass_on_late(&mut self, mut text: LiveText) -> Result<(), Failure> {
+        if !text.is_empty() {
+            self.catch_up_behind().await?;
+            text.retain(|session_id, _| self.tracker.is_running(session_id));
+            self.pass_on(text).await?;
+        }
+        Ok(())
+    }
+
+    async fn catch_up_behind(&mut self) -> Result<(), Failure> {
+        let asked_at = Instant::now();
+        if self.tracker.needs_list(asked_at) {
+            let sessions = self.source.sessions().await?;
+            self.tracker.listed(&sessions, asked_at, Instant::now());
+            self.observer.ledger.write(move |db| db.sessions().set_listed(&sessions)).await?;
+        }
+        for root in self.tracker.take_behind(Instant::now()) {
+            self.catch_up(&root).await?;
+        }
+        let asks = self.tracker.take_due_asks();
+        if !asks.is_empty() {
+            // What the whole log has no open call for was answered in the meantime.
+            self.observer.ledger.write(|db| store_asks(db, asks)).await?;
+        }
+        Ok(())
+    }
+
+    async fn catch_up(&mut self, root: &SessionId) -> Result<(), Failure> {
+        for root in self.tracker.stale_lineage(root, Instant::now()) {
+            self.read_history(&root, false).await?;
+        }
+        Ok(())
+    }
+
+    /// Returns whether anything was new.
+    async fn read_history(&mut self, root: &SessionId, root_too: bool) -> Result<bool, Failure> {
+        let ledger = &self.observer.ledger;
+        let mut logs = Vec::new();
+        for session in self.tracker.sessions_to_fetch(root, root_too, Instant::now()) {
+            let id = session.id.clone();
+            let mark = ledger.read(move |db| db.sessions().mark(&id)).await?;
+            match self.source.history(&session, mark).await {
+                Ok(history) => {
+                    self.tracker.fetched(&session.id, history.next_seq);
+                    self.count_unknown(&history.events);
+                    logs.extend((!history.events.is_empty()).then_some((session.id, history)));
+                }
+                Err(error) if error.is_outage() => return Err(error.into()),
+                Err(error) => {
+                    let was_refused = matches!(error, Error::Refused { .. });
+                    if self.tracker.fetch_failed(&session, was_refused, &error.to_string(), Instant::now()) {
+                        tracing::warn!(session = %session.id, "cannot read a session's history: {error}");
+                    }
+                }
+            }
+        }
+        let has_news = !logs.is_empty();
+        self.tracker.family_fetched(root, has_news, Instant::now());
+        if has_news {
+            let parents_first = logs.into_iter().rev();
+            let read_all = |db: Db| {
+                for (id, history) in parents_first {
+                    books::read_log(db, &id, &history.events, history.from_start)?;
+                }
+                Ok(())
+            };
+            ledger.write(read_all).await?;
+        }
+        Ok(has_news)
+    }
+
+    async fn settle(&mut self) -> Result<(), Failure> {
+        for root in self.tracker.take_settleable(Instant::now()) {
+            let settle = move |db: Db| books::ops::settle(db, &root, Activity::Recent, Time::now());
+            self.observer.ledger.write(settle).await?;
+        }
+        Ok(())
+    }
+
+    /// Ends the ops that only silence can end: those with a subagent or a goal, and those that dsh
+    /// died in.
+    async fn settle_quiet(&mut self) -> Result<(), Failure> {
+        let ledger = &self.observer.ledger;
+        let at_work = ledger.read(books::ops::sessions_at_work).await?;
+        for root in self.tracker.take_quiet(at_work, Instant::now()) {
+            if self.read_history(&root, true).await? || self.tracker.is_in_doubt(&root) {
+                continue;
+            }
+            let idle = root.clone();
+            let abandoned = ledger.write(move |db| books::ops::settle(db, &idle, Activity::Idle, Time::now()));
+            for prompt in abandoned.await? {
+                if let Err(error) = self.source.unqueue(&root, &prompt).await {
+                    tracing::warn!(session = %root, "an ended op's prompt is still in dsh's queue: {error}");
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Returns the asks that came before their calls.
+fn store_batch(db: Db, batch: Batch) -> ledger::Result<Vec<Ask>> {
+    for session in &batch.sessions {
+        db.sessions().add(session)?;
+    }
+    if let Some(archived) = &batch.archived {
+        db.sessions().set_archived(archived)?;
+    }
+    for (session_id, events) in &batch.logs {
+        books::read_log(db, session_id, events, false)?;
+    }
+    store_asks(db, batch.asks)
+}
+
+/// Returns those for which the log has no open call.
+fn store_asks(db: Db, asks: Vec<Ask>) -> ledger::Result<Vec<Ask>> {
+    let mut unmatched = Vec::new();
+    for ask in asks {
+        if !books::approvals::ask(db, &ask, Time::now())? {
+            unmatched.push(ask);
+        }
+    }
+    Ok(unmatched)
+}

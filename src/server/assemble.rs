@@ -1,0 +1,124 @@
+//! Builds the gateway's parts from its settings, and starts its workers.
+
+use std::{
+    net::{Ipv4Addr, SocketAddr},
+    sync::Arc,
+};
+
+use tokio::{runtime::Handle, sync::broadcast};
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+
+use super::{listen::Listener, route::Gateway};
+use crate::{
+    api::App,
+    compatibility::CompatibilityGate,
+    config::{Contact, DataDir, Settings},
+    dsh::Upstream,
+    gate::{Devices, Gate},
+    ledger::{self, Ledger},
+    metrics::Metrics,
+    notify::{NoticeUrls, Target, approval_url::ApprovalUrlSigner},
+    observer::Observer,
+    ops::Ops,
+    proxy::Proxy,
+    secret,
+    status::Status,
+    tariff::Tariffs,
+    tasks::Tasks,
+    tls::Tls,
+};
+
+/// Pieces of live output that a slow listener may fall behind by before it misses some.
+const OUTPUT_BACKLOG: usize = 1024;
+/// A shorter token in `gateway.json` is not one of ours.
+const MIN_TOKEN: usize = 32;
+
+pub struct Parts {
+    pub data: DataDir,
+    pub settings: Settings,
+    pub upstream: Arc<Upstream>,
+    /// Of the plain listener.
+    pub address: SocketAddr,
+    pub tls: Option<Arc<Tls>>,
+    pub targets: Vec<Arc<Target>>,
+    pub stop: CancellationToken,
+}
+
+impl Parts {
+    pub async fn assemble(self) -> anyhow::Result<Arc<App>> {
+        let Self { data, settings, upstream, address, tls, targets, stop } = self;
+        if settings.new_ledger || !data.has_had_ledger() {
+            ledger::file::create(&data.ledger())?;
+        }
+        // Before the ledger is opened, which can be slow: clients take a locked folder to mean that
+        // this file is current.
+        let kept_token = data.contact().map(|contact| contact.token);
+        let token = kept_token.filter(|token| token.len() >= MIN_TOKEN).unwrap_or_else(secret::random);
+        let local_url = local_url(address);
+        data.write_contact(&Contact { url: local_url.clone(), token: token.clone(), pid: std::process::id() })?;
+
+        let tariffs = Tariffs::new(&settings.price, &settings.holidays, &settings.workdays);
+        let subscriptions = targets.iter().map(|target| target.subscription()).collect();
+        let ledger = Ledger::open(&data.ledger(), tariffs, subscriptions).await?;
+        let status = Status::default();
+        let compatibility =
+            CompatibilityGate { data: data.clone(), status: status.clone(), rehearses: settings.upstream.is_none() };
+        let devices = Devices::load(ledger.clone(), stop.clone()).await;
+        let ops = Ops::new(upstream.clone(), ledger.clone(), compatibility.clone(), settings.daily_budget);
+        Ok(Arc::new(App {
+            signer: ApprovalUrlSigner { key: token.clone() },
+            gate: Gate::new(&data, &settings, token, devices, stop.clone()),
+            ops: Arc::new(ops),
+            output: broadcast::Sender::new(OUTPUT_BACKLOG),
+            metrics: Metrics::default(),
+            connections: TaskTracker::new(),
+            local_url,
+            port: address.port(),
+            data,
+            settings,
+            tls,
+            targets,
+            ledger,
+            upstream,
+            status,
+            compatibility,
+            stop,
+        }))
+    }
+}
+
+pub fn start_workers(app: &Arc<App>, runtime: &Handle) -> Tasks {
+    let mut tasks = Tasks::new(app.status.clone());
+    let observer = Observer {
+        upstream: app.upstream.clone(),
+        ledger: app.ledger.clone(),
+        status: app.status.clone(),
+        output: app.output.clone(),
+        attached: app.settings.upstream.is_some(),
+    };
+    tasks.spawn("observer", runtime, move || observer.clone().run());
+    let ops = app.ops.clone();
+    tasks.spawn("dispatcher", runtime, move || ops.clone().dispatch());
+
+    let reached = app.clone();
+    let base = Arc::new(move || reached.remote_url().unwrap_or(reached.local_url.clone()));
+    let urls = NoticeUrls { signer: app.signer.clone(), base };
+    for target in app.targets.clone() {
+        let (name, ledger, urls) = (format!("notifier {target}"), app.ledger.clone(), urls.clone());
+        tasks.spawn(&name, runtime, move || target.clone().run(ledger.clone(), urls.clone()));
+    }
+    tasks
+}
+
+pub fn listener(app: &Arc<App>) -> Listener {
+    let (tasks, timeouts) = (app.connections.clone(), app.settings.timeouts);
+    let proxy = Proxy::new(app.upstream.clone(), app.status.clone(), timeouts, tasks.clone());
+    Listener { gateway: Arc::new(Gateway::new(app.clone(), proxy)), timeouts, tasks, stop: app.stop.clone() }
+}
+
+pub fn local_url(mut address: SocketAddr) -> String {
+    if address.ip().is_unspecified() {
+        address.set_ip(Ipv4Addr::LOCALHOST.into());
+    }
+    format!("http://{address}")
+}
