@@ -43,12 +43,10 @@ impl IdleTimer {
             self.timer = None;
             return polled.map(Ok);
         }
-        ready!(
-            self.timer
-                .get_or_insert_with(|| Box::pin(tokio::time::sleep(self.limit)))
-                .as_mut()
-                .poll(cx)
-        );
+        let timer = self
+            .timer
+            .get_or_insert_with(|| Box::pin(tokio::time::sleep(self.limit)));
+        ready!(timer.as_mut().poll(cx));
         Poll::Ready(Err(io::Error::new(
             io::ErrorKind::TimedOut,
             format!("no progress for {:?}", self.limit),
@@ -98,13 +96,13 @@ impl http_body::Body for Upload {
     type Error = BoxError;
 
     fn poll_frame(mut self: Pin<&mut Self>, cx: &mut Context) -> Polled {
-        let Some((body, patience)) = &mut self.body else {
+        let Some((body, idle_timer)) = &mut self.body else {
             return Poll::Ready(None);
         };
-        let frame = ready!(patience.poll_body(cx, body));
-        self.moved
-            .iter()
-            .for_each(|moved| moved.store(true, Ordering::Relaxed));
+        let frame = ready!(idle_timer.poll_body(cx, body));
+        if let Some(moved) = &self.moved {
+            moved.store(true, Ordering::Relaxed);
+        }
         Poll::Ready(frame)
     }
 
@@ -127,7 +125,8 @@ pub trait Filter: Send + 'static {
     fn finish(self) -> Result<Vec<u8>, BoxError>;
 }
 
-/// A body that is cut short stays cut: the filter is never finished, so the client sees no clean end.
+/// A body that is cut short stays cut: the filter is never finished, so the client sees no clean
+/// end.
 pub fn filtered(body: Body, filter: impl Filter) -> Body {
     Body::from_stream(stream::unfold(
         Some((body.into_data_stream(), filter)),

@@ -13,8 +13,14 @@ use super::{
 
 /// Below this, a reply fits one packet either way.
 const WORTH_COMPRESSING: u64 = 1024;
-/// Quality 11 saves a further tenth, and takes twenty times as long: longer than the first visitor's whole download.
+/// Quality 11 saves a further tenth, and takes twenty times as long: longer than the first
+/// visitor's whole download.
 const BROTLI_QUALITY: u32 = 5;
+/// A whole file is compressed once and kept, so it gets a large window: 4 MiB.
+const FILE_WINDOW_BITS: u32 = 22;
+/// A stream holds its window for as long as it is open, so it gets a small one: 256 KiB.
+const STREAM_WINDOW_BITS: u32 = 18;
+const BROTLI_BUFFER: usize = 16 * 1024;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Coding {
@@ -26,28 +32,18 @@ impl Coding {
     /// The coding that the client likes best, brotli winning a tie (RFC 9110 §12.5.3).
     pub fn accepted_by(request: &HeaderMap) -> Option<Self> {
         let offers = request.get(header::ACCEPT_ENCODING)?.to_str().ok()?;
-        let weight_of = |name: &str| {
-            let mut offers = offers
-                .split(',')
-                .map(|offer| offer.split_once(';').unwrap_or((offer, "q=1")));
-            let (_, weight) =
-                offers.find(|(offered, _)| offered.trim().eq_ignore_ascii_case(name))?;
-            Some(
-                weight
-                    .split_once('=')
-                    .and_then(|(_, q)| q.trim().parse::<f32>().ok())
-                    .unwrap_or(0.0),
-            )
+        let weight = |coding: Self| {
+            let named = weight_of(coding.name(), offers);
+            named.or_else(|| weight_of("*", offers)).unwrap_or(0.0)
         };
-        let [brotli, gzip] = [Self::Brotli, Self::Gzip].map(|coding| {
-            weight_of(coding.name())
-                .or_else(|| weight_of("*"))
-                .unwrap_or(0.0)
-        });
+        let brotli = weight(Self::Brotli);
+        let gzip = weight(Self::Gzip);
         if brotli > 0.0 && brotli >= gzip {
             Some(Self::Brotli)
+        } else if gzip > 0.0 {
+            Some(Self::Gzip)
         } else {
-            (gzip > 0.0).then_some(Self::Gzip)
+            None
         }
     }
 
@@ -68,10 +64,22 @@ impl Coding {
     }
 
     pub fn compress(self, bytes: &[u8]) -> Result<Vec<u8>, BoxError> {
-        let mut encoder = Encoder::new(self, 22);
+        let mut encoder = Encoder::new(self, FILE_WINDOW_BITS);
         encoder.writer().write_all(bytes)?;
         encoder.finish()
     }
+}
+
+/// The weight of `name` in a list such as `br;q=0.5, gzip`. One that cannot be read counts as 0.
+fn weight_of(name: &str, offers: &str) -> Option<f32> {
+    for offer in offers.split(',') {
+        let (offered, parameter) = offer.split_once(';').unwrap_or((offer, "q=1"));
+        if offered.trim().eq_ignore_ascii_case(name) {
+            let (_, weight) = parameter.split_once('=').unwrap_or_default();
+            return Some(weight.trim().parse().unwrap_or(0.0));
+        }
+    }
+    None
 }
 
 /// Event streams are not among these: a compressor would hold their events back.
@@ -85,7 +93,7 @@ pub fn is_compressible(headers: &HeaderMap) -> bool {
         "font/ttf",
     ];
     let is_text = is_type(headers, "text/") && !is_type(headers, "text/event-stream");
-    (is_text || types.iter().any(|it| is_type(headers, it)))
+    (is_text || types.iter().any(|prefix| is_type(headers, prefix)))
         && !headers.contains_key(header::CONTENT_ENCODING)
         && !has_directive(headers, "no-transform")
 }
@@ -103,14 +111,13 @@ pub fn compressed(mut response: Response, coding: Coding) -> Response {
     coding.label(headers);
     headers.append(header::VARY, HeaderValue::from_static("accept-encoding"));
     // A strong tag promises these very bytes (RFC 9110 §8.8.3).
-    if let Some(tag) = headers
-        .get_mut(header::ETAG)
-        .filter(|tag| tag.as_bytes().starts_with(b"\""))
+    if let Some(tag) = headers.get_mut(header::ETAG)
+        && tag.as_bytes().starts_with(b"\"")
         && let Ok(weak) = HeaderValue::from_bytes(&[b"W/", tag.as_bytes()].concat())
     {
         *tag = weak;
     }
-    response.map(|body| filtered(body, Encoder::new(coding, 18)))
+    response.map(|body| filtered(body, Encoder::new(coding, STREAM_WINDOW_BITS)))
 }
 
 enum Encoder {
@@ -124,7 +131,7 @@ impl Encoder {
             Coding::Brotli => Self::Brotli(
                 brotli::CompressorWriter::new(
                     Vec::new(),
-                    16 * 1024,
+                    BROTLI_BUFFER,
                     BROTLI_QUALITY,
                     brotli_window_bits,
                 )
@@ -150,10 +157,11 @@ impl Filter for Encoder {
     fn push(&mut self, chunk: &[u8]) -> Result<Vec<u8>, BoxError> {
         self.writer().write_all(chunk)?;
         self.writer().flush()?;
-        Ok(take(match self {
+        let output = match self {
             Self::Brotli(encoder) => encoder.get_mut(),
             Self::Gzip(encoder) => encoder.get_mut(),
-        }))
+        };
+        Ok(take(output))
     }
 
     fn finish(self) -> Result<Vec<u8>, BoxError> {

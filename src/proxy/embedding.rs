@@ -8,13 +8,12 @@ const OPAQUE_ORIGIN: &str = "sandbox allow-downloads allow-forms allow-modals al
 
 /// The gateway's policy on framing. It goes beside any that dsh set, since browsers enforce all.
 pub fn policy(hana_origin: Option<&str>) -> HeaderValue {
-    let with_hana = |hana| {
-        format!("frame-ancestors 'self' {hana} file:")
-            .try_into()
-            .ok()
-    };
-    let alone = const { HeaderValue::from_static("frame-ancestors 'self'") };
-    hana_origin.and_then(with_hana).unwrap_or(alone)
+    if let Some(hana) = hana_origin
+        && let Ok(with_hana) = format!("frame-ancestors 'self' {hana} file:").try_into()
+    {
+        return with_hana;
+    }
+    const { HeaderValue::from_static("frame-ancestors 'self'") }
 }
 
 /// No `frame-ancestors` matches an opaque origin, so a frame within a preview gets this instead.

@@ -1,7 +1,8 @@
-//! dsh's static files: each compressed once, and kept by browsers where its address names its contents.
+//! dsh's static files: each compressed once, and kept by browsers where its address names its
+//! contents.
 //!
-//! A file is fetched from dsh every time, which on loopback costs little, and only its compressed form is kept, under
-//! the hash of its contents. So nothing here can be stale.
+//! A file is fetched from dsh every time, which on loopback costs little, and only its compressed
+//! form is kept, under the hash of its contents. So nothing here can be stale.
 
 use std::{
     collections::VecDeque,
@@ -32,8 +33,12 @@ const AT_ONCE: usize = 8;
 /// After this a file streams through, so that a plugin's stalled files cannot hold up the page.
 const TURN_TIMEOUT: Duration = Duration::from_secs(5);
 
-const FOR_EVER: HeaderValue = HeaderValue::from_static("private, max-age=31536000, immutable");
-const ASK_FIRST: HeaderValue = HeaderValue::from_static("private, no-cache");
+const STATIC_PREFIXES: [&str; 3] = ["/assets/", "/plugins/", "/favicon"];
+/// A shorter `rev` could match a hash by chance.
+const MIN_REV_LENGTH: usize = 8;
+
+const IMMUTABLE: HeaderValue = HeaderValue::from_static("private, max-age=31536000, immutable");
+const REVALIDATE: HeaderValue = HeaderValue::from_static("private, no-cache");
 
 /// What matters of a request that may be for a static file.
 pub struct Wanted {
@@ -44,44 +49,44 @@ pub struct Wanted {
 
 impl Wanted {
     pub fn by(request: &Parts) -> Option<Self> {
-        let is_static = |target: &&PathAndQuery| {
-            ["/assets/", "/plugins/", "/favicon"]
-                .iter()
-                .any(|it| target.path().starts_with(it))
-        };
-        let target = request
-            .uri
-            .path_and_query()
-            .filter(|target| request.method == Method::GET && is_static(target))?
-            .clone();
+        let target = request.uri.path_and_query()?;
+        let is_static = STATIC_PREFIXES
+            .iter()
+            .any(|prefix| target.path().starts_with(prefix));
+        if request.method != Method::GET || !is_static {
+            return None;
+        }
         Some(Self {
-            target,
+            target: target.clone(),
             coding: Coding::accepted_by(&request.headers),
             known_tags: request.headers.get(header::IF_NONE_MATCH).cloned(),
         })
     }
 
-    /// Vite puts a hash in each asset's name. dsh 0.1.0 gives a plugin's bundle the start of its SHA-1 as `rev`, but
-    /// serves today's bytes for any `rev`, so that is checked.
+    /// Vite puts a hash in each asset's name. dsh 0.1.0 gives a plugin's bundle the start of its
+    /// SHA-1 as `rev`, but serves today's bytes for any `rev`, so that is checked.
     fn names_contents(&self, hash: &str) -> bool {
-        let stem = self
-            .target
-            .path()
-            .strip_prefix("/assets/")
-            .and_then(|name| Some(name.split_once('.')?.0.as_bytes()));
-        let is_hash = |end: &[u8; 9]| {
-            end[0] == b'-'
-                && end
-                    .iter()
-                    .any(|it| it.is_ascii_uppercase() || it.is_ascii_digit())
-        };
-        let hashed_name = stem.and_then(<[u8]>::last_chunk).is_some_and(is_hash);
-        let rev = self
-            .target
-            .query()
-            .and_then(|query| query.strip_prefix("rev="));
-        hashed_name || rev.is_some_and(|rev| rev.len() >= 8 && hash.starts_with(rev))
+        let query = self.target.query().unwrap_or_default();
+        let rev = query.strip_prefix("rev=").unwrap_or_default();
+        let rev_matches = rev.len() >= MIN_REV_LENGTH && hash.starts_with(rev);
+        rev_matches || is_hashed_asset(self.target.path())
     }
+
+    fn browser_has(&self, hash: &str) -> bool {
+        let tags = self.known_tags.as_ref().and_then(|tags| tags.to_str().ok());
+        tags.is_some_and(|tags| tags.contains(hash))
+    }
+}
+
+/// As in `/assets/index-B3xk9_aZ.js`: a dash and eight characters that are not a plain word.
+fn is_hashed_asset(path: &str) -> bool {
+    let name = path.strip_prefix("/assets/").unwrap_or_default();
+    let (stem, _extension) = name.split_once('.').unwrap_or_default();
+    let Some([b'-', hash @ ..]) = stem.as_bytes().last_chunk::<9>() else {
+        return false;
+    };
+    hash.iter()
+        .any(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit())
 }
 
 /// HTML is not one: dsh 0.1.0 answers for a missing file with its index.
@@ -97,7 +102,8 @@ pub fn is_file<B>(response: &http::Response<B>) -> bool {
     ];
     let plain =
         !headers.contains_key(header::CONTENT_ENCODING) && !has_directive(headers, "no-store");
-    response.status() == StatusCode::OK && plain && types.iter().any(|it| is_type(headers, it))
+    let has_file_type = types.iter().any(|prefix| is_type(headers, prefix));
+    response.status() == StatusCode::OK && plain && has_file_type
 }
 
 type Entry = ((String, Coding), Arc<OnceCell<Bytes>>);
@@ -133,15 +139,15 @@ impl Files {
             return Ok(response);
         };
         let (mut head, body) = response.into_parts();
-        let (mut chunks, mut file, mut hasher) = (body.into_data_stream(), Vec::new(), Sha1::new());
+        let mut chunks = body.into_data_stream();
+        let mut file = Vec::new();
+        let mut hasher = Sha1::new();
         while let Some(chunk) = chunks.next().await.transpose()? {
             hasher.update(&chunk);
             file.extend_from_slice(&chunk);
             if file.len() > MAX_FILE {
-                return Ok(Response::from_parts(
-                    head,
-                    Body::from_stream(stream::iter([Ok(file.into())]).chain(chunks)),
-                ));
+                let whole = stream::iter([Ok(file.into())]).chain(chunks);
+                return Ok(Response::from_parts(head, Body::from_stream(whole)));
             }
         }
         let hash: String = hasher
@@ -151,34 +157,28 @@ impl Files {
             .collect();
 
         let headers = &mut head.headers;
-        let coding = wanted.coding.filter(|_| is_compressible(headers));
         let lasts = has_directive(headers, "immutable") || wanted.names_contents(&hash);
         headers.insert(
             header::CACHE_CONTROL,
-            if lasts { FOR_EVER } else { ASK_FIRST },
+            if lasts { IMMUTABLE } else { REVALIDATE },
         );
         headers.insert(header::ETAG, format!("W/\"{hash}\"").try_into()?);
         headers.insert(header::VARY, HeaderValue::from_static("accept-encoding"));
-        if wanted
-            .known_tags
-            .is_some_and(|tags| tags.to_str().is_ok_and(|tags| tags.contains(&hash)))
-        {
+        if wanted.browser_has(&hash) {
             headers.remove(header::CONTENT_LENGTH);
             head.status = StatusCode::NOT_MODIFIED;
             return Ok(Response::from_parts(head, Body::empty()));
         }
-        let Some(coding) = coding else {
-            return Ok(Response::from_parts(head, file.into()));
+        let coding = match wanted.coding {
+            Some(coding) if is_compressible(headers) => coding,
+            _ => return Ok(Response::from_parts(head, file.into())),
         };
         coding.label(headers);
         let entry = self.entry((hash, coding));
         let compress = || async {
-            Ok::<_, BoxError>(
-                tokio::task::spawn_blocking(move || coding.compress(&file))
-                    .await??
-                    .into_boxed_slice()
-                    .into(),
-            )
+            let compressed = tokio::task::spawn_blocking(move || coding.compress(&file)).await??;
+            // Boxing gives back the spare capacity, which `MAX_KEPT` does not count.
+            Ok::<_, BoxError>(Bytes::from(compressed.into_boxed_slice()))
         };
         let compressed = entry.get_or_try_init(compress).await?.clone();
         self.trim();
@@ -202,7 +202,10 @@ impl Files {
         let size_of = |(_, entry): &Entry| entry.get().map_or(0, Bytes::len);
         let mut total: usize = kept.iter().map(size_of).sum();
         while total > MAX_KEPT || kept.len() > MAX_ENTRIES {
-            total = total.saturating_sub(kept.pop_front().as_ref().map_or(total, size_of));
+            let Some(oldest) = kept.pop_front() else {
+                break;
+            };
+            total = total.saturating_sub(size_of(&oldest));
         }
     }
 }

@@ -1,10 +1,19 @@
-//! Finds the boundaries of WebSocket frames in a byte stream (RFC 6455 §5.2), without holding a frame in memory.
+//! Finds the boundaries of WebSocket frames in a byte stream (RFC 6455 §5.2), without holding a
+//! frame in memory.
 
 pub const CLOSE: u8 = 0x88;
 pub const PING: u8 = 0x89;
 pub const PONG: u8 = 0x8A;
 /// Two bytes, a mask, and the longest payload that a control frame may have.
-pub const MAX_CONTROL: usize = 2 + 4 + 125;
+pub const MAX_CONTROL: usize = 2 + MASK_LENGTH + MAX_CONTROL_PAYLOAD as usize;
+const MAX_CONTROL_PAYLOAD: u8 = 125;
+const MASK_LENGTH: usize = 4;
+
+// A frame's second byte is a flag and a length. Two lengths mean that the real one follows.
+const MASKED: u8 = 0x80;
+const LENGTH_BITS: u8 = 0x7F;
+const U16_FOLLOWS: u8 = 126;
+const U64_FOLLOWS: u8 = 127;
 
 #[derive(Default)]
 pub struct Splitter {
@@ -34,16 +43,13 @@ impl Splitter {
             let Some((head, payload)) = lengths(bytes) else {
                 return Piece::Incomplete;
             };
-            if matches!(bytes[0], CLOSE | PING | PONG) && bytes[1] & 0x7F <= 125 {
+            let is_short = bytes[1] & LENGTH_BITS <= MAX_CONTROL_PAYLOAD;
+            if matches!(bytes[0], CLOSE | PING | PONG) && is_short {
                 let Some(frame) = bytes.get(..head + payload as usize) else {
                     return Piece::Incomplete;
                 };
-                let mask = frame[2..head].iter().cycle().chain(std::iter::repeat(&0));
-                return Piece::Control(
-                    frame[0],
-                    frame.len(),
-                    frame[head..].iter().zip(mask).map(|(a, b)| a ^ b).collect(),
-                );
+                let payload = unmasked(&frame[head..], &frame[2..head]);
+                return Piece::Control(frame[0], frame.len(), payload);
             }
             self.remaining = payload.saturating_add(head as u64);
         }
@@ -60,23 +66,37 @@ impl Splitter {
 /// The lengths of a frame's head and of its payload.
 fn lengths(bytes: &[u8]) -> Option<(usize, u64)> {
     let second = *bytes.get(1)?;
-    let mask = if second & 0x80 == 0 { 0 } else { 4 };
-    Some(match second & 0x7F {
-        126 => (
-            4 + mask,
-            u16::from_be_bytes(*bytes[2..].first_chunk()?).into(),
+    let rest = &bytes[2..];
+    let (head, payload) = match second & LENGTH_BITS {
+        U16_FOLLOWS => (
+            2 + size_of::<u16>(),
+            u16::from_be_bytes(*rest.first_chunk()?).into(),
         ),
-        127 => (10 + mask, u64::from_be_bytes(*bytes[2..].first_chunk()?)),
-        short => (2 + mask, short.into()),
-    })
+        U64_FOLLOWS => (
+            2 + size_of::<u64>(),
+            u64::from_be_bytes(*rest.first_chunk()?),
+        ),
+        short => (2, short.into()),
+    };
+    let mask = if second & MASKED == 0 { 0 } else { MASK_LENGTH };
+    Some((head + mask, payload))
 }
 
-/// A control frame of our own. One for the server must be masked; the payload is never a page's choosing, so a
-/// mask of zeros does no harm.
+/// `mask` is empty if the frame has none.
+fn unmasked(payload: &[u8], mask: &[u8]) -> Vec<u8> {
+    let mut payload = payload.to_vec();
+    for (byte, key) in payload.iter_mut().zip(mask.iter().cycle()) {
+        *byte ^= key;
+    }
+    payload
+}
+
+/// A control frame of our own. One for the server must be masked; the payload is never a page's
+/// choosing, so a mask of zeros does no harm.
 pub fn control(first_byte: u8, payload: &[u8], to_server: bool) -> Vec<u8> {
     let length = payload.len() as u8;
     let head: &[u8] = if to_server {
-        &[first_byte, 0x80 | length, 0, 0, 0, 0]
+        &[first_byte, MASKED | length, 0, 0, 0, 0]
     } else {
         &[first_byte, length]
     };
@@ -92,9 +112,12 @@ mod tests {
 
     use super::*;
 
-    /// Feeds `wire` in random slices. Returns the control payloads, and the offsets at which a frame could be sent.
+    /// Feeds `wire` in random slices. Returns the control payloads, and the offsets at which a
+    /// frame could be sent.
     fn split(wire: &[u8], random: &mut fastrand::Rng) -> (Vec<Vec<u8>>, Vec<usize>) {
-        let (mut splitter, mut controls, mut gaps) = (Splitter::default(), Vec::new(), Vec::new());
+        let mut splitter = Splitter::default();
+        let mut controls = Vec::new();
+        let mut gaps = Vec::new();
         let (mut done, mut arrived) = (0, 0);
         while arrived < wire.len() {
             let most = if random.bool() { 3 } else { 40_000 };
@@ -108,7 +131,9 @@ mod tests {
                     }
                     Piece::Incomplete => break,
                 };
-                gaps.extend(splitter.is_between_frames().then_some(done));
+                if splitter.is_between_frames() {
+                    gaps.push(done);
+                }
             }
             assert!(arrived - done < MAX_CONTROL);
         }
@@ -145,7 +170,24 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(4);
         for _ in 0..5000 {
             let noise: Vec<u8> = (0..random.usize(..600)).map(|_| random.u8(..)).collect();
-            assert!(split(&noise, &mut random).1.is_sorted());
+            let mut splitter = Splitter::default();
+            let mut passed = 0;
+            for arrived in 1..=noise.len() {
+                while let Piece::Data(length) | Piece::Control(_, length, _) =
+                    splitter.next(&noise[passed..arrived])
+                {
+                    passed += length;
+                }
+                let held = &noise[passed..arrived];
+                let may_wait = match held {
+                    [] => true,
+                    _ if !splitter.is_between_frames() => false,
+                    [CLOSE | PING | PONG, ..] => held.len() < MAX_CONTROL,
+                    // Of any other frame, only the bytes that tell its length are waited for.
+                    _ => held.len() < 2 + size_of::<u64>(),
+                };
+                assert!(may_wait, "{held:?} is held back");
+            }
         }
     }
 }

@@ -11,8 +11,8 @@ use crate::{
 
 pub const NO_STORE: HeaderValue = HeaderValue::from_static("no-store");
 
-/// Hana puts these beside a surface session in its frames' addresses. `token` is its owner token, and so is a part
-/// of `hana-css`.
+/// Hana puts these beside a surface session in its frames' addresses. `token` is its owner token,
+/// and so is a part of `hana-css`.
 const HANA_QUERY: [&str; 4] = [SURFACE_QUERY, "token", "hana-css", "pluginIframeTicket"];
 
 /// RFC 9110 §7.6.1, and the older names still in use.
@@ -23,7 +23,8 @@ fn is_hop_by_hop(name: &str) -> bool {
     ) || name.starts_with("proxy-")
 }
 
-/// Credentials of ours or Hana's, and whatever would tell dsh or a plugin that the request is not local.
+/// Credentials of ours or Hana's, and whatever would tell dsh or a plugin that the request is not
+/// local.
 fn stays_with_us(name: &str) -> bool {
     let credential = matches!(
         name,
@@ -45,7 +46,8 @@ fn remove_hop_by_hop_and(headers: &mut HeaderMap, also: impl Fn(&str) -> bool) {
         .map(str::trim)
         .collect();
     let unwanted = |name: &str| {
-        is_hop_by_hop(name) || also(name) || listed.iter().any(|it| it.eq_ignore_ascii_case(name))
+        let is_listed = listed.iter().any(|token| token.eq_ignore_ascii_case(name));
+        is_hop_by_hop(name) || also(name) || is_listed
     };
     let names: Vec<HeaderName> = headers
         .keys()
@@ -72,8 +74,9 @@ pub fn wants_socket(headers: &HeaderMap) -> Result<bool, Problem> {
         )),
         None if headers.contains_key(header::SEC_WEBSOCKET_KEY) => Err(Problem::new(
             ErrorCode::UpgradeMissing,
-            "a WebSocket request arrived without its Upgrade header. A front proxy has most likely dropped it; \
-             in nginx, set `proxy_http_version 1.1` and pass the Upgrade and Connection headers",
+            "a WebSocket request arrived without its Upgrade header. A front proxy has most \
+             likely dropped it; in nginx, set `proxy_http_version 1.1` and pass the Upgrade and \
+             Connection headers",
         )),
         None => Ok(false),
     }
@@ -95,9 +98,10 @@ pub fn for_upstream(
     let wants_page = may_be_index
         && headers
             .get(header::ACCEPT)
-            .is_some_and(|it| it.as_bytes().starts_with(b"text/html"));
+            .is_some_and(|accept| accept.as_bytes().starts_with(b"text/html"));
     remove_hop_by_hop_and(headers, |name| {
-        stays_with_us(name) || wants_page && matches!(name, "if-none-match" | "if-modified-since")
+        let is_conditional = matches!(name, "if-none-match" | "if-modified-since");
+        stays_with_us(name) || (wants_page && is_conditional)
     });
     headers.insert(header::HOST, endpoint.host.clone());
     if let Some(origin) = headers.get_mut(header::ORIGIN) {
@@ -137,38 +141,33 @@ pub fn for_downstream(headers: &mut HeaderMap, socket: bool) {
     }
 }
 
-/// The path and query byte for byte, less Hana's credentials. dsh's `/plugins/??a,b&rev=1` survives no re-encoding.
+/// The path and query byte for byte, less Hana's credentials. dsh's `/plugins/??a,b&rev=1` survives
+/// no re-encoding.
 fn target(uri: &Uri, from_hana: bool) -> Option<Uri> {
-    let whole = uri
-        .path_and_query()
-        .filter(|it| it.path().starts_with('/'))?;
+    let whole = uri.path_and_query()?;
+    let path = whole.path();
+    if !path.starts_with('/') {
+        return None;
+    }
     let is_named = |pair: &str, names: &[&str]| {
         url::form_urlencoded::parse(pair.as_bytes()).any(|(name, _)| names.contains(&&*name))
     };
     let pairs = || whole.query().into_iter().flat_map(|query| query.split('&'));
-    if !pairs().any(|pair| {
-        is_named(
-            pair,
-            if from_hana {
-                &HANA_QUERY
-            } else {
-                &[SURFACE_QUERY]
-            },
-        )
-    }) {
+    // Unless the request is Hana's, a parameter such as `token` is a plugin's own.
+    let signs_of_hana: &[&str] = if from_hana {
+        &HANA_QUERY
+    } else {
+        &[SURFACE_QUERY]
+    };
+    if !pairs().any(|pair| is_named(pair, signs_of_hana)) {
         return Some(whole.clone().into());
     }
-    let kept = pairs()
+    let kept: Vec<_> = pairs()
         .filter(|pair| !is_named(pair, &HANA_QUERY))
-        .collect::<Vec<_>>()
-        .join("&");
-    format!(
-        "{}{}{kept}",
-        whole.path(),
-        if kept.is_empty() { "" } else { "?" }
-    )
-    .parse()
-    .ok()
+        .collect();
+    let query = kept.join("&");
+    let separator = if query.is_empty() { "" } else { "?" };
+    format!("{path}{separator}{query}").parse().ok()
 }
 
 pub fn is_type(headers: &HeaderMap, prefix: &str) -> bool {
@@ -181,6 +180,59 @@ pub fn is_type(headers: &HeaderMap, prefix: &str) -> bool {
 pub fn has_directive(headers: &HeaderMap, directive: &str) -> bool {
     headers
         .get(header::CACHE_CONTROL)
-        .and_then(|it| it.to_str().ok())
-        .is_some_and(|it| it.contains(directive))
+        .and_then(|value| value.to_str().ok())
+        .is_some_and(|directives| directives.contains(directive))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn headers(pairs: &[(&str, &str)]) -> HeaderMap {
+        let parsed = |(name, value): &(&str, &str)| (name.parse().unwrap(), value.parse().unwrap());
+        pairs.iter().map(parsed).collect()
+    }
+
+    #[test]
+    fn a_reply_loses_its_cookies_and_whatever_connection_names() {
+        let mut reply = headers(&[
+            ("connection", "close, X-Private"),
+            ("x-private", "1"),
+            ("keep-alive", "timeout=5"),
+            ("set-cookie", "a=b"),
+            ("etag", "1"),
+        ]);
+        for_downstream(&mut reply, false);
+        assert_eq!(reply, headers(&[("etag", "1")]));
+    }
+
+    #[test]
+    fn credentials_and_signs_of_a_remote_client_never_reach_dsh() {
+        for name in [
+            "authorization",
+            "cookie",
+            "referer",
+            "x-hana-a",
+            "x-forwarded-for",
+            "via",
+        ] {
+            assert!(stays_with_us(name), "{name}");
+        }
+        assert!(!stays_with_us("content-type"));
+    }
+
+    #[test]
+    fn a_target_loses_hanas_credentials_and_nothing_else() {
+        for (given, from_hana, expected) in [
+            ("/plugins/??a,b&rev=1", true, "/plugins/??a,b&rev=1"),
+            ("/a?token=t", false, "/a?token=t"),
+            ("/a?token=t", true, "/a"),
+            ("/a?pluginSurfaceSession=s&b=%2C&token=t", false, "/a?b=%2C"),
+        ] {
+            assert_eq!(
+                target(&given.parse().unwrap(), from_hana).unwrap(),
+                expected
+            );
+        }
+    }
 }

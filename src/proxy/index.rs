@@ -78,7 +78,8 @@ pub fn rewrite(mut response: Response, hana_origin: Option<&str>) -> Response {
     for stale in [header::CONTENT_LENGTH, header::ETAG, header::LAST_MODIFIED] {
         headers.remove(stale);
     }
-    // A kept index would name bundles that no longer exist. dsh's own <meta charset> comes too late to count.
+    // A kept index would name bundles that no longer exist. dsh's own <meta charset> comes too late
+    // to count.
     headers.insert(header::CACHE_CONTROL, NO_STORE);
     headers.insert(
         header::CONTENT_TYPE,
@@ -110,9 +111,10 @@ fn injector(script: String) -> impl Filter {
         Ok(())
     });
     // Browsers fetch a manifest without cookies unless told otherwise.
-    let manifest = element!("link[rel=manifest]", |link: &mut Element| Ok(
-        link.set_attribute("crossorigin", "use-credentials")?
-    ));
+    let manifest = element!("link[rel=manifest]", |manifest: &mut Element| {
+        manifest.set_attribute("crossorigin", "use-credentials")?;
+        Ok(())
+    });
     let settings = Settings::new_send()
         .append_element_content_handler(inject)
         .append_element_content_handler(manifest);

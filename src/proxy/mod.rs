@@ -1,4 +1,7 @@
 //! Forwards requests to dsh, streaming both ways.
+//!
+//! It may use `gate` for who is asking, `dsh` and `status` for where dsh is, and `config` and
+//! `model`. It never touches the ledger.
 
 mod body;
 mod compress;
@@ -87,21 +90,23 @@ impl Proxy {
             headers::as_stranger(&mut head.headers);
         }
 
-        // dsh refuses a stale cookie before it acts, so a request with no body to lose can be sent again.
+        // dsh refuses a stale cookie before it acts, so a request with no body to lose can be sent
+        // again.
         let spare = (body.is_end_stream() && endpoint.can_log_in()).then(|| head.clone());
         let upload = Upload::new(body, self.timeouts.idle.0);
         let mut response = self
             .pool
             .send(&endpoint, Request::from_parts(head, upload))
             .await
-            .map_err(|it| self.explain(it))?;
+            .map_err(|problem| self.explain(problem))?;
         if response.status() == StatusCode::UNAUTHORIZED && !is_guest {
             let renewed = Box::pin(self.upstream.log_in(&endpoint))
                 .await
                 .unwrap_or(false);
-            if let Some(mut head) = spare.filter(|_| renewed) {
-                head.headers
-                    .extend(endpoint.cookie().map(|cookie| (header::COOKIE, cookie)));
+            if renewed && let Some(mut head) = spare {
+                if let Some(cookie) = endpoint.cookie() {
+                    head.headers.insert(header::COOKIE, cookie);
+                }
                 response = self
                     .pool
                     .send(&endpoint, Request::from_parts(head, Upload::empty()))
@@ -140,32 +145,27 @@ impl Proxy {
                 .headers_mut()
                 .insert(header::CACHE_CONTROL, headers::NO_STORE);
         }
-        Ok(
-            if headers::is_type(response.headers(), "text/event-stream") {
-                response.map(|body| {
-                    event_stream::keep_alive(
-                        body.into_endless(),
-                        self.timeouts.ping.0,
-                        visitor.disconnect.clone(),
-                    )
-                })
-            } else if may_be_index && !is_guest && index::is_page(&response) {
-                // Of a dsh that we do not know, we cannot tell the index from other pages.
-                if at_index_path || self.upstream.client().is_none() {
-                    index::rewrite(response.map(Body::new), hana_origin)
-                } else {
-                    Box::pin(index::rewrite_if_index(
-                        response.map(Body::new),
-                        hana_origin,
-                    ))
-                    .await
-                }
-            } else if let Some(wanted) = wanted_file.filter(|_| files::is_file(&response)) {
-                Box::pin(self.files.serve(wanted, response.map(Body::new))).await?
-            } else {
-                response.map(Body::new)
-            },
-        )
+
+        if headers::is_type(response.headers(), "text/event-stream") {
+            let interval = self.timeouts.ping.0;
+            let disconnect = visitor.disconnect.clone();
+            return Ok(response
+                .map(|body| event_stream::keep_alive(body.into_endless(), interval, disconnect)));
+        }
+        let response = response.map(Body::new);
+        if may_be_index && !is_guest && index::is_page(&response) {
+            // Of a dsh that we do not know, we cannot tell the index from other pages.
+            if at_index_path || self.upstream.client().is_none() {
+                return Ok(index::rewrite(response, hana_origin));
+            }
+            return Ok(Box::pin(index::rewrite_if_index(response, hana_origin)).await);
+        }
+        if let Some(wanted) = wanted_file
+            && files::is_file(&response)
+        {
+            return Box::pin(self.files.serve(wanted, response)).await;
+        }
+        Ok(response)
     }
 
     async fn endpoint(&self) -> Result<Arc<Endpoint>, Problem> {
@@ -175,10 +175,12 @@ impl Proxy {
         let mut endpoints = self.upstream.endpoints();
         let found =
             tokio::time::timeout(ENDPOINT_TIMEOUT, endpoints.wait_for(Option::is_some)).await;
-        found
-            .ok()
-            .and_then(|endpoint| endpoint.ok()?.clone())
-            .ok_or_else(|| self.status.not_ready())
+        if let Ok(Ok(found)) = found
+            && let Some(endpoint) = found.clone()
+        {
+            return Ok(endpoint);
+        }
+        Err(self.status.not_ready())
     }
 
     /// The supervisor or the observer may know better than a refused connection why dsh is away.

@@ -20,7 +20,8 @@ use super::body::{IdleTimer, Polled, Upload};
 use crate::{dsh::Endpoint, model::ErrorCode, problem::Problem};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
-/// A client that stops reading holds a few of these. It is also the most that the head of dsh's reply may take.
+/// A client that stops reading holds a few of these. It is also the most that the head of dsh's
+/// reply may take.
 const BUFFER: usize = 64 * 1024;
 
 struct Connection {
@@ -32,14 +33,14 @@ pub struct Pool {
     /// Oldest first, each with the time that it fell idle.
     idle: Mutex<VecDeque<(Connection, Instant)>>,
     /// How long dsh may stay silent.
-    patience: Duration,
+    reply_timeout: Duration,
 }
 
 impl Pool {
-    pub fn new(patience: Duration) -> Self {
+    pub fn new(reply_timeout: Duration) -> Self {
         Self {
             idle: Mutex::default(),
-            patience,
+            reply_timeout,
         }
     }
 
@@ -47,13 +48,19 @@ impl Pool {
         self.idle.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// A request is tried again only if hyper hands it back unwritten, so a prompt is never sent twice.
+    /// A request is tried again only if hyper hands it back unwritten, so a prompt is never sent
+    /// twice.
     pub async fn send(
         self: &Arc<Self>,
         endpoint: &Arc<Endpoint>,
         mut request: Request<Upload>,
     ) -> Result<Response<Download>, Problem> {
         let moved = request.body().moved.clone();
+        let upload_has_moved = || {
+            moved
+                .as_ref()
+                .is_some_and(|moved| moved.swap(false, Ordering::Relaxed))
+        };
         loop {
             let reused = self.take(endpoint);
             let may_be_stale = reused.is_some();
@@ -63,37 +70,28 @@ impl Pool {
             };
             let mut reply = std::pin::pin!(connection.sender.try_send_request(request));
             let reply = loop {
-                match timeout(self.patience, &mut reply).await {
+                match timeout(self.reply_timeout, &mut reply).await {
                     Ok(reply) => break reply,
-                    Err(_)
-                        if moved
-                            .as_ref()
-                            .is_some_and(|moved| moved.swap(false, Ordering::Relaxed)) => {}
+                    Err(_) if upload_has_moved() => continue,
                     Err(_) => {
-                        let detail = format!(
-                            "dsh did not answer within {} s",
-                            self.patience.as_secs_f32()
-                        );
+                        let seconds = self.reply_timeout.as_secs_f32();
+                        let detail = format!("dsh did not answer within {seconds} s");
                         return Err(Problem::new(ErrorCode::DshTimeout, detail));
                     }
                 }
             };
             match reply {
                 Ok(response) => {
-                    let (patience, home) = (
-                        IdleTimer::new(self.patience),
-                        Some((self.clone(), connection)),
-                    );
                     return Ok(response.map(|body| Download {
                         body,
-                        patience,
-                        home,
+                        idle_timer: IdleTimer::new(self.reply_timeout),
+                        borrowed: Some((self.clone(), connection)),
                         ended: false,
                     }));
                 }
-                Err(mut error) => match error.take_message().filter(|_| may_be_stale) {
-                    Some(unsent) => request = unsent,
-                    None => return Err(failure(error.into_error())),
+                Err(mut error) => match error.take_message() {
+                    Some(unsent) if may_be_stale => request = unsent,
+                    _ => return Err(failure(error.into_error())),
                 },
             }
         }
@@ -102,43 +100,32 @@ impl Pool {
     fn take(&self, endpoint: &Arc<Endpoint>) -> Option<Connection> {
         let mut idle = self.idle();
         let now = Instant::now();
-        while idle
-            .front()
-            .is_some_and(|(it, since)| now - *since > Endpoint::IDLE_LIMIT || it.sender.is_closed())
+        while let Some((oldest, since)) = idle.front()
+            && (now - *since > Endpoint::IDLE_LIMIT || oldest.sender.is_closed())
         {
             idle.pop_front();
         }
-        let newest = idle
-            .iter()
-            .rposition(|(it, _)| it.sender.is_ready() && Arc::ptr_eq(&it.endpoint, endpoint))?;
+        let newest = idle.iter().rposition(|(connection, _)| {
+            connection.sender.is_ready() && Arc::ptr_eq(&connection.endpoint, endpoint)
+        })?;
         idle.remove(newest).map(|(connection, _)| connection)
     }
 }
 
 async fn connect(endpoint: &Arc<Endpoint>) -> Result<Connection, Problem> {
+    let authority = &endpoint.address.authority;
     let open = async {
-        let tcp = timeout(
-            CONNECT_TIMEOUT,
-            TcpStream::connect(&endpoint.address.authority),
-        )
-        .await??;
+        let tcp = timeout(CONNECT_TIMEOUT, TcpStream::connect(authority)).await??;
         tcp.set_nodelay(true)?;
-        Ok::<_, BoxError>(
-            http1::Builder::new()
-                .writev(false)
-                .max_buf_size(BUFFER)
-                .handshake(TokioIo::new(tcp))
-                .await?,
-        )
+        let handshake = http1::Builder::new()
+            .writev(false)
+            .max_buf_size(BUFFER)
+            .handshake(TokioIo::new(tcp));
+        Ok::<_, BoxError>(handshake.await?)
     };
     let (sender, driver) = open.await.map_err(|error| {
-        Problem::new(
-            ErrorCode::DshUnreachable,
-            format!(
-                "dsh does not answer at {}: {error}",
-                endpoint.address.authority
-            ),
-        )
+        let detail = format!("dsh does not answer at {authority}: {error}");
+        Problem::new(ErrorCode::DshUnreachable, detail)
     })?;
     // It ends with its sender and its last body, and its errors reach those.
     tokio::spawn(driver.with_upgrades());
@@ -164,15 +151,16 @@ fn failure(error: hyper::Error) -> Problem {
 /// The body of dsh's reply. Read to its end, it returns the connection to the pool.
 pub struct Download {
     body: Incoming,
-    patience: IdleTimer,
-    home: Option<(Arc<Pool>, Connection)>,
+    idle_timer: IdleTimer,
+    /// The connection, and the pool that it goes back to.
+    borrowed: Option<(Arc<Pool>, Connection)>,
     ended: bool,
 }
 
 impl Download {
     /// For a stream whose silence is normal.
     pub fn into_endless(mut self) -> Self {
-        self.patience = IdleTimer::new(Duration::MAX);
+        self.idle_timer = IdleTimer::new(Duration::MAX);
         self
     }
 }
@@ -183,7 +171,7 @@ impl Body for Download {
 
     fn poll_frame(self: Pin<&mut Self>, cx: &mut Context) -> Polled {
         let this = self.get_mut();
-        let polled = this.patience.poll_body(cx, &mut this.body);
+        let polled = this.idle_timer.poll_body(cx, &mut this.body);
         this.ended = matches!(polled, Poll::Ready(None));
         polled
     }
@@ -199,11 +187,8 @@ impl Body for Download {
 
 impl Drop for Download {
     fn drop(&mut self) {
-        if let Some((pool, connection)) = self
-            .home
-            .take()
-            .filter(|_| self.ended || self.body.is_end_stream())
-        {
+        let was_read_whole = self.ended || self.body.is_end_stream();
+        if was_read_whole && let Some((pool, connection)) = self.borrowed.take() {
             pool.idle().push_back((connection, Instant::now()));
         }
     }

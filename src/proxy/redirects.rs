@@ -37,7 +37,8 @@ fn target_at_dsh(address: &str, dsh_origin: &str) -> Option<String> {
         Some(rest) => Url::parse(&format!("http://{rest}")),
         None => Url::parse(address),
     };
-    let (url, dsh) = (url.ok()?, Url::parse(dsh_origin).ok()?);
+    let url = url.ok()?;
+    let dsh = Url::parse(dsh_origin).ok()?;
     let same_port = url.scheme() == dsh.scheme() && url.port() == dsh.port();
     if !same_port || !is_loopback_name(url.host_str()?) {
         return None;

@@ -22,11 +22,16 @@ const OUR_PING: &[u8] = b"dsh-gateway";
 const GOING_AWAY: [u8; 2] = 1001_u16.to_be_bytes();
 const SMALL_BUFFER: usize = 4 * MAX_CONTROL;
 const LARGE_BUFFER: usize = 64 * 1024;
-/// dsh drops a socket that leaves two of its pings, 2 s apart, unanswered.
-const STAND_IN_EVERY: Duration = Duration::from_secs(1);
-/// A pong cannot overtake what was sent before its ping, so each such byte buys the client time, at this rate.
+/// How often we send dsh a pong for a slow client. dsh drops a socket that leaves two of its pings,
+/// 2 s apart, unanswered.
+const PONG_INTERVAL: Duration = Duration::from_secs(1);
+/// A write that takes longer than this counts as blocked.
+const BLOCKED_AFTER: Duration = Duration::from_millis(250);
+/// A pong cannot overtake what was sent before its ping, so each such byte buys the client time, at
+/// this rate.
 const SLOWEST_BYTES_A_SECOND: u64 = 4 * 1024;
-const FAREWELL_TIME: Duration = Duration::from_secs(1);
+/// How long a close frame gets to arrive.
+const CLOSE_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// What the two directions tell each other.
 #[derive(Default)]
@@ -58,24 +63,33 @@ pub async fn relay(
     let mut down = Pump::new(from_dsh, to_client, false, &shared);
     let mut up = Pump::new(from_client, to_dsh, true, &shared);
     let mut downward = std::pin::pin!(down.run(timeouts.ping.0, &disconnect));
-    let mut upward = std::pin::pin!(up.run(STAND_IN_EVERY, &disconnect));
-    let revoked = async {
+    let mut upward = std::pin::pin!(up.run(PONG_INTERVAL, &disconnect));
+    let disconnected = async {
         disconnect.cancelled().await;
-        tokio::time::sleep(FAREWELL_TIME).await;
+        tokio::time::sleep(CLOSE_TIMEOUT).await;
     };
-    // When one direction ends, the other gets a moment to deliver a close that is on its way.
     let ended = tokio::select! {
-        ended = &mut downward => timeout(FAREWELL_TIME, upward).await.map_or(ended, |_| Ok(())),
-        ended = &mut upward => timeout(FAREWELL_TIME, downward).await.map_or(ended, |_| Ok(())),
-        () = silence(&shared, timeouts.ping.0) => Err(io::Error::other("the client answers no ping")),
-        () = revoked => Ok(()),
+        ended = &mut downward => finish(ended, upward).await,
+        ended = &mut upward => finish(ended, downward).await,
+        () = silence(&shared, timeouts.ping.0) => {
+            Err(io::Error::other("the client answers no ping"))
+        }
+        () = disconnected => Ok(()),
     };
     if let Err(error) = ended {
         tracing::debug!(%error, "a socket ended");
     }
 }
 
-/// Resolves when the client has been silent for longer than a slow link explains.
+/// When one direction has ended, gives the other a moment to deliver a close that is on its way.
+async fn finish(ended: io::Result<()>, other_direction: impl Future) -> io::Result<()> {
+    match timeout(CLOSE_TIMEOUT, other_direction).await {
+        Ok(_) => Ok(()),
+        Err(_) => ended,
+    }
+}
+
+/// Resolves when the client has been silent for longer than a slow network explains.
 async fn silence(shared: &Shared, ping_every: Duration) {
     let mut last_heard = Instant::now();
     loop {
@@ -127,7 +141,7 @@ impl<'a, R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Pump<'a, R, W> {
             tokio::select! {
                 biased;
                 () = &mut disconnected => {
-                    self.say(CLOSE, &GOING_AWAY).await?;
+                    self.send_control(CLOSE, &GOING_AWAY).await?;
                     break;
                 }
                 _ = ticks.tick() => tick_due = true,
@@ -147,15 +161,17 @@ impl<'a, R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Pump<'a, R, W> {
 
     async fn tick(&mut self) -> io::Result<()> {
         self.buffer.shrink_to(SMALL_BUFFER);
-        match self.to_dsh {
-            false => self.say(PING, OUR_PING).await,
-            // dsh takes any pong, asked for or not (RFC 6455 §5.5.3).
-            true if self.shared.pong_owed.load(Relaxed) => self.say(PONG, b"").await,
-            true => Ok(()),
+        if !self.to_dsh {
+            return self.send_control(PING, OUR_PING).await;
         }
+        // dsh takes any pong, asked for or not (RFC 6455 §5.5.3).
+        if self.shared.pong_owed.load(Relaxed) {
+            return self.send_control(PONG, b"").await;
+        }
+        Ok(())
     }
 
-    async fn say(&mut self, first_byte: u8, payload: &[u8]) -> io::Result<()> {
+    async fn send_control(&mut self, first_byte: u8, payload: &[u8]) -> io::Result<()> {
         if self.splitter.is_between_frames() && !self.shared.closing.load(Relaxed) {
             self.sink
                 .write_all(&control(first_byte, payload, self.to_dsh))
@@ -181,10 +197,10 @@ impl<'a, R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Pump<'a, R, W> {
                     self.buffer.drain(end..end + length);
                 }
                 Piece::Control(first_byte, length, _) => {
-                    match (first_byte, self.to_dsh) {
-                        (CLOSE, _) => shared.closing.store(true, Relaxed),
-                        (PING, false) => shared.pong_owed.store(true, Relaxed),
-                        (PONG, true) => shared.pong_owed.store(false, Relaxed),
+                    match first_byte {
+                        CLOSE => shared.closing.store(true, Relaxed),
+                        PING if !self.to_dsh => shared.pong_owed.store(true, Relaxed),
+                        PONG if self.to_dsh => shared.pong_owed.store(false, Relaxed),
                         _ => {}
                     }
                     end += length;
@@ -207,7 +223,7 @@ impl<'a, R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Pump<'a, R, W> {
             self.sink.write_all(&self.buffer[..length]).await?;
             self.sink.flush().await
         });
-        if let Ok(written) = timeout(STAND_IN_EVERY / 4, &mut write).await {
+        if let Ok(written) = timeout(BLOCKED_AFTER, &mut write).await {
             return written;
         }
         if !self.to_dsh {
@@ -215,8 +231,8 @@ impl<'a, R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Pump<'a, R, W> {
             return write.await;
         }
         self.shared.dsh_is_blocked.store(true, Relaxed);
-        write
-            .await
-            .inspect(|()| self.shared.dsh_is_blocked.store(false, Relaxed))
+        write.await?;
+        self.shared.dsh_is_blocked.store(false, Relaxed);
+        Ok(())
     }
 }
