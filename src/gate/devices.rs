@@ -16,7 +16,8 @@ use crate::{
     secret,
 };
 
-const LINK_LIFE_MS: i64 = 10 * 60_000;
+const MINUTE_MS: i64 = 60_000;
+const LINK_LIFE_MS: i64 = 10 * MINUTE_MS;
 const FAILURES_A_MINUTE: usize = 10;
 
 pub struct Devices {
@@ -72,7 +73,7 @@ impl Devices {
         })
     }
 
-    /// `None` once the device has expired or been revoked.
+    /// The token that revoking this device cancels, or `None` if it has expired or been revoked.
     pub(super) fn disconnect_signal_of(&self, device_id: &str) -> Option<CancellationToken> {
         let known = self.known();
         let mut sessions = known.sessions.values();
@@ -129,7 +130,8 @@ impl Devices {
 
     /// A code that logs one browser in, and when it expires.
     pub fn new_code(&self) -> (String, Time) {
-        let (code, now) = (secret::random(), Time::now());
+        let code = secret::random();
+        let now = Time::now();
         let expires_at = Time(now.0 + LINK_LIFE_MS);
         let mut known = self.known();
         known.links.retain(|_, expires_at| *expires_at > now);
@@ -140,8 +142,9 @@ impl Devices {
     /// Spends a code, and returns the new session's cookie value.
     pub async fn log_in(&self, code: &str, name: String, from: IpAddr) -> Result<String, Problem> {
         let now = Time::now();
-        // A good code is looked for first, so that no number of bad ones locks the owner out. At 256 bits the limit
-        // is not there against guessing, but to keep the audit table from being flooded.
+        // A good code is looked for first, so that no number of bad ones locks the owner out. At
+        // 256 bits the limit is not there against guessing, but to keep the audit table from being
+        // flooded.
         let good = self
             .known()
             .links
@@ -181,7 +184,7 @@ impl Devices {
         let now = Time::now();
         {
             let failures = &mut self.known().failures;
-            failures.retain(|at| now.0 - at.0 < 60_000);
+            failures.retain(|failed_at| now.0 - failed_at.0 < MINUTE_MS);
             if failures.len() >= FAILURES_A_MINUTE {
                 let detail = "too many failed logins in the last minute; a fresh link still works";
                 return Problem::new(ErrorCode::TooManyLogins, detail);
@@ -193,7 +196,8 @@ impl Devices {
             .ledger
             .write(move |db| db.audit("login.failed", &name, &format!("from {from}")))
             .await;
-        let detail = "this link has been used or is over ten minutes old; get another with `dsh-gateway open` or `dsh-gateway pair`";
+        let detail = "this link has been used or is over ten minutes old; get another with \
+                      `dsh-gateway open` or `dsh-gateway pair`";
         Problem::new(ErrorCode::BadLoginCode, detail)
     }
 }

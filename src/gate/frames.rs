@@ -1,5 +1,5 @@
-//! The session of a page in Hana's frame. Hana rebuilds the frame at every visit to the tab, so the session is
-//! signed into its cookie instead of being stored.
+//! The session of a page in Hana's frame. Hana rebuilds the frame at every visit to the tab, so the
+//! session is signed into its cookie instead of being stored.
 
 use serde::{Deserialize, Serialize};
 
@@ -19,19 +19,18 @@ pub struct Frame {
 
 impl Frame {
     pub fn new(hana_origin: Option<&str>) -> Result<Self, Problem> {
-        let checked = hana_origin.map(|text| {
-            let origin = text
-                .parse::<Origin>()
-                .ok()
-                .filter(|origin| is_loopback_name(origin.host()));
-            let detail = "`hanaOrigin` must be a loopback origin such as http://127.0.0.1:14500";
-            origin
-                .map(|origin| origin.to_string())
-                .ok_or_else(|| Problem::new(ErrorCode::BadHanaOrigin, detail))
-        });
-        Ok(Self {
-            hana_origin: checked.transpose()?,
-        })
+        let Some(text) = hana_origin else {
+            return Ok(Self { hana_origin: None });
+        };
+        match text.parse::<Origin>() {
+            Ok(origin) if is_loopback_name(origin.host()) => Ok(Self {
+                hana_origin: Some(origin.to_string()),
+            }),
+            _ => Err(Problem::new(
+                ErrorCode::BadHanaOrigin,
+                "`hanaOrigin` must be a loopback origin such as http://127.0.0.1:14500",
+            )),
+        }
     }
 
     pub fn seal(&self, key: &str, expires_at: Time) -> String {
@@ -49,6 +48,16 @@ mod tests {
 
     #[test]
     fn only_a_loopback_origin_may_frame() {
+        for origin in [
+            "http://127.0.0.1:14500",
+            "http://localhost:1",
+            "http://[::1]:1",
+        ] {
+            let admitted = Frame::new(Some(origin))
+                .ok()
+                .and_then(|frame| frame.hana_origin);
+            assert_eq!(admitted.as_deref(), Some(origin));
+        }
         for origin in [
             "https://evil.test",
             "*",

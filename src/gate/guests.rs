@@ -79,8 +79,8 @@ impl Gate {
             .filter(|cookie| cookie.name() == self.preview_cookie)
             .find_map(|cookie| self.check(Proof::Cookie, cookie.value(), place));
         let Some((owner, disconnect)) = by_cookie else {
-            let (_, disconnect) =
-                self.check(Proof::FontKey, previews::font_key_in(request)?, place)?;
+            let font_key = previews::font_key_in(request)?;
+            let (_, disconnect) = self.check(Proof::FontKey, font_key, place)?;
             return Some(forward(Guest::Preview, disconnect, request.uri.clone()));
         };
         if let Some(target) = previews::without_font_key(&request.uri) {
@@ -88,10 +88,8 @@ impl Gate {
         }
         if previews::is_stylesheet(request) {
             let key = Proof::FontKey.seal(&self.token, &owner);
-            return Some(GuestAction::Redirect(previews::with_font_key(
-                &request.uri,
-                &key,
-            )));
+            let address = previews::with_font_key(&request.uri, &key);
+            return Some(GuestAction::Redirect(address));
         }
         Some(forward(Guest::Preview, disconnect, request.uri.clone()))
     }
@@ -101,18 +99,17 @@ impl Gate {
         let owner = kind.open(&self.token, sealed)?;
         let disconnect = match &owner {
             Owner::Device(device_id) => self.devices.disconnect_signal_of(device_id)?,
-            Owner::Local => place.local.then(|| self.stop.clone())?,
+            Owner::Local if place.local => self.stop.clone(),
+            Owner::Local => return None,
         };
         Some((owner, disconnect))
     }
 }
 
 fn forward(guest: Guest, disconnect: CancellationToken, target: Uri) -> GuestAction {
-    GuestAction::Forward(
-        Visitor {
-            identity: Identity::Guest(guest),
-            disconnect,
-        },
-        target,
-    )
+    let visitor = Visitor {
+        identity: Identity::Guest(guest),
+        disconnect,
+    };
+    GuestAction::Forward(visitor, target)
 }

@@ -1,4 +1,8 @@
-//! The one gate: the Host and Origin check, then a credential check. Everything is denied by default.
+//! The one gate: the Host and Origin check, then a credential check. Everything is denied by
+//! default.
+//!
+//! It may use `config`, `model`, `secret`, the ledger's devices and `dsh::web`'s paths. It never
+//! calls dsh.
 
 mod devices;
 mod frames;
@@ -32,6 +36,8 @@ use crate::{
 };
 
 const COOKIE_LIFE_MS: i64 = 30 * 24 * 3_600_000;
+/// How much of the data folder's hash goes into a cookie's name.
+const FOLDER_TAG_LENGTH: usize = 10;
 
 /// The connection that a request came on.
 #[derive(Clone, Copy)]
@@ -44,7 +50,8 @@ pub struct Peer {
 #[derive(Clone)]
 pub struct Visitor {
     pub identity: Identity,
-    /// Cancelled when its credential is revoked or the gateway stops. Whatever stays open must watch it.
+    /// Cancelled when its credential is revoked or the gateway stops. Whatever stays open must
+    /// watch it.
     pub disconnect: CancellationToken,
 }
 
@@ -107,7 +114,8 @@ impl Gate {
         devices: Devices,
         stop: CancellationToken,
     ) -> Self {
-        let folder = &secret::digest(data.path().as_os_str().as_encoded_bytes())[..10];
+        let folder_hash = secret::digest(data.path().as_os_str().as_encoded_bytes());
+        let folder = &folder_hash[..FOLDER_TAG_LENGTH];
         Self {
             origins: Origins::new(&settings.public_url),
             devices,
@@ -131,37 +139,34 @@ impl Gate {
             disconnect: self.stop.clone(),
         };
         if let Some(token) = bearer(&request.headers) {
-            let refusal = || {
-                unauthorized(
+            if !secret::same(token, &self.token) {
+                return Err(unauthorized(
                     "the bearer token is wrong; it is `token` in gateway.json, in the data folder",
-                )
-            };
-            return secret::same(token, &self.token)
-                .then(|| visitor(Identity::Adapter))
-                .ok_or_else(refusal);
+                ));
+            }
+            return Ok(visitor(Identity::Adapter));
         }
         if let Some(token) = surface::token_in(request) {
             if !place.local {
-                let detail = "Hana's surface session is accepted only at a loopback address; pair this device instead";
+                let detail = "Hana's surface session is accepted only at a loopback address; \
+                              pair this device instead";
                 return Err(Problem::new(ErrorCode::PluginSurfaceSessionInvalid, detail));
             }
-            return self
-                .surface
-                .verify(&token)
-                .await
-                .map(|()| visitor(Identity::Surface));
+            self.surface.verify(&token).await?;
+            return Ok(visitor(Identity::Surface));
         }
         let Some(visitor) = self.cookie_holder(&request.headers, place) else {
             return Err(unauthorized(
                 "not logged in. On the gateway's machine, run `dsh-gateway open` for a login link, \
-                 or `dsh-gateway pair` for another device. Programs send `Authorization: Bearer <token>`",
+                 or `dsh-gateway pair` for another device. Programs send \
+                 `Authorization: Bearer <token>`",
             ));
         };
-        // Every port of a host shares its cookies, and a frame cookie goes with any site's requests.
+        // Every port of a host shares its cookies, and a frame cookie goes with any site's
+        // requests.
         let site = request.headers.get("sec-fetch-site");
-        if site.is_some_and(|site| site != "same-origin" && site != "none")
-            && !opens_a_page(request)
-        {
+        let is_cross_site = site.is_some_and(|site| site != "same-origin" && site != "none");
+        if is_cross_site && !opens_a_page(request) {
             return Err(Problem::new(
                 ErrorCode::CrossSite,
                 "another site's page may not use the gateway's cookie",
@@ -187,10 +192,11 @@ impl Gate {
         browser
     }
 
-    /// Under Hana's `file://` page the frame is a third party, where only this kind of cookie survives.
+    /// Under Hana's `file://` page the frame is a third party, where only this kind of cookie
+    /// survives.
     pub fn frame_cookie(&self, hana_origin: Option<&str>) -> Result<HeaderValue, Problem> {
-        let sealed =
-            Frame::new(hana_origin)?.seal(&self.token, Time(Time::now().0 + COOKIE_LIFE_MS));
+        let expires_at = Time(Time::now().0 + COOKIE_LIFE_MS);
+        let sealed = Frame::new(hana_origin)?.seal(&self.token, expires_at);
         set_cookie(
             Cookie::build((&self.frame_cookie, sealed))
                 .same_site(SameSite::None)
@@ -226,11 +232,8 @@ fn set_cookie(cookie: cookie::CookieBuilder) -> Result<HeaderValue, Problem> {
 
 /// Another scheme, such as a front proxy's Basic, is not meant for us.
 fn bearer(headers: &HeaderMap) -> Option<&str> {
-    let (scheme, token) = headers
-        .get(header::AUTHORIZATION)?
-        .to_str()
-        .ok()?
-        .split_once(' ')?;
+    let value = headers.get(header::AUTHORIZATION)?.to_str().ok()?;
+    let (scheme, token) = value.split_once(' ')?;
     scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
 }
 
@@ -245,10 +248,7 @@ fn opens_a_page(request: &Parts) -> bool {
         path,
         "/" | "/index.html" | "/webui" | "/webui/" | "/gateway" | "/gateway/"
     );
-    is_page
-        && request.method == Method::GET
-        && request
-            .headers
-            .get("sec-fetch-mode")
-            .is_some_and(|mode| mode == "navigate")
+    let mode = request.headers.get("sec-fetch-mode");
+    let navigates = mode.is_some_and(|mode| mode == "navigate");
+    is_page && request.method == Method::GET && navigates
 }

@@ -1,4 +1,5 @@
-//! The Host and Origin check, which stops DNS rebinding and other sites' pages. Forwarded headers play no part.
+//! The Host and Origin check, which stops DNS rebinding and other sites' pages. Forwarded headers
+//! play no part.
 
 use std::sync::{PoisonError, RwLock};
 
@@ -11,6 +12,9 @@ use crate::{
     problem::Problem,
     text,
 };
+
+/// How much of a refused origin is repeated in the refusal.
+const MAX_QUOTED_CHARS: usize = 200;
 
 /// Where a request that passed was addressed.
 #[derive(Clone, Copy)]
@@ -41,10 +45,11 @@ impl Origins {
     }
 
     pub fn certify(&self, names: Vec<String>) {
-        *self
+        let mut certified = self
             .certified
             .write()
-            .unwrap_or_else(PoisonError::into_inner) = names;
+            .unwrap_or_else(PoisonError::into_inner);
+        *certified = names;
     }
 
     pub fn admit(&self, request: &Parts, peer: Peer) -> Result<Place, Problem> {
@@ -67,10 +72,11 @@ impl Origins {
         let host = host_of(request).ok_or_else(|| {
             Problem::new(ErrorCode::BadHost, "a request needs exactly one valid Host")
         })?;
-        // Ports are not compared: tunnels and front proxies change them, and rebinding needs a name.
+        // Ports are not compared: tunnels and front proxies change them, and rebinding needs a
+        // name.
         let name = host.host();
         let loopback = is_loopback_name(name);
-        let direct = loopback || peer.tls && self.is_certified(name);
+        let direct = loopback || (peer.tls && self.is_certified(name));
         let mut public = self
             .public
             .iter()
@@ -85,24 +91,27 @@ impl Origins {
         let origins = request.headers.get_all(header::ORIGIN).iter();
         let mut origins = origins.filter(|origin| *origin != "null" || !may_be_null());
         let Some(origin) = origins.next() else {
+            let behind_https_proxy =
+                !direct && public.all(|(_, origin)| origin.starts_with("https:"));
             return Ok(Place {
                 local,
-                https: peer.tls
-                    || !direct && public.all(|(_, origin)| origin.starts_with("https:")),
+                https: peer.tls || behind_https_proxy,
             });
         };
-        let origin = origin
-            .to_str()
-            .ok()
-            .filter(|_| origins.next().is_none())
-            .unwrap_or_default();
-        let own = origin.strip_prefix(if peer.tls { "https://" } else { "http://" });
+        // Two origins, or one that is not text, match nothing.
+        let origin = match origin.to_str() {
+            Ok(origin) if origins.next().is_none() => origin,
+            _ => "",
+        };
+        let scheme = if peer.tls { "https://" } else { "http://" };
+        let own = origin.strip_prefix(scheme);
         let is_own = direct && own.is_some_and(|own| own.eq_ignore_ascii_case(host.as_str()));
         // A front proxy may have replaced the Host with our loopback address.
         if !is_own && !self.public.iter().any(|(_, public)| public == origin) {
             let detail = format!(
-                "a page at `{}` may not call the gateway; if that is its own address, add it with --public-url",
-                text::cut(origin, 200)
+                "a page at `{}` may not call the gateway; if that is its own address, add it with \
+                 --public-url",
+                text::cut(origin, MAX_QUOTED_CHARS)
             );
             return Err(Problem::new(ErrorCode::ForeignOrigin, detail));
         }
@@ -125,7 +134,8 @@ impl Origins {
     }
 }
 
-/// A target in absolute form, which is also how HTTP/2 arrives, overrides the header (RFC 9112 §3.2.2).
+/// A target in absolute form, which is also how HTTP/2 arrives, overrides the header (RFC 9112
+/// §3.2.2).
 fn host_of(request: &Parts) -> Option<Authority> {
     let mut headers = request.headers.get_all(header::HOST).iter();
     let host = match (request.uri.authority(), headers.next(), headers.next()) {
@@ -157,6 +167,31 @@ mod tests {
             .unwrap()
             .into_parts()
             .0
+    }
+
+    #[test]
+    fn only_a_listed_host_with_its_own_origin_passes() {
+        use ErrorCode::{BadHost, ForeignOrigin, UnlistedHost};
+        const LOCAL: Result<bool, ErrorCode> = Ok(true);
+        const REMOTE: Result<bool, ErrorCode> = Ok(false);
+
+        let origins = Origins::new(&["https://gw.test".parse().unwrap()]);
+        for (host, origin, expected) in [
+            ("localhost:1", "http://localhost:1", LOCAL),
+            ("[::1]:1", "http://[::1]:1", LOCAL),
+            ("gw.test", "https://gw.test", REMOTE),
+            ("127.0.0.1:1", "https://gw.test", REMOTE),
+            ("localhost:1", "http://localhost:2", Err(ForeignOrigin)),
+            ("gw.test", "http://gw.test", Err(ForeignOrigin)),
+            ("other.test", "http://other.test", Err(UnlistedHost)),
+            ("a@localhost", "http://localhost", Err(BadHost)),
+        ] {
+            let verdict = origins.admit(&request(host, origin, "same-origin"), PEER);
+            let verdict = verdict
+                .map(|place| place.local)
+                .map_err(|refusal| refusal.code);
+            assert_eq!(verdict, expected, "{origin} at {host}");
+        }
     }
 
     #[test]

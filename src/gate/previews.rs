@@ -16,6 +16,9 @@ use crate::{dsh::web, model::Time, secret};
 pub const TICKET_PATH: &str = "/gateway/preview/";
 const FONT_KEY_PARAMETER: &str = "dsh-gateway-fonts=";
 const FONT_EXTENSIONS: [&str; 4] = [".woff2", ".woff", ".ttf", ".otf"];
+const TICKET_LIFE_MS: i64 = 60_000;
+/// A font is fetched when it is first needed, which may be long after its stylesheet.
+const FONT_KEY_LIFE_MS: i64 = 24 * 3_600_000;
 
 /// The values of `Sec-Fetch-Dest` for the parts of a page. `fetch()` and new tabs are not such.
 const PARTS_OF_A_PAGE: &str = "audio font frame iframe image script style track video";
@@ -47,10 +50,9 @@ impl Proof {
 
     fn life_ms(self) -> i64 {
         match self {
-            Self::Ticket => 60_000,
+            Self::Ticket => TICKET_LIFE_MS,
             Self::Cookie => COOKIE_LIFE_MS,
-            // A font is fetched when it is first needed, which may be long after its stylesheet.
-            Self::FontKey => 24 * 3_600_000,
+            Self::FontKey => FONT_KEY_LIFE_MS,
         }
     }
 

@@ -14,17 +14,30 @@ use super::{Gate, Visitor};
 /// A body of which nothing more passes, not even its end, once its device is revoked.
 pub struct Revocable<B> {
     body: B,
-    /// The device's disconnect, and the gateway's stop, which ends that too but lets transfers drain.
-    tokens: Option<(CancellationToken, CancellationToken)>,
+    /// `None` for a visitor that cannot be revoked.
+    revocation: Option<Revocation>,
+}
+
+struct Revocation {
+    disconnect: CancellationToken,
+    stop: CancellationToken,
+}
+
+impl Revocation {
+    /// Stopping the gateway cancels `disconnect` too, but then transfers are left to drain.
+    fn has_happened(&self) -> bool {
+        self.disconnect.is_cancelled() && !self.stop.is_cancelled()
+    }
 }
 
 impl Gate {
     pub fn revocable<B>(&self, body: B, visitor: Option<&Visitor>) -> Revocable<B> {
         let device = visitor.filter(|visitor| visitor.identity.is_revocable());
-        Revocable {
-            body,
-            tokens: device.map(|device| (device.disconnect.clone(), self.stop.clone())),
-        }
+        let revocation = device.map(|device| Revocation {
+            disconnect: device.disconnect.clone(),
+            stop: self.stop.clone(),
+        });
+        Revocable { body, revocation }
     }
 }
 
@@ -37,10 +50,8 @@ impl<B: Body<Error: Into<BoxError>> + Unpin> Body for Revocable<B> {
         cx: &mut Context,
     ) -> Poll<Option<Result<Frame<B::Data>, BoxError>>> {
         let frame = ready!(Pin::new(&mut self.body).poll_frame(cx));
-        if self
-            .tokens
-            .as_ref()
-            .is_some_and(|(disconnect, stop)| disconnect.is_cancelled() && !stop.is_cancelled())
+        if let Some(revocation) = &self.revocation
+            && revocation.has_happened()
         {
             return Poll::Ready(Some(Err("this device was revoked".into())));
         }

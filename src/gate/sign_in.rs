@@ -21,7 +21,7 @@ pub struct SignIn(Mutex<Option<Attempt>>);
 
 struct Attempt {
     deadline: Instant,
-    /// That of the visitor who began it.
+    /// Cancelled if the visitor who began it is revoked, or the gateway stops.
     disconnect: CancellationToken,
 }
 
@@ -38,7 +38,7 @@ impl SignIn {
         });
     }
 
-    /// The disconnect of whoever began the sign-in, if this request may be its callback.
+    /// If this request may be the callback, the `disconnect` token of whoever began the sign-in.
     pub(super) fn awaits(&self, request: &Parts, now: Instant) -> Option<CancellationToken> {
         if request.method != Method::GET || request.uri.path() != SIGN_IN_CALLBACK {
             return None;

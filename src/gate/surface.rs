@@ -31,18 +31,12 @@ pub fn token_in(request: &Parts) -> Option<String> {
 }
 
 impl SurfaceVerifier {
-    /// Hana writes its key when it first opens a plugin's frame, so the file is read each time, and never created.
+    /// Hana writes its key when it first opens a plugin's frame, so the file is read each time, and
+    /// never created.
     pub async fn verify(&self, token: &str) -> Result<(), Problem> {
-        let key = tokio::fs::read(&self.key_file)
-            .await
-            .ok()
-            .and_then(|bytes| text::decode(&bytes).ok());
-        check(
-            token,
-            key.unwrap_or_default().trim(),
-            &self.plugin_id,
-            Time::now(),
-        )
+        let bytes = tokio::fs::read(&self.key_file).await.unwrap_or_default();
+        let key = text::decode(&bytes).unwrap_or_default();
+        check(token, key.trim(), &self.plugin_id, Time::now())
     }
 }
 
@@ -53,10 +47,10 @@ fn check(token: &str, key: &str, plugin_id: &str, now: Time) -> Result<(), Probl
     if token.trim().is_empty() {
         return Err(refusal(ErrorCode::PluginSurfaceSessionRequired, "required"));
     }
-    let parts = token.split_once('.').filter(|(body, signature)| {
-        !body.is_empty() && !signature.is_empty() && !signature.contains('.')
-    });
-    let (body, signature) = parts.ok_or_else(|| invalid("malformed"))?;
+    let (body, signature) = token.split_once('.').unwrap_or_default();
+    if body.is_empty() || signature.is_empty() || signature.contains('.') {
+        return Err(invalid("malformed"));
+    }
     if key.is_empty() {
         return Err(invalid(
             "cannot be checked: Hana's key file is missing or empty; see --hana-home",
@@ -118,7 +112,7 @@ mod tests {
             assert_eq!(
                 refusal
                     .as_ref()
-                    .map(|it| (it.code.to_string(), it.detail.as_str())),
+                    .map(|problem| (problem.code.to_string(), problem.detail.as_str())),
                 expected,
                 "{}",
                 vector["name"]
@@ -141,35 +135,17 @@ mod tests {
         let claims = valid["expected"]["claims"].to_string();
         crate::fuzz::damaged(&[&claims], |claims| {
             let body = secret::encode(claims);
-            let passed = check_vector(
-                valid,
-                &format!(
-                    "{body}.{}",
-                    secret::sign(valid["key"].as_str().unwrap(), &body)
-                ),
-            )
-            .is_ok();
+            let signature = secret::sign(valid["key"].as_str().unwrap(), &body);
+            let passed = check_vector(valid, &format!("{body}.{signature}")).is_ok();
             assert!(!passed || claims.contains("dsh-hanako") && claims.contains("plugins.surface"));
         });
     }
 
     #[test]
     fn a_missing_key_is_not_an_empty_key() {
-        let body = vectors()[0]["token"]
-            .as_str()
-            .unwrap()
-            .split('.')
-            .next()
-            .unwrap()
-            .to_owned();
-        assert!(
-            check(
-                &format!("{body}.{}", secret::sign("", &body)),
-                "",
-                "dsh-hanako",
-                Time(0)
-            )
-            .is_err()
-        );
+        let valid = &vectors()[0];
+        let (body, _) = valid["token"].as_str().unwrap().split_once('.').unwrap();
+        let token = format!("{body}.{}", secret::sign("", body));
+        assert!(check(&token, "", "dsh-hanako", Time(0)).is_err());
     }
 }

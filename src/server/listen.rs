@@ -31,8 +31,10 @@ use tracing::Instrument;
 use super::route::Gateway;
 use crate::{api, config::Timeouts, gate::Peer, proxy::IdleTimer};
 
-/// The most that a request's line and headers may take, and the most that is buffered for a connection.
+/// The most that a request's line and headers may take, and the most that is buffered for a
+/// connection.
 const MAX_HEAD: usize = 128 * 1024;
+const ACCEPT_RETRY_DELAY: Duration = Duration::from_millis(100);
 
 #[derive(Clone)]
 pub struct Listener {
@@ -65,7 +67,7 @@ impl Listener {
                 Err(error) => {
                     // Out of descriptors, as a rule. Trying again at once would only spin.
                     tracing::warn!(%error, "cannot accept a connection");
-                    tokio::time::sleep(Duration::from_millis(100)).await;
+                    tokio::time::sleep(ACCEPT_RETRY_DELAY).await;
                 }
             }
         }
@@ -76,13 +78,15 @@ impl Listener {
         let Some(Ok(Ok(stream))) = self.stop.run_until_cancelled(handshake).await else {
             return;
         };
-        match stream.get_ref().1.alpn_protocol() {
+        let (_, session) = stream.get_ref();
+        match session.alpn_protocol() {
             Some(b"h2") => self.serve_http2(stream, peer).await,
             _ => self.serve_http1(stream, peer).await,
         }
     }
 
-    /// Browsers open their WebSockets on separate HTTP/1.1 connections, since extended CONNECT is not offered.
+    /// Browsers open their WebSockets on separate HTTP/1.1 connections, since extended CONNECT is
+    /// not offered.
     async fn serve_http2(
         self,
         stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
@@ -167,7 +171,11 @@ async fn respond(
 ) -> Result<Response, Infallible> {
     // The query is left out, and so is the path of a notice's link: they can hold a credential.
     let path = request.uri().path();
-    let span = tracing::debug_span!("request", method = %request.method(), path = if api::is_open(path) { "(open route)" } else { path });
+    let span = tracing::debug_span!(
+        "request",
+        method = %request.method(),
+        path = if api::is_open(path) { "(open route)" } else { path },
+    );
     Ok(gateway.respond(request, peer).instrument(span).await)
 }
 

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use crate::{api::App, tls::Tls};
 
-const LOOK_EVERY: Duration = Duration::from_secs(2);
+const REFRESH_INTERVAL: Duration = Duration::from_secs(2);
 
 /// Makes the certificate's names listed Hosts, and says what to compare on the device.
 pub fn adopt_certificate(app: &App, tls: &Tls) {
@@ -20,12 +20,10 @@ pub fn adopt_certificate(app: &App, tls: &Tls) {
 pub async fn follow_certificate(app: Arc<App>, tls: Arc<Tls>) {
     let mut last_error = String::new();
     loop {
-        tokio::time::sleep(LOOK_EVERY).await;
+        tokio::time::sleep(REFRESH_INTERVAL).await;
         let refreshing = tls.clone();
-        match tokio::task::spawn_blocking(move || refreshing.refresh())
-            .await
-            .unwrap_or(Ok(false))
-        {
+        let changed = tokio::task::spawn_blocking(move || refreshing.refresh()).await;
+        match changed.unwrap_or(Ok(false)) {
             Ok(true) => adopt_certificate(&app, &tls),
             Ok(false) => last_error.clear(),
             Err(error) if error.to_string() == last_error => {}

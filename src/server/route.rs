@@ -39,21 +39,25 @@ impl Gateway {
     }
 
     pub async fn respond(&self, request: Request<Incoming>, peer: Peer) -> Response {
-        let reader = pages::navigation(request.headers());
-        let coding =
-            Coding::accepted_by(request.headers()).filter(|_| request.method() != Method::HEAD);
-        let (began, mut visitor) = (Instant::now(), None);
+        let page_language = pages::navigation(request.headers());
+        let coding = if request.method() == Method::HEAD {
+            None
+        } else {
+            Coding::accepted_by(request.headers())
+        };
+        let began = Instant::now();
+        let mut visitor = None;
         let mut response = self
             .route(request, peer, &mut visitor)
             .await
             .unwrap_or_else(Problem::into_response);
         if let Some(problem) = response.extensions().get::<Problem>() {
             tracing::debug!(code = %problem.code, "refused");
-            if let Some(language) = reader {
+            if let Some(language) = page_language {
                 response = pages::problem(problem, language);
             }
         }
-        // An event stream ends by itself, and a refusal is still told.
+        // An event stream watches `disconnect` itself, and a refusal should arrive whole.
         let is_device = visitor
             .as_ref()
             .is_some_and(|visitor| visitor.identity.is_revocable());
@@ -119,8 +123,8 @@ impl Gateway {
             return Box::pin(self.webui(head, body, visitor)).await;
         }
         let searches = SearchCall::is_at(path) && self.app.upstream.client().is_some();
-        if searches || path.starts_with("/gateway/") || matches!(path, "/gateway" | "/webui/health")
-        {
+        let is_ours = path.starts_with("/gateway/") || matches!(path, "/gateway" | "/webui/health");
+        if searches || is_ours {
             head.extensions.insert(visitor.clone());
             return Ok(call(&self.api, head, body).await);
         }
@@ -174,23 +178,26 @@ impl Gateway {
         body: Admitted,
         visitor: &Visitor,
     ) -> Result<Response, Problem> {
-        let entry = matches!(visitor.identity, Identity::Surface)
-            .then(|| api::enter_frame(&self.app, &head.uri));
-        let (cookie, clean_address) = entry.transpose()?.unzip();
-        // dsh's page finds its files relative to its own address, which a trailing slash would move.
-        let without_slash = head
-            .uri
-            .path_and_query()
-            .filter(|it| it.path().ends_with('/'));
-        let elsewhere = clean_address
-            .flatten()
-            .or(without_slash.map(|it| it.as_str().replacen("/webui/", "/webui", 1)));
+        let mut cookie = None;
+        let mut elsewhere = None;
+        if matches!(visitor.identity, Identity::Surface) {
+            let (frame_cookie, clean_address) = api::enter_frame(&self.app, &head.uri)?;
+            cookie = Some(frame_cookie);
+            elsewhere = clean_address;
+        }
+        // dsh's page finds its files relative to its own address, which a trailing slash would
+        // move.
+        if elsewhere.is_none()
+            && let Some(target) = head.uri.path_and_query()
+            && target.path().ends_with('/')
+        {
+            elsewhere = Some(target.as_str().replacen("/webui/", "/webui", 1));
+        }
         let mut response = match elsewhere {
-            Some(address) => (
-                [(header::CACHE_CONTROL, "no-store")],
-                Redirect::to(&address),
-            )
-                .into_response(),
+            Some(address) => {
+                let no_store = [(header::CACHE_CONTROL, "no-store")];
+                (no_store, Redirect::to(&address)).into_response()
+            }
             None => {
                 head.uri = Uri::from_static("/");
                 self.proxy
@@ -198,20 +205,16 @@ impl Gateway {
                     .await?
             }
         };
-        response
-            .headers_mut()
-            .extend(cookie.map(|cookie| (header::SET_COOKIE, cookie)));
+        if let Some(cookie) = cookie {
+            response.headers_mut().insert(header::SET_COOKIE, cookie);
+        }
         Ok(response)
     }
 }
 
 async fn call(router: &Router, head: Parts, body: Admitted) -> Response {
-    let Ok(mut response) = Box::pin(
-        router
-            .clone()
-            .oneshot(Request::from_parts(head, Body::new(body))),
-    )
-    .await;
+    let request = Request::from_parts(head, Body::new(body));
+    let Ok(mut response) = Box::pin(router.clone().oneshot(request)).await;
     let headers = response.headers_mut();
     headers
         .entry(header::CACHE_CONTROL)
@@ -224,8 +227,8 @@ async fn call(router: &Router, head: Parts, body: Admitted) -> Response {
     response
 }
 
-/// hyper refuses most ambiguous framing, and frames every body afresh towards dsh. What it lets by is refused here:
-/// a list of transfer codings (RFC 9112 §6.1), and tunnels.
+/// hyper refuses most ambiguous framing, and frames every body afresh towards dsh. What it lets by
+/// is refused here: a list of transfer codings (RFC 9112 §6.1), and tunnels.
 fn check_framing(request: &Parts) -> Result<(), Problem> {
     let mut codings = request.headers.get_all(header::TRANSFER_ENCODING).iter();
     let plain = codings.next().is_none_or(|only| {
