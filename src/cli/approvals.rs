@@ -1,4 +1,4 @@
-//! `approve` and `answer`.
+//! `approve` and `answer`: list what waits for a decision, and decide it.
 
 use super::{
     BadUsage,
@@ -23,7 +23,8 @@ pub struct Approve {
 #[derive(clap::Args)]
 pub struct Answer {
     approval_id: String,
-    /// An option's label or free text. With several questions, QUESTION_ID=TEXT for each. Repeat to choose several.
+    /// An option's label or free text. With several questions, QUESTION_ID=TEXT for each. Repeat to
+    /// choose several.
     #[arg(required = true, value_name = "ANSWER")]
     answers: Vec<String>,
     /// Print JSON
@@ -36,23 +37,17 @@ impl Approve {
         let Some(id) = self.approval_id else {
             return list(client, self.json).await;
         };
-        let outcome = Some(if self.reject {
+        let outcome = if self.reject {
             Verdict::Rejected
         } else {
             self.outcome
-        });
-        report(
-            &decide(
-                client,
-                &id,
-                &Decision {
-                    outcome,
-                    answers: None,
-                },
-            )
-            .await?,
-            self.json,
-        )
+        };
+        let decision = Decision {
+            outcome: Some(outcome),
+            answers: None,
+        };
+        let decided = decide(client, &id, &decision).await?;
+        report(&decided, self.json)
     }
 }
 
@@ -64,56 +59,53 @@ impl Answer {
             .ok_or_else(|| BadUsage("that is an approval, not a question; use `approve`".into()))?;
         let mut replies = vec![Vec::new(); questions.len()];
         for given in &self.answers {
-            let named = given
-                .split_once('=')
-                .and_then(|(id, text)| Some((questions.iter().position(|it| it.id == id)?, text)));
-            let ids = || {
-                questions
-                    .iter()
-                    .map(|question| format!("{}=…", question.id))
-                    .collect::<Vec<_>>()
-                    .join(" ")
-            };
-            let (at, text) = named
-                .or((questions.len() == 1).then_some((0, given)))
-                .ok_or_else(|| {
-                    BadUsage(format!("say which question each answer is for: {}", ids()))
-                })?;
-            replies[at].push(text);
+            let (index, text) = question_for(given, &questions)?;
+            replies[index].push(text);
         }
-        let answered = questions
+        let answers = questions
             .iter()
             .zip(replies)
-            .filter(|(_, replies)| !replies.is_empty());
-        let answers = Some(
-            answered
-                .map(|(question, replies)| answer_to(question, &replies))
-                .collect(),
-        );
-        report(
-            &decide(
-                client,
-                &self.approval_id,
-                &Decision {
-                    outcome: None,
-                    answers,
-                },
-            )
-            .await?,
-            self.json,
-        )
+            .filter(|(_, replies)| !replies.is_empty())
+            .map(|(question, replies)| answer_to(question, &replies))
+            .collect();
+        let decision = Decision {
+            outcome: None,
+            answers: Some(answers),
+        };
+        let decided = decide(client, &self.approval_id, &decision).await?;
+        report(&decided, self.json)
     }
+}
+
+/// Splits `QUESTION_ID=TEXT` into the question's index and the text. A lone question needs no id.
+fn question_for<'a>(given: &'a str, questions: &[Question]) -> Result<(usize, &'a str), BadUsage> {
+    if let Some((id, text)) = given.split_once('=')
+        && let Some(index) = questions.iter().position(|question| question.id == id)
+    {
+        return Ok((index, text));
+    }
+    if questions.len() == 1 {
+        return Ok((0, given));
+    }
+    let forms: Vec<_> = questions
+        .iter()
+        .map(|question| format!("{}=…", question.id))
+        .collect();
+    let forms = forms.join(" ");
+    Err(BadUsage(format!(
+        "say which question each answer is for: {forms}"
+    )))
 }
 
 /// A reply that is an option's label, in any letter case, chooses it. Anything else is free text.
 pub fn answer_to(question: &Question, replies: &[&str]) -> model::Answer {
-    let (mut selected, mut custom) = (Vec::new(), Vec::new());
+    let mut selected = Vec::new();
+    let mut custom = Vec::new();
     for reply in replies.iter().map(|reply| reply.trim()) {
         let labels = || question.options.iter().map(|option| &option.label);
-        match labels()
-            .find(|label| *label == reply)
-            .or_else(|| labels().find(|label| label.to_lowercase() == reply.to_lowercase()))
-        {
+        let exact = labels().find(|label| *label == reply);
+        let in_any_case = labels().find(|label| label.to_lowercase() == reply.to_lowercase());
+        match exact.or(in_any_case) {
             Some(label) => selected.push(label.clone()),
             None => custom.push(reply),
         }
@@ -126,31 +118,22 @@ pub fn answer_to(question: &Question, replies: &[&str]) -> model::Answer {
 }
 
 pub async fn find(client: &Client, id: &str) -> anyhow::Result<Approval> {
-    client
-        .json(client.get(&format!("approvals/{}", segment(id))))
-        .await
+    let route = format!("approvals/{}", segment(id));
+    client.json(client.get(&route)).await
 }
 
 pub async fn decide(client: &Client, id: &str, decision: &Decision) -> anyhow::Result<Approval> {
-    client
-        .json(
-            client
-                .post(&format!("approvals/{}", segment(id)))
-                .json(decision),
-        )
-        .await
+    let route = format!("approvals/{}", segment(id));
+    client.json(client.post(&route).json(decision)).await
 }
 
 fn report(decided: &Approval, json: bool) -> anyhow::Result<()> {
-    let outcome = decided.outcome.map_or("", |outcome| outcome.as_str());
     if json {
-        print::json(decided)
-    } else {
-        print::line(&format!(
-            "{outcome}: {}",
-            decided.describe(Language::of_system())
-        ))
+        return print::json(decided);
     }
+    let outcome = decided.outcome.map_or("", |outcome| outcome.as_str());
+    let description = decided.describe(Language::of_system());
+    print::line(&format!("{outcome}: {description}"))
 }
 
 async fn list(client: &Client, json: bool) -> anyhow::Result<()> {
@@ -158,14 +141,13 @@ async fn list(client: &Client, json: bool) -> anyhow::Result<()> {
     if json {
         return print::json(&list);
     }
-    let described = list
-        .approvals
-        .iter()
-        .map(|it| format!("{}\n{}", it.approval_id, it.describe(Language::of_system())));
-    let described = described.collect::<Vec<_>>().join("\n\n");
-    print::line(if described.is_empty() {
-        "Nothing is waiting for a decision."
-    } else {
-        &described
-    })
+    if list.approvals.is_empty() {
+        return print::line("Nothing is waiting for a decision.");
+    }
+    let describe = |approval: &Approval| {
+        let description = approval.describe(Language::of_system());
+        format!("{}\n{description}", approval.approval_id)
+    };
+    let described: Vec<_> = list.approvals.iter().map(describe).collect();
+    print::line(&described.join("\n\n"))
 }

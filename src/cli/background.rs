@@ -18,10 +18,12 @@ use crate::{
 
 const POLL: Duration = Duration::from_millis(100);
 const START_POLLS: u32 = 600;
+const HEALTH_TIMEOUT: Duration = Duration::from_secs(10);
 /// A dsh in trouble gets this long to come back by itself.
 const TROUBLE_POLLS: u32 = 50;
 
-/// A client of the running gateway, or of one started now, in which case it comes with a sentence that says so.
+/// A client of the running gateway, or of one started now, in which case it comes with a sentence
+/// that says so.
 pub async fn connect_or_start(data: &DataDir) -> anyhow::Result<(Client, Option<String>)> {
     let mut started = None;
     let log = data.join("gateway.log");
@@ -45,11 +47,8 @@ pub async fn connect_or_start(data: &DataDir) -> anyhow::Result<(Client, Option<
             .stdout(Stdio::null())
             .stderr(File::create(&log)?);
         platform::detach(&mut serve);
-        started = Some(
-            tokio::process::Command::from(serve)
-                .spawn()
-                .context("cannot start a gateway")?,
-        );
+        let gateway = tokio::process::Command::from(serve).spawn();
+        started = Some(gateway.context("cannot start a gateway")?);
     }
     for _ in 0..START_POLLS {
         if let Ok(client) = Client::connect(data)
@@ -62,11 +61,10 @@ pub async fn connect_or_start(data: &DataDir) -> anyhow::Result<(Client, Option<
             return Ok((client, started.map(|_| note)));
         }
         // If another command started one at the same moment, ours ends and that one serves.
-        if !data.is_locked()
-            && started
-                .as_mut()
-                .is_none_or(|gateway| !matches!(gateway.try_wait(), Ok(None)))
-        {
+        let ours_is_running = started
+            .as_mut()
+            .is_some_and(|gateway| matches!(gateway.try_wait(), Ok(None)));
+        if !ours_is_running && !data.is_locked() {
             break;
         }
         tokio::time::sleep(POLL).await;
@@ -79,13 +77,14 @@ pub async fn connect_or_start(data: &DataDir) -> anyhow::Result<(Client, Option<
 
 pub async fn health(client: &Client) -> anyhow::Result<Health> {
     client
-        .json(client.get("/webui/health").timeout(Duration::from_secs(10)))
+        .json(client.get("/webui/health").timeout(HEALTH_TIMEOUT))
         .await
 }
 
 /// Waits while dsh installs or starts, passing each new step to `progress`.
 pub async fn until_ready(client: &Client, mut progress: impl FnMut(String)) -> anyhow::Result<()> {
-    let (mut said, mut troubled) = (None, 0);
+    let mut last_step = None;
+    let mut troubled_polls = 0;
     loop {
         let Health {
             ok, state, detail, ..
@@ -94,16 +93,21 @@ pub async fn until_ready(client: &Client, mut progress: impl FnMut(String)) -> a
         if ok || matches!(state, State::Ready) {
             return Ok(());
         }
-        if !matches!(state, State::Installing | State::Starting) {
-            troubled += 1;
-            if troubled > TROUBLE_POLLS && state == State::Unobserved {
-                return Ok(());
-            } else if troubled > TROUBLE_POLLS {
+        if matches!(state, State::Installing | State::Starting) {
+            if let Some(step) = &detail
+                && detail != last_step
+            {
+                progress(step.clone());
+            }
+            last_step = detail;
+        } else {
+            troubled_polls += 1;
+            if troubled_polls > TROUBLE_POLLS {
+                if state == State::Unobserved {
+                    return Ok(());
+                }
                 bail!("dsh is not ready: {}", detail.unwrap_or_default());
             }
-        } else if detail != said {
-            detail.clone().into_iter().for_each(&mut progress);
-            said = detail;
         }
         tokio::time::sleep(POLL).await;
     }

@@ -1,6 +1,6 @@
 //! Reaches the running gateway through its data folder.
 
-use anyhow::Context;
+use anyhow::{Context, bail};
 use reqwest::{Method, RequestBuilder, Response};
 use serde::de::DeserializeOwned;
 
@@ -26,15 +26,16 @@ pub struct Client {
 }
 
 impl Client {
-    /// Only while a gateway holds the folder: a port in an old `gateway.json` may be anybody's by now.
+    /// Only while a gateway holds the folder: a port in an old `gateway.json` may be anybody's by
+    /// now.
     pub fn connect(data: &DataDir) -> anyhow::Result<Self> {
-        let contact = data.contact().filter(|_| data.is_locked());
-        let contact = contact.with_context(|| {
-            format!(
+        let contact = match data.contact() {
+            Some(contact) if data.is_locked() => contact,
+            _ => bail!(
                 "no gateway is running on {}; start one with `dsh-gateway`",
                 data.path().display()
-            )
-        })?;
+            ),
+        };
         Ok(Self {
             http: dsh::http_client(),
             contact,
@@ -84,11 +85,9 @@ impl Client {
 
     /// Waits up to `seconds` for the op to end or to need a decision.
     pub async fn op(&self, op_id: &str, seconds: f64) -> anyhow::Result<Op> {
-        self.json(
-            self.get(&format!("ops/{}", segment(op_id)))
-                .query(&[("wait", seconds)]),
-        )
-        .await
+        let route = format!("ops/{}", segment(op_id));
+        self.json(self.get(&route).query(&[("wait", seconds)]))
+            .await
     }
 
     pub async fn cancel(&self, op_id: &str) -> anyhow::Result<Op> {

@@ -1,4 +1,6 @@
-//! `pair` and `devices`.
+//! `pair` and `devices`: log another device in, and list, revoke or audit those that are.
+
+use std::io::{self, IsTerminal};
 
 use qrcode::{EcLevel, QrCode, render::unicode::Dense1x2};
 use reqwest::Method;
@@ -8,6 +10,9 @@ use super::{
     print,
 };
 use crate::model::{AuditList, DeviceList, LinkRequest, LoginLink};
+
+const WHITE_ON_BLACK: &str = "\x1b[97;40m";
+const RESET_COLOURS: &str = "\x1b[0m";
 
 #[derive(clap::Args)]
 pub struct Pair {
@@ -24,35 +29,36 @@ impl Pair {
         if self.json {
             return print::json(&link);
         }
-        // Light blocks on a dark ground, whatever the terminal's colours: a scanner wants the code darker than its margin.
-        let code = QrCode::with_error_correction_level(&link.url, EcLevel::L)?;
-        let picture = code
-            .render::<Dense1x2>()
-            .dark_color(Dense1x2::Light)
-            .light_color(Dense1x2::Dark)
-            .build();
-        let (on, off) = if std::io::IsTerminal::is_terminal(&std::io::stdout()) {
-            ("\x1b[97;40m", "\x1b[0m")
-        } else {
-            ("", "")
-        };
-        print::bytes(
-            picture
-                .lines()
-                .map(|line| format!("{on}{line}{off}\n"))
-                .collect::<String>()
-                .as_bytes(),
-        )?;
+        print::bytes(qr_code(&link.url)?.as_bytes())?;
         print::line(&format!(
             "{}\nIt works once, for ten minutes. Whoever opens it gets a shell on this machine.",
             link.url
         ))?;
-        link.fingerprint.map_or(Ok(()), |it| {
+        if let Some(fingerprint) = link.fingerprint {
             print::line(&format!(
-                "If the browser warns, go on only if the certificate's SHA-256 is\n{it}"
-            ))
-        })
+                "If the browser warns, go on only if the certificate's SHA-256 is\n{fingerprint}"
+            ))?;
+        }
+        Ok(())
     }
+}
+
+/// Light blocks on a dark ground, whatever the terminal's colours: a scanner wants the code darker
+/// than its margin.
+fn qr_code(url: &str) -> anyhow::Result<String> {
+    let code = QrCode::with_error_correction_level(url, EcLevel::L)?;
+    let picture = code
+        .render::<Dense1x2>()
+        .dark_color(Dense1x2::Light)
+        .light_color(Dense1x2::Dark)
+        .build();
+    let (on, off) = if io::stdout().is_terminal() {
+        (WHITE_ON_BLACK, RESET_COLOURS)
+    } else {
+        ("", "")
+    };
+    let lines = picture.lines().map(|line| format!("{on}{line}{off}\n"));
+    Ok(lines.collect())
 }
 
 #[derive(clap::Args)]
@@ -78,11 +84,8 @@ impl Devices {
     pub async fn run(self, client: &Client) -> anyhow::Result<()> {
         match self.action.unwrap_or(Action::List) {
             Action::Revoke { device_id } => {
-                client
-                    .send(
-                        client.request(Method::DELETE, &format!("devices/{}", segment(&device_id))),
-                    )
-                    .await?;
+                let route = format!("devices/{}", segment(&device_id));
+                client.send(client.request(Method::DELETE, &route)).await?;
                 if self.json {
                     print::json(&serde_json::json!({"revoked": device_id}))
                 } else {
@@ -91,12 +94,12 @@ impl Devices {
             }
             Action::List => {
                 let list: DeviceList = client.json(client.get("devices")).await?;
-                let rows = list.devices.iter().map(|it| {
+                let rows = list.devices.iter().map(|device| {
                     vec![
-                        it.device_id.clone(),
-                        it.name.clone(),
-                        print::local_time(it.created_at),
-                        print::local_time(it.expires_at),
+                        device.device_id.clone(),
+                        device.name.clone(),
+                        print::local_time(device.created_at),
+                        print::local_time(device.expires_at),
                     ]
                 });
                 if self.json {
@@ -107,12 +110,12 @@ impl Devices {
             }
             Action::Audit => {
                 let list: AuditList = client.json(client.get("audit")).await?;
-                let rows = list.entries.iter().map(|it| {
+                let rows = list.entries.iter().map(|entry| {
                     vec![
-                        print::local_time(it.time),
-                        it.action.clone(),
-                        it.actor.clone(),
-                        it.detail.clone(),
+                        print::local_time(entry.time),
+                        entry.action.clone(),
+                        entry.actor.clone(),
+                        entry.detail.clone(),
                     ]
                 });
                 if self.json {

@@ -1,4 +1,5 @@
-//! `doctor`. A running gateway examines itself, since only it knows the flags that it was given.
+//! `doctor`: checks the setup and says what to mend. A running gateway examines itself, since only
+//! it knows the flags that it was given.
 
 use super::{Exit, client::Client, print};
 use crate::{
@@ -6,6 +7,9 @@ use crate::{
     doctor,
     model::{Check, CheckList, CheckRequest, Grade},
 };
+
+const GRADE_WIDTH: usize = 8;
+const NAME_WIDTH: usize = 15;
 
 #[derive(clap::Args)]
 pub struct Doctor {
@@ -22,21 +26,18 @@ impl Doctor {
         let settings = Settings::load(data, Settings::default());
         let mut checks = match (Client::connect(data), &settings) {
             (Ok(client), _) => {
-                client
-                    .json::<CheckList>(client.post("doctor").json(&CheckRequest {
-                        notify: self.notify,
-                    }))
-                    .await?
-                    .checks
+                let request = client.post("doctor").json(&CheckRequest {
+                    notify: self.notify,
+                });
+                client.json::<CheckList>(request).await?.checks
             }
             (_, Ok(settings)) => {
-                doctor::Doctor {
+                let doctor = doctor::Doctor {
                     data,
                     settings,
                     running: None,
-                }
-                .examine(self.notify)
-                .await
+                };
+                doctor.examine(self.notify).await
             }
             _ => Vec::new(),
         };
@@ -56,20 +57,23 @@ impl Doctor {
         if self.json {
             print::json(&CheckList { checks })?;
         } else {
-            for Check {
-                name,
-                grade,
-                detail,
-                remedy,
-            } in checks
-            {
-                let text = remedy.map_or(detail.clone(), |remedy| format!("{detail}\n→ {remedy}"));
-                print::line(&format!(
-                    "{grade:8}{name:15}{}",
-                    text.replace('\n', &format!("\n{:23}", ""))
-                ))?;
+            for check in &checks {
+                print::line(&describe(check))?;
             }
         }
         Ok(if failed { Exit::Failed } else { Exit::Done })
     }
+}
+
+fn describe(check: &Check) -> String {
+    let text = match &check.remedy {
+        Some(remedy) => format!("{}\n→ {remedy}", check.detail),
+        None => check.detail.clone(),
+    };
+    let indent = " ".repeat(GRADE_WIDTH + NAME_WIDTH);
+    let text = text.replace('\n', &format!("\n{indent}"));
+    format!(
+        "{:GRADE_WIDTH$}{:NAME_WIDTH$}{text}",
+        check.grade, check.name
+    )
 }

@@ -22,6 +22,10 @@ use crate::{
 const POLL: Duration = Duration::from_millis(500);
 /// How many polls a gateway that is restarting may miss.
 const MISSED_POLLS: u32 = 60;
+/// With no progress to show, one request may wait this long.
+const LONG_POLL: Duration = Duration::from_secs(60);
+/// Long enough for lines that were typed earlier to arrive from the keyboard's thread.
+const TYPE_AHEAD_DELAY: Duration = Duration::from_millis(50);
 
 /// Returns once the op has ended, or needs a decision that cannot be asked for here.
 pub async fn until_attention(
@@ -29,48 +33,34 @@ pub async fn until_attention(
     op_id: &str,
     language: Language,
 ) -> anyhow::Result<Op> {
-    let shows = io::stderr().is_terminal();
+    let shows_progress = io::stderr().is_terminal();
     // dsh's agent must not be able to approve for itself by lending this command a terminal.
-    let asks = shows && io::stdin().is_terminal() && std::env::var_os("DSH_WEB_URL").is_none();
+    let is_inside_dsh = std::env::var_os("DSH_WEB_URL").is_some();
+    let may_ask = shows_progress && io::stdin().is_terminal() && !is_inside_dsh;
+    let wait = if shows_progress { POLL } else { LONG_POLL };
     let mut client = client.clone();
-    let mut helpers = tokio::task::JoinSet::new();
-    let (mut keyboard, mut calls_shown) = (None, 0);
+    let mut text_stream = tokio::task::JoinSet::new();
+    let mut keyboard = None;
+    let mut calls_shown = 0;
     loop {
-        // Again after a restart of the gateway.
-        while helpers.try_join_next().is_some() {}
-        if shows && helpers.is_empty() {
-            helpers.spawn(show_text(client.clone(), op_id.to_owned()));
+        // The stream ends when the gateway restarts, and is then opened again.
+        while text_stream.try_join_next().is_some() {}
+        if shows_progress && text_stream.is_empty() {
+            text_stream.spawn(show_text(client.clone(), op_id.to_owned()));
         }
-        let op = poll(
-            &mut client,
-            op_id,
-            if shows { POLL.as_secs_f64() } else { 60.0 },
-        )
-        .await?;
-        for call in op
-            .tool_calls
-            .iter()
-            .rev()
-            .take((op.tool_call_count - calls_shown).max(0) as usize)
-            .rev()
-            .filter(|_| shows)
-        {
-            print::aside(&format!("\n→ {} {}", call.name, call.brief));
+        let op = poll(&mut client, op_id, wait.as_secs_f64()).await?;
+        if shows_progress {
+            show_new_calls(&op, calls_shown);
         }
         calls_shown = op.tool_call_count;
         match op.pending_approvals.first() {
-            Some(approval) if asks => {
-                ask(
-                    &client,
-                    approval,
-                    keyboard.get_or_insert_with(read_lines),
-                    language,
-                )
-                .await?
+            Some(approval) if may_ask => {
+                let keyboard = keyboard.get_or_insert_with(read_lines);
+                ask(&client, approval, keyboard, language).await?;
             }
             None if op.status == OpStatus::Running => {}
             _ => {
-                if shows {
+                if shows_progress {
                     print::aside("\n");
                 }
                 return Ok(op);
@@ -79,14 +69,20 @@ pub async fn until_attention(
     }
 }
 
+/// An op counts all its tool calls, but lists only the latest.
+fn show_new_calls(op: &Op, calls_shown: i64) {
+    let new_calls = (op.tool_call_count - calls_shown).max(0) as usize;
+    let first_new = op.tool_calls.len().saturating_sub(new_calls);
+    for call in &op.tool_calls[first_new..] {
+        print::aside(&format!("\n→ {} {}", call.name, call.brief));
+    }
+}
+
 /// Rides out a restart of the gateway, which may come back on another port.
 pub async fn poll(client: &mut Client, op_id: &str, seconds: f64) -> anyhow::Result<Op> {
     for _ in 0..MISSED_POLLS {
         match client.op(op_id, seconds).await {
-            Err(error)
-                if error.downcast_ref::<Refusal>().is_none_or(|refusal| {
-                    refusal.body.error.status() == http::StatusCode::SERVICE_UNAVAILABLE
-                }) => {}
+            Err(error) if may_be_restarting(&error) => {}
             answered => return answered,
         }
         *client = reconnect(client)
@@ -94,6 +90,13 @@ pub async fn poll(client: &mut Client, op_id: &str, seconds: f64) -> anyhow::Res
             .with_context(|| format!("the op goes on when a gateway runs again; opId: {op_id}"))?;
     }
     client.op(op_id, seconds).await
+}
+
+fn may_be_restarting(error: &anyhow::Error) -> bool {
+    match error.downcast_ref::<Refusal>() {
+        Some(refusal) => refusal.body.error.status() == http::StatusCode::SERVICE_UNAVAILABLE,
+        None => true,
+    }
 }
 
 async fn reconnect(client: &Client) -> anyhow::Result<Client> {
@@ -115,17 +118,12 @@ async fn show_text(client: Client, op_id: String) -> anyhow::Result<()> {
         unread.extend(chunk);
         while let Some(end) = unread.iter().position(|byte| *byte == b'\n') {
             let line: Vec<_> = unread.drain(..=end).collect();
-            let event = line
-                .strip_prefix(b"data: ")
-                .and_then(|json| serde_json::from_slice::<Value>(json).ok());
-            eprint!(
-                "{}",
-                text::visible(
-                    event.unwrap_or_default()["data"]["text"]
-                        .as_str()
-                        .unwrap_or_default()
-                )
-            );
+            if let Some(json) = line.strip_prefix(b"data: ")
+                && let Ok(event) = serde_json::from_slice::<Value>(json)
+                && let Some(written) = event["data"]["text"].as_str()
+            {
+                eprint!("{}", text::visible(written));
+            }
         }
     }
     Ok(())
@@ -152,7 +150,7 @@ async fn ask(
     language: Language,
 ) -> anyhow::Result<()> {
     // What was typed before the question was shown is not an answer to it.
-    tokio::time::sleep(Duration::from_millis(50)).await;
+    tokio::time::sleep(TYPE_AHEAD_DELAY).await;
     while keyboard.try_recv().is_ok() {}
     let id = &approval.approval_id;
     let decided_elsewhere = async {
@@ -169,7 +167,9 @@ async fn ask(
                 print::aside(&refusal.to_string());
             }
         }
-        () = decided_elsewhere => print::aside(language.pick("\n已在别处处理。", "\nThat was decided elsewhere.")),
+        () = decided_elsewhere => {
+            print::aside(language.pick("\n已在别处处理。", "\nThat was decided elsewhere."));
+        }
     }
     Ok(())
 }
@@ -189,17 +189,13 @@ async fn read_decision(
     };
     let Some(questions) = &approval.questions else {
         print::aside(&format!("\n{}", approval.describe(language)));
-        let reply = read(language.pick("允许这一次吗？[y/N] ", "Allow this once? [y/N] "))
-            .await
-            .trim()
-            .to_lowercase();
-        let allowed = matches!(reply.as_str(), "y" | "yes" | "是" | "允许");
+        let reply = read(language.pick("允许这一次吗？[y/N] ", "Allow this once? [y/N] ")).await;
+        let verdict = match reply.trim().to_lowercase().as_str() {
+            "y" | "yes" | "是" | "允许" => Verdict::AllowedOnce,
+            _ => Verdict::Rejected,
+        };
         return Decision {
-            outcome: Some(if allowed {
-                Verdict::AllowedOnce
-            } else {
-                Verdict::Rejected
-            }),
+            outcome: Some(verdict),
             answers: None,
         };
     };
@@ -219,26 +215,20 @@ async fn read_decision(
     }
 }
 
-/// A reply of option numbers alone, such as `1, 3`, stands for their labels, unless it is a label itself.
+/// A reply of option numbers alone, such as `1, 3`, stands for their labels, unless it is a label
+/// itself.
 fn chosen<'a>(question: &'a Question, reply: &'a str) -> Vec<&'a str> {
+    let options = &question.options;
+    if options.iter().any(|option| option.label == reply.trim()) {
+        return vec![reply];
+    }
+    let label_of = |number: &str| {
+        let index = number.parse::<usize>().ok()?.checked_sub(1)?;
+        Some(options.get(index)?.label.as_str())
+    };
     let numbers = reply
         .split([',', '，', ' '])
         .filter(|part| !part.is_empty());
-    let labels = numbers.map(|number| {
-        Some(
-            question
-                .options
-                .get(number.parse::<usize>().ok()?.checked_sub(1)?)?
-                .label
-                .as_str(),
-        )
-    });
-    let is_label = question
-        .options
-        .iter()
-        .any(|option| option.label == reply.trim());
-    labels
-        .collect::<Option<_>>()
-        .filter(|_| !is_label)
-        .unwrap_or(vec![reply])
+    let labels: Option<Vec<_>> = numbers.map(label_of).collect();
+    labels.unwrap_or(vec![reply])
 }

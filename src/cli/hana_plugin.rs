@@ -30,6 +30,11 @@ const FILES: &[(&str, &str)] = plugin_files! {
     "browser/markdown.js" "browser/shell.css" "browser/shell.html" "browser/shell.js"
 };
 
+const FILE_MODE: u32 = 0o644;
+const PROGRAM_MODE: u32 = 0o755;
+/// How much of the sources' hash goes into the name of their folder.
+const LIB_TAG_LENGTH: usize = 12;
+
 #[derive(clap::Args)]
 pub struct HanaPlugin {
     /// Where to write the zip. It works on this operating system and processor only.
@@ -44,7 +49,8 @@ impl HanaPlugin {
             .and_then(|node| node.own_npm());
         if npm.is_none() {
             print::aside(
-                "No Node 22.19+ with its npm was found to pack, so installing dsh will need an npm on PATH where Hana runs.",
+                "No Node 22.19+ with its npm was found to pack, so installing dsh will need an \
+                 npm on PATH where Hana runs.",
             );
         }
         let out = std::path::absolute(&self.out)?;
@@ -67,25 +73,22 @@ fn pack(file: impl Write + Seek, npm: Option<&Path>) -> anyhow::Result<()> {
         zip.start_file(name, SimpleFileOptions::default().unix_permissions(mode))?;
         anyhow::Ok(zip.write_all(bytes)?)
     };
-    // Hana reloads a plugin's entry files, but what they import stays cached by path until Hana restarts.
-    let lib = format!(
-        "lib-{}/",
-        &secret::digest(FILES.iter().map(|(_, text)| *text).collect::<String>())[..12]
-    );
+    // Hana reloads a plugin's entry files, but what they import stays cached by path until Hana
+    // restarts.
+    let sources: String = FILES.iter().map(|(_, text)| *text).collect();
+    let lib = format!("lib-{}/", &secret::digest(sources)[..LIB_TAG_LENGTH]);
     for (name, text) in FILES {
         let text = if *name == "manifest.json" {
             versioned(text)?
         } else {
             text.replace("./lib/", &format!("./{lib}"))
         };
-        add(&name.replacen("lib/", &lib, 1), text.as_bytes(), 0o644)?;
+        add(&name.replacen("lib/", &lib, 1), text.as_bytes(), FILE_MODE)?;
     }
-    add("LICENSE", include_bytes!("../../LICENSE"), 0o644)?;
-    add(
-        &format!("bin/dsh-gateway{}", std::env::consts::EXE_SUFFIX),
-        &fs::read(std::env::current_exe()?)?,
-        0o755,
-    )?;
+    add("LICENSE", include_bytes!("../../LICENSE"), FILE_MODE)?;
+    let program_name = format!("bin/dsh-gateway{}", std::env::consts::EXE_SUFFIX);
+    let program = fs::read(std::env::current_exe()?)?;
+    add(&program_name, &program, PROGRAM_MODE)?;
     if let Some(npm) = npm {
         for entry in walkdir::WalkDir::new(npm).sort_by_file_name() {
             let entry = entry?;
@@ -94,12 +97,10 @@ fn pack(file: impl Write + Seek, npm: Option<&Path>) -> anyhow::Result<()> {
                 .strip_prefix(npm)?
                 .to_string_lossy()
                 .replace('\\', "/");
-            if entry.file_type().is_file()
-                && !name.starts_with("docs/")
-                && !name.starts_with("man/")
-                && name != "npmrc"
-            {
-                add(&format!("npm/{name}"), &fs::read(entry.path())?, 0o644)?;
+            let is_left_out =
+                name.starts_with("docs/") || name.starts_with("man/") || name == "npmrc";
+            if entry.file_type().is_file() && !is_left_out {
+                add(&format!("npm/{name}"), &fs::read(entry.path())?, FILE_MODE)?;
             }
         }
     }
@@ -107,7 +108,8 @@ fn pack(file: impl Write + Seek, npm: Option<&Path>) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// Hana refuses a lower version than the one installed, and DSHana's reached 0.16. Ours is one major version up.
+/// Hana refuses a lower version than the one installed, and DSHana's reached 0.16. Ours is one
+/// major version up.
 fn versioned(manifest: &str) -> anyhow::Result<String> {
     let mut version: semver::Version = env!("CARGO_PKG_VERSION").parse()?;
     version.major += 1;

@@ -1,4 +1,4 @@
-//! `key`.
+//! `key`: gives dsh its API key, or takes the saved one away.
 
 use std::io::{self, IsTerminal, Read};
 
@@ -30,7 +30,9 @@ impl Key {
         }
         let key = if self.unset { None } else { Some(read_key()?) };
         let (client, started) = background::connect_or_start(data).await?;
-        started.iter().for_each(|note| print::aside(note));
+        if let Some(note) = &started {
+            print::aside(note);
+        }
         background::until_ready(&client, |step| print::aside(&step)).await?;
         let request = match key {
             Some(key) => client.request(Method::PUT, "key").json(&KeyRequest { key }),
@@ -54,8 +56,6 @@ fn read_key() -> anyhow::Result<String> {
         text::decode(&bytes)?
     };
     let request = KeyRequest { key: typed };
-    Ok(request
-        .checked()
-        .map_err(|why| BadUsage(why.to_owned()))?
-        .to_owned())
+    let key = request.checked().map_err(|why| BadUsage(why.to_owned()))?;
+    Ok(key.to_owned())
 }

@@ -1,4 +1,4 @@
-//! `ops`.
+//! `ops` and `cancel`: list ops, show or wait for one, and stop one.
 
 use super::{
     Exit,
@@ -10,6 +10,9 @@ use crate::{
     model::{Op, OpList, OpStatus},
     text,
 };
+
+/// How much of its task an op's line in a list shows.
+pub const TASK_CHARS: usize = 40;
 
 #[derive(clap::Args)]
 pub struct Ops {
@@ -75,7 +78,8 @@ pub fn describe_cancelled(op: &Op) -> String {
 impl Ops {
     pub async fn run(self, client: &Client) -> anyhow::Result<Exit> {
         let Some(op_id) = &self.op_id else {
-            return self.list(client).await.map(|()| Exit::Done);
+            self.list(client).await?;
+            return Ok(Exit::Done);
         };
         let op = if self.wait {
             follow::until_attention(client, op_id, self.style.language()).await?
@@ -84,11 +88,8 @@ impl Ops {
         };
         if self.output || self.events {
             let part = if self.output { "output" } else { "events" };
-            print::line(
-                &client
-                    .text(client.get(&format!("ops/{}/{part}", segment(op_id))))
-                    .await?,
-            )?;
+            let route = format!("ops/{}/{part}", segment(op_id));
+            print::line(&client.text(client.get(&route)).await?)?;
         } else {
             self.style.print(&op, client)?;
         }
@@ -101,18 +102,15 @@ impl Ops {
 
     async fn list(self, client: &Client) -> anyhow::Result<()> {
         let filter = [
-            ("status", self.status.map(|it| it.to_string())),
+            ("status", self.status.map(|status| status.to_string())),
             ("sessionId", self.session_id),
             ("caller", self.caller),
         ];
-        let list: OpList = client
-            .json(
-                client
-                    .get("ops")
-                    .query(&filter)
-                    .query(&[("limit", self.limit)]),
-            )
-            .await?;
+        let request = client
+            .get("ops")
+            .query(&filter)
+            .query(&[("limit", self.limit)]);
+        let list: OpList = client.json(request).await?;
         if self.style.json {
             return print::json(&list);
         }
@@ -120,19 +118,14 @@ impl Ops {
             return print::line("No ops.");
         }
         let rows = list.ops.iter().map(|op| {
-            let (started, took, cost) = (
-                print::local_time(op.started_at),
-                print::duration(op.duration_ms),
-                print::cost(&op.usage),
-            );
             vec![
                 op.op_id.clone(),
                 standing(op).to_owned(),
                 op.caller.clone(),
-                started,
-                took,
-                cost,
-                text::one_line(&op.task, 40),
+                print::local_time(op.started_at),
+                print::duration(op.duration_ms),
+                print::cost(&op.usage),
+                text::one_line(&op.task, TASK_CHARS),
             ]
         });
         print::table("OP,STATUS,CALLER,STARTED,TOOK,COST,TASK", rows, 4..6)

@@ -1,4 +1,5 @@
-//! Writes to standard output. Whatever came from users or the model reaches a terminal only as text.
+//! Writes to standard output. Whatever came from users or the model reaches a terminal only as
+//! text.
 
 use std::io::{self, Write};
 
@@ -10,12 +11,14 @@ use crate::{
     text,
 };
 
+const MINUTE_MS: i64 = 60_000;
+const HOUR_MS: i64 = 60 * MINUTE_MS;
+
 /// A reader that has had enough, such as `head`, is not a failure.
 pub fn bytes(bytes: &[u8]) -> anyhow::Result<()> {
-    match io::stdout()
-        .write_all(bytes)
-        .and_then(|()| io::stdout().flush())
-    {
+    let mut stdout = io::stdout();
+    let written = stdout.write_all(bytes).and_then(|()| stdout.flush());
+    match written {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
         _ => Ok(()),
     }
@@ -43,35 +46,31 @@ pub fn table(
     figures: std::ops::Range<usize>,
 ) -> anyhow::Result<()> {
     let one_line = |cell: &String| text::visible(cell).replace(['\n', '\t'], " ");
-    let rows = [heading.split(',').map(str::to_owned).collect()]
-        .into_iter()
-        .chain(rows);
-    let rows: Vec<Vec<_>> = rows.map(|row| row.iter().map(one_line).collect()).collect();
-    let columns = rows.first().map_or(0, Vec::len);
-    let widths: Vec<_> = (0..columns)
-        .map(|at| {
-            rows.iter()
-                .filter_map(|row| Some(row.get(at)?.width()))
-                .max()
-                .unwrap_or(0)
-        })
+    let heading: Vec<_> = heading.split(',').map(str::to_owned).collect();
+    let mut widths = vec![0; heading.len()];
+    let rows: Vec<Vec<_>> = std::iter::once(heading)
+        .chain(rows)
+        .map(|row| row.iter().map(one_line).collect())
         .collect();
-    let lines = rows.iter().map(|row| {
-        let cells = row
-            .iter()
-            .zip(&widths)
-            .enumerate()
-            .map(|(at, (cell, width))| {
-                let padding = " ".repeat(width - cell.width());
-                if figures.contains(&at) {
-                    padding + cell
-                } else {
-                    format!("{cell}{padding}")
-                }
-            });
-        cells.collect::<Vec<_>>().join("  ").trim_end().to_owned()
-    });
-    line(&lines.collect::<Vec<_>>().join("\n"))
+    for row in &rows {
+        for (cell, width) in row.iter().zip(&mut widths) {
+            *width = cell.width().max(*width);
+        }
+    }
+    let mut lines = Vec::new();
+    for row in &rows {
+        let mut cells = Vec::new();
+        for (column, (cell, width)) in row.iter().zip(&widths).enumerate() {
+            let padding = " ".repeat(width - cell.width());
+            if figures.contains(&column) {
+                cells.push(format!("{padding}{cell}"));
+            } else {
+                cells.push(format!("{cell}{padding}"));
+            }
+        }
+        lines.push(cells.join("  ").trim_end().to_owned());
+    }
+    line(&lines.join("\n"))
 }
 
 /// With thousands separators.
@@ -87,14 +86,11 @@ pub fn count(number: i64) -> String {
 
 /// A `+` marks a cost that leaves unpriced requests out.
 pub fn cost(usage: &Usage) -> String {
-    match usage.cost {
-        Some(cost) => format!(
-            "¥{:.4}{}",
-            f64::from(cost),
-            if usage.unpriced_requests > 0 { "+" } else { "" }
-        ),
-        None => "unpriced".to_owned(),
-    }
+    let Some(cost) = usage.cost else {
+        return "unpriced".to_owned();
+    };
+    let mark = if usage.unpriced_requests > 0 { "+" } else { "" };
+    format!("¥{:.4}{mark}", f64::from(cost))
 }
 
 pub fn hit_rate(usage: &Usage) -> String {
@@ -106,9 +102,10 @@ pub fn hit_rate(usage: &Usage) -> String {
 pub fn duration(ms: Option<i64>) -> String {
     match ms {
         None => "-".to_owned(),
-        Some(ms @ ..60_000) => format!("{:.1}s", (ms / 100) as f64 / 10.0),
-        Some(ms @ ..3_600_000) => format!("{}m {}s", ms / 60_000, ms / 1000 % 60),
-        Some(ms) => format!("{}h {}m", ms / 3_600_000, ms / 60_000 % 60),
+        // Rounded down, so that it never reads 60.0s.
+        Some(ms @ ..MINUTE_MS) => format!("{:.1}s", (ms / 100) as f64 / 10.0),
+        Some(ms @ ..HOUR_MS) => format!("{}m {}s", ms / MINUTE_MS, ms % MINUTE_MS / 1000),
+        Some(ms) => format!("{}h {}m", ms / HOUR_MS, ms % HOUR_MS / MINUTE_MS),
     }
 }
 

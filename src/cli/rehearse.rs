@@ -1,4 +1,4 @@
-//! `rehearse`.
+//! `rehearse`: tries a dsh with the gateway, and reports how each step went.
 
 use std::path::PathBuf;
 
@@ -10,6 +10,9 @@ use crate::{
     rehearsal, server,
     supervisor::{self, Program},
 };
+
+const GRADE_WIDTH: usize = 8;
+const NAME_WIDTH: usize = 10;
 
 #[derive(clap::Args)]
 pub struct Rehearse {
@@ -59,15 +62,14 @@ impl Rehearse {
 
 fn describe(report: &Rehearsal) -> String {
     use std::env::consts::{ARCH, OS};
-    let (gateway, dsh) = (
-        env!("CARGO_PKG_VERSION"),
-        report.dsh_version.as_deref().unwrap_or("?"),
-    );
+    let gateway = env!("CARGO_PKG_VERSION");
+    let dsh = report.dsh_version.as_deref().unwrap_or("?");
+    let indent = " ".repeat(GRADE_WIDTH + NAME_WIDTH);
     let mut lines = vec![format!("dsh-gateway {gateway}, dsh {dsh}, {OS} {ARCH}")];
     for StepResult { name, ok, detail } in &report.steps {
         let grade = if *ok { "ok" } else { "failed" };
-        let detail = detail.trim_end().replace('\n', &format!("\n{:18}", ""));
-        lines.push(format!("{grade:8}{name:10}{detail}"));
+        let detail = detail.trim_end().replace('\n', &format!("\n{indent}"));
+        lines.push(format!("{grade:GRADE_WIDTH$}{name:NAME_WIDTH$}{detail}"));
     }
     lines.push(report.summary());
     lines.join("\n")

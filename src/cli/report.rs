@@ -1,7 +1,7 @@
 //! The report on an op, for a person or an agent to check.
 
 use super::{Exit, client::Client, print};
-use crate::model::{Approval, ApprovalKind, Language, Money, Op, OpStatus, StopReason};
+use crate::model::{Approval, ApprovalKind, Language, Money, Op, OpStatus, StopReason, Usage};
 
 #[derive(clap::Args)]
 pub struct Style {
@@ -20,7 +20,12 @@ pub struct Style {
 }
 
 pub fn exit_for(op: &Op) -> Exit {
-    match (op.status, op.stop_reason) {
+    exit_for_ending(op.status, op.stop_reason)
+}
+
+/// A command returns on a running op only when that op needs a decision.
+fn exit_for_ending(status: OpStatus, stop_reason: Option<StopReason>) -> Exit {
+    match (status, stop_reason) {
         (OpStatus::Running, _) => Exit::NeedsDecision,
         (OpStatus::Ok, _) => Exit::Done,
         (_, Some(StopReason::Timeout | StopReason::Budget)) => Exit::OverLimit,
@@ -39,7 +44,9 @@ impl Style {
         let command = client.command();
         let next_steps = self.next_steps(op, &command);
         if self.json {
-            next_steps.iter().for_each(|steps| print::aside(steps));
+            if let Some(steps) = &next_steps {
+                print::aside(steps);
+            }
             return print::json(op);
         }
         let answer = op
@@ -59,56 +66,45 @@ impl Style {
             answer,
             next_steps,
         ];
-        print::line(
-            &sections
-                .into_iter()
-                .flatten()
-                .collect::<Vec<_>>()
-                .join("\n\n"),
-        )
+        let sections: Vec<_> = sections.into_iter().flatten().collect();
+        print::line(&sections.join("\n\n"))
     }
 
     fn facts(&self, op: &Op, command: &str) -> String {
         let language = self.language();
-        let (usage, count) = (&op.usage, print::count);
-        let (requests, hits, output) = (
-            count(usage.requests),
-            count(usage.cache_read_tokens),
-            count(usage.output_tokens),
-        );
-        let (input, rate) = (
-            count(usage.input_tokens + usage.cache_read_tokens + usage.cache_write_tokens),
-            print::hit_rate(usage),
-        );
         let continued = if op.continued {
             language.pick("继续", "continued")
         } else {
             language.pick("新会话", "new")
         };
-        let with = |first: &str, second: Option<String>| {
-            second.map_or(first.to_owned(), |second| format!("{first} · {second}"))
+        let mut lines = Vec::new();
+        let mut row = |zh, en, value: &str| {
+            lines.push(format!("{}: {value}", language.pick(zh, en)));
         };
-        let rows = [
-            (("状态", "Status"), Some(with(ending(op, language), op.duration_ms.map(|ms| print::duration(Some(ms)))))),
-            (("原因", "Error"), op.error.clone()),
-            (("任务", "Op"), Some(with(&op.op_id, op.model.clone()))),
-            (("会话", "Session"), op.session_id.as_ref().map(|id| format!("{id} ({continued})"))),
-            (
-                ("用量", "Usage"),
-                Some(language.pick(
-                    format!("{requests} 次请求 · 输入 {input} tokens，缓存命中 {hits}（{rate}）· 输出 {output}"),
-                    format!("{requests} requests · input {input} tokens, cache hits {hits} ({rate}) · output {output}"),
-                )),
-            ),
-            (("上下文", "Context"), op.context_tokens.map(|tokens| self.context(tokens))),
-            (("费用", "Cost"), Some(cost(op, language))),
-            (("目录", "Folder"), op.cwd.as_ref().map(|cwd| with(cwd, op.permission_mode.map(|mode| mode.to_string())))),
-            (("日志", "Log"), Some(format!("{command} ops {} --events", op.op_id))),
-        ];
-        let lines = rows
-            .into_iter()
-            .filter_map(|((zh, en), value)| Some(format!("{}: {}", language.pick(zh, en), value?)));
-        lines.collect::<Vec<_>>().join("\n")
+
+        let took = op.duration_ms.map(|ms| print::duration(Some(ms)));
+        row("状态", "Status", &with_note(ending(op, language), took));
+        if let Some(error) = &op.error {
+            row("原因", "Error", error);
+        }
+        row("任务", "Op", &with_note(&op.op_id, op.model.as_ref()));
+        if let Some(session_id) = &op.session_id {
+            row("会话", "Session", &format!("{session_id} ({continued})"));
+        }
+        row("用量", "Usage", &usage(&op.usage, language));
+        if let Some(tokens) = op.context_tokens {
+            row("上下文", "Context", &self.context(tokens));
+        }
+        row("费用", "Cost", &cost(op, language));
+        if let Some(cwd) = &op.cwd {
+            row("目录", "Folder", &with_note(cwd, op.permission_mode));
+        }
+        row(
+            "日志",
+            "Log",
+            &format!("{command} ops {} --events", op.op_id),
+        );
+        lines.join("\n")
     }
 
     fn context(&self, tokens: i64) -> String {
@@ -125,17 +121,18 @@ impl Style {
     }
 
     fn tool_calls(&self, op: &Op) -> Option<String> {
+        if op.tool_call_count <= 0 {
+            return None;
+        }
         let language = self.language();
         let mut lines = vec![format!(
             "## {} ({})",
             language.pick("工具调用", "Tool calls"),
             op.tool_call_count
         )];
-        for call in op
-            .tool_calls
-            .iter()
-            .skip(op.tool_calls.len().saturating_sub(self.max_tool_lines))
-        {
+        let first_shown = op.tool_calls.len().saturating_sub(self.max_tool_lines);
+        let shown = &op.tool_calls[first_shown..];
+        for call in shown {
             let failed = if call.failed == Some(true) {
                 language.pick(" [失败]", " [failed]")
             } else {
@@ -143,14 +140,14 @@ impl Style {
             };
             lines.push(format!("- {}: {}{failed}", call.name, call.brief));
         }
-        let more = op.tool_call_count - (lines.len() as i64 - 1);
-        lines.extend((more > 0).then(|| {
-            language.pick(
+        let more = op.tool_call_count - shown.len() as i64;
+        if more > 0 {
+            lines.push(language.pick(
                 format!("… 此前另有 {more} 次"),
                 format!("… and {more} earlier"),
-            )
-        }));
-        (op.tool_call_count > 0).then(|| lines.join("\n"))
+            ));
+        }
+        Some(lines.join("\n"))
     }
 
     fn next_steps(&self, op: &Op, command: &str) -> Option<String> {
@@ -180,6 +177,31 @@ impl Style {
     }
 }
 
+fn with_note(value: &str, note: Option<impl std::fmt::Display>) -> String {
+    match note {
+        Some(note) => format!("{value} · {note}"),
+        None => value.to_owned(),
+    }
+}
+
+fn usage(usage: &Usage, language: Language) -> String {
+    let requests = print::count(usage.requests);
+    let input = usage.input_tokens + usage.cache_read_tokens + usage.cache_write_tokens;
+    let input = print::count(input);
+    let hits = print::count(usage.cache_read_tokens);
+    let rate = print::hit_rate(usage);
+    let output = print::count(usage.output_tokens);
+    language.pick(
+        format!(
+            "{requests} 次请求 · 输入 {input} tokens，缓存命中 {hits}（{rate}）· 输出 {output}"
+        ),
+        format!(
+            "{requests} requests · input {input} tokens, cache hits {hits} ({rate}) · \
+             output {output}"
+        ),
+    )
+}
+
 fn ending(op: &Op, language: Language) -> &'static str {
     let (zh, en) = match (op.status, op.stop_reason) {
         (OpStatus::Running, _) if op.queued => ("排队中", "queued"),
@@ -202,7 +224,8 @@ fn ending(op: &Op, language: Language) -> &'static str {
 }
 
 fn cost(op: &Op, language: Language) -> String {
-    let (usage, detail) = (&op.usage, &op.cost_detail);
+    let usage = &op.usage;
+    let detail = &op.cost_detail;
     let Some(total) = usage.cost else {
         return language
             .pick(
@@ -221,11 +244,9 @@ fn cost(op: &Op, language: Language) -> String {
             format!("{peak} requests at peak, the rest off-peak"),
         ),
     };
-    let (checked, unpriced, unmetered) = (
-        &detail.prices_checked,
-        usage.unpriced_requests,
-        usage.unmetered_requests,
-    );
+    let checked = &detail.prices_checked;
+    let unpriced = usage.unpriced_requests;
+    let unmetered = usage.unmetered_requests;
     let mut parts = vec![
         language.pick(
             format!("{total}（命中 {hit} + 未命中 {miss} + 输出 {output}）"),
@@ -237,17 +258,39 @@ fn cost(op: &Op, language: Language) -> String {
             format!("prices checked {checked}"),
         ),
     ];
-    parts.extend((unpriced > 0).then(|| {
-        language.pick(
+    if unpriced > 0 {
+        parts.push(language.pick(
             format!("另有 {unpriced} 次未定价"),
             format!("{unpriced} more unpriced"),
-        )
-    }));
-    parts.extend((unmetered > 0).then(|| {
-        language.pick(
+        ));
+    }
+    if unmetered > 0 {
+        parts.push(language.pick(
             format!("另有 {unmetered} 次 dsh 未报用量"),
             format!("{unmetered} more unmetered"),
-        )
-    }));
+        ));
+    }
     parts.join(" · ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_exit_code_tells_how_an_op_ended() {
+        for (status, stop_reason, code) in [
+            (OpStatus::Ok, None, 0),
+            (OpStatus::Ok, Some(StopReason::MaxTokens), 0),
+            (OpStatus::Error, None, 1),
+            (OpStatus::Interrupted, None, 1),
+            (OpStatus::Running, None, 3),
+            (OpStatus::Error, Some(StopReason::Timeout), 4),
+            (OpStatus::Error, Some(StopReason::Budget), 4),
+            (OpStatus::Error, Some(StopReason::Aborted), 130),
+        ] {
+            let exit = exit_for_ending(status, stop_reason);
+            assert_eq!(exit as u8, code, "{status:?}, {stop_reason:?}");
+        }
+    }
 }

@@ -1,4 +1,4 @@
-//! `usage`, `search` and `import`.
+//! `usage`, `search` and `import`: what was spent, what was said, and records from elsewhere.
 
 use std::path::PathBuf;
 
@@ -7,6 +7,9 @@ use crate::{
     model::{self, Grouping, ImportReport, SearchResults, UsageReport},
     text,
 };
+
+const USAGE_TITLE_CHARS: usize = 24;
+const HIT_TITLE_CHARS: usize = 80;
 
 #[derive(clap::Args)]
 pub struct Usage {
@@ -34,56 +37,49 @@ impl Usage {
             ("to", self.to),
         ]);
         if self.csv {
-            return print::bytes(
-                &client
-                    .send(request.query(&[("format", "csv")]))
-                    .await?
-                    .bytes()
-                    .await?,
-            );
+            let response = client.send(request.query(&[("format", "csv")])).await?;
+            return print::bytes(&response.bytes().await?);
         }
         let report: UsageReport = client.json(request).await?;
         if self.json {
             return print::json(&report);
         }
-        let row = |name: String, it: &model::Usage| {
-            let counts = [
-                it.requests,
-                it.input_tokens + it.cache_write_tokens,
-                it.cache_read_tokens,
-                it.output_tokens,
-            ];
-            [name]
-                .into_iter()
-                .chain(counts.map(print::count))
-                .chain([print::hit_rate(it), print::cost(it)])
-                .collect()
-        };
         let mut rows = Vec::new();
         for group in &report.groups {
-            let title = group
-                .title
-                .as_ref()
-                .map(|title| format!("  {}", text::one_line(title, 24)));
-            rows.push(row(
-                format!("{}{}", group.key, title.unwrap_or_default()),
-                &group.usage,
-            ));
+            let name = match &group.title {
+                Some(title) => format!(
+                    "{}  {}",
+                    group.key,
+                    text::one_line(title, USAGE_TITLE_CHARS)
+                ),
+                None => group.key.clone(),
+            };
+            rows.push(usage_row(name, &group.usage));
         }
-        rows.push(row("total".to_owned(), &report.total));
-        print::table(
-            &format!(
-                "{},REQUESTS,CACHE MISS,CACHE HIT,OUTPUT,HIT RATE,COST",
-                self.by.as_str().to_uppercase()
-            ),
-            rows,
-            1..7,
-        )?;
+        rows.push(usage_row("total".to_owned(), &report.total));
+        let grouping = self.by.as_str().to_uppercase();
+        let heading = format!("{grouping},REQUESTS,CACHE MISS,CACHE HIT,OUTPUT,HIT RATE,COST");
+        print::table(&heading, rows, 1..7)?;
         print::line(&format!(
-            "\nDays are in Beijing time. Prices were checked on {}.\nLeft out of the cost: {} requests with no known price, and {} for which dsh reported no usage.",
+            "\nDays are in Beijing time. Prices were checked on {}.\n\
+             Left out of the cost: {} requests with no known price, and {} for which dsh \
+             reported no usage.",
             report.prices_checked, report.total.unpriced_requests, report.total.unmetered_requests
         ))
     }
+}
+
+fn usage_row(name: String, usage: &model::Usage) -> Vec<String> {
+    let cache_misses = usage.input_tokens + usage.cache_write_tokens;
+    vec![
+        name,
+        print::count(usage.requests),
+        print::count(cache_misses),
+        print::count(usage.cache_read_tokens),
+        print::count(usage.output_tokens),
+        print::hit_rate(usage),
+        print::cost(usage),
+    ]
 }
 
 #[derive(clap::Args)]
@@ -121,7 +117,7 @@ pub fn describe_hits(results: &SearchResults) -> String {
         format!(
             "{}  {}\n  {}",
             hit.session_id,
-            text::one_line(hit.title.as_deref().unwrap_or(""), 80),
+            text::one_line(hit.title.as_deref().unwrap_or(""), HIT_TITLE_CHARS),
             hit.snippet
         )
     });
@@ -156,7 +152,8 @@ impl Import {
             print::json(&report)?;
         } else {
             print::line(&format!(
-                "Imported {imported} ops; {already_present} were already there; {} could not be read.",
+                "Imported {imported} ops; {already_present} were already there; \
+                 {} could not be read.",
                 broken.len()
             ))?;
             for record in broken {

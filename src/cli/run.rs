@@ -1,4 +1,4 @@
-//! `run`.
+//! `run`: gives dsh a task, follows it and reports on it.
 
 use std::{
     io::{IsTerminal, Read},
@@ -83,91 +83,87 @@ impl Run {
             .request()
             .map_err(|error| BadUsage(format!("{error:#}")))?;
         let (client, started) = background::connect_or_start(data).await?;
-        started.iter().for_each(|note| print::aside(note));
+        if let Some(note) = &started {
+            print::aside(note);
+        }
         background::until_ready(&client, |step| print::aside(&step)).await?;
 
         // Listening from before the op exists, so that no Ctrl-C can leave it running.
         let mut interrupt = tokio::spawn(tokio::signal::ctrl_c());
         tokio::task::yield_now().await;
-        let submit = self
-            .idempotency_key
-            .iter()
-            .fold(client.post("ops"), |it, key| {
-                it.header("idempotency-key", key)
-            });
+        let mut submit = client.post("ops");
+        if let Some(key) = &self.idempotency_key {
+            submit = submit.header("idempotency-key", key);
+        }
         let op: Op = client.json(submit.json(&request)).await?;
         if self.detach {
-            return if self.style.json {
-                print::json(&op)
+            if self.style.json {
+                print::json(&op)?;
             } else {
-                print::line(&op.op_id)
+                print::line(&op.op_id)?;
             }
-            .map(|()| Exit::Done);
+            return Ok(Exit::Done);
         }
         print::aside(&format!("op {}", op.op_id));
-        let op = tokio::select! {
+        let language = self.style.language();
+        let (op, exit) = tokio::select! {
             biased;
-            // The gateway may have restarted on another port meanwhile.
-            _ = &mut interrupt => Client::connect(data)?.cancel(&op.op_id).await.map(|op| (op, true)),
-            op = follow::until_attention(&client, &op.op_id, self.style.language()) => op.map(|op| (op, false)),
+            _ = &mut interrupt => {
+                // The gateway may have restarted on another port meanwhile.
+                let cancelled = Client::connect(data)?.cancel(&op.op_id).await?;
+                (cancelled, Exit::Cancelled)
+            }
+            followed = follow::until_attention(&client, &op.op_id, language) => {
+                let op = followed?;
+                let exit = report::exit_for(&op);
+                (op, exit)
+            }
         };
-        let (op, interrupted) = op?;
         self.style.print(&op, &client)?;
-        Ok(if interrupted {
-            Exit::Cancelled
-        } else {
-            report::exit_for(&op)
-        })
+        Ok(exit)
+    }
+
+    fn read_task(&self) -> anyhow::Result<String> {
+        let argument = self.text.as_ref().filter(|text| *text != "-");
+        if let Some(task) = argument.or(self.task.as_ref()) {
+            return Ok(task.clone());
+        }
+        if let Some(file) = &self.task_file {
+            return text::read(file);
+        }
+        let asked_for_stdin = self.text.is_some();
+        anyhow::ensure!(
+            asked_for_stdin || !std::io::stdin().is_terminal(),
+            "give a task: as an argument, in --task-file or on standard input"
+        );
+        let mut bytes = Vec::new();
+        std::io::stdin().read_to_end(&mut bytes)?;
+        text::decode(&bytes)
     }
 
     fn request(&self) -> anyhow::Result<OpRequest> {
-        let task = match (
-            self.text
-                .as_ref()
-                .filter(|text| *text != "-")
-                .or(self.task.as_ref()),
-            &self.task_file,
-        ) {
-            (Some(task), _) => task.clone(),
-            (None, Some(file)) => text::read(file)?,
-            (None, None) => {
-                anyhow::ensure!(
-                    self.text.is_some() || !std::io::stdin().is_terminal(),
-                    "give a task: as an argument, in --task-file or on standard input"
-                );
-                let mut bytes = Vec::new();
-                std::io::stdin().read_to_end(&mut bytes)?;
-                text::decode(&bytes)?
-            }
-        };
+        let task = self.read_task()?;
         anyhow::ensure!(!task.trim().is_empty(), "the task is empty");
         anyhow::ensure!(
             self.workdir.is_dir(),
             "there is no folder {}",
             self.workdir.display()
         );
-        let session = match self {
-            Self {
-                new_session: true, ..
-            } => SessionChoice::New,
-            Self { one_off: true, .. } => SessionChoice::OneOff,
-            _ => SessionChoice::Continue,
+        let session = if self.new_session {
+            SessionChoice::New
+        } else if self.one_off {
+            SessionChoice::OneOff
+        } else {
+            SessionChoice::Continue
         };
-        // JSON would turn these into null, which means the default.
-        anyhow::ensure!(
-            [self.timeout, self.approval_timeout]
-                .into_iter()
-                .flatten()
-                .all(f64::is_finite),
-            "a timeout is a number of seconds"
-        );
+        // JSON would turn infinity and NaN into null, which means the default.
+        for seconds in [self.timeout, self.approval_timeout].into_iter().flatten() {
+            anyhow::ensure!(seconds.is_finite(), "a timeout is a number of seconds");
+        }
+        let cwd = std::path::absolute(&self.workdir)?;
         Ok(OpRequest {
             task: task.replace("\r\n", "\n"),
-            cwd: Some(
-                std::path::absolute(&self.workdir)?
-                    .to_string_lossy()
-                    .into_owned(),
-            ),
+            cwd: Some(cwd.to_string_lossy().into_owned()),
             session_id: self.session_id.clone(),
             session: Some(session),
             timeout: self.timeout,

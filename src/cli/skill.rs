@@ -1,4 +1,4 @@
-//! `skill`.
+//! `skill`: installs the skill that teaches Claude Code to delegate to dsh.
 
 use std::{fs, path::PathBuf};
 
@@ -33,11 +33,8 @@ impl Skill {
             .with_context(|| format!("cannot create {}", folder.display()))?;
         // The user may have edited it.
         if fs::read(&file).is_ok_and(|present| present != SKILL.as_bytes()) {
-            let kept = folder.join(
-                jiff::Timestamp::now()
-                    .strftime("SKILL.md.%Y%m%dT%H%M%SZ.bak")
-                    .to_string(),
-            );
+            let backup_name = jiff::Timestamp::now().strftime("SKILL.md.%Y%m%dT%H%M%SZ.bak");
+            let kept = folder.join(backup_name.to_string());
             fs::rename(&file, &kept)?;
             print::line(&format!(
                 "The skill that was there is now {}",

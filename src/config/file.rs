@@ -32,9 +32,10 @@ pub fn read(path: &Path) -> anyhow::Result<Settings> {
         &mut settings.tls_key,
     ];
     for path in paths.into_iter().flatten() {
-        *path = path
-            .strip_prefix("~")
-            .map_or_else(|_| folder.join(&*path), |rest| user_home().join(rest));
+        *path = match path.strip_prefix("~") {
+            Ok(rest) => user_home().join(rest),
+            Err(_) => folder.join(&*path),
+        };
     }
     Ok(settings)
 }
@@ -43,12 +44,8 @@ impl Settings {
     /// Parses the text of a config file. Each mistake starts with `line N: `.
     pub fn parse(source: &str) -> Result<Self, Vec<String>> {
         let at = |offset: usize, what: &str| {
-            let line = source
-                .bytes()
-                .take(offset)
-                .filter(|byte| *byte == b'\n')
-                .count()
-                + 1;
+            let before = source.bytes().take(offset);
+            let line = 1 + before.filter(|byte| *byte == b'\n').count();
             format!("line {line}: {what}")
         };
         let describe =
@@ -64,13 +61,11 @@ impl Settings {
         // serde stops at the first mistake, so each key is also tried alone.
         let mut entries: Vec<_> = document.get_ref().clone().into_iter().collect();
         entries.sort_by_key(|(key, _)| key.span().start);
-        for entry in entries {
-            let alone = Spanned::new(entry.0.span(), DeTable::from_iter([entry]));
-            mistakes.extend(
-                Settings::deserialize(Deserializer::from(alone))
-                    .err()
-                    .map(describe),
-            );
+        for (key, value) in entries {
+            let alone = Spanned::new(key.span(), DeTable::from_iter([(key, value)]));
+            if let Err(error) = Settings::deserialize(Deserializer::from(alone)) {
+                mistakes.push(describe(error));
+            }
         }
         if !mistakes.is_empty() {
             return Err(mistakes);
@@ -94,9 +89,11 @@ fn tidy(table: &mut DeTable, repeats: &mut Vec<usize>) {
 fn tidy_value(value: &mut DeValue, repeats: &mut Vec<usize>) {
     match value {
         DeValue::Table(table) => tidy(table, repeats),
-        DeValue::Array(items) => items
-            .iter_mut()
-            .for_each(|item| tidy_value(item.get_mut(), repeats)),
+        DeValue::Array(items) => {
+            for item in items.iter_mut() {
+                tidy_value(item.get_mut(), repeats);
+            }
+        }
         DeValue::Datetime(date) => *value = DeValue::String(date.to_string().into()),
         _ => {}
     }
@@ -108,7 +105,8 @@ mod tests {
 
     #[test]
     fn every_mistake_is_reported_with_its_line() {
-        let source = "listn = 1\nlisten = 'nowhere'\n\npublic-url = ['https://a.test/ui']\n[timeouts]\nping = 0\n";
+        let source = "listn = 1\nlisten = 'nowhere'\n\npublic-url = ['https://a.test/ui']\n\
+                      [timeouts]\nping = 0\n";
         let mistakes = Settings::parse(source).unwrap_err();
         let expected = [
             "line 1: unknown field `listn`",
@@ -149,7 +147,8 @@ mod tests {
         crate::fuzz::damaged(&examples, |text| match Settings::parse(text) {
             Ok(settings) => drop(settings.check()),
             Err(mistakes) => {
-                assert!(!mistakes.is_empty() && mistakes.iter().all(|it| it.starts_with("line ")))
+                assert!(!mistakes.is_empty());
+                assert!(mistakes.iter().all(|mistake| mistake.starts_with("line ")));
             }
         });
     }

@@ -1,4 +1,6 @@
 //! Settings, from flags and from `<data>/config.toml`. A flag wins over the file.
+//!
+//! It may use `model`, `platform` and `text`, and nothing that runs.
 
 mod data_dir;
 mod file;
@@ -92,15 +94,17 @@ pub struct Timeouts {
     pub header: Seconds,
     /// For a client that neither sends its body nor reads ours. Any progress restarts it.
     pub idle: Seconds,
-    /// For a silent dsh. It is long because dsh holds a call open while it compacts or shows a folder dialog.
+    /// For a silent dsh. It is long because dsh holds a call open while it compacts or shows a
+    /// folder dialog.
     pub upstream: Seconds,
-    /// Between pings on a quiet socket or event stream; below the 30 s after which some NATs forget a flow.
+    /// Between pings on a quiet socket or event stream; below the 30 s after which some NATs forget
+    /// a flow.
     pub ping: Seconds,
 }
 
 impl Default for Timeouts {
     fn default() -> Self {
-        let seconds = |n| Seconds(Duration::from_secs(n));
+        let seconds = |count| Seconds(Duration::from_secs(count));
         Self {
             header: seconds(30),
             idle: seconds(60),
@@ -116,8 +120,11 @@ impl Settings {
         let mut settings = file::read(&data.config())?;
         let launches = flags.dsh.is_some() || flags.dsh_version.is_some();
         if launches || flags.upstream.is_some() {
-            (settings.dsh, settings.dsh_version, settings.upstream) =
-                (flags.dsh, flags.dsh_version, flags.upstream);
+            // These three are one choice, so a flag for any of them replaces all that the file
+            // says.
+            settings.dsh = flags.dsh;
+            settings.dsh_version = flags.dsh_version;
+            settings.upstream = flags.upstream;
         }
         settings.listen = flags.listen.or(settings.listen);
         settings.tls_listen = flags.tls_listen.or(settings.tls_listen);
@@ -142,8 +149,9 @@ impl Settings {
         let listen = self.listen().0;
         ensure!(
             listen.ip().is_loopback() || self.public_url.iter().any(Origin::is_https),
-            "`listen` is plain HTTP, and {listen} would send credentials over the network in the clear. \
-             Use --tls-listen, or put an HTTPS proxy in front and name it with --public-url https://…"
+            "`listen` is plain HTTP, and {listen} would send credentials over the network in the \
+             clear. Use --tls-listen, or put an HTTPS proxy in front and name it with \
+             --public-url https://…"
         );
         ensure!(
             self.tls_cert.is_some() == self.tls_key.is_some(),

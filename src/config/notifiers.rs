@@ -1,4 +1,4 @@
-//! A `[[notifier]]` entry.
+//! A `[[notifier]]` entry: where notices are pushed, and how much they may tell.
 
 use std::{fmt, str::FromStr};
 
@@ -7,6 +7,9 @@ use serde::Deserialize;
 
 use super::values::{HttpUrl, word};
 use crate::model::{NoticeType, Service};
+
+/// The least that the Standard Webhooks spec allows.
+const MIN_WEBHOOK_KEY_BYTES: usize = 24;
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "Entry")]
@@ -59,36 +62,30 @@ impl Notifier {
 impl TryFrom<Entry> for Notifier {
     type Error = String;
 
-    fn try_from(
-        Entry {
-            kind,
-            url,
-            secret,
-            types,
-            details,
-            allow_from_link,
-        }: Entry,
-    ) -> Result<Self, String> {
-        let service = word(&kind)?;
+    fn try_from(entry: Entry) -> Result<Self, String> {
+        let service = word(&entry.kind)?;
         let mut notifier = Self {
             service,
-            secret,
-            details: details.unwrap_or(true),
-            allow_from_link,
-            ..Self::webhook(url)
+            secret: entry.secret,
+            details: entry.details.unwrap_or(true),
+            allow_from_link: entry.allow_from_link,
+            ..Self::webhook(entry.url)
         };
-        match types {
+        match entry.types {
             Some(types) => {
-                notifier.types = types.iter().map(|it| word(it)).collect::<Result<_, _>>()?
+                notifier.types = types
+                    .iter()
+                    .map(|name| word(name))
+                    .collect::<Result<_, _>>()?
             }
-            // A push for every reply in a chat would use up a free quota, and the owner's patience.
+            // A push for every reply in a chat would use up a free quota, and annoy the owner.
             None if service != Service::Webhook => {
                 notifier.types = vec![NoticeType::ApprovalRequested]
             }
             None => {}
         }
         match (service, &notifier.secret) {
-            _ if allow_from_link && !notifier.details => Err(
+            _ if notifier.allow_from_link && !notifier.details => Err(
                 "`allow-from-link` needs `details`: nobody should allow what they cannot see"
                     .into(),
             ),
@@ -125,9 +122,10 @@ impl FromStr for WebhookKey {
             .trim()
             .strip_prefix("whsec_")
             .and_then(|encoded| STANDARD.decode(encoded).ok());
-        key.filter(|key| key.len() >= 24).map(Self).ok_or_else(|| {
-            "a webhook's `secret` is `whsec_` and at least 24 bytes in base64".into()
-        })
+        match key {
+            Some(key) if key.len() >= MIN_WEBHOOK_KEY_BYTES => Ok(Self(key)),
+            _ => Err("a webhook's `secret` is `whsec_` and at least 24 bytes in base64".into()),
+        }
     }
 }
 

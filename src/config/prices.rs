@@ -56,8 +56,9 @@ impl TryFrom<f64> for Rate {
 
     fn try_from(per_million: f64) -> Result<Self, Self::Error> {
         const MILLION: i64 = 1_000_000;
+        const MAX_PER_MILLION: f64 = 10_000.0;
         match Money::try_from(per_million) {
-            Ok(Money(units)) if units % MILLION == 0 && per_million <= 10_000.0 => {
+            Ok(Money(units)) if units % MILLION == 0 && per_million <= MAX_PER_MILLION => {
                 Ok(Self(Money(units / MILLION)))
             }
             _ => {

@@ -128,8 +128,8 @@ impl FromStr for Origin {
         let HttpUrl(url) = text.parse()?;
         if url.path() != "/" {
             return Err(format!(
-                "the path prefix `{}` cannot work, because dsh's page and its plugins request URLs from the root; \
-                 give the gateway a host name or a port of its own",
+                "the path prefix `{}` cannot work, because dsh's page and its plugins request \
+                 URLs from the root; give the gateway a host name or a port of its own",
                 url.path()
             ));
         }
@@ -157,13 +157,16 @@ impl fmt::Display for Origin {
 
 /// Whether a host name, as in a URL, can only mean this machine.
 pub fn is_loopback_name(name: &str) -> bool {
-    name == "127.0.0.1"
-        || match Host::parse(name) {
-            Ok(Host::Domain(domain)) => domain == "localhost",
-            Ok(Host::Ipv4(address)) => address.is_loopback(),
-            Ok(Host::Ipv6(address)) => address.is_loopback(),
-            Err(_) => false,
-        }
+    // The usual name is known without parsing, since every request asks.
+    if name == "127.0.0.1" {
+        return true;
+    }
+    match Host::parse(name) {
+        Ok(Host::Domain(domain)) => domain == "localhost",
+        Ok(Host::Ipv4(address)) => address.is_loopback(),
+        Ok(Host::Ipv6(address)) => address.is_loopback(),
+        Err(_) => false,
+    }
 }
 
 /// A release of dsh on npm.
@@ -223,10 +226,10 @@ impl TryFrom<f64> for Seconds {
     type Error = &'static str;
 
     fn try_from(seconds: f64) -> Result<Self, Self::Error> {
-        let in_range = (0.1..=86_400.0).contains(&seconds);
-        in_range
-            .then(|| Self(Duration::from_secs_f64(seconds)))
-            .ok_or("expected seconds from 0.1 to 86400")
+        if !(0.1..=86_400.0).contains(&seconds) {
+            return Err("expected seconds from 0.1 to 86400");
+        }
+        Ok(Self(Duration::from_secs_f64(seconds)))
     }
 }
 

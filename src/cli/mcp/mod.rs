@@ -1,6 +1,9 @@
-//! `mcp`: the ops API as MCP tools. Every id that the model needs is in the text.
+//! `mcp`: the ops API as MCP tools.
+//!
+//! Like the other commands, it reaches the gateway only through `client`.
 
 mod params;
+mod wording;
 
 use std::{
     sync::Arc,
@@ -20,6 +23,7 @@ use rmcp::{
 };
 use tokio::sync::{Mutex, mpsc};
 
+use self::wording::{describe, describe_list};
 use super::{
     approvals, background,
     client::{Client, segment},
@@ -30,15 +34,13 @@ use super::{
 };
 use crate::{
     config::DataDir,
-    model::{
-        ApprovalKind, Decision, Language, Op, OpList, OpRequest, OpStatus, SearchResults, Verdict,
-    },
-    text,
+    model::{Decision, Op, OpList, OpRequest, OpStatus, SearchResults, Verdict},
 };
 
 const CALLER: &str = "mcp";
 /// Most clients give a call a minute.
-const DEFAULT_WAIT: u32 = 50;
+const DEFAULT_WAIT_SECONDS: u32 = 50;
+const PROGRESS_INTERVAL_SECONDS: f64 = 1.0;
 
 type Call = RequestContext<RoleServer>;
 type Progress = mpsc::UnboundedSender<String>;
@@ -71,9 +73,13 @@ pub async fn serve(data: DataDir) -> anyhow::Result<()> {
 impl ServerHandler for Tools {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
-            .with_server_info(Implementation::new("dsh-gateway", env!("CARGO_PKG_VERSION")))
+            .with_server_info(Implementation::new(
+                "dsh-gateway",
+                env!("CARGO_PKG_VERSION"),
+            ))
             .with_instructions(
-                "Delegates coding tasks to dsh (DeepSeek Harness). What dsh reports is a claim: check its work.",
+                "Delegates coding tasks to dsh (DeepSeek Harness). What dsh reports is a claim: \
+                 check its work.",
             )
     }
 }
@@ -92,11 +98,10 @@ impl Tools {
         call: Call,
     ) -> CallToolResult {
         self.respond(call, async move |client: Client, progress: Progress| {
+            let own_folder = std::env::current_dir()?.to_string_lossy().into_owned();
             let request = OpRequest {
                 task: run.task,
-                cwd: run.cwd.filter(|cwd| !cwd.is_empty()).or(Some(
-                    std::env::current_dir()?.to_string_lossy().into_owned(),
-                )),
+                cwd: run.cwd.filter(|cwd| !cwd.is_empty()).or(Some(own_folder)),
                 session_id: run.session_id,
                 session: run.session,
                 timeout: run.timeout.filter(|seconds| *seconds > 0.0),
@@ -124,33 +129,37 @@ impl Tools {
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     async fn dsh_wait(
         &self,
-        Parameters(it): Parameters<params::Wait>,
+        Parameters(params): Parameters<params::Wait>,
         call: Call,
     ) -> CallToolResult {
-        let patience = Duration::from_secs(it.seconds.unwrap_or(DEFAULT_WAIT).into());
+        let seconds = params.seconds.unwrap_or(DEFAULT_WAIT_SECONDS);
+        let timeout = Duration::from_secs(seconds.into());
         self.respond(call, async move |client: Client, progress: Progress| {
-            wait(client, &it.op_id, patience, progress).await
+            wait(client, &params.op_id, timeout, progress).await
         })
         .await
     }
 
-    /// Allow or reject what dsh asks permission for. Judge the real arguments, not the stated reason.
-    #[tool(annotations(
-        read_only_hint = false,
-        destructive_hint = true,
-        open_world_hint = true
-    ))]
+    #[tool(
+        description = "Allow or reject what dsh asks permission for. Judge the real arguments, \
+                       not the stated reason.",
+        annotations(
+            read_only_hint = false,
+            destructive_hint = true,
+            open_world_hint = true
+        )
+    )]
     async fn dsh_approve(
         &self,
-        Parameters(it): Parameters<params::Approve>,
+        Parameters(params): Parameters<params::Approve>,
         call: Call,
     ) -> CallToolResult {
         let decision = Decision {
-            outcome: Some(it.outcome.unwrap_or(Verdict::AllowedOnce)),
+            outcome: Some(params.outcome.unwrap_or(Verdict::AllowedOnce)),
             answers: None,
         };
         self.respond(call, async move |client: Client, _| {
-            decide(&client, it.op_id, &it.approval_id, &decision).await
+            decide(&client, params.op_id, &params.approval_id, &decision).await
         })
         .await
     }
@@ -163,15 +172,15 @@ impl Tools {
     ))]
     async fn dsh_answer(
         &self,
-        Parameters(it): Parameters<params::Answer>,
+        Parameters(params): Parameters<params::Answer>,
         call: Call,
     ) -> CallToolResult {
         let decision = Decision {
             outcome: None,
-            answers: Some(it.answers),
+            answers: Some(params.answers),
         };
         self.respond(call, async move |client: Client, _| {
-            decide(&client, it.op_id, &it.approval_id, &decision).await
+            decide(&client, params.op_id, &params.approval_id, &decision).await
         })
         .await
     }
@@ -185,27 +194,22 @@ impl Tools {
     ))]
     async fn dsh_cancel(
         &self,
-        Parameters(it): Parameters<params::Cancel>,
+        Parameters(params): Parameters<params::Cancel>,
         call: Call,
     ) -> CallToolResult {
         self.respond(call, async move |client: Client, _| {
-            if let Some(op_id) = it.op_id.filter(|id| !id.is_empty()) {
+            if let Some(op_id) = params.op_id.filter(|id| !id.is_empty()) {
                 return Ok(describe_cancelled(&client.cancel(&op_id).await?));
             }
+            let session_id = params.session_id.context("give opId or sessionId")?;
             let filter = [
-                (
-                    "sessionId",
-                    it.session_id.as_deref().context("give opId or sessionId")?,
-                ),
+                ("sessionId", session_id.as_str()),
                 ("caller", CALLER),
                 ("status", "running"),
             ];
+            let running: OpList = client.json(client.get("ops").query(&filter)).await?;
             let mut lines = Vec::new();
-            for op in client
-                .json::<OpList>(client.get("ops").query(&filter))
-                .await?
-                .ops
-            {
+            for op in running.ops {
                 lines.push(describe_cancelled(&client.cancel(&op.op_id).await?));
             }
             Ok(if lines.is_empty() {
@@ -219,44 +223,26 @@ impl Tools {
 
     /// List ops, newest first, or show one with its summary or its whole output.
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
-    async fn dsh_ops(&self, Parameters(it): Parameters<params::Ops>, call: Call) -> CallToolResult {
+    async fn dsh_ops(
+        &self,
+        Parameters(params): Parameters<params::Ops>,
+        call: Call,
+    ) -> CallToolResult {
         self.respond(call, async move |client: Client, _| {
-            if let Some(op_id) = it.op_id.filter(|id| !id.is_empty()) {
-                let output = match it.full_output {
-                    Some(true) => Some(
-                        client
-                            .text(client.get(&format!("ops/{}/output", segment(&op_id))))
-                            .await?,
-                    ),
-                    _ => None,
-                };
+            if let Some(op_id) = params.op_id.filter(|id| !id.is_empty()) {
+                let mut output = None;
+                if params.full_output == Some(true) {
+                    let route = format!("ops/{}/output", segment(&op_id));
+                    output = Some(client.text(client.get(&route)).await?);
+                }
                 return Ok(describe(&client.op(&op_id, 0.0).await?, output));
             }
-            let list: OpList = client
-                .json(
-                    client
-                        .get("ops")
-                        .query(&[("status", it.status)])
-                        .query(&[("limit", it.limit)]),
-                )
-                .await?;
-            let lines = list.ops.iter().map(|op| {
-                let (took, session) = (
-                    print::duration(op.duration_ms),
-                    op.session_id.as_deref().unwrap_or("-"),
-                );
-                format!(
-                    "\n{} · {} · {took} · {session} · {}",
-                    op.op_id,
-                    standing(op),
-                    text::one_line(&op.task, 40)
-                )
-            });
-            Ok(format!(
-                "{} ops (opId · status · time · sessionId · task){}",
-                list.ops.len(),
-                lines.collect::<String>()
-            ))
+            let request = client
+                .get("ops")
+                .query(&[("status", params.status)])
+                .query(&[("limit", params.limit)]);
+            let list: OpList = client.json(request).await?;
+            Ok(describe_list(&list.ops))
         })
         .await
     }
@@ -265,18 +251,15 @@ impl Tools {
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
     async fn dsh_search(
         &self,
-        Parameters(it): Parameters<params::Search>,
+        Parameters(params): Parameters<params::Search>,
         call: Call,
     ) -> CallToolResult {
         self.respond(call, async move |client: Client, _| {
-            let results: SearchResults = client
-                .json(
-                    client
-                        .get("search")
-                        .query(&[("q", it.query)])
-                        .query(&[("page", it.page)]),
-                )
-                .await?;
+            let request = client
+                .get("search")
+                .query(&[("q", params.query)])
+                .query(&[("page", params.page)]);
+            let results: SearchResults = client.json(request).await?;
             let more = if results.has_more {
                 "\nThe next page has more."
             } else {
@@ -297,12 +280,15 @@ impl Tools {
     async fn client(&self) -> anyhow::Result<Client> {
         let mut note = self.note.lock().await;
         let (client, started) = background::connect_or_start(&self.data).await?;
-        started.iter().for_each(|started| print::aside(started));
-        *note = started.or(note.take());
+        if let Some(started) = started {
+            print::aside(&started);
+            *note = Some(started);
+        }
         Ok(client)
     }
 
-    /// Runs a tool, relaying its progress. A failure is a result that the model can read, not a protocol error.
+    /// Runs a tool, relaying its progress. A failure is a result that the model can read, not a
+    /// protocol error.
     async fn respond<Work>(
         &self,
         call: Call,
@@ -318,13 +304,10 @@ impl Tools {
             while let Some(step) = steps.recv().await {
                 count += 1.0;
                 if let Some(token) = call.meta.get_progress_token() {
+                    let notification =
+                        ProgressNotificationParam::new(token, count).with_message(step);
                     // A client that has gone gets no result either.
-                    let _ = call
-                        .peer
-                        .notify_progress(
-                            ProgressNotificationParam::new(token, count).with_message(step),
-                        )
-                        .await;
+                    let _ = call.peer.notify_progress(notification).await;
                 }
             }
         };
@@ -334,13 +317,10 @@ impl Tools {
             .await;
         let result = result
             .unwrap_or_else(|| Err(anyhow::anyhow!("the call was cancelled; the op goes on")));
-        let note = self
-            .note
-            .lock()
-            .await
-            .take()
-            .map(|note| format!("\n\n{note}"))
-            .unwrap_or_default();
+        let note = match self.note.lock().await.take() {
+            Some(note) => format!("\n\n{note}"),
+            None => String::new(),
+        };
         match result {
             Ok(text) => CallToolResult::success(vec![ContentBlock::text(text + &note)]),
             Err(error) => {
@@ -354,7 +334,7 @@ impl Tools {
 async fn wait(
     mut client: Client,
     op_id: &str,
-    patience: Duration,
+    timeout: Duration,
     progress: Progress,
 ) -> anyhow::Result<String> {
     let began = Instant::now();
@@ -367,7 +347,7 @@ async fn wait(
         );
         if op.status == OpStatus::Ok
             || !op.pending_approvals.is_empty()
-            || began.elapsed() >= patience
+            || began.elapsed() >= timeout
         {
             return Ok(describe(&op, None));
         }
@@ -381,7 +361,7 @@ async fn wait(
             standing(&op),
             op.tool_call_count
         ))?;
-        seconds = 1.0;
+        seconds = PROGRESS_INTERVAL_SECONDS;
     }
 }
 
@@ -406,52 +386,4 @@ async fn decide(
     Ok(format!(
         "{outcome}: approvalId {approval_id}. Call dsh_wait with opId {owner} for the result."
     ))
-}
-
-fn describe(op: &Op, full_output: Option<String>) -> String {
-    let mut lines = vec![
-        format!("opId: {}", op.op_id),
-        format!("sessionId: {}", op.session_id.as_deref().unwrap_or("-")),
-        format!(
-            "status: {} · {} · {} requests · {}",
-            standing(op),
-            print::duration(op.duration_ms),
-            op.usage.requests,
-            print::cost(&op.usage)
-        ),
-    ];
-    lines.extend(op.stop_reason.map(|reason| format!("stopReason: {reason}")));
-    lines.extend(op.error.as_ref().map(|error| format!("error: {error}")));
-    for approval in &op.pending_approvals {
-        let tool = if approval.kind == ApprovalKind::Question {
-            "dsh_answer"
-        } else {
-            "dsh_approve"
-        };
-        lines.push(format!(
-            "\ndsh needs a decision. Call {tool} with approvalId: {}\n{}",
-            approval.approval_id,
-            approval.describe(Language::En)
-        ));
-    }
-    if op.status == OpStatus::Running && op.pending_approvals.is_empty() {
-        lines.push("Call dsh_wait with this opId for the result.".to_owned());
-    }
-    match (full_output, &op.summary) {
-        (Some(output), _) => lines.push(format!("\n{output}")),
-        (None, Some(summary))
-            if summary.full_length > summary.text.encode_utf16().count() as i64 =>
-        {
-            lines.push(format!(
-                "\n{}\n\n(dsh_ops with opId and fullOutput gives all {} characters.)",
-                summary.text, summary.full_length
-            ));
-        }
-        (None, summary) => lines.extend(
-            summary
-                .as_ref()
-                .map(|summary| format!("\n{}", summary.text)),
-        ),
-    }
-    lines.join("\n")
 }

@@ -1,4 +1,5 @@
-//! The tools' parameters. The doc comments are what the model reads.
+//! The tools' parameters. The doc comments are what the model reads, line breaks included, so a
+//! long one is a `description` instead.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -21,7 +22,8 @@ parameters! {
         pub cwd: Option<String>,
         /// Seconds of work allowed; 1800 by default.
         pub timeout: Option<f64>,
-        /// True waits until the op ends or needs a decision. Otherwise the opId comes back at once, for dsh_wait.
+        #[schemars(description = "True waits until the op ends or needs a decision. Otherwise \
+                                  the opId comes back at once, for dsh_wait.")]
         pub wait: Option<bool>,
         /// standard, code, minimal or cordis. Fixed when a session is made.
         pub agent_preset: Option<String>,
@@ -29,7 +31,8 @@ parameters! {
         pub reasoning_effort: Option<String>,
         /// Resume this session, in its own folder.
         pub session_id: Option<String>,
-        /// `one-off` by default; `continue` uses the folder's current session, and `new` replaces that.
+        #[schemars(description = "`one-off` by default; `continue` uses the folder's current \
+                                  session, and `new` replaces that.")]
         pub session: Option<SessionChoice>,
         pub provider: Option<String>,
         pub model: Option<String>,
