@@ -1,5 +1,14 @@
 //! Feeds damaged input to the parsers that we wrote. Seeded; `FUZZ_ROUNDS` makes a run longer.
 
+use std::ops::Range;
+
+use fastrand::Rng;
+
+const DEFAULT_ROUNDS: u64 = 3000;
+const MAX_EDITS: usize = 3;
+const MAX_REMOVED_BYTES: usize = 8;
+const MAX_BORROWED_BYTES: usize = 40;
+
 /// What tends to matter to a parser of JSON, TOML, tokens or frames.
 const SPLINTERS: [&str; 20] = [
     "",
@@ -29,31 +38,49 @@ pub fn damaged(samples: &[&str], mut parse: impl FnMut(&str)) {
     let rounds = std::env::var("FUZZ_ROUNDS")
         .ok()
         .and_then(|rounds| rounds.parse().ok())
-        .unwrap_or(3000);
-    let mut random = fastrand::Rng::with_seed(rounds);
-    samples.iter().for_each(|sample| parse(sample));
+        .unwrap_or(DEFAULT_ROUNDS);
+    let mut random = Rng::with_seed(rounds);
+    for sample in samples {
+        parse(sample);
+    }
     for _ in 0..rounds {
-        let mut bytes = samples[random.usize(..samples.len())].as_bytes().to_vec();
-        for _ in 0..random.usize(1..4) {
-            let at = random.usize(..=bytes.len());
-            // Replacing one whole word keeps most documents well formed, which reaches the code behind the syntax.
-            let in_word = |byte: &&u8| byte.is_ascii_alphanumeric() || b"-_".contains(byte);
-            let word = at - bytes[..at].iter().rev().take_while(in_word).count()
-                ..at + bytes[at..].iter().take_while(in_word).count();
-            let range = if random.bool() {
-                word
-            } else {
-                at..(at + random.usize(..8)).min(bytes.len())
-            };
-            let donor = samples[random.usize(..samples.len())].as_bytes();
-            let from = random.usize(..=donor.len());
-            let graft = match random.u8(..4) {
-                0 => donor[from..(from + random.usize(..40)).min(donor.len())].to_vec(),
-                1 => vec![random.u8(..)],
-                _ => SPLINTERS[random.usize(..SPLINTERS.len())].into(),
-            };
-            bytes.splice(range, graft);
+        let mut bytes = pick(samples, &mut random).to_vec();
+        for _ in 0..random.usize(1..=MAX_EDITS) {
+            let range = range_to_replace(&bytes, &mut random);
+            bytes.splice(range, replacement(samples, &mut random));
         }
         parse(&String::from_utf8_lossy(&bytes));
+    }
+}
+
+fn pick<'a>(texts: &[&'a str], random: &mut Rng) -> &'a [u8] {
+    texts[random.usize(..texts.len())].as_bytes()
+}
+
+/// Replacing one whole word keeps most documents well formed, which reaches the code behind the
+/// syntax.
+fn range_to_replace(bytes: &[u8], random: &mut Rng) -> Range<usize> {
+    let at = random.usize(..=bytes.len());
+    if random.bool() {
+        let in_word = |byte: &&u8| byte.is_ascii_alphanumeric() || b"-_".contains(byte);
+        let before = bytes[..at].iter().rev().take_while(in_word).count();
+        let after = bytes[at..].iter().take_while(in_word).count();
+        return at - before..at + after;
+    }
+    let end = at + random.usize(..MAX_REMOVED_BYTES);
+    at..end.min(bytes.len())
+}
+
+/// A piece of a sample, one random byte or, half of the time, a splinter.
+fn replacement(samples: &[&str], random: &mut Rng) -> Vec<u8> {
+    let donor = pick(samples, random);
+    let start = random.usize(..=donor.len());
+    match random.u8(..4) {
+        0 => {
+            let end = start + random.usize(..MAX_BORROWED_BYTES);
+            donor[start..end.min(donor.len())].to_vec()
+        }
+        1 => vec![random.u8(..)],
+        _ => pick(&SPLINTERS, random).to_vec(),
     }
 }

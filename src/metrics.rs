@@ -20,16 +20,11 @@ pub struct Metrics {
 impl Metrics {
     pub fn count_response(&self, status: u16, took: Duration) {
         let micros = took.as_micros() as u64;
-        let bucket = BUCKETS_MS
-            .iter()
-            .position(|ms| micros <= ms * 1000)
-            .map(|at| &self.within[at]);
-        for counter in bucket
-            .into_iter()
-            .chain([&self.responses[usize::from(status / 100).min(5)]])
-        {
-            counter.fetch_add(1, Relaxed);
+        if let Some(bucket) = BUCKETS_MS.iter().position(|ms| micros <= ms * 1000) {
+            self.within[bucket].fetch_add(1, Relaxed);
         }
+        let class = usize::from(status / 100).min(self.responses.len() - 1);
+        self.responses[class].fetch_add(1, Relaxed);
         self.total_micros.fetch_add(micros, Relaxed);
     }
 
@@ -55,10 +50,8 @@ impl Metrics {
         let mut below = 0;
         for (ms, count) in BUCKETS_MS.iter().zip(&self.within) {
             below += count.load(Relaxed);
-            page.sample(
-                format_args!("_bucket{{le=\"{}\"}}", *ms as f64 / 1000.0),
-                below,
-            );
+            let seconds = *ms as f64 / 1000.0;
+            page.sample(format_args!("_bucket{{le=\"{seconds}\"}}"), below);
         }
         page.sample("_bucket{le=\"+Inf\"}", total)
             .sample("_count", total)

@@ -28,8 +28,10 @@ const CONSOLE_STYLE: &str = concat!(
     include_str!("../pages/base.css"),
     include_str!("../pages/console/console.css")
 );
-const CONSOLE_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; \
-    base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'";
+const CONSOLE_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; \
+    connect-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; \
+    require-trusted-types-for 'script'";
+const RELOAD_SECONDS: HeaderValue = HeaderValue::from_static("2");
 
 pub fn console(hana_origin: Option<&str>) -> Response {
     application("/gateway/assets", "console.js", hana_origin.unwrap_or(""))
@@ -41,41 +43,42 @@ pub fn approval(assets: &str) -> Response {
 }
 
 fn application(assets: &str, script: &str, hana_origin: &str) -> Response {
-    let (assets, hana_origin) = (escape_html(assets), escape_html(hana_origin));
+    let assets = escape_html(assets);
+    let hana_origin = escape_html(hana_origin);
     let html = format!(
-        r#"<!doctype html><html data-hana-origin="{hana_origin}"><meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1, viewport-fit=cover"><meta name="referrer" content="same-origin">
-<title>dsh-gateway</title><link rel="icon" href="data:,"><link rel="stylesheet" href="{assets}/console.css">
-<script type="module" src="{assets}/{script}"></script><body></body></html>"#
+        "<!doctype html><html data-hana-origin=\"{hana_origin}\"><meta charset=\"utf-8\">\n\
+         <meta name=\"viewport\" \
+         content=\"width=device-width, initial-scale=1, viewport-fit=cover\">\
+         <meta name=\"referrer\" content=\"same-origin\">\n\
+         <title>dsh-gateway</title><link rel=\"icon\" href=\"data:,\">\
+         <link rel=\"stylesheet\" href=\"{assets}/console.css\">\n\
+         <script type=\"module\" src=\"{assets}/{script}\"></script><body></body></html>"
     );
-    (
-        [
-            (header::CONTENT_TYPE, "text/html; charset=utf-8"),
-            (header::CONTENT_SECURITY_POLICY, CONSOLE_POLICY),
-        ],
-        html,
-    )
-        .into_response()
+    let headers = [
+        (header::CONTENT_TYPE, "text/html; charset=utf-8"),
+        (header::CONTENT_SECURITY_POLICY, CONSOLE_POLICY),
+    ];
+    (headers, html).into_response()
 }
 
 pub fn asset(name: &str) -> Result<Response, Problem> {
-    let script = ASSETS
-        .iter()
-        .find(|(known, _)| *known == name)
-        .map(|(_, text)| ("text/javascript; charset=utf-8", *text));
-    let found =
-        script.or((name == "console.css").then_some(("text/css; charset=utf-8", CONSOLE_STYLE)));
-    let (media_type, text) =
-        found.ok_or_else(|| Problem::new(ErrorCode::NotFound, "the console has no such file"))?;
+    let script = ASSETS.iter().find(|(known, _)| *known == name);
+    let (media_type, text) = match script {
+        Some((_, text)) => ("text/javascript; charset=utf-8", *text),
+        None if name == "console.css" => ("text/css; charset=utf-8", CONSOLE_STYLE),
+        None => {
+            let detail = "the console has no such file";
+            return Err(Problem::new(ErrorCode::NotFound, detail));
+        }
+    };
     Ok(([(header::CONTENT_TYPE, media_type)], text).into_response())
 }
 
 /// The reader's language, if the request is a browser going to a page.
 pub fn navigation(headers: &HeaderMap) -> Option<Language> {
-    headers
-        .get(header::ACCEPT)
-        .filter(|accept| accept.as_bytes().starts_with(b"text/html"))
-        .map(|_| language(headers))
+    let accept = headers.get(header::ACCEPT)?;
+    let wants_page = accept.as_bytes().starts_with(b"text/html");
+    wants_page.then(|| language(headers))
 }
 
 fn language(headers: &HeaderMap) -> Language {
@@ -89,14 +92,16 @@ fn language(headers: &HeaderMap) -> Language {
 pub fn login(headers: &HeaderMap) -> Response {
     let language = language(headers);
     let failed = language.pick(
-        "这个链接已经用过，或已超过十分钟。请在网关所在的电脑上运行 dsh-gateway open（其他设备用 dsh-gateway pair）获取新链接。",
-        "This link has been used, or is over ten minutes old. For a new one, run dsh-gateway open on the gateway's \
-         machine, or dsh-gateway pair for another device.",
+        "这个链接已经用过，或已超过十分钟。请在网关所在的电脑上运行 dsh-gateway open\
+         （其他设备用 dsh-gateway pair）获取新链接。",
+        "This link has been used, or is over ten minutes old. For a new one, run dsh-gateway open \
+         on the gateway's machine, or dsh-gateway pair for another device.",
     );
     let (title, failed_title) =
         language.pick(("正在登录…", "无法登录"), ("Logging in…", "Cannot log in"));
     let body = format!(
-        r#"<h1 id="working">{title}</h1><div id="failed" hidden><h1>{failed_title}</h1><p>{failed}</p></div>"#
+        "<h1 id=\"working\">{title}</h1>\
+         <div id=\"failed\" hidden><h1>{failed_title}</h1><p>{failed}</p></div>"
     );
     document(language, title, &body, LOGIN_SCRIPT)
 }
@@ -107,15 +112,23 @@ pub fn problem(problem: &Problem, language: Language) -> Response {
     let (title, hint) = match problem.status {
         _ if waiting => language.pick(
             ("正在等待 dsh", "dsh 就绪后，本页会自动恢复。"),
-            ("Waiting for dsh", "This page recovers by itself when dsh is ready."),
+            (
+                "Waiting for dsh",
+                "This page recovers by itself when dsh is ready.",
+            ),
         ),
         StatusCode::UNAUTHORIZED => language.pick(
-            ("请先登录", "在网关所在的电脑上运行 dsh-gateway open 获取登录链接；手机等其他设备用 dsh-gateway pair。"),
+            (
+                "请先登录",
+                "在网关所在的电脑上运行 dsh-gateway open 获取登录链接；\
+                 手机等其他设备用 dsh-gateway pair。",
+            ),
             ("Please log in", ""),
         ),
-        _ if problem.code == ErrorCode::BadLink => {
-            language.pick(("链接已失效", "待处理的请求都在控制台里。"), ("This link no longer works", ""))
-        }
+        _ if problem.code == ErrorCode::BadLink => language.pick(
+            ("链接已失效", "待处理的请求都在控制台里。"),
+            ("This link no longer works", ""),
+        ),
         StatusCode::FORBIDDEN => language.pick(("访问被拒绝", ""), ("Not allowed", "")),
         _ => language.pick(("出错了", ""), ("Something went wrong", "")),
     };
@@ -129,19 +142,22 @@ pub fn problem(problem: &Problem, language: Language) -> Response {
     if waiting {
         response
             .headers_mut()
-            .insert(header::REFRESH, HeaderValue::from_static("2"));
+            .insert(header::REFRESH, RELOAD_SECONDS);
     }
     response
 }
 
 fn document(language: Language, title: &str, body: &str, script: &str) -> Response {
     let html = format!(
-        r#"<!doctype html><html lang="{language}"><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
-<title>{title}</title><link rel="icon" href="data:,"><style>{STYLE}</style><main>{body}</main><script>{script}</script></html>"#
+        "<!doctype html><html lang=\"{language}\"><meta charset=\"utf-8\">\
+         <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
+         <title>{title}</title><link rel=\"icon\" href=\"data:,\"><style>{STYLE}</style>\
+         <main>{body}</main><script>{script}</script></html>"
     );
     let hash = |source: &str| STANDARD.encode(Sha256::digest(source));
     let policy = format!(
-        "default-src 'none'; style-src 'sha256-{}'; script-src 'sha256-{}'; connect-src 'self'; img-src data:; base-uri 'none'",
+        "default-src 'none'; style-src 'sha256-{}'; script-src 'sha256-{}'; connect-src 'self'; \
+         img-src data:; base-uri 'none'",
         hash(STYLE),
         hash(script)
     );

@@ -20,10 +20,8 @@ pub fn random() -> String {
 
 /// A short unique id such as `op_3f9c0a51d27b48e6`.
 pub fn new_id(prefix: &str) -> String {
-    format!(
-        "{prefix}_{:016x}",
-        getrandom::u64().expect("the operating system provides randomness")
-    )
+    let number = getrandom::u64().expect("the operating system provides randomness");
+    format!("{prefix}_{number:016x}")
 }
 
 pub fn digest(bytes: impl AsRef<[u8]>) -> String {
@@ -56,13 +54,16 @@ pub fn decode(text: &str) -> Option<Vec<u8>> {
 /// Signs a value, which stays readable, for one purpose and until a time.
 pub fn seal(key: &str, purpose: &str, value: &impl Serialize, expires_at: Time) -> String {
     let body = encode(serde_json::json!([value, expires_at.0]).to_string());
-    format!("{body}.{}", sign(key, &format!("{purpose} {body}")))
+    let signature = sign(key, &format!("{purpose} {body}"));
+    format!("{body}.{signature}")
 }
 
 pub fn unseal<T: DeserializeOwned>(key: &str, purpose: &str, sealed: &str) -> Option<T> {
-    let (body, _) = sealed
-        .split_once('.')
-        .filter(|(body, given)| same(given, &sign(key, &format!("{purpose} {body}"))))?;
+    let (body, signature) = sealed.split_once('.')?;
+    let expected = sign(key, &format!("{purpose} {body}"));
+    if !same(signature, &expected) {
+        return None;
+    }
     let (value, expires_at): (T, i64) = serde_json::from_slice(&decode(body)?).ok()?;
     (expires_at > Time::now().0).then_some(value)
 }

@@ -19,7 +19,8 @@ use crate::{
 
 const SHIPPED: &str = include_str!("../data/tariffs.toml");
 
-/// A price that names no provider is for these: an API key, and an account login, which is billed at API rates.
+/// A price that names no provider is for these: an API key, and an account login, which is billed
+/// at API rates.
 const DEEPSEEK_PROVIDERS: [&str; 2] = ["deepseek-official", "deepseek-account"];
 
 /// China has had one offset since 1991, so no zone database is needed.
@@ -92,19 +93,20 @@ pub struct Tariffs {
 }
 
 impl Tariffs {
-    /// The shipped tariffs, with the user's prices and holidays over them. `workdays` takes holidays away.
+    /// The shipped tariffs, with the user's prices and holidays over them. `workdays` takes
+    /// holidays away.
     pub fn new(user_prices: &[Price], holidays: &[DayRange], workdays: &[DayRange]) -> Self {
-        let mut shipped: Shipped = toml::from_str(SHIPPED).expect("the shipped tariffs are valid");
+        let shipped: Shipped = toml::from_str(SHIPPED).expect("the shipped tariffs are valid");
         let mut user_prices = user_prices.to_vec();
         user_prices.sort_by_key(|price| price.from);
         let fingerprint =
             secret::digest(format!("{SHIPPED}{user_prices:?}{holidays:?}{workdays:?}"));
         let mut prices = HashMap::<_, Vec<_>>::new();
         for price in shipped.price.iter().chain(&user_prices) {
-            let providers = price
-                .provider
-                .as_deref()
-                .map_or(DEEPSEEK_PROVIDERS.to_vec(), |named| vec![named]);
+            let providers = match price.provider.as_deref() {
+                Some(named) => vec![named],
+                None => DEEPSEEK_PROVIDERS.to_vec(),
+            };
             for provider in providers {
                 for model in &price.model {
                     prices
@@ -114,19 +116,12 @@ impl Tariffs {
                 }
             }
         }
-        shipped.holidays.extend_from_slice(holidays);
-        let Shipped {
-            checked,
-            peak,
-            holidays,
-            ..
-        } = shipped;
         Self {
-            checked,
+            checked: shipped.checked,
             fingerprint,
             prices,
-            peak,
-            holidays,
+            peak: shipped.peak,
+            holidays: [&shipped.holidays, holidays].concat(),
             workdays: workdays.to_vec(),
         }
     }
@@ -140,7 +135,7 @@ impl Tariffs {
         let price = prices
             .iter()
             .rfind(|price| price.from.is_none_or(|from| from.0 <= at))?;
-        let peak = price.peak.filter(|_| self.is_peak(at));
+        let peak = if self.is_peak(at) { price.peak } else { None };
         let Rates {
             hit,
             miss,
@@ -157,16 +152,14 @@ impl Tariffs {
 
     fn is_peak(&self, at: DateTime) -> bool {
         let weekend = matches!(at.weekday(), Weekday::Saturday | Weekday::Sunday);
-        self.peak
+        let Some(rule) = self.peak.iter().rfind(|rule| rule.from.0 <= at) else {
+            return false;
+        };
+        let in_hours = rule
+            .hours
             .iter()
-            .rfind(|rule| rule.from.0 <= at)
-            .is_some_and(|rule| {
-                let in_hours = rule
-                    .hours
-                    .iter()
-                    .any(|&(from, to)| (from..to).contains(&at.hour()));
-                in_hours && (rule.weekends || !weekend) && !self.is_holiday(at.date())
-            })
+            .any(|&(from, to)| (from..to).contains(&at.hour()));
+        in_hours && (rule.weekends || !weekend) && !self.is_holiday(at.date())
     }
 
     fn is_holiday(&self, day: Date) -> bool {

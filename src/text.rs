@@ -33,18 +33,27 @@ pub fn one_line(text: &str, max: usize) -> String {
     cut(&words.join(" "), max)
 }
 
-/// Spells out the characters that could move a cursor or reorder a line, so that what is read is what is there.
+/// Spells out the characters that could move a cursor or reorder a line, so that what is read is
+/// what is there.
 pub fn visible(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
-    for c in text.replace("\r\n", "\n").chars() {
-        let reorders = matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        if reorders || c.is_control() && c != '\n' && c != '\t' {
-            shown.push_str(&format!("\\u{:04x}", u32::from(c)));
+    for character in text.replace("\r\n", "\n").chars() {
+        let moves_cursor = character.is_control() && !matches!(character, '\n' | '\t');
+        if moves_cursor || sets_direction(character) {
+            shown.push_str(&format!("\\u{:04x}", u32::from(character)));
         } else {
-            shown.push(c);
+            shown.push(character);
         }
     }
     shown
+}
+
+/// Unicode's `Bidi_Control` characters.
+fn sets_direction(character: char) -> bool {
+    matches!(
+        character,
+        '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}'
+    )
 }
 
 pub fn escape_html(text: &str) -> String {

@@ -36,61 +36,61 @@ pub fn stamp(home: &Path, release: &Version) -> std::io::Result<()> {
 }
 
 fn stamped(home: &Path) -> Option<Version> {
-    crate::text::read(&home.join(STAMP))
-        .ok()?
-        .trim()
-        .parse()
-        .ok()
+    let stamp = crate::text::read(&home.join(STAMP)).ok()?;
+    stamp.trim().parse().ok()
 }
 
+/// The oldest reader, judged by the files that each release converts.
 fn by_signs(home: &Path) -> Option<Version> {
-    let children = |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().flatten();
-    let logs = children(home.join("sessions"))
-        .flat_map(|it| children(it.path()))
-        .flat_map(|it| children(it.path()));
-    let newest_format = logs.filter_map(|log| {
-        log.file_name()
-            .to_str()?
-            .strip_prefix("session.v")?
-            .split('.')
-            .next()?
-            .parse::<u32>()
-            .ok()
-    });
+    let log_format = newest_log_format(home);
+    let has_imported_settings = home.join("settings.yaml.imported").exists();
     let credentials = fs::read_to_string(home.join(".credentials.yaml")).unwrap_or_default();
-    let release = match newest_format.max() {
+    let has_versioned_credentials = credentials
+        .lines()
+        .any(|line| line.trim_end() == "version: 1");
+    let release = match log_format {
         Some(4..) => "0.2.0-0",
-        _ if home.join("settings.yaml.imported").exists() => "0.2.0-0",
+        _ if has_imported_settings => "0.2.0-0",
         Some(_) => "0.1.3-0",
-        None if credentials
-            .lines()
-            .any(|line| line.trim_end() == "version: 1") =>
-        {
-            "0.1.1-0"
-        }
+        None if has_versioned_credentials => "0.1.1-0",
         None => return None,
     };
     release.parse().ok()
 }
 
-/// The id of another `dsh web` or dsh Desktop of this user that is using `home`. dsh leaves no lock to look for.
+/// The highest N among the files `sessions/<project>/<session>/session.vN.*`.
+fn newest_log_format(home: &Path) -> Option<u32> {
+    let children = |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().flatten();
+    let format_of = |log: fs::DirEntry| {
+        let name = log.file_name();
+        let rest = name.to_str()?.strip_prefix("session.v")?;
+        rest.split('.').next()?.parse().ok()
+    };
+    children(home.join("sessions"))
+        .flat_map(|project| children(project.path()))
+        .flat_map(|session| children(session.path()))
+        .filter_map(format_of)
+        .max()
+}
+
+/// The id of another `dsh web` or dsh Desktop of this user that is using `home`. dsh leaves no lock
+/// to look for.
 pub fn other_user_of(home: &Path) -> Option<u32> {
     let mut system = System::new().ok()?;
-    let wanted = ProcessRefreshKind::nothing().without_tasks();
-    let wanted = wanted
+    let wanted = ProcessRefreshKind::nothing()
+        .without_tasks()
         .with_cmd(UpdateKind::Always)
         .with_environ(UpdateKind::Always)
-        .with_user(UpdateKind::Always);
-    system.refresh_processes_specifics(
-        ProcessesToUpdate::All,
-        true,
-        wanted.with_cwd(UpdateKind::Always),
-    );
+        .with_user(UpdateKind::Always)
+        .with_cwd(UpdateKind::Always);
+    system.refresh_processes_specifics(ProcessesToUpdate::All, true, wanted);
     let user = system.process(sysinfo::get_current_pid().ok()?)?.user_id();
     let real = |path: &Path| dunce::canonicalize(path).unwrap_or_else(|_| path.to_owned());
     let mut processes = system.processes().values();
-    let other = processes.find(|it| {
-        it.user_id() == user && serves_dsh(it.cmd()) && real(&home_of(it)) == real(home)
+    let other = processes.find(|process| {
+        process.user_id() == user
+            && serves_dsh(process.cmd())
+            && real(&home_of(process)) == real(home)
     });
     other.map(|process| process.pid().as_u32())
 }
@@ -99,11 +99,8 @@ fn home_of(process: &Process) -> PathBuf {
     let variable = |prefix: &str| {
         let mut entries = process.environ().iter();
         entries.find_map(|entry| {
-            entry
-                .to_str()?
-                .strip_prefix(prefix)
-                .filter(|it| !it.is_empty())
-                .map(PathBuf::from)
+            let value = entry.to_str()?.strip_prefix(prefix)?;
+            (!value.is_empty()).then(|| PathBuf::from(value))
         })
     };
     let home = variable("DSH_HOME=")
@@ -121,13 +118,13 @@ fn serves_dsh(command: &[OsString]) -> bool {
         .first()
         .and_then(|program| program.rsplit('/').next())
         .unwrap_or_default();
-    let is_desktop = [
+    let desktop_names = [
         "deepseek harness",
         "deepseek-harness-desktop",
         "dsh desktop",
         "dsh-desktop",
     ];
-    if is_desktop.iter().any(|name| program.starts_with(name)) {
+    if desktop_names.iter().any(|name| program.starts_with(name)) {
         return true;
     }
     // dsh is the program itself, or the script that an interpreter was given.
@@ -147,10 +144,10 @@ fn serves_dsh(command: &[OsString]) -> bool {
     } else {
         names_dsh(program) && !program.starts_with("dsh-gateway")
     };
-    is_dsh
-        && words
-            .iter()
-            .any(|word| word == "web" || word == "--profile=web")
+    let serves_web = words
+        .iter()
+        .any(|word| word == "web" || word == "--profile=web");
+    is_dsh && serves_web
 }
 
 #[cfg(test)]

@@ -32,10 +32,9 @@ pub struct ApprovalUrlSigner {
 impl ApprovalUrlSigner {
     /// The link's life runs from `issued_at`, so every delivery of a notice has the same one.
     pub fn link(&self, base: &str, grant: &Grant, issued_at: Time) -> String {
-        format!(
-            "{base}{PATH}{}",
-            secret::seal(&self.key, PURPOSE, grant, Time(issued_at.0 + LIFE_MS))
-        )
+        let expires_at = Time(issued_at.0 + LIFE_MS);
+        let token = secret::seal(&self.key, PURPOSE, grant, expires_at);
+        format!("{base}{PATH}{token}")
     }
 
     pub fn open(&self, token: &str) -> Option<Grant> {

@@ -1,16 +1,40 @@
 //! A notice as a short message for a person.
 
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::{
     model::{Approval, ApprovalKind, Language, Notice, NoticeType, Op, OpStatus, Outcome},
     text,
 };
 
-/// A phone shows about this much of a push. Past it, a button would stand beside text that nobody saw.
+/// A phone shows about this much of a push. Past it, a button would stand beside text that nobody
+/// saw.
 const SEEN_BYTES: usize = 400;
 const SEEN_LINES: usize = 8;
+const TASK_CHARS: usize = 100;
+const RESULT_CHARS: usize = 500;
+
+/// Ids, states, times and counts. A field that is added later stays out until it is named here.
+const FIELDS_WITHOUT_DETAILS: &[&str] = &[
+    "approvalId",
+    "kind",
+    "opId",
+    "sessionId",
+    "toolName",
+    "requestedAt",
+    "expiresAt",
+    "outcome",
+    "decidedBy",
+    "caller",
+    "status",
+    "stopReason",
+    "startedAt",
+    "durationMs",
+    "model",
+    "toolCallCount",
+    "usage",
+];
 
 pub struct Message {
     pub title: String,
@@ -99,72 +123,91 @@ impl Message {
         } else {
             ("dsh 任务未完成", "dsh did not finish")
         };
-        let cost = op
-            .usage
-            .cost
-            .map_or(language.pick("未定价", "unpriced").to_owned(), |cost| {
-                format!("¥{:.4}", f64::from(cost))
-            });
-        let mut lines = vec![format!(
-            "{} · {cost}",
-            op.stop_reason
-                .map_or(op.status.as_str(), |reason| reason.as_str())
-        )];
+        let cost = match op.usage.cost {
+            Some(cost) => format!("¥{:.4}", f64::from(cost)),
+            None => language.pick("未定价", "unpriced").to_owned(),
+        };
+        let ending = op
+            .stop_reason
+            .map_or(op.status.as_str(), |reason| reason.as_str());
+        let mut lines = vec![format!("{ending} · {cost}")];
         if details {
-            lines.push(text::one_line(&op.task, 100));
-            lines.extend(
-                op.error
-                    .as_ref()
-                    .or(op.summary.as_ref().map(|summary| &summary.text))
-                    .map(|said| text::cut(said, 500)),
-            );
+            lines.push(text::one_line(&op.task, TASK_CHARS));
+            let answer = op.summary.as_ref().map(|summary| &summary.text);
+            if let Some(result) = op.error.as_ref().or(answer) {
+                lines.push(text::cut(result, RESULT_CHARS));
+            }
         }
-        Self::new(
-            language.pick(zh, en),
-            text::visible(&lines.join("\n")),
-            language,
-        )
+        let body = text::visible(&lines.join("\n"));
+        Self::new(language.pick(zh, en), body, language)
     }
 
     /// The body, cut if need be to `max` bytes as a push service writes it in JSON, and saying so.
     pub fn body_within(&self, max: usize) -> String {
-        // Go's encoder, which ntfy and Bark use, spends six bytes on each of these.
-        let size = |c: char| match c {
-            '<' | '>' | '&' | '\u{2028}' | '\u{2029}' => 6,
-            '"' | '\\' | '\n' | '\t' => 2,
-            c => c.len_utf8(),
-        };
-        if self.body.chars().map(size).sum::<usize>() <= max {
+        if self.body.chars().map(size_in_json).sum::<usize>() <= max {
             return self.body.clone();
         }
         let note = self.language.pick(
             "…\n（已截断，完整内容请打开链接）",
             "…\n(cut short; the link has all of it)",
         );
-        let mut room = max.saturating_sub(note.len() + 1);
-        let kept = self
-            .body
-            .chars()
-            .take_while(|c| room.checked_sub(size(*c)).map(|left| room = left).is_some());
-        kept.chain(note.chars()).collect()
+        let mut size: usize = note.chars().map(size_in_json).sum();
+        let mut kept = String::new();
+        for character in self.body.chars() {
+            size += size_in_json(character);
+            if size > max {
+                break;
+            }
+            kept.push(character);
+        }
+        kept + note
     }
 }
 
-/// A record with only its ids, states, times and counts. A field that is added later stays out until it is named here.
+/// The bytes that Go's encoder, which ntfy and Bark use, spends on a character.
+fn size_in_json(character: char) -> usize {
+    match character {
+        '<' | '>' | '&' | '\u{2028}' | '\u{2029}' => r"\u0000".len(),
+        '"' | '\\' | '\n' | '\t' => r"\n".len(),
+        _ => character.len_utf8(),
+    }
+}
+
+/// A record in which every field that may hold a command, a path or other text is null.
 pub fn without_details(record: &Value) -> Value {
-    let kept = "approvalId kind opId sessionId toolName requestedAt expiresAt outcome decidedBy caller status stopReason \
-                startedAt durationMs model toolCallCount usage";
-    let fields = record.as_object().into_iter().flatten();
-    fields
-        .map(|(name, value)| {
-            (
-                name.clone(),
-                if kept.split_whitespace().any(|it| it == name) {
-                    value.clone()
-                } else {
-                    json!(null)
-                },
-            )
-        })
-        .collect()
+    let mut fields = record.as_object().cloned().unwrap_or_default();
+    for (name, value) in &mut fields {
+        if !FIELDS_WITHOUT_DETAILS.contains(&name.as_str()) {
+            *value = Value::Null;
+        }
+    }
+    Value::Object(fields)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_body_is_cut_by_its_size_in_json_and_says_so() {
+        let within_100 = |body: String| Message::new("", body, Language::En).body_within(100);
+        let note = "…\n(cut short; the link has all of it)";
+        assert_eq!(within_100("a".repeat(100)), "a".repeat(100));
+        // The note takes 40 bytes, which leaves 60.
+        for (character, kept) in [("a", 60), ("\"", 30), ("会", 20), ("<", 10)] {
+            assert_eq!(
+                within_100(character.repeat(101)),
+                character.repeat(kept) + note
+            );
+        }
+    }
+
+    #[test]
+    fn a_field_that_is_not_listed_is_a_detail() {
+        let record = json!({"opId": "op_1", "task": "private", "addedLater": "private"});
+        let expected = json!({"opId": "op_1", "task": null, "addedLater": null});
+        assert_eq!(without_details(&record), expected);
+    }
 }

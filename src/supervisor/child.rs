@@ -20,6 +20,12 @@ use crate::{dsh::Address, platform, text};
 
 const MAX_LINE: u64 = 16 * 1024;
 const TAIL_LINES: usize = 20;
+const TAIL_LINE_CHARS: usize = 300;
+/// With this many lines unread, the program waits.
+const QUEUED_LINES: usize = 256;
+/// How long output is awaited once the keeper has ended. A descendant that escaped could hold the
+/// pipes open for ever.
+const LAST_OUTPUT_TIMEOUT: Duration = Duration::from_millis(200);
 
 /// Read once: after the binary is replaced on disk, Linux reports its path as deleted.
 static THIS_PROGRAM: LazyLock<Option<std::path::PathBuf>> =
@@ -34,7 +40,8 @@ pub fn this_program() -> anyhow::Result<&'static Path> {
 /// Dropping it ends the program and all that it started.
 pub struct Child {
     keeper: tokio::process::Child,
-    lifeline: Option<ChildStdin>,
+    /// Closing it tells the keeper to end the program.
+    keeper_stdin: Option<ChildStdin>,
     lines: mpsc::Receiver<String>,
     tail: VecDeque<String>,
 }
@@ -66,17 +73,15 @@ impl Child {
         let mut keeper = tokio::process::Command::from(keeper)
             .spawn()
             .context("cannot start a keeper process")?;
-        let (sender, lines) = mpsc::channel(256);
-        keeper
-            .stdout
-            .take()
-            .map(|pipe| tokio::spawn(read_lines(pipe, sender.clone())));
-        keeper
-            .stderr
-            .take()
-            .map(|pipe| tokio::spawn(read_lines(pipe, sender)));
+        let (sender, lines) = mpsc::channel(QUEUED_LINES);
+        if let Some(stdout) = keeper.stdout.take() {
+            tokio::spawn(read_lines(stdout, sender.clone()));
+        }
+        if let Some(stderr) = keeper.stderr.take() {
+            tokio::spawn(read_lines(stderr, sender));
+        }
         Ok(Self {
-            lifeline: keeper.stdin.take(),
+            keeper_stdin: keeper.stdin.take(),
             keeper,
             lines,
             tail: VecDeque::new(),
@@ -88,13 +93,13 @@ impl Child {
         let line = tokio::select! {
             biased;
             line = self.lines.recv() => line,
-            // A descendant that escaped could hold the pipes open for ever.
-            _ = self.keeper.wait() => timeout(Duration::from_millis(200), self.lines.recv()).await.ok().flatten(),
+            _ = self.keeper.wait() => timeout(LAST_OUTPUT_TIMEOUT, self.lines.recv()).await.ok()?,
         }?;
         if self.tail.len() == TAIL_LINES {
             self.tail.pop_front();
         }
-        self.tail.push_back(text::cut(&Address::redact(&line), 300));
+        let redacted = Address::redact(&line);
+        self.tail.push_back(text::cut(&redacted, TAIL_LINE_CHARS));
         Some(line)
     }
 
@@ -111,7 +116,7 @@ impl Child {
     }
 
     pub async fn stop(mut self) {
-        self.lifeline.take();
+        drop(self.keeper_stdin.take());
         // Its exit status means nothing once it was told to stop.
         let _ = self.finish().await;
     }
@@ -120,16 +125,18 @@ impl Child {
 async fn read_lines(pipe: impl AsyncRead + Unpin, lines: mpsc::Sender<String>) {
     let mut pipe = BufReader::new(pipe);
     let mut line = Vec::new();
-    while (&mut pipe)
-        .take(MAX_LINE)
-        .read_until(b'\n', &mut line)
-        .await
-        .is_ok_and(|read| read > 0)
-    {
-        // Reading goes on with nobody listening, so that a program that is ending never blocks on its output.
-        let _ = lines
-            .send(text::visible(String::from_utf8_lossy(&line).trim_end()))
+    loop {
+        let read = (&mut pipe)
+            .take(MAX_LINE)
+            .read_until(b'\n', &mut line)
             .await;
+        if matches!(read, Ok(0) | Err(_)) {
+            return;
+        }
+        let shown = text::visible(String::from_utf8_lossy(&line).trim_end());
+        // Reading goes on with nobody listening, so that a program that is ending never blocks on
+        // its output.
+        let _ = lines.send(shown).await;
         line.clear();
     }
 }

@@ -1,7 +1,7 @@
 //! The keeper: a second copy of this program that stands between the gateway and a child.
 //!
-//! It holds the read end of a pipe from the gateway. However the gateway ends, SIGKILL included, the pipe closes,
-//! and the keeper then ends the child and all its descendants.
+//! It holds the read end of a pipe from the gateway. However the gateway ends, SIGKILL included,
+//! the pipe closes, and the keeper then ends the child and all its descendants.
 
 use std::{
     collections::HashMap,
@@ -21,9 +21,14 @@ use crate::platform::{self, ProcessTree};
 
 /// dsh takes up to 1.1 s to flush its sessions; the gateway has 5 s in all.
 const GRACE: Duration = Duration::from_millis(2500);
-/// Where orphans are not handed to the keeper, only a recent look at the tree finds them.
-const LOOK_EVERY: Duration =
-    Duration::from_secs(if cfg!(target_os = "macos") { 5 } else { 86_400 });
+/// Where orphans are not handed to the keeper, only a recent scan of the tree finds them.
+const SCAN_INTERVAL: Duration = if cfg!(target_os = "macos") {
+    Duration::from_secs(5)
+} else {
+    Duration::from_secs(24 * 3600)
+};
+const KILL_ROUNDS: usize = 20;
+const KILL_PAUSE: Duration = Duration::from_millis(10);
 
 /// Runs `command` to its end, holding `lock` meanwhile, and returns its exit code.
 pub async fn keep(lock: &Path, command: &[OsString]) -> anyhow::Result<i32> {
@@ -46,10 +51,10 @@ pub async fn keep(lock: &Path, command: &[OsString]) -> anyhow::Result<i32> {
             code = &mut exit => break code.ok(),
             _ = &mut gateway_gone => break None,
             () = &mut stop => break None,
-            () = tokio::time::sleep(LOOK_EVERY) => descendants.look(),
+            () = tokio::time::sleep(SCAN_INTERVAL) => descendants.scan(),
         }
     };
-    descendants.look();
+    descendants.scan();
     if code.is_none() && tree.ask_to_stop() {
         // What has not ended by then is killed below.
         let _ = timeout(GRACE, exit).await;
@@ -71,7 +76,8 @@ fn in_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> on
     receiver
 }
 
-/// dsh's shell puts each command in a process group of its own, so signalling dsh's group is not enough.
+/// dsh's shell puts each command in a process group of its own, so signalling dsh's group is not
+/// enough.
 struct Descendants {
     system: System,
     /// With their start times, which tell a process from a later one with the same id.
@@ -79,7 +85,7 @@ struct Descendants {
 }
 
 impl Descendants {
-    fn look(&mut self) {
+    fn scan(&mut self) {
         self.system.refresh_processes_specifics(
             ProcessesToUpdate::All,
             true,
@@ -93,12 +99,8 @@ impl Descendants {
         self.living.retain(|pid, started| {
             alive(pid).is_some_and(|process| process.start_time() == *started)
         });
-        let mut parents: Vec<_> = self
-            .living
-            .keys()
-            .copied()
-            .chain([Pid::from_u32(std::process::id())])
-            .collect();
+        let mut parents: Vec<_> = self.living.keys().copied().collect();
+        parents.push(Pid::from_u32(std::process::id()));
         while let Some(parent) = parents.pop() {
             // Windows keeps a dead parent's id, which a later process may have.
             let born = self
@@ -116,21 +118,19 @@ impl Descendants {
         }
     }
 
-    /// Repeats, since a process can fork between a look and its kill.
+    /// Repeats, since a process can fork between a scan and its kill.
     fn kill(&mut self) {
-        for _ in 0..20 {
-            self.look();
+        for _ in 0..KILL_ROUNDS {
+            self.scan();
             if self.living.is_empty() {
                 return;
             }
-            for process in self
-                .living
-                .keys()
-                .filter_map(|pid| self.system.process(*pid))
-            {
-                process.kill();
+            for pid in self.living.keys() {
+                if let Some(process) = self.system.process(*pid) {
+                    process.kill();
+                }
             }
-            std::thread::sleep(Duration::from_millis(10));
+            std::thread::sleep(KILL_PAUSE);
         }
     }
 }

@@ -15,7 +15,8 @@ const DAY: Duration = Duration::from_secs(86_400);
 /// iOS refuses a server certificate that lasts over 825 days.
 const LIFE_DAYS: u32 = 820;
 pub const RENEW_MS: i64 = 14 * 86_400_000;
-/// Earlier addresses are kept, so that a laptop that moves between two networks settles on one certificate.
+/// Earlier addresses are kept, so that a laptop that moves between two networks settles on one
+/// certificate.
 const MAX_KEPT_NAMES: usize = 64;
 
 fn addresses() -> Vec<IpAddr> {
@@ -26,7 +27,8 @@ fn addresses() -> Vec<IpAddr> {
         .collect()
 }
 
-/// The address that a phone most likely reaches: a home network's before a VPN's or a container bridge's.
+/// The address that a phone most likely reaches: a home network's before a VPN's or a container
+/// bridge's.
 pub fn main_address(listen: IpAddr) -> IpAddr {
     let rank = |address: &IpAddr| match address {
         _ if address.is_loopback() => 5,
@@ -37,23 +39,23 @@ pub fn main_address(listen: IpAddr) -> IpAddr {
         IpAddr::V4(_) => 3,
         IpAddr::V6(_) => 4,
     };
+    if !listen.is_unspecified() {
+        return listen;
+    }
     let reachable = addresses()
         .into_iter()
         .filter(|address| address.is_ipv4() || listen.is_ipv6());
-    if listen.is_unspecified() {
-        reachable
-            .min_by_key(rank)
-            .unwrap_or(Ipv4Addr::LOCALHOST.into())
-    } else {
-        listen
-    }
+    reachable
+        .min_by_key(rank)
+        .unwrap_or(Ipv4Addr::LOCALHOST.into())
 }
 
+/// Makes a key and a certificate, and writes both to `path`.
 pub fn write(path: &Path, listen: IpAddr, former_names: Vec<String>) -> anyhow::Result<()> {
     let mut names: BTreeSet<_> = addresses()
         .into_iter()
         .chain([main_address(listen)])
-        .map(|it| it.to_string())
+        .map(|address| address.to_string())
         .collect();
     names.extend(
         former_names
@@ -71,20 +73,19 @@ pub fn write(path: &Path, listen: IpAddr, former_names: Vec<String>) -> anyhow::
     };
     if let Some(host) = sysinfo::System::host_name().ok().filter(is_plain) {
         let host = host.to_lowercase();
-        names.extend([format!("{}.local", host.trim_end_matches(".local")), host]);
+        names.insert(format!("{}.local", host.trim_end_matches(".local")));
+        names.insert(host);
     }
     let mut params = CertificateParams::new(Vec::from_iter(names))?;
     params
         .distinguished_name
         .push(DnType::CommonName, "dsh-gateway");
     params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
-    (params.not_before, params.not_after) = (
-        (SystemTime::now() - DAY).into(),
-        (SystemTime::now() + DAY * LIFE_DAYS).into(),
-    );
+    // A day early, for a device whose clock is behind.
+    params.not_before = (SystemTime::now() - DAY).into();
+    params.not_after = (SystemTime::now() + DAY * LIFE_DAYS).into();
     let key = KeyPair::generate()?;
-    Ok(platform::write_private(
-        path,
-        key.serialize_pem() + &params.self_signed(&key)?.pem(),
-    )?)
+    let certificate = params.self_signed(&key)?;
+    platform::write_private(path, key.serialize_pem() + &certificate.pem())?;
+    Ok(())
 }

@@ -1,4 +1,7 @@
-//! The certificate of the listener for other machines: the user's own or a generated one, kept current.
+//! The certificate of the listener for other machines: the user's own or a generated one, kept
+//! current.
+//!
+//! It may use `config`, `model`, `platform` and `text`. It knows nothing of requests.
 
 mod generate;
 
@@ -54,11 +57,10 @@ impl Source {
     }
 
     pub fn read(&self) -> anyhow::Result<Certificate> {
-        let (Self::Files {
-            chain: chain_file,
-            key: key_file,
-        }
-        | Self::Generated(chain_file @ key_file)) = self;
+        let (chain_file, key_file) = match self {
+            Self::Files { chain, key } => (chain, key),
+            Self::Generated(both) => (both, both),
+        };
         let chain: Vec<_> = CertificateDer::pem_slice_iter(text::read(chain_file)?.as_bytes())
             .flatten()
             .collect();
@@ -81,7 +83,7 @@ impl Source {
         let names: Vec<_> = parsed
             .subject_alternative_name()?
             .iter()
-            .flat_map(|it| &it.value.general_names)
+            .flat_map(|extension| &extension.value.general_names)
             .filter_map(host_name)
             .collect();
         ensure!(
@@ -102,38 +104,35 @@ impl Source {
         })
     }
 
-    /// A generated certificate is replaced only when it nears its end or lacks the address that devices are sent to.
+    /// A generated certificate is replaced only when it nears its end or lacks the address that
+    /// devices are sent to.
     fn current(&self, listen: IpAddr) -> anyhow::Result<Certificate> {
         let Self::Generated(path) = self else {
             return self.read();
         };
-        let kept = path.exists().then(|| self.read()).transpose()?;
-        let wanted = as_host(generate::main_address(listen));
-        match kept {
-            Some(kept)
-                if kept.names.contains(&wanted)
-                    && kept.expires_at.0 - Time::now().0 > generate::RENEW_MS =>
-            {
-                Ok(kept)
+        let mut former_names = Vec::new();
+        if path.exists() {
+            let kept = self.read()?;
+            let wanted = as_host(generate::main_address(listen));
+            let life_left_ms = kept.expires_at.0 - Time::now().0;
+            if kept.names.contains(&wanted) && life_left_ms > generate::RENEW_MS {
+                return Ok(kept);
             }
-            kept => generate::write(
-                path,
-                listen,
-                kept.map(|kept| kept.names).unwrap_or_default(),
-            )
-            .and_then(|()| self.read()),
+            former_names = kept.names;
         }
+        generate::write(path, listen, former_names)?;
+        self.read()
     }
 }
 
 fn host_name(name: &GeneralName) -> Option<String> {
     match name {
         GeneralName::DNSName(name) => Some(name.to_lowercase()),
-        GeneralName::IPAddress(bytes) => <[u8; 4]>::try_from(*bytes)
-            .map(IpAddr::from)
-            .or(<[u8; 16]>::try_from(*bytes).map(IpAddr::from))
-            .ok()
-            .map(as_host),
+        GeneralName::IPAddress(bytes) => {
+            let v4 = <[u8; 4]>::try_from(*bytes).map(IpAddr::from);
+            let v6 = <[u8; 16]>::try_from(*bytes).map(IpAddr::from);
+            v4.or(v6).ok().map(as_host)
+        }
         _ => None,
     }
 }
@@ -173,7 +172,8 @@ impl Tls {
         self.listen.port()
     }
 
-    /// Returns whether the certificate changed. After an error, as while its files are half written, the old one stays.
+    /// Returns whether the certificate changed. After an error, as while its files are half
+    /// written, the old one stays.
     pub fn refresh(&self) -> anyhow::Result<bool> {
         let fresh = self.source.current(self.listen.ip())?;
         let changed = fresh.key.cert != self.certificate().key.cert;
@@ -186,23 +186,25 @@ impl Tls {
 
     /// Where another device should go: a name of the user's certificate, or this machine's address.
     pub fn url(&self) -> String {
+        let named = match self.source {
+            Source::Files { .. } => self.best_name(),
+            Source::Generated(_) => None,
+        };
+        let host = named.unwrap_or_else(|| as_host(generate::main_address(self.listen.ip())));
+        format!("https://{host}:{}", self.port())
+    }
+
+    /// The certificate's first name that is no wildcard, and not loopback if there is a choice.
+    fn best_name(&self) -> Option<String> {
         let certificate = self.certificate();
-        let mut names = certificate
-            .names
-            .iter()
-            .filter(|name| !name.starts_with('*'));
-        let named = names
-            .clone()
-            .find(|name| !is_loopback_name(name))
-            .or(names.next());
-        let host = named
-            .filter(|_| matches!(self.source, Source::Files { .. }))
-            .cloned();
-        format!(
-            "https://{}:{}",
-            host.unwrap_or_else(|| as_host(generate::main_address(self.listen.ip()))),
-            self.port()
-        )
+        let exact = || {
+            certificate
+                .names
+                .iter()
+                .filter(|name| !name.starts_with('*'))
+        };
+        let remote = exact().find(|name| !is_loopback_name(name));
+        remote.or_else(|| exact().next()).cloned()
     }
 
     pub fn acceptor(self: &Arc<Self>) -> anyhow::Result<tokio_rustls::TlsAcceptor> {
