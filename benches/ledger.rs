@@ -3,10 +3,16 @@
 use std::time::{Duration, Instant};
 
 use dsh_gateway::{
-    dsh::{Ending, Event, Kind, Message, Model, Origin, Session, Signal, parse_frame},
-    ledger::{Db, Ledger, OpFilter, Query},
-    model::{Grouping, Time},
-    tariff::{Tariffs, Tokens},
+    books,
+    dsh::parse_frame,
+    ledger::{self, Db, Ledger, OpFilter},
+    lifecycle::settle::Activity,
+    model::{
+        Grouping, Session, SessionId, Time, Tokens,
+        log::{Ending, Event, Kind, Message, Model, Origin, Signal},
+    },
+    search::{self, Query},
+    tariff::Tariffs,
 };
 
 /// One session of dsh 0.1.0-rc.8: two prompts, a 400-token answer and a compaction. Its ids hold `@copy@`.
@@ -21,8 +27,11 @@ const MONTH_MS: i64 = 31 * 86_400_000;
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> anyhow::Result<()> {
     let folder = tempfile::tempdir()?;
-    let open =
-        async |name| Ledger::open(&folder.path().join(name), Tariffs::default(), Vec::new()).await;
+    let open = async |name| {
+        let path = folder.path().join(name);
+        ledger::file::create(&path)?;
+        Ledger::open(&path, Tariffs::default(), Vec::new()).await
+    };
     ingest(&open("ingest").await?).await?;
     let large = open("large").await?;
     fill(&large).await?;
@@ -31,7 +40,7 @@ async fn main() -> anyhow::Result<()> {
 
 fn session(id: &str, project: i64) -> Session {
     Session {
-        id: id.to_owned(),
+        id: id.into(),
         cwd: Some(format!("/projects/{project}")),
         ..Session::default()
     }
@@ -68,16 +77,16 @@ async fn ingest(ledger: &Ledger) -> anyhow::Result<()> {
                         .map(|(_, event)| event.clone())
                         .collect::<Vec<_>>(),
                 );
-                db.add_session(&session(id, 0))?;
-                db.read_log(id, &events, false)?;
-                db.settle(id, false).map(drop)
+                db.sessions().add(&session(id, 0))?;
+                books::read_log(db, id, &events, false)?;
+                books::ops::settle(db, id, Activity::Recent, Time::now()).map(drop)
             })
         });
         store.await?;
     }
     let took = began.elapsed().as_secs_f64();
     let requests = ledger
-        .read(|db| db.usage(Grouping::Day, None, None))
+        .read(|db| db.usage().report(Grouping::Day, None, None))
         .await?
         .total
         .requests;
@@ -114,7 +123,7 @@ async fn fill(ledger: &Ledger) -> anyhow::Result<()> {
             .await?;
     }
     let total = ledger
-        .read(|db| db.usage(Grouping::Day, None, None))
+        .read(|db| db.usage().report(Grouping::Day, None, None))
         .await?
         .total;
     println!(
@@ -125,9 +134,9 @@ async fn fill(ledger: &Ledger) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn add_session(db: &Db, n: i64) -> rusqlite::Result<()> {
+fn add_session(db: Db, n: i64) -> rusqlite::Result<()> {
     let (id, mut random) = (
-        format!("session-{n:032}"),
+        SessionId::from(format!("session-{n:032}")),
         fastrand::Rng::with_seed(n as u64),
     );
     let model = Model {
@@ -143,7 +152,7 @@ fn add_session(db: &Db, n: i64) -> rusqlite::Result<()> {
     let mut kinds = Vec::new();
     for op in 0..OPS_A_SESSION {
         let prompt = Message {
-            id: format!("{id}/{op}"),
+            id: format!("{id}/{op}").into(),
             text: text(&mut random),
             origin: Origin::Prompt(None),
         };
@@ -155,7 +164,7 @@ fn add_session(db: &Db, n: i64) -> rusqlite::Result<()> {
                 String::new()
             };
             kinds.push(Kind::Reply {
-                id: format!("{id}/{op}/{step}"),
+                id: format!("{id}/{op}/{step}").into(),
                 text,
                 model: Some(model.clone()),
                 tokens,
@@ -172,17 +181,20 @@ fn add_session(db: &Db, n: i64) -> rusqlite::Result<()> {
             kind,
         })
         .collect();
-    db.add_session(&session(&id, n % 200))?;
-    db.read_log(&id, &events, true)?;
-    db.settle(&id, false).map(drop)
+    db.sessions().add(&session(&id, n % 200))?;
+    books::read_log(db, &id, &events, true)?;
+    books::ops::settle(db, &id, Activity::Recent, Time::now()).map(drop)
 }
 
 async fn queries(ledger: &Ledger) -> anyhow::Result<()> {
     time(ledger, "ops list", |db| {
-        db.ops(&OpFilter {
-            limit: 50,
-            ..OpFilter::default()
-        })
+        books::view::ops(
+            db,
+            &OpFilter {
+                limit: 50,
+                ..OpFilter::default()
+            },
+        )
     })
     .await?;
     for &by in <Grouping as clap::ValueEnum>::value_variants() {
@@ -191,7 +203,7 @@ async fn queries(ledger: &Ledger) -> anyhow::Result<()> {
             jiff::civil::date(2026, 12, 31),
         );
         time(ledger, &format!("usage by {by}"), move |db| {
-            db.usage(by, Some(first), Some(last))
+            db.usage().report(by, Some(first), Some(last))
         })
         .await?;
     }
@@ -214,7 +226,7 @@ async fn queries(ledger: &Ledger) -> anyhow::Result<()> {
             query.chars().count()
         );
         let query = std::sync::Arc::new(Query::parse(query)?);
-        time(ledger, &name, move |db| db.search(&query, 0)).await?;
+        time(ledger, &name, move |db| search::find(db, &query, 0)).await?;
     }
     Ok(())
 }
@@ -223,7 +235,7 @@ async fn queries(ledger: &Ledger) -> anyhow::Result<()> {
 async fn time<T: serde::Serialize + Send + 'static>(
     ledger: &Ledger,
     name: &str,
-    query: impl FnOnce(&Db) -> rusqlite::Result<T> + Clone + Send + 'static,
+    query: impl FnOnce(Db) -> rusqlite::Result<T> + Clone + Send + 'static,
 ) -> anyhow::Result<()> {
     let mut runs: Vec<Duration> = Vec::new();
     for _ in 0..5 {

@@ -8,7 +8,7 @@ use crate::{
     compatibility::CompatibilityGate,
     config::{DataDir, Settings},
     dsh::{Address, Client, Probe, Upstream, releases},
-    ledger::Ledger,
+    ledger::{self, Ledger},
     model::{Check, Compatibility, CompatibilityState, Grade, State, Time},
     notify::Target,
     platform,
@@ -219,7 +219,7 @@ impl Doctor<'_> {
             ("--tls-listen", self.settings.tls_listen),
         ] {
             if let Some((address, error)) =
-                address.and_then(|it| Some((it.0, TcpListener::bind(it.0).err()?)))
+                address.and_then(|wanted| Some((wanted.0, TcpListener::bind(wanted.0).err()?)))
             {
                 return broken(
                     format!("{address}: {error}"),
@@ -244,14 +244,14 @@ impl Doctor<'_> {
         };
         certificate.map_or_else(
             |error| broken(error, REMEDY),
-            |it| {
+            |found| {
                 let detail = format!(
                     "for {} until {}; SHA-256 {}",
-                    it.names.join(", "),
-                    String::from(it.expires_at),
-                    it.fingerprint
+                    found.names.join(", "),
+                    String::from(found.expires_at),
+                    found.fingerprint
                 );
-                match (it.expires_at.0 - Time::now().0).div_euclid(86_400_000) {
+                match (found.expires_at.0 - Time::now().0).div_euclid(86_400_000) {
                     ..0 => broken(format!("expired: {detail}"), REMEDY),
                     0..7 => doubtful(format!("expires soon: {detail}"), REMEDY),
                     _ => fine(detail),
@@ -283,7 +283,7 @@ impl Doctor<'_> {
     }
 
     async fn ledger(&self) -> Finding {
-        const REMEDY: &str = "Free some space and check the data folder's permissions. If the file is damaged, restore it from a backup.";
+        const REMEDY: &str = "Do as it says; docs/ledger.md has the steps.";
         let file = self.data.ledger();
         if let Some(fault) = self
             .running
@@ -292,14 +292,14 @@ impl Doctor<'_> {
         {
             return broken(fault, REMEDY);
         }
-        if !file.exists() {
+        if !self.data.has_had_ledger() {
             return fine("it is made at the first start");
         }
         let unreadable = self
             .running
             .as_ref()
             .map_or(0, |running| running.status.get().unreadable_sessions);
-        match Ledger::verify(file.clone()).await {
+        match ledger::verify(file.clone()).await {
             Err(error) => broken(error, REMEDY),
             Ok(()) if unreadable > 0 => doubtful(
                 format!(

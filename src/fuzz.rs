@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use fastrand::Rng;
+use proptest::test_runner::{Config, RngSeed};
 
 const DEFAULT_ROUNDS: u64 = 3000;
 const MAX_EDITS: usize = 3;
@@ -32,6 +33,16 @@ const SPLINTERS: [&str; 20] = [
     "\u{feff}",
     "9999-12-31T23:59:59Z",
 ];
+
+/// For `proptest`: the same cases at every run.
+pub fn seeded(cases: u32) -> Config {
+    Config {
+        cases,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Config::default()
+    }
+}
 
 /// Calls `parse` with each sample, and then with damaged copies of them.
 pub fn damaged(samples: &[&str], mut parse: impl FnMut(&str)) {

@@ -62,6 +62,13 @@ pub fn write_private(path: &Path, contents: impl AsRef<[u8]>) -> io::Result<()> 
     Ok(())
 }
 
+/// Empties or creates a file that only its owner can read.
+pub fn create_private_file(path: &Path) -> io::Result<fs::File> {
+    let file = fs::File::create(path)?;
+    make_private(path)?;
+    Ok(file)
+}
+
 /// Left alone, glibc stops handing large blocks back once it has seen one, and one page load then stays resident.
 pub fn return_large_blocks() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
@@ -80,7 +87,10 @@ pub use os::*;
 
 #[cfg(unix)]
 mod os {
-    use std::os::unix::{fs::DirBuilderExt, process::CommandExt};
+    use std::os::unix::{
+        fs::{DirBuilderExt, PermissionsExt},
+        process::CommandExt,
+    };
 
     use rustix::process::{self, Pid, Signal, WaitOptions};
     use tokio::signal::unix::{SignalKind, signal};
@@ -92,6 +102,15 @@ mod os {
             .recursive(true)
             .mode(0o700)
             .create(path)
+    }
+
+    /// Takes away every right of others.
+    pub fn make_private(path: &Path) -> io::Result<()> {
+        let mode = fs::metadata(path)?.permissions().mode();
+        if mode & 0o077 == 0 {
+            return Ok(());
+        }
+        fs::set_permissions(path, fs::Permissions::from_mode(mode & 0o700))
     }
 
     pub fn copy_link(from: &Path, to: &Path) -> io::Result<()> {
@@ -208,6 +227,11 @@ mod os {
 
     pub fn create_private_dir(path: &Path) -> io::Result<()> {
         fs::create_dir_all(path)
+    }
+
+    /// Files inherit the profile folder's owner-only ACL.
+    pub fn make_private(_path: &Path) -> io::Result<()> {
+        Ok(())
     }
 
     /// Making a link needs a privilege here, and dsh rebuilds its own links at every start.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use tokio::{sync::watch, time::Instant};
 
 use crate::{
-    model::{Backfill, ErrorCode, State},
+    model::{Backfill, Crash, ErrorCode, SessionId, State},
     problem::Problem,
 };
 
@@ -24,9 +24,11 @@ pub struct Facts {
     pub release_switch: Option<ReleaseSwitch>,
     pub unreadable_sessions: usize,
     /// Families that are at work while their history cannot be read, by root session.
-    pub unreadable_work: BTreeMap<String, Fault>,
+    pub unreadable_work: BTreeMap<SessionId, Fault>,
     /// Whether any session is running.
     pub busy: bool,
+    /// Each task's latest crash, and until when the task counts as unwell.
+    pub crashes: BTreeMap<String, (Crash, Instant)>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -55,7 +57,7 @@ impl Facts {
     }
 
     /// Since when, and why, we cannot tell what a session is doing.
-    pub fn blind_to(&self, session_id: &str) -> Option<(Instant, &str)> {
+    pub fn blind_to(&self, session_id: &SessionId) -> Option<(Instant, &str)> {
         if let Some(since) = self.lost_at {
             let unanswered = self
                 .heartbeat_fault
@@ -66,6 +68,16 @@ impl Facts {
         self.unreadable_work
             .get(session_id)
             .map(|fault| (fault.since, fault.cause.as_str()))
+    }
+
+    /// A task that crashed and has not run for long since.
+    pub fn recent_crash(&self) -> Option<String> {
+        let mut crashes = self.crashes.values();
+        let (crash, _) = crashes.find(|(_, unwell_until)| Instant::now() < *unwell_until)?;
+        Some(format!(
+            "the gateway's {} crashed, and is started again: {}",
+            crash.task, crash.detail
+        ))
     }
 
     fn note_whether_lost(&mut self) {

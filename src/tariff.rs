@@ -13,7 +13,7 @@ use crate::{
         Price, Rates,
         values::{BeijingTime, DayRange},
     },
-    model::{Money, Time},
+    model::{Money, Time, Tokens},
     secret,
 };
 
@@ -26,34 +26,6 @@ const DEEPSEEK_PROVIDERS: [&str; 2] = ["deepseek-official", "deepseek-account"];
 /// China has had one offset since 1991, so no zone database is needed.
 pub fn in_beijing(time: Time) -> DateTime {
     tz::offset(8).to_datetime(time.timestamp())
-}
-
-/// Tokens of one request, as dsh reports them.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Tokens {
-    /// Cache hits are left out.
-    pub input: i64,
-    pub cache_read: i64,
-    pub cache_write: i64,
-    /// Reasoning is included.
-    pub output: i64,
-    pub reasoning: i64,
-}
-
-impl Tokens {
-    /// A thousand times the largest context window. It keeps sums of costs far from overflow.
-    pub const MAX: i64 = 1_000_000_000;
-
-    pub fn is_plausible(&self) -> bool {
-        let counts = [
-            self.input,
-            self.cache_read,
-            self.cache_write,
-            self.output,
-            self.reasoning,
-        ];
-        counts.iter().all(|count| (0..=Self::MAX).contains(count))
-    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

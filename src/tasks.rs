@@ -24,12 +24,19 @@ pub struct Tasks {
 
 impl Tasks {
     pub fn new(status: Status) -> Self {
-        Self { running: JoinSet::new(), status }
+        Self {
+            running: JoinSet::new(),
+            status,
+        }
     }
 
     /// Runs what `start` makes on `runtime`, until it returns without a panic.
-    pub fn spawn<Task>(&mut self, name: &str, runtime: &Handle, start: impl FnMut() -> Task + Send + 'static)
-    where
+    pub fn spawn<Task>(
+        &mut self,
+        name: &str,
+        runtime: &Handle,
+        start: impl FnMut() -> Task + Send + 'static,
+    ) where
         Task: Future<Output = ()> + Send + 'static,
     {
         let task = keep_running(name.to_owned(), self.status.clone(), start);
@@ -42,18 +49,34 @@ impl Tasks {
     }
 }
 
-async fn keep_running<Task: Future<Output = ()>>(name: String, status: Status, mut start: impl FnMut() -> Task) {
+async fn keep_running<Task: Future<Output = ()>>(
+    name: String,
+    status: Status,
+    mut start: impl FnMut() -> Task,
+) {
     let mut pause = FIRST_RESTART;
     loop {
         let began = Instant::now();
-        let Err(panic) = AssertUnwindSafe(async { start().await }).catch_unwind().await else { return };
+        let Err(panic) = AssertUnwindSafe(async { start().await })
+            .catch_unwind()
+            .await
+        else {
+            return;
+        };
         if began.elapsed() > LAST_RESTART {
             pause = FIRST_RESTART;
         }
         let formatted = panic.downcast_ref::<String>().map(String::as_str);
-        let detail = formatted.or(panic.downcast_ref::<&str>().copied()).unwrap_or("a panic").to_owned();
+        let detail = formatted
+            .or(panic.downcast_ref::<&str>().copied())
+            .unwrap_or("a panic")
+            .to_owned();
         tracing::error!("the {name} crashed, and is started again: {detail}");
-        let crash = Crash { task: name.clone(), detail, time: Time::now() };
+        let crash = Crash {
+            task: name.clone(),
+            detail,
+            time: Time::now(),
+        };
         let unwell_until = Instant::now() + pause + PROBATION;
         status.update(|facts| drop(facts.crashes.insert(name.clone(), (crash, unwell_until))));
         tokio::time::sleep(pause).await;
@@ -88,7 +111,10 @@ mod tests {
         sleep(Duration::from_secs(5)).await;
         assert_eq!(starts.load(Ordering::Relaxed), 3);
         let trouble = status.get().recent_crash().unwrap();
-        assert!(trouble.contains("observer") && trouble.contains("a bug"), "{trouble}");
+        assert!(
+            trouble.contains("observer") && trouble.contains("a bug"),
+            "{trouble}"
+        );
 
         sleep(PROBATION).await;
         assert_eq!(status.get().recent_crash(), None);

@@ -107,6 +107,7 @@ test("a first start falls back from a latest that fails, even after an interrupt
   });
   gateway.env["npm_config_@deepseek-ai:registry"] = npm.url;
   await gateway.start();
+  await until(() => gateway.process.err.includes("using dsh"), "the fallback", 120);
   await until(
     () => fs.existsSync(path.join(gateway.data, "dsh/installing/node_modules/@deepseek-ai")),
     "npm to begin",
@@ -176,7 +177,7 @@ test("a setting moves dsh to another release, and any failure leaves the old one
     ({ ok, wire, dshVersion }) => ok && wire === NEWEST.wire && dshVersion === NEWEST.version,
     120,
   );
-  assert.equal(fs.globSync(`${gateway.data}/backups/*/sessions/*/${sessionId}`).length, 2);
+  assert.equal(fs.globSync(`${gateway.data}/backups/*/sessions/*/${sessionId}`).length, 1);
   await DshUser.through(await gateway.ready()).prompt(
     sessionId,
     script("Upgraded", say("still here")),

@@ -87,7 +87,7 @@ pub async fn state(
 ) -> Result<Json<View>, Problem> {
     let grant = grant(&app, &token)?;
     Ok(Json(view(
-        app.decider.find(&grant.approval_id).await?,
+        app.ops.approval(&grant.approval_id).await?,
         &grant,
         paired.is_some(),
     )))
@@ -102,7 +102,7 @@ pub async fn decide(
 ) -> Result<Json<View>, Problem> {
     let grant = grant(&app, &token)?;
     let may_allow = view(
-        app.decider.find(&grant.approval_id).await?,
+        app.ops.approval(&grant.approval_id).await?,
         &grant,
         paired.is_some(),
     )
@@ -118,7 +118,7 @@ pub async fn decide(
         |visitor| visitor.identity.name(),
     );
     let decided = app
-        .decider
+        .ops
         .decide(&grant.approval_id, decision, &by)
         .await
         .map_err(|problem| match problem.code {

@@ -8,27 +8,27 @@ use super::{
 };
 use crate::{
     gate::Visitor,
-    model::{Approval, ApprovalList, Decision},
+    model::{Approval, ApprovalId, ApprovalList, Decision},
     problem::Problem,
 };
 
 pub async fn list(State(app): Shared) -> Result<Json<ApprovalList>, Problem> {
     Ok(Json(ApprovalList {
-        approvals: app.ledger.read(|db| db.pending_approvals()).await?,
+        approvals: app.ledger.read(|db| db.approvals().pending()).await?,
     }))
 }
 
-pub async fn show(State(app): Shared, Id(id): Id) -> Result<Json<Approval>, Problem> {
-    app.decider.find(&id).await.map(Json)
+pub async fn show(State(app): Shared, Id(id): Id<ApprovalId>) -> Result<Json<Approval>, Problem> {
+    app.ops.approval(&id).await.map(Json)
 }
 
 pub async fn decide(
     State(app): Shared,
     Extension(visitor): Extension<Visitor>,
-    Id(id): Id,
+    Id(id): Id<ApprovalId>,
     Body(decision): Body<Decision>,
 ) -> Result<Json<Approval>, Problem> {
-    app.decider
+    app.ops
         .decide(&id, decision, &visitor.identity.name())
         .await
         .map(Json)

@@ -36,7 +36,7 @@ pub async fn audit(State(app): Shared) -> Result<Json<AuditList>, Problem> {
     Ok(Json(AuditList {
         entries: app
             .ledger
-            .read(|db| db.audit_entries(AUDIT_ENTRIES))
+            .read(|db| db.audit().latest(AUDIT_ENTRIES))
             .await?,
     }))
 }

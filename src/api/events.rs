@@ -18,20 +18,26 @@ use serde_json::json;
 use tokio::sync::{broadcast, watch};
 
 use super::{Shared, extract::Query};
-use crate::{gate::Visitor, ledger::Ledger, model::Notice, observer::Output, problem::Problem};
+use crate::{
+    gate::Visitor,
+    ledger::Ledger,
+    model::{Notice, OpId},
+    observer::Output,
+    problem::Problem,
+};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct EventsQuery {
     /// Only this op's events.
-    op_id: Option<String>,
+    op_id: Option<OpId>,
 }
 
 struct Subscriber {
     ledger: Ledger,
     changes: watch::Receiver<()>,
     output: broadcast::Receiver<Output>,
-    only: Option<String>,
+    only: Option<OpId>,
     last_seq: i64,
     unsent: VecDeque<(i64, Notice)>,
 }
@@ -48,15 +54,11 @@ pub async fn stream(
         .get("last-event-id")
         .map(|id| String::from_utf8_lossy(id.as_bytes()).into_owned());
     // An id that is no longer kept gets every notice that is.
-    let last_seq = app
-        .ledger
-        .read(|db| {
-            resume.map_or_else(
-                || db.last_notice(),
-                |id| Ok(db.notice_seq(&id)?.unwrap_or(0)),
-            )
-        })
-        .await?;
+    let last_seq = app.ledger.read(|db| match resume {
+        Some(id) => Ok(db.notices().seq_of(&id)?.unwrap_or(0)),
+        None => db.notices().last_seq(),
+    });
+    let last_seq = last_seq.await?;
     let subscriber = Subscriber {
         ledger: app.ledger.clone(),
         changes,
@@ -81,40 +83,42 @@ impl Subscriber {
     /// Ends the stream if the ledger fails; the client then resumes it.
     async fn next(&mut self) -> Option<Event> {
         loop {
-            if let Some((seq, notice)) = self.unsent.pop_front() {
+            while let Some((seq, notice)) = self.unsent.pop_front() {
                 self.last_seq = seq;
-                if self
-                    .only
-                    .as_ref()
-                    .is_none_or(|only| notice.data["opId"] == **only)
-                {
-                    return Some(
-                        Event::default()
-                            .id(&notice.id)
-                            .event(notice.kind.as_str())
-                            .data(json!(notice).to_string()),
-                    );
+                if self.wants(notice.data["opId"].as_str()) {
+                    let event = Event::default().id(&notice.id).event(notice.kind.as_str());
+                    return Some(event.data(json!(notice).to_string()));
                 }
-                continue;
             }
             tokio::select! {
                 biased;
                 // A listener that lags misses some live text; the op's output has all of it.
                 output = self.output.recv() => {
-                    if let Some(output) = output.ok().filter(|it| self.only.as_ref().is_none_or(|only| it.op_id == *only)) {
+                    if let Some(output) = output.ok().filter(|text| self.wants(Some(&text.op_id))) {
                         let body = json!({"type": "op.output", "data": output});
                         return Some(Event::default().event("op.output").data(body.to_string()));
                     }
                 }
                 changed = self.changes.changed() => {
                     changed.ok()?;
-                    let after = self.last_seq;
-                    self.unsent = self.ledger.read(move |db| db.notices_after(after)).await.ok()?.into();
-                    if !self.unsent.is_empty() {
-                        self.changes.mark_changed();
-                    }
+                    self.load_notices().await?;
                 }
             }
         }
+    }
+
+    fn wants(&self, op_id: Option<&str>) -> bool {
+        self.only.is_none() || self.only.as_deref() == op_id
+    }
+
+    async fn load_notices(&mut self) -> Option<()> {
+        let after = self.last_seq;
+        let notices = self.ledger.read(move |db| db.notices().after(after)).await;
+        self.unsent = notices.ok()?.into();
+        // They come a page at a time.
+        if !self.unsent.is_empty() {
+            self.changes.mark_changed();
+        }
+        Some(())
     }
 }

@@ -17,7 +17,7 @@ const BODY_IDLE: Duration = Duration::from_secs(30);
 pub struct Body<T, const MAX: usize = MAX_JSON>(pub T);
 pub struct Query<T>(pub T);
 /// The route's one path parameter.
-pub struct Id(pub String);
+pub struct Id<T = String>(pub T);
 
 /// A whole body as text.
 pub async fn text_of(request: Request, max: usize) -> Result<String, Problem> {
@@ -72,7 +72,7 @@ impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Query<T> {
     }
 }
 
-impl<S: Send + Sync> FromRequestParts<S> for Id {
+impl<T: DeserializeOwned + Send, S: Send + Sync> FromRequestParts<S> for Id<T> {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Problem> {

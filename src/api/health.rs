@@ -21,11 +21,11 @@ pub async fn health(State(app): Shared) -> Json<Health> {
         .compatibility
         .refusal(Feature::Delegating)
         .map(|problem| problem.detail);
-    let trouble = fault
-        .as_ref()
-        .map(|fault| fault.cause.clone())
-        .or(ledger_error.clone())
-        .or(incompatibility);
+    let trouble = facts
+        .recent_crash()
+        .or(fault.as_ref().map(|fault| fault.cause.clone()));
+    let trouble = trouble.or(ledger_error.clone()).or(incompatibility);
+    let flagged_events = app.ledger.read(|db| db.sessions().flagged_events()).await;
     let release_switch = facts.release_switch.map(|switch| switch.detail);
     let missing_calls = client.iter().flat_map(|client| client.missing_calls());
     Json(Health {
@@ -39,12 +39,17 @@ pub async fn health(State(app): Shared) -> Json<Health> {
         backfill: facts.backfill,
         ledger_error,
         unreadable_sessions: facts.unreadable_sessions,
-        flagged_events: app.ledger.read(|db| db.flagged_events()).await.unwrap_or(0),
+        flagged_events: flagged_events.unwrap_or(0),
         release_switch,
         compatibility: app.compatibility.current(),
         missing_calls: missing_calls.map(|call| call.to_string()).collect(),
         unknown_events: app.upstream.anomalies.unknown_events(),
         unparsed_frames: app.upstream.anomalies.unparsed_frames(),
+        crashes: facts
+            .crashes
+            .into_values()
+            .map(|(crash, _)| crash)
+            .collect(),
     })
 }
 

@@ -58,7 +58,7 @@ async fn report(
     // A ledger that fails says so in health.
     let _ = app
         .ledger
-        .write(move |db| db.audit(action, &actor, ""))
+        .write(move |db| db.audit().add(action, &actor, ""))
         .await;
     Ok(Json(KeyStatus {
         source: source.unwrap_or_default(),

@@ -37,10 +37,10 @@ pub async fn page(State(app): Shared) -> impl IntoResponse {
         .ledger
         .read(|db| {
             Ok((
-                db.op_counts()?,
-                db.pending_approvals()?.len(),
-                db.undelivered()?,
-                db.usage(Grouping::Day, None, None)?.total,
+                db.ops().count_by_status()?,
+                db.approvals().pending()?.len(),
+                db.notices().undelivered()?,
+                db.usage().report(Grouping::Day, None, None)?.total,
             ))
         })
         .await;

@@ -13,6 +13,7 @@ mod metrics;
 mod openapi;
 mod ops;
 mod reports;
+mod sessions;
 
 use std::sync::Arc;
 
@@ -32,9 +33,12 @@ use crate::{
     ledger::Ledger,
     metrics::Metrics,
     model::ErrorCode,
-    notify::approval_url::{self, ApprovalUrlSigner},
+    notify::{
+        Target,
+        approval_url::{self, ApprovalUrlSigner},
+    },
     observer::Output,
-    ops::{Decider, Intake},
+    ops::Ops,
     problem::Problem,
     status::Status,
     tls::Tls,
@@ -51,8 +55,8 @@ pub struct App {
     pub upstream: Arc<Upstream>,
     pub status: Status,
     pub compatibility: CompatibilityGate,
-    pub decider: Arc<Decider>,
-    pub intake: Arc<Intake>,
+    pub ops: Arc<Ops>,
+    pub targets: Vec<Arc<Target>>,
     pub output: broadcast::Sender<Output>,
     pub metrics: Metrics,
     /// The tasks of clients' connections and sockets.
@@ -115,6 +119,7 @@ pub fn routes(app: Arc<App>) -> Router {
             "/approvals/{approval_id}",
             get(approvals::show).post(approvals::decide),
         )
+        .route("/sessions/{session_id}/forget", post(sessions::forget))
         .route("/usage", get(reports::usage))
         .route("/search", get(reports::search))
         .route("/import", post(reports::import))

@@ -52,6 +52,11 @@ pub async fn document() -> Json<Value> {
     api.route("get search", "Search prompts, answers and titles")
         .query::<SearchQuery>()
         .gives::<SearchResults>(200);
+    api.route(
+        "post sessions/{sessionId}/forget",
+        "Remove a session's text, and keep its spend",
+    )
+    .gives::<Forgotten>(200);
     api.route("get usage", "Tokens and cost")
         .query::<UsageQuery>()
         .gives::<UsageReport>(200)

@@ -16,10 +16,11 @@ use super::{
     extract::{Body, Query, text_of},
 };
 use crate::{
+    books::{self, ImportedOp},
     dsh::SearchCall,
-    ledger::{self, ImportedOp},
     model::{ErrorCode, Grouping, ImportReport, SearchResults, UsageReport},
     problem::Problem,
+    search,
 };
 
 /// DSHana kept 50 ops, with their whole output in its oldest format.
@@ -71,7 +72,10 @@ pub async fn usage(
     if from.zip(to).is_some_and(|(from, to)| from > to) {
         return Err(Problem::new(ErrorCode::BadRequest, "`from` is after `to`"));
     }
-    let report = app.ledger.read(move |db| db.usage(by, from, to)).await?;
+    let report = app
+        .ledger
+        .read(move |db| db.usage().report(by, from, to))
+        .await?;
     if query.format != Some(Format::Csv) {
         return Ok(Json(report).into_response());
     }
@@ -97,26 +101,26 @@ fn csv_of(report: &UsageReport, by: Grouping) -> anyhow::Result<Vec<u8>> {
                    cacheHitRate cost unpricedRequests unmeteredRequests pricesChecked";
     csv.write_record([by.as_str()].into_iter().chain(columns.split_whitespace()))?;
     for group in &report.groups {
-        let it = &group.usage;
+        let usage = &group.usage;
         let names = (as_text(&group.key), group.title.as_deref().map(as_text));
         let counts = [
-            it.requests,
-            it.input_tokens,
-            it.cache_read_tokens,
-            it.cache_write_tokens,
-            it.output_tokens,
-            it.reasoning_tokens,
+            usage.requests,
+            usage.input_tokens,
+            usage.cache_read_tokens,
+            usage.cache_write_tokens,
+            usage.output_tokens,
+            usage.reasoning_tokens,
         ];
         let figures = (
-            it.cache_hit_rate.map(|rate| format!("{rate:.4}")),
-            it.cost.map(|cost| cost.to_string()),
+            usage.cache_hit_rate.map(|rate| format!("{rate:.4}")),
+            usage.cost.map(|cost| cost.to_string()),
         );
         csv.serialize((
             names,
             counts,
             figures,
-            it.unpriced_requests,
-            it.unmetered_requests,
+            usage.unpriced_requests,
+            usage.unmetered_requests,
             &report.prices_checked,
         ))?;
     }
@@ -134,8 +138,11 @@ fn as_text(cell: &str) -> String {
 }
 
 async fn find(app: &App, query: &str, page: usize) -> Result<SearchResults, Problem> {
-    let query = ledger::Query::parse(query)?;
-    Ok(app.ledger.read(move |db| db.search(&query, page)).await?)
+    let query = search::Query::parse(query)?;
+    Ok(app
+        .ledger
+        .read(move |db| search::find(db, &query, page))
+        .await?)
 }
 
 pub async fn search(
@@ -162,7 +169,7 @@ pub async fn import(State(app): Shared, request: Request) -> Result<Json<ImportR
         let (ops, broken) = ImportedOp::parse_all(&text);
         Ok(ImportReport {
             broken,
-            ..db.import(&ops)?
+            ..books::import(db, &ops)?
         })
     });
     Ok(Json(imported.await?))

@@ -28,11 +28,13 @@ pub async fn forget(
             app.ledger.scrub().await?;
             Ok(Json(forgotten))
         }
-        Forgetting::UnknownSession => {
-            Err(Problem::new(ErrorCode::UnknownSession, format!("the ledger has no session `{session_id}`")))
-        }
-        Forgetting::Busy => {
-            Err(Problem::new(ErrorCode::SessionBusy, "the session is at work; cancel its op, or wait for its end"))
-        }
+        Forgetting::UnknownSession => Err(Problem::new(
+            ErrorCode::UnknownSession,
+            format!("the ledger has no session `{session_id}`"),
+        )),
+        Forgetting::Busy => Err(Problem::new(
+            ErrorCode::SessionBusy,
+            "the session is at work; cancel its op, or wait for its end",
+        )),
     }
 }

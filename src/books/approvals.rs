@@ -18,13 +18,20 @@ pub fn ask(db: Db, ask: &Ask, now: Time) -> Result<bool> {
         return Ok(true);
     }
     let id = match &ask.subject {
-        Subject::Approval { call_id } => db.approvals().awaiting_ticket(&ask.session_id, call_id.as_ref())?,
+        Subject::Approval { call_id } => db
+            .approvals()
+            .awaiting_ticket(&ask.session_id, call_id.as_ref())?,
         Subject::Questions(questions) => add_question(db, ask, questions)?,
     };
     let Some(id) = id else { return Ok(false) };
-    let op = db.approvals().op_of(&id)?.map(|op| db.ops().head(op)).transpose()?;
+    let op = db
+        .approvals()
+        .op_of(&id)?
+        .map(|op| db.ops().head(op))
+        .transpose()?;
     let timeout = op.and_then(|op| op.order?.approval_timeout);
-    db.approvals().set_ticket(&id, &ask.ticket, timeout.map(|timeout| now + timeout))?;
+    db.approvals()
+        .set_ticket(&id, &ask.ticket, timeout.map(|timeout| now + timeout))?;
     announce(db, &id, NoticeType::ApprovalRequested, now)?;
     Ok(true)
 }
@@ -33,26 +40,54 @@ pub fn ask(db: Db, ask: &Ask, now: Time) -> Result<bool> {
 fn add_question(db: Db, ask: &Ask, questions: &[Question]) -> Result<Option<ApprovalId>> {
     let state = db.sessions().state(&ask.session_id)?;
     let calls = state.open_calls();
-    let arguments = calls.iter().map(|call| db.entries().call_arguments(&ask.session_id, &call.key));
+    let arguments = calls
+        .iter()
+        .map(|call| db.entries().call_arguments(&ask.session_id, &call.key));
     let arguments = arguments.collect::<Result<Vec<_>>>()?;
-    let Some(asker) = approval::asker(&arguments, questions) else { return Ok(None) };
+    let Some(asker) = approval::asker(&arguments, questions) else {
+        return Ok(None);
+    };
     let id = ApprovalId::from(&*ask.ticket);
-    db.approvals().insert_question(&id, &ask.session_id, (&calls[asker], &arguments[asker]), questions)?;
+    db.approvals().insert_question(
+        &id,
+        &ask.session_id,
+        (&calls[asker], &arguments[asker]),
+        questions,
+    )?;
     Ok(Some(id))
 }
 
 /// Records the outcome in dsh's log. `logged` is a question's answers, where the log shows them.
-pub(super) fn resolve(db: Db, id: &ApprovalId, outcome: Outcome, logged: Option<Decision>, at: Time) -> Result<()> {
+pub(super) fn resolve(
+    db: Db,
+    id: &ApprovalId,
+    outcome: Outcome,
+    logged: Option<Decision>,
+    at: Time,
+) -> Result<()> {
     let decided_by = approval::decided_by(outcome, db.approvals().claim(id)?, logged.as_ref());
-    if !db.approvals().set_outcome(id, outcome, at, decided_by.as_deref())? {
+    if !db
+        .approvals()
+        .set_outcome(id, outcome, at, decided_by.as_deref())?
+    {
         return Ok(());
     }
     // Nobody should be woken for a request that is already settled.
     db.notices().withdraw(id)?;
     let announced = announce(db, id, NoticeType::ApprovalResolved, at)?;
-    if let Some((Approval { tool_name, args, op_id, .. }, by)) = announced.zip(decided_by) {
+    if let Some((
+        Approval {
+            tool_name,
+            args,
+            op_id,
+            ..
+        },
+        by,
+    )) = announced.zip(decided_by)
+    {
         let detail = json!({"approvalId": id, "opId": op_id, "toolName": tool_name, "args": args});
-        db.audit().add(&format!("approval.{outcome}"), &by, &detail.to_string())?;
+        db.audit()
+            .add(&format!("approval.{outcome}"), &by, &detail.to_string())?;
     }
     Ok(())
 }
@@ -60,18 +95,34 @@ pub(super) fn resolve(db: Db, id: &ApprovalId, outcome: Outcome, logged: Option<
 /// dsh forgets what a turn asked when the turn ends, and after a crash does not log that.
 pub(super) fn cancel_before(db: Db, session_id: &SessionId, before: Time, at: Time) -> Result<()> {
     for id in db.approvals().open_before(session_id, before)? {
-        let asked_at = db.approvals().get(&id)?.map(|approval| approval.requested_at);
-        resolve(db, &id, Outcome::Cancelled, None, at.max(asked_at.unwrap_or(at)))?;
+        let asked_at = db
+            .approvals()
+            .get(&id)?
+            .map(|approval| approval.requested_at);
+        resolve(
+            db,
+            &id,
+            Outcome::Cancelled,
+            None,
+            at.max(asked_at.unwrap_or(at)),
+        )?;
     }
     Ok(())
 }
 
 /// Publishes an approval and adds it to its op's log, unless dsh never put it to its clients.
 fn announce(db: Db, id: &ApprovalId, kind: NoticeType, time: Time) -> Result<Option<Approval>> {
-    let Some(approval) = db.approvals().get(id)? else { return Ok(None) };
+    let Some(approval) = db.approvals().get(id)? else {
+        return Ok(None);
+    };
     db.notices().publish(kind, id, &approval)?;
     if let Some(op) = db.approvals().op_of(id)? {
-        let place = Place { op, session_id: &approval.session_id, key: &format!("{id}:{kind}"), time };
+        let place = Place {
+            op,
+            session_id: &approval.session_id,
+            key: &format!("{id}:{kind}"),
+            time,
+        };
         db.entries().add_notice(place, kind, json!(approval))?;
     }
     Ok(Some(approval))

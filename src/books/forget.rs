@@ -20,7 +20,11 @@ pub fn forget(db: Db, root: &SessionId, now: Time) -> Result<Forgetting> {
         return Ok(Forgetting::UnknownSession);
     }
     let family = db.sessions().family(root)?;
-    let is_in_turn = db.turns().open()?.iter().any(|(session_id, _)| session_id == root);
+    let is_in_turn = db
+        .turns()
+        .open()?
+        .iter()
+        .any(|(session_id, _)| session_id == root);
     if ops.iter().any(|op| !op.state.has_ended()) || is_in_turn && is_listed(db, root)? {
         return Ok(Forgetting::Busy);
     }
@@ -32,18 +36,26 @@ pub fn forget(db: Db, root: &SessionId, now: Time) -> Result<Forgetting> {
         if let Some(mut stored) = db.sessions().get(session_id)? {
             Index::of(db, stored.number).forget()?;
             stored.state.forget_text();
-            db.sessions().set_forgotten(session_id, now, &stored.state)?;
+            db.sessions()
+                .set_forgotten(session_id, now, &stored.state)?;
         }
     }
     for op in &ops {
         db.ops().set_task(op.key, "")?;
-        db.ops().update_details(op.key, |details| details.summary = None)?;
+        db.ops()
+            .update_details(op.key, |details| details.summary = None)?;
     }
     db.audit().forget_arguments(&approvals)?;
     db.notices().remove_in(&family)?;
-    Ok(Forgetting::Done(Forgotten { sessions: family.len(), ops: ops.len() }))
+    Ok(Forgetting::Done(Forgotten {
+        sessions: family.len(),
+        ops: ops.len(),
+    }))
 }
 
 fn is_listed(db: Db, session_id: &SessionId) -> Result<bool> {
-    Ok(db.sessions().get(session_id)?.is_some_and(|stored| stored.is_listed))
+    Ok(db
+        .sessions()
+        .get(session_id)?
+        .is_some_and(|stored| stored.is_listed))
 }

@@ -9,8 +9,10 @@ use serde_json::{Value, json};
 use crate::{
     ledger::{Db, NewOp, Place, Result},
     lifecycle::{Entry, ImportedState, OpHead, OpKey, OpState, Request, WEB_CALLER, summary},
-    model::{BrokenRecord, ImportReport, OpId, OpStatus, SessionId, StopReason, Summary, Time, log::Model},
-    tariff::Tokens,
+    model::{
+        BrokenRecord, ImportReport, OpId, OpStatus, SessionId, StopReason, Summary, Time, Tokens,
+        log::Model,
+    },
 };
 
 const CALLER: &str = "hana";
@@ -55,9 +57,15 @@ impl ImportedOp {
         let mut positions = HashMap::new();
         for (place, record) in records_in(text) {
             match record.and_then(Self::deserialize) {
-                Err(error) => broken.push(BrokenRecord { place, why: error.to_string() }),
+                Err(error) => broken.push(BrokenRecord {
+                    place,
+                    why: error.to_string(),
+                }),
                 Ok(op) if op.op_id.trim().is_empty() => {
-                    broken.push(BrokenRecord { place, why: "`opId` is empty".into() });
+                    broken.push(BrokenRecord {
+                        place,
+                        why: "`opId` is empty".into(),
+                    });
                 }
                 Ok(op) => match positions.entry(op.op_id.clone()) {
                     hash_map::Entry::Occupied(known) => ops[*known.get()] = op,
@@ -72,7 +80,9 @@ impl ImportedOp {
     }
 
     fn start(&self) -> Time {
-        self.started_at.or_else(|| self.start_in_id()).unwrap_or_default()
+        self.started_at
+            .or_else(|| self.start_in_id())
+            .unwrap_or_default()
     }
 
     /// An id holds its op's start, in base 36.
@@ -87,7 +97,9 @@ impl ImportedOp {
             status: status.unwrap_or(OpStatus::Interrupted),
             stop_reason: StopReason::deserialize(json!(self.stop_reason)).ok(),
             error: self.error.clone(),
-            ended_at: self.duration_ms.map(|ms| Time(self.start().0.saturating_add(ms as i64))),
+            ended_at: self
+                .duration_ms
+                .map(|ms| Time(self.start().0.saturating_add(ms as i64))),
         }
     }
 }
@@ -95,11 +107,18 @@ impl ImportedOp {
 /// Each record of a JSON array or of JSON Lines, with where it stands.
 fn records_in(text: &str) -> Vec<(String, serde_json::Result<Value>)> {
     if !text.trim_start().starts_with('[') {
-        let lines = (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty());
-        return lines.map(|(number, line)| (format!("line {number}"), serde_json::from_str(line))).collect();
+        let lines = (1..)
+            .zip(text.lines())
+            .filter(|(_, line)| !line.trim().is_empty());
+        return lines
+            .map(|(number, line)| (format!("line {number}"), serde_json::from_str(line)))
+            .collect();
     }
     match serde_json::from_str::<Vec<Value>>(text) {
-        Ok(entries) => (1..).zip(entries).map(|(number, entry)| (format!("entry {number}"), Ok(entry))).collect(),
+        Ok(entries) => (1..)
+            .zip(entries)
+            .map(|(number, entry)| (format!("entry {number}"), Ok(entry)))
+            .collect(),
         Err(error) => vec![(format!("line {}", error.line()), Err(error))],
     }
 }
@@ -113,7 +132,9 @@ pub fn import(db: Db, ops: &[ImportedOp]) -> Result<ImportReport> {
         }
         report.imported += 1;
         match logged_twin(db, op)? {
-            Some(twin) => db.requests().rebook(twin, || db.ops().rename(twin, &op.op_id, CALLER))?,
+            Some(twin) => db
+                .requests()
+                .rebook(twin, || db.ops().rename(twin, &op.op_id, CALLER))?,
             None => add(db, op)?,
         }
     }
@@ -122,24 +143,42 @@ pub fn import(db: Db, ops: &[ImportedOp]) -> Result<ImportReport> {
 
 /// The op from dsh's log that an imported one is a record of.
 fn logged_twin(db: Db, op: &ImportedOp) -> Result<Option<OpKey>> {
-    let Some(session_id) = &op.session_id else { return Ok(None) };
+    let Some(session_id) = &op.session_id else {
+        return Ok(None);
+    };
     let Time(start) = op.start();
     let (from, to) = (Time(start - CLOCK_SLACK_MS), Time(start + BEFORE_PROMPT_MS));
     let mut candidates = db.ops().started_between(session_id, from, to)?;
     candidates.retain(|head| head.caller == WEB_CALLER);
-    let fits = |logged_task: &str| op.task.as_deref().is_none_or(|task| begin_alike(task, logged_task));
+    let fits = |logged_task: &str| {
+        op.task
+            .as_deref()
+            .is_none_or(|task| begin_alike(task, logged_task))
+    };
     nearest(db, candidates, op.start(), fits)
 }
 
 /// The imported op that a prompt in dsh's log belongs to.
-pub(super) fn imported_twin(db: Db, session_id: &SessionId, task: &str, at: Time) -> Result<Option<OpKey>> {
+pub(super) fn imported_twin(
+    db: Db,
+    session_id: &SessionId,
+    task: &str,
+    at: Time,
+) -> Result<Option<OpKey>> {
     let window = at.0.saturating_sub(BEFORE_PROMPT_MS)..=at.0.saturating_add(CLOCK_SLACK_MS);
     let mut candidates = db.ops().imported_in(session_id)?;
     candidates.retain(|head| window.contains(&head.started_at.0));
-    nearest(db, candidates, at, |imported_task| imported_task.is_empty() || begin_alike(imported_task, task))
+    nearest(db, candidates, at, |imported_task| {
+        imported_task.is_empty() || begin_alike(imported_task, task)
+    })
 }
 
-fn nearest(db: Db, mut ops: Vec<OpHead>, to: Time, task_fits: impl Fn(&str) -> bool) -> Result<Option<OpKey>> {
+fn nearest(
+    db: Db,
+    mut ops: Vec<OpHead>,
+    to: Time,
+    task_fits: impl Fn(&str) -> bool,
+) -> Result<Option<OpKey>> {
     ops.sort_by_key(|op| op.started_at.0.abs_diff(to.0));
     for op in ops {
         if task_fits(&db.ops().task(op.key)?) {
@@ -150,7 +189,9 @@ fn nearest(db: Db, mut ops: Vec<OpHead>, to: Time, task_fits: impl Fn(&str) -> b
 }
 
 fn begin_alike(one: &str, other: &str) -> bool {
-    one.chars().take(TASK_PREFIX).eq(other.chars().take(TASK_PREFIX))
+    one.chars()
+        .take(TASK_PREFIX)
+        .eq(other.chars().take(TASK_PREFIX))
 }
 
 fn add(db: Db, imported: &ImportedOp) -> Result<()> {
@@ -167,21 +208,41 @@ fn add(db: Db, imported: &ImportedOp) -> Result<()> {
         state: OpState::Imported(imported.state()),
     })?;
     let summary = imported.summary.clone();
-    let output = imported.output.clone().or(summary.as_ref().map(|summary| summary.text.clone()));
+    let output = imported
+        .output
+        .clone()
+        .or(summary.as_ref().map(|summary| summary.text.clone()));
     let summary = summary.unwrap_or_else(|| summary::summarize(output.as_slice()));
-    db.ops().update_details(op, |details| details.summary = Some(summary))?;
+    db.ops()
+        .update_details(op, |details| details.summary = Some(summary))?;
 
     let session_id = &imported.session_id.clone().unwrap_or_default();
     let slot = format!("import:{}", imported.op_id);
     if let Some(text) = output {
-        db.entries().add(Place { op, session_id, key: &slot, time }, Entry::Message(text))?;
+        db.entries().add(
+            Place {
+                op,
+                session_id,
+                key: &slot,
+                time,
+            },
+            Entry::Message(text),
+        )?;
     }
     if let Some(usage) = &imported.usage
         && !db.turns().any_in(session_id)?
     {
         // DSHana did not record the model, so this stays unpriced.
         let (model, tokens) = (Model::default(), Some(usage.tokens()));
-        let request = Request { slot, message_id: None, op: Some(op), by_subagent: false, time, model, tokens };
+        let request = Request {
+            slot,
+            message_id: None,
+            op: Some(op),
+            by_subagent: false,
+            time,
+            model,
+            tokens,
+        };
         db.requests().record(session_id, &request)?;
     }
     Ok(())

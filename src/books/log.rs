@@ -14,15 +14,36 @@ use crate::{
 
 /// Reads `events`, which follow the session's mark or, with `from_start`, begin its log.
 pub fn read_log(db: Db, session_id: &SessionId, events: &[Event], from_start: bool) -> Result<()> {
-    let Some((stored, last)) = db.sessions().get(session_id)?.zip(events.last()) else { return Ok(()) };
-    let StoredSession { number, session, state, forgotten_through, .. } = stored;
-    let mut state = if from_start { SessionState::default() } else { state };
+    let Some((stored, last)) = db.sessions().get(session_id)?.zip(events.last()) else {
+        return Ok(());
+    };
+    let StoredSession {
+        number,
+        session,
+        state,
+        forgotten_through,
+        ..
+    } = stored;
+    let mut state = if from_start {
+        SessionState::default()
+    } else {
+        state
+    };
     let index = Index::of(db, number);
     for event in events {
-        let store = Store { db, session_id, index: &index, at: event.time };
+        let store = Store {
+            db,
+            session_id,
+            index: &index,
+            at: event.time,
+        };
         let is_forgotten = Some(event.time) <= forgotten_through;
         for change in reader::read(&session, &mut state, event, &db)? {
-            let kept = if is_forgotten { change.without_text() } else { Some(change) };
+            let kept = if is_forgotten {
+                change.without_text()
+            } else {
+                Some(change)
+            };
             if let Some(change) = kept {
                 store.apply(change)?;
             }
@@ -31,7 +52,14 @@ pub fn read_log(db: Db, session_id: &SessionId, events: &[Event], from_start: bo
             state.forget_text();
         }
     }
-    db.sessions().set_checkpoint(session_id, Mark { seq: last.seq, time: last.time }, &state)
+    db.sessions().set_checkpoint(
+        session_id,
+        Mark {
+            seq: last.seq,
+            time: last.time,
+        },
+        &state,
+    )
 }
 
 /// Stores the changes of one event.
@@ -44,7 +72,12 @@ struct Store<'a> {
 
 impl Store<'_> {
     fn apply(&self, change: Change) -> Result<()> {
-        let Self { db, session_id, index, at } = *self;
+        let Self {
+            db,
+            session_id,
+            index,
+            at,
+        } = *self;
         match change {
             Change::TurnStarted(turn) => {
                 ops::interrupt_turns(db, session_id, at, at)?;
@@ -54,20 +87,44 @@ impl Store<'_> {
             Change::TurnDisowned(turn) => db.turns().remove(session_id, turn),
             Change::TurnEnded(turn, ending, op) => self.end_turn(turn, ending, op),
             Change::OpOpened(op) => self.open_op(op),
-            Change::OpAdopted { op, message_id, task } => self.adopt(op, &message_id, &task),
+            Change::OpAdopted {
+                op,
+                message_id,
+                task,
+            } => self.adopt(op, &message_id, &task),
             Change::PromptLogged { op, message_id } => db.ops().set_prompt(op, &message_id),
-            Change::Replied { op, model, context_tokens } => db.ops().update_details(op, |details| {
+            Change::Replied {
+                op,
+                model,
+                context_tokens,
+            } => db.ops().update_details(op, |details| {
                 details.model = Some(model);
                 details.context_tokens = context_tokens.or(details.context_tokens);
             }),
             Change::Delegated { child, since, op } => db.turns().delegate(&child, since, op),
             Change::SubagentHeard(child) => db.turns().set_heard(&child, at),
             Change::Requested(request) => db.requests().record(session_id, &request),
-            Change::Logged { op, key, entry } => db.entries().add(Place { op, session_id, key: &key, time: at }, entry),
-            Change::CallReturned { key, failed } => db.entries().set_failed(session_id, &key, failed),
-            Change::ApprovalLogged(approval) => db.approvals().insert_logged(session_id, &approval, at),
+            Change::Logged { op, key, entry } => db.entries().add(
+                Place {
+                    op,
+                    session_id,
+                    key: &key,
+                    time: at,
+                },
+                entry,
+            ),
+            Change::CallReturned { key, failed } => {
+                db.entries().set_failed(session_id, &key, failed)
+            }
+            Change::ApprovalLogged(approval) => {
+                db.approvals().insert_logged(session_id, &approval, at)
+            }
             Change::ApprovalDecided(id, outcome) => approvals::resolve(db, &id, outcome, None, at),
-            Change::QuestionReturned { call_id, outcome, result } => {
+            Change::QuestionReturned {
+                call_id,
+                outcome,
+                result,
+            } => {
                 for id in db.approvals().open_questions(session_id, &call_id, at)? {
                     approvals::resolve(db, &id, outcome, serde_json::from_str(&result).ok(), at)?;
                 }
@@ -88,7 +145,9 @@ impl Store<'_> {
     }
 
     fn end_turn(&self, turn: TurnKey, ending: Ending, op: Option<OpKey>) -> Result<()> {
-        let Self { db, session_id, at, .. } = *self;
+        let Self {
+            db, session_id, at, ..
+        } = *self;
         db.turns().end(session_id, turn, at, ending)?;
         // The end that dsh writes after a crash is dated at the last event that it kept, which can
         // be before what we heard it ask.

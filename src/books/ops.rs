@@ -25,7 +25,15 @@ pub struct Delegation {
 }
 
 pub fn enqueue(db: Db, delegation: Delegation, now: Time) -> Result<OpKey> {
-    let Delegation { session_id, cwd, make_current, task, caller, order, receipt } = delegation;
+    let Delegation {
+        session_id,
+        cwd,
+        make_current,
+        task,
+        caller,
+        order,
+        receipt,
+    } = delegation;
     let op = db.ops().insert(NewOp {
         key: None,
         id: &secret::new_id("op").into(),
@@ -37,22 +45,35 @@ pub fn enqueue(db: Db, delegation: Delegation, now: Time) -> Result<OpKey> {
         started_at: now,
         state: OpState::Queued,
     })?;
-    let model = order.selection.as_ref().map(|selection| selection.model.clone());
-    db.ops().update_details(op, |details| details.model = model)?;
+    let model = order
+        .selection
+        .as_ref()
+        .map(|selection| selection.model.clone());
+    db.ops()
+        .update_details(op, |details| details.model = model)?;
     db.orders().insert(op, order, &receipt)?;
     if make_current {
         db.sessions().set_current(&cwd, &session_id)?;
     }
     if db.sessions().get(&session_id)?.is_none() {
-        db.sessions().add(&Session { cwd: Some(cwd), ..Session::with_id(session_id) })?;
+        db.sessions().add(&Session {
+            cwd: Some(cwd),
+            ..Session::with_id(session_id)
+        })?;
     }
     Ok(op)
 }
 
 /// Returns whether the transition applied. An op that ends gets its summary and its notice.
-pub fn transition(db: Db, op: OpKey, change: impl FnOnce(&OpState) -> Option<OpState>) -> Result<bool> {
+pub fn transition(
+    db: Db,
+    op: OpKey,
+    change: impl FnOnce(&OpState) -> Option<OpState>,
+) -> Result<bool> {
     let before = db.ops().head(op)?.state;
-    let Some(after) = change(&before) else { return Ok(false) };
+    let Some(after) = change(&before) else {
+        return Ok(false);
+    };
     let ended_at = after.ended_at().filter(|_| !before.has_ended());
     db.ops().set_state(op, after)?;
     if let Some(ended_at) = ended_at {
@@ -60,7 +81,8 @@ pub fn transition(db: Db, op: OpKey, change: impl FnOnce(&OpState) -> Option<OpS
         // What happened before the ledger existed is history, not news.
         if ended_at >= db.notices().kept_since()? {
             let op = view::op(db, op)?;
-            db.notices().publish(NoticeType::OpFinished, &op.op_id, &op)?;
+            db.notices()
+                .publish(NoticeType::OpFinished, &op.op_id, &op)?;
         }
     }
     Ok(true)
@@ -85,12 +107,17 @@ pub fn end_unqueued(db: Db, op: OpKey, now: Time) -> Result<()> {
 
 pub(super) fn summarize(db: Db, op: OpKey) -> Result<()> {
     let summary = summary::summarize(&db.entries().replies(op)?);
-    db.ops().update_details(op, |details| details.summary = Some(summary))
+    db.ops()
+        .update_details(op, |details| details.summary = Some(summary))
 }
 
 /// Sessions with an op that dsh is, or should be, working on.
 pub fn sessions_at_work(db: Db) -> Result<Vec<SessionId>> {
-    let running = db.ops().unended()?.into_iter().filter(|op| op.state.running_since().is_some());
+    let running = db
+        .ops()
+        .unended()?
+        .into_iter()
+        .filter(|op| op.state.running_since().is_some());
     let mut sessions: Vec<_> = running.filter_map(|op| op.session_id).collect();
     sessions.sort();
     sessions.dedup();
@@ -99,17 +126,32 @@ pub fn sessions_at_work(db: Db) -> Result<Vec<SessionId>> {
 
 /// Ends those of a session's ops whose work is over. The logs of the session and all its subagents
 /// must have been read to their ends. Returns the prompts of ended ops that dsh still has queued.
-pub fn settle(db: Db, session_id: &SessionId, activity: Activity, now: Time) -> Result<Vec<MessageId>> {
+pub fn settle(
+    db: Db,
+    session_id: &SessionId,
+    activity: Activity,
+    now: Time,
+) -> Result<Vec<MessageId>> {
     let mut abandoned_prompts = Vec::new();
     for op in db.ops().unended_in(session_id)? {
         if activity == Activity::Idle {
-            for (working, _) in db.turns().open()?.iter().filter(|(_, owner)| *owner == Some(op.key)) {
+            for (working, _) in db
+                .turns()
+                .open()?
+                .iter()
+                .filter(|(_, owner)| *owner == Some(op.key))
+            {
                 interrupt_turns(db, working, Time::MAX, now)?;
             }
         }
         let work = work_of(db, &op, session_id)?;
         if let Some((ended_at, conclusion)) = settle::settle(&op.state, &work, activity, now) {
-            abandoned_prompts.extend(db.sessions().state(session_id)?.queued_prompt(&op.id).cloned());
+            abandoned_prompts.extend(
+                db.sessions()
+                    .state(session_id)?
+                    .queued_prompt(&op.id)
+                    .cloned(),
+            );
             end(db, op.key, conclusion, ended_at)?;
         }
     }
@@ -119,7 +161,12 @@ pub fn settle(db: Db, session_id: &SessionId, activity: Activity, now: Time) -> 
 fn work_of(db: Db, op: &OpHead, session_id: &SessionId) -> Result<Work> {
     let own = db.sessions().state(session_id)?;
     let mut has_goal = own.has_goal_of(op.key);
-    for subagent in db.turns().sessions_of(op.key)?.iter().filter(|id| *id != session_id) {
+    for subagent in db
+        .turns()
+        .sessions_of(op.key)?
+        .iter()
+        .filter(|id| *id != session_id)
+    {
         has_goal |= db.sessions().state(subagent)?.has_goal_of(op.key);
     }
     Ok(Work {
@@ -133,7 +180,12 @@ fn work_of(db: Db, op: &OpHead, session_id: &SessionId) -> Result<Work> {
 }
 
 /// Closes a session's turns from before `before` that have no end in the log.
-pub(super) fn interrupt_turns(db: Db, session_id: &SessionId, before: Time, now: Time) -> Result<()> {
+pub(super) fn interrupt_turns(
+    db: Db,
+    session_id: &SessionId,
+    before: Time,
+    now: Time,
+) -> Result<()> {
     if db.turns().interrupt(session_id, before)? {
         approvals::cancel_before(db, session_id, before, now)?;
     }

@@ -21,7 +21,9 @@ impl Past for Db<'_> {
     }
 
     fn op_with_id(&self, id: &OpId, session: &SessionId) -> Result<Option<OpKey>> {
-        let Some(op) = self.ops().find(id)? else { return Ok(None) };
+        let Some(op) = self.ops().find(id)? else {
+            return Ok(None);
+        };
         Ok((self.ops().head(op)?.session_id.as_ref() == Some(session)).then_some(op))
     }
 

@@ -15,8 +15,14 @@ pub fn ops(db: Db, filter: &OpFilter) -> Result<OpList> {
     let mut heads = db.ops().page(filter)?;
     let has_more = heads.len() > filter.limit as usize;
     heads.truncate(filter.limit as usize);
-    let next = heads.last().filter(|_| has_more).map(|head| head.id.clone());
-    let ops = heads.into_iter().map(|head| whole(db, head)).collect::<Result<_>>()?;
+    let next = heads
+        .last()
+        .filter(|_| has_more)
+        .map(|head| head.id.clone());
+    let ops = heads
+        .into_iter()
+        .map(|head| whole(db, head))
+        .collect::<Result<_>>()?;
     Ok(OpList { ops, next })
 }
 
@@ -32,7 +38,9 @@ fn whole(db: Db, head: OpHead) -> Result<Op> {
         stop_reason: state.stop_reason(),
         error: state.error().map(str::to_owned),
         started_at: head.started_at,
-        duration_ms: state.ended_at().map(|ended_at| (ended_at - head.started_at).as_millis() as i64),
+        duration_ms: state
+            .ended_at()
+            .map(|ended_at| (ended_at - head.started_at).as_millis() as i64),
         model: details.model,
         continued: db.ops().has_earlier(&head)?,
         permission_mode: order.map(|order| order.permission_mode),

@@ -1,7 +1,6 @@
 //! Starts a gateway in the background for commands that should just work.
 
 use std::{
-    fs::File,
     net::TcpListener,
     process::{Command, Stdio},
     time::Duration,
@@ -45,7 +44,7 @@ pub async fn connect_or_start(data: &DataDir) -> anyhow::Result<(Client, Option<
         serve
             .stdin(Stdio::null())
             .stdout(Stdio::null())
-            .stderr(File::create(&log)?);
+            .stderr(platform::create_private_file(&log)?);
         platform::detach(&mut serve);
         let gateway = tokio::process::Command::from(serve).spawn();
         started = Some(gateway.context("cannot start a gateway")?);

@@ -21,14 +21,27 @@ impl Backup {
     /// It reads the ledger's file itself, so it needs no running gateway.
     pub fn run(self, data: &DataDir) -> anyhow::Result<()> {
         let (ledger, copy) = (data.ledger(), std::path::absolute(&self.file)?);
-        ensure!(data.has_had_ledger(), "there is no ledger in {}", data.path().display());
-        let is_in_use = copy.metadata().is_ok_and(|found| found.is_dir() || found.len() > 0);
+        ensure!(
+            data.has_had_ledger(),
+            "there is no ledger in {}",
+            data.path().display()
+        );
+        let is_in_use = copy
+            .metadata()
+            .is_ok_and(|found| found.is_dir() || found.len() > 0);
         if is_in_use && !file::is_backup_of(&ledger, &copy) {
-            let why = format!("{} exists and is not an earlier backup; name another file", copy.display());
+            let why = format!(
+                "{} exists and is not an earlier backup; name another file",
+                copy.display()
+            );
             return Err(BadUsage(why).into());
         }
-        file::back_up(&ledger, &copy).with_context(|| format!("cannot write {}", copy.display()))?;
-        print::line(&format!("Wrote {}. It holds prompts and answers, so keep it private.", copy.display()))
+        file::back_up(&ledger, &copy)
+            .with_context(|| format!("cannot write {}", copy.display()))?;
+        print::line(&format!(
+            "Wrote {}. It holds prompts and answers, so keep it private.",
+            copy.display()
+        ))
     }
 }
 

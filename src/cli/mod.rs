@@ -8,6 +8,7 @@ mod doctor;
 mod follow;
 mod hana_plugin;
 mod key;
+mod ledger;
 mod mcp;
 mod ops;
 mod print;
@@ -94,6 +95,10 @@ enum Command {
     Usage(reports::Usage),
     /// Take in DSHana's ops.jsonl or ops.json
     Import(reports::Import),
+    /// Write one consistent copy of the ledger, with the gateway running or not
+    Backup(ledger::Backup),
+    /// Remove a session's text from the ledger, and keep its spend
+    Forget(ledger::Forget),
     #[command(hide = true)]
     Keep {
         lock: PathBuf,
@@ -176,6 +181,8 @@ async fn execute(command: Command, data: DataDir) -> anyhow::Result<Exit> {
         Command::Search(search) => search.run(&client()?).await?,
         Command::Usage(usage) => usage.run(&client()?).await?,
         Command::Import(import) => return import.run(&client()?).await,
+        Command::Backup(backup) => backup.run(&data)?,
+        Command::Forget(forget) => forget.run(&client()?).await?,
         Command::Keep { .. } => {}
     }
     Ok(Exit::Done)
@@ -187,6 +194,7 @@ impl Command {
             self,
             Self::Open
                 | Self::Key(_)
+                | Self::Forget(_)
                 | Self::Pair(_)
                 | Self::Run(_)
                 | Self::Mcp

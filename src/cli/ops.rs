@@ -119,7 +119,7 @@ impl Ops {
         }
         let rows = list.ops.iter().map(|op| {
             vec![
-                op.op_id.clone(),
+                op.op_id.to_string(),
                 standing(op).to_owned(),
                 op.caller.clone(),
                 print::local_time(op.started_at),

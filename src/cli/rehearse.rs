@@ -42,15 +42,15 @@ impl Rehearse {
             let source = supervisor::source(data, &settings, progress).await?;
             Program::prepare(data, &source, progress).await
         };
-        let report = match prepare.await {
-            Ok(program) => {
-                let report =
-                    rehearsal::rehearse(data, &program, server::start_for_rehearsal).await?;
-                compatibility::record(data, &program.release, &report)?;
-                report
-            }
-            Err(error) => rehearsal::failed_to_start(None, &error),
+        let program = prepare.await;
+        let mut report = match &program {
+            Ok(program) => rehearsal::rehearse(data, program, server::start_for_rehearsal).await?,
+            Err(error) => rehearsal::failed_to_start(None, error),
         };
+        rehearsal::hide_paths(&mut report, data);
+        if let Ok(program) = &program {
+            compatibility::record(data, &program.release, &report)?;
+        }
         if self.json {
             print::json(&report)?;
         } else {

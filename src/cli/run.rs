@@ -164,7 +164,7 @@ impl Run {
         Ok(OpRequest {
             task: task.replace("\r\n", "\n"),
             cwd: Some(cwd.to_string_lossy().into_owned()),
-            session_id: self.session_id.clone(),
+            session_id: self.session_id.clone().map(Into::into),
             session: Some(session),
             timeout: self.timeout,
             approval_timeout: self.approval_timeout,

@@ -45,6 +45,11 @@ impl DataDir {
         self.join("ledger.sqlite")
     }
 
+    /// Every start writes `gateway.json` after the ledger, so one without the other is a loss.
+    pub fn has_had_ledger(&self) -> bool {
+        self.ledger().exists() || self.join("gateway.json").exists()
+    }
+
     pub fn create(&self) -> anyhow::Result<()> {
         platform::create_private_dir(&self.0)
             .with_context(|| format!("cannot create {}", self.0.display()))
@@ -54,8 +59,8 @@ impl DataDir {
     pub fn lock(&self) -> anyhow::Result<File> {
         self.create()?;
         let path = self.join("gateway.lock");
-        let file =
-            File::create(&path).with_context(|| format!("cannot write {}", path.display()))?;
+        let file = platform::create_private_file(&path)
+            .with_context(|| format!("cannot write {}", path.display()))?;
         // `is_locked` in another process holds the lock for an instant.
         for _ in 0..5 {
             match file.try_lock() {

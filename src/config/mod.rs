@@ -75,6 +75,10 @@ pub struct Settings {
     #[arg(long, value_name = "CNY")]
     pub daily_budget: Option<Money>,
 
+    /// Begin with an empty ledger; the one that is there, if any, is renamed and kept
+    #[arg(long)]
+    #[serde(skip)]
+    pub new_ledger: bool,
     #[arg(skip)]
     pub notifier: Vec<Notifier>,
     #[arg(skip)]
@@ -130,6 +134,7 @@ impl Settings {
         settings.tls_listen = flags.tls_listen.or(settings.tls_listen);
         settings.tls_cert = flags.tls_cert.or(settings.tls_cert);
         settings.tls_key = flags.tls_key.or(settings.tls_key);
+        settings.new_ledger = flags.new_ledger;
         settings.lang = flags.lang.or(settings.lang);
         settings.daily_budget = flags.daily_budget.or(settings.daily_budget);
         settings.dsh_home = flags.dsh_home.or(settings.dsh_home);

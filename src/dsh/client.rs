@@ -1,6 +1,5 @@
 //! The calls that observe and drive sessions.
 
-use crate::model::{Session, log::History, log::Mark, SessionId, Ticket, ApprovalId, MessageId, OpId};
 use std::sync::{Arc, OnceLock};
 
 use serde::de::IgnoredAny;
@@ -11,13 +10,14 @@ use super::{
     call::{Call, INTERRUPT_BY_USER, Wire},
     dialect::Dialect,
     error::Error,
-    
     events_mux,
     feed::Feed,
-    history,
-    listing, remote_mux,
+    history, listing, remote_mux,
 };
-use crate::model::Decision;
+use crate::model::{
+    ApprovalId, Decision, MessageId, OpId, Session, SessionId, Ticket,
+    log::{History, Mark},
+};
 
 /// One connection to one dsh. A reconnect makes a new client.
 pub struct Client {
@@ -134,7 +134,11 @@ impl Client {
     }
 
     /// Takes a prompt that no turn has claimed out of dsh's queue.
-    pub async fn unqueue(&self, session_id: &SessionId, message_id: &MessageId) -> Result<(), Error> {
+    pub async fn unqueue(
+        &self,
+        session_id: &SessionId,
+        message_id: &MessageId,
+    ) -> Result<(), Error> {
         let action = json!({"kind": "remove"});
         let request = json!({"sessionId": session_id, "itemId": message_id, "action": action});
         self.dialect

@@ -1,6 +1,5 @@
 //! The wire of dsh 0.1.0 and 0.1.1: no login, and sockets that carry every loaded session unasked.
 
-use crate::model::{log::Ask, Session, log::Signal, log::Subject, SessionId, Ticket, ApprovalId};
 use std::borrow::Cow;
 
 use serde::Deserialize;
@@ -10,14 +9,16 @@ use super::{
     call::Call,
     dialect::Dialect,
     error::Error,
-    
     feed::{Feed, Sink, Unreadable},
     json::well_formed,
     listing::{self, ApprovalRequest, Archive, Listed, QuestionRequest},
     log,
     socket::Socket,
 };
-use crate::model::Decision;
+use crate::model::{
+    ApprovalId, Decision, Session, SessionId, Ticket,
+    log::{Ask, Signal, Subject},
+};
 
 const SOCKETS: [&str; 2] = ["/api/events.host", "/api/events.mux"];
 const RESPOND: &str = "/api/respond";

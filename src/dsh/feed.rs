@@ -1,11 +1,11 @@
 //! The signals from our own sockets to dsh, which are read by tasks that wait for nobody.
 
-use crate::model::{log::Signal};
 use std::{convert::Infallible, sync::Arc, time::Duration};
 
 use tokio::{sync::mpsc, task::JoinSet};
 
-use super::{anomalies::Anomalies, error::Error, };
+use super::{anomalies::Anomalies, error::Error};
+use crate::model::log::Signal;
 
 /// Over ten seconds of dsh's top speed. When it fills, the feed ends and history makes up for what
 /// was missed.

@@ -1,6 +1,5 @@
 //! Reads a session's log back from its end, without loading the session into dsh.
 
-use crate::model::{log::Event, Session, log::History, log::Mark, SessionId};
 use serde::Deserialize;
 use serde_json::{Value, json, value::RawValue};
 
@@ -8,11 +7,13 @@ use super::{
     call::{Call, SESSION_EVENTS, Wire},
     dialect::Dialect,
     error::Error,
-    
     log,
     prose::Phrase,
 };
-
+use crate::model::{
+    Session, SessionId,
+    log::{Event, History, Mark},
+};
 
 /// 0.1.x wants a subagent's real mode in its address and does not always tell it, so both are tried.
 pub(super) const SUBAGENT_MODES: [&str; 2] = ["continuable", "one-shot"];
@@ -51,7 +52,11 @@ impl Page {
 }
 
 /// How remote.mux names a session.
-pub(super) fn address(session_id: &SessionId, subagent_of: Option<&SessionId>, mode: &str) -> Value {
+pub(super) fn address(
+    session_id: &SessionId,
+    subagent_of: Option<&SessionId>,
+    mode: &str,
+) -> Value {
     match subagent_of {
         Some(parent) => json!({
             "kind": "subagent",

@@ -35,7 +35,8 @@ pub fn stamp(home: &Path, release: &Version) -> std::io::Result<()> {
     platform::write_private(&home.join(STAMP), format!("{release}\n"))
 }
 
-fn stamped(home: &Path) -> Option<Version> {
+/// The newest release that a gateway has started on `home`.
+pub fn stamped(home: &Path) -> Option<Version> {
     let stamp = crate::text::read(&home.join(STAMP)).ok()?;
     stamp.trim().parse().ok()
 }

@@ -1,6 +1,5 @@
 //! Sessions and requests for a decision, as both wires list and announce them.
 
-use crate::model::{Session, log::Subject, SessionId, CallId};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -8,10 +7,9 @@ use super::{
     call::{Call, Wire},
     dialect::Dialect,
     error::Error,
-    
     json::lenient,
 };
-use crate::model::Question;
+use crate::model::{CallId, Question, Session, SessionId, log::Subject};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]

@@ -1,6 +1,5 @@
 //! The calls that make a session ready for a task: its folder, preset, permission mode and model.
 
-use crate::model::{OfferedModel, Selection, SessionId};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -12,7 +11,7 @@ use super::{
     error::Error,
     json::lenient,
 };
-use crate::model::PermissionMode;
+use crate::model::{OfferedModel, PermissionMode, Selection, SessionId};
 
 const DEFAULT_MODEL_SETTING: &str = "agent-default-model";
 /// One preset under its names before and after 0.1.2.
@@ -147,7 +146,11 @@ impl Client {
     }
 
     /// Creates a session under its folder's workspace, where dsh's sidebar shows it.
-    pub async fn create_session(&self, cwd: &str, preset: Option<&str>) -> Result<SessionId, Error> {
+    pub async fn create_session(
+        &self,
+        cwd: &str,
+        preset: Option<&str>,
+    ) -> Result<SessionId, Error> {
         let dialect = &self.dialect;
         let folder = dialect.request(json!({"path": cwd}));
         let mut request = match dialect.call(Call::CreateWorkspace, folder).await {
@@ -200,7 +203,11 @@ impl Client {
 
     /// Sets one session's model. dsh also saves the choice as the user's default, so that is put
     /// back.
-    pub async fn select_model(&self, session_id: &SessionId, selection: &Selection) -> Result<(), Error> {
+    pub async fn select_model(
+        &self,
+        session_id: &SessionId,
+        selection: &Selection,
+    ) -> Result<(), Error> {
         let _displacing = self.selecting.lock().await;
         let before = self.default_model_setting().await?;
         let mut request = json!(selection);

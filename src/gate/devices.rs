@@ -40,7 +40,7 @@ struct Known {
 impl Devices {
     pub async fn load(ledger: Ledger, stop: CancellationToken) -> Self {
         let stored = ledger
-            .read(|db| db.devices())
+            .read(|db| db.devices().all())
             .await
             .unwrap_or_else(|error| {
                 tracing::warn!("browsers must log in again: {error}");
@@ -113,8 +113,9 @@ impl Devices {
         })?;
         disconnect.cancel();
         let stored = self.ledger.write(move |db| {
-            db.remove_device(&device.device_id)?;
-            db.audit("revoke", &by, &Identity::Browser(device).name())
+            db.devices().remove(&device.device_id)?;
+            db.audit()
+                .add("revoke", &by, &Identity::Browser(device).name())
         });
         stored.await.map_err(|error| {
             Problem::new(
@@ -167,8 +168,8 @@ impl Devices {
             .sessions
             .insert(hash.clone(), (device.clone(), self.stop.child_token()));
         let stored = self.ledger.write(move |db| {
-            db.add_device(&hash, &device)?;
-            db.audit(
+            db.devices().add(&hash, &device)?;
+            db.audit().add(
                 "login",
                 &Identity::Browser(device).name(),
                 &format!("from {from}"),
@@ -194,7 +195,10 @@ impl Devices {
         // A ledger that fails says so in health.
         let _ = self
             .ledger
-            .write(move |db| db.audit("login.failed", &name, &format!("from {from}")))
+            .write(move |db| {
+                db.audit()
+                    .add("login.failed", &name, &format!("from {from}"))
+            })
             .await;
         let detail = "this link has been used or is over ten minutes old; get another with \
                       `dsh-gateway open` or `dsh-gateway pair`";

@@ -55,12 +55,15 @@ impl Approvals<'_> {
     }
 
     pub fn pending_for(self, op: OpKey) -> Result<Vec<Approval>> {
-        let sql = format!("SELECT {COLUMNS} FROM approvals {JOINS} AND outcome IS NULL AND op = ? ORDER BY requested_at");
+        let sql = format!(
+            "SELECT {COLUMNS} FROM approvals {JOINS} AND outcome IS NULL AND op = ? ORDER BY requested_at"
+        );
         self.0.rows(&sql, [op], approval_in)
     }
 
     pub fn op_of(self, id: &ApprovalId) -> Result<Option<OpKey>> {
-        self.0.value("SELECT op FROM approvals WHERE approval_id = ?", [id])
+        self.0
+            .value("SELECT op FROM approvals WHERE approval_id = ?", [id])
     }
 
     /// An op's waits for decisions, in order.
@@ -69,13 +72,34 @@ impl Approvals<'_> {
         self.0.rows(sql, [op], |row| row.try_into())
     }
 
-    pub fn insert_logged(self, session_id: &SessionId, approval: &LoggedApproval, at: Time) -> Result<()> {
-        let LoggedApproval { id, op, call_id, tool_name, args, reason } = approval;
+    pub fn insert_logged(
+        self,
+        session_id: &SessionId,
+        approval: &LoggedApproval,
+        at: Time,
+    ) -> Result<()> {
+        let LoggedApproval {
+            id,
+            op,
+            call_id,
+            tool_name,
+            args,
+            reason,
+        } = approval;
         self.0.run(
             "INSERT OR IGNORE INTO approvals
                (approval_id, kind, op, session_id, call_id, tool_name, args, reason, requested_at)
              VALUES (?, 'approval', ?, ?, ?, ?, ?, ?, ?)",
-            params![id, op, session_id, call_id, tool_name, Json(args), reason, at],
+            params![
+                id,
+                op,
+                session_id,
+                call_id,
+                tool_name,
+                Json(args),
+                reason,
+                at
+            ],
         )
     }
 
@@ -87,7 +111,11 @@ impl Approvals<'_> {
         (call, args): (&OpenCall, &Value),
         questions: &[Question],
     ) -> Result<()> {
-        let questions: Vec<_> = questions.iter().cloned().map(StoredQuestion::from).collect();
+        let questions: Vec<_> = questions
+            .iter()
+            .cloned()
+            .map(StoredQuestion::from)
+            .collect();
         self.0.run(
             "INSERT INTO approvals
                (approval_id, kind, op, session_id, call_id, tool_name, args, questions, requested_at)
@@ -98,11 +126,16 @@ impl Approvals<'_> {
     }
 
     pub fn has_ticket(self, ticket: &Ticket) -> Result<bool> {
-        self.0.exists("SELECT 1 FROM approvals WHERE ticket = ?", [ticket])
+        self.0
+            .exists("SELECT 1 FROM approvals WHERE ticket = ?", [ticket])
     }
 
     /// The oldest open approval of a call that has no ticket yet.
-    pub fn awaiting_ticket(self, session_id: &SessionId, call_id: Option<&CallId>) -> Result<Option<ApprovalId>> {
+    pub fn awaiting_ticket(
+        self,
+        session_id: &SessionId,
+        call_id: Option<&CallId>,
+    ) -> Result<Option<ApprovalId>> {
         self.0.value(
             "SELECT approval_id FROM approvals INDEXED BY open_approvals
              WHERE session_id = ? AND outcome IS NULL AND ticket IS NULL AND call_id IS ?
@@ -111,7 +144,12 @@ impl Approvals<'_> {
         )
     }
 
-    pub fn set_ticket(self, id: &ApprovalId, ticket: &Ticket, expires_at: Option<Time>) -> Result<()> {
+    pub fn set_ticket(
+        self,
+        id: &ApprovalId,
+        ticket: &Ticket,
+        expires_at: Option<Time>,
+    ) -> Result<()> {
         let sql = "UPDATE approvals SET ticket = ?, expires_at = ? WHERE approval_id = ?";
         self.0.run(sql, params![ticket, expires_at, id])
     }
@@ -119,7 +157,9 @@ impl Approvals<'_> {
     /// Notes a decision before it is sent, or with `None` takes that back. Returns the ticket,
     /// unless the approval has been decided.
     pub fn set_claim(self, id: &ApprovalId, claim: Option<Claim>) -> Result<Option<Ticket>> {
-        let (decision, by) = claim.map(|claim| (Json(StoredDecision::from(claim.decision)), claim.by)).unzip();
+        let (decision, by) = claim
+            .map(|claim| (Json(StoredDecision::from(claim.decision)), claim.by))
+            .unzip();
         self.0.value(
             "UPDATE approvals SET claim = ?, claimed_by = ?
              WHERE approval_id = ? AND outcome IS NULL RETURNING ticket",
@@ -128,15 +168,25 @@ impl Approvals<'_> {
     }
 
     pub fn claim(self, id: &ApprovalId) -> Result<Option<Claim>> {
-        let sql = "SELECT claim, claimed_by FROM approvals WHERE approval_id = ? AND claim IS NOT NULL";
+        let sql =
+            "SELECT claim, claimed_by FROM approvals WHERE approval_id = ? AND claim IS NOT NULL";
         self.0.row(sql, [id], |row| {
             let (Json(decision), by): (Json<StoredDecision>, _) = row.try_into()?;
-            Ok(Claim { decision: decision.into(), by })
+            Ok(Claim {
+                decision: decision.into(),
+                by,
+            })
         })
     }
 
     /// Returns false if it had an outcome already, which stands.
-    pub fn set_outcome(self, id: &ApprovalId, outcome: Outcome, at: Time, by: Option<&str>) -> Result<bool> {
+    pub fn set_outcome(
+        self,
+        id: &ApprovalId,
+        outcome: Outcome,
+        at: Time,
+        by: Option<&str>,
+    ) -> Result<bool> {
         self.0.changes(
             "UPDATE approvals SET outcome = ?, decided_at = ?, decided_by = ?
              WHERE approval_id = ? AND outcome IS NULL",
@@ -149,7 +199,12 @@ impl Approvals<'_> {
         self.0.values(sql, params![session_id, before])
     }
 
-    pub fn open_questions(self, session_id: &SessionId, call_id: &CallId, by: Time) -> Result<Vec<ApprovalId>> {
+    pub fn open_questions(
+        self,
+        session_id: &SessionId,
+        call_id: &CallId,
+        by: Time,
+    ) -> Result<Vec<ApprovalId>> {
         self.0.values(
             "SELECT approval_id FROM approvals WHERE session_id = ? AND outcome IS NULL
              AND kind = 'question' AND call_id = ? AND requested_at <= ?",

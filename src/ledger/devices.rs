@@ -14,19 +14,37 @@ impl Devices<'_> {
         let sql = "SELECT secret_hash, device_id, name, created_at, expires_at FROM devices WHERE expires_at > ?";
         self.0.rows(sql, [Time::now()], |row| {
             let (hash, device_id, name, created_at, expires_at) = row.try_into()?;
-            Ok((hash, Device { device_id, name, created_at, expires_at, current: false }))
+            Ok((
+                hash,
+                Device {
+                    device_id,
+                    name,
+                    created_at,
+                    expires_at,
+                    current: false,
+                },
+            ))
         })
     }
 
     pub fn add(self, secret_hash: &str, device: &Device) -> Result<()> {
-        self.0.run("DELETE FROM devices WHERE expires_at <= ?", [Time::now()])?;
-        let Device { device_id, name, created_at, expires_at, .. } = device;
+        self.0
+            .run("DELETE FROM devices WHERE expires_at <= ?", [Time::now()])?;
+        let Device {
+            device_id,
+            name,
+            created_at,
+            expires_at,
+            ..
+        } = device;
         let values = params![device_id, name, secret_hash, created_at, expires_at];
-        self.0.run("INSERT INTO devices VALUES (?, ?, ?, ?, ?)", values)
+        self.0
+            .run("INSERT INTO devices VALUES (?, ?, ?, ?, ?)", values)
     }
 
     pub fn remove(self, device_id: &str) -> Result<()> {
-        self.0.run("DELETE FROM devices WHERE device_id = ?", [device_id])
+        self.0
+            .run("DELETE FROM devices WHERE device_id = ?", [device_id])
     }
 }
 
@@ -44,7 +62,12 @@ impl Audit<'_> {
         let sql = "SELECT time, action, actor, detail FROM audit ORDER BY no DESC LIMIT ?";
         self.0.rows(sql, [limit], |row| {
             let (time, action, actor, detail) = row.try_into()?;
-            Ok(AuditEntry { time, action, actor, detail })
+            Ok(AuditEntry {
+                time,
+                action,
+                actor,
+                detail,
+            })
         })
     }
 

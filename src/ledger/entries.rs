@@ -33,11 +33,20 @@ impl Entries<'_> {
         match entry {
             Entry::Prompt(text) => self.insert(place, "prompt", json!({"text": text}), None),
             Entry::Message(text) => self.insert(place, "message", json!({"text": text}), None),
-            Entry::ToolCall { call_id, name, args, brief } => {
+            Entry::ToolCall {
+                call_id,
+                name,
+                args,
+                brief,
+            } => {
                 let data = json!({"callId": call_id, "name": name, "args": args});
                 self.insert(place, "tool.call", data, Some((name, brief)))
             }
-            Entry::ToolResult { call_id, failed, text } => {
+            Entry::ToolResult {
+                call_id,
+                failed,
+                text,
+            } => {
                 let data = json!({"callId": call_id, "failed": failed, "text": text});
                 self.insert(place, "tool.result", data, None)
             }
@@ -48,8 +57,19 @@ impl Entries<'_> {
         self.insert(place, super::stored::Word::stored(&kind), data, None)
     }
 
-    fn insert(self, place: Place, kind: &str, data: Value, call: Option<(String, String)>) -> Result<()> {
-        let Place { op, session_id, key, time } = place;
+    fn insert(
+        self,
+        place: Place,
+        kind: &str,
+        data: Value,
+        call: Option<(String, String)>,
+    ) -> Result<()> {
+        let Place {
+            op,
+            session_id,
+            key,
+            time,
+        } = place;
         let (tool_name, brief) = call.unzip();
         self.0.run(
             "INSERT OR IGNORE INTO entries (op, session_id, key, time, type, tool_name, brief, data)
@@ -69,7 +89,9 @@ impl Entries<'_> {
         let data = self.0.value::<String>(sql, params![session_id, key])?;
         let data = data.and_then(|data| serde_json::from_str::<Value>(&data).ok());
         let args = data.and_then(|mut data| data.get_mut("args").map(Value::take));
-        Ok(args.filter(|args| depth(args) <= MAX_ARGUMENT_DEPTH).unwrap_or_default())
+        Ok(args
+            .filter(|args| depth(args) <= MAX_ARGUMENT_DEPTH)
+            .unwrap_or_default())
     }
 
     /// An op's latest tool calls, oldest first, and how many it made in all.
@@ -78,7 +100,13 @@ impl Entries<'_> {
             "SELECT tool_name, brief, failed FROM entries WHERE op = ? AND type = 'tool.call'
              ORDER BY time DESC, no DESC LIMIT ?",
             params![op, LATEST_CALLS],
-            |row| Ok(ToolCall { name: row.get(0)?, brief: row.get(1)?, failed: row.get(2)? }),
+            |row| {
+                Ok(ToolCall {
+                    name: row.get(0)?,
+                    brief: row.get(1)?,
+                    failed: row.get(2)?,
+                })
+            },
         )?;
         calls.reverse();
         let sql = "SELECT count(*) FROM entries WHERE op = ? AND type = 'tool.call'";
@@ -112,7 +140,8 @@ impl Entries<'_> {
     }
 
     pub fn remove_of_session(self, session_id: &SessionId) -> Result<()> {
-        self.0.run("DELETE FROM entries WHERE session_id = ?", [session_id])
+        self.0
+            .run("DELETE FROM entries WHERE session_id = ?", [session_id])
     }
 }
 

@@ -13,7 +13,9 @@ const REMEDY: &str = "Stop the gateway and copy a backup to ledger.sqlite in the
 pub enum Error {
     #[error("the ledger failed: {0}. Check the free space and permissions of the data folder")]
     Unavailable(String),
-    #[error("the ledger has format {0}, from a newer dsh-gateway; upgrade, or use another data folder")]
+    #[error(
+        "the ledger has format {0}, from a newer dsh-gateway; upgrade, or use another data folder"
+    )]
     TooNew(u32),
     #[error("the ledger is damaged: {0}. {REMEDY}")]
     Damaged(String),

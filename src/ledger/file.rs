@@ -48,8 +48,12 @@ fn format_of(connection: &Connection) -> Result<u32, Error> {
 }
 
 pub(super) fn create_tables(connection: &Connection) -> rusqlite::Result<()> {
-    connection.execute_batch(&format!("BEGIN; {SCHEMA} PRAGMA user_version = {FORMAT}; COMMIT"))?;
-    connection.execute("INSERT INTO meta VALUES ('created_at', ?)", [Time::now()]).map(drop)
+    connection.execute_batch(&format!(
+        "BEGIN; {SCHEMA} PRAGMA user_version = {FORMAT}; COMMIT"
+    ))?;
+    connection
+        .execute("INSERT INTO meta VALUES ('created_at', ?)", [Time::now()])
+        .map(drop)
 }
 
 /// Has `fill` write a private file, which takes the place of `path` only once it is whole.
@@ -78,7 +82,11 @@ pub fn verify(path: &Path) -> Result<(), Error> {
     let connection = connect(path)?;
     format_of(&connection)?;
     let verdict: String = connection.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;
-    if verdict == "ok" { Ok(()) } else { Err(Error::Damaged(verdict.replace('\n', " "))) }
+    if verdict == "ok" {
+        Ok(())
+    } else {
+        Err(Error::Damaged(verdict.replace('\n', " ")))
+    }
 }
 
 /// Opens the ledger for writing, in today's format.
@@ -122,6 +130,7 @@ pub fn back_up(path: &Path, copy: &Path) -> Result<(), Error> {
 /// Whether a file may be replaced by a backup of `ledger`: it is an earlier backup.
 pub fn is_backup_of(ledger: &Path, file: &Path) -> bool {
     let real = |path| dunce::canonicalize(path).ok();
-    let has_our_tables = |connection: Connection| connection.prepare("SELECT op_id FROM ops").is_ok();
+    let has_our_tables =
+        |connection: Connection| connection.prepare("SELECT op_id FROM ops").is_ok();
     real(ledger) != real(file) && connect(file).is_ok_and(has_our_tables)
 }

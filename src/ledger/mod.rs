@@ -127,7 +127,9 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 /// A panic is passed on, so that the owner of the calling task learns of it.
-async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> Outcome<T> + Send + 'static) -> Outcome<T> {
+async fn off_thread<T: Send + 'static>(
+    work: impl FnOnce() -> Outcome<T> + Send + 'static,
+) -> Outcome<T> {
     match tokio::task::spawn_blocking(work).await {
         Ok(outcome) => outcome,
         Err(failure) if failure.is_panic() => std::panic::resume_unwind(failure.into_panic()),
@@ -135,11 +137,19 @@ async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> Outcome<T> + Send 
     }
 }
 
+/// Reads the whole file, and changes nothing in it.
+pub async fn verify(path: PathBuf) -> Outcome<()> {
+    off_thread(move || file::verify(&path)).await
+}
+
 impl Ledger {
     /// Refuses a ledger that is lost, damaged or too new. A full disk is only a [`Ledger::fault`].
-    pub async fn open(path: &Path, tariffs: Tariffs, subscriptions: Vec<Subscription>) -> Outcome<Self> {
-        let checked = path.to_owned();
-        match off_thread(move || file::verify(&checked)).await {
+    pub async fn open(
+        path: &Path,
+        tariffs: Tariffs,
+        subscriptions: Vec<Subscription>,
+    ) -> Outcome<Self> {
+        match verify(path.to_owned()).await {
             Ok(()) | Err(Error::Unavailable(_)) => {}
             Err(error) => return Err(error),
         }
@@ -175,13 +185,19 @@ impl Ledger {
     }
 
     /// Runs `work` in one transaction, which is on disk when this returns.
-    pub async fn write<T: Send + 'static>(&self, work: impl FnOnce(Db) -> Result<T> + Send + 'static) -> Outcome<T> {
+    pub async fn write<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(Db) -> Result<T> + Send + 'static,
+    ) -> Outcome<T> {
         let shared = self.0.clone();
         off_thread(move || shared.write(work)).await
     }
 
     /// Runs `work` on one consistent view. It waits neither for a write nor for another read.
-    pub async fn read<T: Send + 'static>(&self, work: impl FnOnce(Db) -> Result<T> + Send + 'static) -> Outcome<T> {
+    pub async fn read<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(Db) -> Result<T> + Send + 'static,
+    ) -> Outcome<T> {
         let shared = self.0.clone();
         off_thread(move || shared.read(work)).await
     }
@@ -215,7 +231,9 @@ impl Ledger {
             let mut slot = lock(&shared.writer);
             shared.is_closed.store(true, Ordering::SeqCst);
             lock(&shared.idle_readers).clear();
-            let writer = slot.take().map_or_else(|| file::connect(&shared.path), Ok)?;
+            let writer = slot
+                .take()
+                .map_or_else(|| file::connect(&shared.path), Ok)?;
             Ok(writer.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?)
         })
         .await
@@ -224,11 +242,19 @@ impl Ledger {
 
 impl Shared {
     fn db<'a>(&'a self, connection: &'a Connection) -> Db<'a> {
-        Db { sql: Sql(connection), tariffs: &self.tariffs, subscriptions: &self.subscriptions }
+        Db {
+            sql: Sql(connection),
+            tariffs: &self.tariffs,
+            subscriptions: &self.subscriptions,
+        }
     }
 
     fn ensure_open(&self) -> Outcome<()> {
-        if self.is_closed.load(Ordering::SeqCst) { Err(Error::Closed) } else { Ok(()) }
+        if self.is_closed.load(Ordering::SeqCst) {
+            Err(Error::Closed)
+        } else {
+            Ok(())
+        }
     }
 
     fn read<T>(&self, work: impl FnOnce(Db) -> Result<T>) -> Outcome<T> {
@@ -289,16 +315,25 @@ impl Shared {
 pub struct InMemory(Connection, &'static Tariffs);
 
 #[cfg(test)]
-impl InMemory {
-    pub fn new() -> Self {
+impl Default for InMemory {
+    fn default() -> Self {
         static TARIFFS: std::sync::LazyLock<Tariffs> = std::sync::LazyLock::new(Tariffs::default);
         let connection = Connection::open_in_memory().unwrap();
         connection.set_prepared_statement_cache_capacity(128);
         file::create_tables(&connection).unwrap();
+        // So that made-up logs of any date are news.
+        connection.execute("DELETE FROM meta", []).unwrap();
         Self(connection, &TARIFFS)
     }
+}
 
+#[cfg(test)]
+impl InMemory {
     pub fn db(&self) -> Db<'_> {
-        Db { sql: Sql(&self.0), tariffs: self.1, subscriptions: &[] }
+        Db {
+            sql: Sql(&self.0),
+            tariffs: self.1,
+            subscriptions: &[],
+        }
     }
 }

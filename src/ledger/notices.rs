@@ -32,7 +32,13 @@ pub struct Delivery {
 
 fn notice_in(row: &Row) -> Result<Notice> {
     let Json(data) = row.get("data")?;
-    Ok(Notice { id: row.get("notice_id")?, kind: row.get("type")?, timestamp: row.get("time")?, data, link: None })
+    Ok(Notice {
+        id: row.get("notice_id")?,
+        kind: row.get("type")?,
+        timestamp: row.get("time")?,
+        data,
+        link: None,
+    })
 }
 
 #[derive(Clone, Copy)]
@@ -47,7 +53,11 @@ impl Notices<'_> {
             params![secret::new_id("msg"), kind, subject, now, Json(record)],
         )?;
         let seq = self.0.last_rowid();
-        for subscription in self.1.iter().filter(|subscription| subscription.types.contains(&kind)) {
+        for subscription in self
+            .1
+            .iter()
+            .filter(|subscription| subscription.types.contains(&kind))
+        {
             let sql = "INSERT OR IGNORE INTO outbox (target, notice, due_at) VALUES (?, ?, ?)";
             self.0.run(sql, params![subscription.target, seq, now])?;
         }
@@ -64,33 +74,43 @@ impl Notices<'_> {
     }
 
     pub fn remove_in(self, sessions: &[SessionId]) -> Result<()> {
-        let sql = "DELETE FROM notices WHERE data ->> 'sessionId' IN (SELECT value FROM json_each(?))";
+        let sql =
+            "DELETE FROM notices WHERE data ->> 'sessionId' IN (SELECT value FROM json_each(?))";
         self.0.run(sql, [Json(sessions)])
     }
 
     pub(super) fn forget_old(self) -> Result<()> {
         let sql = "SELECT seq FROM notices WHERE time > ? ORDER BY seq LIMIT 1";
         let oldest_kept = self.0.value(sql, [Time::now().0 - KEPT_FOR_MS])?;
-        self.0.run("DELETE FROM notices WHERE seq < ?", [oldest_kept.unwrap_or(i64::MAX)])
+        self.0.run(
+            "DELETE FROM notices WHERE seq < ?",
+            [oldest_kept.unwrap_or(i64::MAX)],
+        )
     }
 
     /// When the ledger was made.
     pub fn kept_since(self) -> Result<Time> {
-        Ok(self.0.value("SELECT value FROM meta WHERE key = 'created_at'", [])?.unwrap_or_default())
+        Ok(self
+            .0
+            .value("SELECT value FROM meta WHERE key = 'created_at'", [])?
+            .unwrap_or_default())
     }
 
     pub fn last_seq(self) -> Result<i64> {
-        self.0.count("SELECT seq FROM sqlite_sequence WHERE name = 'notices'", [])
+        self.0
+            .count("SELECT seq FROM sqlite_sequence WHERE name = 'notices'", [])
     }
 
     pub fn seq_of(self, notice_id: &str) -> Result<Option<i64>> {
-        self.0.value("SELECT seq FROM notices WHERE notice_id = ?", [notice_id])
+        self.0
+            .value("SELECT seq FROM notices WHERE notice_id = ?", [notice_id])
     }
 
     /// Up to a hundred notices after `seq`, oldest first, each with its own.
     pub fn after(self, seq: i64) -> Result<Vec<(i64, Notice)>> {
         let sql = "SELECT * FROM notices WHERE seq > ? ORDER BY seq LIMIT 100";
-        self.0.rows(sql, [seq], |row| Ok((row.get("seq")?, notice_in(row)?)))
+        self.0
+            .rows(sql, [seq], |row| Ok((row.get("seq")?, notice_in(row)?)))
     }
 
     pub fn undelivered(self) -> Result<i64> {
@@ -113,9 +133,13 @@ impl Notices<'_> {
     /// Puts a delivery off until `retry_at`, or with `None` is done with it.
     pub fn reschedule(self, target: &str, seq: i64, retry_at: Option<Time>) -> Result<()> {
         let Some(retry_at) = retry_at else {
-            return self.0.run("DELETE FROM outbox WHERE target = ? AND notice = ?", params![target, seq]);
+            return self.0.run(
+                "DELETE FROM outbox WHERE target = ? AND notice = ?",
+                params![target, seq],
+            );
         };
-        let sql = "UPDATE outbox SET attempts = attempts + 1, due_at = ? WHERE target = ? AND notice = ?";
+        let sql =
+            "UPDATE outbox SET attempts = attempts + 1, due_at = ? WHERE target = ? AND notice = ?";
         self.0.run(sql, params![retry_at, target, seq])
     }
 }

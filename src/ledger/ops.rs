@@ -58,7 +58,17 @@ pub struct Ops<'a>(pub(super) Sql<'a>);
 
 impl Ops<'_> {
     pub fn insert(self, op: NewOp) -> Result<OpKey> {
-        let NewOp { key, id, session_id, message_id, task, cwd, caller, started_at, state } = op;
+        let NewOp {
+            key,
+            id,
+            session_id,
+            message_id,
+            task,
+            cwd,
+            caller,
+            started_at,
+            state,
+        } = op;
         let (status, state) = (state.status(), Json(StoredState::from(state)));
         self.0.run(
             "INSERT INTO ops (no, op_id, session_id, message_id, cwd, caller, started_at, status, state, task)
@@ -74,7 +84,10 @@ impl Ops<'_> {
 
     /// By its id, or by the one that it had before an import.
     pub fn find(self, id: &OpId) -> Result<Option<OpKey>> {
-        self.0.value("SELECT no FROM ops WHERE op_id = ?1 OR former_id = ?1", [id])
+        self.0.value(
+            "SELECT no FROM ops WHERE op_id = ?1 OR former_id = ?1",
+            [id],
+        )
     }
 
     /// The op that a prompt began, and its session.
@@ -84,23 +97,35 @@ impl Ops<'_> {
     }
 
     pub fn head(self, op: OpKey) -> Result<OpHead> {
-        let head = self.0.row(&format!("{HEADS} WHERE no = ?"), [op], head_in)?;
+        let head = self
+            .0
+            .row(&format!("{HEADS} WHERE no = ?"), [op], head_in)?;
         head.ok_or(rusqlite::Error::QueryReturnedNoRows)
     }
 
     /// Those that have not ended, oldest first.
     pub fn unended(self) -> Result<Vec<OpHead>> {
-        self.0.rows(&format!("{HEADS} WHERE status = 'running' ORDER BY started_at"), [], head_in)
+        self.0.rows(
+            &format!("{HEADS} WHERE status = 'running' ORDER BY started_at"),
+            [],
+            head_in,
+        )
     }
 
     pub fn unended_in(self, session_id: &SessionId) -> Result<Vec<OpHead>> {
         // The plus keeps SQLite from reading all of a long session's ops by their own index.
-        let sql = format!("{HEADS} WHERE status = 'running' AND +session_id = ? ORDER BY started_at");
+        let sql =
+            format!("{HEADS} WHERE status = 'running' AND +session_id = ? ORDER BY started_at");
         self.0.rows(&sql, [session_id], head_in)
     }
 
     /// Those of a session that began in a span of time, both ends included.
-    pub fn started_between(self, session_id: &SessionId, from: Time, to: Time) -> Result<Vec<OpHead>> {
+    pub fn started_between(
+        self,
+        session_id: &SessionId,
+        from: Time,
+        to: Time,
+    ) -> Result<Vec<OpHead>> {
         let sql = format!("{HEADS} WHERE session_id = ? AND started_at BETWEEN ? AND ?");
         self.0.rows(&sql, params![session_id, from, to], head_in)
     }
@@ -120,9 +145,14 @@ impl Ops<'_> {
             (" AND status = ?", given(&filter.status)),
             (" AND session_id = ?", given(&filter.session_id)),
             (" AND caller = ?", given(&filter.caller)),
-            (" AND (started_at, no) < (SELECT started_at, no FROM ops WHERE no = ?)", given(&filter.after)),
+            (
+                " AND (started_at, no) < (SELECT started_at, no FROM ops WHERE no = ?)",
+                given(&filter.after),
+            ),
         ];
-        let in_force = conditions.into_iter().filter_map(|(clause, value)| Some((clause, value?)));
+        let in_force = conditions
+            .into_iter()
+            .filter_map(|(clause, value)| Some((clause, value?)));
         let (clauses, mut arguments): (String, Vec<_>) = in_force.unzip();
         let one_more = filter.limit + 1;
         arguments.push(&one_more);
@@ -133,24 +163,36 @@ impl Ops<'_> {
     /// Whether its session had an op before it.
     pub fn has_earlier(self, op: &OpHead) -> Result<bool> {
         let sql = "SELECT 1 FROM ops WHERE session_id = ? AND (started_at, no) < (?, ?)";
-        self.0.exists(sql, params![op.session_id, op.started_at, op.key])
+        self.0
+            .exists(sql, params![op.session_id, op.started_at, op.key])
     }
 
     pub fn count_by_status(self) -> Result<Vec<(OpStatus, i64)>> {
-        self.0.rows("SELECT status, count(*) FROM ops GROUP BY status", [], |row| row.try_into())
+        self.0.rows(
+            "SELECT status, count(*) FROM ops GROUP BY status",
+            [],
+            |row| row.try_into(),
+        )
     }
 
     pub fn set_state(self, op: OpKey, state: OpState) -> Result<()> {
         let (status, state) = (state.status(), Json(StoredState::from(state)));
-        self.0.run("UPDATE ops SET status = ?, state = ? WHERE no = ?", params![status, state, op])
+        self.0.run(
+            "UPDATE ops SET status = ?, state = ? WHERE no = ?",
+            params![status, state, op],
+        )
     }
 
     pub fn task(self, op: OpKey) -> Result<String> {
-        Ok(self.0.value("SELECT task FROM ops WHERE no = ?", [op])?.unwrap_or_default())
+        Ok(self
+            .0
+            .value("SELECT task FROM ops WHERE no = ?", [op])?
+            .unwrap_or_default())
     }
 
     pub fn set_task(self, op: OpKey, task: &str) -> Result<()> {
-        self.0.run("UPDATE ops SET task = ? WHERE no = ?", params![task, op])
+        self.0
+            .run("UPDATE ops SET task = ? WHERE no = ?", params![task, op])
     }
 
     /// The first prompt stands.
@@ -160,15 +202,22 @@ impl Ops<'_> {
     }
 
     pub fn details(self, op: OpKey) -> Result<OpDetails> {
-        let stored = self.0.value::<Json<StoredDetails>>("SELECT details FROM ops WHERE no = ?", [op])?;
-        Ok(stored.map(|Json(details)| details.into()).unwrap_or_default())
+        let stored = self
+            .0
+            .value::<Json<StoredDetails>>("SELECT details FROM ops WHERE no = ?", [op])?;
+        Ok(stored
+            .map(|Json(details)| details.into())
+            .unwrap_or_default())
     }
 
     pub fn update_details(self, op: OpKey, change: impl FnOnce(&mut OpDetails)) -> Result<()> {
         let mut details = self.details(op)?;
         change(&mut details);
         let details = Json(StoredDetails::from(details));
-        self.0.run("UPDATE ops SET details = ? WHERE no = ?", params![details, op])
+        self.0.run(
+            "UPDATE ops SET details = ? WHERE no = ?",
+            params![details, op],
+        )
     }
 
     /// The old id goes on finding it.

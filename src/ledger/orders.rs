@@ -26,7 +26,8 @@ impl Orders<'_> {
     pub fn insert(self, op: OpKey, order: Order, receipt: &Receipt) -> Result<()> {
         let terms = Json(StoredOrder::from(order));
         let values = params![op, receipt.idempotency_key, receipt.request_digest, terms];
-        self.0.run("INSERT INTO orders VALUES (?, ?, ?, 0, ?)", values)
+        self.0
+            .run("INSERT INTO orders VALUES (?, ?, ?, 0, ?)", values)
     }
 
     /// The op that an idempotency key made, and the digest of the request that it came with.
@@ -36,7 +37,10 @@ impl Orders<'_> {
     }
 
     pub fn set_elevated(self, op: OpKey, elevated: bool) -> Result<()> {
-        self.0.run("UPDATE orders SET elevated = ? WHERE op = ?", params![elevated, op])
+        self.0.run(
+            "UPDATE orders SET elevated = ? WHERE op = ?",
+            params![elevated, op],
+        )
     }
 
     /// Sessions that still have the full access that an op was given.

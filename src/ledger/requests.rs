@@ -6,8 +6,8 @@ use rusqlite::{Row, ToSql, params};
 use super::{Result, sql::Sql, stored::Word};
 use crate::{
     lifecycle::{OpKey, Request},
-    model::{Grouping, SessionId, Time, log::Model},
-    tariff::{Tariffs, Tokens, in_beijing},
+    model::{Grouping, SessionId, Time, Tokens, log::Model},
+    tariff::{Tariffs, in_beijing},
 };
 
 /// The columns of `spend` after its key, as sums over `requests`.
@@ -67,8 +67,14 @@ fn request_in(row: &Row) -> Result<StoredRequest> {
         number: row.get("no")?,
         session_id: row.get("session_id")?,
         time: row.get("time")?,
-        model: Model { provider: row.get("provider")?, model: row.get("model")? },
-        tokens: row.get::<_, Option<i64>>("input")?.map(tokens).transpose()?,
+        model: Model {
+            provider: row.get("provider")?,
+            model: row.get("model")?,
+        },
+        tokens: row
+            .get::<_, Option<i64>>("input")?
+            .map(tokens)
+            .transpose()?,
     })
 }
 
@@ -90,13 +96,26 @@ impl Requests<'_> {
             // A fork's copy, whose usage may have been stored before its message showed what it was.
             Some(_) => {
                 let sql = "SELECT no FROM requests WHERE session_id = ? AND slot = ?";
-                self.remove(ONE_REQUEST, &self.0.value::<i64>(sql, params![session_id, request.slot])?)
+                self.remove(
+                    ONE_REQUEST,
+                    &self
+                        .0
+                        .value::<i64>(sql, params![session_id, request.slot])?,
+                )
             }
         }
     }
 
     fn insert(self, session_id: &SessionId, request: &Request) -> Result<()> {
-        let Request { slot, message_id, op, by_subagent, time, model, tokens } = request;
+        let Request {
+            slot,
+            message_id,
+            op,
+            by_subagent,
+            time,
+            model,
+            tokens,
+        } = request;
         let day = in_beijing(*time).date().to_string();
         self.0.run(
             "INSERT INTO requests (session_id, slot, message_id, op, by_subagent, time, day, provider, model)
@@ -114,13 +133,21 @@ impl Requests<'_> {
         let sql = "UPDATE requests SET message_id = ? WHERE no = ? AND message_id IS NULL";
         self.0.run(sql, params![request.message_id, known.number])?;
         let is_same = request.tokens == known.tokens && request.model.model == known.model.model;
-        let Some(tokens) = request.tokens.filter(|_| !is_same) else { return Ok(()) };
+        let Some(tokens) = request.tokens.filter(|_| !is_same) else {
+            return Ok(());
+        };
         self.sum_into_spend(ONE_REQUEST, &known.number, Sign::Subtract)?;
         self.meter(known.number, &request.model, known.time, tokens)?;
         self.sum_into_spend(ONE_REQUEST, &known.number, Sign::Add)
     }
 
-    fn meter(self, number: i64, Model { provider, model }: &Model, time: Time, tokens: Tokens) -> Result<()> {
+    fn meter(
+        self,
+        number: i64,
+        Model { provider, model }: &Model,
+        time: Time,
+        tokens: Tokens,
+    ) -> Result<()> {
         let cost = self.1.cost(provider, model, time, tokens);
         self.0.run(
             "UPDATE requests SET provider = ?, model = ?,
@@ -145,13 +172,22 @@ impl Requests<'_> {
 
     /// Removes the figures that an import gave for a session.
     pub fn remove_imported(self, session_id: &SessionId) -> Result<()> {
-        self.remove("requests.session_id = ?1 AND slot GLOB 'import:*'", session_id)
+        self.remove(
+            "requests.session_id = ?1 AND slot GLOB 'import:*'",
+            session_id,
+        )
     }
 
     fn remove(self, condition: &str, argument: &dyn ToSql) -> Result<()> {
-        if self.0.exists(&format!("SELECT 1 FROM requests WHERE {condition}"), [argument])? {
+        if self.0.exists(
+            &format!("SELECT 1 FROM requests WHERE {condition}"),
+            [argument],
+        )? {
             self.sum_into_spend(condition, argument, Sign::Subtract)?;
-            self.0.run(&format!("DELETE FROM requests WHERE {condition}"), [argument])?;
+            self.0.run(
+                &format!("DELETE FROM requests WHERE {condition}"),
+                [argument],
+            )?;
         }
         Ok(())
     }
@@ -187,18 +223,23 @@ impl Requests<'_> {
     /// Prices every request again if the tariffs differ from those that priced it.
     pub(super) fn follow_tariffs(self) -> Result<()> {
         let fingerprint = &self.1.fingerprint;
-        if self.0.exists("SELECT 1 FROM meta WHERE key = 'tariffs' AND value = ?", [fingerprint])? {
+        if self.0.exists(
+            "SELECT 1 FROM meta WHERE key = 'tariffs' AND value = ?",
+            [fingerprint],
+        )? {
             return Ok(());
         }
-        self.0.visit("SELECT * FROM requests ORDER BY no", [], |row| {
-            let request = request_in(row)?;
-            if let Some(tokens) = request.tokens {
-                self.meter(request.number, &request.model, request.time, tokens)?;
-            }
-            Ok(true)
-        })?;
+        self.0
+            .visit("SELECT * FROM requests ORDER BY no", [], |row| {
+                let request = request_in(row)?;
+                if let Some(tokens) = request.tokens {
+                    self.meter(request.number, &request.model, request.time, tokens)?;
+                }
+                Ok(true)
+            })?;
         self.0.run("DELETE FROM spend", [])?;
         self.sum_into_spend(EVERY_REQUEST, &true, Sign::Add)?;
-        self.0.run("REPLACE INTO meta VALUES ('tariffs', ?)", [fingerprint])
+        self.0
+            .run("REPLACE INTO meta VALUES ('tariffs', ?)", [fingerprint])
     }
 }

@@ -1,4 +1,4 @@
--- Format 2. `stored.rs` has the JSON columns. Times are Unix milliseconds; money is in 10^-10 CNY.
+-- Format 2. `stored/` has the JSON columns. Times are Unix milliseconds; money is in 10^-10 CNY.
 
 CREATE TABLE meta (key TEXT PRIMARY KEY, value NOT NULL) WITHOUT ROWID;
 

@@ -42,51 +42,80 @@ impl Sessions<'_> {
     /// Takes dsh's whole list. A session that has left it keeps all that the ledger has of it.
     pub fn set_listed(self, sessions: &[Session]) -> Result<()> {
         let present: HashSet<_> = sessions.iter().map(|session| &session.id).collect();
-        for known in self.0.values::<SessionId>("SELECT session_id FROM sessions WHERE listed", [])? {
+        for known in self
+            .0
+            .values::<SessionId>("SELECT session_id FROM sessions WHERE listed", [])?
+        {
             if !present.contains(&known) {
-                self.0.run("UPDATE sessions SET listed = 0 WHERE session_id = ?", [known])?;
+                self.0.run(
+                    "UPDATE sessions SET listed = 0 WHERE session_id = ?",
+                    [known],
+                )?;
             }
         }
         // Always a change, so that it shows whether the disk takes writes again.
-        self.0.run("REPLACE INTO meta VALUES ('listed_at', ?)", [Time::now()])?;
+        self.0
+            .run("REPLACE INTO meta VALUES ('listed_at', ?)", [Time::now()])?;
         sessions.iter().try_for_each(|session| self.add(session))
     }
 
     pub fn get(self, session_id: &SessionId) -> Result<Option<StoredSession>> {
-        self.0.row("SELECT * FROM sessions WHERE session_id = ?", [session_id], |row| {
-            let session = Session {
-                cwd: row.get("cwd")?,
-                parent: row.get("parent_id")?,
-                is_subagent: row.get("is_subagent")?,
-                ..Session::with_id(session_id.clone())
-            };
-            Ok(StoredSession {
-                number: row.get("no")?,
-                session,
-                is_listed: row.get("listed")?,
-                state: json_in(row, "reading")?.unwrap_or_default(),
-                forgotten_through: row.get("forgotten_through")?,
-            })
-        })
+        self.0.row(
+            "SELECT * FROM sessions WHERE session_id = ?",
+            [session_id],
+            |row| {
+                let session = Session {
+                    cwd: row.get("cwd")?,
+                    parent: row.get("parent_id")?,
+                    is_subagent: row.get("is_subagent")?,
+                    ..Session::with_id(session_id.clone())
+                };
+                Ok(StoredSession {
+                    number: row.get("no")?,
+                    session,
+                    is_listed: row.get("listed")?,
+                    state: json_in(row, "reading")?.unwrap_or_default(),
+                    forgotten_through: row.get("forgotten_through")?,
+                })
+            },
+        )
     }
 
     pub fn state(self, session_id: &SessionId) -> Result<SessionState> {
-        let state = self.0.value("SELECT reading FROM sessions WHERE session_id = ?", [session_id])?;
+        let state = self.0.value(
+            "SELECT reading FROM sessions WHERE session_id = ?",
+            [session_id],
+        )?;
         Ok(state.map(|Json(state)| state).unwrap_or_default())
     }
 
     pub fn mark(self, session_id: &SessionId) -> Result<Option<Mark>> {
         let sql = "SELECT mark_seq, mark_time FROM sessions WHERE session_id = ? AND mark_seq IS NOT NULL";
-        self.0.row(sql, [session_id], |row| Ok(Mark { seq: row.get(0)?, time: row.get(1)? }))
+        self.0.row(sql, [session_id], |row| {
+            Ok(Mark {
+                seq: row.get(0)?,
+                time: row.get(1)?,
+            })
+        })
     }
 
-    pub fn set_checkpoint(self, session_id: &SessionId, mark: Mark, state: &SessionState) -> Result<()> {
-        let sql = "UPDATE sessions SET mark_seq = ?, mark_time = ?, reading = ? WHERE session_id = ?";
-        self.0.run(sql, params![mark.seq, mark.time, Json(state), session_id])
+    pub fn set_checkpoint(
+        self,
+        session_id: &SessionId,
+        mark: Mark,
+        state: &SessionState,
+    ) -> Result<()> {
+        let sql =
+            "UPDATE sessions SET mark_seq = ?, mark_time = ?, reading = ? WHERE session_id = ?";
+        self.0
+            .run(sql, params![mark.seq, mark.time, Json(state), session_id])
     }
 
     pub fn set_title(self, session_id: &SessionId, title: &str) -> Result<()> {
-        self.0.run("UPDATE sessions SET title = ? WHERE session_id = ?", params![title, session_id])
+        self.0.run(
+            "UPDATE sessions SET title = ? WHERE session_id = ?",
+            params![title, session_id],
+        )
     }
 
     /// The session and its subagents at any depth.
@@ -99,7 +128,12 @@ impl Sessions<'_> {
         )
     }
 
-    pub fn set_forgotten(self, session_id: &SessionId, through: Time, state: &SessionState) -> Result<()> {
+    pub fn set_forgotten(
+        self,
+        session_id: &SessionId,
+        through: Time,
+        state: &SessionState,
+    ) -> Result<()> {
         self.0.run(
             "UPDATE sessions SET title = NULL, reading = ?,
                forgotten_through = max(?, coalesce(mark_time, 0)) WHERE session_id = ?",
@@ -109,25 +143,38 @@ impl Sessions<'_> {
 
     pub fn set_archived(self, session_ids: &[SessionId]) -> Result<()> {
         self.0.run("DELETE FROM archived", [])?;
-        let archive = |id| self.0.run("INSERT OR IGNORE INTO archived VALUES (?)", [id]);
+        let archive = |id| {
+            self.0
+                .run("INSERT OR IGNORE INTO archived VALUES (?)", [id])
+        };
         session_ids.iter().try_for_each(archive)
     }
 
     pub fn is_archived(self, session_id: &SessionId) -> Result<bool> {
-        self.0.exists("SELECT 1 FROM archived WHERE session_id = ?", [session_id])
+        self.0
+            .exists("SELECT 1 FROM archived WHERE session_id = ?", [session_id])
     }
 
     pub fn current_in(self, folder: &str) -> Result<Option<SessionId>> {
-        self.0.value("SELECT session_id FROM current_sessions WHERE project = ?", [folder])
+        self.0.value(
+            "SELECT session_id FROM current_sessions WHERE project = ?",
+            [folder],
+        )
     }
 
     pub fn set_current(self, folder: &str, session_id: &SessionId) -> Result<()> {
-        self.0.run("REPLACE INTO current_sessions VALUES (?, ?)", params![folder, session_id])
+        self.0.run(
+            "REPLACE INTO current_sessions VALUES (?, ?)",
+            params![folder, session_id],
+        )
     }
 
     /// Notes a malformed event. Returns whether it is a new one.
     pub fn flag(self, session_id: &SessionId, time: Time, kind: &str) -> Result<bool> {
-        self.0.changes("INSERT OR IGNORE INTO flagged VALUES (?, ?, ?)", params![session_id, time, kind])
+        self.0.changes(
+            "INSERT OR IGNORE INTO flagged VALUES (?, ?, ?)",
+            params![session_id, time, kind],
+        )
     }
 
     pub fn flagged_events(self) -> Result<i64> {

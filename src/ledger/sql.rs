@@ -24,16 +24,37 @@ impl Sql<'_> {
         Ok(self.0.prepare_cached(sql)?.execute(params)? > 0)
     }
 
-    pub fn row<T>(self, sql: &str, params: impl Params, read: impl FnOnce(&Row) -> Result<T>) -> Result<Option<T>> {
-        self.0.prepare_cached(sql)?.query_row(params, read).optional()
+    pub fn row<T>(
+        self,
+        sql: &str,
+        params: impl Params,
+        read: impl FnOnce(&Row) -> Result<T>,
+    ) -> Result<Option<T>> {
+        self.0
+            .prepare_cached(sql)?
+            .query_row(params, read)
+            .optional()
     }
 
-    pub fn rows<T>(self, sql: &str, params: impl Params, read: impl FnMut(&Row) -> Result<T>) -> Result<Vec<T>> {
-        self.0.prepare_cached(sql)?.query_map(params, read)?.collect()
+    pub fn rows<T>(
+        self,
+        sql: &str,
+        params: impl Params,
+        read: impl FnMut(&Row) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        self.0
+            .prepare_cached(sql)?
+            .query_map(params, read)?
+            .collect()
     }
 
     /// Visits rows one at a time, until `visit` returns false.
-    pub fn visit(self, sql: &str, params: impl Params, mut visit: impl FnMut(&Row) -> Result<bool>) -> Result<()> {
+    pub fn visit(
+        self,
+        sql: &str,
+        params: impl Params,
+        mut visit: impl FnMut(&Row) -> Result<bool>,
+    ) -> Result<()> {
         let mut statement = self.0.prepare_cached(sql)?;
         let mut rows = statement.query(params)?;
         while let Some(row) = rows.next()?
@@ -70,19 +91,24 @@ pub(super) struct Json<T>(pub T);
 impl<T: Serialize> ToSql for Json<T> {
     fn to_sql(&self, to: Assign) -> Result<()> {
         let text = serde_json::to_string(&self.0);
-        text.map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?.to_sql(to)
+        text.map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?
+            .to_sql(to)
     }
 }
 
 impl<T: DeserializeOwned> FromSql for Json<T> {
     fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
-        serde_json::from_str(value.as_str()?).map(Json).map_err(FromSqlError::other)
+        serde_json::from_str(value.as_str()?)
+            .map(Json)
+            .map_err(FromSqlError::other)
     }
 }
 
 /// A JSON column that may be null.
 pub(super) fn json_in<T: DeserializeOwned>(row: &Row, column: &str) -> Result<Option<T>> {
-    Ok(row.get::<_, Option<Json<T>>>(column)?.map(|Json(value)| value))
+    Ok(row
+        .get::<_, Option<Json<T>>>(column)?
+        .map(|Json(value)| value))
 }
 
 macro_rules! stored_as_integer {

@@ -20,23 +20,35 @@ pub struct Turns<'a>(pub(super) Sql<'a>);
 impl Turns<'_> {
     pub fn insert(self, session_id: &SessionId, turn: TurnKey) -> Result<()> {
         let sql = "INSERT OR IGNORE INTO turns (session_id, started_at, number) VALUES (?, ?, ?)";
-        self.0.run(sql, params![session_id, turn.started_at, turn.number])
+        self.0
+            .run(sql, params![session_id, turn.started_at, turn.number])
     }
 
     pub fn remove(self, session_id: &SessionId, turn: TurnKey) -> Result<()> {
         let sql = format!("DELETE FROM turns WHERE {THIS_TURN}");
-        self.0.run(&sql, params![session_id, turn.started_at, turn.number])
+        self.0
+            .run(&sql, params![session_id, turn.started_at, turn.number])
     }
 
     pub fn assign(self, session_id: &SessionId, turn: TurnKey, op: OpKey) -> Result<()> {
         let sql = format!("UPDATE turns SET op = ?4 WHERE {THIS_TURN}");
-        self.0.run(&sql, params![session_id, turn.started_at, turn.number, op])
+        self.0
+            .run(&sql, params![session_id, turn.started_at, turn.number, op])
     }
 
-    pub fn end(self, session_id: &SessionId, turn: TurnKey, at: Time, ending: Ending) -> Result<()> {
+    pub fn end(
+        self,
+        session_id: &SessionId,
+        turn: TurnKey,
+        at: Time,
+        ending: Ending,
+    ) -> Result<()> {
         let sql = format!("UPDATE turns SET ended_at = ?4, ending = ?5 WHERE {THIS_TURN}");
         let ending = Json(StoredEnding::from(ending));
-        self.0.run(&sql, params![session_id, turn.started_at, turn.number, at, ending])
+        self.0.run(
+            &sql,
+            params![session_id, turn.started_at, turn.number, at, ending],
+        )
     }
 
     /// Closes a session's open turns from before `before`, at the last event read. Returns whether
@@ -52,7 +64,8 @@ impl Turns<'_> {
 
     pub fn op_of(self, session_id: &SessionId, turn: TurnKey) -> Result<Option<OpKey>> {
         let sql = format!("SELECT op FROM turns WHERE {THIS_TURN}");
-        self.0.value(&sql, params![session_id, turn.started_at, turn.number])
+        self.0
+            .value(&sql, params![session_id, turn.started_at, turn.number])
     }
 
     /// Of the session's last turn that began by `at`.
@@ -75,7 +88,8 @@ impl Turns<'_> {
     }
 
     pub fn any_in(self, session_id: &SessionId) -> Result<bool> {
-        self.0.exists("SELECT 1 FROM turns WHERE session_id = ?", [session_id])
+        self.0
+            .exists("SELECT 1 FROM turns WHERE session_id = ?", [session_id])
     }
 
     pub fn next_start(self, session_id: &SessionId, after: Time) -> Result<Option<Time>> {
@@ -100,7 +114,8 @@ impl Turns<'_> {
 
     /// The sessions in which the op has had a turn.
     pub fn sessions_of(self, op: OpKey) -> Result<Vec<SessionId>> {
-        self.0.values("SELECT DISTINCT session_id FROM turns WHERE op = ?", [op])
+        self.0
+            .values("SELECT DISTINCT session_id FROM turns WHERE op = ?", [op])
     }
 
     /// Oldest first. `own_session` is the op's, and any other is a subagent.
@@ -121,7 +136,10 @@ impl Turns<'_> {
     }
 
     pub fn delegate(self, child: &SessionId, since: Time, op: OpKey) -> Result<()> {
-        self.0.run("INSERT OR IGNORE INTO delegations VALUES (?, ?, ?, 0)", params![child, since, op])
+        self.0.run(
+            "INSERT OR IGNORE INTO delegations VALUES (?, ?, ?, 0)",
+            params![child, since, op],
+        )
     }
 
     pub fn delegated_op(self, child: &SessionId, at: Time) -> Result<Option<OpKey>> {

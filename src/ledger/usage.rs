@@ -48,7 +48,11 @@ impl Totals<'_> {
              FROM requests WHERE op = ? GROUP BY by_subagent",
             SUMS.join(", ")
         );
-        let OpUsage { mut total, mut subagents, mut cost_detail } = OpUsage::default();
+        let OpUsage {
+            mut total,
+            mut subagents,
+            mut cost_detail,
+        } = OpUsage::default();
         self.0.rows(&sql, [op], |row| {
             let usage = usage_in(row)?;
             total += &usage;
@@ -62,13 +66,20 @@ impl Totals<'_> {
             Ok(())
         })?;
         cost_detail.prices_checked = self.1.checked.clone();
-        Ok(OpUsage { total: total.derived(), subagents: subagents.derived(), cost_detail })
+        Ok(OpUsage {
+            total: total.derived(),
+            subagents: subagents.derived(),
+            cost_detail,
+        })
     }
 
     /// What all but dsh's own UI has spent on a Beijing day.
     pub fn delegated_on(self, day: Date) -> Result<Money> {
         let sql = "SELECT sum(cost) FROM spend WHERE grouping = 'caller' AND key <> ? AND day = ?";
-        Ok(self.0.value(sql, [WEB_CALLER, &day.to_string()])?.unwrap_or_default())
+        Ok(self
+            .0
+            .value(sql, [WEB_CALLER, &day.to_string()])?
+            .unwrap_or_default())
     }
 
     /// Days come in order, and other groups dearest first. Both ends are Beijing days, and count.
@@ -82,7 +93,13 @@ impl Totals<'_> {
                AND day >= coalesce(?, '') AND day <= coalesce(?, '9999-99')
              GROUP BY key",
             params![by, from, to],
-            |row| Ok(UsageGroup { key: row.get(9)?, title: row.get(10)?, usage: usage_in(row)? }),
+            |row| {
+                Ok(UsageGroup {
+                    key: row.get(9)?,
+                    title: row.get(10)?,
+                    usage: usage_in(row)?,
+                })
+            },
         )?;
         if by != Grouping::Day {
             groups.sort_by_cached_key(|group| Reverse(group.usage.cost));
@@ -91,6 +108,10 @@ impl Totals<'_> {
         for group in &groups {
             total += &group.usage;
         }
-        Ok(UsageReport { total: total.derived(), groups, prices_checked: self.1.checked.clone() })
+        Ok(UsageReport {
+            total: total.derived(),
+            groups,
+            prices_checked: self.1.checked.clone(),
+        })
     }
 }

@@ -20,19 +20,29 @@ pub struct Claim {
 /// Silence never approves.
 pub fn answer_of_silence(approval: &Approval) -> Decision {
     let Some(questions) = &approval.questions else {
-        return Decision { outcome: Some(Verdict::Rejected), answers: None };
+        return Decision {
+            outcome: Some(Verdict::Rejected),
+            answers: None,
+        };
     };
     let unanswered = |question: &Question| Answer {
         id: question.id.clone(),
         selected: Vec::new(),
         custom: Some(NOBODY_ANSWERED.to_owned()),
     };
-    Decision { outcome: None, answers: Some(questions.iter().map(unanswered).collect()) }
+    Decision {
+        outcome: None,
+        answers: Some(questions.iter().map(unanswered).collect()),
+    }
 }
 
 /// Whose decision counted. dsh takes the first answer from anywhere, so ours did only if the log
 /// agrees with it. `logged` is a question's answers, where the log shows them.
-pub fn decided_by(outcome: Outcome, claim: Option<Claim>, logged: Option<&Decision>) -> Option<String> {
+pub fn decided_by(
+    outcome: Outcome,
+    claim: Option<Claim>,
+    logged: Option<&Decision>,
+) -> Option<String> {
     if matches!(outcome, Outcome::Cancelled | Outcome::Unavailable) {
         return None;
     }
@@ -40,7 +50,11 @@ pub fn decided_by(outcome: Outcome, claim: Option<Claim>, logged: Option<&Decisi
         Some(verdict) => Outcome::from(verdict) == outcome,
         None => logged.is_none_or(|logged| *logged == claim.decision),
     };
-    Some(claim.filter(counted).map_or(WEB_CALLER.to_owned(), |claim| claim.by))
+    Some(
+        claim
+            .filter(counted)
+            .map_or(WEB_CALLER.to_owned(), |claim| claim.by),
+    )
 }
 
 /// Which open call asks these questions, by its place among their arguments; dsh does not say. It is
@@ -49,25 +63,55 @@ pub fn asker(open_calls: &[Value], questions: &[Question]) -> Option<usize> {
     let first_question = questions.first().map(|first| first.question.as_str());
     let has_them = |args: &Value| args["questions"][0]["question"].as_str() == first_question;
     let has_none = |args: &Value| args["questions"].is_null();
-    open_calls.iter().position(has_them).or_else(|| open_calls.iter().rposition(has_none))
+    open_calls
+        .iter()
+        .position(has_them)
+        .or_else(|| open_calls.iter().rposition(has_none))
 }
 
 /// Checks a decision against what was asked, and puts answers in the questions' order, as dsh wants.
 pub fn fit(decision: Decision, approval: &Approval) -> Result<Decision, String> {
     match (approval.kind, decision) {
-        (ApprovalKind::Approval, decision @ Decision { outcome: Some(_), answers: None }) => Ok(decision),
-        (ApprovalKind::Approval, _) => Err("an approval takes `outcome`: `allowed-once` or `rejected`".into()),
-        (ApprovalKind::Question, Decision { outcome: None, answers: Some(answers) }) => {
-            let questions = approval.questions.as_deref().unwrap_or_default();
-            Ok(Decision { outcome: None, answers: Some(fit_answers(&answers, questions)?) })
+        (
+            ApprovalKind::Approval,
+            decision @ Decision {
+                outcome: Some(_),
+                answers: None,
+            },
+        ) => Ok(decision),
+        (ApprovalKind::Approval, _) => {
+            Err("an approval takes `outcome`: `allowed-once` or `rejected`".into())
         }
-        (ApprovalKind::Question, _) => Err("a question takes `answers`: [{id, selected, custom}]".into()),
+        (
+            ApprovalKind::Question,
+            Decision {
+                outcome: None,
+                answers: Some(answers),
+            },
+        ) => {
+            let questions = approval.questions.as_deref().unwrap_or_default();
+            Ok(Decision {
+                outcome: None,
+                answers: Some(fit_answers(&answers, questions)?),
+            })
+        }
+        (ApprovalKind::Question, _) => {
+            Err("a question takes `answers`: [{id, selected, custom}]".into())
+        }
     }
 }
 
 fn fit_answers(answers: &[Answer], questions: &[Question]) -> Result<Vec<Answer>, String> {
-    let ids: Vec<_> = questions.iter().map(|question| question.id.as_str()).collect();
-    let one_each = || format!("give exactly one answer to each of these questions: {}", ids.join(", "));
+    let ids: Vec<_> = questions
+        .iter()
+        .map(|question| question.id.as_str())
+        .collect();
+    let one_each = || {
+        format!(
+            "give exactly one answer to each of these questions: {}",
+            ids.join(", ")
+        )
+    };
     if answers.len() != questions.len() {
         return Err(one_each());
     }
@@ -80,7 +124,11 @@ fn fit_answers(answers: &[Answer], questions: &[Question]) -> Result<Vec<Answer>
 
 fn fit_answer(mut answer: Answer, question: &Question) -> Result<Answer, String> {
     let id = &question.id;
-    let labels: Vec<_> = question.options.iter().map(|option| &option.label).collect();
+    let labels: Vec<_> = question
+        .options
+        .iter()
+        .map(|option| &option.label)
+        .collect();
     if let Some(unknown) = answer.selected.iter().find(|label| !labels.contains(label)) {
         return Err(format!(
             "`{unknown}` is not an option of `{id}`, which has {labels:?}; free text goes in `custom`"

@@ -5,12 +5,9 @@
 use serde_json::Value;
 
 use super::{OpKey, TurnKey};
-use crate::{
-    model::{
-        ApprovalId, CallId, MessageId, OpId, Outcome, SessionId, Time,
-        log::{Ending, Model},
-    },
-    tariff::Tokens,
+use crate::model::{
+    ApprovalId, CallId, MessageId, OpId, Outcome, SessionId, Time, Tokens,
+    log::{Ending, Model},
 };
 
 #[derive(Debug, PartialEq)]
@@ -25,22 +22,48 @@ pub enum Change {
     /// figures that were imported for it do not.
     OpOpened(WebOp),
     /// A prompt that is an imported op's, with the same effect on imported figures.
-    OpAdopted { op: OpKey, message_id: MessageId, task: String },
-    PromptLogged { op: OpKey, message_id: MessageId },
+    OpAdopted {
+        op: OpKey,
+        message_id: MessageId,
+        task: String,
+    },
+    PromptLogged {
+        op: OpKey,
+        message_id: MessageId,
+    },
     /// The op's own session has had a reply.
-    Replied { op: OpKey, model: String, context_tokens: Option<i64> },
+    Replied {
+        op: OpKey,
+        model: String,
+        context_tokens: Option<i64>,
+    },
     /// From `since` on, a background subagent works for `op`.
-    Delegated { child: SessionId, since: Time, op: OpKey },
+    Delegated {
+        child: SessionId,
+        since: Time,
+        op: OpKey,
+    },
     /// A parent has had news of its subagent.
     SubagentHeard(SessionId),
     Requested(Request),
     /// A line of an op's log.
-    Logged { op: OpKey, key: String, entry: Entry },
-    CallReturned { key: String, failed: bool },
+    Logged {
+        op: OpKey,
+        key: String,
+        entry: Entry,
+    },
+    CallReturned {
+        key: String,
+        failed: bool,
+    },
     ApprovalLogged(LoggedApproval),
     ApprovalDecided(ApprovalId, Outcome),
     /// The log has no event for a question's answer, only the result of the call that asked.
-    QuestionReturned { call_id: CallId, outcome: Outcome, result: String },
+    QuestionReturned {
+        call_id: CallId,
+        outcome: Outcome,
+        result: String,
+    },
     /// Text for search.
     Said(MessageId, String),
     Titled(String),
@@ -77,8 +100,17 @@ pub struct Request {
 pub enum Entry {
     Prompt(String),
     Message(String),
-    ToolCall { call_id: CallId, name: String, args: Value, brief: String },
-    ToolResult { call_id: CallId, failed: bool, text: String },
+    ToolCall {
+        call_id: CallId,
+        name: String,
+        args: Value,
+        brief: String,
+    },
+    ToolResult {
+        call_id: CallId,
+        failed: bool,
+        text: String,
+    },
 }
 
 /// Nobody is told of it yet: dsh also logs the requests that it refuses by itself.
@@ -98,11 +130,20 @@ impl Change {
     pub fn without_text(self) -> Option<Self> {
         Some(match self {
             Self::Logged { .. } | Self::Said(..) | Self::Titled(_) => return None,
-            Self::OpOpened(op) => Self::OpOpened(WebOp { task: String::new(), ..op }),
-            Self::OpAdopted { op, message_id, .. } => Self::OpAdopted { op, message_id, task: String::new() },
-            Self::ApprovalLogged(approval) => {
-                Self::ApprovalLogged(LoggedApproval { args: Value::Null, reason: None, ..approval })
-            }
+            Self::OpOpened(op) => Self::OpOpened(WebOp {
+                task: String::new(),
+                ..op
+            }),
+            Self::OpAdopted { op, message_id, .. } => Self::OpAdopted {
+                op,
+                message_id,
+                task: String::new(),
+            },
+            Self::ApprovalLogged(approval) => Self::ApprovalLogged(LoggedApproval {
+                args: Value::Null,
+                reason: None,
+                ..approval
+            }),
             textless => textless,
         })
     }

@@ -27,8 +27,11 @@ pub type Wait = (Time, Option<Time>);
 pub fn over_budget(order: &Order, spend: Spend, daily: Option<Daily>) -> Option<Stop> {
     let why = if let Some(limit) = order.max_cost.filter(|limit| spend.cost >= *limit) {
         format!("the op has cost ¥{}, and its limit is ¥{limit}", spend.cost)
-    } else if let Some(Daily { budget, spent }) = daily.filter(|daily| daily.spent >= daily.budget) {
-        format!("delegated ops have cost ¥{spent} today (Beijing time), and `daily-budget` is ¥{budget}")
+    } else if let Some(Daily { budget, spent }) = daily.filter(|daily| daily.spent >= daily.budget)
+    {
+        format!(
+            "delegated ops have cost ¥{spent} today (Beijing time), and `daily-budget` is ¥{budget}"
+        )
     } else if spend.has_unpriced && (order.max_cost.is_some() || daily.is_some()) {
         "the op used a model with no price, so its budget cannot be kept".to_owned()
     } else {

@@ -48,10 +48,18 @@ pub enum OpState {
     /// Delegated, and waiting for its session.
     Queued,
     /// Its prompt has gone to dsh, or may have.
-    Running { since: Time },
+    Running {
+        since: Time,
+    },
     /// Told to stop, while dsh may still be working on it.
-    Stopping { since: Time, stop: Stop },
-    Ended { at: Time, conclusion: Conclusion },
+    Stopping {
+        since: Time,
+        stop: Stop,
+    },
+    Ended {
+        at: Time,
+        conclusion: Conclusion,
+    },
     /// Known only from DSHana's history, whose word is taken as it stands.
     Imported(ImportedState),
 }
@@ -95,7 +103,10 @@ pub struct ImportedState {
 
 impl Stop {
     pub fn new(cause: Cause, why: impl Into<String>) -> Self {
-        Self { cause, why: why.into() }
+        Self {
+            cause,
+            why: why.into(),
+        }
     }
 }
 
@@ -141,7 +152,11 @@ impl OpState {
     /// Why the gateway is stopping it, or has stopped it.
     pub fn stopped_by(&self) -> Option<&Stop> {
         match self {
-            Self::Stopping { stop, .. } | Self::Ended { conclusion: Conclusion::Stopped(stop), .. } => Some(stop),
+            Self::Stopping { stop, .. }
+            | Self::Ended {
+                conclusion: Conclusion::Stopped(stop),
+                ..
+            } => Some(stop),
             _ => None,
         }
     }

@@ -31,7 +31,10 @@ fn refusal(detail: impl Into<String>) -> Problem {
 
 /// Agents often fill an optional field with an empty string.
 pub fn given(field: &Option<String>) -> Option<&str> {
-    field.as_deref().map(str::trim).filter(|text| !text.is_empty())
+    field
+        .as_deref()
+        .map(str::trim)
+        .filter(|text| !text.is_empty())
 }
 
 impl Order {
@@ -41,7 +44,9 @@ impl Order {
             return Err(refusal("`task` is empty"));
         }
         if request.max_cost == Some(Money(0)) {
-            return Err(refusal("`maxCost` must be above 0; leave it out for no limit"));
+            return Err(refusal(
+                "`maxCost` must be above 0; leave it out for no limit",
+            ));
         }
         let timeout = duration("timeout", request.timeout)?.filter(|timeout| !timeout.is_zero());
         let approval_timeout = duration("approvalTimeout", request.approval_timeout)?;
@@ -57,11 +62,17 @@ impl Order {
 }
 
 fn duration(field: &str, seconds: Option<f64>) -> Result<Option<Duration>, Problem> {
-    let Some(seconds) = seconds else { return Ok(None) };
+    let Some(seconds) = seconds else {
+        return Ok(None);
+    };
     if !(0.0..=MAX_SECONDS).contains(&seconds) {
-        return Err(refusal(format!("`{field}` is in seconds, from 0 to {MAX_SECONDS}")));
+        return Err(refusal(format!(
+            "`{field}` is in seconds, from 0 to {MAX_SECONDS}"
+        )));
     }
-    Ok(Some(Duration::from_millis((seconds * 1000.0).ceil() as u64)))
+    Ok(Some(
+        Duration::from_millis((seconds * 1000.0).ceil() as u64),
+    ))
 }
 
 /// Whom the op's usage is booked to.
@@ -82,28 +93,62 @@ pub fn chooses_model(request: &OpRequest) -> bool {
 
 /// What the request leaves open, dsh's default fills in. dsh 0.1.5 would take any name, so the
 /// catalog is checked here.
-pub fn select_model(request: &OpRequest, default: &Selection, catalog: &[OfferedModel]) -> Result<Selection, Problem> {
+pub fn select_model(
+    request: &OpRequest,
+    default: &Selection,
+    catalog: &[OfferedModel],
+) -> Result<Selection, Problem> {
     let provider = given(&request.provider).unwrap_or(&default.provider);
     let model = given(&request.model).unwrap_or(&default.model);
-    let models: Vec<_> = catalog.iter().filter(|offered| offered.provider == provider).collect();
+    let models: Vec<_> = catalog
+        .iter()
+        .filter(|offered| offered.provider == provider)
+        .collect();
     if models.is_empty() {
-        return Err(unknown("provider", provider, catalog.iter().map(|offered| &offered.provider)));
+        return Err(unknown(
+            "provider",
+            provider,
+            catalog.iter().map(|offered| &offered.provider),
+        ));
     }
-    let Some(OfferedModel { efforts, .. }) = models.iter().find(|offered| offered.model == model) else {
-        return Err(unknown("model", model, models.iter().map(|offered| &offered.model)));
+    let Some(OfferedModel { efforts, .. }) = models.iter().find(|offered| offered.model == model)
+    else {
+        return Err(unknown(
+            "model",
+            model,
+            models.iter().map(|offered| &offered.model),
+        ));
     };
     let reasoning_effort = match given(&request.reasoning_effort).map(str::to_owned) {
         Some(effort) if efforts.contains(&effort) => Some(effort),
         Some(effort) => return Err(unknown("reasoningEffort", &effort, efforts)),
-        None => default.reasoning_effort.clone().filter(|effort| efforts.contains(effort)),
+        None => default
+            .reasoning_effort
+            .clone()
+            .filter(|effort| efforts.contains(effort)),
     };
-    Ok(Selection { provider: provider.to_owned(), model: model.to_owned(), reasoning_effort })
+    Ok(Selection {
+        provider: provider.to_owned(),
+        model: model.to_owned(),
+        reasoning_effort,
+    })
 }
 
 /// An unknown value is refused with the valid ones.
-pub fn unknown<'a>(field: &str, value: &str, valid: impl IntoIterator<Item = &'a String>) -> Problem {
+pub fn unknown<'a>(
+    field: &str,
+    value: &str,
+    valid: impl IntoIterator<Item = &'a String>,
+) -> Problem {
     let mut valid: Vec<_> = valid.into_iter().map(String::as_str).collect();
     valid.dedup();
-    let valid = if valid.is_empty() { "none".to_owned() } else { valid.join(", ") };
-    Problem::new(ErrorCode::UnknownValue, format!("unknown {field} `{value}`; the valid ones are: {valid}"))
+    let valid = if valid.is_empty() {
+        "none".to_owned()
+    } else {
+        valid.join(", ")
+    };
+    Problem::new(
+        ErrorCode::UnknownValue,
+        format!("unknown {field} `{value}`; the valid ones are: {valid}"),
+    )
 }

@@ -36,6 +36,21 @@ pub struct LiveOp {
     pub blindness: Option<(Duration, String)>,
 }
 
+impl LiveOp {
+    /// With no spend and no work.
+    pub fn of(head: OpHead) -> Self {
+        Self {
+            session_id: head.session_id.clone().unwrap_or_default(),
+            head,
+            spend: Spend::default(),
+            waits: Vec::new(),
+            working: Vec::new(),
+            queued_prompt: None,
+            blindness: None,
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Action {
     /// Record that the op is to stop.
@@ -52,6 +67,21 @@ pub enum Action {
     Expire(ApprovalId, Decision),
 }
 
+impl Action {
+    /// The op that it is about.
+    pub fn op(&self) -> Option<OpKey> {
+        match self {
+            Self::Stop(op, ..)
+            | Self::Abandon(op, ..)
+            | Self::Send(op)
+            | Self::CancelTurn(op, ..)
+            | Self::Unqueue(op, ..)
+            | Self::Lower(op, ..) => Some(*op),
+            Self::Expire(..) => None,
+        }
+    }
+}
+
 pub fn plan(world: &World, now: Time) -> Vec<Action> {
     let mut actions = Vec::new();
     for op in &world.ops {
@@ -66,14 +96,26 @@ pub fn plan(world: &World, now: Time) -> Vec<Action> {
         }
     }
     actions.extend(lowerings(world).map(|(op, session_id)| Action::Lower(*op, session_id.clone())));
-    let expired = world.pending_approvals.iter().filter(|approval| approval.expires_at.is_some_and(|at| at <= now));
-    actions.extend(expired.map(|asked| Action::Expire(asked.approval_id.clone(), approval::answer_of_silence(asked))));
+    let expired = world
+        .pending_approvals
+        .iter()
+        .filter(|approval| approval.expires_at.is_some_and(|at| at <= now));
+    actions.extend(expired.map(|asked| {
+        Action::Expire(
+            asked.approval_id.clone(),
+            approval::answer_of_silence(asked),
+        )
+    }));
     actions
 }
 
 /// Ops typed in dsh's page have no limits.
 fn limit_reached(op: &LiveOp, daily: Option<Daily>, now: Time) -> Option<Stop> {
-    let order = op.head.order.as_ref().filter(|_| !op.head.state.has_ended())?;
+    let order = op
+        .head
+        .order
+        .as_ref()
+        .filter(|_| !op.head.state.has_ended())?;
     let timed_out = || limits::timed_out(order, op.head.state.running_since()?, &op.waits, now);
     limits::over_budget(order, op.spend, daily).or_else(timed_out)
 }
@@ -88,9 +130,16 @@ fn abandonment(op: &LiveOp) -> Option<Action> {
 /// dsh can only cancel a session's current turn, so only the turns that are this op's are named.
 fn stopping(op: &LiveOp) -> Vec<Action> {
     if let Some(message_id) = &op.queued_prompt {
-        return vec![Action::Unqueue(op.head.key, op.session_id.clone(), message_id.clone())];
+        return vec![Action::Unqueue(
+            op.head.key,
+            op.session_id.clone(),
+            message_id.clone(),
+        )];
     }
-    op.working.iter().map(|session| Action::CancelTurn(op.head.key, session.clone())).collect()
+    op.working
+        .iter()
+        .map(|session| Action::CancelTurn(op.head.key, session.clone()))
+        .collect()
 }
 
 /// An op is sent only when its session is idle, and after the ops that came before it.
@@ -107,6 +156,11 @@ fn is_next_in_queue(op: &LiveOp, world: &World) -> bool {
 
 /// Whoever uses a session next should not find that it asks for nothing.
 fn lowerings(world: &World) -> impl Iterator<Item = &(OpKey, SessionId)> {
-    let is_live = |key: OpKey| world.ops.iter().any(|op| op.head.key == key && !op.head.state.has_ended());
+    let is_live = |key: OpKey| {
+        world
+            .ops
+            .iter()
+            .any(|op| op.head.key == key && !op.head.state.has_ended())
+    };
     world.elevated.iter().filter(move |(op, _)| !is_live(*op))
 }

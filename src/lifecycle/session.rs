@@ -70,7 +70,10 @@ pub struct OpenCall {
 
 impl Turn {
     pub fn key(&self) -> TurnKey {
-        TurnKey { started_at: self.started_at, number: self.number }
+        TurnKey {
+            started_at: self.started_at,
+            number: self.number,
+        }
     }
 
     /// Names something in the turn that has no id of its own.
@@ -91,7 +94,8 @@ impl SessionState {
 
     /// An op's prompt, while it waits in dsh's own queue.
     pub fn queued_prompt(&self, op_id: &OpId) -> Option<&MessageId> {
-        let is_ops = |message: &&Message| matches!(&message.origin, Origin::Prompt(Some(id)) if id == op_id);
+        let is_ops =
+            |message: &&Message| matches!(&message.origin, Origin::Prompt(Some(id)) if id == op_id);
         Some(&self.next_turn.iter().find(is_ops)?.id)
     }
 

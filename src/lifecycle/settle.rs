@@ -45,7 +45,12 @@ pub enum Activity {
 }
 
 /// When and how the op ended, once it has.
-pub fn settle(state: &OpState, work: &Work, activity: Activity, now: Time) -> Option<(Time, Conclusion)> {
+pub fn settle(
+    state: &OpState,
+    work: &Work,
+    activity: Activity,
+    now: Time,
+) -> Option<(Time, Conclusion)> {
     let since = state.running_since()?;
     let stop = state.stopped_by();
     let is_idle = activity == Activity::Idle;
@@ -70,7 +75,9 @@ fn is_provably_over(work: &Work) -> bool {
         return false;
     }
     let subagent_turns = work.turns.iter().filter(|turn| turn.by_subagent);
-    let Some(subagents_done) = subagent_turns.filter_map(TurnRecord::ended_at).max() else { return true };
+    let Some(subagents_done) = subagent_turns.filter_map(TurnRecord::ended_at).max() else {
+        return true;
+    };
     // A finished subagent wakes its parent. That has happened once a later turn has come and gone.
     !work.has_unread_news && work.last_finished_turn > Some(subagents_done)
 }
@@ -78,20 +85,37 @@ fn is_provably_over(work: &Work) -> bool {
 /// The session's last turn decides, unless a subagent outlived it and never got to report.
 fn last_ending(turns: &[TurnRecord]) -> Option<(Time, Ending)> {
     let ended_at = turns.iter().filter_map(TurnRecord::ended_at).max()?;
-    let last_own = turns.iter().rfind(|turn| !turn.by_subagent).or(turns.last())?;
+    let last_own = turns
+        .iter()
+        .rfind(|turn| !turn.by_subagent)
+        .or(turns.last())?;
     let (own_end, ending) = last_own.end.clone()?;
     let is_unheard = |turn: &TurnRecord| match &turn.end {
-        Some((_, Ending::Interrupted)) => last_own.by_subagent || last_own.started_at <= turn.started_at,
-        Some((end, _)) => turn.heard_at.is_some_and(|heard_at| *end > heard_at.max(own_end)),
+        Some((_, Ending::Interrupted)) => {
+            last_own.by_subagent || last_own.started_at <= turn.started_at
+        }
+        Some((end, _)) => turn
+            .heard_at
+            .is_some_and(|heard_at| *end > heard_at.max(own_end)),
         None => true,
     };
-    let is_cut_short = ending == Ending::Completed && turns.iter().filter(|turn| turn.by_subagent).any(is_unheard);
-    Some((ended_at, if is_cut_short { Ending::Interrupted } else { ending }))
+    let is_cut_short =
+        ending == Ending::Completed && turns.iter().filter(|turn| turn.by_subagent).any(is_unheard);
+    Some((
+        ended_at,
+        if is_cut_short {
+            Ending::Interrupted
+        } else {
+            ending
+        },
+    ))
 }
 
 fn conclude(ending: Ending, stop: Option<&Stop>, work: &Work) -> Conclusion {
     // A stop that came too late to cut anything changes nothing.
-    let was_cut = ending == Ending::Interrupted || work.has_goal || !work.turns.iter().all(TurnRecord::ended_well);
+    let was_cut = ending == Ending::Interrupted
+        || work.has_goal
+        || !work.turns.iter().all(TurnRecord::ended_well);
     if let Some(stop) = stop.filter(|_| was_cut) {
         return Conclusion::Stopped(stop.clone());
     }
@@ -100,10 +124,17 @@ fn conclude(ending: Ending, stop: Option<&Stop>, work: &Work) -> Conclusion {
         Ending::Completed => Conclusion::Completed,
         Ending::MaxTokens => Conclusion::MaxTokens,
         Ending::Aborted => failed(Cause::Aborted, "the turn was cancelled in dsh"),
-        Ending::Blocked => failed(Cause::Blocked, "dsh blocked the turn; its session may be archived"),
+        Ending::Blocked => failed(
+            Cause::Blocked,
+            "dsh blocked the turn; its session may be archived",
+        ),
         Ending::Failed(why) => failed(Cause::Error, &why),
-        Ending::Interrupted if work.turns.is_empty() => Conclusion::Interrupted("dsh never started the task".into()),
-        Ending::Interrupted => Conclusion::Interrupted("dsh stopped before the work was done".into()),
+        Ending::Interrupted if work.turns.is_empty() => {
+            Conclusion::Interrupted("dsh never started the task".into())
+        }
+        Ending::Interrupted => {
+            Conclusion::Interrupted("dsh stopped before the work was done".into())
+        }
     }
 }
 

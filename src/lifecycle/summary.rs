@@ -8,7 +8,10 @@ const TAIL: usize = 600;
 
 /// All that the op's own session said.
 pub fn output(replies: &[String]) -> String {
-    let spoken = replies.iter().map(String::as_str).filter(|reply| !reply.is_empty());
+    let spoken = replies
+        .iter()
+        .map(String::as_str)
+        .filter(|reply| !reply.is_empty());
     spoken.collect::<Vec<_>>().join("\n\n")
 }
 
@@ -23,8 +26,15 @@ pub fn summarize(replies: &[String]) -> Summary {
             let head: String = output.chars().take(HEAD).collect();
             let tail: String = output.chars().skip(length - TAIL).collect();
             let left_out = length - HEAD - TAIL;
-            (format!("{head}\n\n[… {left_out} characters left out …]\n\n{tail}"), "head-tail")
+            (
+                format!("{head}\n\n[… {left_out} characters left out …]\n\n{tail}"),
+                "head-tail",
+            )
         }
     };
-    Summary { text, summary_of: summary_of.to_owned(), full_length }
+    Summary {
+        text,
+        summary_of: summary_of.to_owned(),
+        full_length,
+    }
 }

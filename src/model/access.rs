@@ -66,4 +66,3 @@ impl KeyRequest {
             .ok_or("an API key is one word in ASCII, such as sk-…")
     }
 }
-

@@ -3,8 +3,10 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{ApprovalId, CallId, JobId, MessageId, OpId, Outcome, Question, Session, SessionId, Ticket, Time};
-use crate::tariff::Tokens;
+use super::{
+    ApprovalId, CallId, JobId, MessageId, OpId, Outcome, Question, Session, SessionId, Ticket,
+    Time, Tokens,
+};
 
 /// One thing heard on dsh's socket.
 #[derive(Debug)]

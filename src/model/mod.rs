@@ -28,6 +28,6 @@ mod usage;
 mod words;
 
 pub use self::{
-    access::*, approval::*, error::*, health::*, history::*, ids::*, money::Money, op::*, rehearsal::*, session::*,
-    time::Time, usage::*, words::*,
+    access::*, approval::*, error::*, health::*, history::*, ids::*, money::Money, op::*,
+    rehearsal::*, session::*, time::Time, usage::*, words::*,
 };

@@ -1,6 +1,9 @@
 //! An op as the API shows it, and the request that delegates one.
 
-use super::{Approval, CostDetail, Money, OpId, OpStatus, PermissionMode, SessionChoice, SessionId, StopReason, Time, Usage};
+use super::{
+    Approval, CostDetail, Money, OpId, OpStatus, PermissionMode, SessionChoice, SessionId,
+    StopReason, Time, Usage,
+};
 
 records! {
     /// One prompt and all that it sets off.

@@ -19,7 +19,10 @@ pub struct Session {
 impl Session {
     /// An ordinary session, of which nothing more is known.
     pub fn with_id(id: SessionId) -> Self {
-        Self { id, ..Self::default() }
+        Self {
+            id,
+            ..Self::default()
+        }
     }
 
     pub fn subagent_of(&self) -> Option<&SessionId> {

@@ -1,6 +1,9 @@
 //! Moments in time.
 
-use std::{ops::{Add, Sub}, time::Duration};
+use std::{
+    ops::{Add, Sub},
+    time::Duration,
+};
 
 use jiff::Timestamp;
 use schemars::JsonSchema;
@@ -8,7 +11,18 @@ use serde::{Deserialize, Serialize};
 
 /// A moment, in Unix milliseconds inside and RFC 3339 (UTC) outside.
 #[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    JsonSchema,
 )]
 #[serde(into = "String", try_from = "String")]
 pub struct Time(pub i64);

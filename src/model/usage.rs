@@ -4,6 +4,34 @@ use std::ops::AddAssign;
 
 use super::Money;
 
+/// Tokens of one request, as dsh reports them.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Tokens {
+    /// Cache hits are left out.
+    pub input: i64,
+    pub cache_read: i64,
+    pub cache_write: i64,
+    /// Reasoning is included.
+    pub output: i64,
+    pub reasoning: i64,
+}
+
+impl Tokens {
+    /// A thousand times the largest context window. It keeps sums of costs far from overflow.
+    pub const MAX: i64 = 1_000_000_000;
+
+    pub fn is_plausible(&self) -> bool {
+        let counts = [
+            self.input,
+            self.cache_read,
+            self.cache_write,
+            self.output,
+            self.reasoning,
+        ];
+        counts.iter().all(|count| (0..=Self::MAX).contains(count))
+    }
+}
+
 records! {
     #[derive(Default, PartialEq)]
     pub struct Usage {

@@ -15,7 +15,7 @@ const LIFE_MS: i64 = 24 * 3_600_000;
 #[derive(Serialize, Deserialize)]
 pub struct Grant {
     #[serde(rename = "i")]
-    pub approval_id: String,
+    pub approval_id: crate::model::ApprovalId,
     #[serde(rename = "v")]
     pub via: Service,
     #[serde(rename = "d")]

@@ -101,7 +101,9 @@ impl Target {
     async fn deliver_next(&self, ledger: &Ledger, links: &NoticeUrls) -> Result<(), ledger::Error> {
         let mut changes = ledger.changes();
         let name = self.name();
-        let next = ledger.read(move |db| db.next_delivery(&name)).await?;
+        let next = ledger
+            .read(move |db| db.notices().next_delivery(&name))
+            .await?;
         let wait_ms = next
             .as_ref()
             .map_or(LAST_RETRY_MS, |next| next.due_at.0 - Time::now().0);
@@ -132,7 +134,7 @@ impl Target {
         });
         let name = self.name();
         ledger
-            .write(move |db| db.reschedule_delivery(&name, seq, retry_at))
+            .write(move |db| db.notices().reschedule(&name, seq, retry_at))
             .await
     }
 
@@ -151,7 +153,7 @@ impl Target {
             ..
         } = self.notifier;
         let grant = Grant {
-            approval_id: notice.data["approvalId"].as_str()?.to_owned(),
+            approval_id: notice.data["approvalId"].as_str()?.into(),
             via,
             sees_details,
             may_allow,

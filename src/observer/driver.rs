@@ -29,14 +29,22 @@ pub struct Driver<'a, S> {
 impl<'a, S: Source> Driver<'a, S> {
     /// Returns once the ledger's view of every running session is current. Nothing may act on that
     /// view before.
-    pub async fn begin(observer: &'a Observer, source: S, sessions: Vec<Session>) -> Result<Self, Failure> {
+    pub async fn begin(
+        observer: &'a Observer,
+        source: S,
+        sessions: Vec<Session>,
+    ) -> Result<Self, Failure> {
         let listed = sessions.clone();
         let at_work = observer.ledger.write(move |db| {
             db.sessions().set_listed(&listed)?;
             books::ops::sessions_at_work(db)
         });
         let tracker = Tracker::new(sessions, at_work.await?, Instant::now());
-        let mut driver = Self { observer, source, tracker };
+        let mut driver = Self {
+            observer,
+            source,
+            tracker,
+        };
         driver.catch_up_behind().await?;
         driver.report();
         Ok(driver)
@@ -79,8 +87,16 @@ impl<'a, S: Source> Driver<'a, S> {
         if batch.is_empty() {
             return Ok(());
         }
-        batch.logs.iter().for_each(|(_, events)| self.count_unknown(events));
-        for ask in self.observer.ledger.write(|db| store_batch(db, batch)).await? {
+        batch
+            .logs
+            .iter()
+            .for_each(|(_, events)| self.count_unknown(events));
+        for ask in self
+            .observer
+            .ledger
+            .write(|db| store_batch(db, batch))
+            .await?
+        {
             self.tracker.defer(ask, Instant::now());
         }
         Ok(())
@@ -105,7 +121,11 @@ impl<'a, S: Source> Driver<'a, S> {
             for (session_id, text) in text {
                 match books::view::op_in_turn(db, &session_id)? {
                     // The last listener may just have left.
-                    Some(op_id) => drop(listeners.send(Output { op_id, session_id, text })),
+                    Some(op_id) => drop(listeners.send(Output {
+                        op_id,
+                        session_id,
+                        text,
+                    })),
                     None => drop(unplaced.insert(session_id, text)),
                 }
             }
@@ -128,7 +148,10 @@ impl<'a, S: Source> Driver<'a, S> {
         if self.tracker.needs_list(asked_at) {
             let sessions = self.source.sessions().await?;
             self.tracker.listed(&sessions, asked_at, Instant::now());
-            self.observer.ledger.write(move |db| db.sessions().set_listed(&sessions)).await?;
+            self.observer
+                .ledger
+                .write(move |db| db.sessions().set_listed(&sessions))
+                .await?;
         }
         for root in self.tracker.take_behind(Instant::now()) {
             self.catch_up(&root).await?;
@@ -136,7 +159,10 @@ impl<'a, S: Source> Driver<'a, S> {
         let asks = self.tracker.take_due_asks();
         if !asks.is_empty() {
             // What the whole log has no open call for was answered in the meantime.
-            self.observer.ledger.write(|db| store_asks(db, asks)).await?;
+            self.observer
+                .ledger
+                .write(|db| store_asks(db, asks))
+                .await?;
         }
         Ok(())
     }
@@ -152,7 +178,10 @@ impl<'a, S: Source> Driver<'a, S> {
     async fn read_history(&mut self, root: &SessionId, root_too: bool) -> Result<bool, Failure> {
         let ledger = &self.observer.ledger;
         let mut logs = Vec::new();
-        for session in self.tracker.sessions_to_fetch(root, root_too, Instant::now()) {
+        for session in self
+            .tracker
+            .sessions_to_fetch(root, root_too, Instant::now())
+        {
             let id = session.id.clone();
             let mark = ledger.read(move |db| db.sessions().mark(&id)).await?;
             match self.source.history(&session, mark).await {
@@ -164,7 +193,12 @@ impl<'a, S: Source> Driver<'a, S> {
                 Err(error) if error.is_outage() => return Err(error.into()),
                 Err(error) => {
                     let was_refused = matches!(error, Error::Refused { .. });
-                    if self.tracker.fetch_failed(&session, was_refused, &error.to_string(), Instant::now()) {
+                    if self.tracker.fetch_failed(
+                        &session,
+                        was_refused,
+                        &error.to_string(),
+                        Instant::now(),
+                    ) {
                         tracing::warn!(session = %session.id, "cannot read a session's history: {error}");
                     }
                 }
@@ -203,7 +237,8 @@ impl<'a, S: Source> Driver<'a, S> {
                 continue;
             }
             let idle = root.clone();
-            let abandoned = ledger.write(move |db| books::ops::settle(db, &idle, Activity::Idle, Time::now()));
+            let abandoned =
+                ledger.write(move |db| books::ops::settle(db, &idle, Activity::Idle, Time::now()));
             for prompt in abandoned.await? {
                 if let Err(error) = self.source.unqueue(&root, &prompt).await {
                     tracing::warn!(session = %root, "an ended op's prompt is still in dsh's queue: {error}");

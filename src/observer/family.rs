@@ -23,7 +23,10 @@ impl Families {
             return;
         }
         if let Some(parent) = session.subagent_of() {
-            self.subagents.entry(parent.clone()).or_default().push(session.id.clone());
+            self.subagents
+                .entry(parent.clone())
+                .or_default()
+                .push(session.id.clone());
         }
         self.sessions.insert(session.id.clone(), session);
     }
@@ -41,8 +44,16 @@ impl Families {
     }
 
     pub fn root_of<'a>(&'a self, id: &'a SessionId) -> &'a SessionId {
-        let known_parent = |id: &&SessionId| self.sessions.get(*id)?.subagent_of().filter(|parent| self.contains(parent));
-        successors(Some(id), known_parent).take(MAX_DEPTH).last().unwrap_or(id)
+        let known_parent = |id: &&SessionId| {
+            self.sessions
+                .get(*id)?
+                .subagent_of()
+                .filter(|parent| self.contains(parent))
+        };
+        successors(Some(id), known_parent)
+            .take(MAX_DEPTH)
+            .last()
+            .unwrap_or(id)
     }
 
     /// The root first, and every parent before its subagents.
@@ -51,7 +62,11 @@ impl Families {
         let mut visited = 0;
         while let Some(member) = members.get(visited) {
             let subagents = self.subagents.get(&member.id).into_iter().flatten();
-            members.extend(subagents.filter(|id| *id != root).filter_map(|id| self.sessions.get(id)));
+            members.extend(
+                subagents
+                    .filter(|id| *id != root)
+                    .filter_map(|id| self.sessions.get(id)),
+            );
             visited += 1;
         }
         members
@@ -60,8 +75,12 @@ impl Families {
     /// The roots whose history a family may have inherited through forks, oldest first, and then
     /// its own.
     pub fn lineage(&self, root: &SessionId) -> Vec<SessionId> {
-        let forked_from = |id: &&SessionId| Some(self.root_of(self.sessions.get(*id)?.parent.as_ref()?));
-        let mut lineage: Vec<_> = successors(Some(root), forked_from).take(MAX_DEPTH).cloned().collect();
+        let forked_from =
+            |id: &&SessionId| Some(self.root_of(self.sessions.get(*id)?.parent.as_ref()?));
+        let mut lineage: Vec<_> = successors(Some(root), forked_from)
+            .take(MAX_DEPTH)
+            .cloned()
+            .collect();
         lineage.reverse();
         lineage
     }

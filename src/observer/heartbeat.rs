@@ -8,7 +8,7 @@ use std::{convert::Infallible, time::Duration};
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::{
-    dsh::{Client, Error},
+    dsh::Error,
     model::State,
     status::{Fault, Status},
 };
@@ -17,21 +17,24 @@ use crate::{
 const INTERVAL: Duration = Duration::from_secs(4);
 const PATIENCE: Duration = Duration::from_secs(8);
 
-pub async fn keep_checking(client: &Client, status: &Status) -> Infallible {
+pub async fn keep_beating<Check>(check: impl Fn() -> Check, status: &Status) -> Infallible
+where
+    Check: Future<Output = Result<(), Error>>,
+{
     loop {
         sleep(INTERVAL).await;
-        check(client, status).await;
+        beat(check(), status).await;
     }
 }
 
-pub async fn check(client: &Client, status: &Status) {
+pub async fn beat(check: impl Future<Output = Result<(), Error>>, status: &Status) {
     let silence = || {
         Error::Unreachable(format!(
             "no reply in {} s; it may be frozen",
             PATIENCE.as_secs()
         ))
     };
-    let checked = timeout(PATIENCE, client.check())
+    let checked = timeout(PATIENCE, check)
         .await
         .unwrap_or_else(|_| Err(silence()));
     let fault = checked.err().map(|error| {

@@ -98,14 +98,21 @@ impl Observer {
             let began = Instant::now();
             let Err(failure) = self.observe(endpoint).await;
             let (state, detail) = match failure {
-                Failure::Dsh(dsh::Error::Unauthorized) => (State::Unauthorized, PASTE_THE_URL.to_owned()),
-                Failure::Dsh(error) if error.is_outage() => {
-                    (State::Unreachable, format!("{error} (at {})", endpoint.address.authority))
+                Failure::Dsh(dsh::Error::Unauthorized) => {
+                    (State::Unauthorized, PASTE_THE_URL.to_owned())
                 }
+                Failure::Dsh(error) if error.is_outage() => (
+                    State::Unreachable,
+                    format!("{error} (at {})", endpoint.address.authority),
+                ),
                 failure => (State::Unobserved, failure.to_string()),
             };
             self.status.set(state, detail);
-            pause = if began.elapsed() > LAST_RETRY { FIRST_RETRY } else { (pause * 2).min(LAST_RETRY) };
+            pause = if began.elapsed() > LAST_RETRY {
+                FIRST_RETRY
+            } else {
+                (pause * 2).min(LAST_RETRY)
+            };
             tokio::time::sleep(pause).await;
         }
     }
@@ -114,7 +121,7 @@ impl Observer {
         let _connected = Connected(self);
         let client = self.connect(endpoint).await?;
         let check = || client.check();
-        heartbeat::beat(check, &self.status).await;
+        heartbeat::beat(check(), &self.status).await;
         tokio::select! {
             failed = self.follow(client.clone()) => failed,
             failed = self.stay_logged_in(endpoint) => failed,
@@ -141,7 +148,15 @@ impl Observer {
 
     async fn follow(&self, client: Arc<Client>) -> Result<Infallible, Failure> {
         let (feed, sessions) = client.observe().await?;
-        let driver = Driver::begin(self, Connection { client: client.clone(), feed }, sessions).await?;
+        let driver = Driver::begin(
+            self,
+            Connection {
+                client: client.clone(),
+                feed,
+            },
+            sessions,
+        )
+        .await?;
         self.upstream.set_client(Some(client));
         self.status.set(State::Ready, None);
         driver.run().await

@@ -87,7 +87,10 @@ pub struct Progress {
 
 impl Batch {
     pub fn is_empty(&self) -> bool {
-        self.sessions.is_empty() && self.archived.is_none() && self.logs.is_empty() && self.asks.is_empty()
+        self.sessions.is_empty()
+            && self.archived.is_none()
+            && self.logs.is_empty()
+            && self.asks.is_empty()
     }
 }
 
@@ -98,9 +101,14 @@ impl Tracker {
         let running: HashSet<_> = running.map(|session| session.id.clone()).collect();
         let mut backlog: VecDeque<_> = sessions.iter().map(|session| session.id.clone()).collect();
         let mut families = Families::default();
-        sessions.into_iter().for_each(|session| families.add(session));
+        sessions
+            .into_iter()
+            .for_each(|session| families.add(session));
         backlog.retain(|id| families.root_of(id) == id);
-        let urgent = running.iter().chain(&at_work).filter(|id| families.contains(id));
+        let urgent = running
+            .iter()
+            .chain(&at_work)
+            .filter(|id| families.contains(id));
         Self {
             behind: urgent.map(|id| (id.clone(), now)).collect(),
             families,
@@ -134,12 +142,16 @@ impl Tracker {
         for signal in signals {
             match signal {
                 Signal::Session(session) => {
-                    self.running.extend(session.running.then(|| session.id.clone()));
+                    self.running
+                        .extend(session.running.then(|| session.id.clone()));
                     self.families.add(session.clone());
                     self.hear(&session.id, now);
                     batch.sessions.push(session);
                 }
-                Signal::Running { session_id, running } => {
+                Signal::Running {
+                    session_id,
+                    running,
+                } => {
                     self.hear(&session_id, now);
                     if running {
                         self.running.insert(session_id);
@@ -155,11 +167,17 @@ impl Tracker {
                 }
                 Signal::Moved { session_id, seq } => {
                     let next_seq = self.next_seq.get(&session_id);
-                    if seq.zip(next_seq).is_none_or(|(seq, next_seq)| seq >= *next_seq) {
+                    if seq
+                        .zip(next_seq)
+                        .is_none_or(|(seq, next_seq)| seq >= *next_seq)
+                    {
                         self.fall_behind(session_id, now);
                     }
                 }
-                Signal::Text { session_id, text: piece } => text.entry(session_id).or_default().push_str(&piece),
+                Signal::Text {
+                    session_id,
+                    text: piece,
+                } => text.entry(session_id).or_default().push_str(&piece),
                 Signal::Asked(ask) => batch.asks.push(ask),
                 Signal::Archived(ids) => batch.archived = Some(ids),
             }
@@ -182,7 +200,8 @@ impl Tracker {
         }
         self.hear(&session_id, now);
         if matches!(event.kind, Kind::TurnEnded(_)) {
-            self.unsettled.insert(self.families.root_of(&session_id).clone());
+            self.unsettled
+                .insert(self.families.root_of(&session_id).clone());
         }
         match batch.logs.last_mut().filter(|(id, _)| *id == session_id) {
             Some((_, events)) => events.push(event),
@@ -196,7 +215,8 @@ impl Tracker {
     }
 
     fn hear(&mut self, session_id: &SessionId, now: Instant) {
-        self.heard.insert(self.families.root_of(session_id).clone(), now);
+        self.heard
+            .insert(self.families.root_of(session_id).clone(), now);
     }
 
     pub fn is_running(&self, session_id: &SessionId) -> bool {
@@ -211,12 +231,15 @@ impl Tracker {
 
     /// The deferred asks whose sessions' logs are now whole.
     pub fn take_due_asks(&mut self) -> Vec<Ask> {
-        self.early_asks.extract_if(.., |ask| self.next_seq.contains_key(&ask.session_id)).collect()
+        self.early_asks
+            .extract_if(.., |ask| self.next_seq.contains_key(&ask.session_id))
+            .collect()
     }
 
     pub fn needs_list(&self, now: Instant) -> bool {
-        let is_unannounced =
-            |(id, since): (&SessionId, &Instant)| !self.families.contains(id) && now - *since > ANNOUNCEMENT_DELAY;
+        let is_unannounced = |(id, since): (&SessionId, &Instant)| {
+            !self.families.contains(id) && now - *since > ANNOUNCEMENT_DELAY
+        };
         self.relist_at < now || self.behind.iter().any(is_unannounced)
     }
 
@@ -228,16 +251,22 @@ impl Tracker {
                 self.fall_behind(session.id.clone(), now);
             }
         }
-        self.families.retain(&sessions.iter().map(|session| &session.id).collect());
+        self.families
+            .retain(&sessions.iter().map(|session| &session.id).collect());
         self.behind.retain(|id, _| self.families.contains(id));
         self.unreadable.retain(|id, _| self.families.contains(id));
     }
 
     /// The families that have fallen behind, or whose history is due for another try.
     pub fn take_behind(&mut self, now: Instant) -> HashSet<SessionId> {
-        let retries = self.unreadable.iter().filter(|(_, unreadable)| unreadable.retry_at <= now);
+        let retries = self
+            .unreadable
+            .iter()
+            .filter(|(_, unreadable)| unreadable.retry_at <= now);
         let behind = self.behind.extract_if(|id, _| self.families.contains(id));
-        let due = behind.map(|(id, _)| id).chain(retries.map(|(id, _)| id.clone()));
+        let due = behind
+            .map(|(id, _)| id)
+            .chain(retries.map(|(id, _)| id.clone()));
         due.map(|id| self.families.root_of(&id).clone()).collect()
     }
 
@@ -254,29 +283,49 @@ impl Tracker {
     }
 
     fn is_stale(&self, id: &SessionId, now: Instant) -> bool {
-        let is_resting = self.unreadable.get(id).is_some_and(|unreadable| now < unreadable.retry_at);
+        let is_resting = self
+            .unreadable
+            .get(id)
+            .is_some_and(|unreadable| now < unreadable.retry_at);
         !self.next_seq.contains_key(id) && !is_resting
     }
 
     fn is_current(&self, root: &SessionId, now: Instant) -> bool {
-        !self.families.members(root).iter().any(|member| self.is_stale(&member.id, now))
+        !self
+            .families
+            .members(root)
+            .iter()
+            .any(|member| self.is_stale(&member.id, now))
     }
 
     /// Whether part of a family's history is missing for now.
     pub fn is_in_doubt(&self, root: &SessionId) -> bool {
         let members = self.families.members(root);
-        let mut unreadable = members.iter().filter_map(|member| self.unreadable.get(&member.id));
+        let mut unreadable = members
+            .iter()
+            .filter_map(|member| self.unreadable.get(&member.id));
         unreadable.any(|unreadable| unreadable.failures < TRIES_BEFORE_DAMAGED)
     }
 
     /// A family's stale and running sessions, and with `root_too` its root in any case. Subagents
     /// come first: fetched in this order, a parent's log is never older than theirs.
-    pub fn sessions_to_fetch(&self, root: &SessionId, root_too: bool, now: Instant) -> Vec<Session> {
+    pub fn sessions_to_fetch(
+        &self,
+        root: &SessionId,
+        root_too: bool,
+        now: Instant,
+    ) -> Vec<Session> {
         let is_wanted = |Session { id, .. }: &&Session| {
             let may_have_grown = self.running.contains(id) || root_too && id == root;
             self.is_stale(id, now) || may_have_grown && self.next_seq.contains_key(id)
         };
-        self.families.members(root).into_iter().rev().filter(is_wanted).cloned().collect()
+        self.families
+            .members(root)
+            .into_iter()
+            .rev()
+            .filter(is_wanted)
+            .cloned()
+            .collect()
     }
 
     pub fn fetched(&mut self, session_id: &SessionId, next_seq: i64) {
@@ -285,7 +334,13 @@ impl Tracker {
     }
 
     /// Returns whether this is the first failure in a row.
-    pub fn fetch_failed(&mut self, session: &Session, was_refused: bool, why: &str, now: Instant) -> bool {
+    pub fn fetch_failed(
+        &mut self,
+        session: &Session,
+        was_refused: bool,
+        why: &str,
+        now: Instant,
+    ) -> bool {
         let id = &session.id;
         self.next_seq.remove(id);
         // 0.2.1 refuses, for good, the log of every subagent that 0.1.0 ran.
@@ -295,9 +350,14 @@ impl Tracker {
         let unreadable = self.unreadable.entry(id.clone()).or_insert(Unreadable {
             failures: if is_lasting { TRIES_BEFORE_DAMAGED } else { 0 },
             retry_at: now,
-            fault: Fault { state: State::Unobserved, cause, since: now },
+            fault: Fault {
+                state: State::Unobserved,
+                cause,
+                since: now,
+            },
         });
-        unreadable.retry_at = now + Duration::from_secs(1 << unreadable.failures.min(LONGEST_RETRY_EXPONENT));
+        unreadable.retry_at =
+            now + Duration::from_secs(1 << unreadable.failures.min(LONGEST_RETRY_EXPONENT));
         unreadable.failures += 1;
         is_first
     }
@@ -328,10 +388,15 @@ impl Tracker {
     pub fn take_quiet(&mut self, at_work: Vec<SessionId>, now: Instant) -> Vec<SessionId> {
         self.at_work = at_work.iter().cloned().collect();
         self.heard.retain(|_, heard_at| now - *heard_at < QUIET);
-        let busy: HashSet<_> = self.running.iter().map(|id| self.families.root_of(id)).collect();
+        let busy: HashSet<_> = self
+            .running
+            .iter()
+            .map(|id| self.families.root_of(id))
+            .collect();
         let mut quiet = at_work;
         quiet.retain(|root| !busy.contains(root) && !self.heard.contains_key(root));
-        self.heard.extend(quiet.iter().map(|root| (root.clone(), now)));
+        self.heard
+            .extend(quiet.iter().map(|root| (root.clone(), now)));
         quiet
     }
 
@@ -339,14 +404,18 @@ impl Tracker {
         let mut unreadable_work = BTreeMap::new();
         for (id, unreadable) in &self.unreadable {
             let root = self.families.root_of(id);
-            let holds_an_op = unreadable.failures < TRIES_BEFORE_DAMAGED && self.at_work.contains(root);
+            let holds_an_op =
+                unreadable.failures < TRIES_BEFORE_DAMAGED && self.at_work.contains(root);
             if holds_an_op || self.running.contains(id) {
                 unreadable_work.insert(root.clone(), unreadable.fault.clone());
             }
         }
         let (left, total) = (self.backlog.len(), self.backlog_size);
         Progress {
-            backfill: (left > 0).then_some(Backfill { done: total - left, total }),
+            backfill: (left > 0).then_some(Backfill {
+                done: total - left,
+                total,
+            }),
             unreadable_sessions: self.unreadable.len(),
             unreadable_work,
             busy: !self.running.is_empty(),

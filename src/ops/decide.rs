@@ -35,14 +35,28 @@ impl ApprovalLocks {
 impl Ops {
     pub async fn approval(&self, id: &ApprovalId) -> Result<Approval, Problem> {
         let wanted = id.clone();
-        let found = self.ledger.read(move |db| db.approvals().get(&wanted)).await?;
-        found.ok_or_else(|| Problem::new(ErrorCode::UnknownApproval, format!("there is no approval `{id}`")))
+        let found = self
+            .ledger
+            .read(move |db| db.approvals().get(&wanted))
+            .await?;
+        found.ok_or_else(|| {
+            Problem::new(
+                ErrorCode::UnknownApproval,
+                format!("there is no approval `{id}`"),
+            )
+        })
     }
 
-    pub async fn decide(&self, id: &ApprovalId, decision: Decision, by: &str) -> Result<Approval, Problem> {
+    pub async fn decide(
+        &self,
+        id: &ApprovalId,
+        decision: Decision,
+        by: &str,
+    ) -> Result<Approval, Problem> {
         let _alone = self.approval_locks.of(id).lock_owned().await;
         let asked = self.approval(id).await?;
-        let decision = approval::fit(decision, &asked).map_err(|why| Problem::new(ErrorCode::BadAnswer, why))?;
+        let decision = approval::fit(decision, &asked)
+            .map_err(|why| Problem::new(ErrorCode::BadAnswer, why))?;
         if asked.outcome.is_some() {
             return Err(already_decided(&asked));
         }
@@ -54,9 +68,14 @@ impl Ops {
         let client = self.client_within(CLIENT_TIMEOUT).await?;
 
         // Stored first, so that the outcome can be credited even after a restart.
-        let claim = Claim { decision: decision.clone(), by: by.to_owned() };
+        let claim = Claim {
+            decision: decision.clone(),
+            by: by.to_owned(),
+        };
         if let Some(ticket) = self.set_claim(id, Some(claim)).await?
-            && !client.answer(&ticket, &asked.session_id, id, &decision).await?
+            && !client
+                .answer(&ticket, &asked.session_id, id, &decision)
+                .await?
         {
             self.set_claim(id, None).await?;
         }
@@ -67,14 +86,26 @@ impl Ops {
         Ok(decided)
     }
 
-    async fn set_claim(&self, id: &ApprovalId, claim: Option<Claim>) -> Result<Option<Ticket>, Problem> {
+    async fn set_claim(
+        &self,
+        id: &ApprovalId,
+        claim: Option<Claim>,
+    ) -> Result<Option<Ticket>, Problem> {
         let id = id.clone();
-        Ok(self.ledger.write(move |db| db.approvals().set_claim(&id, claim)).await?)
+        Ok(self
+            .ledger
+            .write(move |db| db.approvals().set_claim(&id, claim))
+            .await?)
     }
 
     async fn until_decided(&self, id: &ApprovalId) -> Result<Approval, Problem> {
         let id = id.clone();
-        let decided = self.ledger.until(move |db| Ok(db.approvals().get(&id)?.filter(|asked| asked.outcome.is_some())));
+        let decided = self.ledger.until(move |db| {
+            Ok(db
+                .approvals()
+                .get(&id)?
+                .filter(|asked| asked.outcome.is_some()))
+        });
         let Ok(decided) = tokio::time::timeout(CONFIRMATION_TIMEOUT, decided).await else {
             let detail = "the answer was sent, but dsh's log does not show it yet; look at the approval again";
             return Err(Problem::new(ErrorCode::Unconfirmed, detail));
@@ -84,7 +115,14 @@ impl Ops {
 }
 
 fn already_decided(approval: &Approval) -> Problem {
-    let by = approval.decided_by.as_ref().map(|by| format!(" by {by}")).unwrap_or_default();
+    let by = approval
+        .decided_by
+        .as_ref()
+        .map(|by| format!(" by {by}"))
+        .unwrap_or_default();
     let outcome = approval.outcome.map_or("decided", Outcome::as_str);
-    Problem::new(ErrorCode::AlreadyDecided, format!("this was already decided: {outcome}{by}"))
+    Problem::new(
+        ErrorCode::AlreadyDecided,
+        format!("this was already decided: {outcome}{by}"),
+    )
 }

@@ -42,7 +42,9 @@ impl InFlight {
         while let Some(ended) = self.tasks.try_join_next_with_id() {
             match ended {
                 Ok((id, ())) => drop(self.actions.remove(&id)),
-                Err(failure) if failure.is_panic() => std::panic::resume_unwind(failure.into_panic()),
+                Err(failure) if failure.is_panic() => {
+                    std::panic::resume_unwind(failure.into_panic())
+                }
                 Err(cancelled) => drop(self.actions.remove(&cancelled.id())),
             }
         }
@@ -61,7 +63,8 @@ impl Ops {
             if let Ok(world) = self.world().await {
                 self.trace(&world, &mut spans).await;
                 let actions = plan::plan(&world, Time::now());
-                has_clock_running = !actions.is_empty() || world.ops.iter().any(|op| op.head.order.is_some());
+                has_clock_running =
+                    !actions.is_empty() || world.ops.iter().any(|op| op.head.order.is_some());
                 for action in actions {
                     let span = action.op().and_then(|op| spans.get(&op)).cloned();
                     let task = self.clone().perform(action.clone());
@@ -77,7 +80,10 @@ impl Ops {
 
     async fn world(&self) -> Result<World, ledger::Error> {
         let daily_budget = self.daily_budget;
-        let mut world = self.ledger.read(move |db| books::world(db, daily_budget, Time::now())).await?;
+        let mut world = self
+            .ledger
+            .read(move |db| books::world(db, daily_budget, Time::now()))
+            .await?;
         let facts = self.status.get();
         for op in &mut world.ops {
             let blindness = facts.blind_to(&op.session_id);
@@ -88,13 +94,27 @@ impl Ops {
 
     /// Keeps one span open for each op that has not ended. Its task stays out of the log.
     async fn trace(&self, world: &World, spans: &mut HashMap<OpKey, Span>) {
-        let unended = world.ops.iter().map(|op| &op.head).filter(|head| !head.state.has_ended());
-        let ended: Vec<_> = spans.extract_if(|op, _| unended.clone().all(|head| head.key != *op)).collect();
+        let unended = world
+            .ops
+            .iter()
+            .map(|op| &op.head)
+            .filter(|head| !head.state.has_ended());
+        let ended: Vec<_> = spans
+            .extract_if(|op, _| unended.clone().all(|head| head.key != *op))
+            .collect();
         for head in unended {
-            spans.entry(head.key).or_insert_with(|| tracing::info_span!("op", id = &*head.id));
+            spans
+                .entry(head.key)
+                .or_insert_with(|| tracing::info_span!("op", id = &*head.id));
         }
         for (op, span) in ended {
-            if let Ok(Op { status, duration_ms, usage, .. }) = self.ledger.read(move |db| books::view::op(db, op)).await {
+            if let Ok(Op {
+                status,
+                duration_ms,
+                usage,
+                ..
+            }) = self.ledger.read(move |db| books::view::op(db, op)).await
+            {
                 tracing::info!(parent: &span, %status, duration_ms, requests = usage.requests, "ended");
             }
         }
@@ -108,7 +128,11 @@ impl Ops {
     }
 
     async fn try_perform(&self, action: Action) -> Result<(), Problem> {
-        let client = || self.upstream.client().ok_or_else(|| self.status.not_ready());
+        let client = || {
+            self.upstream
+                .client()
+                .ok_or_else(|| self.status.not_ready())
+        };
         match action.clone() {
             Action::Stop(op, stop) => self.stop(op, stop).await,
             Action::Abandon(op, session_id, stop) => self.abandon(op, session_id, stop).await,
@@ -123,7 +147,10 @@ impl Ops {
             }
             Action::Unqueue(op, session_id, prompt) => {
                 client()?.unqueue(&session_id, &prompt).await?;
-                Ok(self.ledger.write(move |db| books::ops::end_unqueued(db, op, Time::now())).await?)
+                Ok(self
+                    .ledger
+                    .write(move |db| books::ops::end_unqueued(db, op, Time::now()))
+                    .await?)
             }
             Action::Lower(op, session_id) => self.lower(op, &session_id, &*client()?).await,
             Action::Expire(id, decision) => self.decide(&id, decision, "timeout").await.map(drop),
@@ -131,7 +158,9 @@ impl Ops {
     }
 
     pub async fn stop(&self, op: OpKey, stop: Stop) -> Result<(), Problem> {
-        self.ledger.write(move |db| books::ops::stop(db, op, stop, Time::now())).await?;
+        self.ledger
+            .write(move |db| books::ops::stop(db, op, stop, Time::now()))
+            .await?;
         Ok(())
     }
 
@@ -141,26 +170,49 @@ impl Ops {
             let session = Session::with_id(session_id);
             let _ = tokio::time::timeout(BLIND_CANCEL_TIMEOUT, client.cancel_turn(&session)).await;
         }
-        self.ledger.write(move |db| books::ops::end(db, op, Conclusion::Stopped(stop), Time::now())).await?;
+        self.ledger
+            .write(move |db| books::ops::end(db, op, Conclusion::Stopped(stop), Time::now()))
+            .await?;
         Ok(())
     }
 
-    async fn lower(&self, op: OpKey, session_id: &SessionId, client: &Client) -> Result<(), Problem> {
-        match client.set_permission_mode(session_id, PermissionMode::default()).await {
+    async fn lower(
+        &self,
+        op: OpKey,
+        session_id: &SessionId,
+        client: &Client,
+    ) -> Result<(), Problem> {
+        match client
+            .set_permission_mode(session_id, PermissionMode::default())
+            .await
+        {
             Err(error) if error.is_outage() => return Err(error.into()),
-            Err(error) => tracing::warn!(session = %session_id, "cannot take full access back: {error}"),
+            Err(error) => {
+                tracing::warn!(session = %session_id, "cannot take full access back: {error}")
+            }
             Ok(()) => {}
         }
-        Ok(self.ledger.write(move |db| db.orders().set_elevated(op, false)).await?)
+        Ok(self
+            .ledger
+            .write(move |db| db.orders().set_elevated(op, false))
+            .await?)
     }
 
     /// Whether the plan still has an action on a session, and was made knowing of every turn that
     /// has begun or ended there. dsh acts on whatever turn is current, which may be a person's.
-    pub(super) async fn is_still_due(&self, action: &Action, session: &Session, client: &Client) -> Result<bool, Problem> {
+    pub(super) async fn is_still_due(
+        &self,
+        action: &Action,
+        session: &Session,
+        client: &Client,
+    ) -> Result<bool, Problem> {
         let id = session.id.clone();
         let mark = self.ledger.read(move |db| db.sessions().mark(&id)).await?;
         let unread = client.history(session, mark).await?.events;
-        if unread.iter().any(|event| matches!(event.kind, Kind::TurnStarted(_) | Kind::TurnEnded(_))) {
+        if unread
+            .iter()
+            .any(|event| matches!(event.kind, Kind::TurnStarted(_) | Kind::TurnEnded(_)))
+        {
             return Ok(false);
         }
         Ok(plan::plan(&self.world().await?, Time::now()).contains(action))

@@ -12,10 +12,9 @@ use crate::{
         OpKey, Order,
         order::{self, given},
     },
-    model::{ErrorCode, OpRequest, Selection, State, Time},
+    model::{ErrorCode, OpRequest, Selection, State, Time, Tokens},
     problem::Problem,
     secret,
-    tariff::Tokens,
 };
 
 /// A dsh that is starting is worth a wait, and one in any other trouble only that of a reconnect.
@@ -24,9 +23,16 @@ const RECONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
 impl Ops {
     /// Returns once the op is stored.
-    pub async fn accept(&self, request: OpRequest, idempotency_key: Option<String>) -> Result<OpKey, Problem> {
+    pub async fn accept(
+        &self,
+        request: OpRequest,
+        idempotency_key: Option<String>,
+    ) -> Result<OpKey, Problem> {
         let request_digest = secret::digest(serde_json::json!(request).to_string());
-        let receipt = Receipt { idempotency_key, request_digest };
+        let receipt = Receipt {
+            idempotency_key,
+            request_digest,
+        };
         if let Some(op) = self.repeated(&receipt).await? {
             return Ok(op);
         }
@@ -53,12 +59,21 @@ impl Ops {
             order,
             receipt,
         };
-        Ok(self.ledger.write(|db| books::ops::enqueue(db, delegation, Time::now())).await?)
+        Ok(self
+            .ledger
+            .write(|db| books::ops::enqueue(db, delegation, Time::now()))
+            .await?)
     }
 
     async fn repeated(&self, receipt: &Receipt) -> Result<Option<OpKey>, Problem> {
-        let Some(key) = receipt.idempotency_key.clone() else { return Ok(None) };
-        match self.ledger.read(move |db| db.orders().made_with(&key)).await? {
+        let Some(key) = receipt.idempotency_key.clone() else {
+            return Ok(None);
+        };
+        match self
+            .ledger
+            .read(move |db| db.orders().made_with(&key))
+            .await?
+        {
             Some((_, digest)) if digest != receipt.request_digest => {
                 let detail = "this Idempotency-Key was used for a different request";
                 Err(Problem::new(ErrorCode::IdempotencyKeyReused, detail))
@@ -69,7 +84,13 @@ impl Ops {
 
     async fn healthy_client(&self) -> Result<Arc<Client>, Problem> {
         let is_starting = self.status.get().state == State::Starting;
-        let client = self.client_within(if is_starting { START_TIMEOUT } else { RECONNECT_TIMEOUT }).await?;
+        let client = self
+            .client_within(if is_starting {
+                START_TIMEOUT
+            } else {
+                RECONNECT_TIMEOUT
+            })
+            .await?;
         match self.status.get().heartbeat_fault {
             Some(fault) => Err(Problem::new(ErrorCode::DshNotReady, fault.cause)),
             None => Ok(client),
@@ -82,8 +103,18 @@ impl Ops {
             return Ok(());
         }
         self.compatibility.permit(Feature::Budgets).await?;
-        let Some(Selection { provider, model, .. }) = &order.selection else { return Ok(()) };
-        if self.ledger.tariffs().cost(provider, model, Time::now(), Tokens::default()).is_some() {
+        let Some(Selection {
+            provider, model, ..
+        }) = &order.selection
+        else {
+            return Ok(());
+        };
+        if self
+            .ledger
+            .tariffs()
+            .cost(provider, model, Time::now(), Tokens::default())
+            .is_some()
+        {
             return Ok(());
         }
         let detail = format!(
@@ -96,7 +127,9 @@ impl Ops {
 
 async fn choose_model(request: &OpRequest, client: &Client) -> Result<Option<Selection>, Problem> {
     match (client.default_model().await, order::chooses_model(request)) {
-        (Ok(default), true) => order::select_model(request, &default, &client.catalog().await?).map(Some),
+        (Ok(default), true) => {
+            order::select_model(request, &default, &client.catalog().await?).map(Some)
+        }
         (Ok(default), false) => Ok(Some(default)),
         (Err(error), false) if error.is_missing() => Ok(None),
         (Err(error), _) => Err(error.into()),
@@ -104,7 +137,11 @@ async fn choose_model(request: &OpRequest, client: &Client) -> Result<Option<Sel
 }
 
 async fn choose_preset(request: &OpRequest, client: &Client) -> Result<Option<String>, Problem> {
-    let Some(wanted) = given(&request.agent_preset) else { return Ok(None) };
+    let Some(wanted) = given(&request.agent_preset) else {
+        return Ok(None);
+    };
     let found = client.preset(wanted).await?;
-    found.map(Some).map_err(|valid| order::unknown("agentPreset", wanted, &valid))
+    found
+        .map(Some)
+        .map_err(|valid| order::unknown("agentPreset", wanted, &valid))
 }

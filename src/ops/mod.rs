@@ -32,7 +32,12 @@ pub struct Ops {
 }
 
 impl Ops {
-    pub fn new(upstream: Arc<Upstream>, ledger: Ledger, compatibility: CompatibilityGate, daily_budget: Option<Money>) -> Self {
+    pub fn new(
+        upstream: Arc<Upstream>,
+        ledger: Ledger,
+        compatibility: CompatibilityGate,
+        daily_budget: Option<Money>,
+    ) -> Self {
         Self {
             upstream,
             ledger,
@@ -45,6 +50,9 @@ impl Ops {
     }
 
     async fn client_within(&self, timeout: Duration) -> Result<Arc<Client>, Problem> {
-        self.upstream.client_within(timeout).await.ok_or_else(|| self.status.not_ready())
+        self.upstream
+            .client_within(timeout)
+            .await
+            .ok_or_else(|| self.status.not_ready())
     }
 }

@@ -14,24 +14,44 @@ impl Ops {
     /// An outage leaves the op queued or, once the prompt may have gone, for dsh's log to account
     /// for. Any other failure ends it.
     pub(super) async fn send(&self, op: OpKey, client: &Client) -> Result<(), Problem> {
-        let Err(problem) = self.prepare_and_prompt(op, client).await else { return Ok(()) };
-        if matches!(problem.code, ErrorCode::DshUnreachable | ErrorCode::LedgerUnavailable) {
+        let Err(problem) = self.prepare_and_prompt(op, client).await else {
+            return Ok(());
+        };
+        if matches!(
+            problem.code,
+            ErrorCode::DshUnreachable | ErrorCode::LedgerUnavailable
+        ) {
             return Err(problem);
         }
         let failure = Conclusion::Failed(Stop::new(Cause::Error, problem.detail));
-        self.ledger.write(move |db| books::ops::end(db, op, failure, Time::now())).await?;
+        self.ledger
+            .write(move |db| books::ops::end(db, op, failure, Time::now()))
+            .await?;
         Ok(())
     }
 
     async fn prepare_and_prompt(&self, op: OpKey, client: &Client) -> Result<(), Problem> {
-        let (head, task) = self.ledger.read(move |db| Ok((db.ops().head(op)?, db.ops().task(op)?))).await?;
-        let OpHead { id, session_id: Some(session_id), cwd: Some(cwd), order: Some(order), .. } = head else {
+        let (head, task) = self
+            .ledger
+            .read(move |db| Ok((db.ops().head(op)?, db.ops().task(op)?)))
+            .await?;
+        let OpHead {
+            id,
+            session_id: Some(session_id),
+            cwd: Some(cwd),
+            order: Some(order),
+            ..
+        } = head
+        else {
             return Ok(());
         };
         self.compatibility.permit(Feature::Delegating).await?;
         self.ensure_usable(&session_id, &cwd).await?;
         let session = Session::with_id(session_id.clone());
-        if !self.is_still_due(&Action::Send(op), &session, client).await? {
+        if !self
+            .is_still_due(&Action::Send(op), &session, client)
+            .await?
+        {
             return Ok(());
         }
         // Always, since the session keeps the last op's choice.
@@ -39,14 +59,23 @@ impl Ops {
             client.select_model(&session_id, selection).await?;
         }
         // Choosing can take a while, and a person's turn must never run under this op's mode.
-        if !self.is_still_due(&Action::Send(op), &session, client).await? {
+        if !self
+            .is_still_due(&Action::Send(op), &session, client)
+            .await?
+        {
             return Ok(());
         }
         if order.permission_mode == PermissionMode::DangerFullAccess {
-            self.ledger.write(move |db| db.orders().set_elevated(op, true)).await?;
+            self.ledger
+                .write(move |db| db.orders().set_elevated(op, true))
+                .await?;
         }
-        client.set_permission_mode(&session_id, order.permission_mode).await?;
-        let mark_sent = self.ledger.write(move |db| books::ops::transition(db, op, |state| state.send(Time::now())));
+        client
+            .set_permission_mode(&session_id, order.permission_mode)
+            .await?;
+        let mark_sent = self
+            .ledger
+            .write(move |db| books::ops::transition(db, op, |state| state.send(Time::now())));
         if mark_sent.await? {
             client.prompt(&session_id, &id, &task).await?;
             tracing::info!(session = %session_id, "sent");

@@ -178,10 +178,11 @@ pub fn is_type(headers: &HeaderMap, prefix: &str) -> bool {
 }
 
 pub fn has_directive(headers: &HeaderMap, directive: &str) -> bool {
-    headers
-        .get(header::CACHE_CONTROL)
-        .and_then(|value| value.to_str().ok())
-        .is_some_and(|directives| directives.contains(directive))
+    let lines = headers.get_all(header::CACHE_CONTROL).iter();
+    let mut given = lines
+        .filter_map(|line| line.to_str().ok())
+        .flat_map(|line| line.split(','));
+    given.any(|given| given.trim().eq_ignore_ascii_case(directive))
 }
 
 #[cfg(test)]

@@ -21,10 +21,11 @@ use self::{
     steps::Players,
 };
 use crate::{
-    config::DataDir,
+    config::{DataDir, user_home},
     dsh::{self, Journal, Upstream},
     model::{Rehearsal, Step, StepResult},
     supervisor::Program,
+    tasks::Tasks,
 };
 
 /// A step takes a second or two. This allows for a very busy machine.
@@ -35,7 +36,7 @@ const STEP_LIMIT: Duration = Duration::from_secs(45);
 pub async fn rehearse(
     data: &DataDir,
     program: &Program,
-    start_gateway: impl AsyncFnOnce(DataDir, Arc<Upstream>) -> anyhow::Result<()>,
+    start_gateway: impl AsyncFnOnce(DataDir, Arc<Upstream>) -> anyhow::Result<Tasks>,
 ) -> anyhow::Result<Rehearsal> {
     let stage = Stage::set(data)?;
     let model = ScriptedModel::start().await?;
@@ -44,7 +45,7 @@ pub async fn rehearse(
         stage.data.join("dsh-cookie"),
         Some(journal.clone()),
     ));
-    start_gateway(stage.data.clone(), upstream.clone()).await?;
+    let _gateway = start_gateway(stage.data.clone(), upstream.clone()).await?;
     let caller = Caller {
         http: dsh::http_client(),
         contact: stage
@@ -116,27 +117,25 @@ async fn play_all(players: &Players<'_>, journal: &Journal, results: &mut Vec<St
             Ok(shown) => (true, shown.to_owned()),
             Err(error) => (false, format!("{error:#}\n{}", exchanges.join("\n"))),
         };
-        results.push(StepResult {
-            name,
-            ok,
-            detail: without_paths(&detail, players.caller),
-        });
+        results.push(StepResult { name, ok, detail });
         if !ok && matches!(name, Step::Start | Step::Prompt) {
             return;
         }
     }
 }
 
-/// A report is for pasting into a bug report, and the data folder's path has the user's name.
-fn without_paths(detail: &str, caller: &Caller) -> String {
-    let stage = caller
-        .project
-        .parent()
-        .unwrap_or(&caller.project)
-        .to_string_lossy();
-    detail
-        .replace(&stage.replace('\\', "\\\\"), "<scratch>")
-        .replace(&*stage, "<scratch>")
+/// A report is for pasting into a bug report, and these paths have the user's name.
+pub fn hide_paths(report: &mut Rehearsal, data: &DataDir) {
+    for (path, name) in [(data.path().to_owned(), "<data>"), (user_home(), "~")] {
+        if path.parent().is_none() {
+            continue;
+        }
+        let plain = path.to_string_lossy();
+        let in_json = plain.replace('\\', "\\\\");
+        for step in &mut report.steps {
+            step.detail = step.detail.replace(&in_json, name).replace(&*plain, name);
+        }
+    }
 }
 
 /// Steps that were never reached count as failed.

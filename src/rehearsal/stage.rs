@@ -32,14 +32,15 @@ impl Stage {
     /// In the data folder, since dsh's sandbox hides the system's temporary one.
     pub fn set(within: &DataDir) -> anyhow::Result<Self> {
         within.create()?;
-        let lock = File::create(within.join("stage.lock"))?;
+        let lock = platform::create_private_file(&within.join("stage.lock"))?;
         lock.lock()?;
         let root = within.join("stage");
         if root.exists() {
             fs::remove_dir_all(&root)
                 .with_context(|| format!("cannot remove {}", root.display()))?;
         }
-        for folder in ["gateway", "project", "user"] {
+        // With a `.git` of its own, dsh does not take a repository above it for the project.
+        for folder in ["gateway", "project/.git", "user", "temp"] {
             platform::create_private_dir(&root.join(folder))?;
         }
         let data = DataDir::new(Some(root.join("gateway")))?;
@@ -73,6 +74,10 @@ impl Stage {
             set(name, Path::new(value));
         }
         set("DSH_HOME", &home);
+        set("GIT_CEILING_DIRECTORIES", &self.root);
+        for name in ["TMPDIR", "TEMP", "TMP"] {
+            set(name, &self.root.join("temp"));
+        }
         let scratch_user = [("HOME", user.as_path()), ("USERPROFILE", user.as_path())];
         if program.runs_with(&home, &scratch_user).await {
             scratch_user

@@ -11,9 +11,8 @@ use super::{
     model::{Line, ScriptedModel},
 };
 use crate::{
-    dsh::{Address, Call, Session, ToolUse, Upstream},
-    model::{Health, Op, State, Step, StopReason, Usage, UsageReport},
-    tariff::Tokens,
+    dsh::{Address, Call, ToolUse, Upstream},
+    model::{Health, Op, Session, State, Step, StopReason, Tokens, Usage, UsageReport},
     text,
 };
 

@@ -26,9 +26,16 @@ pub struct Query(Vec<Term>);
 impl Query {
     pub fn parse(text: &str) -> std::result::Result<Self, Problem> {
         let is_too_long = text.trim().chars().nth(MAX_QUERY).is_some();
-        let mut terms = if is_too_long { Vec::new() } else { Term::all_in(text) };
+        let mut terms = if is_too_long {
+            Vec::new()
+        } else {
+            Term::all_in(text)
+        };
         if terms.is_empty() {
-            return Err(Problem::new(ErrorCode::BadQuery, format!("a query is 1 to {MAX_QUERY} characters")));
+            return Err(Problem::new(
+                ErrorCode::BadQuery,
+                format!("a query is 1 to {MAX_QUERY} characters"),
+            ));
         }
         terms.sort();
         terms.dedup();
@@ -61,16 +68,26 @@ impl Lookup<'_> {
 
 /// Sessions that were active last come first. Pages count from 0.
 pub fn find(db: Db, Query(terms): &Query, page: usize) -> Result<SearchResults> {
-    let lookup = |term| Lookup { term, candidates: Term::candidates(term), texts: None };
+    let lookup = |term| Lookup {
+        term,
+        candidates: Term::candidates(term),
+        texts: None,
+    };
     let mut lookups: Vec<_> = terms.iter().map(lookup).collect();
     for lookup in lookups.iter_mut().take(NARROWING_TERMS) {
         let sql = "SELECT rowid FROM text_index(?) ORDER BY rowid LIMIT ?";
-        let texts = db.sql.values(sql, params![lookup.candidates, COMMON as i64])?;
+        let texts = db
+            .sql
+            .values(sql, params![lookup.candidates, COMMON as i64])?;
         lookup.texts = (texts.len() < COMMON).then_some(texts);
     }
     let mut to_skip = page.saturating_mul(PAGE);
-    let mut results = SearchResults { items: Vec::new(), has_more: false };
-    let sessions = "SELECT no FROM sessions WHERE listed AND NOT is_subagent ORDER BY active_at DESC";
+    let mut results = SearchResults {
+        items: Vec::new(),
+        has_more: false,
+    };
+    let sessions =
+        "SELECT no FROM sessions WHERE listed AND NOT is_subagent ORDER BY active_at DESC";
     db.sql.visit(sessions, [], |row| {
         match hit(db.sql, row.get(0)?, &lookups)? {
             None => {}
@@ -84,18 +101,30 @@ pub fn find(db: Db, Query(terms): &Query, page: usize) -> Result<SearchResults> 
 }
 
 fn hit(sql: Sql, session_number: i64, lookups: &[Lookup]) -> Result<Option<SearchHit>> {
-    if lookups.iter().any(|lookup| lookup.rules_out(session_number)) {
+    if lookups
+        .iter()
+        .any(|lookup| lookup.rules_out(session_number))
+    {
         return Ok(None);
     }
     let mut first_found = None;
     for lookup in lookups {
-        let Some(found) = newest_with(sql, session_number, lookup)? else { return Ok(None) };
+        let Some(found) = newest_with(sql, session_number, lookup)? else {
+            return Ok(None);
+        };
         first_found.get_or_insert(found);
     }
-    let Some((text, offset)) = first_found else { return Ok(None) };
-    let unarchived = "SELECT session_id, title FROM sessions WHERE no = ? AND session_id NOT IN archived";
+    let Some((text, offset)) = first_found else {
+        return Ok(None);
+    };
+    let unarchived =
+        "SELECT session_id, title FROM sessions WHERE no = ? AND session_id NOT IN archived";
     sql.row(unarchived, [session_number], |row| {
-        Ok(SearchHit { session_id: row.get(0)?, title: row.get(1)?, snippet: snippet(&text, offset) })
+        Ok(SearchHit {
+            session_id: row.get(0)?,
+            title: row.get(1)?,
+            snippet: snippet(&text, offset),
+        })
     })
 }
 
@@ -108,7 +137,9 @@ fn newest_with(sql: Sql, session_number: i64, lookup: &Lookup) -> Result<Option<
         None => sql.values(in_session, params![lookup.candidates, first, last])?,
     };
     for number in candidates.into_iter().rev() {
-        let text: String = sql.value("SELECT text FROM texts WHERE no = ?", [number])?.unwrap_or_default();
+        let text: String = sql
+            .value("SELECT text FROM texts WHERE no = ?", [number])?
+            .unwrap_or_default();
         if let Some(offset) = lookup.term.find(&text) {
             return Ok(Some((text, offset)));
         }
@@ -121,7 +152,10 @@ fn snippet(text: &str, offset: usize) -> String {
     let start = lead.last().map_or(0, |(start, _)| start);
     let mut snippet = String::from(if start > 0 { "…" } else { "" });
     let mut units = snippet.chars().count();
-    for character in text[start..].split_whitespace().flat_map(|word| word.chars().chain([' '])) {
+    for character in text[start..]
+        .split_whitespace()
+        .flat_map(|word| word.chars().chain([' ']))
+    {
         units += character.len_utf16();
         if units >= SNIPPET {
             return snippet + "…";

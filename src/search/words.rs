@@ -162,8 +162,11 @@ mod tests {
         for (asked, stored) in (1..40).flat_map(|asked| (1..40).map(move |stored| (asked, stored)))
         {
             let indexed = tokens(&format!("好{}好的", "的".repeat(stored)));
-            let is_indexed =
-                |token: &str| indexed.split(' ').any(|indexed| indexed == token.trim_matches('"'));
+            let is_indexed = |token: &str| {
+                indexed
+                    .split(' ')
+                    .any(|indexed| indexed == token.trim_matches('"'))
+            };
             let is_candidate = Term::all_in(&"的".repeat(asked))[0]
                 .candidates()
                 .split(" AND ")
@@ -195,7 +198,9 @@ mod tests {
                 let indexed = tokens(&text);
                 for token in Term::all_in(&query)[0].candidates().split(" AND ") {
                     assert!(
-                        indexed.split(' ').any(|indexed| indexed == token.trim_matches('"')),
+                        indexed
+                            .split(' ')
+                            .any(|indexed| indexed == token.trim_matches('"')),
                         "{token} of {query} in {text}"
                     );
                 }

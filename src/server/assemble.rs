@@ -46,25 +46,47 @@ pub struct Parts {
 
 impl Parts {
     pub async fn assemble(self) -> anyhow::Result<Arc<App>> {
-        let Self { data, settings, upstream, address, tls, targets, stop } = self;
+        let Self {
+            data,
+            settings,
+            upstream,
+            address,
+            tls,
+            targets,
+            stop,
+        } = self;
         if settings.new_ledger || !data.has_had_ledger() {
             ledger::file::create(&data.ledger())?;
         }
         // Before the ledger is opened, which can be slow: clients take a locked folder to mean that
         // this file is current.
         let kept_token = data.contact().map(|contact| contact.token);
-        let token = kept_token.filter(|token| token.len() >= MIN_TOKEN).unwrap_or_else(secret::random);
+        let token = kept_token
+            .filter(|token| token.len() >= MIN_TOKEN)
+            .unwrap_or_else(secret::random);
         let local_url = local_url(address);
-        data.write_contact(&Contact { url: local_url.clone(), token: token.clone(), pid: std::process::id() })?;
+        data.write_contact(&Contact {
+            url: local_url.clone(),
+            token: token.clone(),
+            pid: std::process::id(),
+        })?;
 
         let tariffs = Tariffs::new(&settings.price, &settings.holidays, &settings.workdays);
         let subscriptions = targets.iter().map(|target| target.subscription()).collect();
         let ledger = Ledger::open(&data.ledger(), tariffs, subscriptions).await?;
         let status = Status::default();
-        let compatibility =
-            CompatibilityGate { data: data.clone(), status: status.clone(), rehearses: settings.upstream.is_none() };
+        let compatibility = CompatibilityGate {
+            data: data.clone(),
+            status: status.clone(),
+            rehearses: settings.upstream.is_none(),
+        };
         let devices = Devices::load(ledger.clone(), stop.clone()).await;
-        let ops = Ops::new(upstream.clone(), ledger.clone(), compatibility.clone(), settings.daily_budget);
+        let ops = Ops::new(
+            upstream.clone(),
+            ledger.clone(),
+            compatibility.clone(),
+            settings.daily_budget,
+        );
         Ok(Arc::new(App {
             signer: ApprovalUrlSigner { key: token.clone() },
             gate: Gate::new(&data, &settings, token, devices, stop.clone()),
@@ -102,18 +124,37 @@ pub fn start_workers(app: &Arc<App>, runtime: &Handle) -> Tasks {
 
     let reached = app.clone();
     let base = Arc::new(move || reached.remote_url().unwrap_or(reached.local_url.clone()));
-    let urls = NoticeUrls { signer: app.signer.clone(), base };
+    let urls = NoticeUrls {
+        signer: app.signer.clone(),
+        base,
+    };
     for target in app.targets.clone() {
-        let (name, ledger, urls) = (format!("notifier {target}"), app.ledger.clone(), urls.clone());
-        tasks.spawn(&name, runtime, move || target.clone().run(ledger.clone(), urls.clone()));
+        let (name, ledger, urls) = (
+            format!("notifier {target}"),
+            app.ledger.clone(),
+            urls.clone(),
+        );
+        tasks.spawn(&name, runtime, move || {
+            target.clone().run(ledger.clone(), urls.clone())
+        });
     }
     tasks
 }
 
 pub fn listener(app: &Arc<App>) -> Listener {
     let (tasks, timeouts) = (app.connections.clone(), app.settings.timeouts);
-    let proxy = Proxy::new(app.upstream.clone(), app.status.clone(), timeouts, tasks.clone());
-    Listener { gateway: Arc::new(Gateway::new(app.clone(), proxy)), timeouts, tasks, stop: app.stop.clone() }
+    let proxy = Proxy::new(
+        app.upstream.clone(),
+        app.status.clone(),
+        timeouts,
+        tasks.clone(),
+    );
+    Listener {
+        gateway: Arc::new(Gateway::new(app.clone(), proxy)),
+        timeouts,
+        tasks,
+        stop: app.stop.clone(),
+    }
 }
 
 pub fn local_url(mut address: SocketAddr) -> String {

@@ -45,7 +45,7 @@ pub struct Listener {
 }
 
 impl Listener {
-    pub async fn accept(self, socket: TcpListener, tls: Option<TlsAcceptor>) {
+    pub async fn accept(self, socket: Arc<TcpListener>, tls: Option<TlsAcceptor>) {
         while let Some(accepted) = self.stop.run_until_cancelled(socket.accept()).await {
             match accepted {
                 Ok((tcp, from)) => {

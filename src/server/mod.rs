@@ -34,13 +34,21 @@ const DRAIN_DSH: Duration = Duration::from_secs(3);
 
 /// Serves until `stop`. Requests run on the calling runtime, and all else on `background`, so that
 /// reading a large history never delays a browser.
-pub async fn run(data: DataDir, settings: Settings, stop: CancellationToken, background: Handle) -> anyhow::Result<()> {
+pub async fn run(
+    data: DataDir,
+    settings: Settings,
+    stop: CancellationToken,
+    background: Handle,
+) -> anyhow::Result<()> {
     let _lock = data.lock()?;
     let socket = bind(settings.listen().0, "--listen").await?;
     let mut remote = None;
     if let Some(address) = settings.tls_listen {
         let socket = bind(address.0, "--tls-listen").await?;
-        remote = Some((Tls::new(Source::of(&settings, &data), socket.local_addr()?)?, socket));
+        remote = Some((
+            Tls::new(Source::of(&settings, &data), socket.local_addr()?)?,
+            socket,
+        ));
     }
     let parts = Parts {
         upstream: Arc::new(Upstream::new(data.join("dsh-cookie"), None)),
@@ -59,9 +67,17 @@ pub async fn run(data: DataDir, settings: Settings, stop: CancellationToken, bac
     let listener = assemble::listener(&app);
     if let Some((tls, socket)) = remote {
         reach::adopt_certificate(&app, &tls);
-        accept(&mut workers, "TLS listener", &listener, socket, Some(tls.acceptor()?));
+        accept(
+            &mut workers,
+            "TLS listener",
+            &listener,
+            socket,
+            Some(tls.acceptor()?),
+        );
         let app = app.clone();
-        workers.spawn("certificate watcher", &background, move || reach::follow_certificate(app.clone(), tls.clone()));
+        workers.spawn("certificate watcher", &background, move || {
+            reach::follow_certificate(app.clone(), tls.clone())
+        });
     }
     accept(&mut workers, "listener", &listener, socket, None);
     let login = api::login_link(&app, &app.local_url);
@@ -71,8 +87,14 @@ pub async fn run(data: DataDir, settings: Settings, stop: CancellationToken, bac
     stop.cancelled().await;
     tracing::info!("stopping");
     app.connections.close();
-    if timeout(DRAIN_REQUESTS, app.connections.wait()).await.is_err() {
-        tracing::warn!("cutting {} connections that are still busy", app.connections.len());
+    if timeout(DRAIN_REQUESTS, app.connections.wait())
+        .await
+        .is_err()
+    {
+        tracing::warn!(
+            "cutting {} connections that are still busy",
+            app.connections.len()
+        );
     }
     stop_dsh.cancel();
     if timeout(DRAIN_DSH, supervision.join()).await.is_err() {
@@ -92,7 +114,12 @@ fn reach_dsh(app: &Arc<App>, stop: &CancellationToken, runtime: &Handle) -> anyh
         app.upstream.point_at(Some(Address::from_url(&url.0.0)));
         return Ok(tasks);
     }
-    let supervisor = Supervisor::new(&app.data, &app.settings, app.upstream.clone(), app.status.clone())?;
+    let supervisor = Supervisor::new(
+        &app.data,
+        &app.settings,
+        app.upstream.clone(),
+        app.status.clone(),
+    )?;
     let (supervisor, stop) = (Arc::new(tokio::sync::Mutex::new(supervisor)), stop.clone());
     tasks.spawn("supervisor", runtime, move || {
         let (supervisor, stop) = (supervisor.clone(), stop.clone());
@@ -101,9 +128,17 @@ fn reach_dsh(app: &Arc<App>, stop: &CancellationToken, runtime: &Handle) -> anyh
     Ok(tasks)
 }
 
-fn accept(tasks: &mut Tasks, name: &str, listener: &Listener, socket: TcpListener, tls: Option<TlsAcceptor>) {
+fn accept(
+    tasks: &mut Tasks,
+    name: &str,
+    listener: &Listener,
+    socket: TcpListener,
+    tls: Option<TlsAcceptor>,
+) {
     let (listener, socket) = (listener.clone(), Arc::new(socket));
-    tasks.spawn(name, &Handle::current(), move || listener.clone().accept(socket.clone(), tls.clone()));
+    tasks.spawn(name, &Handle::current(), move || {
+        listener.clone().accept(socket.clone(), tls.clone())
+    });
 }
 
 /// A gateway with default settings and no dsh of its own, which runs until its tasks are dropped.
@@ -111,16 +146,36 @@ pub async fn start_for_rehearsal(data: DataDir, upstream: Arc<Upstream>) -> anyh
     let socket = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
     let address = socket.local_addr()?;
     // As if attached, it takes whichever dsh it is pointed at as it comes, untried.
-    let unused_url = assemble::local_url(address).parse().map_err(anyhow::Error::msg)?;
-    let settings = Settings { upstream: Some(unused_url), ..Settings::default() };
-    let parts = Parts { data, settings, upstream, address, tls: None, targets: Vec::new(), stop: CancellationToken::new() };
+    let unused_url = assemble::local_url(address)
+        .parse()
+        .map_err(anyhow::Error::msg)?;
+    let settings = Settings {
+        upstream: Some(unused_url),
+        ..Settings::default()
+    };
+    let parts = Parts {
+        data,
+        settings,
+        upstream,
+        address,
+        tls: None,
+        targets: Vec::new(),
+        stop: CancellationToken::new(),
+    };
     let app = parts.assemble().await?;
     let mut tasks = assemble::start_workers(&app, &Handle::current());
-    accept(&mut tasks, "listener", &assemble::listener(&app), socket, None);
+    accept(
+        &mut tasks,
+        "listener",
+        &assemble::listener(&app),
+        socket,
+        None,
+    );
     Ok(tasks)
 }
 
 async fn bind(address: SocketAddr, flag: &str) -> anyhow::Result<TcpListener> {
     let socket = TcpListener::bind(address).await;
-    socket.with_context(|| format!("cannot listen on {address}; choose another address with {flag}"))
+    socket
+        .with_context(|| format!("cannot listen on {address}; choose another address with {flag}"))
 }

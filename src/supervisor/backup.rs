@@ -10,6 +10,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
+use semver::Version;
 use serde::{Deserialize, Serialize};
 
 use crate::{config::DataDir, platform};
@@ -20,6 +21,8 @@ const PREFIX: &str = "dsh-home-";
 const NOTE: &str = "upgrade.json";
 /// In the home, since that may be a link or a mount, which no rename reaches from outside.
 const WORKSHOP: &str = ".dsh-gateway-restoring";
+/// In the home too: what a late restore replaced, which may hold work of the user's.
+const DISPLACED: &str = ".dsh-gateway-displaced-";
 /// Longer than a boot may take. A session that changed later than this was changed by its user.
 const UPGRADE_TIME: Duration = Duration::from_secs(5 * 60);
 
@@ -27,54 +30,92 @@ const UPGRADE_TIME: Duration = Duration::from_secs(5 * 60);
 pub struct Backup {
     pub path: PathBuf,
     home: PathBuf,
+    /// The release that the home is being moved to.
+    release: Version,
+    /// Whether it is from an earlier start, since which anybody may have used the home.
+    #[serde(skip)]
+    is_late: bool,
+}
+
+/// What to do about an upgrade that was cut short.
+pub enum Unfinished {
+    Undo(Backup),
+    /// The user has worked in the home since, so it stays with this release.
+    Stands(Version),
 }
 
 impl Backup {
     /// Until [`Backup::keep_upgrade`] or [`Backup::restore`], the upgrade counts as unfinished.
-    pub fn take(data: &DataDir, home: &Path) -> io::Result<Self> {
+    pub fn take(data: &DataDir, home: &Path, release: &Version) -> io::Result<Self> {
         let backups = data.join("backups");
         let partial = backups.join("partial");
         remove_if_present(&partial)?;
-        let now = jiff::Timestamp::now().strftime("%Y%m%dT%H%M%S%.3fZ");
-        let path = backups.join(format!("{PREFIX}{now}"));
+
+        let path = backups.join(dated(PREFIX));
         if let Err(error) = copy_tree(home, &partial).and_then(|()| fs::rename(&partial, &path)) {
             // The first error is the one worth reporting.
             let _ = fs::remove_dir_all(&partial);
             return Err(error);
         }
-        remove_older_backups(&backups, &path)?;
+
         let backup = Self {
             path,
             home: home.to_owned(),
+            release: release.clone(),
+            is_late: false,
         };
         platform::write_private(&data.join(NOTE), serde_json::to_vec(&backup)?)?;
         Ok(backup)
     }
 
-    /// The backup of an upgrade that was cut short, unless the user has worked in the home since.
-    pub fn of_unfinished_upgrade(data: &DataDir) -> io::Result<Option<Self>> {
+    pub fn unfinished_upgrade(data: &DataDir) -> io::Result<Option<Unfinished>> {
         let note = data.join(NOTE);
         if !note.exists() {
             return Ok(None);
         }
-        let backup: Self = serde_json::from_slice(&fs::read(&note)?)?;
+        let backup = Self {
+            is_late: true,
+            ..serde_json::from_slice(&fs::read(&note)?)?
+        };
         let upgrade_end = fs::metadata(&note)?.modified()? + UPGRADE_TIME;
         let was_restoring = backup.home.join(WORKSHOP).join("old").exists();
         let is_in_use =
             !was_restoring && newest_change(&backup.home.join("sessions")) > Some(upgrade_end);
         if is_in_use || !backup.path.is_dir() {
-            remove_if_present(&backup.home.join(WORKSHOP))?;
-            return backup.keep_upgrade(data).map(|()| None);
+            backup.clear_workshop()?;
+            backup.keep_upgrade(data)?;
+            return Ok(Some(Unfinished::Stands(backup.release)));
         }
-        Ok(Some(backup))
+        Ok(Some(Unfinished::Undo(backup)))
     }
 
+    /// Only now are older backups dropped, so that failed upgrades never push good ones out.
     pub fn keep_upgrade(&self, data: &DataDir) -> io::Result<()> {
-        fs::remove_file(data.join(NOTE))
+        fs::remove_file(data.join(NOTE))?;
+        remove_older_backups(&data.join("backups"), &self.path)
     }
 
     pub fn restore(&self, data: &DataDir) -> io::Result<()> {
         self.restore_with(data, |from, to| fs::rename(from, to))
+    }
+
+    fn clear_workshop(&self) -> io::Result<()> {
+        let workshop = self.home.join(WORKSHOP);
+        self.dispose_of(&workshop.join("old"))?;
+        remove_if_present(&workshop)
+    }
+
+    /// Deletes replaced files only if nobody but the failed dsh can have written them.
+    fn dispose_of(&self, replaced: &Path) -> io::Result<()> {
+        if !self.is_late || !replaced.exists() {
+            return remove_if_present(replaced);
+        }
+        let kept = self.home.join(dated(DISPLACED));
+        tracing::warn!(
+            "what the restore of dsh's home replaced is kept in {}",
+            kept.display()
+        );
+        fs::rename(replaced, kept)
     }
 
     fn restore_with(
@@ -89,12 +130,12 @@ impl Backup {
             let _ = fs::remove_dir_all(&new);
             return Err(error);
         }
-        remove_if_present(&old)?;
+        self.dispose_of(&old)?;
         fs::create_dir(&old)?;
         let restored = names_in(&new)?;
         for name in names_in(&self.home)?
             .into_iter()
-            .filter(|name| name != WORKSHOP)
+            .filter(|name| !is_ours(name))
         {
             rename(&self.home.join(&name), &old.join(&name))?;
             if restored.contains(&name) {
@@ -105,8 +146,26 @@ impl Backup {
             rename(&new.join(&name), &self.home.join(&name))?;
         }
         fs::remove_file(data.join(NOTE))?;
-        fs::remove_dir_all(workshop)
+        self.clear_workshop()?;
+        remove_backup(&self.path)
     }
+}
+
+fn dated(prefix: &str) -> String {
+    let now = jiff::Timestamp::now().strftime("%Y%m%dT%H%M%S%.6fZ");
+    format!("{prefix}{now}")
+}
+
+fn is_ours(name: &std::ffi::OsStr) -> bool {
+    name == WORKSHOP || name.to_string_lossy().starts_with(DISPLACED)
+}
+
+/// Under its own name, a half-deleted backup would pass for a whole one.
+fn remove_backup(backup: &Path) -> io::Result<()> {
+    let doomed = backup.with_file_name("partial");
+    remove_if_present(&doomed)?;
+    fs::rename(backup, &doomed)?;
+    fs::remove_dir_all(doomed)
 }
 
 fn names_in(folder: &Path) -> io::Result<Vec<std::ffi::OsString>> {
@@ -128,13 +187,8 @@ fn remove_older_backups(backups: &Path, newest: &Path) -> io::Result<()> {
     let mut names = names_in(backups)?;
     names.retain(|name| name.to_string_lossy().starts_with(PREFIX) && backups.join(name) != newest);
     names.sort();
-    for name in names.iter().rev().skip(KEPT - 1) {
-        // Under its own name, a half-deleted backup would pass for a whole one.
-        let doomed = backups.join("partial");
-        fs::rename(backups.join(name), &doomed)?;
-        fs::remove_dir_all(doomed)?;
-    }
-    Ok(())
+    let mut older = names.iter().rev().skip(KEPT - 1);
+    older.try_for_each(|name| remove_backup(&backups.join(name)))
 }
 
 fn newest_change(folder: &Path) -> Option<SystemTime> {
@@ -149,7 +203,7 @@ fn copy_tree(from: &Path, to: &Path) -> io::Result<()> {
     for entry in fs::read_dir(from)? {
         let entry = entry?;
         let (kind, source, copy) = (entry.file_type()?, entry.path(), to.join(entry.file_name()));
-        if entry.file_name() == WORKSHOP {
+        if is_ours(&entry.file_name()) {
             continue;
         } else if to.starts_with(&source) {
             return Err(io::Error::other(
@@ -161,6 +215,10 @@ fn copy_tree(from: &Path, to: &Path) -> io::Result<()> {
             copy_tree(&source, &copy)?;
         } else if kind.is_file() {
             fs::copy(&source, &copy)?;
+            // A read-only file cannot be opened for a flush on Windows, and is copied without one.
+            if let Ok(file) = fs::File::options().append(true).open(&copy) {
+                file.sync_all()?;
+            }
         }
     }
     Ok(())
@@ -204,6 +262,14 @@ mod tests {
             fs::write(path, text).unwrap();
         }
 
+        fn back_up(&self) -> Backup {
+            Backup::take(&self.data, &self.home, &Version::new(0, 3, 0)).unwrap()
+        }
+
+        fn unfinished(&self) -> Option<Unfinished> {
+            Backup::unfinished_upgrade(&self.data).unwrap()
+        }
+
         fn convert(&self) {
             self.write("sessions/p/a", "converted");
             self.write("settings.yaml.imported", "converted");
@@ -224,19 +290,21 @@ mod tests {
         for steps in 0.. {
             let scene = Scene::new();
             let before = scene.files();
-            let backup = Backup::take(&scene.data, &scene.home).unwrap();
+            let backup = scene.back_up();
             scene.convert();
             let mut left = 0..steps;
             let restored = backup.restore_with(&scene.data, |from, to| {
                 left.next().ok_or(io::ErrorKind::Interrupted)?;
                 fs::rename(from, to)
             });
-            let unfinished = Backup::of_unfinished_upgrade(&scene.data).unwrap();
+            let unfinished = scene.unfinished();
             assert_eq!(unfinished.is_some(), restored.is_err());
-            if let Some(backup) = unfinished {
+            if let Some(Unfinished::Undo(backup)) = unfinished {
                 backup.restore(&scene.data).unwrap();
             }
-            assert_eq!(scene.files(), before, "cut after {steps} renames");
+            let mut after = scene.files();
+            after.retain(|path, _| !path.to_string_lossy().contains(DISPLACED));
+            assert_eq!(after, before, "cut after {steps} renames");
             if restored.is_ok() {
                 assert!(steps > 4);
                 break;
@@ -247,23 +315,19 @@ mod tests {
     #[test]
     fn a_restore_that_cannot_copy_leaves_the_live_home_alone() {
         let scene = Scene::new();
-        let backup = Backup::take(&scene.data, &scene.home).unwrap();
+        let backup = scene.back_up();
         scene.convert();
         scene.write(WORKSHOP, "a file, so that nothing can be written under it");
         let converted = scene.files();
         assert!(backup.restore(&scene.data).is_err());
         assert_eq!(scene.files(), converted);
-        assert!(
-            Backup::of_unfinished_upgrade(&scene.data)
-                .unwrap()
-                .is_some()
-        );
+        assert!(scene.unfinished().is_some());
     }
 
     #[test]
     fn work_done_since_an_unfinished_upgrade_is_never_rolled_back() {
         let scene = Scene::new();
-        Backup::take(&scene.data, &scene.home).unwrap();
+        scene.back_up();
         let note = fs::File::options()
             .write(true)
             .open(scene.data.join(NOTE))
@@ -272,20 +336,39 @@ mod tests {
             .unwrap();
         scene.write("sessions/p/c", "the user's");
         assert!(
-            Backup::of_unfinished_upgrade(&scene.data)
-                .unwrap()
-                .is_none()
+            matches!(scene.unfinished(), Some(Unfinished::Stands(release)) if release.minor == 3)
         );
+        assert!(scene.unfinished().is_none());
     }
 
     #[test]
-    fn the_last_two_backups_are_kept() {
+    fn a_late_restore_deletes_nothing() {
         let scene = Scene::new();
-        let take = |_| {
-            std::thread::sleep(Duration::from_millis(2));
-            Backup::take(&scene.data, &scene.home).unwrap().path
+        scene.back_up();
+        scene.write("skills/mine.md", "the user's");
+        let Some(Unfinished::Undo(backup)) = scene.unfinished() else {
+            panic!()
         };
-        let taken = [1, 2, 3, 4].map(take);
-        assert_eq!(taken.map(|path| path.exists()), [false, false, true, true]);
+        backup.restore(&scene.data).unwrap();
+        assert!(!scene.home.join("skills").exists());
+        assert!(scene.files().values().any(|text| text == "the user's"));
+    }
+
+    #[test]
+    fn the_last_two_backups_are_kept_however_many_upgrades_fail() {
+        let scene = Scene::new();
+        let upgrade = |succeeds| {
+            let backup = scene.back_up();
+            match succeeds {
+                true => backup.keep_upgrade(&scene.data).unwrap(),
+                false => backup.restore(&scene.data).unwrap(),
+            }
+            backup.path
+        };
+        let taken = [true, true, true, false, false].map(upgrade);
+        assert_eq!(
+            taken.map(|path| path.exists()),
+            [false, true, true, false, false]
+        );
     }
 }

@@ -13,6 +13,7 @@ use tokio::{
     io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader},
     process::ChildStdin,
     sync::mpsc,
+    task::JoinSet,
     time::timeout,
 };
 
@@ -44,6 +45,7 @@ pub struct Child {
     keeper_stdin: Option<ChildStdin>,
     lines: mpsc::Receiver<String>,
     tail: VecDeque<String>,
+    _readers: JoinSet<()>,
 }
 
 impl Child {
@@ -74,17 +76,19 @@ impl Child {
             .spawn()
             .context("cannot start a keeper process")?;
         let (sender, lines) = mpsc::channel(QUEUED_LINES);
+        let mut readers = JoinSet::new();
         if let Some(stdout) = keeper.stdout.take() {
-            tokio::spawn(read_lines(stdout, sender.clone()));
+            readers.spawn(read_lines(stdout, sender.clone()));
         }
         if let Some(stderr) = keeper.stderr.take() {
-            tokio::spawn(read_lines(stderr, sender));
+            readers.spawn(read_lines(stderr, sender));
         }
         Ok(Self {
             keeper_stdin: keeper.stdin.take(),
             keeper,
             lines,
             tail: VecDeque::new(),
+            _readers: readers,
         })
     }
 
@@ -134,8 +138,7 @@ async fn read_lines(pipe: impl AsyncRead + Unpin, lines: mpsc::Sender<String>) {
             return;
         }
         let shown = text::visible(String::from_utf8_lossy(&line).trim_end());
-        // Reading goes on with nobody listening, so that a program that is ending never blocks on
-        // its output.
+        // The receiver outlives this task.
         let _ = lines.send(shown).await;
         line.clear();
     }

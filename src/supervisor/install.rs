@@ -1,7 +1,7 @@
 //! Installs a release of dsh from npm into the data folder.
 
 use std::{
-    fs::{self, File},
+    fs,
     path::{Path, PathBuf},
     process::{Command, Stdio},
     time::{Duration, Instant},
@@ -16,7 +16,10 @@ use super::{
     child::Child,
     node::{Manifest, NPM_SCRIPT, Node, Requirement, version_of},
 };
-use crate::config::{DataDir, path_from_env};
+use crate::{
+    config::{DataDir, path_from_env},
+    platform,
+};
 
 const LOCKED_MANIFEST: &str = include_str!("../../patches/dsh-runtime/package.json");
 const LOCKED_FILES: [(&str, &str); 3] = [
@@ -103,7 +106,7 @@ pub async fn ensure(
     }
     progress(format!("installing dsh {release} from npm"));
     // `rehearse` may be installing beside a running gateway.
-    let lock = File::create(data.join("staging.lock"))?;
+    let lock = platform::create_private_file(&data.join("staging.lock"))?;
     let _lock = tokio::task::spawn_blocking(|| lock.lock().map(|()| lock)).await??;
     if entry(data, release).is_file() {
         return Ok(node);
@@ -116,7 +119,7 @@ pub async fn ensure(
         let removed = fs::remove_dir_all(leftover);
         removed.with_context(|| format!("cannot remove {}", leftover.display()))?;
     }
-    fs::create_dir_all(&staging)?;
+    platform::create_private_dir(&staging)?;
     run_npm(data, &node, release, &staging, progress)
         .await
         .with_context(failure)?;

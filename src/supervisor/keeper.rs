@@ -6,7 +6,6 @@
 use std::{
     collections::HashMap,
     ffi::OsString,
-    fs::File,
     io,
     path::Path,
     process::{Command, Stdio},
@@ -35,7 +34,7 @@ pub async fn keep(lock: &Path, command: &[OsString]) -> anyhow::Result<i32> {
     let (program, args) = command.split_first().context("no program to run")?;
     let stop = platform::stop_signal()?;
     // The keeper of a gateway that was just killed may still be ending its child.
-    let lock = File::create(lock)?;
+    let lock = platform::create_private_file(lock)?;
     lock.lock()?;
     let (tree, child) = ProcessTree::spawn(Command::new(program).args(args).stdin(Stdio::null()))
         .with_context(|| format!("cannot run {}", program.display()))?;

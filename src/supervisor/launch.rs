@@ -79,7 +79,7 @@ impl Launch<'_> {
     fn spawn(&self) -> anyhow::Result<Child> {
         // dsh reads `.env` from where it starts, for every session, so that is an empty folder.
         let start = self.data.join("dsh-start");
-        fs::create_dir_all(&start)?;
+        platform::create_private_dir(&start)?;
         let created = platform::create_private_dir(self.home);
         created.with_context(|| format!("cannot create {}", self.home.display()))?;
         let patch = self.data.join("session-query.patch.yml");

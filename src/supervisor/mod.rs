@@ -14,7 +14,6 @@ mod vetting;
 
 use std::{
     convert::Infallible,
-    fs::File,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -23,7 +22,10 @@ use anyhow::Context;
 use semver::Version;
 use tokio_util::sync::CancellationToken;
 
-use self::{backup::Backup, choice::Choice};
+use self::{
+    backup::{Backup, Unfinished},
+    choice::Choice,
+};
 pub use self::{
     launch::{Launch, RunningDsh, free_port},
     node::{Node, Requirement, advice as node_advice},
@@ -34,6 +36,7 @@ use crate::{
     config::{DataDir, Settings, values::WantedRelease},
     dsh::{Upstream, home, releases},
     model::State,
+    platform,
     status::{ReleaseSwitch, Status},
     text,
 };
@@ -137,7 +140,7 @@ impl Supervisor {
     ) -> anyhow::Result<Self> {
         let choice = Choice::make(data, settings)?;
         // The dsh of a gateway that was just killed is on its way out, and is no rival.
-        File::create(data.join(launch::LOCK))?.lock()?;
+        platform::create_private_file(&data.join(launch::LOCK))?.lock()?;
         choice.refuse_shared_home()?;
         let has_remote_users = settings.has_remote_users();
         Ok(Self {
@@ -150,7 +153,7 @@ impl Supervisor {
         })
     }
 
-    pub async fn run(mut self, stop: CancellationToken) {
+    pub async fn run(&mut self, stop: CancellationToken) {
         stop.run_until_cancelled(self.keep_running()).await;
         self.stop_dsh().await;
     }
@@ -177,13 +180,7 @@ impl Supervisor {
     }
 
     async fn run_once(&mut self) -> anyhow::Result<Infallible> {
-        if let Some(backup) = Backup::of_unfinished_upgrade(&self.data)? {
-            self.status.set(
-                State::Starting,
-                "undoing an upgrade of dsh that was cut short".to_owned(),
-            );
-            self.restore(backup).await?;
-        }
+        self.finish_upgrade().await?;
         let source = match self.choice.source.clone() {
             Some(source) => source,
             None => Source::Release(self.first_release().await),
@@ -196,10 +193,15 @@ impl Supervisor {
             State::Starting,
             format!("starting dsh {} on {home}", program.release),
         );
-        let dsh = self.boot(&program).await?;
-        self.choice.remember(source.clone());
-        self.adopt(dsh, &program);
-
+        match self.boot_carefully(&program).await {
+            Ok(dsh) => {
+                self.choice.remember(source.clone());
+                self.adopt(dsh, &program);
+            }
+            // The release that the settings want may be the cure.
+            Err(error) if self.choice.switch_to.is_some() => tracing::warn!("{error:#}"),
+            Err(error) => return Err(error),
+        }
         if let Some(dsh) = &mut self.dsh {
             tokio::select! {
                 () = rehearse_if_untried(&self.data, &source, &program.release) => {}
@@ -213,6 +215,32 @@ impl Supervisor {
             dsh.follow(&self.upstream).await;
         }
         Err(self.dsh.take().context("dsh is not running")?.exit().await)
+    }
+
+    async fn finish_upgrade(&mut self) -> anyhow::Result<()> {
+        match Backup::unfinished_upgrade(&self.data)? {
+            Some(Unfinished::Undo(backup)) => {
+                let detail = "undoing an upgrade of dsh that was cut short".to_owned();
+                self.status.set(State::Starting, detail);
+                self.restore(backup).await?;
+            }
+            Some(Unfinished::Stands(release)) if install::entry(&self.data, &release).is_file() => {
+                self.choice.remember(Source::Release(release));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// A dsh that was upgraded behind our back converts the home too, so that is backed up first.
+    async fn boot_carefully(&mut self, program: &Program) -> anyhow::Result<RunningDsh> {
+        if home::stamped(&self.choice.home).is_none_or(|last| last >= program.release) {
+            return self.boot(program).await;
+        }
+        self.choice.refuse_shared_home()?;
+        let backup = self.back_up(program).await?;
+        let booted = self.boot(program).await;
+        self.conclude_upgrade(backup, booted).await
     }
 
     /// npm's latest release if it passes its rehearsal, and else the locked one.
@@ -269,6 +297,13 @@ impl Supervisor {
     }
 
     fn adopt(&mut self, dsh: RunningDsh, program: &Program) {
+        let advisories = releases::advisories(&program.release).len();
+        if advisories > 0 {
+            let release = &program.release;
+            tracing::warn!(
+                "dsh {release} has {advisories} known advisories; see `dsh-gateway doctor`"
+            );
+        }
         self.status
             .update(|facts| facts.dsh_version = Some(program.release.clone()));
         self.upstream.point_at(Some(dsh.address()));

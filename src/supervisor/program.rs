@@ -111,7 +111,9 @@ impl Program {
 
     /// What to try if it does not boot, where its Node is not one that its release is known to take.
     pub fn node_advice(&self) -> Option<String> {
-        let needed = Requirement::of(&self.release);
+        let manifest = Manifest::around(&self.path);
+        let needed =
+            manifest.map_or_else(|| Requirement::of(&self.release), |own| own.requirement());
         let fits = self
             .node
             .as_ref()

@@ -4,7 +4,7 @@ use anyhow::Context;
 use semver::Version;
 
 use super::{
-    Supervisor,
+    RunningDsh, Supervisor,
     backup::Backup,
     choice::Choice,
     install,
@@ -25,12 +25,16 @@ impl Supervisor {
         wanted: WantedRelease,
         current: &Version,
     ) -> anyhow::Result<()> {
-        let Some(old) = &mut self.dsh else {
-            return Ok(());
+        let old_dsh_ends = async {
+            match &mut self.dsh {
+                Some(old) => old.follow(&self.upstream).await,
+                None => std::future::pending().await,
+            }
         };
+        let preparation = prepare(&self.data, &self.choice, &self.status, &wanted, current);
         let prepared = tokio::select! {
-            prepared = prepare(&self.data, &self.choice, &self.status, &wanted, current) => Some(prepared),
-            () = old.follow(&self.upstream) => None,
+            prepared = preparation => Some(prepared),
+            () = old_dsh_ends => None,
         };
         let status = self.status.clone();
         let report_failure = |error: &anyhow::Error| {
@@ -64,20 +68,34 @@ impl Supervisor {
             format!("moving to dsh {}", program.release),
         );
         self.stop_dsh().await;
+        let backup = self.back_up(program).await?;
+        let booted = async { self.boot(program).await?.checked(&self.data).await }.await;
+        if booted.is_ok() {
+            // First, so that a kill in between restores a home that either release reads.
+            self.choice
+                .remember(Source::Release(program.release.clone()));
+        }
+        let dsh = self.conclude_upgrade(backup, booted).await?;
+        self.adopt(dsh, program);
+        Ok(())
+    }
+
+    pub(super) async fn back_up(&self, program: &Program) -> anyhow::Result<Backup> {
         let (data, home) = (self.data.clone(), self.choice.home.clone());
-        let backup = tokio::task::spawn_blocking(move || Backup::take(&data, &home)).await?;
-        let backup = backup.context("cannot back up dsh's home")?;
+        let release = program.release.clone();
+        let backup = tokio::task::spawn_blocking(move || Backup::take(&data, &home, &release));
+        let backup = backup.await?.context("cannot back up dsh's home")?;
         tracing::info!("dsh's home is backed up in {}", backup.path.display());
-        let booted = async { self.boot(program).await?.checked(&self.data).await };
-        match booted.await {
-            Ok(dsh) => {
-                // In this order, a kill in between restores a home that either release reads.
-                self.choice
-                    .remember(Source::Release(program.release.clone()));
-                backup.keep_upgrade(&self.data)?;
-                self.adopt(dsh, program);
-                Ok(())
-            }
+        Ok(backup)
+    }
+
+    pub(super) async fn conclude_upgrade(
+        &self,
+        backup: Backup,
+        booted: anyhow::Result<RunningDsh>,
+    ) -> anyhow::Result<RunningDsh> {
+        match booted {
+            Ok(dsh) => Ok(backup.keep_upgrade(&self.data).map(|()| dsh)?),
             Err(error) => {
                 self.restore(backup)
                     .await

@@ -102,7 +102,7 @@ impl Tools {
             let request = OpRequest {
                 task: run.task,
                 cwd: run.cwd.filter(|cwd| !cwd.is_empty()).or(Some(own_folder)),
-                session_id: run.session_id,
+                session_id: run.session_id.map(Into::into),
                 session: run.session,
                 timeout: run.timeout.filter(|seconds| *seconds > 0.0),
                 approval_timeout: run.approval_timeout,
@@ -376,7 +376,7 @@ async fn decide(
         .op_id
         .unwrap_or_default();
     ensure!(
-        op_id.is_none_or(|op_id| op_id.is_empty() || op_id == owner),
+        op_id.is_none_or(|op_id| op_id.is_empty() || op_id == *owner),
         "the approval {approval_id} belongs to the op {owner}"
     );
     let outcome = approvals::decide(client, approval_id, decision)

@@ -1,13 +1,14 @@
 //! Messages to the model, and the queues that they wait in.
 
-use crate::model::{log::Kind, log::Message, log::Origin, SessionId, MessageId, OpId};
 use serde::Deserialize;
 
 use super::read;
-use crate::dsh::{
-    
-    json::lenient,
-    prose::Phrase,
+use crate::{
+    dsh::{json::lenient, prose::Phrase},
+    model::{
+        MessageId, OpId, SessionId,
+        log::{Kind, Message, Origin},
+    },
 };
 
 /// A message's blocks, of which we read those of text.

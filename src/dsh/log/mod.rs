@@ -7,15 +7,16 @@ mod tests;
 mod tools;
 mod turns;
 
-use crate::model::{log::Event, log::Kind};
 use std::borrow::Cow;
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
 pub use self::requests::chunk;
-
-use crate::model::Time;
+use crate::model::{
+    Time,
+    log::{Event, Kind},
+};
 
 /// Types that we know, and that the ledger has no use for.
 const IGNORED: &[&str] = &[

@@ -1,17 +1,16 @@
 //! Requests to the model, with their replies and usage.
 
-use crate::model::{log::Kind, log::Model, MessageId};
 use std::borrow::Cow;
 
 use serde::Deserialize;
 
 use super::{messages::Content, read, turns::Failure};
 use crate::{
-    dsh::{
-        
-        json::lenient,
+    dsh::json::lenient,
+    model::{
+        MessageId, Tokens,
+        log::{Kind, Model},
     },
-    tariff::Tokens,
 };
 
 #[derive(Deserialize)]

@@ -1,9 +1,9 @@
 use serde_json::{Value, json};
 
 use super::*;
-use crate::{
-    model::log::{Effect, Ending, Origin},
-    tariff::Tokens,
+use crate::model::{
+    Tokens,
+    log::{Effect, Ending, Origin},
 };
 
 fn kind_of(name: &str, data: Value) -> Kind {
@@ -153,7 +153,9 @@ fn a_result_reads_the_same_nested_and_flat() {
         [nested, flat].map(|body| kind_of("tool/result", json!({"message": body})));
     assert_eq!(nested, flat);
     let started = Some(Effect::SubagentStarted("reviewer/checker".into()));
-    assert!(matches!(flat, Kind::ToolReturned(result) if result.failed && result.effect == started));
+    assert!(
+        matches!(flat, Kind::ToolReturned(result) if result.failed && result.effect == started)
+    );
 }
 
 #[test]
@@ -162,6 +164,8 @@ fn a_message_is_sent_to_a_subagent_by_name_or_by_id() {
         let arguments = json!({field: "child"}).to_string();
         let call = json!({"callId": "c", "name": "send_message", "arguments": arguments});
         let called = kind_of("tool/call", call);
-        assert!(matches!(called, Kind::ToolCalled(call) if call.addressee.as_deref() == Some("child")));
+        assert!(
+            matches!(called, Kind::ToolCalled(call) if call.addressee.as_deref() == Some("child"))
+        );
     }
 }

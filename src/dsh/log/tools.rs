@@ -1,17 +1,15 @@
 //! Tool calls, the approvals that they ask for, and the work that they leave running.
 
-use crate::model::{log::{ToolCall, ToolResult}, log::Effect, log::Kind, SessionId, CallId, ApprovalId, JobId};
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::{messages::Content, read};
 use crate::{
-    dsh::{
-        
-        json::lenient,
-        prose::Phrase,
+    dsh::{json::lenient, prose::Phrase},
+    model::{
+        ApprovalId, CallId, JobId, Outcome, SessionId,
+        log::{Effect, Kind, ToolCall, ToolResult},
     },
-    model::Outcome,
 };
 
 /// The arguments that say what a call is about.
@@ -52,7 +50,14 @@ pub fn called(data: &str) -> Option<Kind> {
         _ => 0,
     };
     let call_id = sub_call_id.or(call_id)?;
-    Some(Kind::ToolCalled(ToolCall { call_id, name, args, addressee, job: subject.job_id, searches }))
+    Some(Kind::ToolCalled(ToolCall {
+        call_id,
+        name,
+        args,
+        addressee,
+        job: subject.job_id,
+        searches,
+    }))
 }
 
 #[derive(Deserialize)]
@@ -113,7 +118,13 @@ impl LoggedResult {
     fn into_kind(self, call_id: CallId) -> Kind {
         let (text, failed) = (self.content.into_text(), self.is_error);
         let declined = failed && Phrase::PlanSentBack.occurs_in(&text);
-        Kind::ToolReturned(ToolResult { call_id, failed, declined, effect: effect(&text), text })
+        Kind::ToolReturned(ToolResult {
+            call_id,
+            failed,
+            declined,
+            effect: effect(&text),
+            text,
+        })
     }
 }
 

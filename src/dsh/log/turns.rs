@@ -1,12 +1,11 @@
 //! Turns, how they end, and changes to the session itself.
 
-use crate::model::{log::Ending, log::Kind};
 use serde::Deserialize;
 
 use super::read;
-use crate::dsh::{
-    
-    json::lenient,
+use crate::{
+    dsh::json::lenient,
+    model::log::{Ending, Kind},
 };
 
 const NO_KEY: &str = "MISSING_CREDENTIAL";

@@ -1,19 +1,23 @@
 //! Reads the items of remote.mux's streams.
 
-use crate::model::{log::Ask, log::Kind, Session, log::Signal, log::Subject, SessionId, Ticket};
 use std::borrow::Cow;
 
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::value::RawValue;
 
-use crate::dsh::{
-    
-    feed::Unreadable,
-    history::Page,
-    json::lenient,
-    listing::{ApprovalRequest, Archive, Listed, QuestionRequest},
-    log,
-    rpc::Refusal,
+use crate::{
+    dsh::{
+        feed::Unreadable,
+        history::Page,
+        json::lenient,
+        listing::{ApprovalRequest, Archive, Listed, QuestionRequest},
+        log,
+        rpc::Refusal,
+    },
+    model::{
+        Session, SessionId, Ticket,
+        log::{Ask, Kind, Signal, Subject},
+    },
 };
 
 #[derive(Deserialize)]
@@ -38,7 +42,10 @@ pub struct Ready {
 /// What `$events` tells that we act on.
 pub enum HostEvent {
     Added(Session),
-    Running { session_id: SessionId, running: bool },
+    Running {
+        session_id: SessionId,
+        running: bool,
+    },
     Asked(Ask),
 }
 

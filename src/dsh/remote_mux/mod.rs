@@ -2,7 +2,6 @@
 
 mod frames;
 
-use crate::model::{Session, log::Signal, SessionId, Ticket};
 use std::{collections::HashMap, convert::Infallible};
 
 use serde_json::{Value, json, value::RawValue};
@@ -13,14 +12,13 @@ use super::{
     call::Call,
     dialect::Dialect,
     error::Error,
-    
     feed::{Feed, Sink, Unreadable},
     history::{SUBAGENT_MODES, WRONG_MODE, address},
     json::well_formed,
     listing,
     socket::Socket,
 };
-use crate::model::Decision;
+use crate::model::{Decision, Session, SessionId, Ticket, log::Signal};
 
 /// Our ids for the streams that stay open. A follow's id is `<number> <session id>`.
 const HOST_EVENTS: &str = "events";

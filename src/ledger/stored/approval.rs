@@ -23,18 +23,50 @@ struct StoredOption {
 }
 
 impl From<Question> for StoredQuestion {
-    fn from(Question { id, question, header, detail, options, multi_select }: Question) -> Self {
+    fn from(
+        Question {
+            id,
+            question,
+            header,
+            detail,
+            options,
+            multi_select,
+        }: Question,
+    ) -> Self {
         let option = |QuestionOption { label, description }| StoredOption { label, description };
         let options = options.into_iter().map(option).collect();
-        Self { id, question, header, detail, options, multi_select }
+        Self {
+            id,
+            question,
+            header,
+            detail,
+            options,
+            multi_select,
+        }
     }
 }
 
 impl From<StoredQuestion> for Question {
-    fn from(StoredQuestion { id, question, header, detail, options, multi_select }: StoredQuestion) -> Self {
+    fn from(
+        StoredQuestion {
+            id,
+            question,
+            header,
+            detail,
+            options,
+            multi_select,
+        }: StoredQuestion,
+    ) -> Self {
         let option = |StoredOption { label, description }| QuestionOption { label, description };
         let options = options.into_iter().map(option).collect();
-        Self { id, question, header, detail, options, multi_select }
+        Self {
+            id,
+            question,
+            header,
+            detail,
+            options,
+            multi_select,
+        }
     }
 }
 
@@ -53,14 +85,33 @@ struct StoredAnswer {
 
 impl From<Decision> for StoredDecision {
     fn from(Decision { outcome, answers }: Decision) -> Self {
-        let answer = |Answer { id, selected, custom }| StoredAnswer { id, selected, custom };
-        Self { outcome: outcome.map(Spelled), answers: answers.map(|all| all.into_iter().map(answer).collect()) }
+        let answer = |Answer {
+                          id,
+                          selected,
+                          custom,
+                      }| StoredAnswer {
+            id,
+            selected,
+            custom,
+        };
+        Self {
+            outcome: outcome.map(Spelled),
+            answers: answers.map(|all| all.into_iter().map(answer).collect()),
+        }
     }
 }
 
 impl From<StoredDecision> for Decision {
     fn from(StoredDecision { outcome, answers }: StoredDecision) -> Self {
-        let answer = |StoredAnswer { id, selected, custom }| Answer { id, selected, custom };
+        let answer = |StoredAnswer {
+                          id,
+                          selected,
+                          custom,
+                      }| Answer {
+            id,
+            selected,
+            custom,
+        };
         Self {
             outcome: outcome.map(|Spelled(verdict)| verdict),
             answers: answers.map(|all| all.into_iter().map(answer).collect()),

@@ -14,13 +14,34 @@ use crate::{
 #[serde(tag = "is", rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum StoredState {
     Queued,
-    Running { since: i64 },
-    Stopping { since: i64, cause: Spelled<Cause>, why: String },
-    Completed { at: i64 },
-    MaxTokens { at: i64 },
-    Stopped { at: i64, cause: Spelled<Cause>, why: String },
-    Failed { at: i64, cause: Spelled<Cause>, why: String },
-    Interrupted { at: i64, why: String },
+    Running {
+        since: i64,
+    },
+    Stopping {
+        since: i64,
+        cause: Spelled<Cause>,
+        why: String,
+    },
+    Completed {
+        at: i64,
+    },
+    MaxTokens {
+        at: i64,
+    },
+    Stopped {
+        at: i64,
+        cause: Spelled<Cause>,
+        why: String,
+    },
+    Failed {
+        at: i64,
+        cause: Spelled<Cause>,
+        why: String,
+    },
+    Interrupted {
+        at: i64,
+        why: String,
+    },
     Imported {
         status: Spelled<OpStatus>,
         stop_reason: Option<Spelled<StopReason>>,
@@ -34,14 +55,30 @@ impl From<OpState> for StoredState {
         match state {
             OpState::Queued => Self::Queued,
             OpState::Running { since: Time(since) } => Self::Running { since },
-            OpState::Stopping { since: Time(since), stop } => {
-                Self::Stopping { since, cause: Spelled(stop.cause), why: stop.why }
-            }
-            OpState::Ended { at: Time(at), conclusion } => match conclusion {
+            OpState::Stopping {
+                since: Time(since),
+                stop,
+            } => Self::Stopping {
+                since,
+                cause: Spelled(stop.cause),
+                why: stop.why,
+            },
+            OpState::Ended {
+                at: Time(at),
+                conclusion,
+            } => match conclusion {
                 Conclusion::Completed => Self::Completed { at },
                 Conclusion::MaxTokens => Self::MaxTokens { at },
-                Conclusion::Stopped(Stop { cause, why }) => Self::Stopped { at, cause: Spelled(cause), why },
-                Conclusion::Failed(Stop { cause, why }) => Self::Failed { at, cause: Spelled(cause), why },
+                Conclusion::Stopped(Stop { cause, why }) => Self::Stopped {
+                    at,
+                    cause: Spelled(cause),
+                    why,
+                },
+                Conclusion::Failed(Stop { cause, why }) => Self::Failed {
+                    at,
+                    cause: Spelled(cause),
+                    why,
+                },
                 Conclusion::Interrupted(why) => Self::Interrupted { at, why },
             },
             OpState::Imported(imported) => Self::Imported {
@@ -56,19 +93,32 @@ impl From<OpState> for StoredState {
 
 impl From<StoredState> for OpState {
     fn from(stored: StoredState) -> Self {
-        let ended = |at, conclusion| Self::Ended { at: Time(at), conclusion };
+        let ended = |at, conclusion| Self::Ended {
+            at: Time(at),
+            conclusion,
+        };
         match stored {
             StoredState::Queued => Self::Queued,
             StoredState::Running { since } => Self::Running { since: Time(since) },
-            StoredState::Stopping { since, cause, why } => {
-                Self::Stopping { since: Time(since), stop: Stop::new(cause.0, why) }
-            }
+            StoredState::Stopping { since, cause, why } => Self::Stopping {
+                since: Time(since),
+                stop: Stop::new(cause.0, why),
+            },
             StoredState::Completed { at } => ended(at, Conclusion::Completed),
             StoredState::MaxTokens { at } => ended(at, Conclusion::MaxTokens),
-            StoredState::Stopped { at, cause, why } => ended(at, Conclusion::Stopped(Stop::new(cause.0, why))),
-            StoredState::Failed { at, cause, why } => ended(at, Conclusion::Failed(Stop::new(cause.0, why))),
+            StoredState::Stopped { at, cause, why } => {
+                ended(at, Conclusion::Stopped(Stop::new(cause.0, why)))
+            }
+            StoredState::Failed { at, cause, why } => {
+                ended(at, Conclusion::Failed(Stop::new(cause.0, why)))
+            }
             StoredState::Interrupted { at, why } => ended(at, Conclusion::Interrupted(why)),
-            StoredState::Imported { status, stop_reason, error, at } => Self::Imported(ImportedState {
+            StoredState::Imported {
+                status,
+                stop_reason,
+                error,
+                at,
+            } => Self::Imported(ImportedState {
                 status: status.0,
                 stop_reason: stop_reason.map(|Spelled(reason)| reason),
                 error,
@@ -96,17 +146,53 @@ struct StoredSummary {
 
 impl From<OpDetails> for StoredDetails {
     fn from(details: OpDetails) -> Self {
-        let OpDetails { model, context_tokens, summary } = details;
-        let summary = summary.map(|Summary { text, summary_of, full_length }| StoredSummary { text, summary_of, full_length });
-        Self { model, context_tokens, summary }
+        let OpDetails {
+            model,
+            context_tokens,
+            summary,
+        } = details;
+        let summary = summary.map(
+            |Summary {
+                 text,
+                 summary_of,
+                 full_length,
+             }| StoredSummary {
+                text,
+                summary_of,
+                full_length,
+            },
+        );
+        Self {
+            model,
+            context_tokens,
+            summary,
+        }
     }
 }
 
 impl From<StoredDetails> for OpDetails {
     fn from(stored: StoredDetails) -> Self {
-        let StoredDetails { model, context_tokens, summary } = stored;
-        let summary = summary.map(|StoredSummary { text, summary_of, full_length }| Summary { text, summary_of, full_length });
-        Self { model, context_tokens, summary }
+        let StoredDetails {
+            model,
+            context_tokens,
+            summary,
+        } = stored;
+        let summary = summary.map(
+            |StoredSummary {
+                 text,
+                 summary_of,
+                 full_length,
+             }| Summary {
+                text,
+                summary_of,
+                full_length,
+            },
+        );
+        Self {
+            model,
+            context_tokens,
+            summary,
+        }
     }
 }
 
@@ -131,7 +217,15 @@ struct StoredSelection {
 impl From<Order> for StoredOrder {
     fn from(order: Order) -> Self {
         let millis = |span: Duration| span.as_millis() as u64;
-        let selection = |Selection { provider, model, reasoning_effort }| StoredSelection { provider, model, reasoning_effort };
+        let selection = |Selection {
+                             provider,
+                             model,
+                             reasoning_effort,
+                         }| StoredSelection {
+            provider,
+            model,
+            reasoning_effort,
+        };
         Self {
             selection: order.selection.map(selection),
             permission_mode: Spelled(order.permission_mode),
@@ -144,7 +238,15 @@ impl From<Order> for StoredOrder {
 
 impl From<StoredOrder> for Order {
     fn from(stored: StoredOrder) -> Self {
-        let selection = |StoredSelection { provider, model, reasoning_effort }| Selection { provider, model, reasoning_effort };
+        let selection = |StoredSelection {
+                             provider,
+                             model,
+                             reasoning_effort,
+                         }| Selection {
+            provider,
+            model,
+            reasoning_effort,
+        };
         Self {
             selection: stored.selection.map(selection),
             permission_mode: stored.permission_mode.0,

@@ -8,7 +8,9 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use crate::{
     lifecycle::Cause,
-    model::{ApprovalKind, Grouping, NoticeType, OpStatus, Outcome, PermissionMode, StopReason, Verdict},
+    model::{
+        ApprovalKind, Grouping, NoticeType, OpStatus, Outcome, PermissionMode, StopReason, Verdict,
+    },
 };
 
 pub trait Word: Sized {

@@ -70,7 +70,11 @@ impl<P: Past> Reader<'_, P> {
     /// The first prompt of a turn begins an op, and a further one only steers it.
     fn prompt(&mut self, message: &Message) -> Read<P> {
         let Message { id, text, origin } = message;
-        let is_open = self.state.turn.as_ref().is_some_and(|turn| !turn.op_is_final);
+        let is_open = self
+            .state
+            .turn
+            .as_ref()
+            .is_some_and(|turn| !turn.op_is_final);
         if is_open && !self.session.is_subagent {
             let op = self.op_begun_by(message)?;
             self.assign(op, Claim::Final);
@@ -90,7 +94,11 @@ impl<P: Past> Reader<'_, P> {
         let Message { id, text, origin } = message;
         match (origin, &self.state.goal, self.state.last_op) {
             // A goal's rounds are one op.
-            (Origin::Goal(goal), Some((active, op)), _) if goal == active && !self.past.has_ended(*op)? => Ok(*op),
+            (Origin::Goal(goal), Some((active, op)), _)
+                if goal == active && !self.past.has_ended(*op)? =>
+            {
+                Ok(*op)
+            }
             // The op that failed has ended, so its retry is another with the same task.
             (Origin::Retry, _, Some(failed)) => self.open_op(id, &self.past.task_of(failed)?, None),
             (Origin::Prompt(sent_as), ..) => self.open_op(id, text, sent_as.as_ref()),
@@ -99,11 +107,17 @@ impl<P: Past> Reader<'_, P> {
     }
 
     /// The op that a message starts: one read before, one that we sent, an imported one or a new one.
-    fn open_op(&mut self, message_id: &MessageId, task: &str, sent_as: Option<&OpId>) -> Result<OpKey, P::Error> {
+    fn open_op(
+        &mut self,
+        message_id: &MessageId,
+        task: &str,
+        sent_as: Option<&OpId>,
+    ) -> Result<OpKey, P::Error> {
         if let Some((op, _)) = self.past.op_of_message(message_id)? {
             return Ok(op);
         }
-        let (session_id, message_id, task) = (&self.session.id, message_id.clone(), task.to_owned());
+        let (session_id, message_id, task) =
+            (&self.session.id, message_id.clone(), task.to_owned());
         if let Some(op_id) = sent_as
             && let Some(op) = self.past.op_with_id(op_id, session_id)?
         {
@@ -111,12 +125,22 @@ impl<P: Past> Reader<'_, P> {
             return Ok(op);
         }
         if let Some(op) = self.past.imported_twin(session_id, &task, self.now)? {
-            self.changes.push(Change::OpAdopted { op, message_id, task });
+            self.changes.push(Change::OpAdopted {
+                op,
+                message_id,
+                task,
+            });
             return Ok(op);
         }
         let key = self.past.next_op_key()?;
         let cwd = self.state.folder.clone().or(self.session.cwd.clone());
-        self.changes.push(Change::OpOpened(WebOp { key, id: op_id_for(&message_id), message_id, task, cwd }));
+        self.changes.push(Change::OpOpened(WebOp {
+            key,
+            id: op_id_for(&message_id),
+            message_id,
+            task,
+            cwd,
+        }));
         Ok(key)
     }
 
@@ -151,7 +175,9 @@ impl<P: Past> Reader<'_, P> {
     /// The op of the turn under way. A turn that nothing accounts for, such as one that a plugin
     /// starts, continues the op before it.
     pub(super) fn op(&mut self) -> Result<Option<OpKey>, P::Error> {
-        let Some(turn) = &self.state.turn else { return Ok(None) };
+        let Some(turn) = &self.state.turn else {
+            return Ok(None);
+        };
         if turn.op.is_none() {
             let op = match self.state.last_op {
                 Some(op) => op,
@@ -165,21 +191,31 @@ impl<P: Past> Reader<'_, P> {
     /// From this turn on, `child` works for this turn's op.
     pub(super) fn delegate(&mut self, child: SessionId) -> Read<P> {
         if let (Some(op), Some(turn)) = (self.op()?, &self.state.turn) {
-            self.changes.push(Change::Delegated { child, since: turn.started_at, op });
+            self.changes.push(Change::Delegated {
+                child,
+                since: turn.started_at,
+                op,
+            });
         }
         Ok(())
     }
 
     /// Gives the turn to an op, unless a prompt or a request has settled whose it is.
     fn suggest(&mut self, op: Option<OpKey>) {
-        let is_open = self.state.turn.as_ref().is_some_and(|turn| !turn.op_is_final);
+        let is_open = self
+            .state
+            .turn
+            .as_ref()
+            .is_some_and(|turn| !turn.op_is_final);
         if let Some(op) = op.filter(|_| is_open) {
             self.assign(op, Claim::Tentative);
         }
     }
 
     fn assign(&mut self, op: OpKey, claim: Claim) {
-        let Some(turn) = &mut self.state.turn else { return };
+        let Some(turn) = &mut self.state.turn else {
+            return;
+        };
         turn.op = Some(op);
         turn.op_is_final = claim == Claim::Final;
         self.state.last_op = Some(op);
@@ -190,6 +226,10 @@ impl<P: Past> Reader<'_, P> {
 /// Made from the prompt, so that any reading of a log gives its ops the same ids.
 fn op_id_for(message_id: &MessageId) -> OpId {
     let digest = secret::hmac(b"op", message_id);
-    let digits: String = digest.iter().take(8).map(|byte| format!("{byte:02x}")).collect();
+    let digits: String = digest
+        .iter()
+        .take(8)
+        .map(|byte| format!("{byte:02x}"))
+        .collect();
     format!("op_{digits}").into()
 }

@@ -21,10 +21,16 @@ pub trait Past {
     /// The key that the next new op gets.
     fn next_op_key(&self) -> Result<OpKey, Self::Error>;
     /// The op that a message began, and the session in which it did.
-    fn op_of_message(&self, message: &MessageId) -> Result<Option<(OpKey, SessionId)>, Self::Error>;
+    fn op_of_message(&self, message: &MessageId)
+    -> Result<Option<(OpKey, SessionId)>, Self::Error>;
     fn op_with_id(&self, id: &OpId, session: &SessionId) -> Result<Option<OpKey>, Self::Error>;
     /// An imported op that began with this prompt, at about this time.
-    fn imported_twin(&self, session: &SessionId, task: &str, at: Time) -> Result<Option<OpKey>, Self::Error>;
+    fn imported_twin(
+        &self,
+        session: &SessionId,
+        task: &str,
+        at: Time,
+    ) -> Result<Option<OpKey>, Self::Error>;
     fn has_ended(&self, op: OpKey) -> Result<bool, Self::Error>;
     fn task_of(&self, op: OpKey) -> Result<String, Self::Error>;
     /// What an earlier reading of this turn decided.
@@ -47,7 +53,13 @@ pub fn read<P: Past>(
     event: &Event,
     past: &P,
 ) -> Result<Vec<Change>, P::Error> {
-    let mut reader = Reader { session, state, past, now: event.time, changes: Vec::new() };
+    let mut reader = Reader {
+        session,
+        state,
+        past,
+        now: event.time,
+        changes: Vec::new(),
+    };
     reader.read(&event.kind)?;
     Ok(reader.changes)
 }
@@ -68,13 +80,21 @@ impl<P: Past> Reader<'_, P> {
         match kind {
             Kind::TurnStarted(number) => self.start_turn(*number)?,
             Kind::TurnEnded(ending) => self.end_turn(ending)?,
-            Kind::Queue { next_turn, start, removed, inserted, claimed } => {
+            Kind::Queue {
+                next_turn,
+                start,
+                removed,
+                inserted,
+                claimed,
+            } => {
                 let queue = match next_turn {
                     true => &mut self.state.next_turn,
                     false => &mut self.state.next_step,
                 };
                 let end = start.saturating_add(*removed).min(queue.len());
-                let left: Vec<_> = queue.splice(end.min(*start)..end, inserted.clone()).collect();
+                let left: Vec<_> = queue
+                    .splice(end.min(*start)..end, inserted.clone())
+                    .collect();
                 if *claimed && !self.is_inherited() {
                     left.iter().try_for_each(|message| self.message(message))?;
                 }
@@ -91,7 +111,13 @@ impl<P: Past> Reader<'_, P> {
 
     /// A fork shows its past, so search finds it there too. Nothing else of it counts again.
     fn read_inherited(&mut self, kind: &Kind) {
-        if let Kind::Message(Message { id, text, origin: Origin::Prompt(_) }) | Kind::Reply { id, text, .. } = kind {
+        if let Kind::Message(Message {
+            id,
+            text,
+            origin: Origin::Prompt(_),
+        })
+        | Kind::Reply { id, text, .. } = kind
+        {
             self.index(id, text);
         }
     }
@@ -104,18 +130,33 @@ impl<P: Past> Reader<'_, P> {
             Kind::StepEnded => self.abandon_request()?,
             Kind::Metered(tokens) => self.record_request(None, Some(*tokens))?,
             Kind::RequestFailed { tokens, refused } => self.request_failed(*tokens, *refused)?,
-            Kind::Reply { id, text, model, tokens } => self.reply(id, text, model.as_ref(), *tokens)?,
-            Kind::SideRequest { id, model, tokens } => self.side_request(id, model.as_ref(), *tokens)?,
+            Kind::Reply {
+                id,
+                text,
+                model,
+                tokens,
+            } => self.reply(id, text, model.as_ref(), *tokens)?,
+            Kind::SideRequest { id, model, tokens } => {
+                self.side_request(id, model.as_ref(), *tokens)?
+            }
             Kind::ToolCalled(call) => self.tool_called(call)?,
             Kind::ToolReturned(result) => self.tool_returned(result)?,
             Kind::SubagentNamed { name, session_id } => {
-                self.state.subagents.insert(name.clone(), session_id.clone());
+                self.state
+                    .subagents
+                    .insert(name.clone(), session_id.clone());
             }
-            Kind::ApprovalAsked { id, tool_name, call_id, reason } => {
+            Kind::ApprovalAsked {
+                id,
+                tool_name,
+                call_id,
+                reason,
+            } => {
                 self.approval_asked(id, tool_name.clone(), call_id.clone(), reason.clone())?;
             }
             Kind::ApprovalDecided { id, outcome } => {
-                self.changes.push(Change::ApprovalDecided(id.clone(), *outcome));
+                self.changes
+                    .push(Change::ApprovalDecided(id.clone(), *outcome));
             }
             _ => {}
         }
@@ -128,7 +169,11 @@ impl<P: Past> Reader<'_, P> {
 
     fn start_turn(&mut self, number: i64) -> Read<P> {
         self.abandon_request()?;
-        let mut turn = Turn { started_at: self.now, number, ..Turn::default() };
+        let mut turn = Turn {
+            started_at: self.now,
+            number,
+            ..Turn::default()
+        };
         let key = turn.key();
         if let Some(parent) = &self.session.parent {
             turn.inherited = self.past.lineage_has_turn(parent, key)?;
@@ -144,7 +189,8 @@ impl<P: Past> Reader<'_, P> {
     fn end_turn(&mut self, ending: &Ending) -> Read<P> {
         self.abandon_request()?;
         if let Some(turn) = self.state.turn.take().filter(|turn| !turn.inherited) {
-            self.changes.push(Change::TurnEnded(turn.key(), ending.clone(), turn.op));
+            self.changes
+                .push(Change::TurnEnded(turn.key(), ending.clone(), turn.op));
         }
         Ok(())
     }
@@ -152,14 +198,19 @@ impl<P: Past> Reader<'_, P> {
     /// A subagent's conversation is not one that people open.
     fn index(&mut self, message_id: &MessageId, text: &str) {
         if !self.session.is_subagent && !text.trim().is_empty() {
-            self.changes.push(Change::Said(message_id.clone(), text.to_owned()));
+            self.changes
+                .push(Change::Said(message_id.clone(), text.to_owned()));
         }
     }
 
     /// Adds a line to the log of the turn's op.
     fn log(&mut self, key: &str, entry: Entry) -> Read<P> {
         if let Some(op) = self.op()? {
-            self.changes.push(Change::Logged { op, key: key.to_owned(), entry });
+            self.changes.push(Change::Logged {
+                op,
+                key: key.to_owned(),
+                entry,
+            });
         }
         Ok(())
     }

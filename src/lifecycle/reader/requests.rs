@@ -3,8 +3,7 @@
 use super::{Past, Read, Reader};
 use crate::{
     lifecycle::{Change, Entry, Request},
-    model::{MessageId, log::Model},
-    tariff::Tokens,
+    model::{MessageId, Tokens, log::Model},
 };
 
 impl<P: Past> Reader<'_, P> {
@@ -16,7 +15,12 @@ impl<P: Past> Reader<'_, P> {
 
     /// Counts a request that was begun and never heard of again.
     pub(super) fn abandon_request(&mut self) -> Read<P> {
-        if self.state.turn.as_ref().is_some_and(|turn| turn.open_request.is_some()) {
+        if self
+            .state
+            .turn
+            .as_ref()
+            .is_some_and(|turn| turn.open_request.is_some())
+        {
             self.record_request(None, None)?;
             self.close_request();
         }
@@ -32,24 +36,49 @@ impl<P: Past> Reader<'_, P> {
         Ok(())
     }
 
-    pub(super) fn reply(&mut self, id: &MessageId, text: &str, model: Option<&Model>, tokens: Option<Tokens>) -> Read<P> {
+    pub(super) fn reply(
+        &mut self,
+        id: &MessageId,
+        text: &str,
+        model: Option<&Model>,
+        tokens: Option<Tokens>,
+    ) -> Read<P> {
         if let Some(model) = model {
             self.state.model = model.clone();
         }
         self.record_request(Some(id), tokens)?;
         self.close_request();
         self.log(id, Entry::Message(text.to_owned()))?;
-        if let Some(op) = self.state.current_op().filter(|_| !self.session.is_subagent) {
-            let context_tokens = tokens.map(|used| used.input + used.cache_read + used.cache_write + used.output);
-            self.changes.push(Change::Replied { op, model: self.state.model.model.clone(), context_tokens });
+        if let Some(op) = self
+            .state
+            .current_op()
+            .filter(|_| !self.session.is_subagent)
+        {
+            let context_tokens =
+                tokens.map(|used| used.input + used.cache_read + used.cache_write + used.output);
+            self.changes.push(Change::Replied {
+                op,
+                model: self.state.model.model.clone(),
+                context_tokens,
+            });
         }
         self.index(id, text);
         Ok(())
     }
 
     /// A request outside the turn's steps: a title, a compaction or a web search.
-    pub(super) fn side_request(&mut self, id: &MessageId, model: Option<&Model>, tokens: Option<Tokens>) -> Read<P> {
-        for call in self.state.turn.iter_mut().flat_map(|turn| &mut turn.open_calls) {
+    pub(super) fn side_request(
+        &mut self,
+        id: &MessageId,
+        model: Option<&Model>,
+        tokens: Option<Tokens>,
+    ) -> Read<P> {
+        for call in self
+            .state
+            .turn
+            .iter_mut()
+            .flat_map(|turn| &mut turn.open_calls)
+        {
             call.searches = 0;
         }
         let mut request = self.request(id.to_string(), tokens)?;
@@ -63,7 +92,11 @@ impl<P: Past> Reader<'_, P> {
 
     /// Records the turn's request under way. A retry is the same step but another request, so they
     /// are counted here and not by step.
-    pub(super) fn record_request(&mut self, message_id: Option<&MessageId>, tokens: Option<Tokens>) -> Read<P> {
+    pub(super) fn record_request(
+        &mut self,
+        message_id: Option<&MessageId>,
+        tokens: Option<Tokens>,
+    ) -> Read<P> {
         self.open_request();
         let (slot, began) = match (&self.state.turn, message_id) {
             (Some(turn), _) => (turn.key_for(turn.requests), turn.open_request),
@@ -78,7 +111,11 @@ impl<P: Past> Reader<'_, P> {
     }
 
     /// A request of the turn's op, made now with the session's model.
-    pub(super) fn request(&mut self, slot: String, tokens: Option<Tokens>) -> Result<Request, P::Error> {
+    pub(super) fn request(
+        &mut self,
+        slot: String,
+        tokens: Option<Tokens>,
+    ) -> Result<Request, P::Error> {
         Ok(Request {
             slot,
             message_id: None,
@@ -91,7 +128,12 @@ impl<P: Past> Reader<'_, P> {
     }
 
     fn open_request(&mut self) {
-        if let Some(turn) = self.state.turn.as_mut().filter(|turn| turn.open_request.is_none()) {
+        if let Some(turn) = self
+            .state
+            .turn
+            .as_mut()
+            .filter(|turn| turn.open_request.is_none())
+        {
             turn.requests += 1;
             turn.open_request = Some(self.now);
         }

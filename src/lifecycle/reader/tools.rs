@@ -16,17 +16,47 @@ const BRIEF_LENGTH: usize = 160;
 /// A result can be a whole file, and dsh's log keeps it.
 const RESULT_LENGTH: usize = 2000;
 /// The arguments that best say what a call does, in order.
-const TELLING_ARGUMENTS: [&str; 7] = ["command", "file_path", "path", "pattern", "query", "url", "description"];
+const TELLING_ARGUMENTS: [&str; 7] = [
+    "command",
+    "file_path",
+    "path",
+    "pattern",
+    "query",
+    "url",
+    "description",
+];
 
 impl<P: Past> Reader<'_, P> {
     pub(super) fn tool_called(&mut self, call: &ToolCall) -> Read<P> {
-        let Some(turn) = &mut self.state.turn else { return Ok(()) };
-        let ToolCall { call_id, name, args, addressee, job, searches } = call.clone();
+        let Some(turn) = &mut self.state.turn else {
+            return Ok(());
+        };
+        let ToolCall {
+            call_id,
+            name,
+            args,
+            addressee,
+            job,
+            searches,
+        } = call.clone();
         // Some providers reuse call ids, so the key is the call's place in the turn.
         turn.calls += 1;
         let key = turn.key_for(format_args!("call{}", turn.calls));
-        turn.open_calls.push(OpenCall { call_id: call_id.clone(), key: key.clone(), job, searches });
-        self.log(&key, Entry::ToolCall { call_id, name, brief: brief(&args), args })?;
+        turn.open_calls.push(OpenCall {
+            call_id: call_id.clone(),
+            key: key.clone(),
+            job,
+            searches,
+        });
+        self.log(
+            &key,
+            Entry::ToolCall {
+                call_id,
+                name,
+                brief: brief(&args),
+                args,
+            },
+        )?;
 
         if let Some(addressee) = addressee
             && let Some(child) = self.subagent_called(&addressee)?
@@ -39,7 +69,13 @@ impl<P: Past> Reader<'_, P> {
     }
 
     pub(super) fn tool_returned(&mut self, result: &ToolResult) -> Read<P> {
-        let ToolResult { call_id, failed, declined, text, effect } = result;
+        let ToolResult {
+            call_id,
+            failed,
+            declined,
+            text,
+            effect,
+        } = result;
         if let Some(call) = self.close_call(call_id) {
             let billed_searches = if *failed { 0 } else { call.searches };
             for search in 0..billed_searches {
@@ -49,18 +85,35 @@ impl<P: Past> Reader<'_, P> {
             if let Some(effect) = effect {
                 self.note_effect(effect, &call)?;
             }
-            let entry = Entry::ToolResult { call_id: call_id.clone(), failed: *failed, text: text::cut(text, RESULT_LENGTH) };
+            let entry = Entry::ToolResult {
+                call_id: call_id.clone(),
+                failed: *failed,
+                text: text::cut(text, RESULT_LENGTH),
+            };
             self.log(&format!("{}:result", call.key), entry)?;
-            self.changes.push(Change::CallReturned { key: call.key, failed: *failed });
+            self.changes.push(Change::CallReturned {
+                key: call.key,
+                failed: *failed,
+            });
         }
-        let outcome = if *failed && !declined { Outcome::Cancelled } else { Outcome::Answered };
-        self.changes.push(Change::QuestionReturned { call_id: call_id.clone(), outcome, result: text.clone() });
+        let outcome = if *failed && !declined {
+            Outcome::Cancelled
+        } else {
+            Outcome::Answered
+        };
+        self.changes.push(Change::QuestionReturned {
+            call_id: call_id.clone(),
+            outcome,
+            result: text.clone(),
+        });
         Ok(())
     }
 
     fn close_call(&mut self, call_id: &CallId) -> Option<OpenCall> {
         let open_calls = &mut self.state.turn.as_mut()?.open_calls;
-        let position = open_calls.iter().position(|call| call.call_id == *call_id)?;
+        let position = open_calls
+            .iter()
+            .position(|call| call.call_id == *call_id)?;
         Some(open_calls.remove(position))
     }
 
@@ -76,7 +129,10 @@ impl<P: Past> Reader<'_, P> {
                     self.state.jobs.insert(job.clone(), op);
                 }
             }
-            Effect::JobOver => self.state.jobs.retain(|job, _| Some(job) != call.job.as_ref()),
+            Effect::JobOver => self
+                .state
+                .jobs
+                .retain(|job, _| Some(job) != call.job.as_ref()),
         }
         Ok(())
     }
@@ -90,11 +146,18 @@ impl<P: Past> Reader<'_, P> {
             true => steps.iter().rposition(is_own),
             false => steps.iter().position(is_own),
         };
-        let Some(own) = own else { return Ok(Some(name.into())) };
+        let Some(own) = own else {
+            return Ok(Some(name.into()));
+        };
         let mut session = self.state.subagents.get(steps[own]).cloned().flatten();
         for step in &steps[own + 1..] {
             let Some(parent) = session else { break };
-            session = self.past.state_of(&parent)?.subagents.remove(*step).flatten();
+            session = self
+                .past
+                .state_of(&parent)?
+                .subagents
+                .remove(*step)
+                .flatten();
         }
         Ok(session)
     }
@@ -114,14 +177,24 @@ impl<P: Past> Reader<'_, P> {
             (Some(call), None) => self.past.call_arguments(&self.session.id, &call.key)?,
             _ => Value::Null,
         };
-        let approval = LoggedApproval { id: id.clone(), op, call_id, tool_name, args, reason };
+        let approval = LoggedApproval {
+            id: id.clone(),
+            op,
+            call_id,
+            tool_name,
+            args,
+            reason,
+        };
         self.changes.push(Change::ApprovalLogged(approval));
         Ok(())
     }
 }
 
 fn brief(args: &Value) -> String {
-    match TELLING_ARGUMENTS.iter().find_map(|name| args[name].as_str()) {
+    match TELLING_ARGUMENTS
+        .iter()
+        .find_map(|name| args[name].as_str())
+    {
         Some(telling) => text::one_line(telling, BRIEF_LENGTH),
         None => text::cut(&args.to_string(), BRIEF_LENGTH),
     }

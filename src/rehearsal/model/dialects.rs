@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::{dsh::ToolUse, secret, tariff::Tokens};
+use crate::{dsh::ToolUse, model::Tokens, secret};
 
 #[derive(Clone, Copy)]
 pub enum Dialect {

@@ -16,7 +16,7 @@ use tokio::{net::TcpListener, sync::watch, task::JoinSet};
 use tokio_util::task::AbortOnDropHandle;
 
 use self::dialects::{Dialect, Request};
-use crate::{dsh::ToolUse, tariff::Tokens};
+use crate::{dsh::ToolUse, model::Tokens};
 
 /// Before a scene's name, in the prompt that plays it.
 const CUE: &str = "Rehearse the scene ";

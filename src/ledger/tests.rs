@@ -1,0 +1,228 @@
+//! The ledger as a file, and its format.
+
+use std::{fs, io::Read, sync::mpsc};
+
+use serde_json::{Value, json};
+
+use super::{stored::*, *};
+use crate::{
+    books,
+    lifecycle::{OpDetails, OpState, Order, SessionState},
+};
+
+struct Folder(tempfile::TempDir);
+
+impl Folder {
+    fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    fn with_ledger() -> Self {
+        let folder = Self::new();
+        file::create(&folder.ledger()).unwrap();
+        folder
+    }
+
+    fn with_format_1() -> Self {
+        let folder = Self::new();
+        let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1");
+        for name in ["ledger.sqlite", "ledger.sqlite-wal"] {
+            let packed = fs::File::open(fixture.join(format!("{name}.gz"))).unwrap();
+            let mut bytes = Vec::new();
+            flate2::read::GzDecoder::new(packed)
+                .read_to_end(&mut bytes)
+                .unwrap();
+            fs::write(folder.0.path().join(name), bytes).unwrap();
+        }
+        folder
+    }
+
+    fn ledger(&self) -> PathBuf {
+        self.0.path().join("ledger.sqlite")
+    }
+
+    async fn open(&self) -> Outcome<Ledger> {
+        Ledger::open(&self.ledger(), Tariffs::default(), Vec::new()).await
+    }
+}
+
+async fn note(ledger: &Ledger) {
+    ledger
+        .write(|db| db.audit().add("test", "me", ""))
+        .await
+        .unwrap();
+}
+
+async fn notes(ledger: &Ledger) -> usize {
+    ledger.read(|db| db.audit().latest(9)).await.unwrap().len()
+}
+
+/// Every column and index.
+async fn shape(ledger: &Ledger) -> Vec<String> {
+    let sql =
+        "SELECT concat_ws(' ', tables.name, columns.name, columns.type, `notnull`, dflt_value, pk)
+        FROM sqlite_schema tables, pragma_table_info(tables.name) columns
+        UNION SELECT coalesce(sql, name) FROM sqlite_schema WHERE type = 'index' ORDER BY 1";
+    ledger.read(|db| db.sql.values(sql, [])).await.unwrap()
+}
+
+#[tokio::test]
+async fn format_1_migrates_to_what_a_new_ledger_has_and_every_op_reads() {
+    let (old, new) = (Folder::with_format_1(), Folder::with_ledger());
+    let count = "SELECT count(*) FROM ops";
+    let stored: i64 = file::connect(&old.ledger())
+        .unwrap()
+        .query_row(count, [], |row| row.get(0))
+        .unwrap();
+    let migrated = old.open().await.unwrap();
+    assert_eq!(
+        shape(&migrated).await,
+        shape(&new.open().await.unwrap()).await
+    );
+
+    let filter = OpFilter {
+        limit: 500,
+        ..OpFilter::default()
+    };
+    let ops = migrated
+        .read(move |db| books::view::ops(db, &filter))
+        .await
+        .unwrap()
+        .ops;
+    assert_eq!(ops.len() as i64, stored);
+    assert_eq!(ops.iter().filter(|op| op.queued).count(), 1);
+    let dangling = migrated.read(|db| db.sql.exists("PRAGMA foreign_key_check", []));
+    assert!(!dangling.await.unwrap());
+}
+
+#[tokio::test]
+async fn a_ledger_that_is_lost_damaged_or_too_new_is_refused_untouched() {
+    let folder = Folder::with_ledger();
+    let path = folder.ledger();
+    let whole = fs::read(&path).unwrap();
+    let (mut garbled, mut newer) = (whole.clone(), whole.clone());
+    garbled[8192..16384].fill(0xff);
+    // The last byte of `user_version`.
+    newer[63] = 99;
+    for (bytes, expected) in [
+        (Vec::new(), "is empty"),
+        (b"not a database".repeat(99), "is damaged"),
+        (whole[..whole.len() / 2].to_vec(), "is damaged"),
+        (garbled, "is damaged"),
+        (newer, "has format 99"),
+    ] {
+        fs::write(&path, &bytes).unwrap();
+        let refusal = folder.open().await.err().unwrap().to_string();
+        assert!(refusal.contains(expected), "{refusal}");
+        assert!(fs::read(&path).unwrap() == bytes);
+    }
+    fs::remove_file(&path).unwrap();
+    assert!(matches!(folder.open().await, Err(Error::Missing)));
+}
+
+#[tokio::test]
+async fn a_backup_and_the_file_after_a_close_are_each_whole() {
+    let (live, backup, copy) = (Folder::with_ledger(), Folder::new(), Folder::new());
+    let ledger = live.open().await.unwrap();
+    note(&ledger).await;
+    file::back_up(&live.ledger(), &backup.ledger()).unwrap();
+    note(&ledger).await;
+    assert_eq!(notes(&ledger).await, 2);
+    ledger.close().await.unwrap();
+    fs::copy(live.ledger(), copy.ledger()).unwrap();
+    assert_eq!(notes(&backup.open().await.unwrap()).await, 1);
+    assert_eq!(notes(&copy.open().await.unwrap()).await, 2);
+}
+
+#[tokio::test]
+async fn a_read_waits_neither_for_a_write_nor_for_other_reads() {
+    let folder = Folder::with_ledger();
+    let ledger = folder.open().await.unwrap();
+    let mut stuck = tokio::task::JoinSet::new();
+    let mut releases = Vec::new();
+    for number in 0..=IDLE_READERS + 1 {
+        let (release, released) = mpsc::channel::<()>();
+        let (enter, entered) = tokio::sync::oneshot::channel();
+        let hold = move |db: Db| {
+            db.audit().latest(1)?;
+            enter.send(()).unwrap();
+            Ok(released.recv().is_ok())
+        };
+        let ledger = ledger.clone();
+        stuck.spawn(async move {
+            if number == 0 {
+                ledger.write(hold).await
+            } else {
+                ledger.read(hold).await
+            }
+        });
+        entered.await.unwrap();
+        releases.push(release);
+    }
+    assert_eq!(notes(&ledger).await, 0);
+}
+
+/// Reads JSON as the ledger has it, passes it through the rules' type, and writes it back.
+fn is_stable<Stored, Live>(stored: Value)
+where
+    Stored: serde::Serialize + serde::de::DeserializeOwned + From<Live>,
+    Live: From<Stored>,
+{
+    let live = Live::from(serde_json::from_value::<Stored>(stored.clone()).unwrap());
+    let written = json!(Stored::from(live));
+    assert!(has_all_of(&written, &stored), "{written}");
+}
+
+fn has_all_of(whole: &Value, part: &Value) -> bool {
+    match part {
+        Value::Object(fields) => fields
+            .iter()
+            .all(|(name, value)| has_all_of(&whole[name], value)),
+        Value::Array(items) => items
+            .iter()
+            .enumerate()
+            .all(|(at, item)| has_all_of(&whole[at], item)),
+        _ => whole == part,
+    }
+}
+
+#[test]
+fn the_json_columns_keep_their_spelling() {
+    for state in [
+        json!({"is": "queued"}),
+        json!({"is": "running", "since": 1}),
+        json!({"is": "stopping", "since": 1, "cause": "budget", "why": "w"}),
+        json!({"is": "completed", "at": 2}),
+        json!({"is": "maxTokens", "at": 2}),
+        json!({"is": "stopped", "at": 2, "cause": "timeout", "why": "w"}),
+        json!({"is": "failed", "at": 2, "cause": "blocked", "why": "w"}),
+        json!({"is": "interrupted", "at": 2, "why": "w"}),
+        json!({"is": "imported", "status": "ok", "stopReason": "end_turn", "error": "e", "at": 2}),
+    ] {
+        is_stable::<StoredState, OpState>(state);
+    }
+    let summary = json!({"text": "t", "summaryOf": "full", "fullLength": 1});
+    is_stable::<StoredDetails, OpDetails>(
+        json!({"model": "m", "contextTokens": 3, "summary": summary}),
+    );
+    is_stable::<StoredOrder, Order>(json!({
+        "selection": {"provider": "p", "model": "m", "reasoningEffort": "high"},
+        "permissionMode": "read-only", "timeoutMs": 1, "approvalTimeoutMs": 2, "maxCost": 3,
+    }));
+}
+
+#[test]
+fn the_readers_checkpoint_keeps_its_spelling() {
+    let origins = json!([{"Prompt": "op"}, "Retry", {"Goal": "g"}, {"Agent": "s"}, {"Job": "j"}, "Injected", "Schedule"]);
+    let message = |origin| json!({"id": "m", "text": "t", "origin": origin});
+    let messages: Vec<_> = origins.as_array().unwrap().iter().map(message).collect();
+    is_stable::<SessionState, SessionState>(json!({
+        "turn": {
+            "started_at": "2026-12-31T00:00:00.000Z", "number": 1, "inherited": true, "op": 2,
+            "op_is_final": true, "requests": 3, "open_request": "2026-12-31T00:00:01.000Z",
+            "calls": 4, "open_calls": [{"call_id": "c", "key": "k", "about": "j", "searches": 5}],
+        },
+        "model": {"provider": "p", "model": "m"}, "next_turn": messages, "next_step": messages,
+        "last_op": 2, "jobs": {"j": 2}, "goal": ["g", 2], "subagents": {"a": "s"}, "folder": "/p",
+    }));
+}

@@ -1,0 +1,48 @@
+//! The rules by tables. `books` tests them together, by seeded properties.
+
+mod decisions;
+mod orders;
+mod planning;
+mod settling;
+mod states;
+
+use std::time::Duration;
+
+use super::*;
+use crate::model::{PermissionMode, Time};
+
+fn at(seconds: i64) -> Time {
+    Time(seconds * 1000)
+}
+
+fn cancel() -> Stop {
+    Stop::new(Cause::Aborted, "cancelled")
+}
+
+fn order() -> Order {
+    Order {
+        selection: None,
+        permission_mode: PermissionMode::WorkspaceWrite,
+        timeout: Duration::from_secs(100),
+        approval_timeout: None,
+        max_cost: None,
+    }
+}
+
+fn running() -> OpState {
+    OpState::Running { since: at(0) }
+}
+
+fn stopping() -> OpState {
+    OpState::Stopping {
+        since: at(0),
+        stop: cancel(),
+    }
+}
+
+fn ended(conclusion: Conclusion) -> OpState {
+    OpState::Ended {
+        at: at(1),
+        conclusion,
+    }
+}
