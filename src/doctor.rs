@@ -283,7 +283,7 @@ impl Doctor<'_> {
     }
 
     async fn ledger(&self) -> Finding {
-        const REMEDY: &str = "Do as it says; docs/ledger.md has the steps.";
+        const REMEDY: &str = "Do as it says; docs/backup.md has the steps.";
         let file = self.data.ledger();
         if let Some(fault) = self
             .running

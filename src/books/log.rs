@@ -92,7 +92,11 @@ impl Store<'_> {
                 message_id,
                 task,
             } => self.adopt(op, &message_id, &task),
-            Change::PromptLogged { op, message_id } => db.ops().set_prompt(op, &message_id),
+            Change::PromptLogged { op, message_id } => {
+                // A restored backup can hold as queued an op that has been sent since.
+                ops::transition(db, op, |state| state.send(at))?;
+                db.ops().set_prompt(op, &message_id)
+            }
             Change::Replied {
                 op,
                 model,

@@ -171,3 +171,13 @@ fn no_damaged_import_fails_or_counts_twice() {
     });
     assert!(total(db).output_tokens >= 310);
 }
+
+#[test]
+fn an_op_that_a_restored_backup_holds_as_queued_ends_as_its_log_says() {
+    let ledger = InMemory::default();
+    let db = ledger.db();
+    let op = delegate(db, json!({}));
+    read_whole(db, "a", &log(0, turn_of(&op, 1, vec![reply("m1", 5)])));
+    settle(db, "a", Activity::Recent);
+    assert_eq!(all_ops(db)[0].status, OpStatus::Ok);
+}

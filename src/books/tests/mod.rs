@@ -9,7 +9,7 @@ use serde_json::json;
 use super::*;
 use crate::{
     ledger::{Db, InMemory, OpFilter},
-    lifecycle::settle::Activity,
+    lifecycle::{OpHead, Order, settle::Activity},
     model::{
         Grouping, Op, OpStatus, Session, Time, Tokens, Usage,
         log::{Effect, Ending, Event, Kind, Message, Model, Origin, ToolCall, ToolResult},
@@ -100,6 +100,31 @@ fn log(start: i64, kinds: Vec<Kind>) -> Vec<Event> {
         kind,
     };
     (0..).zip(kinds).map(event).collect()
+}
+
+/// Queues an op in the session `a`.
+fn delegate(db: Db, fields: serde_json::Value) -> OpHead {
+    let mut request = fields;
+    request["task"] = "task".into();
+    let delegation = ops::Delegation {
+        session_id: "a".into(),
+        cwd: "/p".into(),
+        make_current: false,
+        task: "task".into(),
+        caller: "api".into(),
+        order: Order::from_request(&serde_json::from_value(request).unwrap()).unwrap(),
+        receipt: Default::default(),
+    };
+    let op = ops::enqueue(db, delegation, Time(0)).unwrap();
+    db.ops().head(op).unwrap()
+}
+
+fn turn_of(op: &OpHead, number: i64, middle: Vec<Kind>) -> Vec<Kind> {
+    turn_begun_by(
+        number,
+        message(&op.id, Origin::Prompt(Some(op.id.clone()))),
+        middle,
+    )
 }
 
 fn read_whole(db: Db, id: &str, events: &[Event]) {
