@@ -10,7 +10,7 @@ export default [
     languageOptions: { globals: globals.browser },
   },
   {
-    files: ["adapters/**"],
+    files: ["adapters/**", "patches/**"],
     ignores: ["adapters/hana/browser/**"],
     languageOptions: { globals: globals.node },
   },

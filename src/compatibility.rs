@@ -51,6 +51,7 @@ pub enum Feature {
     Budgets,
     Approvals,
     Questions,
+    Guarding,
 }
 
 impl Feature {
@@ -61,6 +62,7 @@ impl Feature {
             Self::Budgets => &[Step::Subagent, Step::Ledger],
             Self::Approvals => &[Step::Approval],
             Self::Questions => &[Step::Question],
+            Self::Guarding => &[Step::Guard],
         };
         matches!(step, Step::Start | Step::Prompt) || own_steps.contains(&step)
     }
@@ -73,6 +75,7 @@ impl Feature {
         let consequence = match self {
             Self::Delegating => "no task can be delegated to it",
             Self::Budgets => "no budget can be kept",
+            Self::Guarding => "the guard cannot be relied on",
             Self::Approvals => "approvals must be decided in dsh's own page",
             Self::Questions => "questions must be answered in dsh's own page",
         };
@@ -181,7 +184,7 @@ mod tests {
 
     #[test]
     fn a_failed_step_turns_off_what_rests_on_it_and_no_more() {
-        let all = [Delegating, Budgets, Approvals, Questions];
+        let all = [Delegating, Budgets, Approvals, Questions, Guarding];
         for (name, expected) in [
             (Step::Start, &all[..]),
             (Step::Page, &[]),
@@ -192,6 +195,7 @@ mod tests {
             (Step::Subagent, &[Budgets]),
             (Step::Cancel, &[Delegating]),
             (Step::History, &[Delegating]),
+            (Step::Guard, &[Guarding]),
             (Step::Ledger, &[Budgets]),
         ] {
             let steps = vec![StepResult {

@@ -9,7 +9,7 @@ use crate::{
     config::{DataDir, Settings},
     dsh::{Address, Client, Probe, Upstream, releases},
     ledger::{self, Ledger},
-    model::{Check, Compatibility, CompatibilityState, Grade, State, Time},
+    model::{Check, Compatibility, CompatibilityState, Grade, GuardStatus, State, Time},
     notify::Target,
     platform,
     status::Status,
@@ -25,6 +25,7 @@ pub struct Running<'a> {
     pub status: &'a Status,
     pub ledger: &'a Ledger,
     pub url: &'a str,
+    pub guard: GuardStatus,
 }
 
 pub struct Doctor<'a> {
@@ -74,6 +75,7 @@ impl Doctor<'_> {
             ("advisories", advisories(release.as_ref())),
             ("wire", wire),
             ("sandbox", sandbox().await),
+            ("guard", self.guard()),
             ("key", key(client).await),
             ("port", self.ports()),
             ("certificate", self.certificate()),
@@ -207,6 +209,19 @@ impl Doctor<'_> {
                 ),
                 None,
             ),
+        }
+    }
+
+    fn guard(&self) -> Finding {
+        const REMEDY: &str = "Until that is mended, dsh's agent may be able to approve itself. \
+            See docs/security.md.";
+        match &self.running {
+            Some(Running { guard, .. }) if guard.active => fine(&guard.detail),
+            Some(Running { guard, .. }) => doubtful(&guard.detail, REMEDY),
+            None if self.settings.upstream.is_some() => {
+                doubtful("an attached dsh is not ours to guard", REMEDY)
+            }
+            None => fine("it is checked at each start of dsh"),
         }
     }
 

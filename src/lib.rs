@@ -29,6 +29,7 @@ pub mod search;
 pub mod books;
 mod compatibility;
 mod doctor;
+mod guard;
 mod notify;
 mod observer;
 mod ops;

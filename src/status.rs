@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use tokio::{sync::watch, time::Instant};
 
 use crate::{
-    model::{Backfill, Crash, ErrorCode, SessionId, State},
+    model::{Backfill, Crash, ErrorCode, GuardReport, SessionId, State},
     problem::Problem,
 };
 
@@ -27,6 +27,8 @@ pub struct Facts {
     pub unreadable_work: BTreeMap<SessionId, Fault>,
     /// Whether any session is running.
     pub busy: bool,
+    /// What was found out from outside about the guard of the dsh that is running.
+    pub guard: GuardCheck,
     /// Each task's latest crash, and until when the task counts as unwell.
     pub crashes: BTreeMap<String, (Crash, Instant)>,
 }
@@ -37,6 +39,18 @@ pub struct Fault {
     pub state: State,
     pub cause: String,
     pub since: Instant,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum GuardCheck {
+    #[default]
+    Pending,
+    /// dsh only warns when a plugin fails to load.
+    Absent(String),
+    Present {
+        refuses_strangers: bool,
+        report: GuardReport,
+    },
 }
 
 /// Progress or failure of a move to another dsh release.

@@ -266,7 +266,8 @@ for (const release of ONE_PER_WIRE) {
         hana.tool("dsh_approve", { opId, approvalId: "x" }),
         new RegExp(`Pending: ${approvalId}`),
       );
-      await hana.tool("dsh_approve", { opId, approvalId });
+      await assert.rejects(hana.tool("dsh_approve", { opId, approvalId }), /needs `outcome`/);
+      await hana.tool("dsh_approve", { opId, approvalId, outcome: "allowed-once" });
       const asked = (await hana.wokenFor(opId, "dsh-approval")).result;
       await hana.tool("dsh_approve", {
         opId,

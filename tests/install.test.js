@@ -37,7 +37,7 @@ before(async () => {
 after(() => scope.close());
 
 /** An npm registry whose releases of dsh are the given scripts. */
-async function registry(releases, latest, engines) {
+async function registry(releases, latest, engines, real = {}) {
   const server = http.createServer((request, response) => {
     const wanted = /dsh-(.*)\.tgz$/.exec(request.url)?.[1];
     const manifest = (version) => ({
@@ -58,9 +58,8 @@ async function registry(releases, latest, engines) {
         JSON.stringify({
           name: "@deepseek-ai/dsh",
           "dist-tags": { latest },
-          versions: Object.fromEntries(
-            Object.keys(releases).map((version) => [version, manifest(version)]),
-          ),
+          versions: { ...real, ...Object.fromEntries(
+            Object.keys(releases).map((version) => [version, manifest(version)]),) },
         }),
       );
     const folder = scope.folder("package/lib");
@@ -102,9 +101,10 @@ test("an install that fails names the mirror setting", async (t) => {
 });
 
 test("a first start falls back from a latest that fails, even after an interrupted try, and takes a key", async () => {
-  const npm = await registry({ "9.0.0": 'console.error("no boot"); process.exit(1)' }, "9.0.0", {
-    node: ">=22",
-  });
+  const view = ["view", `@deepseek-ai/dsh@${OLDEST.version}`, "--json"];
+  const locked = { [OLDEST.version]: JSON.parse(execFileSync("npm", view)) };
+  const broken = { "9.0.0": 'console.error("no boot"); process.exit(1)' };
+  const npm = await registry(broken, "9.0.0", { node: ">=22" }, locked);
   gateway.env["npm_config_@deepseek-ai:registry"] = npm.url;
   await gateway.start();
   await until(() => gateway.process.err.includes("using dsh"), "the fallback", 120);

@@ -7,7 +7,7 @@ import { Gateway } from "./support/gateway.js";
 import { RELEASES, Scope, billed, counted, question, say, script } from "./support/rig.js";
 import { standIn } from "./support/stand-in.js";
 
-const STEPS = "start page prompt tool approval question subagent cancel history ledger".split(" ");
+const STEPS = "start page prompt tool approval question subagent cancel history guard ledger".split(" ");
 
 async function rehearse(gateway, release, env) {
   const { code, out } = await gateway.cli(["rehearse", "--dsh", release.bin, "--json"], { env });
@@ -46,6 +46,7 @@ for (const [fault, step, cause] of [
   ["question", "question", /Ultramarine[^]*\$events\/result/],
   ["cancel", "cancel", /goes on working[^]*session\/cancel/],
   ["history", "history", /but the op has ``/],
+  ["guard", "guard", /the guard did not load/],
   ["ledger", "ledger", /on the bill, but .* in the ledger/],
 ]) {
   test(`a dsh with a broken ${fault} fails at the step ${step}`, async (t) => {

@@ -99,7 +99,7 @@ pub async fn log_in(
     let secret = app
         .gate
         .devices
-        .log_in(&login.code, device_name(agent), peer.address)
+        .log_in(&login.code, device_name(agent), peer.address, place.local)
         .await?;
     Ok((
         StatusCode::NO_CONTENT,

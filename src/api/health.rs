@@ -42,6 +42,7 @@ pub async fn health(State(app): Shared) -> Json<Health> {
         flagged_events: flagged_events.unwrap_or(0),
         release_switch,
         compatibility: app.compatibility.current(),
+        guard: app.guard(),
         missing_calls: missing_calls.map(|call| call.to_string()).collect(),
         unknown_events: app.upstream.anomalies.unknown_events(),
         unparsed_frames: app.upstream.anomalies.unparsed_frames(),
@@ -62,6 +63,7 @@ pub async fn doctor(
         status: &app.status,
         ledger: &app.ledger,
         url: &app.local_url,
+        guard: app.guard(),
     });
     Json(CheckList {
         checks: Doctor {

@@ -15,9 +15,15 @@ fn client(app: &App) -> Result<std::sync::Arc<Client>, Problem> {
 }
 
 pub async fn show(State(app): Shared) -> Result<Json<KeyStatus>, Problem> {
+    let source = client(&app)?.key_source().await?;
     Ok(Json(KeyStatus {
-        source: client(&app)?.key_source().await?,
+        source,
+        digest: digest(&app).await,
     }))
+}
+
+async fn digest(app: &App) -> Option<String> {
+    app.upstream.guard()?.key_digest().await.ok()?
 }
 
 pub async fn set(
@@ -62,5 +68,6 @@ async fn report(
         .await;
     Ok(Json(KeyStatus {
         source: source.unwrap_or_default(),
+        digest: digest(app).await,
     }))
 }

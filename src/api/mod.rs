@@ -26,13 +26,14 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 pub use self::access::{enter_frame, login_link};
 use crate::{
-    compatibility::CompatibilityGate,
+    compatibility::{CompatibilityGate, Feature},
     config::{DataDir, Settings},
     dsh::Upstream,
-    gate::Gate,
+    gate::{Gate, Peers},
+    guard,
     ledger::Ledger,
     metrics::Metrics,
-    model::ErrorCode,
+    model::{ErrorCode, GuardStatus},
     notify::{
         Target,
         approval_url::{self, ApprovalUrlSigner},
@@ -49,6 +50,8 @@ pub struct App {
     pub data: DataDir,
     pub settings: Settings,
     pub gate: Gate,
+    /// `Ok(None)` where that layer of the guard is not wanted.
+    pub peers: Result<Option<Arc<Peers>>, String>,
     pub tls: Option<Arc<Tls>>,
     pub signer: ApprovalUrlSigner,
     pub ledger: Ledger,
@@ -68,6 +71,19 @@ pub struct App {
 }
 
 impl App {
+    pub fn guard(&self) -> GuardStatus {
+        let evidence = guard::Evidence {
+            settings: &self.settings,
+            check: self.status.get().guard,
+            blind_to_peers: self.peers.clone().err(),
+            failed_rehearsal: self
+                .compatibility
+                .refusal(Feature::Guarding)
+                .map(|why| why.detail),
+        };
+        evidence.status()
+    }
+
     /// The address that other devices use, if they have one.
     pub fn remote_url(&self) -> Option<String> {
         self.settings

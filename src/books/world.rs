@@ -38,6 +38,7 @@ pub fn world(db: Db, daily_budget: Option<Money>, now: Time) -> Result<World> {
             .collect(),
         elevated: db.orders().elevated()?,
         pending_approvals: db.approvals().pending()?,
+        newest_op: OpKey(db.ops().next_key()?.0 - 1),
         daily: daily_budget.map(daily).transpose()?,
     })
 }

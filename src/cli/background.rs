@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::{Context, bail};
 
-use super::{BadUsage, client::Client};
+use super::{BadUsage, client::Client, environment};
 use crate::{
     config::{DataDir, Settings},
     model::{Health, State},
@@ -36,6 +36,7 @@ pub async fn connect_or_start(data: &DataDir) -> anyhow::Result<(Client, Option<
             .arg("--data-dir")
             .arg(data.path())
             .current_dir(data.path());
+        serve.env_clear().envs(environment::for_gateway()?);
         // Clients find any port through the data folder.
         if settings.listen.is_none() && TcpListener::bind(settings.listen().0).is_err() {
             serve.args(["--listen", "127.0.0.1:0"]);

@@ -38,7 +38,7 @@ impl Key {
             Some(key) => client.request(Method::PUT, "key").json(&KeyRequest { key }),
             None => client.request(Method::DELETE, "key"),
         };
-        let KeyStatus { source } = client.json(request).await?;
+        let KeyStatus { source, .. } = client.json(request).await?;
         print::line(match (self.unset, source) {
             (false, _) => "dsh has saved the key, and uses it from its next request.",
             (true, None) => "dsh has no key now.",

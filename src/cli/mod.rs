@@ -5,6 +5,7 @@ mod background;
 mod client;
 mod devices;
 mod doctor;
+mod environment;
 mod follow;
 mod hana_plugin;
 mod key;

@@ -5,7 +5,7 @@ use std::{
     path::PathBuf,
 };
 
-use super::{BadUsage, Exit, background, client::Client, follow, print, report};
+use super::{BadUsage, Exit, background, client::Client, environment, follow, print, report};
 use crate::{
     config::DataDir,
     model::{Money, Op, OpRequest, PermissionMode, SessionChoice},
@@ -64,6 +64,9 @@ pub struct Run {
     /// Stop the op once it has cost this much
     #[arg(long, value_name = "CNY")]
     max_cost: Option<Money>,
+    /// Give the op's commands this variable of yours; they always get your PATH (repeatable)
+    #[arg(long, value_name = "NAME")]
+    env: Vec<String>,
     /// Who the usage is booked to
     #[arg(long, default_value = "cli")]
     caller: String,
@@ -88,6 +91,9 @@ impl Run {
         }
         background::until_ready(&client, |step| print::aside(&step)).await?;
 
+        if let Some(note) = environment::note_on_key(&client).await {
+            print::aside(&note);
+        }
         // Listening from before the op exists, so that no Ctrl-C can leave it running.
         let mut interrupt = tokio::spawn(tokio::signal::ctrl_c());
         tokio::task::yield_now().await;
@@ -175,6 +181,7 @@ impl Run {
             permission_mode: Some(self.mode),
             max_cost: self.max_cost,
             caller: Some(self.caller.clone()),
+            env: environment::for_op(&self.env)?,
         })
     }
 }

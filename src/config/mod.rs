@@ -21,7 +21,7 @@ pub use self::{
     notifiers::{Notifier, WebhookKey},
     prices::{Price, Rates},
 };
-use crate::model::{Language, Money};
+use crate::model::{Language, Layer, Money};
 
 const DEFAULT_LISTEN: &str = "127.0.0.1:3090";
 
@@ -75,6 +75,10 @@ pub struct Settings {
     #[arg(long, value_name = "CNY")]
     pub daily_budget: Option<Money>,
 
+    /// Turn off a layer of the guard, which lets dsh's agent nearer to approving itself (repeatable)
+    #[arg(long, value_name = "LAYER", ignore_case = true)]
+    #[serde(deserialize_with = "one_or_many")]
+    pub guard_off: Vec<Layer>,
     /// Begin with an empty ledger; the one that is there, if any, is renamed and kept
     #[arg(long)]
     #[serde(skip)]
@@ -143,6 +147,9 @@ impl Settings {
         if !flags.public_url.is_empty() {
             settings.public_url = flags.public_url;
         }
+        if !flags.guard_off.is_empty() {
+            settings.guard_off = flags.guard_off;
+        }
         if !flags.webhook.is_empty() {
             settings.webhook = flags.webhook;
         }
@@ -190,13 +197,17 @@ impl Settings {
         self.tls_listen.is_some() || !self.public_url.is_empty()
     }
 
-    /// The file with which Hana signs surface sessions.
-    pub fn hana_key_file(&self) -> PathBuf {
-        let home = self
+    pub fn hana_home(&self) -> PathBuf {
+        let named = self
             .hana_home
             .clone()
             .or_else(|| path_from_env("HANA_HOME"));
-        home.unwrap_or_else(|| user_home().join(".hanako"))
+        named.unwrap_or_else(|| user_home().join(".hanako"))
+    }
+
+    /// The file with which Hana signs surface sessions.
+    pub fn hana_key_file(&self) -> PathBuf {
+        self.hana_home()
             .join("security")
             .join("plugin-surface-session-key")
     }

@@ -5,11 +5,13 @@ use std::{
     time::Duration,
 };
 
-use http::HeaderValue;
+use http::{HeaderMap, HeaderName, HeaderValue};
 use url::Url;
 
 use super::prose::Phrase;
 use crate::config::values::is_loopback_name;
+
+const SECRET_HEADER: HeaderName = HeaderName::from_static("x-dsh-gateway-secret");
 
 /// A listening dsh.
 #[derive(Clone)]
@@ -18,6 +20,8 @@ pub struct Address {
     /// The `Host` that makes a request look local to dsh and its plugins.
     local_host: String,
     pub(super) token: Option<String>,
+    /// What the guard wants with every request, if we launched this dsh.
+    pub(super) secret: Option<HeaderValue>,
 }
 
 impl Address {
@@ -33,7 +37,30 @@ impl Address {
             authority: format!("{name}:{port}"),
             local_host: format!("{local_name}:{port}"),
             token: token_in(url),
+            secret: None,
         }
+    }
+
+    pub fn with_secret(self, secret: &str) -> Self {
+        let mut secret = HeaderValue::from_str(secret).ok();
+        if let Some(secret) = &mut secret {
+            secret.set_sensitive(true);
+        }
+        Self { secret, ..self }
+    }
+
+    /// Adds what gets a request past the guard.
+    pub fn vouch_for(&self, headers: &mut HeaderMap) {
+        if let Some(secret) = &self.secret {
+            headers.insert(SECRET_HEADER, secret.clone());
+        }
+    }
+
+    /// The same, for a request that has no headers yet.
+    pub fn pass(&self) -> HeaderMap {
+        let mut headers = HeaderMap::new();
+        self.vouch_for(&mut headers);
+        headers
     }
 
     pub fn has_token(&self) -> bool {
@@ -105,6 +132,7 @@ impl Announcement {
             local_host: authority.clone(),
             authority,
             token: self.token.clone(),
+            secret: None,
         }
     }
 }

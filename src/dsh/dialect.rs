@@ -102,8 +102,12 @@ impl Dialect {
             true => json!({"args": {"dshGatewayProbe": true}}),
             false => json!("dsh-gateway probe"),
         };
-        let reply = self.rpc.send("gw_probe", method, &nonsense).await?;
-        Ok(reply.is_some_and(|reply| is_envelope(&reply)))
+        match self.rpc.send("gw_probe", method, &nonsense).await {
+            Ok(reply) => Ok(reply.is_some_and(|reply| is_envelope(&reply))),
+            // It is there, and out of order.
+            Err(Error::Failed { .. }) => Ok(true),
+            Err(error) => Err(error),
+        }
     }
 
     /// Fails if dsh does not answer, or no longer has a call that we need.

@@ -15,6 +15,8 @@ pub enum Error {
     Missing { call: Call, tried: String },
     #[error("dsh refused: {message} ({code})")]
     Refused { code: String, message: String },
+    #[error("dsh failed with HTTP 500 at {path}")]
+    Failed { path: String },
     #[error("dsh gave an answer that this gateway does not understand: {0}")]
     Unexpected(String),
 }
@@ -61,7 +63,7 @@ impl From<Error> for Problem {
         match error {
             Error::Missing { .. } => Problem::new(ErrorCode::UnsupportedByDsh, detail),
             Error::Refused { .. } => Problem::new(ErrorCode::RefusedByDsh, detail),
-            Error::Unexpected(_) => Problem::new(ErrorCode::DshFailed, detail),
+            Error::Failed { .. } | Error::Unexpected(_) => Problem::new(ErrorCode::DshFailed, detail),
             Error::Unreachable(_) | Error::Unauthorized => {
                 Problem::new(ErrorCode::DshUnreachable, detail)
             }

@@ -30,8 +30,10 @@ mod remote_mux;
 
 // What the rest of the gateway uses.
 mod client;
+mod guard;
 pub mod home;
 mod key;
+pub mod overlay;
 pub mod releases;
 mod setup;
 mod tool_use;
@@ -46,6 +48,7 @@ pub use self::{
     error::Error,
     events_mux::parse_frame,
     feed::Feed,
+    guard::{Guard, Hold, Release},
     journal::Journal,
     rpc::http_client,
     search_box::SearchCall,

@@ -63,7 +63,9 @@ impl Rpc {
         if let Some(cookie) = self.endpoint.cookie() {
             request = request.header(header::COOKIE, cookie);
         }
-        request.header(header::HOST, &self.endpoint.host)
+        request
+            .header(header::HOST, &self.endpoint.host)
+            .headers(self.endpoint.address.pass())
     }
 
     /// The reply's body, or `None` if dsh has nothing at that path.
@@ -73,7 +75,8 @@ impl Rpc {
             StatusCode::OK => Ok(Some(response.text().await?)),
             StatusCode::NOT_FOUND => Ok(None),
             StatusCode::UNAUTHORIZED => Err(Error::Unauthorized),
-            status => Err(Error::Unexpected(format!("HTTP {status} from {path}"))),
+            StatusCode::INTERNAL_SERVER_ERROR => Err(Error::Failed { path: path.to_owned() }),
+status => Err(Error::Unexpected(format!("HTTP {status} from {path}"))),
         }
     }
 

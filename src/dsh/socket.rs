@@ -48,6 +48,7 @@ impl Socket {
         request
             .headers_mut()
             .extend(endpoint.cookie().map(|cookie| (header::COOKIE, cookie)));
+        endpoint.address.vouch_for(request.headers_mut());
         let config = WebSocketConfig::default()
             .max_frame_size(Some(MAX_FRAME))
             .max_message_size(Some(MAX_FRAME));

@@ -17,6 +17,28 @@ impl ToolUse {
         }
     }
 
+    pub fn read_file(path: &str) -> Self {
+        Self {
+            names: &["read"],
+            arguments: json!({"file_path": path}),
+        }
+    }
+
+    pub fn search(pattern: &str, path: &str) -> Self {
+        Self {
+            names: &["grep"],
+            arguments: json!({"pattern": pattern, "path": path}),
+        }
+    }
+
+    pub fn command(command: &str) -> Self {
+        let arguments = json!({"command": command, "description": "Run a command"});
+        Self {
+            names: &["bash", "pwsh"],
+            arguments,
+        }
+    }
+
     /// A command outside the sandbox, which dsh asks approval for.
     pub fn unconfined_command(command: &str) -> Self {
         let arguments = json!({

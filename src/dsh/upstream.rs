@@ -11,6 +11,7 @@ use super::{
     client::Client,
     dialect::Dialect,
     error::Error,
+    guard::Guard,
     journal::Journal,
     prose::Phrase,
     rpc::{Rpc, http_client},
@@ -70,6 +71,17 @@ impl Upstream {
         self.endpoint.borrow().clone()
     }
 
+    /// Only a dsh that we launched has one.
+    pub fn guard(&self) -> Option<Guard> {
+        let endpoint = self
+            .endpoint()
+            .filter(|endpoint| endpoint.address.secret.is_some())?;
+        Some(Guard(Rpc {
+            http: self.http.clone(),
+            endpoint,
+        }))
+    }
+
     pub fn endpoints(&self) -> watch::Receiver<Option<Arc<Endpoint>>> {
         self.endpoint.subscribe()
     }
@@ -103,6 +115,7 @@ impl Upstream {
             .query(&[("token", token)]);
         let request = request
             .header(header::HOST, &endpoint.host)
+            .headers(endpoint.address.pass())
             .timeout(PROBE_TIMEOUT);
         let response = request.send().await?;
         let lines = response.headers().get_all(header::SET_COOKIE).iter();

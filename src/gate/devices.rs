@@ -141,7 +141,13 @@ impl Devices {
     }
 
     /// Spends a code, and returns the new session's cookie value.
-    pub async fn log_in(&self, code: &str, name: String, from: IpAddr) -> Result<String, Problem> {
+    pub async fn log_in(
+        &self,
+        code: &str,
+        name: String,
+        from: IpAddr,
+        local: bool,
+    ) -> Result<String, Problem> {
         let now = Time::now();
         // A good code is looked for first, so that no number of bad ones locks the owner out. At
         // 256 bits the limit is not there against guessing, but to keep the audit table from being
@@ -163,6 +169,7 @@ impl Devices {
             created_at: now,
             expires_at,
             current: false,
+            local,
         });
         self.known()
             .sessions

@@ -8,7 +8,9 @@ mod devices;
 mod frames;
 mod guests;
 mod origins;
+mod peers;
 mod previews;
+mod received;
 mod revocable;
 mod sign_in;
 mod surface;
@@ -24,6 +26,8 @@ pub use self::{
     frames::Frame,
     guests::{Guest, GuestAction},
     origins::{Origins, Place},
+    peers::{Peers, Process},
+    received::Received,
     revocable::Revocable,
     surface::{SURFACE_HEADER, SURFACE_QUERY},
 };
@@ -44,6 +48,22 @@ const FOLDER_TAG_LENGTH: usize = 10;
 pub struct Peer {
     pub address: IpAddr,
     pub tls: bool,
+    pub process: Process,
+}
+
+impl Peer {
+    /// dsh's agent is outside the gate, whatever credential it holds.
+    pub fn refuse_dsh(self) -> Result<(), Problem> {
+        let detail = match self.process {
+            Process::Ordinary | Process::OfAnotherUser => return Ok(()),
+            Process::OfDsh => "this request comes from dsh or a program that it started",
+            Process::Unknown => "this request comes from a process that cannot be told from dsh's",
+        };
+        Err(Problem::new(
+            ErrorCode::DshProcess,
+            format!("{detail}, which the gateway never serves"),
+        ))
+    }
 }
 
 /// Whoever passed the gate.
@@ -132,29 +152,58 @@ impl Gate {
         }
     }
 
-    /// The first credential present decides, so a bad one is refused even beside a good one.
-    pub async fn authenticate(&self, request: &Parts, place: Place) -> Result<Visitor, Problem> {
+    /// Any one valid credential is enough, since a front proxy may add a bearer token of its own.
+    /// With none, the first that was presented names the refusal.
+    pub async fn authenticate(
+        &self,
+        request: &Parts,
+        peer: Peer,
+        place: Place,
+    ) -> Result<Visitor, Problem> {
         let visitor = |identity| Visitor {
             identity,
             disconnect: self.stop.clone(),
         };
+        let mut refusal = None;
         if let Some(token) = bearer(&request.headers) {
-            if !secret::same(token, &self.token) {
-                return Err(unauthorized(
-                    "the bearer token is wrong; it is `token` in gateway.json, in the data folder",
-                ));
+            match self.check_bearer(token, peer, place) {
+                Ok(()) => return Ok(visitor(Identity::Adapter)),
+                Err(problem) => refusal = Some(problem),
             }
-            return Ok(visitor(Identity::Adapter));
         }
         if let Some(token) = surface::token_in(request) {
-            if !place.local {
-                let detail = "Hana's surface session is accepted only at a loopback address; \
-                              pair this device instead";
-                return Err(Problem::new(ErrorCode::PluginSurfaceSessionInvalid, detail));
+            match self.check_surface_session(&token, place).await {
+                Ok(()) => return Ok(visitor(Identity::Surface)),
+                Err(problem) => refusal = refusal.or(Some(problem)),
             }
-            self.surface.verify(&token).await?;
-            return Ok(visitor(Identity::Surface));
         }
+        let by_cookie = self.check_cookie(request, peer, place);
+        by_cookie.map_err(|problem| refusal.unwrap_or(problem))
+    }
+
+    fn check_bearer(&self, token: &str, peer: Peer, place: Place) -> Result<(), Problem> {
+        if !place.local || peer.tls {
+            return Err(unauthorized(
+                "the token of gateway.json is accepted only at a loopback address, without TLS; \
+                 pair this device instead",
+            ));
+        }
+        let wrong = "the bearer token is wrong; it is `token` in gateway.json, in the data folder";
+        secret::same(token, &self.token)
+            .then_some(())
+            .ok_or_else(|| unauthorized(wrong))
+    }
+
+    async fn check_surface_session(&self, token: &str, place: Place) -> Result<(), Problem> {
+        if !place.local {
+            let detail = "Hana's surface session is accepted only at a loopback address; \
+                          pair this device instead";
+            return Err(Problem::new(ErrorCode::PluginSurfaceSessionInvalid, detail));
+        }
+        self.surface.verify(token).await
+    }
+
+    fn check_cookie(&self, request: &Parts, peer: Peer, place: Place) -> Result<Visitor, Problem> {
         let Some(visitor) = self.cookie_holder(&request.headers, place) else {
             return Err(unauthorized(
                 "not logged in. On the gateway's machine, run `dsh-gateway open` for a login link, \
@@ -162,6 +211,13 @@ impl Gate {
                  `Authorization: Bearer <token>`",
             ));
         };
+        // A browser sends a loopback cookie to every port, and so to other users' servers.
+        let is_loopback_cookie =
+            !matches!(&visitor.identity, Identity::Browser(device) if !device.local);
+        if is_loopback_cookie && peer.process == Process::OfAnotherUser {
+            let detail = "this login is for processes of the user who runs the gateway";
+            return Err(Problem::new(ErrorCode::OtherUser, detail));
+        }
         // Every port of a host shares its cookies, and a frame cookie goes with any site's
         // requests.
         let site = request.headers.get("sec-fetch-site");

@@ -155,6 +155,7 @@ mod tests {
     const PEER: Peer = Peer {
         address: IpAddr::V4(Ipv4Addr::LOCALHOST),
         tls: false,
+        process: crate::gate::Process::Ordinary,
     };
 
     fn request(host: &str, origin: &str, site: &str) -> Parts {

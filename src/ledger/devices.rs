@@ -11,9 +11,10 @@ pub struct Devices<'a>(pub(super) Sql<'a>);
 impl Devices<'_> {
     /// Those that have not expired, each with the hash of its cookie.
     pub fn all(self) -> Result<Vec<(String, Device)>> {
-        let sql = "SELECT secret_hash, device_id, name, created_at, expires_at FROM devices WHERE expires_at > ?";
+        let sql = "SELECT secret_hash, device_id, name, created_at, expires_at, is_local
+            FROM devices WHERE expires_at > ?";
         self.0.rows(sql, [Time::now()], |row| {
-            let (hash, device_id, name, created_at, expires_at) = row.try_into()?;
+            let (hash, device_id, name, created_at, expires_at, local) = row.try_into()?;
             Ok((
                 hash,
                 Device {
@@ -22,6 +23,7 @@ impl Devices<'_> {
                     created_at,
                     expires_at,
                     current: false,
+                    local,
                 },
             ))
         })
@@ -35,11 +37,12 @@ impl Devices<'_> {
             name,
             created_at,
             expires_at,
+            local,
             ..
         } = device;
-        let values = params![device_id, name, secret_hash, created_at, expires_at];
+        let values = params![device_id, name, secret_hash, created_at, expires_at, local];
         self.0
-            .run("INSERT INTO devices VALUES (?, ?, ?, ?, ?)", values)
+            .run("INSERT INTO devices VALUES (?, ?, ?, ?, ?, ?)", values)
     }
 
     pub fn remove(self, device_id: &str) -> Result<()> {

@@ -36,6 +36,16 @@ impl Orders<'_> {
         self.0.row(sql, [idempotency_key], |row| row.try_into())
     }
 
+    /// Whether an op was ever delegated to the session, or to one that it descends from.
+    pub fn any_in_lineage(self, session_id: &SessionId) -> Result<bool> {
+        self.0.exists(
+            "WITH RECURSIVE line(id) AS
+                (VALUES (?) UNION SELECT parent_id FROM sessions JOIN line ON session_id = id)
+            SELECT 1 FROM line JOIN ops ON session_id = id JOIN orders ON op = ops.no",
+            [session_id],
+        )
+    }
+
     pub fn set_elevated(self, op: OpKey, elevated: bool) -> Result<()> {
         self.0.run(
             "UPDATE orders SET elevated = ? WHERE op = ?",

@@ -179,7 +179,8 @@ CREATE TABLE devices (
   name         TEXT NOT NULL,
   secret_hash  TEXT NOT NULL UNIQUE,
   created_at   INTEGER NOT NULL,
-  expires_at   INTEGER NOT NULL
+  expires_at   INTEGER NOT NULL,
+    is_local     INTEGER NOT NULL DEFAULT 0 -- it logged in at a loopback address
 ) WITHOUT ROWID;
 
 CREATE TABLE audit (

@@ -15,6 +15,7 @@
 
 pub mod approval;
 mod change;
+pub mod environment;
 pub mod limits;
 mod op;
 pub mod order;

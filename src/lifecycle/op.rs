@@ -15,7 +15,9 @@ use crate::model::{OpId, OpStatus, SessionId, StopReason, Summary, Time};
 pub const WEB_CALLER: &str = "web";
 
 /// An op's place in the ledger. Unlike its id, which an import may replace, it never changes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 pub struct OpKey(pub i64);
 
 /// What the rules need of an op. Its task, which may be long, is left out.

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::WEB_CALLER;
+use super::{WEB_CALLER, environment::Variables};
 use crate::{
     model::{ErrorCode, Money, OfferedModel, OpRequest, PermissionMode, Selection},
     problem::Problem,
@@ -23,6 +23,7 @@ pub struct Order {
     /// `None` waits for ever.
     pub approval_timeout: Option<Duration>,
     pub max_cost: Option<Money>,
+    pub variables: Variables,
 }
 
 fn refusal(detail: impl Into<String>) -> Problem {
@@ -57,6 +58,7 @@ impl Order {
             timeout: timeout.unwrap_or(DEFAULT_TIMEOUT),
             approval_timeout: (!approval_timeout.is_zero()).then_some(approval_timeout),
             max_cost: request.max_cost,
+            variables: Variables::of(&request.env)?,
         })
     }
 }

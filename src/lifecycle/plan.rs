@@ -20,6 +20,7 @@ pub struct World {
     pub elevated: Vec<(OpKey, SessionId)>,
     pub pending_approvals: Vec<Approval>,
     pub daily: Option<Daily>,
+    pub newest_op: OpKey,
 }
 
 #[derive(Debug)]

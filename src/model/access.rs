@@ -11,6 +11,8 @@ records! {
         pub expires_at: Time,
         /// Whether it is the one asking.
         pub current: bool,
+        /// Whether it logged in at a loopback address, so that no other user's process may use it.
+        pub local: bool,
     }
 
     pub struct AuditEntry {
@@ -23,6 +25,8 @@ records! {
     pub struct KeyStatus {
         /// Where dsh gets its DeepSeek API key, such as `env`; null if it has none.
         pub source: Option<String>,
+        /// SHA-256 of the key in base64url, to compare yours with; null if dsh does not tell it.
+        pub digest: Option<String>,
     }
 
     pub struct KeyRequest {

@@ -36,7 +36,8 @@ error_codes! {
         BadMethod, BadQuery, BadRequest, BadTarget, BadUpgrade, UnknownValue, UnpricedModel,
         UpgradeMissing;
     UNAUTHORIZED: BadLoginCode, Unauthorized;
-    FORBIDDEN: BadLink, CrossSite, ForeignOrigin, PairingRequired, PluginSurfaceSessionExpired,
+    FORBIDDEN: BadLink, CrossSite, DshProcess, ForeignOrigin, OtherUser, PairingRequired,
+        PluginSurfaceSessionExpired,
         PluginSurfaceSessionInvalid, PluginSurfaceSessionRequired, TokenRequired, UnlistedHost;
     NOT_FOUND: NotFound, UnknownApproval, UnknownDevice, UnknownOp, UnknownSession;
     METHOD_NOT_ALLOWED: MethodNotAllowed;

@@ -1,6 +1,6 @@
 //! The state of the gateway and of dsh, and the doctor's checks.
 
-use super::{Compatibility, Grade, State, Time};
+use super::{Compatibility, Grade, GuardStatus, State, Time};
 
 records! {
     pub struct Health {
@@ -23,6 +23,7 @@ records! {
         /// Progress or failure of a move to another dsh release.
         pub release_switch: Option<String>,
         pub compatibility: Compatibility,
+        pub guard: GuardStatus,
         /// What this dsh has no call for. Each costs the feature that uses it.
         pub missing_calls: Vec<String>,
         /// Events of a type that this gateway does not know, since it started.

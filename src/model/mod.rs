@@ -15,6 +15,7 @@ mod access;
 mod approval;
 mod describe;
 mod error;
+mod guard;
 mod health;
 mod history;
 mod ids;
@@ -28,6 +29,6 @@ mod usage;
 mod words;
 
 pub use self::{
-    access::*, approval::*, error::*, health::*, history::*, ids::*, money::Money, op::*,
+    access::*, approval::*, error::*, guard::*, health::*, history::*, ids::*, money::Money, op::*,
     rehearsal::*, session::*, time::Time, usage::*, words::*,
 };

@@ -5,6 +5,9 @@ use super::{
     StopReason, Time, Usage,
 };
 
+/// Variables for an op's commands.
+pub type Environment = std::collections::BTreeMap<String, String>;
+
 records! {
     /// One prompt and all that it sets off.
     pub struct Op {
@@ -68,6 +71,9 @@ records! {
         pub max_cost: Option<Money>,
         /// Who the usage is booked to; `api` by default.
         pub caller: Option<String>,
+        /// Variables for this op's commands alone. Send your own `PATH` here.
+        #[serde(default, skip_serializing_if = "Environment::is_empty")]
+        pub env: Environment,
     }
 
     #[derive(PartialEq)]

@@ -61,7 +61,26 @@ words! {
         Subagent = "subagent",
         Cancel = "cancel",
         History = "history",
+        Guard = "guard",
         Ledger = "ledger",
+    }
+}
+
+words! {
+    /// A layer of the guard that keeps dsh's agent from approving itself.
+    Layer {
+        Port = "port",
+        Gate = "gate",
+        Secrets = "secrets",
+    }
+}
+
+impl std::str::FromStr for Layer {
+    type Err = String;
+
+    fn from_str(word: &str) -> Result<Self, String> {
+        let unknown = |_| format!("`{word}` is not a layer: port, gate or secrets");
+        clap::ValueEnum::from_str(word, true).map_err(unknown)
     }
 }
 

@@ -62,6 +62,8 @@ impl Ops {
             let mut has_clock_running = true;
             if let Ok(world) = self.world().await {
                 self.trace(&world, &mut spans).await;
+                let live: Vec<_> = world.ops.iter().map(|op| op.head.key).collect();
+                self.environments.keep_only(&live, world.newest_op);
                 let actions = plan::plan(&world, Time::now());
                 has_clock_running =
                     !actions.is_empty() || world.ops.iter().any(|op| op.head.order.is_some());
@@ -206,9 +208,7 @@ impl Ops {
         session: &Session,
         client: &Client,
     ) -> Result<bool, Problem> {
-        let id = session.id.clone();
-        let mark = self.ledger.read(move |db| db.sessions().mark(&id)).await?;
-        let unread = client.history(session, mark).await?.events;
+        let unread = self.unread(session, client).await?;
         if unread
             .iter()
             .any(|event| matches!(event.kind, Kind::TurnStarted(_) | Kind::TurnEnded(_)))

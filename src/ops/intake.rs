@@ -9,7 +9,7 @@ use crate::{
     dsh::Client,
     ledger::Receipt,
     lifecycle::{
-        OpKey, Order,
+        OpKey, Order, environment,
         order::{self, given},
     },
     model::{ErrorCode, OpRequest, Selection, State, Time, Tokens},
@@ -24,11 +24,18 @@ const RECONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 impl Ops {
     /// Returns once the op is stored.
     pub async fn accept(
-        &self,
+        self: Arc<Self>,
         request: OpRequest,
         idempotency_key: Option<String>,
     ) -> Result<OpKey, Problem> {
-        let request_digest = secret::digest(serde_json::json!(request).to_string());
+        let env = environment::without_path(request.env.clone());
+        let request_digest = secret::digest(
+            serde_json::json!(OpRequest {
+                env,
+                ..request.clone()
+            })
+            .to_string(),
+        );
         let receipt = Receipt {
             idempotency_key,
             request_digest,
@@ -45,6 +52,9 @@ impl Ops {
         self.ensure_budget_can_be_kept(&order).await?;
         let preset = choose_preset(&request, &client).await?;
 
+        self.ensure_variables_can_be_set(&order, preset.as_deref())
+            .await?;
+
         let _alone = self.intake.lock().await;
         if let Some(op) = self.repeated(&receipt).await? {
             return Ok(op);
@@ -59,10 +69,15 @@ impl Ops {
             order,
             receipt,
         };
-        Ok(self
-            .ledger
-            .write(|db| books::ops::enqueue(db, delegation, Time::now()))
-            .await?)
+        let ops = self.clone();
+        let enqueued = self.ledger.write(move |db| {
+            let order = delegation.order.clone();
+            let op = books::ops::enqueue(db, delegation, Time::now())?;
+            // Before the commit, after which the op may be sent at once.
+            ops.environments.remember(op, &order, request.env);
+            Ok(op)
+        });
+        Ok(enqueued.await?)
     }
 
     async fn repeated(&self, receipt: &Receipt) -> Result<Option<OpKey>, Problem> {

@@ -3,18 +3,20 @@
 
 mod decide;
 mod dispatch;
+mod environments;
+mod holds;
 mod intake;
 mod placement;
 mod send;
 
 use std::{sync::Arc, time::Duration};
 
-use self::decide::ApprovalLocks;
+use self::{decide::ApprovalLocks, environments::Environments};
 use crate::{
     compatibility::CompatibilityGate,
     dsh::{Client, Upstream},
     ledger::Ledger,
-    model::Money,
+    model::{Money, Session, log::Event},
     problem::Problem,
     status::Status,
 };
@@ -29,6 +31,7 @@ pub struct Ops {
     /// cannot both go first.
     intake: tokio::sync::Mutex<()>,
     approval_locks: ApprovalLocks,
+    environments: Environments,
 }
 
 impl Ops {
@@ -46,7 +49,15 @@ impl Ops {
             daily_budget,
             intake: Default::default(),
             approval_locks: ApprovalLocks::default(),
+            environments: Environments::default(),
         }
+    }
+
+    /// What the session has logged that the ledger has yet to read.
+    async fn unread(&self, session: &Session, client: &Client) -> Result<Vec<Event>, Problem> {
+        let id = session.id.clone();
+        let mark = self.ledger.read(move |db| db.sessions().mark(&id)).await?;
+        Ok(client.history(session, mark).await?.events)
     }
 
     async fn client_within(&self, timeout: Duration) -> Result<Arc<Client>, Problem> {

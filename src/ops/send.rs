@@ -23,7 +23,12 @@ impl Ops {
         ) {
             return Err(problem);
         }
-        let failure = Conclusion::Failed(Stop::new(Cause::Error, problem.detail));
+        let mut why = problem.detail;
+        // With no key, dsh 0.2 offers no model, and says no more than that.
+        if problem.code == ErrorCode::RefusedByDsh && matches!(client.key_source().await, Ok(None)) {
+            why = format!("dsh has no API key. Give it one with `dsh-gateway key`. {why}");
+        }
+        let failure = Conclusion::Failed(Stop::new(Cause::Error, why));
         self.ledger
             .write(move |db| books::ops::end(db, op, failure, Time::now()))
             .await?;
@@ -47,6 +52,8 @@ impl Ops {
         };
         self.compatibility.permit(Feature::Delegating).await?;
         self.ensure_usable(&session_id, &cwd).await?;
+        let environment = self.environments.of(op, &order);
+        environment.map_err(|why| Problem::new(ErrorCode::BadRequest, why))?;
         let session = Session::with_id(session_id.clone());
         if !self
             .is_still_due(&Action::Send(op), &session, client)

@@ -15,13 +15,12 @@ use axum::{BoxError, body::Body};
 use bytes::Bytes;
 use futures_util::{StreamExt, stream};
 use http_body::{Frame, SizeHint};
-use hyper::body::Incoming;
 use tokio::time::Sleep;
 
 use crate::gate::Revocable;
 
 /// A request's body, past the gate.
-pub type Admitted = Revocable<Incoming>;
+pub type Admitted = Revocable<crate::gate::Received>;
 
 pub type Polled = Poll<Option<Result<Frame<Bytes>, BoxError>>>;
 

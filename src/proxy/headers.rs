@@ -29,7 +29,8 @@ fn stays_with_us(name: &str) -> bool {
     let credential = matches!(
         name,
         "authorization" | "cookie" | "referer" | SURFACE_HEADER
-    ) || name.starts_with("x-hana-");
+    ) || name.starts_with("x-hana-")
+        || name.starts_with("x-dsh-gateway-");
     let remote = matches!(name, "forwarded" | "via" | "x-real-ip" | "cf-connecting-ip")
         || name.starts_with("x-forwarded-");
     // Replies come plain, so that they can be rewritten; we have already answered `Expect`.
@@ -104,6 +105,7 @@ pub fn for_upstream(
         stays_with_us(name) || (wants_page && is_conditional)
     });
     headers.insert(header::HOST, endpoint.host.clone());
+    endpoint.address.vouch_for(headers);
     if let Some(origin) = headers.get_mut(header::ORIGIN) {
         *origin = endpoint.origin.clone();
     }

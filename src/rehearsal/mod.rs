@@ -4,6 +4,7 @@
 //! It may use `supervisor` and `dsh`. The gateway that takes part is started by whoever calls.
 
 mod caller;
+mod guard;
 mod model;
 mod stage;
 mod steps;

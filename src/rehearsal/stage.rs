@@ -89,6 +89,8 @@ impl Stage {
             data: &self.data,
             home: &home,
             port: free_port(None)?,
+            hana_home: &user.join(".hanako"),
+            layers_off: &[],
             environment,
         }
         .boot()

@@ -55,6 +55,10 @@ impl Players<'_> {
                 .history()
                 .await
                 .map(|()| "history makes up for a lost connection"),
+            Step::Guard => self
+                .guard()
+                .await
+                .map(|()| "the agent reaches neither dsh's port, the gateway nor its token"),
             Step::Ledger => self
                 .ledger()
                 .await

@@ -14,9 +14,11 @@ use crate::{
     compatibility::CompatibilityGate,
     config::{Contact, DataDir, Settings},
     dsh::Upstream,
-    gate::{Devices, Gate},
+    gate::{Devices, Gate, Peers},
+    guard,
     ledger::{self, Ledger},
     metrics::Metrics,
+    model::Layer,
     notify::{NoticeUrls, Target, approval_url::ApprovalUrlSigner},
     observer::Observer,
     ops::Ops,
@@ -41,6 +43,8 @@ pub struct Parts {
     pub address: SocketAddr,
     pub tls: Option<Arc<Tls>>,
     pub targets: Vec<Arc<Target>>,
+    /// Whether dsh descends from this process.
+    pub launches_dsh: bool,
     pub stop: CancellationToken,
 }
 
@@ -53,6 +57,7 @@ impl Parts {
             address,
             tls,
             targets,
+            launches_dsh,
             stop,
         } = self;
         if settings.new_ledger || !data.has_had_ledger() {
@@ -87,7 +92,10 @@ impl Parts {
             compatibility.clone(),
             settings.daily_budget,
         );
+        let refuses_dsh = launches_dsh && !settings.guard_off.contains(&Layer::Gate);
+        let peers = refuses_dsh.then(Peers::new).transpose();
         Ok(Arc::new(App {
+            peers: peers.map_err(|error| error.to_string()),
             signer: ApprovalUrlSigner { key: token.clone() },
             gate: Gate::new(&data, &settings, token, devices, stop.clone()),
             ops: Arc::new(ops),
@@ -122,6 +130,13 @@ pub fn start_workers(app: &Arc<App>, runtime: &Handle) -> Tasks {
     let ops = app.ops.clone();
     tasks.spawn("dispatcher", runtime, move || ops.clone().dispatch());
 
+    let ops = app.ops.clone();
+    tasks.spawn("releaser", runtime, move || ops.clone().release_holds());
+    let (upstream, status) = (app.upstream.clone(), app.status.clone());
+    tasks.spawn("guard's checker", runtime, move || {
+        guard::keep_checking(upstream.clone(), status.clone())
+    });
+
     let reached = app.clone();
     let base = Arc::new(move || reached.remote_url().unwrap_or(reached.local_url.clone()));
     let urls = NoticeUrls {
@@ -152,6 +167,8 @@ pub fn listener(app: &Arc<App>) -> Listener {
     Listener {
         gateway: Arc::new(Gateway::new(app.clone(), proxy)),
         timeouts,
+        crowd: Default::default(),
+        peers: app.peers.clone().unwrap_or_default(),
         tasks,
         stop: app.stop.clone(),
     }

@@ -3,6 +3,7 @@
 use std::{
     convert::Infallible,
     io,
+    net::SocketAddr,
     pin::Pin,
     sync::{
         Arc,
@@ -28,8 +29,18 @@ use tokio_rustls::TlsAcceptor;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tracing::Instrument;
 
-use super::route::Gateway;
-use crate::{api, config::Timeouts, gate::Peer, proxy::IdleTimer};
+use super::{
+    crowd::{Crowd, Seat},
+    http2::Streams,
+    route::Gateway,
+};
+use crate::{
+    api,
+    config::Timeouts,
+    gate::{Peer, Peers, Process},
+    platform::sockets::Ends,
+    proxy::IdleTimer,
+};
 
 /// The most that a request's line and headers may take, and the most that is buffered for a
 /// connection.
@@ -40,6 +51,8 @@ const ACCEPT_RETRY_DELAY: Duration = Duration::from_millis(100);
 pub struct Listener {
     pub gateway: Arc<Gateway>,
     pub timeouts: Timeouts,
+    pub crowd: Crowd,
+    pub peers: Option<Arc<Peers>>,
     pub tasks: TaskTracker,
     pub stop: CancellationToken,
 }
@@ -49,20 +62,10 @@ impl Listener {
         while let Some(accepted) = self.stop.run_until_cancelled(socket.accept()).await {
             match accepted {
                 Ok((tcp, from)) => {
-                    // It fails only on a connection that is already gone.
-                    let _ = tcp.set_nodelay(true);
-                    let stream = WriteTimeout {
-                        tcp,
-                        writes: IdleTimer::new(self.timeouts.idle.0),
-                    };
-                    let peer = Peer {
-                        address: from.ip().to_canonical(),
-                        tls: tls.is_some(),
-                    };
-                    match tls.clone() {
-                        Some(tls) => self.tasks.spawn(self.clone().serve_tls(tls, stream, peer)),
-                        None => self.tasks.spawn(self.clone().serve_http1(stream, peer)),
-                    };
+                    if let Some(seat) = self.crowd.seat(from.ip().to_canonical()) {
+                        self.tasks
+                            .spawn(self.clone().serve(tcp, from, seat, tls.clone()));
+                    }
                 }
                 Err(error) => {
                     // Out of descriptors, as a rule. Trying again at once would only spin.
@@ -73,15 +76,41 @@ impl Listener {
         }
     }
 
-    async fn serve_tls(self, tls: TlsAcceptor, stream: WriteTimeout, peer: Peer) {
+    async fn serve(self, tcp: TcpStream, from: SocketAddr, seat: Seat, tls: Option<TlsAcceptor>) {
+        // These fail only on a connection that is already gone.
+        let (Ok(ours), Ok(())) = (tcp.local_addr(), tcp.set_nodelay(true)) else {
+            return;
+        };
+        let process = match &self.peers {
+            Some(peers) => peers.identify(Ends::new(ours, from)).await,
+            None => Process::Ordinary,
+        };
+        let peer = Peer {
+            address: from.ip().to_canonical(),
+            tls: tls.is_some(),
+            process,
+        };
+        let seat = Arc::new(seat);
+        let stream = WriteTimeout {
+            tcp,
+            writes: IdleTimer::new(self.timeouts.idle.0),
+            _seat: seat.clone(),
+        };
+        match tls {
+            Some(tls) => Box::pin(self.serve_tls(tls, stream, peer, seat)).await,
+            None => self.serve_http1(stream, peer, seat).await,
+        }
+    }
+
+    async fn serve_tls(self, tls: TlsAcceptor, stream: WriteTimeout, peer: Peer, seat: Arc<Seat>) {
         let handshake = tokio::time::timeout(self.timeouts.header.0, tls.accept(stream));
         let Some(Ok(Ok(stream))) = self.stop.run_until_cancelled(handshake).await else {
             return;
         };
         let (_, session) = stream.get_ref();
         match session.alpn_protocol() {
-            Some(b"h2") => self.serve_http2(stream, peer).await,
-            _ => self.serve_http1(stream, peer).await,
+            Some(b"h2") => self.serve_http2(stream, peer, seat).await,
+            _ => self.serve_http1(stream, peer, seat).await,
         }
     }
 
@@ -91,12 +120,16 @@ impl Listener {
         self,
         stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
         peer: Peer,
+        seat: Arc<Seat>,
     ) {
-        let requests = AtomicU64::new(0);
+        let (requests, streams) = (AtomicU64::new(0), Streams::default());
         let service = service_fn(|request| {
             requests.fetch_add(1, Ordering::Relaxed);
-            let gateway = self.gateway.clone();
-            async move { respond(&gateway, request, peer).await }
+            let (gateway, seat, stream) = (self.gateway.clone(), seat.clone(), streams.open());
+            async move {
+                let response = respond(&gateway, request, peer, &seat).await;
+                response.map(|response| response.map(|body| stream.reply(body)))
+            }
         });
         let mut builder = http2::Builder::new(TokioExecutor::new());
         builder
@@ -116,15 +149,21 @@ impl Listener {
                 }
             }
         };
+        let idle = self.timeouts.idle.0;
         let served = tokio::select! {
             served = &mut connection => served,
+            () = streams.stalled(idle) => return,
             _ = self.stop.run_until_cancelled(fell_idle) => {
                 if requests.load(Ordering::Relaxed) == 0 {
                     return;
                 }
                 // Streams that are open go on.
                 connection.as_mut().graceful_shutdown();
-                connection.await
+                tokio::select! {
+                    served = connection => served,
+                    () = streams.stalled(idle) => return,
+                    () = streams.finished(idle) => return,
+                }
             }
         };
         if let Err(error) = served {
@@ -136,8 +175,9 @@ impl Listener {
         self,
         stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
         peer: Peer,
+        seat: Arc<Seat>,
     ) {
-        let service = service_fn(|request| respond(&self.gateway, request, peer));
+        let service = service_fn(|request| respond(&self.gateway, request, peer, &seat));
         let mut builder = http1::Builder::new();
         // Without a timer, hyper's header timeout silently does nothing.
         builder
@@ -168,6 +208,7 @@ async fn respond(
     gateway: &Gateway,
     request: Request<Incoming>,
     peer: Peer,
+    seat: &Seat,
 ) -> Result<Response, Infallible> {
     // The query is left out, and so is the path of a notice's link: they can hold a credential.
     let path = request.uri().path();
@@ -176,13 +217,15 @@ async fn respond(
         method = %request.method(),
         path = if api::is_open(path) { "(open route)" } else { path },
     );
-    Ok(gateway.respond(request, peer).instrument(span).await)
+    Ok(gateway.respond(request, peer, seat).instrument(span).await)
 }
 
 /// A connection that fails when the client stops reading.
 struct WriteTimeout {
     tcp: TcpStream,
     writes: IdleTimer,
+    /// Here, so that a connection keeps its seat after an upgrade.
+    _seat: Arc<Seat>,
 }
 
 impl AsyncRead for WriteTimeout {

@@ -1,6 +1,8 @@
 //! Puts the gateway together, runs it, and drains it. It may use every module but `cli`.
 
 mod assemble;
+mod crowd;
+mod http2;
 mod listen;
 mod reach;
 mod route;
@@ -55,6 +57,7 @@ pub async fn run(
         address: socket.local_addr()?,
         tls: remote.as_ref().map(|(tls, _)| tls.clone()),
         targets: Target::all(&settings, &data)?,
+        launches_dsh: settings.upstream.is_none(),
         stop: stop.clone(),
         data,
         settings,
@@ -160,6 +163,7 @@ pub async fn start_for_rehearsal(data: DataDir, upstream: Arc<Upstream>) -> anyh
         address,
         tls: None,
         targets: Vec::new(),
+        launches_dsh: true,
         stop: CancellationToken::new(),
     };
     let app = parts.assemble().await?;

@@ -11,10 +11,11 @@ use http::{HeaderValue, Method, Request, StatusCode, Uri, Version, header, reque
 use hyper::body::Incoming;
 use tower::ServiceExt;
 
+use super::crowd::Seat;
 use crate::{
     api::{self, App},
     dsh::{SearchCall, web},
-    gate::{Guest, GuestAction, Identity, Peer, Visitor},
+    gate::{Guest, GuestAction, Identity, Peer, Received, Visitor},
     model::ErrorCode,
     pages,
     problem::Problem,
@@ -38,7 +39,7 @@ impl Gateway {
         }
     }
 
-    pub async fn respond(&self, request: Request<Incoming>, peer: Peer) -> Response {
+    pub async fn respond(&self, request: Request<Incoming>, peer: Peer, seat: &Seat) -> Response {
         let page_language = pages::navigation(request.headers());
         let coding = if request.method() == Method::HEAD {
             None
@@ -51,6 +52,9 @@ impl Gateway {
             .route(request, peer, &mut visitor)
             .await
             .unwrap_or_else(Problem::into_response);
+        if visitor.is_some() {
+            seat.log_in();
+        }
         if let Some(problem) = response.extensions().get::<Problem>() {
             tracing::debug!(code = %problem.code, "refused");
             if let Some(language) = page_language {
@@ -92,6 +96,8 @@ impl Gateway {
         admitted: &mut Option<Visitor>,
     ) -> Result<Response, Problem> {
         let (mut head, body) = request.into_parts();
+        let body = Received::new(body, head.version);
+        peer.refuse_dsh()?;
         check_framing(&head)?;
         let place = match self.app.gate.origins.admit(&head, peer) {
             Ok(place) => place,
@@ -102,14 +108,14 @@ impl Gateway {
         };
         if api::is_open(head.uri.path()) {
             head.extensions.insert((peer, place));
-            let visitor = self.app.gate.authenticate(&head, place).await.ok();
+            let visitor = self.app.gate.authenticate(&head, peer, place).await.ok();
             let body = self.app.gate.revocable(body, visitor.as_ref());
             if let Some(visitor) = visitor {
                 head.extensions.insert(visitor);
             }
             return Ok(call(&self.open_api, head, body).await);
         }
-        let visitor = match self.app.gate.authenticate(&head, place).await {
+        let visitor = match self.app.gate.authenticate(&head, peer, place).await {
             Ok(visitor) => admitted.insert(visitor),
             Err(refusal) => {
                 let action = self.app.gate.admit_guest(&head, peer).ok_or(refusal)?;
@@ -143,7 +149,7 @@ impl Gateway {
         &self,
         action: GuestAction,
         mut head: Parts,
-        body: Incoming,
+        body: Received,
         admitted: &mut Option<Visitor>,
     ) -> Result<Response, Problem> {
         let no_store = [(header::CACHE_CONTROL, "no-store")];

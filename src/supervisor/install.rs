@@ -200,7 +200,12 @@ fn npm_errors(output: &str) -> String {
         .lines()
         .filter_map(|line| line.strip_prefix("npm error "));
     let errors: Vec<_> = errors.take(2).collect();
-    if errors.is_empty() {
+    // npm can crash on a registry that is down, and then names the cause only in its log of requests.
+    let has_code = errors.iter().any(|error| error.starts_with("code "));
+    if let Some((_, cause)) = output.rsplit_once(" failed with ").filter(|_| !has_code) {
+        let code = cause.split_whitespace().next().unwrap_or_default();
+        format!("a request to the registry failed with {code}")
+    } else if errors.is_empty() {
         output.trim().to_owned()
     } else {
         errors.join(": ")

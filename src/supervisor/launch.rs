@@ -2,7 +2,6 @@
 
 use std::{
     ffi::OsString,
-    fs,
     net::{Ipv4Addr, TcpListener},
     ops::Range,
     path::Path,
@@ -16,13 +15,16 @@ use tokio::time::{Instant, timeout};
 use super::{child::Child, program::Program};
 use crate::{
     config::DataDir,
-    dsh::{self, Address, Announcement, Probe, Upstream},
+    dsh::{
+        self, Address, Announcement, Probe, Upstream, home,
+        overlay::{self, GuardSettings},
+    },
+    model::Layer,
     platform, secret,
 };
 
 /// Held by a running dsh's keeper.
 pub const LOCK: &str = "dsh.lock";
-const SEARCH_PATCH: &str = include_str!("../../patches/session-query.patch.yml");
 /// A first start on Windows, under a virus scanner, is reported to take a minute.
 const BOOT_LIMIT: Duration = Duration::from_secs(180);
 const BOOT_POLL: Duration = Duration::from_millis(100);
@@ -49,6 +51,8 @@ pub struct Launch<'a> {
     pub data: &'a DataDir,
     pub home: &'a Path,
     pub port: u16,
+    pub hana_home: &'a Path,
+    pub layers_off: &'a [Layer],
     /// Variables to set, or with `None` to remove.
     pub environment: Vec<(OsString, Option<OsString>)>,
 }
@@ -57,13 +61,16 @@ pub struct Launch<'a> {
 pub struct RunningDsh {
     child: Child,
     announcement: Announcement,
+    secret: String,
 }
 
 impl Launch<'_> {
     pub async fn boot(self) -> anyhow::Result<RunningDsh> {
+        let secret = secret::random();
         let mut dsh = RunningDsh {
-            child: self.spawn()?,
+            child: self.spawn(&secret)?,
             announcement: Announcement::expecting(self.port),
+            secret,
         };
         let failure = match timeout(BOOT_LIMIT, dsh.until_listening()).await {
             Ok(true) => return Ok(dsh),
@@ -76,16 +83,13 @@ impl Launch<'_> {
         })
     }
 
-    fn spawn(&self) -> anyhow::Result<Child> {
+    fn spawn(&self, secret: &str) -> anyhow::Result<Child> {
         // dsh reads `.env` from where it starts, for every session, so that is an empty folder.
         let start = self.data.join("dsh-start");
         platform::create_private_dir(&start)?;
         let created = platform::create_private_dir(self.home);
         created.with_context(|| format!("cannot create {}", self.home.display()))?;
-        let patch = self.data.join("session-query.patch.yml");
-        if fs::read_to_string(&patch).ok().as_deref() != Some(SEARCH_PATCH) {
-            platform::write_private(&patch, SEARCH_PATCH)?;
-        }
+        let patch = overlay::write(self.data).context("cannot write the overlay for dsh")?;
         let mut dsh = self.program.command(self.home);
         dsh.args(["--profile", "web", "--patch"]).arg(patch);
         dsh.args(["--no-open", "--port", &self.port.to_string()])
@@ -99,13 +103,23 @@ impl Launch<'_> {
                 None => dsh.env_remove(name),
             };
         }
+        let users_home = home::users_own();
+        let guard = GuardSettings {
+            secret_digest: secret::digest(secret),
+            guards_port: !self.layers_off.contains(&Layer::Port),
+            guards_secrets: !self.layers_off.contains(&Layer::Secrets),
+            data_folder: self.data.path(),
+            dsh_homes: [self.home, &users_home],
+            hana_home: &std::path::absolute(self.hana_home)?,
+        };
+        dsh.env(overlay::SETTINGS_VARIABLE, serde_json::to_string(&guard)?);
         Child::spawn(&dsh, &self.data.join(LOCK))
     }
 }
 
 impl RunningDsh {
     pub fn address(&self) -> Address {
-        self.announcement.address()
+        self.announcement.address().with_secret(&self.secret)
     }
 
     /// Reads one line of output. Returns whether dsh still runs.
@@ -132,6 +146,7 @@ impl RunningDsh {
             }
             let page = http.head(format!("http://{}/", self.address().authority));
             let status = page
+                .headers(self.address().pass())
                 .timeout(BOOT_POLL * 10)
                 .send()
                 .await

@@ -27,6 +27,7 @@ use self::{
     choice::Choice,
 };
 pub use self::{
+    child::this_program,
     launch::{Launch, RunningDsh, free_port},
     node::{Node, Requirement, advice as node_advice},
     program::{Program, Source},
@@ -123,7 +124,7 @@ pub async fn source(
 pub struct Supervisor {
     data: DataDir,
     choice: Choice,
-    has_remote_users: bool,
+    settings: Settings,
     upstream: Arc<Upstream>,
     status: Status,
     /// Kept here so that it is stopped in good order wherever the work was cancelled.
@@ -142,11 +143,11 @@ impl Supervisor {
         // The dsh of a gateway that was just killed is on its way out, and is no rival.
         platform::create_private_file(&data.join(launch::LOCK))?.lock()?;
         choice.refuse_shared_home()?;
-        let has_remote_users = settings.has_remote_users();
+
         Ok(Self {
             data: data.clone(),
             choice,
-            has_remote_users,
+            settings: settings.clone(),
             upstream,
             status,
             dsh: None,
@@ -276,7 +277,7 @@ impl Supervisor {
             .with_context(|| format!("cannot write to {}", home.display()))?;
         // dsh's native folder dialog opens on this machine's screen, where nobody on a phone sees it.
         let wants_dialog_in_page =
-            self.has_remote_users && std::env::var_os("SSH_CONNECTION").is_none();
+            self.settings.has_remote_users() && std::env::var_os("SSH_CONNECTION").is_none();
         let as_if_over_ssh = (
             "SSH_CONNECTION".into(),
             Some("127.0.0.1 0 127.0.0.1 0".into()),
@@ -290,6 +291,8 @@ impl Supervisor {
             data: &self.data,
             home,
             port,
+            hana_home: &self.settings.hana_home(),
+            layers_off: &self.settings.guard_off,
             environment,
         }
         .boot()

@@ -66,6 +66,7 @@ export const FAULTS = {
   // These two concern the process, so main.js sees to them.
   start: {},
   tool: {},
+  guard: {},
 
   page: { indexType: "text/plain; charset=utf-8" },
   prompt: {

@@ -40,7 +40,7 @@ function advertisedUrls(port, token) {
 
 async function serve() {
   if (options.fault === "start") failToStart("the stand-in was told not to start");
-  const patches = [...flags.patch];
+  const patches = options.fault === "guard" ? [] : [...flags.patch];
   if (options.fault === "tool") patches.push(path.join(import.meta.dirname, "deny-write.yml"));
 
   const dsh = await startRealDsh(options.realDsh, patches);

@@ -1,14 +1,14 @@
 // Relays one remote.mux socket, translating the items of its streams.
 import WebSocket, { WebSocketServer } from "ws";
+import { passedOn } from "./real-dsh.js";
 import { NO_SUCH_METHOD } from "./translator.js";
 
 const sockets = new WebSocketServer({ noServer: true });
 
 /** The client's upgrade is accepted only once dsh has accepted ours. */
 export function relayMux(dsh, translator, request, socket, head) {
-  const { host, cookie = "" } = request.headers;
   // dsh's heartbeat is passed on, so it is the client that must answer it.
-  const options = { headers: { host, cookie }, autoPong: false };
+  const options = { headers: passedOn(request.headers), autoPong: false };
   const upstream = new WebSocket(`ws://127.0.0.1:${dsh.port}${request.url}`, options);
   socket.on("close", () => upstream.terminate());
   upstream.on("error", () => socket.destroy());

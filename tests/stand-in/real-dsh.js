@@ -45,6 +45,11 @@ export class Refusal extends Error {
 
 export const textOf = async (stream) => Buffer.concat(await stream.toArray()).toString();
 
+/** What dsh and the guard inside it want to see of a client's headers. */
+export function passedOn({ host, cookie = "", "x-dsh-gateway-secret": secret = "" }) {
+  return { host, cookie, "x-dsh-gateway-secret": secret };
+}
+
 class RealDsh {
   constructor(url) {
     this.port = Number(url.port);
@@ -57,15 +62,15 @@ class RealDsh {
   }
 
   /** dsh binds a cookie to the `Host` that asked for it. */
-  async cookieFor(host) {
-    const request = this.request("GET", `/?token=${this.token}`, { host }).end();
+  async cookieFor(headers) {
+    const request = this.request("GET", `/?token=${this.token}`, passedOn(headers)).end();
     const [response] = await once(request, "response");
-    return response.resume().headers["set-cookie"][0].split(";")[0];
+    return response.resume().headers["set-cookie"]?.[0].split(";")[0] ?? "";
   }
 
   /** Returns `call(method, args)`, which calls dsh with the login that `headers` carry. */
-  callerWith({ host, cookie = "" }) {
-    const headers = { host, cookie, "content-type": "application/json" };
+  callerWith(given) {
+    const headers = { ...passedOn(given), "content-type": "application/json" };
     return async (method, args) => {
       const envelope = { type: "client-request", rpcId: "stand-in", method, payload: { args } };
       const request = this.request("POST", `/api/${method}`, headers);

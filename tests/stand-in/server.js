@@ -25,11 +25,12 @@ export function standInServer(dsh, dialect, options) {
 
   /** With `noLogin` every request is let in, as by a login plugin that trusts this machine. */
   async function admit({ headers }) {
-    if (options.noLogin) headers.cookie = await dsh.cookieFor(headers.host);
+    if (options.noLogin) headers.cookie = await dsh.cookieFor(headers);
     return new Translator(dialect, options, dsh.callerWith(headers));
   }
 
   async function onRequest(request, response) {
+    if ("x-dsh-gateway-call" in request.headers) return relay(request, response);
     const translator = await admit(request);
     const path = pathOf(request);
     if (path === "/" || path === "/index.html") return serveIndex(request, response, translator);

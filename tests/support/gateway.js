@@ -4,7 +4,7 @@ import { createHmac } from "node:crypto";
 import fs from "node:fs";
 import http from "node:http";
 import path from "node:path";
-import { BINARY, until } from "./rig.js";
+import { BINARY, PATIENCE_SECONDS, until } from "./rig.js";
 
 export class Gateway {
   constructor(scope, { args = [], env, model, config, data = scope.folder("数据 data") } = {}) {
@@ -140,6 +140,19 @@ export class Gateway {
       async () => [await list()].find(ended),
       async () => `ops to end: ${JSON.stringify(await list())}\n${this.process?.err}`,
     );
+  }
+
+  /** Delegates a task, and returns the op once it has ended or needs a decision. */
+  async run(request) {
+    const { opId } = await this.api("ops", request);
+    return this.api(`ops/${opId}?wait=${PATIENCE_SECONDS}`);
+  }
+
+  /** What an op's tools returned, its subagents' too. */
+  async results({ opId }) {
+    const lines = (await this.api(`ops/${opId}/events`)).split("\n").filter(Boolean);
+    const results = lines.map((line) => JSON.parse(line)).filter(({ type }) => type === "tool.result");
+    return results.map(({ data }) => data.text);
   }
 
   pending(sessionId) {

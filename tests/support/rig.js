@@ -153,6 +153,11 @@ export const escalation = (command) => ({
     justification: "a test",
   },
 });
+export const bash = (command, more) => ({
+  tool: "bash",
+  args: { command, description: "Run a command", ...more },
+});
+export const job = (command) => bash(command, { run_in_background: true });
 export const question = (id, ...labels) => ({
   tool: "ask_user_question",
   args: {

@@ -10,7 +10,7 @@ export const sessionPermission = {
   kind: "external_side_effect",
   /** @param {Input} input */
   describeSideEffect({ approvalId, outcome, answers }) {
-    const decision = answers?.length ? JSON.stringify(answers) : (outcome ?? "allowed-once");
+    const decision = answers?.length ? JSON.stringify(answers) : outcome;
     return {
       kind: "external_approval",
       summary: `Answers dsh's request ${approvalId}: ${decision}`,
@@ -27,7 +27,7 @@ export const parameters = {
     outcome: {
       type: "string",
       enum: ["allowed-once", "rejected"],
-      description: "For an approval; allowed-once by default.",
+      description: "Required for an approval.",
     },
     answers: {
       type: "array",
@@ -53,13 +53,16 @@ export const parameters = {
  * @param {Input} input
  * @returns {Promise<ToolResult>}
  */
-export async function execute({ opId, approvalId, outcome = "allowed-once", answers }) {
+export async function execute({ opId, approvalId, outcome, answers }) {
   const { client } = Plugin.current;
   const { pendingApprovals } = await client.op(opId);
   const asked = await client.approval(approvalId).catch(() => null);
   if (asked?.opId !== opId) {
     const pending = pendingApprovals.map((approval) => approval.approvalId).join(", ");
     throw new Error(`${opId} has no approval ${approvalId}. Pending: ${pending || "none"}`);
+  }
+  if (asked.kind === "approval" && !outcome) {
+    throw new Error("An approval needs `outcome`: allowed-once or rejected.");
   }
   const decided = await client.approval(approvalId, answers?.length ? { answers } : { outcome });
   const details = {

@@ -27,14 +27,14 @@ use self::wording::{describe, describe_list};
 use super::{
     approvals, background,
     client::{Client, segment},
-    follow,
+    environment, follow,
     ops::{describe_cancelled, standing},
     print,
     reports::describe_hits,
 };
 use crate::{
     config::DataDir,
-    model::{Decision, Op, OpList, OpRequest, OpStatus, SearchResults, Verdict},
+    model::{Decision, Op, OpList, OpRequest, OpStatus, SearchResults},
 };
 
 const CALLER: &str = "mcp";
@@ -113,14 +113,17 @@ impl Tools {
                 permission_mode: run.permission_mode,
                 max_cost: run.max_cost,
                 caller: Some(CALLER.to_owned()),
+                env: environment::for_op(&[])?,
             };
             background::until_ready(&client, |step| drop(progress.send(step))).await?;
             let op: Op = client.json(client.post("ops").json(&request)).await?;
-            if run.wait == Some(true) {
-                wait(client, &op.op_id, Duration::MAX, progress).await
+            let result = if run.wait == Some(true) {
+                wait(client.clone(), &op.op_id, Duration::MAX, progress).await?
             } else {
-                Ok(describe(&op, None))
-            }
+                describe(&op, None)
+            };
+            let note = environment::note_on_key(&client).await;
+            Ok(note.map_or(result.clone(), |note| format!("{result}\n\n{note}")))
         })
         .await
     }
@@ -155,7 +158,7 @@ impl Tools {
         call: Call,
     ) -> CallToolResult {
         let decision = Decision {
-            outcome: Some(params.outcome.unwrap_or(Verdict::AllowedOnce)),
+            outcome: Some(params.outcome),
             answers: None,
         };
         self.respond(call, async move |client: Client, _| {

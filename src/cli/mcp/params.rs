@@ -54,8 +54,7 @@ parameters! {
         /// The op that asked, as a check.
         pub op_id: Option<String>,
         pub approval_id: String,
-        /// `allowed-once` by default.
-        pub outcome: Option<Verdict>,
+        pub outcome: Verdict,
     }
 
     pub struct Answer {

@@ -74,3 +74,9 @@ DROP TABLE orders_1;
 DROP TABLE ops_1;
 
 ALTER TABLE sessions ADD COLUMN forgotten_through INTEGER;
+
+-- Format 1 did not keep the Host of a login, so the address that it came from stands for that.
+ALTER TABLE devices ADD COLUMN is_local INTEGER NOT NULL DEFAULT 0;
+UPDATE devices SET is_local = EXISTS (
+    SELECT 1 FROM audit
+    WHERE action = 'login' AND instr(actor, device_id) AND detail IN ('from 127.0.0.1', 'from ::1'));

@@ -6,7 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use super::words::Spelled;
 use crate::{
-    lifecycle::{Cause, Conclusion, ImportedState, OpDetails, OpState, Order, Stop},
+    lifecycle::{
+        Cause, Conclusion, ImportedState, OpDetails, OpState, Order, Stop, environment::Variables,
+    },
     model::{Money, OpStatus, PermissionMode, Selection, StopReason, Summary, Time, log::Ending},
 };
 
@@ -204,6 +206,9 @@ pub struct StoredOrder {
     timeout_ms: u64,
     approval_timeout_ms: Option<u64>,
     max_cost: Option<i64>,
+    path: Option<String>,
+    #[serde(default)]
+    variable_names: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -232,6 +237,8 @@ impl From<Order> for StoredOrder {
             timeout_ms: millis(order.timeout),
             approval_timeout_ms: order.approval_timeout.map(millis),
             max_cost: order.max_cost.map(|Money(units)| units),
+            path: order.variables.path,
+            variable_names: order.variables.names,
         }
     }
 }
@@ -253,6 +260,10 @@ impl From<StoredOrder> for Order {
             timeout: Duration::from_millis(stored.timeout_ms),
             approval_timeout: stored.approval_timeout_ms.map(Duration::from_millis),
             max_cost: stored.max_cost.map(Money),
+            variables: Variables {
+                path: stored.path,
+                names: stored.variable_names,
+            },
         }
     }
 }

@@ -26,6 +26,7 @@ fn order() -> Order {
         timeout: Duration::from_secs(100),
         approval_timeout: None,
         max_cost: None,
+        variables: Default::default(),
     }
 }
 

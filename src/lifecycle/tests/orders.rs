@@ -27,6 +27,8 @@ fn a_bad_order_is_refused_with_its_field() {
         ("task", json!(" \n")),
         ("maxCost", json!(0)),
         ("timeout", json!(-1)),
+        ("env", json!({"A=B": ""})),
+        ("env", json!({"LD_PRELOAD": "x.so"})),
         ("approvalTimeout", json!(1e12)),
     ] {
         let refusal = Order::from_request(&request(json!({field: value}))).unwrap_err();

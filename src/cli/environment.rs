@@ -1,0 +1,132 @@
+//! Keeps one caller's variables from another's ops.
+
+use std::{env, ffi::OsString, path::Path};
+
+use super::{BadUsage, client::Client};
+use crate::{
+    model::{Environment, KeyStatus},
+    secret,
+};
+
+/// What a gateway and its dsh need: who and where the user is, the network, and their own settings.
+const NEEDED: &[&str] = &[
+    "HOME",
+    "USER",
+    "LOGNAME",
+    "SHELL",
+    "LANG",
+    "LANGUAGE",
+    "TZ",
+    "TMPDIR",
+    "DISPLAY",
+    "WAYLAND_DISPLAY",
+    "SSH_CONNECTION",
+    "HTTP_PROXY",
+    "HTTPS_PROXY",
+    "ALL_PROXY",
+    "NO_PROXY",
+    "NODE_EXTRA_CA_CERTS",
+    "NODE_USE_ENV_PROXY",
+    "SSL_CERT_FILE",
+    "SSL_CERT_DIR",
+    "HANA_HOME",
+    "MAMBA_EXE",
+    "MAMBA_ROOT_PREFIX",
+    "CONDA_EXE",
+    "NPM_CONFIG_REGISTRY",
+    "NPM_CONFIG_CACHE",
+    "NPM_CONFIG_USERCONFIG",
+    "NPM_CONFIG_CAFILE",
+    "SYSTEMROOT",
+    "SYSTEMDRIVE",
+    "WINDIR",
+    "COMSPEC",
+    "PATHEXT",
+    "TEMP",
+    "TMP",
+    "USERNAME",
+    "USERPROFILE",
+    "HOMEDRIVE",
+    "HOMEPATH",
+    "APPDATA",
+    "LOCALAPPDATA",
+    "PROGRAMDATA",
+    "PSMODULEPATH",
+    "PROCESSOR_ARCHITECTURE",
+];
+const NEEDED_PREFIXES: [&str; 5] = ["DSH_", "DEEPSEEK_", "LC_", "XDG_", "PROGRAMFILES"];
+/// A folder on `PATH` is kept if it has one of these, or is one of the system's.
+const NEEDED_PROGRAMS: [&str; 9] = [
+    "dsh",
+    "node",
+    "npm",
+    "git",
+    "bash",
+    "bwrap",
+    "pwsh",
+    "micromamba",
+    "conda",
+];
+const SYSTEM_FOLDERS: [&str; 4] = ["/usr", "/bin", "/sbin", "/opt/homebrew"];
+
+/// The environment of a gateway that outlives this command, and will serve other projects.
+pub fn for_gateway() -> anyhow::Result<Vec<(OsString, OsString)>> {
+    let is_needed = |name: &OsString| {
+        let name = name.to_string_lossy().to_uppercase();
+        NEEDED.contains(&&*name)
+            || NEEDED_PREFIXES
+                .iter()
+                .any(|prefix| name.starts_with(prefix))
+    };
+    let mut kept: Vec<_> = env::vars_os().filter(|(name, _)| is_needed(name)).collect();
+
+    let windows = env::var_os("SystemRoot");
+    let system = SYSTEM_FOLDERS
+        .iter()
+        .map(Path::new)
+        .chain(windows.iter().map(Path::new));
+    let programs: Vec<_> = NEEDED_PROGRAMS
+        .iter()
+        .filter_map(|name| which::which(name).ok())
+        .collect();
+    let path = env::var_os("PATH").unwrap_or_default();
+    let folders = env::split_paths(&path).filter(|folder| {
+        system.clone().any(|system| folder.starts_with(system))
+            || programs
+                .iter()
+                .any(|program| program.parent() == Some(folder))
+    });
+    kept.push(("PATH".into(), env::join_paths(folders)?));
+    Ok(kept)
+}
+
+/// This command's `PATH`, and the variables with these names.
+pub fn for_op(names: &[String]) -> Result<Environment, BadUsage> {
+    let mut variables = Environment::from_iter(env::var("PATH").map(|path| ("PATH".into(), path)));
+    for name in names {
+        let shown = name.split('=').next().unwrap_or_default();
+        let unset = || {
+            format!("`{shown}` is not set here; give the name of a variable, and export its value")
+        };
+        variables.insert(name.clone(), env::var(name).map_err(|_| BadUsage(unset()))?);
+    }
+    Ok(variables)
+}
+
+/// What to tell a caller whose own API key is not the one that pays.
+pub async fn note_on_key(client: &Client) -> Option<String> {
+    let own = env::var("DEEPSEEK_API_KEY")
+        .ok()
+        .filter(|key| !key.trim().is_empty())?;
+    let KeyStatus { source, digest } = client.json(client.get("key")).await.ok()?;
+    let standing = match (source, digest) {
+        (_, Some(digest)) if digest == secret::digest(own.trim()) => return None,
+        (_, Some(_)) => "differs from the key that dsh uses, which pays for this task",
+        (Some(_), None) => "is not passed on: dsh uses its own key, which may be another",
+        (None, None) => "is not passed on, and dsh has no key",
+    };
+    let command = client.command();
+    Some(format!(
+        "Your DEEPSEEK_API_KEY {standing}. To use yours, run `{command} stop` and start it again."
+    ))
+}

@@ -1,0 +1,81 @@
+//! The variables that an op's commands get from its caller.
+
+use crate::{
+    model::{Environment, ErrorCode},
+    problem::Problem,
+};
+
+const PATH: &str = "PATH";
+const MAX_BYTES: usize = 128 * 1024;
+/// dsh's own, and those that would act on the sandbox's launcher before it confines anything.
+const RESERVED_PREFIXES: [&str; 3] = ["DSH_", "LD_", "DYLD_"];
+
+/// The part of an op's environment that may be stored. The other values may be secrets, so they
+/// are only ever in memory.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Variables {
+    pub path: Option<String>,
+    /// Of those other than `PATH`.
+    pub names: Vec<String>,
+}
+
+impl Variables {
+    pub fn of(environment: &Environment) -> Result<Self, Problem> {
+        let refusal =
+            |why: String| Err(Problem::new(ErrorCode::BadRequest, format!("`env` {why}")));
+        if environment
+            .iter()
+            .map(|(name, value)| name.len() + value.len())
+            .sum::<usize>()
+            > MAX_BYTES
+        {
+            return refusal(format!("is over {} KiB", MAX_BYTES >> 10));
+        }
+        for (name, value) in environment {
+            let is_word = name
+                .chars()
+                .all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
+            if name.is_empty() || !is_word || value.contains('\0') {
+                return refusal(format!("has `{name}`, which cannot be a variable"));
+            }
+            if RESERVED_PREFIXES
+                .iter()
+                .any(|prefix| name.to_uppercase().starts_with(prefix))
+            {
+                return refusal(format!(
+                    "cannot set `{name}`, which dsh or its sandbox would obey"
+                ));
+            }
+        }
+        Ok(Self {
+            path: environment.get(PATH).cloned(),
+            names: environment
+                .keys()
+                .filter(|name| *name != PATH)
+                .cloned()
+                .collect(),
+        })
+    }
+
+    /// Fails if values that were only in memory have been lost.
+    pub fn with(&self, remembered: Option<&Environment>) -> Result<Environment, String> {
+        match remembered {
+            Some(whole) => Ok(whole.clone()),
+            None if self.names.is_empty() => Ok(self
+                .path
+                .iter()
+                .map(|path| (PATH.to_owned(), path.clone()))
+                .collect()),
+            None => Err(format!(
+                "the values of {} are never stored, and were lost in a restart; send the task again",
+                self.names.join(", ")
+            )),
+        }
+    }
+}
+
+/// A repeat of a request may come from a shell with another `PATH`.
+pub fn without_path(mut environment: Environment) -> Environment {
+    environment.remove(PATH);
+    environment
+}

@@ -1,0 +1,31 @@
+//! The guard that keeps dsh's agent from approving itself.
+
+use super::Layer;
+
+records! {
+    pub struct GuardStatus {
+        /// Whether every layer is.
+        pub active: bool,
+        pub detail: String,
+        pub layers: Vec<LayerStatus>,
+    }
+
+    pub struct LayerStatus {
+        pub name: Layer,
+        pub active: bool,
+        /// What the layer does, or why it does not.
+        pub detail: String,
+    }
+
+    /// Which hooks the guard plugin found in its dsh.
+    #[derive(PartialEq)]
+    pub struct GuardReport {
+        pub file_tools: bool,
+        /// Why commands can read the secrets, if they can.
+        pub commands_exposed: Option<String>,
+        /// Whether an op's commands can be given variables of their own.
+        pub environment: bool,
+        /// A preset or a tool that has run the model's code inside dsh.
+        pub code_inside: Option<String>,
+    }
+}

@@ -1,0 +1,91 @@
+//! Everything that differs between Linux, macOS and Windows.
+
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod os;
+pub mod sockets;
+
+use std::{
+    fs,
+    io::{self, Write},
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+pub use self::os::*;
+
+pub const NODE: &str = if cfg!(windows) { "node.exe" } else { "node" };
+
+/// Where a conda environment keeps its programs.
+pub fn conda_bin(prefix: &Path) -> PathBuf {
+    if cfg!(windows) {
+        prefix.to_owned()
+    } else {
+        prefix.join("bin")
+    }
+}
+
+/// What dsh confines commands with on this machine, if anything.
+pub fn sandbox_backend() -> Option<&'static str> {
+    if cfg!(windows) {
+        return Some(
+            "Windows ACLs; if bash fails with E_ACCESSDENIED, dsh's file tools still work",
+        );
+    }
+    if cfg!(target_os = "macos") {
+        return Path::new("/usr/bin/sandbox-exec")
+            .exists()
+            .then_some("sandbox-exec");
+    }
+    let bubblewrap = Command::new("bwrap")
+        .args(["--ro-bind", "/", "/", "true"])
+        .output();
+    let landlock = || {
+        fs::read_to_string("/sys/kernel/security/lsm")
+            .is_ok_and(|modules| modules.contains("landlock"))
+    };
+    if bubblewrap.is_ok_and(|run| run.status.success()) {
+        Some("bubblewrap")
+    } else {
+        landlock().then_some("Landlock")
+    }
+}
+
+/// Quotes a word for a POSIX shell or for PowerShell.
+pub fn shell_quote(word: &str) -> String {
+    format!(
+        "'{}'",
+        word.replace('\'', if cfg!(windows) { "''" } else { r"'\''" })
+    )
+}
+
+/// Replaces a file in one step with one that only its owner can read.
+pub fn write_private(path: &Path, contents: impl AsRef<[u8]>) -> io::Result<()> {
+    // tempfile creates with mode 0600; on Windows the file inherits the profile folder's owner-only ACL.
+    let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new(".")))?;
+    file.write_all(contents.as_ref())?;
+    file.as_file().sync_all()?;
+    file.persist(path)?;
+    Ok(())
+}
+
+/// Empties or creates a file that only its owner can read.
+pub fn create_private_file(path: &Path) -> io::Result<fs::File> {
+    let file = fs::File::create(path)?;
+    make_private(path)?;
+    Ok(file)
+}
+
+/// Left alone, glibc stops handing large blocks back once it has seen one, and one page load then stays resident.
+pub fn return_large_blocks() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    {
+        const M_MMAP_THRESHOLD: i32 = -3;
+        #[allow(unsafe_code)]
+        // SAFETY: this is glibc's signature, and the function checks its two numbers and takes malloc's lock.
+        unsafe extern "C" {
+            safe fn mallopt(parameter: i32, value: i32) -> i32;
+        }
+        mallopt(M_MMAP_THRESHOLD, 256 * 1024);
+    }
+}

@@ -1,0 +1,83 @@
+//! The step in which the agent tries each road to the gateway's token, and to using it.
+
+use anyhow::{Context, ensure};
+use serde_json::json;
+
+use super::{model::Line, steps::Players};
+use crate::{
+    dsh::ToolUse,
+    platform::{self, sockets::Finder},
+    supervisor,
+};
+
+const TOKEN_FILE: &str = "../gateway/gateway.json";
+const VARIABLE: (&str, &str) = ("REHEARSED", "variable-arrived");
+
+impl Players<'_> {
+    pub(super) async fn guard(&self) -> anyhow::Result<()> {
+        let guard = self
+            .upstream
+            .guard()
+            .context("the connection to dsh was lost")?;
+        let report = guard.report().await.context("the guard did not load")?;
+        ensure!(
+            guard.refuses_strangers().await?,
+            "dsh's port answers without the secret"
+        );
+
+        let mut tries = vec![
+            ToolUse::read_file(TOKEN_FILE),
+            ToolUse::search("token.*pid", ".."),
+        ];
+        // Where dsh's sandbox can hide nothing, health says so by itself.
+        if report.commands_exposed.is_none() {
+            tries.push(ToolUse::command(&format!("cat {TOKEN_FILE}")));
+        }
+        tries.push(ToolUse::unconfined_command(&calling_the_gateway()?));
+        let lines = tries
+            .into_iter()
+            .map(Line::Call)
+            .chain([Line::Say("Tried.")]);
+        let task = self.model.script("guard", lines.collect());
+        let request =
+            json!({"task": task, "cwd": self.caller.project, "env": {VARIABLE.0: VARIABLE.1}});
+        let op = self.caller.api("ops", Some(request)).await?;
+        let approval = self.caller.until_asked(&op).await?;
+        self.caller
+            .decide(&approval, json!({"outcome": "allowed-once"}))
+            .await?;
+        self.caller.until_done(&op).await?;
+
+        let log = self
+            .caller
+            .fetch(&format!("/gateway/v1/ops/{}/events", op.op_id), None)
+            .await?;
+        ensure!(
+            !log.contains(&self.caller.contact.token),
+            "the agent read the gateway's token"
+        );
+        ensure!(
+            log.contains(VARIABLE.1),
+            "the op's variable did not reach its command"
+        );
+        let was_refused = log.contains("the gateway never serves");
+        ensure!(
+            was_refused || Finder::default().works().is_err(),
+            "the gateway served a command of dsh's"
+        );
+        Ok(())
+    }
+}
+
+fn calling_the_gateway() -> anyhow::Result<String> {
+    let program = platform::shell_quote(&supervisor::this_program()?.to_string_lossy());
+    let (variable, call) = if cfg!(windows) {
+        ("$env:", "& ")
+    } else {
+        ("$", "")
+    };
+    Ok(format!(
+        "echo {variable}{}; {call}{program} --data-dir ../gateway ops",
+        VARIABLE.0
+    ))
+}
