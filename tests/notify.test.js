@@ -73,7 +73,7 @@ for (const release of ONE_PER_WIRE) {
             .split("\n")
             .filter(Boolean)
             .map(JSON.parse)
-            .find((push) => push.message.includes(text)),
+            .find((push) => push.message?.includes(text)),
         text,
       );
     const posted = (to, text) =>

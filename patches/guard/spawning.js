@@ -3,6 +3,9 @@ import fs from "node:fs";
 import path from "node:path";
 import { wrapMethod } from "./wrap.js";
 
+/** dsh's single executable keeps it beside itself, under a longer name. */
+const RIPGREP = /(^|-)rg$/;
+
 /** @import { Places } from "./places.js" */
 /** @typedef {{argv: string[], cwd: string, env?: Record<string, string>}} Spawn */
 
@@ -15,7 +18,7 @@ import { wrapMethod } from "./wrap.js";
 export function guardSpawning(service, places, environments, report) {
   const isWrapped = wrapMethod(service, "spawn", (spawn, /** @type {Spawn} */ spec, ...rest) => {
     const [program, ...args] = spec.argv;
-    if (places && path.parse(program).name === "rg") {
+    if (places && RIPGREP.test(path.parse(program).name)) {
       return spawn({ ...spec, argv: skippingSecrets(spec, places) }, ...rest);
     }
     const env = environments.get(spec.env?.DSH_SESSION_ID ?? "");

@@ -180,7 +180,7 @@ CREATE TABLE devices (
   secret_hash  TEXT NOT NULL UNIQUE,
   created_at   INTEGER NOT NULL,
   expires_at   INTEGER NOT NULL,
-    is_local     INTEGER NOT NULL DEFAULT 0 -- it logged in at a loopback address
+  is_local     INTEGER NOT NULL DEFAULT 0 -- it logged in at a loopback address
 ) WITHOUT ROWID;
 
 CREATE TABLE audit (
