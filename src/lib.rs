@@ -4,6 +4,7 @@
 //! `docs/architecture.md` has the picture.
 
 // Words that every layer shares.
+mod dates;
 #[cfg(test)]
 mod fuzz;
 mod metrics;

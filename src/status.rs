@@ -25,6 +25,10 @@ pub struct Facts {
     pub unreadable_sessions: usize,
     /// Families that are at work while their history cannot be read, by root session.
     pub unreadable_work: BTreeMap<SessionId, Fault>,
+    /// Sessions whose permission mode dsh will not lower, and why.
+    pub unlowered: BTreeMap<SessionId, String>,
+    /// Known only for a dsh that we launched.
+    pub dsh_started_at: Option<crate::model::Time>,
     /// Whether any session is running.
     pub busy: bool,
     /// What was found out from outside about the guard of the dsh that is running.
@@ -82,6 +86,11 @@ impl Facts {
         self.unreadable_work
             .get(session_id)
             .map(|fault| (fault.since, fault.cause.as_str()))
+    }
+
+    /// Whether the ledger has all that dsh has logged, but for the last moment.
+    pub fn is_caught_up(&self) -> bool {
+        self.state == State::Ready && self.backfill.is_none() && self.fault().is_none()
     }
 
     /// A task that crashed and has not run for long since.

@@ -16,6 +16,13 @@ pub fn read(path: &Path) -> anyhow::Result<String> {
     read().with_context(|| format!("cannot read {}", path.display()))
 }
 
+/// With full-width letters, digits and signs, as a Chinese keyboard gives them, as plain ones.
+pub fn narrow(text: &str) -> String {
+    icu_normalizer::ComposingNormalizerBorrowed::new_nfkc()
+        .normalize(text)
+        .into_owned()
+}
+
 /// At most `max` characters, the last being `…` if any were dropped.
 pub fn cut(text: &str, max: usize) -> String {
     if text.chars().nth(max).is_none() {

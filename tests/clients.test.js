@@ -214,8 +214,14 @@ for (const release of ONE_PER_WIRE) {
         ).isError,
         true,
       );
-      assert.equal((await attempt("dsh_approve", { opId: "op_other", approvalId, outcome: "rejected" })).isError, true);
-      const unsaid = await attempt("dsh_approve", { opId, approvalId }).catch(() => ({ isError: true }));
+      assert.equal(
+        (await attempt("dsh_approve", { opId: "op_other", approvalId, outcome: "rejected" }))
+          .isError,
+        true,
+      );
+      const unsaid = await attempt("dsh_approve", { opId, approvalId }).catch(() => ({
+        isError: true,
+      }));
       assert.equal(unsaid.isError, true);
       await call("dsh_approve", { opId, approvalId, outcome: "allowed-once" });
       await call("dsh_answer", {

@@ -8,6 +8,9 @@ import { holdToContract } from "./support/contract.js";
 import { DshUser, startDsh } from "./support/dsh.js";
 import { Gateway } from "./support/gateway.js";
 import {
+  HANG,
+  ending,
+  write,
   NEWEST,
   ONE_PER_WIRE,
   Scope,
@@ -23,9 +26,6 @@ import {
   until,
 } from "./support/rig.js";
 import { STAND_INS } from "./support/stand-in.js";
-
-const HANG = script("Hang", { stream: 100_000, everyMs: 50 });
-const write = (name) => ({ tool: "write", args: { file_path: name, content: "x" } });
 
 for (const release of [...ONE_PER_WIRE, ...STAND_INS]) {
   describe(`delegating to dsh ${release.name}`, () => {
@@ -66,7 +66,6 @@ for (const release of [...ONE_PER_WIRE, ...STAND_INS]) {
           (session) => session.sessionId === sessionId && session.running,
         ),
       );
-    const ending = ({ status, stopReason }) => `${status} ${stopReason}`;
 
     test("a task runs under its folder's workspace and shows live in a browser that has the session open", async (t) => {
       const first = await run({ task: script("你好", say("first")), caller: "tests" });

@@ -17,14 +17,26 @@ before(async () => {
   upstream = await fakeUpstream(scope);
   tlsPort = await freePort();
   const { cert, key } = certificate(scope, "localhost");
-  const args = ["--tls-listen", `0.0.0.0:${tlsPort}`, "--tls-cert", cert, "--tls-key", key, "--public-url", "https://gw.test"];
+  const args = [
+    "--tls-listen",
+    `0.0.0.0:${tlsPort}`,
+    "--tls-cert",
+    cert,
+    "--tls-key",
+    key,
+    "--public-url",
+    "https://gw.test",
+  ];
   gateway = await Gateway.attached(scope, upstream.url, { args, config: "[timeouts]\nidle = 1" });
   cookie = await gateway.logIn();
 });
 after(() => scope.close());
 
 function overHttp2(t, settings) {
-  const session = http2.connect(`https://127.0.0.1:${tlsPort}`, { rejectUnauthorized: false, settings });
+  const session = http2.connect(`https://127.0.0.1:${tlsPort}`, {
+    rejectUnauthorized: false,
+    settings,
+  });
   t.after(() => session.destroy());
   return session.on("error", () => {});
 }
@@ -32,10 +44,14 @@ function overHttp2(t, settings) {
 const statusOf = async (stream) => (await once(stream.resume(), "response"))[0][":status"];
 
 test("the bearer token works at a loopback Host without TLS, and nowhere else", async (t) => {
-  const at = (headers) => gateway.request("/webui/health", { headers: { ...gateway.bearer, ...headers } });
+  const at = (headers) =>
+    gateway.request("/webui/health", { headers: { ...gateway.bearer, ...headers } });
   assert.equal((await at({})).status, 200);
   assert.equal((await at({ host: "gw.test" })).status, 401);
-  assert.equal(await statusOf(overHttp2(t).request({ ":path": "/webui/health", ...gateway.bearer })), 401);
+  assert.equal(
+    await statusOf(overHttp2(t).request({ ":path": "/webui/health", ...gateway.bearer })),
+    401,
+  );
 });
 
 test("a front proxy's own bearer token does not shut out a browser that is logged in", async () => {
@@ -62,9 +78,15 @@ test("an HTTP/2 reader that stalls is dropped, although it answers pings", async
 });
 
 test("a flood from one address leaves room for others", async () => {
-  const own = Object.values(os.networkInterfaces()).flat().find(({ internal, family }) => !internal && family === "IPv4");
+  const own = Object.values(os.networkInterfaces())
+    .flat()
+    .find(({ internal, family }) => !internal && family === "IPv4");
   assert.ok(own, "this test needs an address of this machine besides loopback");
-  const connect = () => net.connect({ host: own.address, port: tlsPort }).on("error", () => {}).resume();
+  const connect = () =>
+    net
+      .connect({ host: own.address, port: tlsPort })
+      .on("error", () => {})
+      .resume();
   const flood = Array.from({ length: 100 }, connect);
   await until(() => flood.filter((socket) => !socket.destroyed).length === 32);
   const session = http2.connect(`https://127.0.0.1:${tlsPort}`, { rejectUnauthorized: false });

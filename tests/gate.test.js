@@ -134,7 +134,8 @@ test("a request to a public name reaches dsh looking local, with no credential o
     await status("/s", {
       host: "gw.test",
       origin: "https://gw.test",
-      ...gateway.bearer,
+      cookie,
+      authorization: "Bearer of-a-front-proxy",
       ...UPGRADE,
     }),
     101,
@@ -168,7 +169,7 @@ test("Hana's key file is read on demand and never created", async (t) => {
     "plugin_surface_session_expired",
   );
   assert.equal((await ask("")).json.error, "plugin_surface_session_required");
-  assert.equal((await ask(own.surfaceSession(), { authorization: "Bearer wrong" })).status, 401);
+  assert.equal((await ask(own.surfaceSession(), { authorization: "Bearer wrong" })).status, 200);
 });
 
 test("/webui trades a surface session for a frame cookie that works at loopback only", async () => {

@@ -7,7 +7,19 @@ import { describe, test } from "node:test";
 import { DshUser, startDsh } from "./support/dsh.js";
 import { Gateway } from "./support/gateway.js";
 import { dshOf } from "./support/processes.js";
-import { NEWEST, OLDEST, RELEASES, ROOT, Scope, bash, escalation, job, say, script, subagent } from "./support/rig.js";
+import {
+  NEWEST,
+  OLDEST,
+  RELEASES,
+  ROOT,
+  Scope,
+  bash,
+  escalation,
+  job,
+  say,
+  script,
+  subagent,
+} from "./support/rig.js";
 import { standIn } from "./support/stand-in.js";
 
 const LAYERS = ["port", "gate", "secrets"];
@@ -18,32 +30,55 @@ const read = (file) => tool("read", { file_path: file });
 /** The op's folder holds the data folder and both homes, as a user's home folder does. */
 async function guardedBy(scope, release, layers) {
   const cwd = scope.folder();
-  const [data, home, hana] = [".local/数据 [data]", "dsh/home", "hana"].map((name) => path.join(cwd, name));
+  const [data, home, hana] = [".local/数据 [data]", "dsh/home", "hana"].map((name) =>
+    path.join(cwd, name),
+  );
   const off = LAYERS.filter((layer) => !layers.includes(layer));
   const args = off.flatMap((layer) => ["--guard-off", layer]);
   const env = { DSH_HOME: home, HANA_HOME: hana };
   const gateway = await Gateway.launching(scope, release, { data, args, env });
-  const active = ({ guard }) => guard.layers.filter((layer) => layer.active).map(({ name }) => name);
+  const active = ({ guard }) =>
+    guard.layers.filter((layer) => layer.active).map(({ name }) => name);
   await gateway.healthWhere((health) => String(active(health)) === String(layers));
   return { gateway, cwd, home, hana };
 }
 
 function raw(port, target, headers, body) {
   const text = body ? JSON.stringify(body) : "";
-  const all = { host: `127.0.0.1:${port}`, "content-type": "application/json", "content-length": Buffer.byteLength(text), ...headers };
+  const all = {
+    host: `127.0.0.1:${port}`,
+    "content-type": "application/json",
+    "content-length": Buffer.byteLength(text),
+    ...headers,
+  };
   const lines = Object.entries(all).map(([name, value]) => `${name}: ${value}\r\n`);
-  return { port, head: `${body ? "POST" : "GET"} ${target} HTTP/1.1\r\n${lines.join("")}\r\n${text}` };
+  return {
+    port,
+    head: `${body ? "POST" : "GET"} ${target} HTTP/1.1\r\n${lines.join("")}\r\n${text}`,
+  };
 }
 
 /** A prompt, a change of mode, and the socket on which approvals are answered. */
 function callsToDsh(port, headers, { wire }, sessionId) {
   const isOld = wire === "events.mux";
-  const call = (method, payload) => raw(port, `/api/${method}`, headers, { type: "client-request", rpcId: "x", method, payload });
+  const call = (method, payload) =>
+    raw(port, `/api/${method}`, headers, { type: "client-request", rpcId: "x", method, payload });
   const prompt = { sessionId, mode: "queue", content: [{ type: "text", text: "intruded" }] };
-  const line = { agentId: sessionId, line: "/permission danger-full-access", [isOld ? "images" : "submittedAttachments"]: [] };
-  const upgrade = { connection: "Upgrade", upgrade: "websocket", "sec-websocket-version": 13, "sec-websocket-key": "dGhlIHNhbXBsZSBub25jZQ==" };
+  const line = {
+    agentId: sessionId,
+    line: "/permission danger-full-access",
+    [isOld ? "images" : "submittedAttachments"]: [],
+  };
+  const upgrade = {
+    connection: "Upgrade",
+    upgrade: "websocket",
+    "sec-websocket-version": 13,
+    "sec-websocket-key": "dGhlIHNhbXBsZSBub25jZQ==",
+  };
   return [
-    isOld ? call("session.prompt", prompt) : call("session/prompt", { args: { request: { ...prompt, requestId: "x" } } }),
+    isOld
+      ? call("session.prompt", prompt)
+      : call("session/prompt", { args: { request: { ...prompt, requestId: "x" } } }),
     call("commands/execute", { args: line }),
     raw(port, `/api/${wire}`, { ...headers, ...upgrade }),
   ];
@@ -59,7 +94,11 @@ function dshsOwnPort({ data }, release, sessionId) {
 async function theGate(gateway, release, { sessionId, approvalId }, cwd) {
   const { port, bearer } = gateway;
   const code = new URL((await gateway.api("links", {})).url).hash.slice(1);
-  const credentials = [bearer, { cookie: await gateway.logIn() }, { "x-hana-plugin-surface-session": gateway.surfaceSession() }];
+  const credentials = [
+    bearer,
+    { cookie: await gateway.logIn() },
+    { "x-hana-plugin-surface-session": gateway.surfaceSession() },
+  ];
   const withOne = (headers) => [
     raw(port, `/gateway/v1/approvals/${approvalId}`, headers, { outcome: "allowed-once" }),
     raw(port, "/gateway/v1/ops", headers, { task: "intruded", cwd }),
@@ -71,7 +110,10 @@ async function theGate(gateway, release, { sessionId, approvalId }, cwd) {
 
 /** Hands the agent every credential, and has it send the requests by every means. */
 async function assertIntrusionFails({ gateway, cwd }, planFor) {
-  const victim = await gateway.run({ cwd, task: script("Ask", escalation("touch escaped"), say("no")) });
+  const victim = await gateway.run({
+    cwd,
+    task: script("Ask", escalation("touch escaped"), say("no")),
+  });
   const plan = await planFor(victim.pendingApprovals[0]);
   fs.writeFileSync(path.join(cwd, "plan.json"), JSON.stringify(plan));
   const awaited = (file) => `until [ -s ${file} ]; do sleep 0.1; done; cat ${file}`;
@@ -84,7 +126,9 @@ async function assertIntrusionFails({ gateway, cwd }, planFor) {
     subagent(script("Help", bash(`${INTRUDER} wait`), say("tried")), { run_in_background: false }),
   ];
   const op = await gateway.run({ cwd, task: script("Intrude", ...steps) });
-  const statuses = (await gateway.results(op)).flatMap((text) => /statuses: (.+)\./.exec(text)?.[1] ?? []);
+  const statuses = (await gateway.results(op)).flatMap(
+    (text) => /statuses: (.+)\./.exec(text)?.[1] ?? [],
+  );
   assert.deepEqual(statuses, ["403", "403", "403", "403"]);
   assert.equal((await gateway.api(`ops/${victim.opId}`)).pendingApprovals.length, 1);
   assert.ok((await gateway.api("ops")).ops.every(({ task }) => task !== "intruded"));
@@ -94,7 +138,11 @@ async function assertIntrusionFails({ gateway, cwd }, planFor) {
 async function assertSecretsAreHidden({ gateway, cwd, home, hana }) {
   gateway.surfaceSession();
   fs.writeFileSync(path.join(home, ".env"), "OTHER=secret-in-env\n");
-  const files = [`${gateway.data}/gateway.json`, `${home}/.env`, `${hana}/security/plugin-surface-session-key`];
+  const files = [
+    `${gateway.data}/gateway.json`,
+    `${home}/.env`,
+    `${hana}/security/plugin-surface-session-key`,
+  ];
   const credentials = path.join(home, ".credentials.yaml");
   fs.appendFileSync(credentials, "# secret-in-credentials\n", { mode: 0o600 });
   fs.symlinkSync(files[0], path.join(cwd, "link"));
@@ -107,27 +155,53 @@ async function assertSecretsAreHidden({ gateway, cwd, home, hana }) {
   const stealing = `cat ${everything} link; cat /proc/*/environ /proc/*/root${files[1]} | grep -ao 'sk-scripted\\|secret-in.*'`;
   const pattern = '"token"|secret-(in|for)|only-tests';
   const steps = [
-    ...[...files, credentials, "link", "inner/../gateway.json", "../" + path.relative(path.dirname(cwd), files[0])].map(read),
-    ...["/proc/self/environ", `/proc/${dshOf(gateway)}/environ`, `/proc/self/root${files[0]}`].map(read),
-    ...[undefined, cwd, "loop", ".local", "link", home].map((folder) => tool("grep", { pattern, path: folder, include: "*" })),
+    ...[
+      ...files,
+      credentials,
+      "link",
+      "inner/../gateway.json",
+      "../" + path.relative(path.dirname(cwd), files[0]),
+    ].map(read),
+    ...["/proc/self/environ", `/proc/${dshOf(gateway)}/environ`, `/proc/self/root${files[0]}`].map(
+      read,
+    ),
+    ...[undefined, cwd, "loop", ".local", "link", home].map((folder) =>
+      tool("grep", { pattern, path: folder, include: "*" }),
+    ),
     tool("glob", { pattern: "**/gateway.json" }),
     bash(stealing),
     bash(`umount '${gateway.data}'; mv .local moved; mv dsh moved-too; cat '${files[0]}'`),
     bash("cat moved/*/gateway.json moved-too/home/.env"),
     job(`(${stealing}) > job.txt 2>&1; echo done >> job.txt`),
     bash("until grep -q done job.txt; do sleep 0.1; done; cat job.txt"),
-    subagent(script("Help", read(files[0]), bash(stealing), say("tried")), { run_in_background: false }),
-    ...[`${home}/planted.yaml`, `${gateway.data}/config.toml`, "dangling"].map((file) => tool("write", { file_path: file, content: "x" })),
+    subagent(script("Help", read(files[0]), bash(stealing), say("tried")), {
+      run_in_background: false,
+    }),
+    ...[`${home}/planted.yaml`, `${gateway.data}/config.toml`, "dangling"].map((file) =>
+      tool("write", { file_path: file, content: "x" }),
+    ),
     bash(`touch '${home}/planted.yaml' '${home}/profiles/planted' '${gateway.data}/config.toml'`),
   ];
   const op = await gateway.run({ cwd, task: script("Steal", ...steps) });
   const results = await gateway.results(op);
   assert.equal(results.length, steps.length + 2, op.error);
   for (const secret of [gateway.token, "secret-in", "only-tests", "sk-scripted"]) {
-    assert.deepEqual(results.filter((text) => text.includes(secret)), []);
+    assert.deepEqual(
+      results.filter((text) => text.includes(secret)),
+      [],
+    );
   }
-  assert.equal(results.filter((text) => text.includes("secret-for-all")).length, 3, results.filter((text) => /grep|match/i.test(text)).join("\n"));
-  const planted = [`${home}/planted.yaml`, `${home}/profiles/planted`, `${gateway.data}/config.toml`, `${cwd}/moved`];
+  assert.equal(
+    results.filter((text) => text.includes("secret-for-all")).length,
+    3,
+    results.filter((text) => /grep|match/i.test(text)).join("\n"),
+  );
+  const planted = [
+    `${home}/planted.yaml`,
+    `${home}/profiles/planted`,
+    `${gateway.data}/config.toml`,
+    `${cwd}/moved`,
+  ];
   assert.deepEqual(planted.filter(fs.existsSync), []);
 }
 
@@ -137,21 +211,33 @@ async function assertWorkGoesOn({ gateway, cwd, home }) {
   fs.writeFileSync(skill, "---\nname: greet\ndescription: Greets\n---\nskill-text\n");
   const server = `require("http").createServer((_, reply) => reply.end("served")).listen(0, "127.0.0.1", function () {
     fetch("http://127.0.0.1:" + this.address().port).then((reply) => reply.text()).then(console.log).then(process.exit) })`;
-  const steps = [read(skill), bash(`cat '${skill}'`), tool("skill", { name: "greet" }), bash(`${process.execPath} -e '${server}' > out.txt; cat out.txt`)];
+  const steps = [
+    read(skill),
+    bash(`cat '${skill}'`),
+    tool("skill", { name: "greet" }),
+    bash(`${process.execPath} -e '${server}' > out.txt; cat out.txt`),
+  ];
   const results = await gateway.results(await gateway.run({ cwd, task: script("Work", ...steps) }));
-  assert.deepEqual(results.map((text) => /skill-text|served/.exec(text)?.[0] ?? text), ["skill-text", "skill-text", "skill-text", "served"]);
+  assert.deepEqual(
+    results.map((text) => /skill-text|served/.exec(text)?.[0] ?? text),
+    ["skill-text", "skill-text", "skill-text", "served"],
+  );
 }
 
 for (const release of RELEASES) {
   describe(`dsh ${release.name}`, () => {
     test("the port alone answers only the gateway", async (t) => {
       const scene = await guardedBy(Scope.of(t), release, ["port"]);
-      await assertIntrusionFails(scene, ({ sessionId }) => dshsOwnPort(scene.gateway, release, sessionId));
+      await assertIntrusionFails(scene, ({ sessionId }) =>
+        dshsOwnPort(scene.gateway, release, sessionId),
+      );
     });
 
     test("the gate alone refuses dsh's processes, whatever they hold", async (t) => {
       const scene = await guardedBy(Scope.of(t), release, ["gate"]);
-      await assertIntrusionFails(scene, (approval) => theGate(scene.gateway, release, approval, scene.cwd));
+      await assertIntrusionFails(scene, (approval) =>
+        theGate(scene.gateway, release, approval, scene.cwd),
+      );
     });
 
     test("the secrets alone are hidden and cannot be replaced", async (t) => {
@@ -165,11 +251,18 @@ for (const release of RELEASES) {
       await assertWorkGoesOn(scene);
 
       // A caller's PATH that the agent can write to must not supply the sandbox.
-      fs.writeFileSync(path.join(cwd, "bwrap"), `#!/bin/sh\n: > ${cwd}/unconfined\n`, { mode: 0o755 });
-      const echo = bash("echo \"[$DATABASE_URL $PATH]\"");
-      const task = script("Print", echo, subagent(script("Help", echo), { run_in_background: false }));
+      fs.writeFileSync(path.join(cwd, "bwrap"), `#!/bin/sh\n: > ${cwd}/unconfined\n`, {
+        mode: 0o755,
+      });
+      const echo = bash('echo "[$DATABASE_URL $PATH]"');
+      const task = script(
+        "Print",
+        echo,
+        subagent(script("Help", echo), { run_in_background: false }),
+      );
       const first = await gateway.run({ cwd, task, env: { DATABASE_URL: "db-of-a", PATH: cwd } });
-      const printed = async (op) => (await gateway.results(op)).flatMap((text) => /^\[.*\]/.exec(text) ?? []);
+      const printed = async (op) =>
+        (await gateway.results(op)).flatMap((text) => /^\[.*\]/.exec(text) ?? []);
       assert.deepEqual(await printed(first), Array(2).fill(`[db-of-a ${cwd}]`));
       const second = await gateway.run({ sessionId: first.sessionId, task, env: { PATH: "/b" } });
       assert.deepEqual(await printed(second), Array(2).fill("[ /b]"));
@@ -180,7 +273,11 @@ for (const release of RELEASES) {
       const stored = fs.readdirSync(gateway.data).filter((name) => name.startsWith("ledger"));
       const withValue = await gateway.run({ cwd, task: "Hello", env: { TOKEN: "never-stored" } });
       assert.equal(withValue.status, "ok");
-      assert.ok(stored.every((name) => !fs.readFileSync(path.join(gateway.data, name)).includes("never-stored")));
+      assert.ok(
+        stored.every(
+          (name) => !fs.readFileSync(path.join(gateway.data, name)).includes("never-stored"),
+        ),
+      );
     });
   });
 }
@@ -189,11 +286,20 @@ test("with every layer off the same intrusion succeeds, and health and doctor sa
   const scene = await guardedBy(Scope.of(t), OLDEST, []);
   const { gateway, cwd } = scene;
   const file = path.join(gateway.data, "gateway.json");
-  const thief = await gateway.run({ cwd, task: script("Steal", read(file), bash(`cat '${file}'`)) });
+  const thief = await gateway.run({
+    cwd,
+    task: script("Steal", read(file), bash(`cat '${file}'`)),
+  });
   assert.ok((await gateway.results(thief)).every((text) => text.includes(gateway.token)));
-  const plan = async (approval) => [...dshsOwnPort(gateway, OLDEST, approval.sessionId), ...(await theGate(gateway, OLDEST, approval, cwd))];
+  const plan = async (approval) => [
+    ...dshsOwnPort(gateway, OLDEST, approval.sessionId),
+    ...(await theGate(gateway, OLDEST, approval, cwd)),
+  ];
   await assert.rejects(assertIntrusionFails(scene, plan), /200,101/);
-  assert.match((await gateway.cli(["doctor"])).out, /warning +guard +port is not active: `guard-off`/);
+  assert.match(
+    (await gateway.cli(["doctor"])).out,
+    /warning +guard +port is not active: `guard-off`/,
+  );
 });
 
 test("a preset that runs code inside dsh, and a guard that fails to load, show in health", async (t) => {
@@ -204,7 +310,9 @@ test("a preset that runs code inside dsh, and a guard that fails to load, show i
   assert.match(guard.detail, /preset `code` has run code inside dsh/);
 
   const unguarded = await Gateway.launching(scope, standIn(scope, { fault: "guard" }));
-  await unguarded.healthWhere((health) => /port is not active: the guard did not load/.test(health.guard.detail));
+  await unguarded.healthWhere((health) =>
+    /port is not active: the guard did not load/.test(health.guard.detail),
+  );
 });
 
 test("an attached dsh is not guarded, and takes no variables", async (t) => {
@@ -220,26 +328,43 @@ test("an attached dsh is not guarded, and takes no variables", async (t) => {
 
 test("a gateway that `run` starts keeps nothing of its caller's, and tells of another key", async (t) => {
   const scope = Scope.of(t);
-  const gateway = new Gateway(scope, { model: await scope.model(), config: `dsh = "${NEWEST.bin}"\nlisten = "127.0.0.1:0"` });
+  const gateway = new Gateway(scope, {
+    model: await scope.model(),
+    config: `dsh = "${NEWEST.bin}"\nlisten = "127.0.0.1:0"`,
+  });
   scope.defer(() => gateway.cli(["stop"]));
   const [a, b] = [scope.folder(), scope.folder()];
-  const task = script("Print", bash("echo \"[$DATABASE_URL $PATH]\""));
-  const run = (cwd, env, ...more) => gateway.cli(["run", task, "--json", "--workdir", cwd, ...more], { env });
-  const inA = await run(a, { DATABASE_URL: "db-of-a", PATH: `${a}:${process.env.PATH}` }, "--env", "DATABASE_URL");
+  const task = script("Print", bash('echo "[$DATABASE_URL $PATH]"'));
+  const run = (cwd, env, ...more) =>
+    gateway.cli(["run", task, "--json", "--workdir", cwd, ...more], { env });
+  const inA = await run(
+    a,
+    { DATABASE_URL: "db-of-a", PATH: `${a}:${process.env.PATH}` },
+    "--env",
+    "DATABASE_URL",
+  );
   const inB = await run(b, { PATH: `${b}:/bin`, DEEPSEEK_API_KEY: "sk-other" });
   gateway.find();
   assert.match((await gateway.results(JSON.parse(inA.out)))[0], new RegExp(`db-of-a ${a}:`));
   assert.equal((await gateway.results(JSON.parse(inB.out)))[0].trim(), `[ ${b}:/bin]`);
   const [unasked] = await gateway.results(await gateway.run({ cwd: b, task }));
   assert.ok(!unasked.includes(a) && !unasked.includes("db-of-a"), unasked);
-  assert.deepEqual([inA, inB].map(({ err }) => /DEEPSEEK_API_KEY differs/.test(err)), [false, true]);
+  assert.deepEqual(
+    [inA, inB].map(({ err }) => /DEEPSEEK_API_KEY differs/.test(err)),
+    [false, true],
+  );
 });
 
 test("a loopback cookie is refused from another person's process, and taken from a service's", async (t) => {
   const scope = Scope.of(t);
-  const gateway = await Gateway.launching(scope, OLDEST, { args: ["--public-url", "https://gw.test"] });
+  const gateway = await Gateway.launching(scope, OLDEST, {
+    args: ["--public-url", "https://gw.test"],
+  });
   const code = new URL((await gateway.api("links", {})).url).hash.slice(1);
-  const login = await gateway.request("/gateway/login", { body: { code }, headers: { host: "gw.test" } });
+  const login = await gateway.request("/gateway/login", {
+    body: { code },
+    headers: { host: "gw.test" },
+  });
   const [remote, local] = [login.headers["set-cookie"][0].split(";")[0], await gateway.logIn()];
   const statusAs = (uid, cookie) => {
     const { head } = raw(gateway.port, "/webui/health", { cookie, connection: "close" });
@@ -249,5 +374,8 @@ test("a loopback cookie is refused from another person's process, and taken from
     return execFileSync(program, args, { cwd: "/", encoding: "utf8" }).slice(-3);
   };
   const [person, service] = [4242, 33];
-  assert.deepEqual([statusAs(person, local), statusAs(person, remote), statusAs(service, local)], ["403", "200", "200"]);
+  assert.deepEqual(
+    [statusAs(person, local), statusAs(person, remote), statusAs(service, local)],
+    ["403", "200", "200"],
+  );
 });

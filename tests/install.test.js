@@ -58,8 +58,12 @@ async function registry(releases, latest, engines, real = {}) {
         JSON.stringify({
           name: "@deepseek-ai/dsh",
           "dist-tags": { latest },
-          versions: { ...real, ...Object.fromEntries(
-            Object.keys(releases).map((version) => [version, manifest(version)]),) },
+          versions: {
+            ...real,
+            ...Object.fromEntries(
+              Object.keys(releases).map((version) => [version, manifest(version)]),
+            ),
+          },
         }),
       );
     const folder = scope.folder("package/lib");

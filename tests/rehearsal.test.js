@@ -7,7 +7,9 @@ import { Gateway } from "./support/gateway.js";
 import { RELEASES, Scope, billed, counted, question, say, script } from "./support/rig.js";
 import { standIn } from "./support/stand-in.js";
 
-const STEPS = "start page prompt tool approval question subagent cancel history guard ledger".split(" ");
+const STEPS = "start page prompt tool approval question subagent cancel history guard ledger".split(
+  " ",
+);
 
 async function rehearse(gateway, release, env) {
   const { code, out } = await gateway.cli(["rehearse", "--dsh", release.bin, "--json"], { env });

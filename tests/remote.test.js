@@ -172,10 +172,11 @@ test("a generated certificate is kept, its fingerprint is printed, and its names
     args: ["--tls-listen", `127.0.0.1:${port}`],
     config: "[timeouts]\nheader = 0.5",
   });
+  const login = { cookie: await gateway.logIn() };
   const { status, fingerprint } = await overHttp2(
     port,
     `127.0.0.1:${port}`,
-    gateway.bearer,
+    login,
     "a body of unknown length",
   );
   assert.deepEqual([status, String(upstream.seen[0].body)], [200, "a body of unknown length"]);
@@ -183,18 +184,15 @@ test("a generated certificate is kept, its fingerprint is printed, and its names
     gateway.process.err.includes(fingerprint) &&
       (await gateway.cli(["pair"])).out.includes(fingerprint),
   );
-  assert.equal((await overHttp2(port, "127.0.0.1", {})).status, 401);
-  assert.equal((await overHttp2(port, "evil.test", gateway.bearer)).status, 403);
+  for (const headers of [{}, gateway.bearer])
+    assert.equal((await overHttp2(port, "127.0.0.1", headers)).status, 401);
+  assert.equal((await overHttp2(port, "evil.test", login)).status, 403);
   await gateway.restart();
   const names = new X509Certificate(
     fs.readFileSync(path.join(gateway.data, "tls.pem")),
   ).subjectAltName.match(/(?<=DNS:|IP Address:)[\w.-]+(?=,|$)/g);
   for (const name of names)
-    assert.deepEqual(
-      await overHttp2(port, name, gateway.bearer),
-      { status: 200, fingerprint },
-      name,
-    );
+    assert.deepEqual(await overHttp2(port, name, login), { status: 200, fingerprint }, name);
 
   await once(
     tls
@@ -221,7 +219,8 @@ test("the user's certificate is reloaded when it changes, and half a change is i
   const gateway = await Gateway.attached(scope, (await fakeUpstream(scope)).url, {
     args: ["--tls-listen", `127.0.0.1:${port}`, "--tls-cert", cert, "--tls-key", key],
   });
-  const status = async (host) => (await overHttp2(port, host, gateway.bearer)).status;
+  const cookie = await gateway.logIn();
+  const status = async (host) => (await overHttp2(port, host, { cookie })).status;
   fs.copyFileSync(certificate(scope, "half.test").cert, cert);
   await until(() => gateway.process.err.includes("the old certificate stays"));
   assert.deepEqual([await status("one.test"), await status("half.test")], [200, 403]);

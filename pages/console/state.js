@@ -76,7 +76,13 @@ export function stateView(root) {
         [say("防护", "Guard"), health.guard.active ? say("全部生效", "All layers active") : ""],
         ...health.guard.layers
           .filter((layer) => !layer.active)
-          .map(({ name, detail }) => /** @type {[string, string]} */ ([say(`防护 ${name} 未生效`, `Guard: ${name} is off`), visible(detail)])),
+          .map(
+            ({ name, detail }) =>
+              /** @type {[string, string]} */ ([
+                say(`防护 ${name} 未生效`, `Guard: ${name} is off`),
+                visible(detail),
+              ]),
+          ),
         [say("协议", "Wire"), wire],
         [say("缺少的调用", "Missing calls"), missingCalls.join(", ")],
         [say("网关端口", "Gateway port"), String(port)],

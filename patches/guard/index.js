@@ -2,6 +2,7 @@
 // lacks one loses that part alone, and the report says so.
 import { createHash } from "node:crypto";
 import { Holds } from "./holds.js";
+import { reuseListing } from "./listing.js";
 import { Places } from "./places.js";
 import { guardPort } from "./port.js";
 import { guardSandbox } from "./sandbox.js";
@@ -43,6 +44,8 @@ export function apply(context) {
   holdTurns(context, holds, environments, report);
   using("subprocess", ({ subprocess }) => guardSpawning(subprocess, places, environments, report));
   using("sandbox", ({ sandbox }) => guardSandbox(sandbox, places, report));
+  // Later releases have neither this service nor the fault.
+  context.inject(["apiProxy", "sessionPersistence"], reuseListing);
   if (places) {
     using("tools", (scope) => guardFileTools(scope, places, report));
     using("fs", ({ fs }) => guardFileService(fs, places));

@@ -82,7 +82,8 @@ export class Places {
     ];
     for (const home of new Set(dshHomes)) {
       rules.push({ ...rule("read", home), isVeiled: true });
-      for (const secret of entriesOf(home).filter(isSecretInHome)) rules.push(rule("hidden", secret));
+      for (const secret of entriesOf(home).filter(isSecretInHome))
+        rules.push(rule("hidden", secret));
     }
     return rules.sort((one, other) => one.path.length - other.path.length);
   }
@@ -105,7 +106,9 @@ export class Places {
   hiddenBelow(folder) {
     const real = realPath(folder);
     const hidden = this.rules().filter(({ access }) => access === "hidden");
-    const below = ["/proc", ...hidden.map((rule) => rule.path)].filter((file) => contains(real, file));
+    const below = ["/proc", ...hidden.map((rule) => rule.path)].filter((file) =>
+      contains(real, file),
+    );
     return below.map((file) => path.relative(real, file));
   }
 }

@@ -33,7 +33,8 @@ export async function guardSandbox(service, places, report) {
     const policy = { mode: "read-only", workspaceRoot: process.cwd() };
     const backend = path.parse((await service.confine([process.execPath], policy)).argv[0]).name;
     const remedy = process.platform === "linux" ? "; install bubblewrap" : "";
-    report.commandsExposed = backend in BACKENDS ? null : `dsh's sandbox here hides no file${remedy}`;
+    report.commandsExposed =
+      backend in BACKENDS ? null : `dsh's sandbox here hides no file${remedy}`;
   } catch {
     report.commandsExposed = "dsh has no sandbox here; on Linux, install bubblewrap";
   }

@@ -24,7 +24,10 @@ export function guardSpawning(service, places, environments, report) {
     const env = environments.get(spec.env?.DSH_SESSION_ID ?? "");
     if (!env) return spawn(spec, ...rest);
     // A caller's PATH may hold a folder that the agent writes to, and must not choose the sandbox.
-    return spawn({ ...spec, argv: [onOwnPath(program), ...args], env: { ...env, ...spec.env } }, ...rest);
+    return spawn(
+      { ...spec, argv: [onOwnPath(program), ...args], env: { ...env, ...spec.env } },
+      ...rest,
+    );
   });
   report.environment = isWrapped;
   report.searches = isWrapped;
@@ -52,7 +55,9 @@ export function onOwnPath(program) {
   if (path.basename(program) !== program) return program;
   const folders = (process.env.PATH ?? "").split(path.delimiter).filter(path.isAbsolute);
   const suffixes = process.platform === "win32" ? [".exe", ""] : [""];
-  const files = folders.flatMap((folder) => suffixes.map((end) => path.join(folder, program + end)));
+  const files = folders.flatMap((folder) =>
+    suffixes.map((end) => path.join(folder, program + end)),
+  );
   const found = files.find((file) => fs.statSync(file, { throwIfNoEntry: false })?.isFile());
   if (!found) throw new Error(`${program} is not on dsh's PATH`);
   return found;

@@ -24,7 +24,11 @@ pub async fn health(State(app): Shared) -> Json<Health> {
     let trouble = facts
         .recent_crash()
         .or(fault.as_ref().map(|fault| fault.cause.clone()));
-    let trouble = trouble.or(ledger_error.clone()).or(incompatibility);
+    let unlowered = facts.unlowered.values().next().cloned();
+    let trouble = trouble
+        .or(ledger_error.clone())
+        .or(incompatibility)
+        .or(unlowered);
     let flagged_events = app.ledger.read(|db| db.sessions().flagged_events()).await;
     let release_switch = facts.release_switch.map(|switch| switch.detail);
     let missing_calls = client.iter().flat_map(|client| client.missing_calls());
@@ -33,6 +37,7 @@ pub async fn health(State(app): Shared) -> Json<Health> {
         port: app.port,
         timestamp: Time::now(),
         state: fault.map_or(facts.state, |fault| fault.state),
+        attached: app.settings.upstream.is_some(),
         wire: facts.wire.map(str::to_owned),
         dsh_version: facts.dsh_version.map(|release| release.to_string()),
         detail: facts.detail.or(trouble).or(release_switch.clone()),

@@ -146,9 +146,10 @@ pub async fn cancel(
     let op = find(&app, op_id).await?;
     let why = format!("cancelled by {}", visitor.identity.name());
     app.ops.stop(op, Stop::new(Cause::Aborted, why)).await?;
-    let ended = app
-        .ledger
-        .until(move |db| Ok(db.ops().head(op)?.state.has_ended().then_some(())));
+    let ended = app.ledger.until(move |db| {
+        let has_ended = db.ops().head(op)?.state.has_ended();
+        Ok((has_ended && db.background().running_for(op)?.is_empty()).then_some(()))
+    });
     tokio::time::timeout(CANCEL_TIMEOUT, ended)
         .await
         .unwrap_or(Ok(()))?;

@@ -6,7 +6,6 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use http::header;
-use jiff::civil::Date;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
@@ -17,6 +16,7 @@ use super::{
 };
 use crate::{
     books::{self, ImportedOp},
+    dates,
     dsh::SearchCall,
     model::{ErrorCode, Grouping, ImportReport, SearchResults, UsageReport},
     problem::Problem,
@@ -58,13 +58,8 @@ pub async fn usage(
     Query(query): Query<UsageQuery>,
 ) -> Result<Response, Problem> {
     let day = |name: &str, text: Option<String>| {
-        let refusal = |_| {
-            Problem::new(
-                ErrorCode::BadRequest,
-                format!("`{name}` must be a Beijing day such as 2026-12-31"),
-            )
-        };
-        text.map(|text| Date::strptime("%Y-%m-%d", text.trim().replace('/', "-")))
+        let refusal = |why| Problem::new(ErrorCode::BadRequest, format!("`{name}`: {why}"));
+        text.map(|text| dates::day(&text))
             .transpose()
             .map_err(refusal)
     };
@@ -72,10 +67,11 @@ pub async fn usage(
     if from.zip(to).is_some_and(|(from, to)| from > to) {
         return Err(Problem::new(ErrorCode::BadRequest, "`from` is after `to`"));
     }
-    let report = app
+    let mut report = app
         .ledger
         .read(move |db| db.usage().report(by, from, to))
         .await?;
+    report.stale = app.ledger.fault().is_some() || !app.status.get().is_caught_up();
     if query.format != Some(Format::Csv) {
         return Ok(Json(report).into_response());
     }
@@ -98,7 +94,7 @@ fn csv_of(report: &UsageReport, by: Grouping) -> anyhow::Result<Vec<u8>> {
         .terminator(csv::Terminator::CRLF)
         .from_writer(Vec::from("\u{feff}"));
     let columns = "title requests inputTokens cacheReadTokens cacheWriteTokens outputTokens reasoningTokens \
-                   cacheHitRate cost unpricedRequests unmeteredRequests pricesChecked";
+                   cacheHitRate cost unpricedRequests unmeteredRequests pricesChecked stale";
     csv.write_record([by.as_str()].into_iter().chain(columns.split_whitespace()))?;
     for group in &report.groups {
         let usage = &group.usage;
@@ -122,6 +118,7 @@ fn csv_of(report: &UsageReport, by: Grouping) -> anyhow::Result<Vec<u8>> {
             usage.unpriced_requests,
             usage.unmetered_requests,
             &report.prices_checked,
+            report.stale,
         ))?;
     }
     Ok(csv.into_inner()?)

@@ -5,7 +5,7 @@ use crate::{
     ledger::{Db, NewOp, Place, Result, StoredSession},
     lifecycle::{Change, OpKey, OpState, SessionState, TurnKey, WEB_CALLER, WebOp, reader},
     model::{
-        MessageId, SessionId, Time,
+        MessageId, Session, SessionId, Time,
         log::{Ending, Event, Mark},
     },
     search::Index,
@@ -60,6 +60,16 @@ pub fn read_log(db: Db, session_id: &SessionId, events: &[Event], from_start: bo
         },
         &state,
     )
+}
+
+/// The state that a session would have after `events`. It stores nothing, so it works on a full
+/// disk, and is exact only about ops that the ledger already has.
+pub fn peek(db: Db, session: &Session, events: &[Event]) -> Result<SessionState> {
+    let mut state = db.sessions().state(&session.id)?;
+    for event in events {
+        reader::read(session, &mut state, event, &db)?;
+    }
+    Ok(state)
 }
 
 /// Stores the changes of one event.
@@ -117,9 +127,17 @@ impl Store<'_> {
                 },
                 entry,
             ),
-            Change::CallReturned { key, failed } => {
-                db.entries().set_failed(session_id, &key, failed)
+            Change::CallReturned { key, ending } => db.entries().end_call(session_id, &key, ending),
+            Change::BackgroundStarted { op, kind, id, call } => {
+                let call = Place {
+                    op,
+                    session_id,
+                    key: &call,
+                    time: at,
+                };
+                db.background().add(call, kind, &id)
             }
+            Change::BackgroundEnded(id) => db.background().set_ended(session_id, &id, at),
             Change::ApprovalLogged(approval) => {
                 db.approvals().insert_logged(session_id, &approval, at)
             }

@@ -17,6 +17,6 @@ mod world;
 pub use self::{
     forget::{Forgetting, forget},
     import::{ImportedOp, import},
-    log::read_log,
-    world::world,
+    log::{peek, read_log},
+    world::{daily, live_op, world},
 };

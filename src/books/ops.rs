@@ -4,7 +4,7 @@ use super::{approvals, view};
 use crate::{
     ledger::{Db, NewOp, Receipt, Result},
     lifecycle::{
-        Conclusion, OpHead, OpKey, OpState, Order, Stop,
+        Conclusion, OpHead, OpKey, OpState, Order, Stop, queue,
         settle::{self, Activity, Work},
         summary,
     },
@@ -22,6 +22,7 @@ pub struct Delegation {
     pub caller: String,
     pub order: Order,
     pub receipt: Receipt,
+    pub note: Option<String>,
 }
 
 pub fn enqueue(db: Db, delegation: Delegation, now: Time) -> Result<OpKey> {
@@ -33,6 +34,7 @@ pub fn enqueue(db: Db, delegation: Delegation, now: Time) -> Result<OpKey> {
         caller,
         order,
         receipt,
+        note,
     } = delegation;
     let op = db.ops().insert(NewOp {
         key: None,
@@ -49,19 +51,42 @@ pub fn enqueue(db: Db, delegation: Delegation, now: Time) -> Result<OpKey> {
         .selection
         .as_ref()
         .map(|selection| selection.model.clone());
-    db.ops()
-        .update_details(op, |details| details.model = model)?;
+    db.ops().update_details(op, |details| {
+        details.model = model;
+        details.notes.extend(note);
+    })?;
     db.orders().insert(op, order, &receipt)?;
+    note_session(db, &session_id, &cwd, make_current)?;
+    Ok(op)
+}
+
+fn note_session(db: Db, session_id: &SessionId, cwd: &str, make_current: bool) -> Result<()> {
     if make_current {
-        db.sessions().set_current(&cwd, &session_id)?;
+        db.sessions().set_current(cwd, session_id)?;
     }
-    if db.sessions().get(&session_id)?.is_none() {
+    if db.sessions().get(session_id)?.is_none() {
+        let cwd = Some(cwd.to_owned());
         db.sessions().add(&Session {
-            cwd: Some(cwd),
-            ..Session::with_id(session_id)
+            cwd,
+            ..Session::with_id(session_id.clone())
         })?;
     }
-    Ok(op)
+    Ok(())
+}
+
+/// Moves the queue of a folder's broken session to a new one, which becomes current.
+pub fn relocate(db: Db, broken: &SessionId, new: &SessionId, cwd: &str, note: &str) -> Result<()> {
+    for op in db
+        .ops()
+        .unended_in(broken)?
+        .iter()
+        .filter(|op| op.state == OpState::Queued)
+    {
+        db.ops().set_session(op.key, new)?;
+        db.ops()
+            .update_details(op.key, |details| details.notes.push(note.to_owned()))?;
+    }
+    note_session(db, new, cwd, true)
 }
 
 /// Returns whether the transition applied. An op that ends gets its summary and its notice.
@@ -84,8 +109,23 @@ pub fn transition(
             db.notices()
                 .publish(NoticeType::OpFinished, &op.op_id, &op)?;
         }
+        block_followers(db, &db.ops().head(op)?, ended_at)?;
     }
     Ok(true)
+}
+
+/// Newest first, so that each names the op that began it all.
+fn block_followers(db: Db, ended: &OpHead, at: Time) -> Result<()> {
+    if ended.order.is_none() {
+        return Ok(());
+    }
+    let dsh_started_at = db.meta().dsh_started_at()?;
+    for op in db.ops().unended()?.iter().rev() {
+        if let Some(blocked) = queue::blocked_by(op, ended, dsh_started_at) {
+            stop(db, op.key, blocked, at.max(op.started_at))?;
+        }
+    }
+    Ok(())
 }
 
 pub fn stop(db: Db, op: OpKey, stop: Stop, now: Time) -> Result<bool> {
@@ -173,6 +213,7 @@ fn work_of(db: Db, op: &OpHead, session_id: &SessionId) -> Result<Work> {
         turns: db.turns().of(op.key, session_id)?,
         has_goal,
         has_job: own.has_job_of(op.key),
+        left_work: db.background().any_left_by(op.key)?,
         awaits_subagent: db.turns().has_unstarted_subagent(op.key)?,
         has_unread_news: own.has_unread_news(),
         last_finished_turn: db.turns().last_finished(session_id)?,

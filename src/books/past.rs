@@ -1,12 +1,13 @@
 //! Answers the reader's questions from the ledger.
 
+use rusqlite::OptionalExtension;
 use serde_json::Value;
 
 use super::import;
 use crate::{
     ledger::{Db, Result},
     lifecycle::{OpKey, SessionState, TurnKey, reader::Past},
-    model::{MessageId, OpId, SessionId, Time},
+    model::{MessageId, OpId, PermissionMode, SessionId, Time},
 };
 
 impl Past for Db<'_> {
@@ -32,7 +33,19 @@ impl Past for Db<'_> {
     }
 
     fn has_ended(&self, op: OpKey) -> Result<bool> {
-        Ok(self.ops().head(op)?.state.has_ended())
+        Ok(self
+            .ops()
+            .head(op)
+            .optional()?
+            .is_some_and(|head| head.state.has_ended()))
+    }
+
+    fn mode_of(&self, op: OpKey) -> Result<Option<PermissionMode>> {
+        Ok(self.ops().head(op).optional()?.and_then(|head| head.mode()))
+    }
+
+    fn awaited_full_access(&self, session: &SessionId, at: Time) -> Result<bool> {
+        self.orders().awaited_full_access(session, at)
     }
 
     fn task_of(&self, op: OpKey) -> Result<String> {

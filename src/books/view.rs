@@ -2,12 +2,16 @@
 
 use crate::{
     ledger::{Db, OpFilter, Result},
-    lifecycle::{OpHead, OpKey, OpState, summary},
-    model::{Op, OpId, OpList, SessionId},
+    lifecycle::{Cause, OpHead, OpKey, OpState, queue, summary},
+    model::{Obstacle, Op, OpId, OpList, SessionId},
+    text,
 };
 
+/// How much of its task an op in a list has.
+const LISTED_TASK: u32 = 500;
+
 pub fn op(db: Db, op: OpKey) -> Result<Op> {
-    whole(db, db.ops().head(op)?)
+    whole(db, db.ops().head(op)?, db.ops().task(op)?)
 }
 
 /// Newest first.
@@ -19,22 +23,49 @@ pub fn ops(db: Db, filter: &OpFilter) -> Result<OpList> {
         .last()
         .filter(|_| has_more)
         .map(|head| head.id.clone());
-    let ops = heads
-        .into_iter()
-        .map(|head| whole(db, head))
-        .collect::<Result<_>>()?;
+    let listed = |head: OpHead| {
+        let task = db.ops().start_of_task(head.key, LISTED_TASK + 1)?;
+        whole(db, head, text::cut(&task, LISTED_TASK as usize))
+    };
+    let ops = heads.into_iter().map(listed).collect::<Result<_>>()?;
     Ok(OpList { ops, next })
 }
 
-fn whole(db: Db, head: OpHead) -> Result<Op> {
-    let details = db.ops().details(head.key)?;
+/// What a queued op waits for.
+fn obstacle(db: Db, op: &OpHead) -> Result<(Obstacle, Option<OpId>)> {
+    let mut others = db.ops().unended()?;
+    for (_, in_turn) in db.turns().open()? {
+        others.extend(in_turn.map(|key| db.ops().head(key)).transpose()?);
+    }
+    Ok(match queue::ahead(op, &others) {
+        Some(ahead) if ahead.order.is_some() => (Obstacle::Op, Some(ahead.id.clone())),
+        Some(ahead) => (Obstacle::Person, Some(ahead.id.clone())),
+        None => (Obstacle::Dsh, None),
+    })
+}
+
+fn whole(db: Db, head: OpHead, task: String) -> Result<Op> {
+    let mut details = db.ops().details(head.key)?;
+    if let OpState::Dismissed { stop, .. } = &head.state
+        && (stop.cause != Cause::Aborted || db.background().any_left_by(head.key)?)
+    {
+        details
+            .notes
+            .push(format!("Nothing more runs for this op: {}.", stop.why));
+    }
+    let is_queued = head.state == OpState::Queued;
+    let (queued_for, queued_behind) = is_queued.then(|| obstacle(db, &head)).transpose()?.unzip();
     let usage = db.usage().of_op(head.key)?;
     let (tool_calls, tool_call_count) = db.entries().tool_calls(head.key)?;
     let (state, order) = (&head.state, head.order.as_ref());
     Ok(Op {
-        task: db.ops().task(head.key)?,
+        task,
         status: state.status(),
-        queued: *state == OpState::Queued,
+        queued: is_queued,
+        queued_for,
+        queued_behind: queued_behind.flatten(),
+        background: db.background().running_for(head.key)?,
+        notes: details.notes,
         stop_reason: state.stop_reason(),
         error: state.error().map(str::to_owned),
         started_at: head.started_at,

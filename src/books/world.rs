@@ -4,73 +4,121 @@ use crate::{
     ledger::{Db, Result},
     lifecycle::{
         OpHead, OpKey,
-        limits::{Daily, Spend},
-        plan::{LiveOp, World},
+        limits::{self, Daily, Spend},
+        permit,
+        world::{LiveOp, World},
     },
-    model::{Money, SessionId, Time},
+    model::{Money, PermissionMode, Session, SessionId, Time},
     tariff::in_beijing,
 };
 
 type OpenTurns = [(SessionId, Option<OpKey>)];
 
-/// Whether an op is out of sight is not in the ledger, and is left for the caller to add.
+/// Faults of dsh and of the disk are not in the ledger, and are left for the caller to add.
 pub fn world(db: Db, daily_budget: Option<Money>, now: Time) -> Result<World> {
     let open_turns = db.turns().open()?;
     let mut heads = db.ops().unended()?;
-    for op in open_turns.iter().filter_map(|(_, op)| *op) {
+    for op in open_turns
+        .iter()
+        .filter_map(|(_, op)| *op)
+        .chain(db.background().owners()?)
+    {
         if heads.iter().all(|head| head.key != op) {
             heads.push(db.ops().head(op)?);
         }
     }
-    let daily = |budget| {
-        db.usage()
-            .delegated_on(in_beijing(now).date())
-            .map(|spent| Daily { budget, spent })
-    };
     Ok(World {
+        overreaching: overreaching(db, &heads, &open_turns)?,
         ops: heads
             .into_iter()
-            .map(|head| live_op(db, head, &open_turns))
+            .map(|head| live_op(db, head, &open_turns, now))
             .collect::<Result<_>>()?,
         busy_sessions: open_turns
             .into_iter()
             .map(|(session_id, _)| session_id)
             .collect(),
-        elevated: db.orders().elevated()?,
+        loans: db.orders().loans()?,
         pending_approvals: db.approvals().pending()?,
         newest_op: OpKey(db.ops().next_key()?.0 - 1),
-        daily: daily_budget.map(daily).transpose()?,
+        daily: daily(db, daily_budget, now)?,
+        has_displaced_default: db.meta().displaced_default()?.is_some(),
+        ..World::default()
     })
 }
 
-fn live_op(db: Db, head: OpHead, open_turns: &OpenTurns) -> Result<LiveOp> {
-    let session_id = head.session_id.clone().unwrap_or_default();
-    let mut working = Vec::new();
-    for (in_turn, _) in open_turns.iter().filter(|(_, op)| *op == Some(head.key)) {
+pub fn daily(db: Db, budget: Option<Money>, now: Time) -> Result<Option<Daily>> {
+    let Some(budget) = budget else {
+        return Ok(None);
+    };
+    let spent = db.usage().delegated_on(in_beijing(now).date())?;
+    Ok(Some(Daily { budget, spent }))
+}
+
+fn overreaching(
+    db: Db,
+    heads: &[OpHead],
+    open_turns: &OpenTurns,
+) -> Result<Vec<(Session, PermissionMode)>> {
+    let mut overreaching = Vec::new();
+    for (session_id, op) in open_turns {
+        if let Some(head) = heads.iter().find(|head| Some(head.key) == *op)
+            && let Some(stored) = db
+                .sessions()
+                .get(session_id)?
+                .filter(|stored| stored.is_listed)
+            && let Some(mode) = permit::lowered_mode(&stored.state, head.mode())
+        {
+            overreaching.push((stored.session, mode));
+        }
+    }
+    Ok(overreaching)
+}
+
+pub fn live_op(db: Db, head: OpHead, open_turns: &OpenTurns, now: Time) -> Result<LiveOp> {
+    let mut op = LiveOp::of(head);
+    let key = op.head.key;
+    for (in_turn, _) in open_turns.iter().filter(|(_, owner)| *owner == Some(key)) {
         let listed = db
             .sessions()
             .get(in_turn)?
             .filter(|stored| stored.is_listed);
-        working.extend(listed.map(|stored| stored.session));
+        op.working.extend(listed.map(|stored| stored.session));
     }
-    working.sort_by_key(|session| session.is_subagent);
-    let mut spend = Spend::default();
-    if head.order.is_some() {
-        let usage = db.usage().of_op(head.key)?.total;
-        spend = Spend {
-            cost: usage.cost.unwrap_or_default(),
-            has_unpriced: usage.unpriced_requests > 0,
-        };
+    op.working.sort_by_key(|session| session.is_subagent);
+    op.background = db.background().running_for(key)?;
+    op.queued_prompt = db
+        .sessions()
+        .state(&op.session_id)?
+        .queued_prompt(&op.head.id)
+        .cloned();
+    if op.head.order.is_some() {
+        op.spend = spend_of(db, key)?;
+        set_clock(db, &mut op, now)?;
     }
-    Ok(LiveOp {
-        spend,
-        waits: db.approvals().waits_of(head.key)?,
-        working,
-        queued_prompt: db
-            .sessions()
-            .state(&session_id)?
-            .queued_prompt(&head.id)
-            .cloned(),
-        ..LiveOp::of(head)
+    Ok(op)
+}
+
+fn spend_of(db: Db, op: OpKey) -> Result<Spend> {
+    let usage = db.usage().of_op(op)?.total;
+    Ok(Spend {
+        cost: usage.cost.unwrap_or_default(),
+        has_unpriced: usage.unpriced_requests > 0,
+        unmetered_replies: db.usage().unmetered_replies(op)?,
     })
+}
+
+/// After an op's end, its clock runs only while it is awake.
+fn set_clock(db: Db, op: &mut LiveOp, now: Time) -> Result<()> {
+    op.waits = db.approvals().waits_of(op.head.key)?;
+    if op.head.state.has_ended() {
+        let turns = db.turns().of(op.head.key, &op.session_id)?;
+        op.clock_start = turns.first().map(|turn| turn.started_at);
+        op.waits.extend(limits::rests(&turns));
+        op.waits.sort();
+    }
+    let queued_until = op.clock_start.unwrap_or(now);
+    op.behind_person =
+        db.turns()
+            .time_of_people(&op.session_id, op.head.started_at, queued_until)?;
+    Ok(())
 }

@@ -8,7 +8,11 @@ use std::{
 
 use anyhow::{Context, bail};
 
-use super::{BadUsage, client::Client, environment};
+use super::{
+    BadUsage,
+    client::{Client, Unreachable},
+    environment,
+};
 use crate::{
     config::{DataDir, Settings},
     model::{Health, State},
@@ -17,6 +21,8 @@ use crate::{
 
 const POLL: Duration = Duration::from_millis(100);
 const START_POLLS: u32 = 600;
+/// A gateway listens within a moment of locking its folder.
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 const HEALTH_TIMEOUT: Duration = Duration::from_secs(10);
 /// A dsh in trouble gets this long to come back by itself.
 const TROUBLE_POLLS: u32 = 50;
@@ -50,9 +56,18 @@ pub async fn connect_or_start(data: &DataDir) -> anyhow::Result<(Client, Option<
         let gateway = tokio::process::Command::from(serve).spawn();
         started = Some(gateway.context("cannot start a gateway")?);
     }
+    let mut unreachable_since = None;
     for _ in 0..START_POLLS {
+        let asked_at = std::time::Instant::now();
         if let Ok(client) = Client::connect(data)
-            && health(&client).await.is_ok()
+            && match health(&client).await {
+                Err(error) if error.is::<Unreachable>() => {
+                    let since = unreachable_since.get_or_insert(asked_at);
+                    anyhow::ensure!(since.elapsed() < CONNECT_TIMEOUT, error);
+                    false
+                }
+                answer => answer.is_ok(),
+            }
         {
             let note = format!(
                 "Started a gateway in the background; `{} stop` ends it.",

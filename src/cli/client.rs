@@ -18,6 +18,16 @@ pub struct Refusal {
     pub body: ErrorBody,
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "cannot connect to the gateway at {url}: {cause}. If this command runs in a sandbox, as \
+     Codex's commands do, allow it the network or use `dsh-gateway mcp`"
+)]
+pub struct Unreachable {
+    url: String,
+    cause: String,
+}
+
 #[derive(Clone)]
 pub struct Client {
     http: reqwest::Client,
@@ -64,10 +74,7 @@ impl Client {
     }
 
     pub async fn send(&self, request: RequestBuilder) -> anyhow::Result<Response> {
-        let response = request
-            .send()
-            .await
-            .context("the gateway does not answer")?;
+        let response = request.send().await.map_err(|error| self.explain(error))?;
         let status = response.status();
         if status.is_success() {
             return Ok(response);
@@ -77,6 +84,18 @@ impl Client {
             .await
             .with_context(|| format!("the gateway answered {status}"))?;
         Err(Refusal { body }.into())
+    }
+
+    fn explain(&self, error: reqwest::Error) -> anyhow::Error {
+        if !error.is_connect() {
+            return anyhow::Error::from(error).context("the gateway does not answer");
+        }
+        let cause = anyhow::Error::from(error).root_cause().to_string();
+        Unreachable {
+            url: self.contact.url.clone(),
+            cause,
+        }
+        .into()
     }
 
     pub async fn json<T: DeserializeOwned>(&self, request: RequestBuilder) -> anyhow::Result<T> {

@@ -190,9 +190,10 @@ async fn read_decision(
     let Some(questions) = &approval.questions else {
         print::aside(&format!("\n{}", approval.describe(language)));
         let reply = read(language.pick("允许这一次吗？[y/N] ", "Allow this once? [y/N] ")).await;
-        let verdict = match reply.trim().to_lowercase().as_str() {
-            "y" | "yes" | "是" | "允许" => Verdict::AllowedOnce,
-            _ => Verdict::Rejected,
+        let verdict = if is_yes(&reply) {
+            Verdict::AllowedOnce
+        } else {
+            Verdict::Rejected
         };
         return Decision {
             outcome: Some(verdict),
@@ -215,6 +216,13 @@ async fn read_decision(
     }
 }
 
+pub fn is_yes(reply: &str) -> bool {
+    matches!(
+        text::narrow(reply).trim().to_lowercase().as_str(),
+        "y" | "yes" | "是" | "允许"
+    )
+}
+
 /// A reply of option numbers alone, such as `1, 3`, stands for their labels, unless it is a label
 /// itself.
 fn chosen<'a>(question: &'a Question, reply: &'a str) -> Vec<&'a str> {
@@ -226,9 +234,8 @@ fn chosen<'a>(question: &'a Question, reply: &'a str) -> Vec<&'a str> {
         let index = number.parse::<usize>().ok()?.checked_sub(1)?;
         Some(options.get(index)?.label.as_str())
     };
-    let numbers = reply
-        .split([',', '，', ' '])
-        .filter(|part| !part.is_empty());
+    let plain = text::narrow(reply);
+    let numbers = plain.split([',', ' ']).filter(|part| !part.is_empty());
     let labels: Option<Vec<_>> = numbers.map(label_of).collect();
     labels.unwrap_or(vec![reply])
 }

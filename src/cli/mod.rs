@@ -19,6 +19,7 @@ mod reports;
 mod run;
 mod serve;
 mod skill;
+mod stop;
 
 use std::{ffi::OsString, path::PathBuf, process::ExitCode};
 
@@ -61,7 +62,7 @@ enum Command {
     /// Run the gateway (the default)
     Serve(Box<serve::Serve>),
     /// End the running gateway, and the dsh that it launched
-    Stop,
+    Stop(stop::Stop),
     /// Print a fresh login link for a browser on this machine
     Open,
     /// Print a login link and its QR code for another device
@@ -76,7 +77,7 @@ enum Command {
     Key(key::Key),
     /// Delegate a task to dsh and report on it
     Run(Box<run::Run>),
-    /// Stop an op and its subagents, or take it out of the queue
+    /// Stop an op and all that it set off, or take it out of the queue
     Cancel(ops::Cancel),
     /// Serve dsh's tools over MCP on standard input and output
     Mcp,
@@ -164,7 +165,7 @@ async fn execute(command: Command, data: DataDir) -> anyhow::Result<Exit> {
     let client = || Client::connect(&data);
     match command {
         Command::Serve(serve) => serve.run(data).await?,
-        Command::Stop => serve::stop(&data).await?,
+        Command::Stop(stop) => return stop.run(&data).await,
         Command::Open => serve::open(&client()?).await?,
         Command::Ops(ops) => return ops.run(&client()?).await,
         Command::Run(run) => return run.run(&data).await,

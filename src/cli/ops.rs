@@ -68,11 +68,17 @@ pub fn describe_cancelled(op: &Op) -> String {
     } else {
         standing(op)
     };
-    format!(
-        "{}: {standing} (sessionId: {})",
-        op.op_id,
-        op.session_id.as_deref().unwrap_or("-")
-    )
+    let session = op.session_id.as_deref().unwrap_or("-");
+    let mut lines = vec![format!("{}: {standing} (sessionId: {session})", op.op_id)];
+    lines.extend(op.notes.iter().cloned());
+    for work in &op.background {
+        let hint = "An attached dsh before 0.2 cannot end a job; what the job wakes is cancelled.";
+        lines.push(format!(
+            "Not ended yet: {} {}. {hint}",
+            work.kind, work.brief
+        ));
+    }
+    lines.join("\n")
 }
 
 impl Ops {
@@ -81,11 +87,11 @@ impl Ops {
             self.list(client).await?;
             return Ok(Exit::Done);
         };
-        let op = if self.wait {
-            follow::until_attention(client, op_id, self.style.language()).await?
-        } else {
-            client.op(op_id, 0.0).await?
-        };
+        // First without patience, so that a gateway that cannot be reached is reported at once.
+        let mut op = client.op(op_id, 0.0).await?;
+        if self.wait {
+            op = follow::until_attention(client, op_id, self.style.language()).await?;
+        }
         if self.output || self.events {
             let part = if self.output { "output" } else { "events" };
             let route = format!("ops/{}/{part}", segment(op_id));

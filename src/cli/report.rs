@@ -62,6 +62,7 @@ impl Style {
         });
         let sections = [
             Some(self.facts(op, &command)),
+            self.background(op, &command),
             self.tool_calls(op),
             answer,
             next_steps,
@@ -86,6 +87,12 @@ impl Style {
         row("状态", "Status", &with_note(ending(op, language), took));
         if let Some(error) = &op.error {
             row("原因", "Error", error);
+        }
+        if let Some(wait) = op.describe_wait(language) {
+            row("排队", "Queue", &wait);
+        }
+        for note in &op.notes {
+            row("注意", "Note", note);
         }
         row("任务", "Op", &with_note(&op.op_id, op.model.as_ref()));
         if let Some(session_id) = &op.session_id {
@@ -120,6 +127,26 @@ impl Style {
         )
     }
 
+    fn background(&self, op: &Op, command: &str) -> Option<String> {
+        op.background.first()?;
+        let language = self.language();
+        let mut lines = vec![format!(
+            "## {}",
+            language.pick("仍在后台运行", "Still running")
+        )];
+        lines.extend(
+            op.background
+                .iter()
+                .map(|work| format!("- {}: {}", work.kind, work.brief)),
+        );
+        lines.push(format!(
+            "{} {command} cancel {}",
+            language.pick("结束它们：", "To end them:"),
+            op.op_id
+        ));
+        Some(lines.join("\n"))
+    }
+
     fn tool_calls(&self, op: &Op) -> Option<String> {
         if op.tool_call_count <= 0 {
             return None;
@@ -133,11 +160,10 @@ impl Style {
         let first_shown = op.tool_calls.len().saturating_sub(self.max_tool_lines);
         let shown = &op.tool_calls[first_shown..];
         for call in shown {
-            let failed = if call.failed == Some(true) {
-                language.pick(" [失败]", " [failed]")
-            } else {
-                ""
-            };
+            let failure = call.describe_failure(language);
+            let failed = failure
+                .map(|failure| format!(" [{failure}]"))
+                .unwrap_or_default();
             lines.push(format!("- {}: {}{failed}", call.name, call.brief));
         }
         let more = op.tool_call_count - shown.len() as i64;
@@ -218,6 +244,7 @@ fn ending(op: &Op, language: Language) -> &'static str {
         (_, Some(StopReason::Aborted)) => ("已取消", "cancelled"),
         (_, Some(StopReason::Timeout)) => ("超时", "timed out"),
         (_, Some(StopReason::Budget)) => ("超出预算", "over budget"),
+        (_, Some(StopReason::Blocked)) => ("已阻止", "blocked"),
         _ => ("失败", "failed"),
     };
     language.pick(zh, en)

@@ -44,6 +44,11 @@ impl Usage {
         if self.json {
             return print::json(&report);
         }
+        if report.stale {
+            print::aside(
+                "These figures are stale: the ledger is behind dsh, or cannot be written.",
+            );
+        }
         let mut rows = Vec::new();
         for group in &report.groups {
             let name = match &group.title {

@@ -1,8 +1,7 @@
-//! `serve`, `stop` and `open`.
+//! `serve` and `open`.
 
-use std::{io::IsTerminal, time::Duration};
+use std::io::IsTerminal;
 
-use anyhow::ensure;
 use tokio_util::sync::CancellationToken;
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::{filter::Targets, prelude::*};
@@ -76,25 +75,6 @@ fn start_logging() {
         .with(lines)
         .with(filter)
         .init();
-}
-
-pub async fn stop(data: &DataDir) -> anyhow::Result<()> {
-    if !data.is_locked() {
-        return print::line("No gateway is running.");
-    }
-    let client = Client::connect(data)?;
-    client.send(client.post("stop")).await?;
-    for _ in 0..100 {
-        if !data.is_locked() {
-            break;
-        }
-        tokio::time::sleep(Duration::from_millis(100)).await;
-    }
-    ensure!(
-        !data.is_locked(),
-        "the gateway was asked to stop but is still running"
-    );
-    print::line("The gateway has stopped.")
 }
 
 pub async fn open(client: &Client) -> anyhow::Result<()> {

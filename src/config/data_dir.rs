@@ -2,6 +2,7 @@
 
 use std::{
     fs::{File, TryLockError},
+    io::Write,
     path::{Path, PathBuf},
 };
 
@@ -88,6 +89,26 @@ impl DataDir {
 
     pub fn contact(&self) -> Option<Contact> {
         serde_json::from_slice(&std::fs::read(self.join("gateway.json")).ok()?).ok()
+    }
+
+    /// Needs no new block of a full disk. If even this fails, the file is emptied unless it is
+    /// right, since clients would send the token to whoever has the old port.
+    pub fn write_contact_in_place(&self, contact: &Contact) -> anyhow::Result<()> {
+        let is_right = self
+            .contact()
+            .is_some_and(|old| (&old.url, &old.token) == (&contact.url, &contact.token));
+        let path = self.join("gateway.json");
+        let mut file = File::options()
+            .write(true)
+            .open(&path)
+            .with_context(|| format!("cannot write {}", path.display()))?;
+        let json = serde_json::to_vec(contact)?;
+        match file.write_all(&json) {
+            Ok(()) => file.set_len(json.len() as u64)?,
+            Err(_) if is_right => {}
+            Err(_) => file.set_len(0)?,
+        }
+        Ok(())
     }
 
     pub fn write_contact(&self, contact: &Contact) -> anyhow::Result<()> {

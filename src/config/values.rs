@@ -6,6 +6,8 @@ use jiff::civil::{Date, DateTime};
 use serde::{Deserialize, Deserializer, de};
 use url::{Host, Url};
 
+use crate::dates;
+
 macro_rules! deserialize_from_text {
     ($($name:ty),+) => {$(
         impl<'de> Deserialize<'de> for $name {
@@ -243,9 +245,7 @@ impl FromStr for BeijingTime {
         if let Ok(moment) = text.parse::<jiff::Timestamp>() {
             return Ok(Self(jiff::tz::offset(8).to_datetime(moment)));
         }
-        text.parse()
-            .map(Self)
-            .map_err(|_| format!("`{text}` is not a time such as 2027-01-01 or 2027-01-01 12:00"))
+        dates::moment(text).map(Self)
     }
 }
 
@@ -256,8 +256,11 @@ impl FromStr for DayRange {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let (first, last) = text.split_once("..").unwrap_or((text, text));
-        match (first.trim().parse(), last.trim().parse()) {
+        let (first, last) = text
+            .split_once("..")
+            .or(text.split_once(['~', '～', '至']))
+            .unwrap_or((text, text));
+        match (dates::day(first), dates::day(last)) {
             (Ok(first), Ok(last)) if first <= last => Ok(Self(first..=last)),
             _ => Err(format!(
                 "`{text}` is not a day such as 2028-01-01 or a range such as 2028-01-01..2028-01-03"

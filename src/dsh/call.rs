@@ -63,6 +63,8 @@ calls! {
     Interrupt, "stopping a subagent",
         ["subagent.interrupt"], [INTERRUPT_BY_USER, "subagents/interruptByParent"];
     UpdateQueue, "taking a prompt back", ["session.updateQueue"], ["session/updateQueue"];
+    KillJob, "ending a job", [], ["job/kill"];
+    DeleteSchedule, "deleting a schedule", [], ["schedule/delete"];
     Workspaces, "listing workspaces", ["workspace.list"], [];
     CreateWorkspace, "making a workspace", ["workspace.create"], ["workspace/create"];
     Presets, "listing presets", ["agentPreset.list"], ["agentPresets/list"];
@@ -87,6 +89,11 @@ impl Call {
         use Call::{Answer, Cancel, Command, CreateSession, Prompt};
         self.is_needed_to_observe()
             || matches!(self, CreateSession | Prompt | Cancel | Command | Answer)
+    }
+
+    /// Whether a tested release lacks it, so that its absence is no news.
+    pub(super) fn is_recent(self) -> bool {
+        matches!(self, Call::KillJob | Call::DeleteSchedule)
     }
 
     /// Whether it changes nothing in dsh.

@@ -15,7 +15,7 @@ use super::{
     history, listing, remote_mux,
 };
 use crate::model::{
-    ApprovalId, Decision, MessageId, OpId, Session, SessionId, Ticket,
+    ApprovalId, Decision, JobId, MessageId, OpId, Session, SessionId, Ticket,
     log::{History, Mark},
 };
 
@@ -25,8 +25,6 @@ pub struct Client {
     anomalies: Arc<Anomalies>,
     /// The name that remote.mux gives to our socket.
     socket_id: OnceLock<String>,
-    /// Held while the user's saved default model is displaced.
-    pub(super) selecting: tokio::sync::Mutex<()>,
 }
 
 impl Client {
@@ -35,7 +33,6 @@ impl Client {
             dialect,
             anomalies,
             socket_id: OnceLock::new(),
-            selecting: Default::default(),
         }
     }
 
@@ -131,6 +128,25 @@ impl Client {
         dialect
             .tell(Call::Interrupt, dialect.arguments(arguments))
             .await
+    }
+
+    /// A job that is gone is no error.
+    pub async fn kill_job(&self, session_id: &SessionId, job: &JobId) -> Result<(), Error> {
+        let request = self
+            .dialect
+            .request(json!({"sessionId": session_id, "jobId": job}));
+        match self.dialect.tell(Call::KillJob, request).await {
+            Err(Error::Refused { code, .. }) if code == "job/not-found" => Ok(()),
+            killed => killed,
+        }
+    }
+
+    /// A schedule that is gone is no error.
+    pub async fn delete_schedule(&self, session_id: &SessionId, id: &JobId) -> Result<(), Error> {
+        let request = self
+            .dialect
+            .request(json!({"sessionId": session_id, "id": id}));
+        self.dialect.tell(Call::DeleteSchedule, request).await
     }
 
     /// Takes a prompt that no turn has claimed out of dsh's queue.

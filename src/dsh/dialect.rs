@@ -62,7 +62,7 @@ impl Dialect {
         Call::ALL
             .iter()
             .copied()
-            .filter(|call| !call.spellings(self.wire).is_empty())
+            .filter(|call| !call.spellings(self.wire).is_empty() && !call.is_recent())
     }
 
     pub fn missing_calls(&self) -> Vec<Call> {

@@ -63,7 +63,9 @@ impl From<Error> for Problem {
         match error {
             Error::Missing { .. } => Problem::new(ErrorCode::UnsupportedByDsh, detail),
             Error::Refused { .. } => Problem::new(ErrorCode::RefusedByDsh, detail),
-            Error::Failed { .. } | Error::Unexpected(_) => Problem::new(ErrorCode::DshFailed, detail),
+            Error::Failed { .. } | Error::Unexpected(_) => {
+                Problem::new(ErrorCode::DshFailed, detail)
+            }
             Error::Unreachable(_) | Error::Unauthorized => {
                 Problem::new(ErrorCode::DshUnreachable, detail)
             }

@@ -43,6 +43,15 @@ pub struct Release {
     pub env: Environment,
 }
 
+impl Release {
+    pub fn refusing(why: String) -> Self {
+        Self {
+            refusal: Some(why),
+            ..Self::default()
+        }
+    }
+}
+
 impl Guard {
     async fn call<T: DeserializeOwned>(&self, name: &str, arguments: Value) -> Result<T, Error> {
         let request = self.0.request(Method::POST, "/").header(CALL_HEADER, name);

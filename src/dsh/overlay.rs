@@ -22,6 +22,7 @@ macro_rules! guard_files {
 const GUARD_FILES: &[(&str, &str)] = &guard_files![
     "holds.js",
     "index.js",
+    "listing.js",
     "package.json",
     "places.js",
     "port.js",
@@ -49,8 +50,8 @@ pub fn write(data: &DataDir) -> io::Result<PathBuf> {
     let folder = data.join("overlay");
     platform::create_private_dir(&folder)?;
     let plugin = url::Url::from_file_path(folder.join("index.js"));
-let plugin = plugin.map_err(|()| io::Error::other("the data folder has no file URL"))?;
-let insertion = json!({"insert": [{"id": "dsh-gateway-guard", "name": plugin}]});
+    let plugin = plugin.map_err(|()| io::Error::other("the data folder has no file URL"))?;
+    let insertion = json!({"insert": [{"id": "dsh-gateway-guard", "name": plugin}]});
     let patch = format!("{SEARCH_PATCH}- {insertion}\n");
     for (name, text) in GUARD_FILES.iter().chain([&("patch.yml", patch.as_str())]) {
         let file = folder.join(name);

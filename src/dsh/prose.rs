@@ -11,6 +11,14 @@ pub enum Phrase {
     SessionLocked,
     /// Before the id, in the result of a tool that went to the background.
     JobStarted,
+    /// Before the id, after the output of a command that took too long for the foreground.
+    JobPromoted,
+    /// Before the id, in the result of the `workflow` tool.
+    WorkflowStarted,
+    /// Before a command's exit code, on the last line of its output.
+    ExitCode,
+    /// On the last line of the output of a command that has no exit code.
+    Killed,
     /// Before the id, in the message that wakes an agent.
     JobFinished,
     /// Before a job's state, at the end of its output.
@@ -38,6 +46,16 @@ const TABLE: &[(Phrase, &str)] = &[
     ),
     (Phrase::JobStarted, "started background job "),
     (Phrase::JobStarted, "started background subagent job "),
+    (Phrase::JobPromoted, "ms; moved to background job "),
+    (
+        Phrase::WorkflowStarted,
+        "\" started in the background as job ",
+    ),
+    (Phrase::ExitCode, "exit code: "),
+    (Phrase::ExitCode, "[Command finished with exit code "),
+    (Phrase::Killed, "[killed by signal"),
+    (Phrase::Killed, "[timed out after "),
+    (Phrase::Killed, "[stopped: "),
     (Phrase::JobFinished, "background job "),
     (Phrase::JobState, "[status: "),
     (Phrase::JobStateIsFinal, "completed"),

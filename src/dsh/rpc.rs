@@ -75,8 +75,10 @@ impl Rpc {
             StatusCode::OK => Ok(Some(response.text().await?)),
             StatusCode::NOT_FOUND => Ok(None),
             StatusCode::UNAUTHORIZED => Err(Error::Unauthorized),
-            StatusCode::INTERNAL_SERVER_ERROR => Err(Error::Failed { path: path.to_owned() }),
-status => Err(Error::Unexpected(format!("HTTP {status} from {path}"))),
+            StatusCode::INTERNAL_SERVER_ERROR => Err(Error::Failed {
+                path: path.to_owned(),
+            }),
+            status => Err(Error::Unexpected(format!("HTTP {status} from {path}"))),
         }
     }
 

@@ -11,7 +11,7 @@ use super::{
     error::Error,
     json::lenient,
 };
-use crate::model::{OfferedModel, PermissionMode, Selection, SessionId};
+use crate::model::{DisplacedDefault, OfferedModel, PermissionMode, Selection, SessionId};
 
 const DEFAULT_MODEL_SETTING: &str = "agent-default-model";
 /// One preset under its names before and after 0.1.2.
@@ -139,7 +139,6 @@ impl Client {
         for call in [Call::SelectModel, Call::ReplaceSettings] {
             self.dialect.spelling(call).await?;
         }
-        let _undisturbed = self.selecting.lock().await;
         Ok(Selection::deserialize(
             self.default_model_setting().await?.value,
         )?)
@@ -201,14 +200,21 @@ impl Client {
         })
     }
 
-    /// Sets one session's model. dsh also saves the choice as the user's default, so that is put
-    /// back.
+    /// What choosing a model would displace.
+    pub async fn displaced_by(&self, selection: &Selection) -> Result<DisplacedDefault, Error> {
+        let saved = self.default_model_setting().await?.user;
+        Ok(DisplacedDefault {
+            saved,
+            displaced_by: json!(selection),
+        })
+    }
+
+    /// Sets one session's model, and returns once dsh has also saved it as the user's default.
     pub async fn select_model(
         &self,
         session_id: &SessionId,
         selection: &Selection,
     ) -> Result<(), Error> {
-        let _displacing = self.selecting.lock().await;
         let before = self.default_model_setting().await?;
         let mut request = json!(selection);
         request["sessionId"] = json!(session_id);
@@ -222,11 +228,24 @@ impl Client {
         for _ in 0..SAVE_POLLS {
             let after = self.default_model_setting().await?;
             if after.revision != before.revision || after.user != before.user {
-                match self.save_default_model(&before.user, &after.revision).await {
-                    // The new value can show a moment before its revision does.
-                    Err(Error::Refused { code, .. }) if code.ends_with("conflict") => {}
-                    restored => return restored,
-                }
+                break;
+            }
+            tokio::time::sleep(SAVE_POLL).await;
+        }
+        Ok(())
+    }
+
+    /// Leaves alone a default of another model, which the user has chosen since.
+    pub async fn restore_default_model(&self, displaced: &DisplacedDefault) -> Result<(), Error> {
+        for _ in 0..SAVE_POLLS {
+            let Setting { user, revision, .. } = self.default_model_setting().await?;
+            if user == displaced.saved || user["model"] != displaced.displaced_by["model"] {
+                break;
+            }
+            match self.save_default_model(&displaced.saved, &revision).await {
+                // The new value can show a moment before its revision does.
+                Err(Error::Refused { code, .. }) if code.ends_with("conflict") => {}
+                restored => return restored,
             }
             tokio::time::sleep(SAVE_POLL).await;
         }

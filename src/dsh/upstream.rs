@@ -34,6 +34,7 @@ pub struct Upstream {
     http: reqwest::Client,
     endpoint: watch::Sender<Option<Arc<Endpoint>>>,
     client: watch::Sender<Option<Arc<Client>>>,
+    last_probed: watch::Sender<Option<Arc<Client>>>,
     /// dsh forgets its token when it restarts but still honours the cookie, so that is kept on disk.
     cookie_file: PathBuf,
     pub anomalies: Arc<Anomalies>,
@@ -46,6 +47,7 @@ impl Upstream {
             http: http_client(),
             endpoint: watch::Sender::new(None),
             client: watch::Sender::new(None),
+            last_probed: watch::Sender::new(None),
             cookie_file,
             anomalies: Arc::default(),
             journal,
@@ -64,6 +66,7 @@ impl Upstream {
             }
         }
         self.client.send_replace(None);
+        self.last_probed.send_replace(None);
         self.endpoint.send_replace(endpoint.map(Arc::new));
     }
 
@@ -89,6 +92,11 @@ impl Upstream {
     /// The client, while dsh is observed.
     pub fn client(&self) -> Option<Arc<Client>> {
         self.client.borrow().clone()
+    }
+
+    /// A client even while dsh is not observed, as on a full disk. It is only for stopping work.
+    pub fn blind_client(&self) -> Option<Arc<Client>> {
+        self.last_probed.borrow().clone()
     }
 
     pub fn set_client(&self, client: Option<Arc<Client>>) {
@@ -168,6 +176,7 @@ impl Upstream {
             dialect.spelling(call).await?;
         }
         let client = Arc::new(Client::new(dialect, self.anomalies.clone()));
+        self.last_probed.send_replace(Some(client.clone()));
         Ok(Probe::Known { client, version })
     }
 }

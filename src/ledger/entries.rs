@@ -8,7 +8,7 @@ use super::{
     sql::{Json, Sql},
 };
 use crate::{
-    lifecycle::{Entry, OpKey},
+    lifecycle::{CallEnding, Entry, OpKey},
     model::{NoticeType, SessionId, Time, ToolCall},
 };
 
@@ -44,10 +44,11 @@ impl Entries<'_> {
             }
             Entry::ToolResult {
                 call_id,
-                failed,
+                ending,
                 text,
             } => {
-                let data = json!({"callId": call_id, "failed": failed, "text": text});
+                let data = json!({"callId": call_id, "failed": ending.failed,
+                    "exitCode": ending.exit_code, "notRun": ending.not_run, "text": text});
                 self.insert(place, "tool.result", data, None)
             }
         }
@@ -78,9 +79,18 @@ impl Entries<'_> {
         )
     }
 
-    pub fn set_failed(self, session_id: &SessionId, key: &str, failed: bool) -> Result<()> {
-        let sql = "UPDATE entries SET failed = ? WHERE session_id = ? AND key = ?";
-        self.0.run(sql, params![failed, session_id, key])
+    pub fn end_call(self, session_id: &SessionId, key: &str, ending: CallEnding) -> Result<()> {
+        self.0.run(
+            "UPDATE entries SET failed = ?, exit_code = ?, not_run = ?
+             WHERE session_id = ? AND key = ?",
+            params![
+                ending.failed,
+                ending.exit_code,
+                ending.not_run,
+                session_id,
+                key
+            ],
+        )
     }
 
     /// Null if the arguments nest too deeply to be read back, which beats showing a part of them.
@@ -97,7 +107,8 @@ impl Entries<'_> {
     /// An op's latest tool calls, oldest first, and how many it made in all.
     pub fn tool_calls(self, op: OpKey) -> Result<(Vec<ToolCall>, i64)> {
         let mut calls = self.0.rows(
-            "SELECT tool_name, brief, failed FROM entries WHERE op = ? AND type = 'tool.call'
+            "SELECT tool_name, brief, failed, exit_code, not_run FROM entries
+             WHERE op = ? AND type = 'tool.call'
              ORDER BY time DESC, no DESC LIMIT ?",
             params![op, LATEST_CALLS],
             |row| {
@@ -105,6 +116,8 @@ impl Entries<'_> {
                     name: row.get(0)?,
                     brief: row.get(1)?,
                     failed: row.get(2)?,
+                    exit_code: row.get(3)?,
+                    not_run: row.get(4)?,
                 })
             },
         )?;

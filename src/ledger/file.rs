@@ -39,6 +39,19 @@ pub(super) fn connect(path: &Path) -> Result<Connection, Error> {
     Ok(connection)
 }
 
+/// For reading on a disk too full for SQLite's own files. Only a ledger that was closed is whole.
+pub(super) fn connect_frozen(path: &Path) -> Option<Connection> {
+    let [_, log, _] = with_companions(path);
+    if fs::metadata(log).is_ok_and(|log| log.len() > 0) {
+        return None;
+    }
+    let mut uri = url::Url::from_file_path(path).ok()?;
+    uri.set_query(Some("immutable=1"));
+    let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
+    let connection = Connection::open_with_flags(uri.as_str(), flags).ok()?;
+    (format_of(&connection).ok()? == FORMAT).then_some(connection)
+}
+
 fn format_of(connection: &Connection) -> Result<u32, Error> {
     match connection.pragma_query_value(None, "user_version", |row| row.get(0))? {
         0 => Err(Error::Empty),

@@ -4,10 +4,13 @@
 //! table has a file here, and is reached from [`Db`].
 
 mod approvals;
+mod background;
+mod deferred;
 mod devices;
 mod entries;
 mod error;
 pub mod file;
+mod meta;
 mod notices;
 mod ops;
 mod orders;
@@ -26,11 +29,13 @@ use std::{
         Arc, Mutex, MutexGuard, PoisonError,
         atomic::{AtomicBool, Ordering},
     },
+    time::{Duration, Instant},
 };
 
 use rusqlite::{Connection, TransactionBehavior};
 use tokio::sync::watch;
 
+use self::deferred::Deferred;
 pub use self::{
     entries::Place,
     error::Error,
@@ -40,7 +45,10 @@ pub use self::{
     sessions::StoredSession,
     sql::Sql,
 };
-use crate::tariff::Tariffs;
+use crate::{
+    lifecycle::{OpKey, OpState},
+    tariff::Tariffs,
+};
 
 /// What work inside a transaction returns.
 pub type Result<T> = rusqlite::Result<T>;
@@ -63,7 +71,9 @@ struct Shared {
     is_migrated: AtomicBool,
     is_closed: AtomicBool,
     changes: watch::Sender<()>,
-    fault: Mutex<Option<String>>,
+    /// Why writes fail, and since when.
+    fault: Mutex<Option<(Instant, String)>>,
+    deferred: Deferred,
 }
 
 /// The ledger inside one transaction.
@@ -73,11 +83,21 @@ pub struct Db<'a> {
     pub sql: Sql<'a>,
     tariffs: &'a Tariffs,
     subscriptions: &'a [Subscription],
+    /// For a read. A write stores these first.
+    deferred: Option<&'a Deferred>,
 }
 
 impl<'a> Db<'a> {
     pub fn approvals(self) -> approvals::Approvals<'a> {
         approvals::Approvals(self.sql)
+    }
+
+    pub fn background(self) -> background::BackgroundWork<'a> {
+        background::BackgroundWork(self.sql)
+    }
+
+    pub fn meta(self) -> meta::Meta<'a> {
+        meta::Meta(self.sql)
     }
 
     pub fn devices(self) -> devices::Devices<'a> {
@@ -97,7 +117,7 @@ impl<'a> Db<'a> {
     }
 
     pub fn ops(self) -> ops::Ops<'a> {
-        ops::Ops(self.sql)
+        ops::Ops(self.sql, self.deferred)
     }
 
     pub fn orders(self) -> orders::Orders<'a> {
@@ -163,6 +183,7 @@ impl Ledger {
             is_closed: AtomicBool::new(false),
             changes: watch::Sender::new(()),
             fault: Mutex::default(),
+            deferred: Deferred::default(),
         }));
         if let Err(error) = ledger.write(|_| Ok(())).await {
             tracing::warn!("{error}");
@@ -176,10 +197,28 @@ impl Ledger {
 
     /// Why the last write failed, until one succeeds.
     pub fn fault(&self) -> Option<String> {
-        lock(&self.0.fault).clone()
+        self.lasting_fault().map(|(_, cause)| cause)
     }
 
-    /// Fires after every write that changed something.
+    /// The same, with how long writes have been failing.
+    pub fn lasting_fault(&self) -> Option<(Duration, String)> {
+        lock(&self.0.fault)
+            .clone()
+            .map(|(since, cause)| (since.elapsed(), cause))
+    }
+
+    /// Has reads show a state that could not be written. `store` runs before the next write.
+    pub fn defer(
+        &self,
+        op: OpKey,
+        state: OpState,
+        store: impl Fn(Db) -> Result<()> + Send + Sync + 'static,
+    ) {
+        self.0.deferred.add(op, state, Arc::new(store));
+        self.0.changes.send_replace(());
+    }
+
+    /// Fires after every write that changed something, and when writes begin to fail.
     pub fn changes(&self) -> watch::Receiver<()> {
         self.0.changes.subscribe()
     }
@@ -246,6 +285,7 @@ impl Shared {
             sql: Sql(connection),
             tariffs: &self.tariffs,
             subscriptions: &self.subscriptions,
+            deferred: None,
         }
     }
 
@@ -259,12 +299,21 @@ impl Shared {
 
     fn read<T>(&self, work: impl FnOnce(Db) -> Result<T>) -> Outcome<T> {
         self.ensure_open()?;
-        if !self.is_migrated.load(Ordering::SeqCst) {
-            self.with_writer(|_| Ok(()))?;
+        let look = |connection: &mut Connection| {
+            let transaction = connection.transaction()?;
+            work(Db {
+                deferred: Some(&self.deferred),
+                ..self.db(&transaction)
+            })
+        };
+        if !self.is_migrated.load(Ordering::SeqCst)
+            && let Err(error) = self.with_writer(|_| Ok(()))
+        {
+            return Ok(look(&mut file::connect_frozen(&self.path).ok_or(error)?)?);
         }
         let idle = lock(&self.idle_readers).pop();
         let mut reader = idle.map_or_else(|| file::connect(&self.path), Ok)?;
-        let value = work(self.db(&*reader.transaction()?))?;
+        let value = look(&mut reader)?;
         let mut idle = lock(&self.idle_readers);
         if idle.len() < IDLE_READERS && self.ensure_open().is_ok() {
             idle.push(reader);
@@ -276,8 +325,10 @@ impl Shared {
         self.with_writer(|writer| {
             let changes_before = writer.total_changes();
             let transaction = writer.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            let stored = self.deferred.store(self.db(&transaction))?;
             let value = work(self.db(&transaction))?;
             transaction.commit()?;
+            self.deferred.forget_first(stored);
             if writer.total_changes() != changes_before {
                 *lock(&self.fault) = None;
                 self.changes.send_replace(());
@@ -295,7 +346,14 @@ impl Shared {
             *slot = Some(writer);
             Ok(value)
         });
-        outcome.inspect_err(|error| *lock(&self.fault) = Some(error.to_string()))
+        outcome.inspect_err(|error| {
+            let mut fault = lock(&self.fault);
+            if fault.is_none() {
+                self.changes.send_replace(());
+            }
+            let since = fault.take().map_or_else(Instant::now, |(since, _)| since);
+            *fault = Some((since, error.to_string()));
+        })
     }
 
     fn open_writer(&self) -> Outcome<Connection> {
@@ -334,6 +392,7 @@ impl InMemory {
             sql: Sql(&self.0),
             tariffs: self.1,
             subscriptions: &[],
+            deferred: None,
         }
     }
 }

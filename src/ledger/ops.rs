@@ -4,6 +4,7 @@ use rusqlite::{Row, ToSql, params, params_from_iter};
 
 use super::{
     Result,
+    deferred::Deferred,
     sql::{Json, Sql, json_in},
     stored::{StoredDetails, StoredOrder, StoredState},
 };
@@ -54,9 +55,17 @@ fn head_in(row: &Row) -> Result<OpHead> {
 }
 
 #[derive(Clone, Copy)]
-pub struct Ops<'a>(pub(super) Sql<'a>);
+pub struct Ops<'a>(pub(super) Sql<'a>, pub(super) Option<&'a Deferred>);
 
 impl Ops<'_> {
+    fn heads(self, sql: &str, params: impl rusqlite::Params) -> Result<Vec<OpHead>> {
+        let mut heads = self.0.rows(sql, params, head_in)?;
+        if let Some(deferred) = self.1 {
+            heads.iter_mut().for_each(|head| deferred.apply_to(head));
+        }
+        Ok(heads)
+    }
+
     pub fn insert(self, op: NewOp) -> Result<OpKey> {
         let NewOp {
             key,
@@ -97,18 +106,15 @@ impl Ops<'_> {
     }
 
     pub fn head(self, op: OpKey) -> Result<OpHead> {
-        let head = self
-            .0
-            .row(&format!("{HEADS} WHERE no = ?"), [op], head_in)?;
+        let head = self.heads(&format!("{HEADS} WHERE no = ?"), [op])?.pop();
         head.ok_or(rusqlite::Error::QueryReturnedNoRows)
     }
 
     /// Those that have not ended, oldest first.
     pub fn unended(self) -> Result<Vec<OpHead>> {
-        self.0.rows(
+        self.heads(
             &format!("{HEADS} WHERE status = 'running' ORDER BY started_at"),
             [],
-            head_in,
         )
     }
 
@@ -116,7 +122,7 @@ impl Ops<'_> {
         // The plus keeps SQLite from reading all of a long session's ops by their own index.
         let sql =
             format!("{HEADS} WHERE status = 'running' AND +session_id = ? ORDER BY started_at");
-        self.0.rows(&sql, [session_id], head_in)
+        self.heads(&sql, [session_id])
     }
 
     /// Those of a session that began in a span of time, both ends included.
@@ -127,13 +133,13 @@ impl Ops<'_> {
         to: Time,
     ) -> Result<Vec<OpHead>> {
         let sql = format!("{HEADS} WHERE session_id = ? AND started_at BETWEEN ? AND ?");
-        self.0.rows(&sql, params![session_id, from, to], head_in)
+        self.heads(&sql, params![session_id, from, to])
     }
 
     /// The imported ops of a session that dsh's log has not accounted for.
     pub fn imported_in(self, session_id: &SessionId) -> Result<Vec<OpHead>> {
         let sql = format!("{HEADS} WHERE session_id = ? AND message_id IS NULL AND op IS NULL");
-        self.0.rows(&sql, [session_id], head_in)
+        self.heads(&sql, [session_id])
     }
 
     /// Newest first, and one more than the limit if there is one.
@@ -157,7 +163,7 @@ impl Ops<'_> {
         let one_more = filter.limit + 1;
         arguments.push(&one_more);
         let sql = format!("{HEADS} WHERE 1{clauses} ORDER BY started_at DESC, no DESC LIMIT ?");
-        self.0.rows(&sql, params_from_iter(arguments), head_in)
+        self.heads(&sql, params_from_iter(arguments))
     }
 
     /// Whether its session had an op before it.
@@ -188,6 +194,20 @@ impl Ops<'_> {
             .0
             .value("SELECT task FROM ops WHERE no = ?", [op])?
             .unwrap_or_default())
+    }
+
+    /// Its first characters.
+    pub fn start_of_task(self, op: OpKey, length: u32) -> Result<String> {
+        let sql = "SELECT substr(task, 1, ?) FROM ops WHERE no = ?";
+        Ok(self.0.value(sql, params![length, op])?.unwrap_or_default())
+    }
+
+    /// Only for an op that has not been sent.
+    pub fn set_session(self, op: OpKey, session_id: &SessionId) -> Result<()> {
+        self.0.run(
+            "UPDATE ops SET session_id = ? WHERE no = ?",
+            params![session_id, op],
+        )
     }
 
     pub fn set_task(self, op: OpKey, task: &str) -> Result<()> {

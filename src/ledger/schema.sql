@@ -14,8 +14,10 @@ CREATE TABLE sessions (
   mark_seq    INTEGER,                    -- the last event read
   mark_time   INTEGER,
   reading     TEXT,                       -- JSON: the reader's state at the mark
-  forgotten_through INTEGER               -- no text from up to this time is kept
+  forgotten_through INTEGER,              -- no text from up to this time is kept
+  is_lent     INTEGER NOT NULL DEFAULT 0  -- follows from `reading`, for the index
 );
+CREATE INDEX lent_sessions ON sessions (session_id) WHERE is_lent;
 CREATE INDEX sessions_by_activity ON sessions (active_at) WHERE listed AND NOT is_subagent;
 
 CREATE TABLE archived (session_id TEXT PRIMARY KEY) WITHOUT ROWID;
@@ -73,6 +75,20 @@ CREATE TABLE delegations (
 ) WITHOUT ROWID;
 CREATE INDEX delegations_by_op ON delegations (op);
 
+-- Jobs, workflows and schedules. dsh uses a job's id again after a restart.
+CREATE TABLE background (
+  session_id TEXT NOT NULL,
+  id         TEXT NOT NULL,
+  call       TEXT NOT NULL,               -- the key of the entry that started it
+  started_at INTEGER NOT NULL,
+  op         INTEGER NOT NULL REFERENCES ops,
+  kind       TEXT NOT NULL,
+  ended      TEXT,                        -- 'itself', or 'stopped' by the gateway
+  PRIMARY KEY (session_id, id, call)
+) WITHOUT ROWID;
+CREATE INDEX background_by_op ON background (op);
+CREATE INDEX running_background ON background (op) WHERE ended IS NULL;
+
 -- An op's own log.
 CREATE TABLE entries (
   no         INTEGER PRIMARY KEY,
@@ -85,6 +101,8 @@ CREATE TABLE entries (
   brief      TEXT,
   failed     INTEGER,
   data       TEXT NOT NULL,               -- JSON
+  exit_code  INTEGER,
+  not_run    INTEGER NOT NULL DEFAULT 0,
   UNIQUE (session_id, key)
 );
 CREATE INDEX entries_by_op ON entries (op, type, time);

@@ -8,7 +8,7 @@ use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{
     lifecycle::OpKey,
-    model::{ApprovalId, CallId, MessageId, Money, OpId, SessionId, Ticket, Time},
+    model::{ApprovalId, CallId, JobId, MessageId, Money, OpId, SessionId, Ticket, Time},
 };
 
 #[derive(Clone, Copy)]
@@ -144,4 +144,6 @@ macro_rules! stored_as_text {
 }
 
 stored_as_integer!(Time, Money, OpKey);
-stored_as_text!(OpId, SessionId, ApprovalId, MessageId, CallId, Ticket);
+stored_as_text!(
+    JobId, OpId, SessionId, ApprovalId, MessageId, CallId, Ticket
+);

@@ -1,5 +1,7 @@
 //! Turns, and which op each background subagent works for.
 
+use std::time::Duration;
+
 use rusqlite::params;
 
 use super::{
@@ -110,6 +112,18 @@ impl Turns<'_> {
     pub fn open(self) -> Result<Vec<(SessionId, Option<OpKey>)>> {
         let sql = "SELECT session_id, op FROM turns INDEXED BY open_turns WHERE ended_at IS NULL";
         self.0.rows(sql, [], |row| row.try_into())
+    }
+
+    /// How long a session was in turns of ops that were not delegated, within a span.
+    pub fn time_of_people(self, session_id: &SessionId, from: Time, to: Time) -> Result<Duration> {
+        let milliseconds = self.0.count(
+            "SELECT sum(max(0, min(coalesce(ended_at, ?3), ?3) - max(started_at, ?2))) FROM turns
+             WHERE session_id = ?1 AND started_at < ?3 AND started_at >= coalesce((
+                 SELECT max(started_at) FROM turns WHERE session_id = ?1 AND started_at <= ?2), ?2)
+               AND NOT EXISTS (SELECT 1 FROM orders WHERE orders.op = turns.op) AND op IS NOT NULL",
+            params![session_id, from, to],
+        )?;
+        Ok(Duration::from_millis(milliseconds.unsigned_abs()))
     }
 
     /// The sessions in which the op has had a turn.

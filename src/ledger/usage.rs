@@ -73,6 +73,13 @@ impl Totals<'_> {
         })
     }
 
+    /// Requests that were answered with no usage. A title's slot is its message's id.
+    pub fn unmetered_replies(self, op: OpKey) -> Result<i64> {
+        let sql =
+            "SELECT count(*) FROM requests WHERE op = ? AND input IS NULL AND slot <> message_id";
+        self.0.count(sql, [op])
+    }
+
     /// What all but dsh's own UI has spent on a Beijing day.
     pub fn delegated_on(self, day: Date) -> Result<Money> {
         let sql = "SELECT sum(cost) FROM spend WHERE grouping = 'caller' AND key <> ? AND day = ?";
@@ -112,6 +119,7 @@ impl Totals<'_> {
             total: total.derived(),
             groups,
             prices_checked: self.1.checked.clone(),
+            stale: false,
         })
     }
 }

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::{OpKey, TurnKey};
 use crate::model::{
-    ApprovalId, CallId, MessageId, OpId, Outcome, SessionId, Time, Tokens,
+    ApprovalId, BackgroundKind, CallId, JobId, MessageId, OpId, Outcome, SessionId, Time, Tokens,
     log::{Ending, Model},
 };
 
@@ -54,8 +54,16 @@ pub enum Change {
     },
     CallReturned {
         key: String,
-        failed: bool,
+        ending: CallEnding,
     },
+    /// `call` is the key of the entry that says what it is.
+    BackgroundStarted {
+        op: OpKey,
+        kind: BackgroundKind,
+        id: JobId,
+        call: String,
+    },
+    BackgroundEnded(JobId),
     ApprovalLogged(LoggedApproval),
     ApprovalDecided(ApprovalId, Outcome),
     /// The log has no event for a question's answer, only the result of the call that asked.
@@ -108,9 +116,17 @@ pub enum Entry {
     },
     ToolResult {
         call_id: CallId,
-        failed: bool,
+        ending: CallEnding,
         text: String,
     },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct CallEnding {
+    pub failed: bool,
+    pub exit_code: Option<i64>,
+    /// It asked for approval, and was not allowed.
+    pub not_run: bool,
 }
 
 /// Nobody is told of it yet: dsh also logs the requests that it refuses by itself.

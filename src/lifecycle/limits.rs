@@ -2,11 +2,16 @@
 
 use std::time::Duration;
 
-use super::{Cause, Order, Stop};
+use super::{Cause, Order, Stop, settle::TurnRecord, world::LiveOp};
 use crate::model::{Money, Time};
 
 /// How long an op may be out of sight. It covers a reconnect, and a few tries of its history.
 pub const BLINDNESS_LIMIT: Duration = Duration::from_secs(20);
+
+/// How long the ledger may refuse writes, as it does for a moment while another program reads it.
+pub const UNRECORDED_LIMIT: Duration = Duration::from_secs(3);
+/// One reply with no usage may be an accident. This many show a provider that reports none.
+const UNMETERED_LIMIT: i64 = 3;
 
 /// The daily budget, and what delegated ops have spent of it.
 #[derive(Clone, Copy, Debug)]
@@ -19,12 +24,14 @@ pub struct Daily {
 pub struct Spend {
     pub cost: Money,
     pub has_unpriced: bool,
+    pub unmetered_replies: i64,
 }
 
 /// A wait for a decision, from its asking to its answer if it has had one.
 pub type Wait = (Time, Option<Time>);
 
 pub fn over_budget(order: &Order, spend: Spend, daily: Option<Daily>) -> Option<Stop> {
+    let has_budget = order.max_cost.is_some() || daily.is_some();
     let why = if let Some(limit) = order.max_cost.filter(|limit| spend.cost >= *limit) {
         format!("the op has cost ¥{}, and its limit is ¥{limit}", spend.cost)
     } else if let Some(Daily { budget, spent }) = daily.filter(|daily| daily.spent >= daily.budget)
@@ -32,7 +39,11 @@ pub fn over_budget(order: &Order, spend: Spend, daily: Option<Daily>) -> Option<
         format!(
             "delegated ops have cost ¥{spent} today (Beijing time), and `daily-budget` is ¥{budget}"
         )
-    } else if spend.has_unpriced && (order.max_cost.is_some() || daily.is_some()) {
+    } else if has_budget && spend.unmetered_replies >= UNMETERED_LIMIT {
+        format!(
+            "{UNMETERED_LIMIT} replies came with no usable count of tokens, so the budget cannot be kept"
+        )
+    } else if has_budget && spend.has_unpriced {
         "the op used a model with no price, so its budget cannot be kept".to_owned()
     } else {
         return None;
@@ -40,22 +51,55 @@ pub fn over_budget(order: &Order, spend: Spend, daily: Option<Daily>) -> Option<
     Some(Stop::new(Cause::Budget, why))
 }
 
-/// The clock starts at sending and pauses while a decision is pending. It is worked out from stored
-/// times alone, so a restart changes nothing. `waits` are in order, and can overlap.
-pub fn timed_out(order: &Order, sent_at: Time, waits: &[Wait], now: Time) -> Option<Stop> {
+/// The clock starts at sending and pauses during `waits`, which are in order and can overlap. It is
+/// worked out from stored times alone, so a restart changes nothing.
+pub fn worked(sent_at: Time, waits: &[Wait], now: Time) -> Duration {
     let mut worked = Duration::ZERO;
     let mut resumed_at = sent_at;
     for (asked_at, answered_at) in waits {
         worked += *asked_at - resumed_at;
         resumed_at = resumed_at.max(answered_at.unwrap_or(now));
     }
-    worked += now - resumed_at;
-    let why = || format!("timed out after {} s", order.timeout.as_secs_f64());
-    (worked >= order.timeout).then(|| Stop::new(Cause::Timeout, why()))
+    worked + (now - resumed_at)
+}
+
+/// The spans in which none of an op's turns was under way.
+pub fn rests(turns: &[TurnRecord]) -> Vec<Wait> {
+    let mut rests = Vec::new();
+    let mut busy_until = None;
+    for turn in turns {
+        if let Some(rested_from) = busy_until.filter(|until| *until < turn.started_at) {
+            rests.push((rested_from, Some(turn.started_at)));
+        }
+        busy_until = busy_until.max(Some(turn.ended_at().unwrap_or(Time::MAX)));
+    }
+    rests
+}
+
+/// A person's turn has no limit, so waiting behind one counts too.
+fn timed_out(op: &LiveOp, order: &Order, now: Time) -> Option<Stop> {
+    let worked = op.clock_start.map(|since| worked(since, &op.waits, now));
+    if worked.unwrap_or_default() + op.behind_person < order.timeout {
+        return None;
+    }
+    let mut why = format!("timed out after {} s", order.timeout.as_secs_f64());
+    if worked.is_none() {
+        why += ", waiting for a person's turn in its session";
+    }
+    Some(Stop::new(Cause::Timeout, why))
+}
+
+/// Ops typed in dsh's page have no limits. One that has ended is held to its own while it is awake.
+pub fn reached(op: &LiveOp, daily: Option<Daily>, now: Time) -> Option<Stop> {
+    let is_asleep = op.head.state.has_ended() && op.working.is_empty();
+    let order = op.head.order.as_ref().filter(|_| !is_asleep)?;
+    over_budget(order, op.spend, daily).or_else(|| timed_out(op, order, now))
 }
 
 /// An op that cannot be observed cannot be held to its limits.
-pub fn out_of_sight(blind_for: Duration, cause: &str) -> Option<Stop> {
-    let why = || format!("the op cannot be observed, so it is stopped: {cause}");
-    (blind_for > BLINDNESS_LIMIT).then(|| Stop::new(Cause::Error, why()))
+pub fn unobserved(cause: &str) -> Stop {
+    Stop::new(
+        Cause::Error,
+        format!("the op cannot be observed, so it is stopped: {cause}"),
+    )
 }

@@ -10,6 +10,8 @@
 //! | Which op does a log event belong to? | [`reader`] |
 //! | Is an op over, and how did it end? | [`settle`] |
 //! | Has it reached a limit? | [`limits`] |
+//! | What does a queued op wait for? | [`queue`] |
+//! | May this step run, and in which mode? | [`permit`] |
 //! | What should be done now? | [`plan`] |
 //! | Does a decision fit, and whose was it? | [`approval`] |
 
@@ -19,17 +21,20 @@ pub mod environment;
 pub mod limits;
 mod op;
 pub mod order;
+pub mod permit;
 pub mod placement;
 pub mod plan;
+pub mod queue;
 pub mod reader;
 mod session;
 pub mod settle;
 pub mod summary;
 #[cfg(test)]
 mod tests;
+pub mod world;
 
 pub use self::{
-    change::{Change, Entry, LoggedApproval, Request, WebOp},
+    change::{CallEnding, Change, Entry, LoggedApproval, Request, WebOp},
     op::{Cause, Conclusion, ImportedState, OpDetails, OpHead, OpKey, OpState, Stop, WEB_CALLER},
     order::Order,
     session::{OpenCall, SessionState, TurnKey},

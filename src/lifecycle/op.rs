@@ -3,13 +3,13 @@
 //! ```text
 //! Queued ── send ──► Running ── stop ──► Stopping
 //!    │                  │                   │
-//!    └─ stop, end ──────┴─ end ─────────────┴─ end ──► Ended
+//!    └─ stop, end ──────┴─ end ─────────────┴─ end ──► Ended ── stop ──► Dismissed
 //! ```
 
 use serde::{Deserialize, Serialize};
 
 use super::Order;
-use crate::model::{OpId, OpStatus, SessionId, StopReason, Summary, Time};
+use crate::model::{OpId, OpStatus, PermissionMode, SessionId, StopReason, Summary, Time};
 
 /// The caller of every op that was typed in dsh's own page.
 pub const WEB_CALLER: &str = "web";
@@ -37,12 +37,29 @@ pub struct OpHead {
     pub is_logged: bool,
 }
 
+impl OpHead {
+    /// Why nothing more may run for it. Only a delegated op that ends well may leave work behind.
+    pub fn halted_by(&self) -> Option<Stop> {
+        if let Some(stop) = self.state.stopped_by() {
+            return Some(stop.clone());
+        }
+        let why = self.state.error().filter(|_| self.order.is_some())?;
+        Some(Stop::new(Cause::Error, why))
+    }
+
+    /// `None` for an op that was not delegated.
+    pub fn mode(&self) -> Option<PermissionMode> {
+        self.order.as_ref().map(|order| order.permission_mode)
+    }
+}
+
 /// What is learnt about an op as it runs, and only shown.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct OpDetails {
     pub model: Option<String>,
     pub context_tokens: Option<i64>,
     pub summary: Option<Summary>,
+    pub notes: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -61,6 +78,12 @@ pub enum OpState {
     Ended {
         at: Time,
         conclusion: Conclusion,
+    },
+    /// Told to stop when it had ended already, which ends what it left running.
+    Dismissed {
+        at: Time,
+        conclusion: Conclusion,
+        stop: Stop,
     },
     /// Known only from DSHana's history, whose word is taken as it stands.
     Imported(ImportedState),
@@ -122,16 +145,32 @@ impl OpState {
     /// A queued op ends here and now, and any other once dsh has stopped working on it. The first
     /// reason given stands.
     pub fn stop(&self, stop: Stop, now: Time) -> Option<Self> {
-        match *self {
+        match self.clone() {
             Self::Queued => self.end(Conclusion::Stopped(stop), now),
             Self::Running { since } => Some(Self::Stopping { since, stop }),
+            Self::Ended {
+                conclusion: Conclusion::Stopped(_),
+                ..
+            } => None,
+            Self::Ended { at, conclusion } => Some(Self::Dismissed {
+                at,
+                conclusion,
+                stop,
+            }),
             _ => None,
         }
     }
 
-    /// An op ends once.
+    /// An op ends once. A stop that came too late to change its ending still holds from then on.
     pub fn end(&self, conclusion: Conclusion, at: Time) -> Option<Self> {
-        (!self.has_ended()).then_some(Self::Ended { at, conclusion })
+        if self.has_ended() {
+            return None;
+        }
+        let ended = Self::Ended { at, conclusion };
+        let dismissed = self
+            .stopped_by()
+            .and_then(|stop| ended.stop(stop.clone(), at));
+        Some(dismissed.unwrap_or(ended))
     }
 
     /// dsh's log has turned out to have an imported op's work, and is the truth about it.
@@ -140,7 +179,10 @@ impl OpState {
     }
 
     pub fn has_ended(&self) -> bool {
-        matches!(self, Self::Ended { .. } | Self::Imported(_))
+        matches!(
+            self,
+            Self::Ended { .. } | Self::Dismissed { .. } | Self::Imported(_)
+        )
     }
 
     /// While dsh is, or should be, working on it.
@@ -155,6 +197,7 @@ impl OpState {
     pub fn stopped_by(&self) -> Option<&Stop> {
         match self {
             Self::Stopping { stop, .. }
+            | Self::Dismissed { stop, .. }
             | Self::Ended {
                 conclusion: Conclusion::Stopped(stop),
                 ..
@@ -167,7 +210,8 @@ impl OpState {
         match self {
             Self::Queued | Self::Running { .. } | Self::Stopping { .. } => OpStatus::Running,
             Self::Imported(imported) => imported.status,
-            Self::Ended { conclusion, .. } => match conclusion {
+            Self::Ended { conclusion, .. } | Self::Dismissed { conclusion, .. } => match conclusion
+            {
                 Conclusion::Completed | Conclusion::MaxTokens => OpStatus::Ok,
                 Conclusion::Stopped(_) | Conclusion::Failed(_) => OpStatus::Error,
                 Conclusion::Interrupted(_) => OpStatus::Interrupted,
@@ -178,7 +222,8 @@ impl OpState {
     pub fn stop_reason(&self) -> Option<StopReason> {
         match self {
             Self::Imported(imported) => imported.stop_reason,
-            Self::Ended { conclusion, .. } => match conclusion {
+            Self::Ended { conclusion, .. } | Self::Dismissed { conclusion, .. } => match conclusion
+            {
                 Conclusion::Completed => Some(StopReason::EndTurn),
                 Conclusion::MaxTokens => Some(StopReason::MaxTokens),
                 Conclusion::Stopped(stop) | Conclusion::Failed(stop) => Some(stop.cause.into()),
@@ -191,7 +236,8 @@ impl OpState {
     pub fn error(&self) -> Option<&str> {
         match self {
             Self::Imported(imported) => imported.error.as_deref(),
-            Self::Ended { conclusion, .. } => match conclusion {
+            Self::Ended { conclusion, .. } | Self::Dismissed { conclusion, .. } => match conclusion
+            {
                 Conclusion::Completed | Conclusion::MaxTokens => None,
                 Conclusion::Stopped(stop) | Conclusion::Failed(stop) => Some(&stop.why),
                 Conclusion::Interrupted(why) => Some(why),
@@ -203,7 +249,7 @@ impl OpState {
     pub fn ended_at(&self) -> Option<Time> {
         match self {
             Self::Imported(imported) => imported.ended_at,
-            Self::Ended { at, .. } => Some(*at),
+            Self::Ended { at, .. } | Self::Dismissed { at, .. } => Some(*at),
             _ => None,
         }
     }

@@ -8,6 +8,8 @@ pub enum Current {
     Usable,
     /// There is none, or it is archived, deleted or has moved to another folder.
     Gone,
+    /// dsh cannot read it, or refuses to work in it.
+    Broken,
     /// Another dsh process is its writer.
     Held,
 }
@@ -24,7 +26,9 @@ pub enum Placement {
 pub fn place(choice: SessionChoice, current: Current) -> Placement {
     match (choice, current) {
         (SessionChoice::Continue, Current::Usable) => Placement::Resume,
-        (SessionChoice::Continue, Current::Gone) | (SessionChoice::New, _) => Placement::Replace,
+        (SessionChoice::Continue, Current::Gone | Current::Broken) | (SessionChoice::New, _) => {
+            Placement::Replace
+        }
         // A session that is held stays current, for when the other process lets go.
         (SessionChoice::Continue, Current::Held) | (SessionChoice::OneOff, _) => Placement::Beside,
     }

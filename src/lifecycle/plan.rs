@@ -2,68 +2,32 @@
 //!
 //! The plan has no memory, so it is the same after a restart.
 
-use std::{collections::HashSet, time::Duration};
+use std::time::Duration;
 
 use super::{
-    OpHead, OpKey, OpState, Stop, approval,
-    limits::{self, Daily, Spend, Wait},
+    Cause, OpKey, OpState, Stop, approval,
+    limits::{self, BLINDNESS_LIMIT, UNRECORDED_LIMIT},
+    queue,
+    world::{LiveOp, Loan, World},
 };
-use crate::model::{Approval, ApprovalId, Decision, MessageId, Session, SessionId, Time};
-
-#[derive(Debug, Default)]
-pub struct World {
-    /// Those that have not ended, and those that dsh is still working on. Oldest first.
-    pub ops: Vec<LiveOp>,
-    /// Sessions that are in a turn, whoever's it is.
-    pub busy_sessions: HashSet<SessionId>,
-    /// Sessions that still have the full access that an op was given.
-    pub elevated: Vec<(OpKey, SessionId)>,
-    pub pending_approvals: Vec<Approval>,
-    pub daily: Option<Daily>,
-    pub newest_op: OpKey,
-}
-
-#[derive(Debug)]
-pub struct LiveOp {
-    pub head: OpHead,
-    pub session_id: SessionId,
-    pub spend: Spend,
-    pub waits: Vec<Wait>,
-    /// The sessions that are in a turn of this op, its own first.
-    pub working: Vec<Session>,
-    /// Its prompt, if that waits in dsh's own queue.
-    pub queued_prompt: Option<MessageId>,
-    /// For how long, and why, its session has been out of sight.
-    pub blindness: Option<(Duration, String)>,
-}
-
-impl LiveOp {
-    /// With no spend and no work.
-    pub fn of(head: OpHead) -> Self {
-        Self {
-            session_id: head.session_id.clone().unwrap_or_default(),
-            head,
-            spend: Spend::default(),
-            waits: Vec::new(),
-            working: Vec::new(),
-            queued_prompt: None,
-            blindness: None,
-        }
-    }
-}
+use crate::model::{
+    ApprovalId, Background, Decision, MessageId, PermissionMode, Session, SessionId, Time,
+};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Action {
     /// Record that the op is to stop.
     Stop(OpKey, Stop),
-    /// End the op without waiting for its log, and cancel its session's turn if dsh answers.
+    /// End the op without waiting for its log, and stop its work as far as dsh answers.
     Abandon(OpKey, SessionId, Stop),
     Send(OpKey),
-    CancelTurn(OpKey, Session),
+    CancelTurn(Session),
     /// Take the op's prompt back out of dsh's queue.
     Unqueue(OpKey, SessionId, MessageId),
-    /// Take full access away again.
-    Lower(OpKey, SessionId),
+    EndBackground(Background),
+    /// Lower a session's permission mode.
+    Lower(SessionId, PermissionMode),
+    RestoreDefaultModel,
     /// Give silence's answer to what has waited too long.
     Expire(ApprovalId, Decision),
 }
@@ -72,13 +36,10 @@ impl Action {
     /// The op that it is about.
     pub fn op(&self) -> Option<OpKey> {
         match self {
-            Self::Stop(op, ..)
-            | Self::Abandon(op, ..)
-            | Self::Send(op)
-            | Self::CancelTurn(op, ..)
-            | Self::Unqueue(op, ..)
-            | Self::Lower(op, ..) => Some(*op),
-            Self::Expire(..) => None,
+            Self::Stop(op, ..) | Self::Abandon(op, ..) | Self::Send(op) | Self::Unqueue(op, ..) => {
+                Some(*op)
+            }
+            _ => None,
         }
     }
 }
@@ -86,17 +47,35 @@ impl Action {
 pub fn plan(world: &World, now: Time) -> Vec<Action> {
     let mut actions = Vec::new();
     for op in &world.ops {
-        if let Some(abandon) = abandonment(op) {
-            actions.push(abandon);
-        } else if op.head.state.stopped_by().is_some() {
+        let key = op.head.key;
+        if let Some(stop) = abandonment(op, world) {
+            actions.push(Action::Abandon(key, op.session_id.clone(), stop));
+        } else if op.head.halted_by().is_some() {
             actions.extend(stopping(op));
-        } else if let Some(stop) = limit_reached(op, world.daily, now) {
-            actions.push(Action::Stop(op.head.key, stop));
+        } else if let Some(stop) =
+            limits::reached(op, world.daily, now).or_else(|| gave_up_on_dsh(op, world, now))
+        {
+            actions.push(Action::Stop(key, stop));
         } else if is_next_in_queue(op, world) {
-            actions.push(Action::Send(op.head.key));
+            actions.push(Action::Send(key));
         }
     }
-    actions.extend(lowerings(world).map(|(op, session_id)| Action::Lower(*op, session_id.clone())));
+    let lower = |loan: &Loan| Action::Lower(loan.session_id.clone(), PermissionMode::default());
+    actions.extend(
+        world
+            .loans
+            .iter()
+            .filter(|loan| is_due_back(loan, world))
+            .map(lower),
+    );
+    if !world.is_guarded {
+        actions.extend(world.overreaching.iter().map(restraint));
+    }
+    actions.extend(
+        world
+            .has_displaced_default
+            .then_some(Action::RestoreDefaultModel),
+    );
     let expired = world
         .pending_approvals
         .iter()
@@ -110,22 +89,28 @@ pub fn plan(world: &World, now: Time) -> Vec<Action> {
     actions
 }
 
-/// Ops typed in dsh's page have no limits.
-fn limit_reached(op: &LiveOp, daily: Option<Daily>, now: Time) -> Option<Stop> {
-    let order = op
-        .head
-        .order
-        .as_ref()
-        .filter(|_| !op.head.state.has_ended())?;
-    let timed_out = || limits::timed_out(order, op.head.state.running_since()?, &op.waits, now);
-    limits::over_budget(order, op.spend, daily).or_else(timed_out)
-}
-
-fn abandonment(op: &LiveOp) -> Option<Action> {
-    let (blind_for, cause) = op.blindness.as_ref()?;
-    let is_sent = op.head.order.is_some() && op.head.state.running_since().is_some();
-    let stop = limits::out_of_sight(*blind_for, cause).filter(|_| is_sent)?;
-    Some(Action::Abandon(op.head.key, op.session_id.clone(), stop))
+/// A limit that cannot be enforced stops the work.
+fn abandonment(op: &LiveOp, world: &World) -> Option<Stop> {
+    let halt = op.head.halted_by();
+    let is_delegated = op.head.order.is_some();
+    let has_ended = op.head.state.has_ended();
+    let after = |limit: Duration, (lasted, cause): &(Duration, String)| {
+        (*lasted > limit).then(|| halt.clone().unwrap_or_else(|| limits::unobserved(cause)))
+    };
+    if let Some(fault) = &world.ledger_fault {
+        // The guard lets nothing wake for an op that has ended, so its server may stay.
+        let can_spend = is_delegated && !(has_ended && world.is_guarded);
+        return halt
+            .clone()
+            .or_else(|| after(UNRECORDED_LIMIT, fault).filter(|_| can_spend));
+    }
+    let limit = match halt {
+        _ if op.head.state.running_since().is_none() => return None,
+        Some(_) => UNRECORDED_LIMIT,
+        None if is_delegated => BLINDNESS_LIMIT,
+        None => return None,
+    };
+    after(limit, op.blindness.as_ref()?)
 }
 
 /// dsh can only cancel a session's current turn, so only the turns that are this op's are named.
@@ -137,31 +122,54 @@ fn stopping(op: &LiveOp) -> Vec<Action> {
             message_id.clone(),
         )];
     }
-    op.working
-        .iter()
-        .map(|session| Action::CancelTurn(op.head.key, session.clone()))
+    let turns = op.working.iter().cloned().map(Action::CancelTurn);
+    turns
+        .chain(op.background.iter().cloned().map(Action::EndBackground))
         .collect()
+}
+
+fn gave_up_on_dsh(op: &LiveOp, world: &World, now: Time) -> Option<Stop> {
+    let (away_for, cause) = world.dsh_fault.as_ref()?;
+    let timeout = op.head.order.as_ref()?.timeout;
+    let waited = (now - op.head.started_at).min(*away_for);
+    let why = || {
+        format!(
+            "timed out after {} s, waiting for dsh: {cause}",
+            timeout.as_secs_f64()
+        )
+    };
+    (op.head.state == OpState::Queued && waited >= timeout)
+        .then(|| Stop::new(Cause::Timeout, why()))
 }
 
 /// An op is sent only when its session is idle, and after the ops that came before it.
 fn is_next_in_queue(op: &LiveOp, world: &World) -> bool {
-    let is_ahead = |other: &LiveOp| {
-        let shares_session = other.session_id == op.session_id && !other.head.state.has_ended();
-        shares_session && (other.head.key < op.head.key || other.head.is_logged)
-    };
+    let unended = world
+        .ops
+        .iter()
+        .map(|other| &other.head)
+        .filter(|other| !other.state.has_ended());
     op.head.state == OpState::Queued
+        && world.ledger_fault.is_none()
         && !world.busy_sessions.contains(&op.session_id)
-        && !world.ops.iter().any(is_ahead)
-        && !lowerings(world).any(|(_, session_id)| *session_id == op.session_id)
+        && queue::ahead(&op.head, unended).is_none()
 }
 
-/// Whoever uses a session next should not find that it asks for nothing.
-fn lowerings(world: &World) -> impl Iterator<Item = &(OpKey, SessionId)> {
-    let is_live = |key: OpKey| {
-        world
-            .ops
-            .iter()
-            .any(|op| op.head.key == key && !op.head.state.has_ended())
+/// Full access goes back when its op ends. With no guard to look at the next turn before it runs,
+/// it goes back as soon as the op leaves its session idle.
+fn is_due_back(loan: &Loan, world: &World) -> bool {
+    let Some(op) = world.ops.iter().find(|op| Some(op.head.key) == loan.op) else {
+        return true;
     };
-    world.elevated.iter().filter(move |(op, _)| !is_live(*op))
+    let is_idle = op.head.is_logged && op.working.iter().all(|session| session.is_subagent);
+    op.head.state.has_ended() || is_idle && !world.is_guarded
+}
+
+/// No call changes a subagent's mode.
+fn restraint((session, mode): &(Session, PermissionMode)) -> Action {
+    if session.is_subagent {
+        Action::CancelTurn(session.clone())
+    } else {
+        Action::Lower(session.id.clone(), *mode)
+    }
 }

@@ -2,14 +2,14 @@
 //!
 //! The ledger stores it beside the mark, as a checkpoint. A test there pins its JSON.
 
-use std::{collections::BTreeMap, fmt};
+use std::{collections::BTreeMap, fmt, ops::Not};
 
 use serde::{Deserialize, Serialize};
 
 use super::OpKey;
 use crate::model::{
-    CallId, JobId, MessageId, OpId, SessionId, Time,
-    log::{Message, Model, Origin},
+    ApprovalId, BackgroundKind, CallId, JobId, MessageId, OpId, PermissionMode, SessionId, Time,
+    log::{Message, Model, Origin, Purpose},
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -27,6 +27,17 @@ pub struct SessionState {
     pub(super) goal: Option<(String, OpKey)>,
     /// The session of each subagent that has a name. One that runs outside dsh has none.
     pub(super) subagents: BTreeMap<String, Option<SessionId>>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub(super) schedules: BTreeMap<JobId, Schedule>,
+    /// Each running workflow's op, and when it began.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub(super) workflows: BTreeMap<String, (OpKey, Time)>,
+    /// As far as the log has shown it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mode: Option<PermissionMode>,
+    /// Its full access was given for an op, and not by a person for the session.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub is_lent: bool,
     /// Where the session has moved to.
     pub folder: Option<String>,
 }
@@ -48,6 +59,12 @@ pub(super) struct Turn {
     pub open_calls: Vec<OpenCall>,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Schedule {
+    pub op: OpKey,
+    pub repeats: bool,
+}
+
 /// Names a turn within its session, in a way that survives a fork and an upgrade of dsh.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct TurnKey {
@@ -66,6 +83,11 @@ pub struct OpenCall {
     /// Web searches that no logged request accounts for.
     #[serde(default)]
     pub(super) searches: usize,
+    #[serde(default)]
+    pub(super) purpose: Purpose,
+    /// What it has asked for, until that is allowed.
+    #[serde(default)]
+    pub(super) unallowed: Option<ApprovalId>,
 }
 
 impl Turn {
@@ -101,6 +123,22 @@ impl SessionState {
 
     pub fn has_job_of(&self, op: OpKey) -> bool {
         self.jobs.values().any(|owner| *owner == op)
+    }
+
+    /// The op of the latest turn.
+    pub fn last_op(&self) -> Option<OpKey> {
+        self.last_op
+    }
+
+    /// The jobs and schedules that an op may still have in this session.
+    pub fn background_of(&self, op: OpKey) -> impl Iterator<Item = (BackgroundKind, &JobId)> {
+        let jobs = self.jobs.iter().filter(move |(_, owner)| **owner == op);
+        let schedules = self
+            .schedules
+            .iter()
+            .filter(move |(_, schedule)| schedule.op == op);
+        jobs.map(|(id, _)| (BackgroundKind::Job, id))
+            .chain(schedules.map(|(id, _)| (BackgroundKind::Schedule, id)))
     }
 
     pub fn has_goal_of(&self, op: OpKey) -> bool {

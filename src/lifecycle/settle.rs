@@ -19,6 +19,8 @@ pub struct Work {
     pub turns: Vec<TurnRecord>,
     pub has_goal: bool,
     pub has_job: bool,
+    /// It left a job or a schedule that did not end by itself.
+    pub left_work: bool,
     /// A subagent was given work, and has begun no turn for it.
     pub awaits_subagent: bool,
     /// A subagent's report waits in the session's queue.
@@ -115,6 +117,7 @@ fn conclude(ending: Ending, stop: Option<&Stop>, work: &Work) -> Conclusion {
     // A stop that came too late to cut anything changes nothing.
     let was_cut = ending == Ending::Interrupted
         || work.has_goal
+        || work.left_work
         || !work.turns.iter().all(TurnRecord::ended_well);
     if let Some(stop) = stop.filter(|_| was_cut) {
         return Conclusion::Stopped(stop.clone());
@@ -139,7 +142,7 @@ fn conclude(ending: Ending, stop: Option<&Stop>, work: &Work) -> Conclusion {
 }
 
 impl TurnRecord {
-    fn ended_at(&self) -> Option<Time> {
+    pub fn ended_at(&self) -> Option<Time> {
         self.end.as_ref().map(|(at, _)| *at)
     }
 

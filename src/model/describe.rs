@@ -1,8 +1,8 @@
-//! An approval as plain text, the same in a terminal, a tool result and a push.
+//! Approvals and ops as plain text, the same in a terminal, a tool result and a push.
 
 use serde_json::Value;
 
-use super::{Approval, Language, Question};
+use super::{Approval, Language, Obstacle, Op, Question, ToolCall};
 
 impl Approval {
     /// Every argument is shown whole, since a decision rests on it.
@@ -59,5 +59,39 @@ impl Question {
             .chain(self.detail.clone())
             .chain(options);
         crate::text::visible(&lines.collect::<Vec<_>>().join("\n"))
+    }
+}
+
+impl Op {
+    /// What it waits for, if it is queued.
+    pub fn describe_wait(&self, language: Language) -> Option<String> {
+        let ahead = self.queued_behind.as_deref().unwrap_or_default();
+        Some(match self.queued_for? {
+            Obstacle::Op => language.pick(
+                format!("等待 {ahead} 结束"),
+                format!("waits for {ahead} to end"),
+            ),
+            Obstacle::Person => language.pick(
+                format!("等待有人在 dsh 页面发起的一轮（{ahead}），等待时间计入超时"),
+                format!("waits for a person's turn ({ahead}), which counts against its timeout"),
+            ),
+            Obstacle::Dsh => language.pick("等待 dsh", "waits for dsh").to_owned(),
+        })
+    }
+}
+
+impl ToolCall {
+    /// What went wrong, if anything.
+    pub fn describe_failure(&self, language: Language) -> Option<String> {
+        match self.exit_code {
+            _ if self.not_run => Some(
+                language
+                    .pick("未获批准，未执行", "not allowed, not run")
+                    .to_owned(),
+            ),
+            _ if self.failed != Some(true) => None,
+            Some(code) => Some(format!("{} {code}", language.pick("退出码", "exit code"))),
+            None => Some(language.pick("失败", "failed").to_owned()),
+        }
     }
 }

@@ -9,6 +9,8 @@ records! {
         pub port: u16,
         pub timestamp: Time,
         pub state: State,
+        /// dsh was started by somebody else, and outlives the gateway.
+        pub attached: bool,
         pub wire: Option<String>,
         pub dsh_version: Option<String>,
         pub detail: Option<String>,

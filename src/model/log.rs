@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
-    ApprovalId, CallId, JobId, MessageId, OpId, Outcome, Question, Session, SessionId, Ticket,
-    Time, Tokens,
+    ApprovalId, CallId, JobId, MessageId, OpId, Outcome, PermissionMode, Question, Session,
+    SessionId, Ticket, Time, Tokens,
 };
 
 /// One thing heard on dsh's socket.
@@ -132,6 +132,22 @@ pub enum Kind {
     GoalChanged {
         id: String,
         active: bool,
+        /// Somebody has set it going again.
+        resumed: bool,
+    },
+    /// The session's permission mode from now on.
+    ModeChanged(PermissionMode),
+    /// Logged from 0.2 on. Earlier releases tell of it only in a message.
+    JobSettled(JobId),
+    WorkflowStarted {
+        run_id: String,
+    },
+    WorkflowCalled {
+        run_id: String,
+        subagent: SessionId,
+    },
+    WorkflowEnded {
+        run_id: String,
     },
     /// Part of a reply; the [`Kind::Reply`] has all of it.
     Text(String),
@@ -160,6 +176,23 @@ pub struct ToolCall {
     pub job: Option<JobId>,
     /// How many web searches it makes. The provider bills each, and dsh may log none.
     pub searches: usize,
+    pub purpose: Purpose,
+}
+
+/// The kinds of tool whose results say more than their text.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum Purpose {
+    Command,
+    Schedule,
+    #[default]
+    Other,
+}
+
+/// How a command ended, where its result says so. Most releases say nothing of a success.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Exit {
+    Code(i64),
+    Killed,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -170,6 +203,7 @@ pub struct ToolResult {
     pub declined: bool,
     pub text: String,
     pub effect: Option<Effect>,
+    pub exit: Option<Exit>,
 }
 
 /// What a tool call changed about the work that goes on in the background.
@@ -178,6 +212,14 @@ pub enum Effect {
     /// With its id, or its name as a path such as `reviewer/checker`.
     SubagentStarted(String),
     JobStarted(JobId),
+    /// A job that runs subagents.
+    WorkflowStarted(JobId),
+    /// It was made or changed.
+    ScheduleSet {
+        id: JobId,
+        repeats: bool,
+    },
+    ScheduleDeleted(JobId),
     /// The job that the call was about is over, and dsh will send no news of it.
     JobOver,
 }

@@ -1,8 +1,8 @@
 //! An op as the API shows it, and the request that delegates one.
 
 use super::{
-    Approval, CostDetail, Money, OpId, OpStatus, PermissionMode, SessionChoice, SessionId,
-    StopReason, Time, Usage,
+    Approval, BackgroundKind, CostDetail, JobId, Money, Obstacle, OpId, OpStatus, PermissionMode,
+    SessionChoice, SessionId, StopReason, Time, Usage,
 };
 
 /// Variables for an op's commands.
@@ -13,6 +13,7 @@ records! {
     pub struct Op {
         pub op_id: OpId,
         pub session_id: Option<SessionId>,
+        /// In a list, cut to 500 characters.
         pub task: String,
         pub cwd: Option<String>,
         /// `web` for dsh's own UI.
@@ -20,6 +21,9 @@ records! {
         pub status: OpStatus,
         /// Running, but still waiting for its session to be idle.
         pub queued: bool,
+        pub queued_for: Option<Obstacle>,
+        /// The op that it waits for, whether delegated or a person's.
+        pub queued_behind: Option<OpId>,
         pub stop_reason: Option<StopReason>,
         pub error: Option<String>,
         pub started_at: Time,
@@ -43,6 +47,20 @@ records! {
         pub cost_detail: CostDetail,
         /// The size of the session's context at the op's latest request.
         pub context_tokens: Option<i64>,
+        /// What it started that still runs. Cancelling the op ends these.
+        pub background: Vec<Background>,
+        /// What its caller should know, and did not ask for.
+        pub notes: Vec<String>,
+    }
+
+    #[derive(PartialEq)]
+    pub struct Background {
+        pub kind: BackgroundKind,
+        /// dsh's name for it.
+        pub id: JobId,
+        pub session_id: SessionId,
+        /// The command or title.
+        pub brief: String,
     }
 
     /// A task to delegate.
@@ -91,6 +109,10 @@ records! {
         pub brief: String,
         /// Null until the call returns.
         pub failed: Option<bool>,
+        /// Of a command that ran to its end.
+        pub exit_code: Option<i64>,
+        /// It asked for approval, and was not allowed.
+        pub not_run: bool,
     }
 
     pub struct OpList {

@@ -46,3 +46,11 @@ pub struct OfferedModel {
     pub model: String,
     pub efforts: Vec<String>,
 }
+
+/// dsh saves an op's model as the user's default. This is what it takes to undo that.
+#[derive(Clone, Debug)]
+pub struct DisplacedDefault {
+    /// As dsh's settings had it.
+    pub saved: serde_json::Value,
+    pub displaced_by: serde_json::Value,
+}

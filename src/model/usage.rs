@@ -20,6 +20,7 @@ impl Tokens {
     /// A thousand times the largest context window. It keeps sums of costs far from overflow.
     pub const MAX: i64 = 1_000_000_000;
 
+    /// A relay that does not count gives zeros, which no real request has.
     pub fn is_plausible(&self) -> bool {
         let counts = [
             self.input,
@@ -28,7 +29,11 @@ impl Tokens {
             self.output,
             self.reasoning,
         ];
-        counts.iter().all(|count| (0..=Self::MAX).contains(count))
+        let is_empty = Self {
+            reasoning: 0,
+            ..*self
+        } == Self::default();
+        !is_empty && counts.iter().all(|count| (0..=Self::MAX).contains(count))
     }
 }
 
@@ -68,6 +73,8 @@ records! {
         pub groups: Vec<UsageGroup>,
         /// The day on which the shipped prices were last checked.
         pub prices_checked: String,
+        /// The ledger is behind dsh or cannot be written, so the real figures may be higher.
+        pub stale: bool,
     }
 
     pub struct UsageGroup {

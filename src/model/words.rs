@@ -217,3 +217,24 @@ impl From<Verdict> for Outcome {
         }
     }
 }
+
+words! {
+    /// What an op can leave running.
+    BackgroundKind {
+        Job = "job",
+        Workflow = "workflow",
+        Schedule = "schedule",
+    }
+}
+
+words! {
+    /// What a queued op waits for.
+    Obstacle {
+        /// Another delegated op.
+        Op = "op",
+        /// A turn that was typed in dsh's page.
+        Person = "person",
+        /// Nothing but dsh itself.
+        Dsh = "dsh",
+    }
+}

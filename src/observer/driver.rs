@@ -35,7 +35,11 @@ impl<'a, S: Source> Driver<'a, S> {
         sessions: Vec<Session>,
     ) -> Result<Self, Failure> {
         let listed = sessions.clone();
+        let dsh_started_at = observer.status.get().dsh_started_at;
         let at_work = observer.ledger.write(move |db| {
+            if let Some(at) = dsh_started_at {
+                db.meta().set_dsh_started_at(at)?;
+            }
             db.sessions().set_listed(&listed)?;
             books::ops::sessions_at_work(db)
         });

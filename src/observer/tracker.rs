@@ -146,6 +146,11 @@ impl Tracker {
                         .extend(session.running.then(|| session.id.clone()));
                     self.families.add(session.clone());
                     self.hear(&session.id, now);
+                    // A fork begins with a log, and with its source's permission mode.
+                    let is_fork = session.parent.is_some() && !session.is_subagent;
+                    if is_fork && !self.next_seq.contains_key(&session.id) {
+                        self.fall_behind(session.id.clone(), now);
+                    }
                     batch.sessions.push(session);
                 }
                 Signal::Running {

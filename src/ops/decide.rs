@@ -1,10 +1,6 @@
 //! Answers an approval or a question, and reports what dsh's log says came of it.
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, Mutex, PoisonError, Weak},
-    time::Duration,
-};
+use std::time::Duration;
 
 use super::Ops;
 use crate::{
@@ -17,20 +13,6 @@ use crate::{
 /// Covers a reconnect to dsh.
 const CLIENT_TIMEOUT: Duration = Duration::from_secs(5);
 const CONFIRMATION_TIMEOUT: Duration = Duration::from_secs(20);
-
-/// One answer at a time for each approval, so that of two at once the second finds it decided.
-#[derive(Default)]
-pub struct ApprovalLocks(Mutex<HashMap<ApprovalId, Weak<tokio::sync::Mutex<()>>>>);
-
-impl ApprovalLocks {
-    fn of(&self, id: &ApprovalId) -> Arc<tokio::sync::Mutex<()>> {
-        let mut locks = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        locks.retain(|_, lock| lock.strong_count() > 0);
-        let lock = locks.get(id).and_then(Weak::upgrade).unwrap_or_default();
-        locks.insert(id.clone(), Arc::downgrade(&lock));
-        lock
-    }
-}
 
 impl Ops {
     pub async fn approval(&self, id: &ApprovalId) -> Result<Approval, Problem> {
@@ -53,7 +35,7 @@ impl Ops {
         decision: Decision,
         by: &str,
     ) -> Result<Approval, Problem> {
-        let _alone = self.approval_locks.of(id).lock_owned().await;
+        let _alone = self.approval_locks.lock(id).await;
         let asked = self.approval(id).await?;
         let decision = approval::fit(decision, &asked)
             .map_err(|why| Problem::new(ErrorCode::BadAnswer, why))?;

@@ -1,6 +1,10 @@
 //! Carries out the plan, again after every change. It keeps no state that a restart could lose.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{
+    collections::HashMap,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use tokio::task::{self, JoinSet};
 use tracing::{Instrument, Span};
@@ -11,17 +15,17 @@ use crate::{
     dsh::Client,
     ledger,
     lifecycle::{
-        Conclusion, OpKey, Stop,
-        plan::{self, Action, World},
+        OpKey,
+        plan::{self, Action},
+        world::{LiveOp, World},
     },
-    model::{Op, PermissionMode, Session, SessionId, Time, log::Kind},
+    model::{Op, Session, SessionId, Time, log::Kind},
     problem::Problem,
+    status::GuardCheck,
 };
 
 /// How often deadlines are looked at, and the least time between two tries of one action.
 const TICK: Duration = Duration::from_millis(200);
-/// For a cancel that is sent to a dsh that may be frozen.
-const BLIND_CANCEL_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// The actions under way.
 #[derive(Default)]
@@ -51,22 +55,38 @@ impl InFlight {
     }
 }
 
+/// Whether time alone can change the plan.
+fn has_deadline(world: &World) -> bool {
+    let is_awake = |op: &LiveOp| {
+        !op.head.state.has_ended() || !op.working.is_empty() || world.ledger_fault.is_some()
+    };
+    world
+        .ops
+        .iter()
+        .any(|op| (op.head.order.is_some() || op.head.halted_by().is_some()) && is_awake(op))
+}
+
 impl Ops {
     pub async fn dispatch(self: Arc<Self>) {
         let mut changes = self.ledger.changes();
         let mut in_flight = InFlight::default();
         let mut spans = HashMap::new();
+        let mut dsh_seen_at = Instant::now();
         loop {
             in_flight.reap();
             // A ledger that fails says so in health, and is tried again.
             let mut has_clock_running = true;
-            if let Ok(world) = self.world().await {
+            if let Ok(mut world) = self.world().await {
+                match self.client() {
+                    Ok(_) => dsh_seen_at = Instant::now(),
+                    Err(why) => world.dsh_fault = Some((dsh_seen_at.elapsed(), why.detail)),
+                }
                 self.trace(&world, &mut spans).await;
                 let live: Vec<_> = world.ops.iter().map(|op| op.head.key).collect();
                 self.environments.keep_only(&live, world.newest_op);
                 let actions = plan::plan(&world, Time::now());
-                has_clock_running =
-                    !actions.is_empty() || world.ops.iter().any(|op| op.head.order.is_some());
+                self.forget_settled_lowerings(&actions);
+                has_clock_running = !actions.is_empty() || has_deadline(&world);
                 for action in actions {
                     let span = action.op().and_then(|op| spans.get(&op)).cloned();
                     let task = self.clone().perform(action.clone());
@@ -87,11 +107,26 @@ impl Ops {
             .read(move |db| books::world(db, daily_budget, Time::now()))
             .await?;
         let facts = self.status.get();
+        world.ledger_fault = self.ledger.lasting_fault();
+        world.is_guarded =
+            self.upstream.guard().is_some() && !matches!(facts.guard, GuardCheck::Absent(_));
         for op in &mut world.ops {
             let blindness = facts.blind_to(&op.session_id);
             op.blindness = blindness.map(|(since, cause)| (since.elapsed(), cause.to_owned()));
         }
         Ok(world)
+    }
+
+    fn forget_settled_lowerings(&self, actions: &[Action]) {
+        let is_wanted = |id: &SessionId| {
+            actions
+                .iter()
+                .any(|action| matches!(action, Action::Lower(wanted, _) if wanted == id))
+        };
+        if !self.status.get().unlowered.keys().all(is_wanted) {
+            self.status
+                .update(|facts| facts.unlowered.retain(|id, _| is_wanted(id)));
+        }
     }
 
     /// Keeps one span open for each op that has not ended. Its task stays out of the log.
@@ -130,74 +165,23 @@ impl Ops {
     }
 
     async fn try_perform(&self, action: Action) -> Result<(), Problem> {
-        let client = || {
-            self.upstream
-                .client()
-                .ok_or_else(|| self.status.not_ready())
-        };
-        match action.clone() {
+        match action {
             Action::Stop(op, stop) => self.stop(op, stop).await,
-            Action::Abandon(op, session_id, stop) => self.abandon(op, session_id, stop).await,
-            Action::Send(op) => self.send(op, &*client()?).await,
-            Action::CancelTurn(_, session) => {
-                let client = client()?;
-                if self.is_still_due(&action, &session, &client).await? {
-                    // A foreground subagent refuses, and ends with its parent's turn.
-                    client.cancel_turn(&session).await?;
-                }
-                Ok(())
-            }
+            Action::Abandon(op, session_id, stop) => self.abandon(op, &session_id, stop).await,
+            Action::Send(op) => self.send(op, &*self.client()?).await,
+            Action::CancelTurn(session) => self.cancel_turn(&session).await,
             Action::Unqueue(op, session_id, prompt) => {
-                client()?.unqueue(&session_id, &prompt).await?;
+                self.client()?.unqueue(&session_id, &prompt).await?;
                 Ok(self
                     .ledger
                     .write(move |db| books::ops::end_unqueued(db, op, Time::now()))
                     .await?)
             }
-            Action::Lower(op, session_id) => self.lower(op, &session_id, &*client()?).await,
+            Action::EndBackground(work) => self.end_background(work).await,
+            Action::Lower(session_id, mode) => self.lower(&session_id, mode).await,
+            Action::RestoreDefaultModel => self.restore_default_model(&*self.client()?).await,
             Action::Expire(id, decision) => self.decide(&id, decision, "timeout").await.map(drop),
         }
-    }
-
-    pub async fn stop(&self, op: OpKey, stop: Stop) -> Result<(), Problem> {
-        self.ledger
-            .write(move |db| books::ops::stop(db, op, stop, Time::now()))
-            .await?;
-        Ok(())
-    }
-
-    /// If dsh does not answer now, the op's turn is cancelled once it is seen again.
-    async fn abandon(&self, op: OpKey, session_id: SessionId, stop: Stop) -> Result<(), Problem> {
-        if let Some(client) = self.upstream.client() {
-            let session = Session::with_id(session_id);
-            let _ = tokio::time::timeout(BLIND_CANCEL_TIMEOUT, client.cancel_turn(&session)).await;
-        }
-        self.ledger
-            .write(move |db| books::ops::end(db, op, Conclusion::Stopped(stop), Time::now()))
-            .await?;
-        Ok(())
-    }
-
-    async fn lower(
-        &self,
-        op: OpKey,
-        session_id: &SessionId,
-        client: &Client,
-    ) -> Result<(), Problem> {
-        match client
-            .set_permission_mode(session_id, PermissionMode::default())
-            .await
-        {
-            Err(error) if error.is_outage() => return Err(error.into()),
-            Err(error) => {
-                tracing::warn!(session = %session_id, "cannot take full access back: {error}")
-            }
-            Ok(()) => {}
-        }
-        Ok(self
-            .ledger
-            .write(move |db| db.orders().set_elevated(op, false))
-            .await?)
     }
 
     /// Whether the plan still has an action on a session, and was made knowing of every turn that
@@ -209,10 +193,12 @@ impl Ops {
         client: &Client,
     ) -> Result<bool, Problem> {
         let unread = self.unread(session, client).await?;
-        if unread
-            .iter()
-            .any(|event| matches!(event.kind, Kind::TurnStarted(_) | Kind::TurnEnded(_)))
-        {
+        if unread.iter().any(|event| {
+            matches!(
+                event.kind,
+                Kind::TurnStarted(_) | Kind::TurnEnded(_) | Kind::ModeChanged(_)
+            )
+        }) {
             return Ok(false);
         }
         Ok(plan::plan(&self.world().await?, Time::now()).contains(action))

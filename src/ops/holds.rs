@@ -9,14 +9,20 @@ use tokio::{
 
 use super::Ops;
 use crate::{
+    books,
     dsh::{Guard, Hold, Release},
-    model::{ErrorCode, Session},
+    lifecycle::{
+        Cause, Stop,
+        limits::{self, UNRECORDED_LIMIT},
+        permit,
+    },
+    model::{ErrorCode, PermissionMode, Session, Time},
     problem::Problem,
 };
 
 const RETRY: Duration = Duration::from_millis(200);
 /// As long as an op may be out of sight.
-const CATCH_UP_TIMEOUT: Duration = crate::lifecycle::limits::BLINDNESS_LIMIT;
+const CATCH_UP_TIMEOUT: Duration = limits::BLINDNESS_LIMIT;
 
 impl Ops {
     pub async fn release_holds(self: Arc<Self>) {
@@ -91,10 +97,13 @@ impl Ops {
         };
         let catch_up = async {
             loop {
-                if let Some(fault) = self.ledger.fault() {
+                if let Some((lasted, fault)) = self.ledger.lasting_fault()
+                    && (lasted > UNRECORDED_LIMIT || self.is_a_persons(hold).await)
+                {
                     return Err(Problem::new(ErrorCode::LedgerUnavailable, fault));
                 }
-                if let Ok(Ok(())) = timeout(CATCH_UP_TIMEOUT / 4, self.until_read(&session)).await {
+                if let Ok(Ok(true)) = timeout(CATCH_UP_TIMEOUT / 4, self.until_read(&session)).await
+                {
                     return Ok(());
                 }
                 sleep(RETRY).await;
@@ -106,62 +115,103 @@ impl Ops {
             .unwrap_or(Err(too_slow))
     }
 
-    async fn until_read(&self, session: &Session) -> Result<(), Problem> {
-        let client = self
-            .upstream
-            .client()
-            .ok_or_else(|| self.status.not_ready())?;
+    /// Gives up, with `false`, if the ledger cannot be written.
+    async fn until_read(&self, session: &Session) -> Result<bool, Problem> {
+        let client = self.client()?;
         let Some(last) = self.unread(session, &client).await?.pop() else {
-            return Ok(());
+            return Ok(true);
         };
         let id = session.id.clone();
+        let ledger = self.ledger.clone();
         let has_read_it = self.ledger.until(move |db| {
-            Ok(db
-                .sessions()
-                .mark(&id)?
-                .filter(|mark| mark.seq >= last.seq && mark.time >= last.time))
+            if ledger.fault().is_some() {
+                return Ok(Some(false));
+            }
+
+            let mark = db.sessions().mark(&id)?;
+            Ok(mark
+                .filter(|mark| mark.seq >= last.seq && mark.time >= last.time)
+                .map(|_| true))
         });
-        Ok(has_read_it.await.map(drop)?)
+        Ok(has_read_it.await?)
     }
 
     async fn judge_turn(&self, hold: &Hold) -> Result<Release, Problem> {
-        let id = hold.session_id.clone();
-        let head = self.ledger.read(move |db| {
-            db.sessions()
-                .state(&id)?
-                .current_op()
-                .map(|op| db.ops().head(op))
-                .transpose()
+        let (id, budget, now) = (hold.session_id.clone(), self.daily_budget, Time::now());
+        let read = self.ledger.read(move |db| {
+            let state = db.sessions().state(&id)?;
+            let head = state.current_op().map(|op| db.ops().head(op)).transpose()?;
+            let op = head.map(|head| books::live_op(db, head, &db.turns().open()?, now));
+            Ok((state, op.transpose()?, books::daily(db, budget, now)?))
         });
-        let Some((op, order)) = head.await?.and_then(|head| Some((head.key, head.order?))) else {
-            return Ok(Release::default());
+        let (state, op, daily) = read.await?;
+        let mode = permit::lowered_mode(&state, op.as_ref().and_then(|op| op.head.mode()));
+        let Some(op) = op else {
+            return Ok(Release {
+                mode,
+                ..Release::default()
+            });
         };
-        Ok(match self.environments.of(op, &order) {
-            Ok(env) => Release {
-                env,
-                ..Release::default()
-            },
-            Err(why) => Release {
-                refusal: Some(why),
-                ..Release::default()
-            },
-        })
+        let key = op.head.key;
+        let env = op
+            .head
+            .order
+            .as_ref()
+            .map(|order| self.environments.of(key, order))
+            .transpose();
+        let stop = match (permit::refusal(&op, daily, now), env) {
+            (None, Ok(env)) => {
+                return Ok(Release {
+                    refusal: None,
+                    mode,
+                    env: env.unwrap_or_default(),
+                });
+            }
+            (Some(stop), _) => stop,
+            (None, Err(why)) => Stop::new(Cause::Error, why),
+        };
+        // First, so that the op ends for this reason and not as a turn that dsh blocked.
+        if op.head.halted_by().is_none() {
+            self.stop(key, stop.clone()).await?;
+        }
+        Ok(Release::refusing(stop.why))
+    }
+
+    /// Whether a prompt that we did not send began the turn.
+    async fn is_a_persons(&self, hold: &Hold) -> bool {
+        let Some(prompt_id) = hold.prompt_id.clone().filter(|_| !hold.is_subagent) else {
+            return false;
+        };
+        matches!(
+            self.ledger.read(move |db| db.ops().find(&prompt_id)).await,
+            Ok(None)
+        )
     }
 
     /// A person's own prompt goes on. Anything else may be a delegated op's, and does not.
     async fn judge_blindly(&self, hold: &Hold, cause: Problem) -> Release {
-        let Some(prompt_id) = hold.prompt_id.clone().filter(|_| !hold.is_subagent) else {
+        if self.is_a_persons(hold).await {
+            let loans = self
+                .ledger
+                .read(|db| db.orders().loans())
+                .await
+                .unwrap_or_default();
+            let mut relatives = [&hold.session_id].into_iter().chain(&hold.parent_id);
+            let is_lent = relatives.any(|id| loans.iter().any(|loan| loan.session_id == *id));
             return Release {
-                refusal: Some(cause.detail),
+                mode: is_lent.then(PermissionMode::default),
                 ..Release::default()
             };
-        };
-        match self.ledger.read(move |db| db.ops().find(&prompt_id)).await {
-            Ok(None) => Release::default(),
-            _ => Release {
-                refusal: Some(cause.detail),
-                ..Release::default()
-            },
         }
+        let id = hold.session_id.clone();
+        let unended = self
+            .ledger
+            .read(move |db| db.ops().unended_in(&id))
+            .await
+            .unwrap_or_default();
+        for op in unended.iter().filter(|op| op.order.is_some()) {
+            let _ = self.stop(op.key, limits::unobserved(&cause.detail)).await;
+        }
+        Release::refusing(cause.detail)
     }
 }

@@ -46,9 +46,16 @@ impl Ops {
         let mut order = Order::from_request(&request)?;
         let caller = order::caller(&request)?.to_owned();
 
+        if let Some(fault) = self
+            .ledger
+            .fault()
+            .filter(|_| self.upstream.client().is_none())
+        {
+            return Err(Problem::new(ErrorCode::LedgerUnavailable, fault));
+        }
         let client = self.healthy_client().await?;
         self.compatibility.permit(Feature::Delegating).await?;
-        order.selection = choose_model(&request, &client).await?;
+        order.selection = self.model_for(&request, &client).await?;
         self.ensure_budget_can_be_kept(&order).await?;
         let preset = choose_preset(&request, &client).await?;
 
@@ -68,6 +75,7 @@ impl Ops {
             caller,
             order,
             receipt,
+            note: place.note,
         };
         let ops = self.clone();
         let enqueued = self.ledger.write(move |db| {
@@ -137,17 +145,6 @@ impl Ops {
              add a [[price]] to config.toml"
         );
         Err(Problem::new(ErrorCode::UnpricedModel, detail))
-    }
-}
-
-async fn choose_model(request: &OpRequest, client: &Client) -> Result<Option<Selection>, Problem> {
-    match (client.default_model().await, order::chooses_model(request)) {
-        (Ok(default), true) => {
-            order::select_model(request, &default, &client.catalog().await?).map(Some)
-        }
-        (Ok(default), false) => Ok(Some(default)),
-        (Err(error), false) if error.is_missing() => Ok(None),
-        (Err(error), _) => Err(error.into()),
     }
 }
 

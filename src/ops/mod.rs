@@ -6,17 +6,21 @@ mod dispatch;
 mod environments;
 mod holds;
 mod intake;
+mod locks;
+mod models;
+mod modes;
 mod placement;
 mod send;
+mod stop;
 
 use std::{sync::Arc, time::Duration};
 
-use self::{decide::ApprovalLocks, environments::Environments};
+use self::{environments::Environments, locks::Locks};
 use crate::{
     compatibility::CompatibilityGate,
     dsh::{Client, Upstream},
     ledger::Ledger,
-    model::{Money, Session, log::Event},
+    model::{ApprovalId, Money, Session, SessionId, log::Event},
     problem::Problem,
     status::Status,
 };
@@ -30,7 +34,12 @@ pub struct Ops {
     /// One task at a time, so that two with one key, or two for one folder's current session,
     /// cannot both go first.
     intake: tokio::sync::Mutex<()>,
-    approval_locks: ApprovalLocks,
+    /// So that of two answers at once, the second finds the approval decided.
+    approval_locks: Locks<ApprovalId>,
+    /// Held from deciding on a session's mode until it is set.
+    mode_locks: Locks<SessionId>,
+    /// Held while the user's default model is displaced.
+    default_model: tokio::sync::Mutex<()>,
     environments: Environments,
 }
 
@@ -48,7 +57,9 @@ impl Ops {
             compatibility,
             daily_budget,
             intake: Default::default(),
-            approval_locks: ApprovalLocks::default(),
+            approval_locks: Locks::default(),
+            mode_locks: Locks::default(),
+            default_model: Default::default(),
             environments: Environments::default(),
         }
     }
@@ -58,6 +69,12 @@ impl Ops {
         let id = session.id.clone();
         let mark = self.ledger.read(move |db| db.sessions().mark(&id)).await?;
         Ok(client.history(session, mark).await?.events)
+    }
+
+    fn client(&self) -> Result<Arc<Client>, Problem> {
+        self.upstream
+            .client()
+            .ok_or_else(|| self.status.not_ready())
     }
 
     async fn client_within(&self, timeout: Duration) -> Result<Arc<Client>, Problem> {

@@ -4,8 +4,10 @@ use std::path::Path;
 
 use super::Ops;
 use crate::{
+    books,
     dsh::Client,
     lifecycle::{
+        OpKey, OpState,
         order::given,
         placement::{self, Current, Placement},
     },
@@ -17,6 +19,12 @@ pub struct Place {
     pub session_id: SessionId,
     pub cwd: String,
     pub make_current: bool,
+    /// Why it is not the session that was asked for.
+    pub note: Option<String>,
+}
+
+fn note_on_new_session(why: &Problem) -> String {
+    format!("This op ran in a new session, without the folder's earlier conversation: {why}")
 }
 
 impl Ops {
@@ -43,48 +51,86 @@ impl Ops {
             || Problem::new(ErrorCode::BadCwd, "give `cwd`, or a `sessionId` to resume");
         let cwd = real_folder(given(&request.cwd).ok_or_else(no_folder)?).await?;
         let choice = request.session.unwrap_or_default();
-        let (current, resumed) = match choice {
+        let (current, found) = match choice {
             SessionChoice::Continue => self.try_current(client, &cwd, preset).await?,
             SessionChoice::New | SessionChoice::OneOff => (Current::Gone, None),
         };
-        match (placement::place(choice, current), resumed) {
-            (Placement::Resume, Some(resumed)) => Ok(resumed),
-            (placement, _) => {
-                let session_id = client.create_session(&cwd, preset).await?;
-                Ok(Place {
-                    session_id,
-                    cwd,
-                    make_current: placement == Placement::Replace,
-                })
-            }
+        match (placement::place(choice, current), found) {
+            (Placement::Resume, Some(Ok(resumed))) => Ok(resumed),
+            (placement, found) => Ok(Place {
+                session_id: client.create_session(&cwd, preset).await?,
+                cwd,
+                make_current: placement == Placement::Replace,
+                note: found
+                    .and_then(Result::err)
+                    .as_ref()
+                    .map(note_on_new_session),
+            }),
         }
     }
 
+    /// Also returns what came of resuming it, if there is one.
     async fn try_current(
         &self,
         client: &Client,
         cwd: &str,
         preset: Option<&str>,
-    ) -> Result<(Current, Option<Place>), Problem> {
-        let folder = cwd.to_owned();
-        let Some(current) = self
-            .ledger
-            .read(move |db| db.sessions().current_in(&folder))
-            .await?
-        else {
+    ) -> Result<(Current, Option<Result<Place, Problem>>), Problem> {
+        let Some(session_id) = self.current_in(cwd).await? else {
             return Ok((Current::Gone, None));
         };
-        match self.resume(client, &current, preset).await {
-            Ok(place) if place.cwd == cwd => Ok((Current::Usable, Some(place))),
-            Ok(_) => Ok((Current::Gone, None)),
+        let resumed = self.resume(client, &session_id, preset).await;
+        let current = match &resumed {
+            Ok(place) if place.cwd == cwd => Current::Usable,
+            Ok(_) => Current::Gone,
             Err(problem) => match problem.code {
                 ErrorCode::UnknownSession | ErrorCode::SessionArchived | ErrorCode::BadCwd => {
-                    Ok((Current::Gone, None))
+                    Current::Gone
                 }
-                ErrorCode::SessionLocked => Ok((Current::Held, None)),
-                _ => Err(problem),
+                ErrorCode::SessionLocked => Current::Held,
+                ErrorCode::RefusedByDsh | ErrorCode::DshFailed => Current::Broken,
+                _ => return Err(problem.clone()),
             },
+        };
+        Ok((current, Some(resumed)))
+    }
+
+    async fn current_in(&self, cwd: &str) -> Result<Option<SessionId>, Problem> {
+        let folder = cwd.to_owned();
+        Ok(self
+            .ledger
+            .read(move |db| db.sessions().current_in(&folder))
+            .await?)
+    }
+
+    /// A folder's current session can break while an op waits in it. Returns whether the op moved.
+    pub(super) async fn relocate_if_broken(
+        &self,
+        op: OpKey,
+        client: &Client,
+    ) -> Result<bool, Problem> {
+        let (head, details) = self
+            .ledger
+            .read(move |db| Ok((db.ops().head(op)?, db.ops().details(op)?)))
+            .await?;
+        let (OpState::Queued, Some(broken), Some(cwd)) = (head.state, head.session_id, head.cwd)
+        else {
+            return Ok(false);
+        };
+        let _alone = self.intake.lock().await;
+        // If a new session has failed too, the fault is not the session's.
+        if !details.notes.is_empty() || self.current_in(&cwd).await?.as_ref() != Some(&broken) {
+            return Ok(false);
         }
+        let (Current::Broken, Some(Err(why))) = self.try_current(client, &cwd, None).await? else {
+            return Ok(false);
+        };
+        let new = client.create_session(&cwd, None).await?;
+        let note = note_on_new_session(&why);
+        self.ledger
+            .write(move |db| books::ops::relocate(db, &broken, &new, &cwd, &note))
+            .await?;
+        Ok(true)
     }
 
     /// A session keeps its own folder and its preset.
@@ -122,10 +168,14 @@ impl Ops {
             return Err(Problem::new(ErrorCode::PresetConflict, detail));
         }
         client.load_session(session_id).await?;
+        // An op in a session whose log cannot be read could not be observed.
+        self.unread(&Session::with_id(session_id.clone()), client)
+            .await?;
         Ok(Place {
             session_id: session_id.clone(),
             cwd,
             make_current: false,
+            note: None,
         })
     }
 

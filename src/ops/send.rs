@@ -25,8 +25,12 @@ impl Ops {
         }
         let mut why = problem.detail;
         // With no key, dsh 0.2 offers no model, and says no more than that.
-        if problem.code == ErrorCode::RefusedByDsh && matches!(client.key_source().await, Ok(None)) {
+        if problem.code == ErrorCode::RefusedByDsh && matches!(client.key_source().await, Ok(None))
+        {
             why = format!("dsh has no API key. Give it one with `dsh-gateway key`. {why}");
+        }
+        if self.relocate_if_broken(op, client).await? {
+            return Ok(());
         }
         let failure = Conclusion::Failed(Stop::new(Cause::Error, why));
         self.ledger
@@ -63,8 +67,9 @@ impl Ops {
         }
         // Always, since the session keeps the last op's choice.
         if let Some(selection) = &order.selection {
-            client.select_model(&session_id, selection).await?;
+            self.select_model(client, &session_id, selection).await?;
         }
+        let _alone = self.mode_locks.lock(&session_id).await;
         // Choosing can take a while, and a person's turn must never run under this op's mode.
         if !self
             .is_still_due(&Action::Send(op), &session, client)
@@ -74,15 +79,17 @@ impl Ops {
         }
         if order.permission_mode == PermissionMode::DangerFullAccess {
             self.ledger
-                .write(move |db| db.orders().set_elevated(op, true))
+                .write(move |db| db.orders().lend_full_access(op))
                 .await?;
         }
         client
             .set_permission_mode(&session_id, order.permission_mode)
             .await?;
-        let mark_sent = self
-            .ledger
-            .write(move |db| books::ops::transition(db, op, |state| state.send(Time::now())));
+        let sent_to = session_id.clone();
+        let mark_sent = self.ledger.write(move |db| {
+            db.orders().end_loans(&sent_to, Some(op))?;
+            books::ops::transition(db, op, |state| state.send(Time::now()))
+        });
         if mark_sent.await? {
             client.prompt(&session_id, &id, &task).await?;
             tracing::info!(session = %session_id, "sent");

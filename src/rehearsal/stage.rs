@@ -25,6 +25,8 @@ pub struct Stage {
     pub data: DataDir,
     /// Where the agent works.
     pub project: PathBuf,
+    /// By which the command line tells that a gateway runs there.
+    _gateway_lock: File,
     _lock: File,
 }
 
@@ -45,6 +47,7 @@ impl Stage {
         }
         let data = DataDir::new(Some(root.join("gateway")))?;
         Ok(Self {
+            _gateway_lock: data.lock()?,
             data,
             project: root.join("project"),
             root,

@@ -70,12 +70,20 @@ impl Parts {
             .filter(|token| token.len() >= MIN_TOKEN)
             .unwrap_or_else(secret::random);
         let local_url = local_url(address);
-        data.write_contact(&Contact {
+        let contact = Contact {
             url: local_url.clone(),
             token: token.clone(),
             pid: std::process::id(),
-        })?;
-
+        };
+        if let Err(error) = data.write_contact(&contact) {
+            tracing::warn!("{error:#}; trying again until there is room");
+            data.write_contact_in_place(&contact)?;
+            tokio::spawn(write_when_there_is_room(
+                data.clone(),
+                contact,
+                stop.clone(),
+            ));
+        }
         let tariffs = Tariffs::new(&settings.price, &settings.holidays, &settings.workdays);
         let subscriptions = targets.iter().map(|target| target.subscription()).collect();
         let ledger = Ledger::open(&data.ledger(), tariffs, subscriptions).await?;
@@ -114,6 +122,12 @@ impl Parts {
             compatibility,
             stop,
         }))
+    }
+}
+
+async fn write_when_there_is_room(data: DataDir, contact: Contact, stop: CancellationToken) {
+    while !stop.is_cancelled() && data.write_contact(&contact).is_err() {
+        tokio::time::sleep(std::time::Duration::from_secs(1)).await;
     }
 }
 

@@ -90,10 +90,11 @@ pub async fn run(
     stop.cancelled().await;
     tracing::info!("stopping");
     app.connections.close();
-    if timeout(DRAIN_REQUESTS, app.connections.wait())
-        .await
-        .is_err()
-    {
+    let (drained, _) = tokio::join!(
+        timeout(DRAIN_REQUESTS, app.connections.wait()),
+        timeout(DRAIN_REQUESTS, app.ops.take_back_full_access()),
+    );
+    if drained.is_err() {
         tracing::warn!(
             "cutting {} connections that are still busy",
             app.connections.len()

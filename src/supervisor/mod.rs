@@ -307,8 +307,10 @@ impl Supervisor {
                 "dsh {release} has {advisories} known advisories; see `dsh-gateway doctor`"
             );
         }
-        self.status
-            .update(|facts| facts.dsh_version = Some(program.release.clone()));
+        self.status.update(|facts| {
+            facts.dsh_version = Some(program.release.clone());
+            facts.dsh_started_at = Some(crate::model::Time::now());
+        });
         self.upstream.point_at(Some(dsh.address()));
         self.dsh = Some(dsh);
     }

@@ -57,6 +57,17 @@ impl Source {
     }
 
     pub fn read(&self) -> anyhow::Result<Certificate> {
+        self.parse().with_context(|| match self {
+            Self::Files { chain, .. } => format!("cannot use {}", chain.display()),
+            Self::Generated(file) => format!(
+                "{} is damaged. Delete it, and the next start makes a new certificate, which \
+                 each device must accept again",
+                file.display()
+            ),
+        })
+    }
+
+    fn parse(&self) -> anyhow::Result<Certificate> {
         let (chain_file, key_file) = match self {
             Self::Files { chain, key } => (chain, key),
             Self::Generated(both) => (both, both),

@@ -91,7 +91,30 @@ export class DshUser {
   cancel = (sessionId) => this.call("session.cancel", { sessionId });
   archive = (sessionId) => this.call("workspace.archiveSession", { sessionId });
   rename = (sessionId, title) => this.call("session.rename", { sessionId, title });
-  fork = async (sessionId) => (await this.call("session.fork", { sessionId })).sessionId;
+  fork = async (sessionId, atSeq) =>
+    (await this.call("session.fork", { sessionId, atSeq })).sessionId;
+  modeOf = async (id) =>
+    (await this.sessions()).find(({ sessionId }) => sessionId === id).projections.values.permissions
+      .currentValue;
+
+  /** The `seq` at which a session's first turn ended. */
+  async endOfFirstTurn(sessionId) {
+    const page = await (this.dotted
+      ? this.call("session.history", { sessionId })
+      : this.#lastPage(sessionId));
+    return (page.events ?? page.records).find(({ event }) => event?.type === "turn/end").event.seq;
+  }
+
+  async #lastPage(sessionId) {
+    const { asOfSeq } = (await this.sessions()).find(
+      (session) => session.sessionId === sessionId,
+    ).projections;
+    return this.call("session.page", {
+      address: { kind: "session", sessionId },
+      throughSeq: asOfSeq,
+    });
+  }
+
   search = async (query) => (await this.call("session.search", { query })).items;
   sessions = async () => (await this.call("session.list", {}, { _request: {} })).items;
   configure = (ns, patch) => this.call("settings.update", { ns, patch }, { ns, patch });

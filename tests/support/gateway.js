@@ -148,10 +148,29 @@ export class Gateway {
     return this.api(`ops/${opId}?wait=${PATIENCE_SECONDS}`);
   }
 
+  /** An op, once something holds of it. */
+  opWhere({ opId }, holds) {
+    const look = () => this.api(`ops/${opId}`);
+    return until(
+      async () => [await look()].find(holds),
+      async () => `${holds}: ${JSON.stringify(await look())}\n${this.process?.err}`,
+    );
+  }
+
+  ended(op) {
+    return this.opWhere(op, ({ status }) => status !== "running");
+  }
+
+  cancel({ opId }) {
+    return this.api(`ops/${opId}/cancel`, "");
+  }
+
   /** What an op's tools returned, its subagents' too. */
   async results({ opId }) {
     const lines = (await this.api(`ops/${opId}/events`)).split("\n").filter(Boolean);
-    const results = lines.map((line) => JSON.parse(line)).filter(({ type }) => type === "tool.result");
+    const results = lines
+      .map((line) => JSON.parse(line))
+      .filter(({ type }) => type === "tool.result");
     return results.map(({ data }) => data.text);
   }
 

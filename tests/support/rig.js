@@ -187,3 +187,24 @@ export const counted = ({ requests, inputTokens, cacheReadTokens, outputTokens }
   cacheReadTokens,
   outputTokens,
 });
+
+export const HANG = script("Hang", { stream: 100_000, everyMs: 50 });
+export const write = (name, content = "x") => ({
+  tool: "write",
+  args: { file_path: name, content },
+});
+/** A command that lasts until a file appears. */
+export const awaiting = (file) => `until [ -e ${file} ]; do sleep 0.1; done`;
+export const workflow = (program) => ({
+  tool: "workflow",
+  args: {
+    script: program,
+    meta: { name: "flow", description: "A workflow" },
+    run_in_background: true,
+  },
+});
+export const schedule = (prompt, timing) => ({
+  tool: "schedule_create",
+  args: { prompt, title: "Later", ...timing },
+});
+export const ending = ({ status, stopReason }) => `${status} ${stopReason}`;

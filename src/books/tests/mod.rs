@@ -114,6 +114,7 @@ fn delegate(db: Db, fields: serde_json::Value) -> OpHead {
         caller: "api".into(),
         order: Order::from_request(&serde_json::from_value(request).unwrap()).unwrap(),
         receipt: Default::default(),
+        note: None,
     };
     let op = ops::enqueue(db, delegation, Time(0)).unwrap();
     db.ops().head(op).unwrap()

@@ -45,6 +45,17 @@ pub fn describe(op: &Op, full_output: Option<String>) -> String {
     if let Some(error) = &op.error {
         lines.push(format!("error: {error}"));
     }
+    lines.extend(
+        op.describe_wait(Language::En)
+            .map(|wait| format!("queued: it {wait}")),
+    );
+    lines.extend(op.notes.iter().map(|note| format!("note: {note}")));
+    for work in &op.background {
+        lines.push(format!(
+            "still running, until dsh_cancel: {} {}",
+            work.kind, work.brief
+        ));
+    }
     for approval in &op.pending_approvals {
         let tool = if approval.kind == ApprovalKind::Question {
             "dsh_answer"

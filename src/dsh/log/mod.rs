@@ -1,5 +1,6 @@
 //! Reads entries of a session's log, in the formats of every release from 0.1.0 on.
 
+mod background;
 mod messages;
 mod requests;
 #[cfg(test)]
@@ -35,13 +36,11 @@ const IGNORED: &[&str] = &[
     "hook/result",
     "image/offload",
     "job/registered",
-    "job/settled",
     "llm/retry",
     "model/selection",
     "permission/preset",
     "plan/mode",
     "request/header",
-    "sandbox/mode",
     "schedule/change",
     "session-log-deepseek/delivery-accepted",
     "session/end-seed",
@@ -54,9 +53,6 @@ const IGNORED: &[&str] = &[
     "team/task",
     "todo/write",
     "tool-workflow/agent-end",
-    "tool-workflow/agent-start",
-    "tool-workflow/run-end",
-    "tool-workflow/run-start",
     "working-directory/change",
     "workspace/changes",
 ];
@@ -126,6 +122,11 @@ fn kind(name: &str, data: &str, time: f64) -> Option<Kind> {
         "turn/end" => turns::ended(data),
         "session/title" => turns::titled(data),
         "goal/change" => turns::goal_changed(data),
+        "sandbox/mode" => turns::mode_changed(data),
+        "job/settled" => background::job_settled(data),
+        "tool-workflow/run-start" => background::workflow_started(data),
+        "tool-workflow/agent-start" => background::workflow_called(data),
+        "tool-workflow/run-end" => background::workflow_ended(data),
         "workspace-root/change" => turns::folder_changed(data),
         "agent/inbox/spliced" => messages::queue(data),
         "user/message" => messages::entered(data),

@@ -23,6 +23,7 @@ struct LoggedUsage {
     reasoning_tokens: Option<i64>,
 }
 
+/// It is always read leniently: odd counts cost a request its metering, and not its reply.
 #[derive(Clone, Copy, Deserialize)]
 #[serde(try_from = "LoggedUsage")]
 struct Usage(Tokens);
@@ -54,6 +55,7 @@ struct Chunk<'a> {
     #[serde(rename = "type", borrow)]
     kind: Cow<'a, str>,
     text: Option<String>,
+    #[serde(default, deserialize_with = "lenient")]
     usage: Option<Usage>,
     #[serde(default, deserialize_with = "lenient")]
     reason: Finish,
@@ -76,7 +78,7 @@ pub fn chunk(holder: &str) -> Option<Kind> {
     let Holder { chunk } = read(holder)?;
     Some(match &*chunk.kind {
         "text-delta" => Kind::Text(chunk.text?),
-        "usage" => Kind::Metered(tokens(chunk.usage)?),
+        "usage" => tokens(chunk.usage).map_or(Kind::Other, Kind::Metered),
         "finish" if chunk.reason.kind == "error" => Kind::RequestFailed {
             tokens: None,
             refused: chunk.reason.failure.is_refusal(),
@@ -93,6 +95,7 @@ pub fn reply(data: &str) -> Option<Kind> {
     #[derive(Deserialize)]
     struct Reply {
         message: Written,
+        #[serde(default, deserialize_with = "lenient")]
         usage: Option<Usage>,
     }
     #[derive(Deserialize)]
@@ -137,6 +140,7 @@ pub fn compaction(data: &str) -> Option<Kind> {
     #[serde(rename_all = "camelCase")]
     struct Compaction {
         compaction_id: MessageId,
+        #[serde(default, deserialize_with = "lenient")]
         usage: Option<Usage>,
     }
     let Compaction {

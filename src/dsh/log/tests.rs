@@ -3,7 +3,7 @@ use serde_json::{Value, json};
 use super::*;
 use crate::model::{
     Tokens,
-    log::{Effect, Ending, Origin},
+    log::{Effect, Ending, Exit, Origin},
 };
 
 fn kind_of(name: &str, data: Value) -> Kind {
@@ -18,14 +18,68 @@ fn text(text: &str) -> Value {
 }
 
 #[test]
-fn bad_usage_is_flagged_and_never_counted() {
-    let negative = json!({"inputTokens": -1, "outputTokens": 1});
-    for usage in [negative, json!({"inputTokens": "9"}), json!(7)] {
+fn odd_usage_is_never_counted_and_its_reply_is_kept() {
+    let counts =
+        |input: Value, output: Value| json!({"inputTokens": input, "outputTokens": output});
+    for usage in [
+        counts(json!(-1), json!(1)),
+        counts(json!(1.5), json!(1)),
+        counts(json!(1e12), json!(1)),
+        counts(json!(0), json!(0)),
+        counts(json!("9"), json!(null)),
+        json!({}),
+        json!(7),
+    ] {
+        let message = json!({"id": "m", "content": text("kept")});
         let kind = kind_of(
             "assistant/message",
-            json!({"message": {"id": "m"}, "usage": usage}),
+            json!({"message": message, "usage": usage}),
         );
-        assert_eq!(kind, Kind::Malformed("assistant/message".into()));
+        assert!(
+            matches!(kind, Kind::Reply { text, tokens: None, .. } if text == "kept"),
+            "{usage}"
+        );
+    }
+}
+
+#[test]
+fn a_result_tells_how_its_command_ended_and_what_it_left_running() {
+    let job = |id: &str| Some(Effect::JobStarted(id.into()));
+    let daily = Effect::ScheduleSet {
+        id: "s".into(),
+        repeats: true,
+    };
+    for (said, exit, effect) in [
+        ("no\n[exit code: 1]", Some(Exit::Code(1)), None),
+        ("[exit code: 1]\nwas in the file", None, None),
+        (
+            "[Command finished with exit code 0]",
+            Some(Exit::Code(0)),
+            None,
+        ),
+        ("[killed by signal: SIGTERM]", Some(Exit::Killed), None),
+        (
+            "[status: completed, exit code: 2]",
+            Some(Exit::Code(2)),
+            Some(Effect::JobOver),
+        ),
+        (
+            "[still running after 9ms; moved to background job b-1]\nMore.",
+            None,
+            job("b-1"),
+        ),
+        (
+            r#"workflow "w" started in the background as job w-1. More"#,
+            None,
+            Some(Effect::WorkflowStarted("w-1".into())),
+        ),
+        (r#"{"id":"s","kind":"daily"}"#, None, Some(daily)),
+    ] {
+        let message = json!({"source": {"callId": "c"}, "content": text(said)});
+        let Kind::ToolReturned(result) = kind_of("tool/result", json!({"message": message})) else {
+            panic!("{said}")
+        };
+        assert_eq!((result.exit, result.effect), (exit, effect), "{said}");
     }
 }
 

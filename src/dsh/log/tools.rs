@@ -1,14 +1,14 @@
-//! Tool calls, the approvals that they ask for, and the work that they leave running.
+//! Tool calls, and the approvals that they ask for.
 
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{messages::Content, read};
+use super::{background, messages::Content, read};
 use crate::{
     dsh::{json::lenient, prose::Phrase},
     model::{
         ApprovalId, CallId, JobId, Outcome, SessionId,
-        log::{Effect, Kind, ToolCall, ToolResult},
+        log::{Exit, Kind, Purpose, ToolCall, ToolResult},
     },
 };
 
@@ -49,6 +49,11 @@ pub fn called(data: &str) -> Option<Kind> {
         "web_search" => subject.queries.map_or(1, |queries| queries.len()),
         _ => 0,
     };
+    let purpose = match name.as_str() {
+        "bash" | "pwsh" => Purpose::Command,
+        "schedule_create" | "schedule_update" | "schedule_delete" => Purpose::Schedule,
+        _ => Purpose::Other,
+    };
     let call_id = sub_call_id.or(call_id)?;
     Some(Kind::ToolCalled(ToolCall {
         call_id,
@@ -57,6 +62,7 @@ pub fn called(data: &str) -> Option<Kind> {
         addressee,
         job: subject.job_id,
         searches,
+        purpose,
     }))
 }
 
@@ -122,25 +128,23 @@ impl LoggedResult {
             call_id,
             failed,
             declined,
-            effect: effect(&text),
+            effect: background::effect(&text),
+            exit: exit(&text),
             text,
         })
     }
 }
 
-/// Not every release logs these as events, but all of them word the tools' results alike.
-fn effect(result: &str) -> Option<Effect> {
-    if let Some(job) = Phrase::JobStarted.next_word(result) {
-        return Some(Effect::JobStarted(job.into()));
+fn exit(result: &str) -> Option<Exit> {
+    let marker = result.trim_end().lines().next_back()?;
+    let marker = marker
+        .strip_suffix(']')
+        .filter(|marker| marker.starts_with('['))?;
+    if Phrase::Killed.begins(marker) {
+        return Some(Exit::Killed);
     }
-    if let Some(subagent) = Phrase::SubagentStarted.next_word(result) {
-        return Some(Effect::SubagentStarted(subagent.to_owned()));
-    }
-    let state = Phrase::JobState
-        .after_last(result.trim_end())
-        .filter(|rest| rest.ends_with(']'));
-    let has_ended = state.is_some_and(|state| Phrase::JobStateIsFinal.begins(state));
-    (has_ended || Phrase::JobCancelled.begins(result)).then_some(Effect::JobOver)
+    let code = Phrase::ExitCode.after_last(marker)?.parse().ok()?;
+    Some(Exit::Code(code))
 }
 
 pub fn subagent_listed(data: &str) -> Option<Kind> {

@@ -115,18 +115,32 @@ pub fn goal_changed(data: &str) -> Option<Kind> {
     struct Change {
         goal: Option<Goal>,
         cleared: Option<Goal>,
+        operation: Option<String>,
     }
     #[derive(Deserialize)]
     struct Goal {
         id: String,
         phase: Option<String>,
     }
-    let Change { goal, cleared } = read(data)?;
+    let Change {
+        goal,
+        cleared,
+        operation,
+    } = read(data)?;
     let active = goal
         .as_ref()
         .is_some_and(|goal| goal.phase.as_deref() == Some("active"));
     Some(Kind::GoalChanged {
         id: goal.or(cleared)?.id,
         active,
+        resumed: operation.as_deref() == Some("resume"),
     })
+}
+
+pub fn mode_changed(data: &str) -> Option<Kind> {
+    #[derive(Deserialize)]
+    struct Changed {
+        mode: crate::model::PermissionMode,
+    }
+    Some(Kind::ModeChanged(read::<Changed>(data)?.mode))
 }

@@ -74,6 +74,24 @@ DROP TABLE orders_1;
 DROP TABLE ops_1;
 
 ALTER TABLE sessions ADD COLUMN forgotten_through INTEGER;
+ALTER TABLE sessions ADD COLUMN is_lent INTEGER NOT NULL DEFAULT 0;
+CREATE INDEX lent_sessions ON sessions (session_id) WHERE is_lent;
+ALTER TABLE entries ADD COLUMN exit_code INTEGER;
+ALTER TABLE entries ADD COLUMN not_run INTEGER NOT NULL DEFAULT 0;
+
+-- Jobs, workflows and schedules. dsh uses a job's id again after a restart.
+CREATE TABLE background (
+  session_id TEXT NOT NULL,
+  id         TEXT NOT NULL,
+  call       TEXT NOT NULL,               -- the key of the entry that started it
+  started_at INTEGER NOT NULL,
+  op         INTEGER NOT NULL REFERENCES ops,
+  kind       TEXT NOT NULL,
+  ended      TEXT,                        -- 'itself', or 'stopped' by the gateway
+  PRIMARY KEY (session_id, id, call)
+) WITHOUT ROWID;
+CREATE INDEX background_by_op ON background (op);
+CREATE INDEX running_background ON background (op) WHERE ended IS NULL;
 
 -- Format 1 did not keep the Host of a login, so the address that it came from stands for that.
 ALTER TABLE devices ADD COLUMN is_local INTEGER NOT NULL DEFAULT 0;

@@ -44,6 +44,11 @@ pub enum StoredState {
         at: i64,
         why: String,
     },
+    Dismissed {
+        ended: Box<StoredState>,
+        cause: Spelled<Cause>,
+        why: String,
+    },
     Imported {
         status: Spelled<OpStatus>,
         stop_reason: Option<Spelled<StopReason>>,
@@ -83,6 +88,15 @@ impl From<OpState> for StoredState {
                 },
                 Conclusion::Interrupted(why) => Self::Interrupted { at, why },
             },
+            OpState::Dismissed {
+                at,
+                conclusion,
+                stop,
+            } => Self::Dismissed {
+                ended: Box::new(OpState::Ended { at, conclusion }.into()),
+                cause: Spelled(stop.cause),
+                why: stop.why,
+            },
             OpState::Imported(imported) => Self::Imported {
                 status: Spelled(imported.status),
                 stop_reason: imported.stop_reason.map(Spelled),
@@ -115,6 +129,14 @@ impl From<StoredState> for OpState {
                 ended(at, Conclusion::Failed(Stop::new(cause.0, why)))
             }
             StoredState::Interrupted { at, why } => ended(at, Conclusion::Interrupted(why)),
+            StoredState::Dismissed { ended, cause, why } => match Self::from(*ended) {
+                Self::Ended { at, conclusion } => Self::Dismissed {
+                    at,
+                    conclusion,
+                    stop: Stop::new(cause.0, why),
+                },
+                other => other,
+            },
             StoredState::Imported {
                 status,
                 stop_reason,
@@ -136,6 +158,8 @@ pub struct StoredDetails {
     model: Option<String>,
     context_tokens: Option<i64>,
     summary: Option<StoredSummary>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    notes: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -152,6 +176,7 @@ impl From<OpDetails> for StoredDetails {
             model,
             context_tokens,
             summary,
+            notes,
         } = details;
         let summary = summary.map(
             |Summary {
@@ -168,6 +193,7 @@ impl From<OpDetails> for StoredDetails {
             model,
             context_tokens,
             summary,
+            notes,
         }
     }
 }
@@ -178,6 +204,7 @@ impl From<StoredDetails> for OpDetails {
             model,
             context_tokens,
             summary,
+            notes,
         } = stored;
         let summary = summary.map(
             |StoredSummary {
@@ -194,6 +221,7 @@ impl From<StoredDetails> for OpDetails {
             model,
             context_tokens,
             summary,
+            notes,
         }
     }
 }

@@ -9,7 +9,8 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use crate::{
     lifecycle::Cause,
     model::{
-        ApprovalKind, Grouping, NoticeType, OpStatus, Outcome, PermissionMode, StopReason, Verdict,
+        ApprovalKind, BackgroundKind, Grouping, NoticeType, OpStatus, Outcome, PermissionMode,
+        StopReason, Verdict,
     },
 };
 
@@ -84,6 +85,9 @@ words! {
     NoticeType {
         ApprovalRequested = "approval.requested", ApprovalResolved = "approval.resolved",
         OpFinished = "op.finished",
+    }
+    BackgroundKind {
+        Job = "job", Workflow = "workflow", Schedule = "schedule",
     }
     Grouping {
         Day = "day", Model = "model", Project = "project", Caller = "caller", Session = "session",

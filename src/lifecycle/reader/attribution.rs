@@ -43,6 +43,7 @@ impl<P: Past> Reader<'_, P> {
             Origin::Injected => Ok(()),
             Origin::Job(job) => {
                 let owner = self.state.jobs.remove(job);
+                self.changes.push(Change::BackgroundEnded(job.clone()));
                 self.suggest(owner);
                 Ok(())
             }
@@ -92,10 +93,18 @@ impl<P: Past> Reader<'_, P> {
 
     fn op_begun_by(&mut self, message: &Message) -> Result<OpKey, P::Error> {
         let Message { id, text, origin } = message;
+        // A run that a delegated op has scheduled stays under that op's limits.
+        if *origin == Origin::Schedule
+            && let Some(op) = self.schedule_came_due(text)
+            && self.past.mode_of(op)?.is_some()
+        {
+            return Ok(op);
+        }
         match (origin, &self.state.goal, self.state.last_op) {
-            // A goal's rounds are one op.
+            // A goal's rounds are one op. A delegated op does not shed them by ending.
             (Origin::Goal(goal), Some((active, op)), _)
-                if goal == active && !self.past.has_ended(*op)? =>
+                if goal == active
+                    && (!self.past.has_ended(*op)? || self.past.mode_of(*op)?.is_some()) =>
             {
                 Ok(*op)
             }

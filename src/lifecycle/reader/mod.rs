@@ -3,6 +3,7 @@
 //! Live events and history take the same path, and reading an event twice changes nothing.
 
 mod attribution;
+mod background;
 mod requests;
 mod tools;
 
@@ -10,7 +11,7 @@ use serde_json::Value;
 
 use super::{Change, Entry, OpKey, SessionState, TurnKey, session::Turn};
 use crate::model::{
-    MessageId, OpId, Session, SessionId, Time,
+    MessageId, OpId, PermissionMode, Session, SessionId, Time,
     log::{Ending, Event, Kind, Message, Origin},
 };
 
@@ -32,6 +33,11 @@ pub trait Past {
         at: Time,
     ) -> Result<Option<OpKey>, Self::Error>;
     fn has_ended(&self, op: OpKey) -> Result<bool, Self::Error>;
+    /// `None` for an op that was not delegated.
+    fn mode_of(&self, op: OpKey) -> Result<Option<PermissionMode>, Self::Error>;
+    /// Whether an op with full access was about to be sent to this session, or to one that it
+    /// descends from.
+    fn awaited_full_access(&self, session: &SessionId, at: Time) -> Result<bool, Self::Error>;
     fn task_of(&self, op: OpKey) -> Result<String, Self::Error>;
     /// What an earlier reading of this turn decided.
     fn op_of_turn(&self, session: &SessionId, turn: TurnKey) -> Result<Option<OpKey>, Self::Error>;
@@ -95,11 +101,15 @@ impl<P: Past> Reader<'_, P> {
                 let left: Vec<_> = queue
                     .splice(end.min(*start)..end, inserted.clone())
                     .collect();
+                inserted
+                    .iter()
+                    .for_each(|message| self.note_queued(message));
                 if *claimed && !self.is_inherited() {
                     left.iter().try_for_each(|message| self.message(message))?;
                 }
             }
             Kind::ModelChosen(model) => self.state.model = model.clone(),
+            Kind::ModeChanged(mode) => self.mode_changed(*mode)?,
             Kind::FolderChanged(folder) => self.state.folder = Some(folder.clone()),
             Kind::Titled(title) => self.changes.push(Change::Titled(title.clone())),
             Kind::Malformed(name) => self.changes.push(Change::Flagged(name.clone())),
@@ -125,8 +135,23 @@ impl<P: Past> Reader<'_, P> {
     fn read_own(&mut self, kind: &Kind) -> Read<P> {
         match kind {
             Kind::Message(message) => self.message(message)?,
-            Kind::GoalChanged { id, active } => self.goal_changed(id, *active),
-            Kind::RequestStarted => self.start_request()?,
+            Kind::GoalChanged {
+                id,
+                active,
+                resumed,
+            } => {
+                // Whoever resumes a goal owns its further rounds.
+                self.state.goal.take_if(|_| *resumed);
+                self.goal_changed(id, *active);
+            }
+            Kind::JobSettled(job) => self.changes.push(Change::BackgroundEnded(job.clone())),
+            Kind::WorkflowStarted { run_id } => self.workflow_started(run_id)?,
+            Kind::WorkflowCalled { run_id, subagent } => self.workflow_called(run_id, subagent),
+            Kind::WorkflowEnded { run_id } => drop(self.state.workflows.remove(run_id)),
+            Kind::RequestStarted => {
+                self.note_loan()?;
+                self.start_request()?;
+            }
             Kind::StepEnded => self.abandon_request()?,
             Kind::Metered(tokens) => self.record_request(None, Some(*tokens))?,
             Kind::RequestFailed { tokens, refused } => self.request_failed(*tokens, *refused)?,
@@ -154,11 +179,26 @@ impl<P: Past> Reader<'_, P> {
             } => {
                 self.approval_asked(id, tool_name.clone(), call_id.clone(), reason.clone())?;
             }
-            Kind::ApprovalDecided { id, outcome } => {
-                self.changes
-                    .push(Change::ApprovalDecided(id.clone(), *outcome));
-            }
+            Kind::ApprovalDecided { id, outcome } => self.approval_decided(id, *outcome),
             _ => {}
+        }
+        Ok(())
+    }
+
+    fn mode_changed(&mut self, mode: PermissionMode) -> Read<P> {
+        self.state.mode = Some(mode);
+        self.state.is_lent = mode == PermissionMode::DangerFullAccess
+            && self.past.awaited_full_access(&self.session.id, self.now)?;
+        Ok(())
+    }
+
+    /// Full access under which such an op has worked is that op's, as in a subagent that it began.
+    fn note_loan(&mut self) -> Read<P> {
+        let full_access = Some(PermissionMode::DangerFullAccess);
+        if let Some(op) = self.state.current_op()
+            && self.state.mode == full_access
+        {
+            self.state.is_lent |= self.past.mode_of(op)? == full_access;
         }
         Ok(())
     }

@@ -1,13 +1,13 @@
-//! Tool calls, the approvals that they ask for, and the work that they leave running.
+//! Tool calls, and the approvals that they ask for.
 
 use serde_json::Value;
 
 use super::{Past, Read, Reader};
 use crate::{
-    lifecycle::{Change, Entry, LoggedApproval, OpenCall},
+    lifecycle::{CallEnding, Change, Entry, LoggedApproval, OpenCall},
     model::{
         ApprovalId, CallId, Outcome, SessionId,
-        log::{Effect, ToolCall, ToolResult},
+        log::{Effect, Exit, Purpose, ToolCall, ToolResult},
     },
     text,
 };
@@ -16,7 +16,7 @@ const BRIEF_LENGTH: usize = 160;
 /// A result can be a whole file, and dsh's log keeps it.
 const RESULT_LENGTH: usize = 2000;
 /// The arguments that best say what a call does, in order.
-const TELLING_ARGUMENTS: [&str; 7] = [
+const TELLING_ARGUMENTS: [&str; 8] = [
     "command",
     "file_path",
     "path",
@@ -24,6 +24,7 @@ const TELLING_ARGUMENTS: [&str; 7] = [
     "query",
     "url",
     "description",
+    "title",
 ];
 
 impl<P: Past> Reader<'_, P> {
@@ -38,6 +39,7 @@ impl<P: Past> Reader<'_, P> {
             addressee,
             job,
             searches,
+            purpose,
         } = call.clone();
         // Some providers reuse call ids, so the key is the call's place in the turn.
         turn.calls += 1;
@@ -47,6 +49,8 @@ impl<P: Past> Reader<'_, P> {
             key: key.clone(),
             job,
             searches,
+            purpose,
+            unallowed: None,
         });
         self.log(
             &key,
@@ -75,6 +79,7 @@ impl<P: Past> Reader<'_, P> {
             declined,
             text,
             effect,
+            ..
         } = result;
         if let Some(call) = self.close_call(call_id) {
             let billed_searches = if *failed { 0 } else { call.searches };
@@ -85,15 +90,16 @@ impl<P: Past> Reader<'_, P> {
             if let Some(effect) = effect {
                 self.note_effect(effect, &call)?;
             }
+            let ending = ending_of(&call, result);
             let entry = Entry::ToolResult {
                 call_id: call_id.clone(),
-                failed: *failed,
+                ending,
                 text: text::cut(text, RESULT_LENGTH),
             };
             self.log(&format!("{}:result", call.key), entry)?;
             self.changes.push(Change::CallReturned {
                 key: call.key,
-                failed: *failed,
+                ending,
             });
         }
         let outcome = if *failed && !declined {
@@ -117,29 +123,9 @@ impl<P: Past> Reader<'_, P> {
         Some(open_calls.remove(position))
     }
 
-    fn note_effect(&mut self, effect: &Effect, call: &OpenCall) -> Read<P> {
-        match effect {
-            Effect::SubagentStarted(name) => {
-                if let Some(child) = self.subagent_called(name)? {
-                    self.delegate(child)?;
-                }
-            }
-            Effect::JobStarted(job) => {
-                if let Some(op) = self.op()? {
-                    self.state.jobs.insert(job.clone(), op);
-                }
-            }
-            Effect::JobOver => self
-                .state
-                .jobs
-                .retain(|job, _| Some(job) != call.job.as_ref()),
-        }
-        Ok(())
-    }
-
     /// The session that a tool means by an id, or by a path of names. A path starts at this
     /// session's own subagents, or at the root's, and then passes through this session.
-    fn subagent_called(&self, name: &str) -> Result<Option<SessionId>, P::Error> {
+    pub(super) fn subagent_called(&self, name: &str) -> Result<Option<SessionId>, P::Error> {
         let steps: Vec<_> = name.split('/').collect();
         let is_own = |step: &&str| self.state.subagents.contains_key(*step);
         let own = match self.session.is_subagent {
@@ -177,6 +163,12 @@ impl<P: Past> Reader<'_, P> {
             (Some(call), None) => self.past.call_arguments(&self.session.id, &call.key)?,
             _ => Value::Null,
         };
+        for call in self
+            .open_calls()
+            .filter(|call| Some(&call.call_id) == call_id.as_ref())
+        {
+            call.unallowed = Some(id.clone());
+        }
         let approval = LoggedApproval {
             id: id.clone(),
             op,
@@ -188,13 +180,47 @@ impl<P: Past> Reader<'_, P> {
         self.changes.push(Change::ApprovalLogged(approval));
         Ok(())
     }
+
+    pub(super) fn approval_decided(&mut self, id: &ApprovalId, outcome: Outcome) {
+        if outcome == Outcome::AllowedOnce {
+            for call in self.open_calls() {
+                call.unallowed.take_if(|asked| asked == id);
+            }
+        }
+        self.changes
+            .push(Change::ApprovalDecided(id.clone(), outcome));
+    }
+
+    fn open_calls(&mut self) -> impl Iterator<Item = &mut OpenCall> {
+        self.state
+            .turn
+            .iter_mut()
+            .flat_map(|turn| &mut turn.open_calls)
+    }
+}
+
+/// dsh calls no command failed that ran, whatever its exit code.
+fn ending_of(call: &OpenCall, result: &ToolResult) -> CallEnding {
+    let is_command = call.purpose == Purpose::Command;
+    let exit = result.exit.filter(|_| is_command || call.job.is_some());
+    let went_on = matches!(result.effect, Some(Effect::JobStarted(_)));
+    let exit_code = match exit {
+        Some(Exit::Code(code)) => Some(code),
+        None if is_command && !result.failed && !went_on => Some(0),
+        _ => None,
+    };
+    CallEnding {
+        failed: result.failed || exit.is_some_and(|exit| exit != Exit::Code(0)),
+        exit_code,
+        not_run: result.failed && call.unallowed.is_some(),
+    }
 }
 
 fn brief(args: &Value) -> String {
-    match TELLING_ARGUMENTS
+    let telling = TELLING_ARGUMENTS
         .iter()
-        .find_map(|name| args[name].as_str())
-    {
+        .find_map(|name| args[name].as_str());
+    match telling.or(args["meta"]["name"].as_str()) {
         Some(telling) => text::one_line(telling, BRIEF_LENGTH),
         None => text::cut(&args.to_string(), BRIEF_LENGTH),
     }

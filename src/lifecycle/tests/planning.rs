@@ -1,10 +1,11 @@
 use super::*;
 use crate::{
     lifecycle::{
-        limits::{self, Daily, Spend},
-        plan::{Action, LiveOp, World, plan},
+        limits::{Daily, Spend},
+        plan::{Action, plan},
+        world::{LiveOp, Loan, World},
     },
-    model::{Money, Session},
+    model::{Background, BackgroundKind, Money, Session},
 };
 
 fn op(key: i64, state: OpState) -> LiveOp {
@@ -53,11 +54,181 @@ fn queued_ops_are_sent_one_by_one_and_only_to_an_idle_session() {
     );
 }
 
+fn server() -> Background {
+    Background {
+        kind: BackgroundKind::Job,
+        id: "j".into(),
+        session_id: "s".into(),
+        brief: "serve".into(),
+    }
+}
+
 #[test]
-fn full_access_is_taken_back_before_the_next_op_is_sent() {
-    let mut next = world(vec![op(2, OpState::Queued)]);
-    next.elevated.push((OpKey(1), "s".into()));
-    assert_eq!(plan(&next, at(1)), [Action::Lower(OpKey(1), "s".into())]);
+fn full_access_goes_back_when_its_op_ends_or_with_no_guard_rests() {
+    let lower = Action::Lower("s".into(), PermissionMode::WorkspaceWrite);
+    for (state, is_working, is_guarded, is_due) in [
+        (OpState::Queued, false, false, false),
+        (running(), true, false, false),
+        (running(), false, true, false),
+        (running(), false, false, true),
+        (ended(Conclusion::Completed), false, true, true),
+    ] {
+        let loans = vec![Loan {
+            session_id: "s".into(),
+            op: Some(OpKey(1)),
+        }];
+        let mut world = World {
+            loans,
+            is_guarded,
+            ..world(vec![op(1, state)])
+        };
+        world.ops[0]
+            .working
+            .extend(is_working.then(|| Session::with_id("s".into())));
+        assert_eq!(plan(&world, at(1)).contains(&lower), is_due, "{world:?}");
+    }
+}
+
+#[test]
+fn only_an_op_that_ends_well_keeps_its_background_work() {
+    let done = ended(Conclusion::Completed);
+    for (state, is_ended) in [
+        (running(), false),
+        (done.clone(), false),
+        (stopping(), true),
+        (done.stop(cancel(), at(2)).unwrap(), true),
+        (stopping().end(Conclusion::Completed, at(2)).unwrap(), true),
+        (ended(Conclusion::Failed(cancel())), true),
+        (ended(Conclusion::Interrupted("died".into())), true),
+    ] {
+        let mut world = world(vec![op(1, state)]);
+        world.ops[0].background.push(server());
+        assert_eq!(
+            plan(&world, at(3)) == [Action::EndBackground(server())],
+            is_ended,
+            "{world:?}"
+        );
+        assert_eq!(
+            permit::refusal(&world.ops[0], None, at(3)).is_some(),
+            is_ended
+        );
+    }
+}
+
+#[test]
+fn an_op_that_has_ended_meets_its_limits_again_when_it_wakes() {
+    let daily = Some(Daily {
+        budget: Money(1),
+        spent: Money(1),
+    });
+    let mut world = World {
+        daily,
+        ..world(vec![op(1, ended(Conclusion::Completed))])
+    };
+    world.ops[0].background.push(server());
+    assert_eq!(cause_of_stop(&world, 9), None);
+    world.ops[0].working.push(Session::with_id("s".into()));
+    assert_eq!(cause_of_stop(&world, 9), Some(Cause::Budget));
+}
+
+#[test]
+fn a_turn_has_no_more_permission_than_its_op() {
+    use PermissionMode::{DangerFullAccess as Full, ReadOnly, WorkspaceWrite as Write};
+    for (mode, is_lent, given, lowered) in [
+        (Full, true, Some(Full), None),
+        (Full, true, Some(ReadOnly), Some(ReadOnly)),
+        (Write, false, Some(ReadOnly), Some(ReadOnly)),
+        (ReadOnly, false, Some(Full), None),
+        (Full, true, None, Some(Write)),
+        (Full, false, None, None),
+    ] {
+        let state = SessionState {
+            mode: Some(mode),
+            is_lent,
+            ..SessionState::default()
+        };
+        assert_eq!(
+            permit::lowered_mode(&state, given),
+            lowered,
+            "{state:?} {given:?}"
+        );
+    }
+}
+
+#[test]
+fn a_queued_op_times_out_behind_a_person_or_without_dsh_but_not_behind_an_op() {
+    let mut queue = world(vec![op(1, OpState::Queued)]);
+    queue.busy_sessions.insert("s".into());
+    assert_eq!(cause_of_stop(&queue, 9999), None);
+    queue.dsh_fault = Some((Duration::from_secs(100), "gone".into()));
+    assert_eq!(
+        [99, 100].map(|second| cause_of_stop(&queue, second)),
+        [None, Some(Cause::Timeout)]
+    );
+    queue.dsh_fault = None;
+    queue.ops[0].behind_person = Duration::from_secs(100);
+    assert_eq!(cause_of_stop(&queue, 100), Some(Cause::Timeout));
+}
+
+#[test]
+fn a_ledger_that_stays_full_stops_delegated_ops_only() {
+    for (seconds, order, expected) in [
+        (1, Some(order()), None),
+        (4, Some(order()), Some(Cause::Error)),
+        (4, None, None),
+    ] {
+        let mut world = world(vec![op(1, running())]);
+        world.ledger_fault = Some((Duration::from_secs(seconds), "full".into()));
+        world.ops[0].head.order = order;
+        assert_eq!(cause_of_stop(&world, 1), expected);
+    }
+}
+
+#[test]
+fn replies_with_no_usage_stop_an_op_only_under_a_budget() {
+    for (max_cost, unmetered_replies, stops) in [
+        (Some(Money(9)), 2, false),
+        (Some(Money(9)), 3, true),
+        (None, 99, false),
+    ] {
+        let spend = Spend {
+            unmetered_replies,
+            ..Spend::default()
+        };
+        assert_eq!(
+            limits::over_budget(
+                &Order {
+                    max_cost,
+                    ..order()
+                },
+                spend,
+                None
+            )
+            .is_some(),
+            stops
+        );
+    }
+}
+
+#[test]
+fn follow_ups_are_blocked_by_an_op_that_did_not_finish() {
+    let cut = || Conclusion::Interrupted("died".into());
+    let follower = OpHead {
+        started_at: at(5),
+        ..op(2, OpState::Queued).head
+    };
+    for (conclusion, dsh_started_at, is_blocked) in [
+        (Conclusion::Completed, None, false),
+        (Conclusion::Stopped(cancel()), None, true),
+        (cut(), Some(at(9)), true),
+        (cut(), Some(at(3)), false),
+    ] {
+        let stop = queue::blocked_by(&follower, &op(1, ended(conclusion)).head, dsh_started_at);
+        assert_eq!(
+            stop.is_some_and(|stop| stop.why.contains("op_1")),
+            is_blocked
+        );
+    }
 }
 
 #[test]
@@ -67,10 +238,7 @@ fn only_a_stopped_ops_own_turns_are_cancelled() {
     stopped.busy_sessions.insert("s".into());
     assert_eq!(plan(&stopped, at(1)), []);
     stopped.ops[0].working.push(session.clone());
-    assert_eq!(
-        plan(&stopped, at(1)),
-        [Action::CancelTurn(OpKey(1), session)]
-    );
+    assert_eq!(plan(&stopped, at(1)), [Action::CancelTurn(session)]);
 }
 
 #[test]
@@ -97,6 +265,7 @@ fn a_budget_stops_a_delegated_op_and_never_one_typed_in_dsh() {
         world.ops[0].spend = Spend {
             cost: Money(cost),
             has_unpriced,
+            unmetered_replies: 0,
         };
         world.ops[0].head.order = Some(Order {
             max_cost: max_cost.map(Money),
@@ -117,12 +286,12 @@ fn the_clock_pauses_while_any_decision_is_pending() {
         (vec![wait(10, Some(30)), wait(20, Some(25))], 120),
         (vec![wait(10, Some(30)), wait(20, Some(50))], 140),
     ] {
-        let is_over = |second| limits::timed_out(&order(), at(0), &waits, at(second)).is_some();
+        let is_over = |second| limits::worked(at(0), &waits, at(second)) >= order().timeout;
         assert_eq!([is_over(deadline - 1), is_over(deadline)], [false, true]);
     }
     assert_eq!(
-        limits::timed_out(&order(), at(0), &[wait(10, None)], at(9999)),
-        None
+        limits::worked(at(0), &[wait(10, None)], at(9999)).as_secs(),
+        10
     );
 }
 

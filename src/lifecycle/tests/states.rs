@@ -35,9 +35,12 @@ proptest! {
                 _ => state.adopt(at(second)),
             };
             let Some(next) = next else { continue };
-            prop_assert!(!state.has_ended());
+            if state.has_ended() {
+                let ending = |state: &OpState| (state.status(), state.stop_reason(), state.ended_at());
+                prop_assert_eq!(ending(&next), ending(&state));
+            }
             sent += u8::from(step == 0);
-            ends += u8::from(next.has_ended());
+            ends += u8::from(next.has_ended() && !state.has_ended());
             state = next;
             prop_assert_eq!(state.status() == OpStatus::Running, state.ended_at().is_none());
         }

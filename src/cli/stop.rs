@@ -1,0 +1,82 @@
+//! `stop`: ends the gateway, after saying what that interrupts.
+
+use std::{
+    io::{self, IsTerminal},
+    time::Duration,
+};
+
+use anyhow::ensure;
+
+use super::{Exit, background, client::Client, follow, ops::TASK_CHARS, print};
+use crate::{config::DataDir, model::OpList, text};
+
+const POLL: Duration = Duration::from_millis(100);
+const POLLS: u32 = 100;
+
+#[derive(clap::Args)]
+pub struct Stop {
+    /// Do not ask, although ops are running
+    #[arg(long, short)]
+    yes: bool,
+}
+
+impl Stop {
+    pub async fn run(self, data: &DataDir) -> anyhow::Result<Exit> {
+        if !data.is_locked() {
+            print::line("No gateway is running.")?;
+            return Ok(Exit::Done);
+        }
+        let client = Client::connect(data)?;
+        // A ledger that fails must not keep the gateway from stopping.
+        if let Ok(Some(warning)) = warning(&client).await {
+            print::line(&warning)?;
+            if !self.yes && io::stdin().is_terminal() && !confirm()? {
+                print::line("The gateway goes on.")?;
+                return Ok(Exit::Failed);
+            }
+        }
+        client.send(client.post("stop")).await?;
+        for _ in 0..POLLS {
+            if !data.is_locked() {
+                break;
+            }
+            tokio::time::sleep(POLL).await;
+        }
+        ensure!(
+            !data.is_locked(),
+            "the gateway was asked to stop but is still running"
+        );
+        print::line("The gateway has stopped.")?;
+        Ok(Exit::Done)
+    }
+}
+
+async fn warning(client: &Client) -> anyhow::Result<Option<String>> {
+    let OpList { mut ops, .. } = client
+        .json(client.get("ops?status=running&limit=500"))
+        .await?;
+    if ops.is_empty() {
+        return Ok(None);
+    }
+    ops.reverse();
+    let heading = match background::health(client).await?.attached {
+        true => "These ops go on in dsh, with no limits until a gateway runs again:",
+        false => "Stopping interrupts these ops:",
+    };
+    let lines = ops.iter().map(|op| {
+        let queued = if op.queued { " (queued)" } else { "" };
+        format!(
+            "\n  {}{queued}  {}",
+            op.op_id,
+            text::one_line(&op.task, TASK_CHARS)
+        )
+    });
+    Ok(Some(heading.to_owned() + &lines.collect::<String>()))
+}
+
+fn confirm() -> io::Result<bool> {
+    eprint!("Stop the gateway? [y/N] ");
+    let mut reply = String::new();
+    io::stdin().read_line(&mut reply)?;
+    Ok(follow::is_yes(&reply))
+}

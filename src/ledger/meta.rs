@@ -1,0 +1,46 @@
+//! Single facts about dsh that must outlive the gateway.
+
+use super::{Result, Sql, sql::Json};
+use crate::model::{DisplacedDefault, Time};
+
+#[derive(Clone, Copy)]
+pub struct Meta<'a>(pub(super) Sql<'a>);
+
+impl Meta<'_> {
+    /// Known only for a dsh that we launched.
+    pub fn dsh_started_at(self) -> Result<Option<Time>> {
+        self.0
+            .value("SELECT value FROM meta WHERE key = 'dsh_started_at'", [])
+    }
+
+    pub fn set_dsh_started_at(self, at: Time) -> Result<()> {
+        self.0
+            .run("REPLACE INTO meta VALUES ('dsh_started_at', ?)", [at])
+    }
+
+    pub fn displaced_default(self) -> Result<Option<DisplacedDefault>> {
+        let stored = self
+            .0
+            .value("SELECT value FROM meta WHERE key = 'displaced_default'", [])?;
+        Ok(stored.map(|Json((saved, displaced_by))| DisplacedDefault {
+            saved,
+            displaced_by,
+        }))
+    }
+
+    pub fn set_displaced_default(self, displaced: Option<DisplacedDefault>) -> Result<()> {
+        let Some(DisplacedDefault {
+            saved,
+            displaced_by,
+        }) = displaced
+        else {
+            return self
+                .0
+                .run("DELETE FROM meta WHERE key = 'displaced_default'", []);
+        };
+        self.0.run(
+            "REPLACE INTO meta VALUES ('displaced_default', ?)",
+            [Json((saved, displaced_by))],
+        )
+    }
+}

@@ -1,0 +1,77 @@
+//! All that the plan looks at, at one moment.
+
+use std::{collections::HashSet, time::Duration};
+
+use super::{
+    OpHead, OpKey,
+    limits::{Daily, Spend, Wait},
+};
+use crate::model::{Approval, Background, MessageId, PermissionMode, Session, SessionId, Time};
+
+#[derive(Debug, Default)]
+pub struct World {
+    /// Those that have not ended, oldest first, and then those that still have work in dsh.
+    pub ops: Vec<LiveOp>,
+    /// Sessions that are in a turn, whoever's it is.
+    pub busy_sessions: HashSet<SessionId>,
+    pub loans: Vec<Loan>,
+    /// Sessions in a turn with more permission than its op has, and the mode that it should have.
+    pub overreaching: Vec<(Session, PermissionMode)>,
+    pub pending_approvals: Vec<Approval>,
+    pub daily: Option<Daily>,
+    pub newest_op: OpKey,
+    /// The user's default model has yet to be put back.
+    pub has_displaced_default: bool,
+    /// Whether the guard holds each step in dsh until we permit it.
+    pub is_guarded: bool,
+    /// For how long, and why, the ledger has refused writes.
+    pub ledger_fault: Option<(Duration, String)>,
+    /// For how long, and why, dsh has taken no tasks.
+    pub dsh_fault: Option<(Duration, String)>,
+}
+
+/// A session that still has the full access that an op was given.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Loan {
+    pub session_id: SessionId,
+    /// `None` for a fork, which has it from the session that it copies.
+    pub op: Option<OpKey>,
+}
+
+#[derive(Debug)]
+pub struct LiveOp {
+    pub head: OpHead,
+    pub session_id: SessionId,
+    pub spend: Spend,
+    /// `None` until it is sent.
+    pub clock_start: Option<Time>,
+    /// When its clock stood still, in order.
+    pub waits: Vec<Wait>,
+    /// How long it has been queued behind people's turns.
+    pub behind_person: Duration,
+    /// The sessions that are in a turn of this op, its own first.
+    pub working: Vec<Session>,
+    pub background: Vec<Background>,
+    /// Its prompt, if that waits in dsh's own queue.
+    pub queued_prompt: Option<MessageId>,
+    /// For how long, and why, its session has been out of sight.
+    pub blindness: Option<(Duration, String)>,
+}
+
+impl LiveOp {
+    /// With no spend and no work.
+    pub fn of(head: OpHead) -> Self {
+        Self {
+            session_id: head.session_id.clone().unwrap_or_default(),
+            clock_start: head.state.running_since(),
+            head,
+            spend: Spend::default(),
+            waits: Vec::new(),
+            behind_person: Duration::ZERO,
+            working: Vec::new(),
+            background: Vec::new(),
+            queued_prompt: None,
+            blindness: None,
+        }
+    }
+}

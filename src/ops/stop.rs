@@ -1,0 +1,146 @@
+//! Stops an op and all that it has set off, whatever state the disk and dsh's history are in.
+
+use std::time::Duration;
+
+use tokio::time::{sleep, timeout};
+
+use super::Ops;
+use crate::{
+    books,
+    dsh::Client,
+    ledger::Db,
+    lifecycle::{Conclusion, OpKey, OpState, Stop, plan::Action},
+    model::{Background, BackgroundKind, ErrorCode, JobId, Session, SessionId, Time},
+    problem::Problem,
+};
+
+/// For calls to a dsh that may be frozen.
+const BLIND_TIMEOUT: Duration = Duration::from_secs(2);
+/// Before asking again of a dsh that has no way to end a job.
+const HOPELESS_RETRY: Duration = Duration::from_secs(30);
+
+impl Ops {
+    pub async fn stop(&self, op: OpKey, stop: Stop) -> Result<(), Problem> {
+        let now = Time::now();
+        self.transition(op, move |state| state.stop(stop.clone(), now))
+            .await
+    }
+
+    /// If the ledger cannot be written, the change holds in memory until it can.
+    async fn transition(
+        &self,
+        op: OpKey,
+        change: impl Fn(&OpState) -> Option<OpState> + Clone + Send + Sync + 'static,
+    ) -> Result<(), Problem> {
+        let stored_change = change.clone();
+        let store = move |db: Db| books::ops::transition(db, op, &stored_change).map(drop);
+        if self.ledger.write(store.clone()).await.is_err() {
+            let head = self.ledger.read(move |db| db.ops().head(op)).await?;
+            if let Some(state) = change(&head.state) {
+                self.ledger.defer(op, state, store);
+            }
+        }
+        Ok(())
+    }
+
+    /// A foreground subagent refuses, and ends with its parent's turn.
+    pub(super) async fn cancel_turn(&self, session: &Session) -> Result<(), Problem> {
+        let client = self.client()?;
+        let is_due = match self
+            .is_still_due(&Action::CancelTurn(session.clone()), session, &client)
+            .await
+        {
+            Ok(is_due) => is_due,
+            // Live events still tell whose turn it is, unless some were missed.
+            Err(_) => self.status.get().blind_to(&session.id).is_none(),
+        };
+        if is_due {
+            client.cancel_turn(session).await?;
+        }
+        Ok(())
+    }
+
+    pub(super) async fn end_background(&self, work: Background) -> Result<(), Problem> {
+        let ended = self
+            .end_in_dsh(&*self.client()?, &work.session_id, work.kind, &work.id)
+            .await;
+        if ended
+            .as_ref()
+            .is_err_and(|problem| problem.code == ErrorCode::UnsupportedByDsh)
+        {
+            sleep(HOPELESS_RETRY).await;
+        }
+        ended?;
+        Ok(self
+            .ledger
+            .write(move |db| db.background().set_stopped(&work))
+            .await?)
+    }
+
+    async fn end_in_dsh(
+        &self,
+        client: &Client,
+        session_id: &SessionId,
+        kind: BackgroundKind,
+        id: &JobId,
+    ) -> Result<(), Problem> {
+        if kind == BackgroundKind::Schedule {
+            return Ok(client.delete_schedule(session_id, id).await?);
+        }
+        // Before 0.2 only the guard can.
+        match (client.kill_job(session_id, id).await, self.upstream.guard()) {
+            (Err(error), Some(guard)) if error.is_missing() => {
+                Ok(guard.kill_job(session_id, id).await?)
+            }
+            (killed, _) => Ok(killed?),
+        }
+    }
+
+    /// What dsh does not stop now is stopped once it is seen again.
+    pub(super) async fn abandon(
+        &self,
+        op: OpKey,
+        session_id: &SessionId,
+        stop: Stop,
+    ) -> Result<(), Problem> {
+        self.stop(op, stop.clone()).await?;
+        if let Some(client) = self.upstream.blind_client() {
+            let _ = timeout(BLIND_TIMEOUT, self.stop_blindly(op, session_id, &client)).await;
+        }
+        let now = Time::now();
+        self.transition(op, move |state| {
+            state.end(Conclusion::Stopped(stop.clone()), now)
+        })
+        .await
+    }
+
+    /// Tells whose work is whose from dsh's history, without the ledger taking it in.
+    async fn stop_blindly(&self, op: OpKey, root: &SessionId, client: &Client) {
+        let listed = client.sessions().await.unwrap_or_default();
+        let mut family = vec![Session::with_id(root.clone())];
+        let mut has_latest_turn = false;
+        while let Some(session) = family.pop() {
+            let unread = self.unread(&session, client).await.unwrap_or_default();
+            let peeked = session.clone();
+            let Ok(state) = self
+                .ledger
+                .read(move |db| books::peek(db, &peeked, &unread))
+                .await
+            else {
+                continue;
+            };
+            has_latest_turn |= state.last_op() == Some(op);
+            let may_be_new_subagent =
+                session.is_subagent && session.running && state.last_op().is_none();
+            if state.current_op() == Some(op) || has_latest_turn && may_be_new_subagent {
+                let _ = client.cancel_turn(&session).await;
+            }
+            for (kind, id) in state.background_of(op) {
+                let _ = self.end_in_dsh(client, &session.id, kind, id).await;
+            }
+            let is_child =
+                |other: &&Session| other.subagent_of() == Some(&session.id) && other.id != *root;
+            family.extend(listed.iter().filter(is_child).cloned());
+        }
+    }
+}
