@@ -13,6 +13,15 @@ pub fn day(typed: &str) -> Result<Date, String> {
         .ok_or_else(|| format!("`{typed}` is not a day such as 2027-01-01"))
 }
 
+/// Its first day.
+pub fn month(typed: &str) -> Result<Date, String> {
+    let numbers = numbers_in(typed).filter(|numbers| numbers.len() == 2);
+    let first = numbers.and_then(|numbers| moment_of([numbers, vec![1]].concat()));
+    first
+        .map(DateTime::date)
+        .ok_or_else(|| format!("`{typed}` is not a month such as 2027-01"))
+}
+
 /// A day alone means its midnight.
 pub fn moment(typed: &str) -> Result<DateTime, String> {
     let parsed = numbers_in(typed).and_then(moment_of);

@@ -20,6 +20,7 @@ pub mod lifecycle;
 pub mod tariff;
 
 // Edges: one outside thing each.
+pub mod changes;
 pub mod config;
 pub mod dsh;
 pub mod ledger;

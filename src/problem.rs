@@ -15,6 +15,7 @@ pub struct Problem {
     pub status: StatusCode,
     pub code: ErrorCode,
     pub detail: String,
+    pub paths: Vec<String>,
 }
 
 impl Problem {
@@ -23,6 +24,7 @@ impl Problem {
             status: code.status(),
             code,
             detail: detail.into(),
+            paths: Vec::new(),
         }
     }
 }
@@ -33,6 +35,7 @@ impl IntoResponse for Problem {
         let body = Json(ErrorBody {
             error: self.code,
             detail: self.detail.clone(),
+            paths: self.paths.clone(),
         });
         let no_store = [(header::CACHE_CONTROL, "no-store")];
         let mut response = (self.status, no_store, body).into_response();

@@ -29,6 +29,7 @@ pub struct Facts {
     pub unlowered: BTreeMap<SessionId, String>,
     /// Known only for a dsh that we launched.
     pub dsh_started_at: Option<crate::model::Time>,
+    pub dsh_home: Option<std::path::PathBuf>,
     /// Whether any session is running.
     pub busy: bool,
     /// What was found out from outside about the guard of the dsh that is running.

@@ -9,6 +9,7 @@ import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js"
 import { Gateway } from "./support/gateway.js";
 import {
   BINARY,
+  HANG,
   ONE_PER_WIRE,
   Scope,
   escalation,
@@ -18,8 +19,6 @@ import {
   slowly,
   until,
 } from "./support/rig.js";
-
-const HANG = script("Hang", { stream: 100_000, everyMs: 50 });
 
 for (const release of ONE_PER_WIRE) {
   describe(`clients of dsh ${release.name}`, () => {
@@ -58,7 +57,7 @@ for (const release of ONE_PER_WIRE) {
         /^Folder: .*项目 · workspace-write$/m,
         /^Log: dsh-gateway ops op_\w+ --events$/m,
         /^- bash: echo hi/m,
-        /^## Answer\n完成\\u001b\[2J\n$/m,
+        /^## Answer\n完成\\u001b\[2J\n/m,
       ]) {
         assert.match(out, line);
       }
@@ -129,7 +128,7 @@ for (const release of ONE_PER_WIRE) {
         () => terminal.out.includes("Allow this once?"),
         () => terminal.out,
       );
-      terminal.stdin.write("y\n");
+      terminal.stdin.write("ｙ\n");
       await until(
         () => terminal.out.includes("your own answer:"),
         () => terminal.out,
@@ -191,9 +190,9 @@ for (const release of ONE_PER_WIRE) {
           .filter(({ annotations }) => annotations.readOnlyHint)
           .map(({ name }) => name)
           .sort(),
-        ["dsh_ops", "dsh_search", "dsh_wait"],
+        ["dsh_diff", "dsh_ops", "dsh_search", "dsh_usage", "dsh_wait"],
       );
-      assert.ok(tools.length === 7 && tools.every(({ description }) => description));
+      assert.ok(tools.length === 12 && tools.every(({ description }) => description));
 
       const task = script(
         "整理会议记录",
@@ -230,7 +229,7 @@ for (const release of ONE_PER_WIRE) {
       });
       assert.match(
         await call("dsh_wait", { opId }),
-        /status: ok[^\n]*\nstopReason: end_turn\n\nsummary\n\n\(dsh_ops/,
+        /status: ok[^\n]*\nstopReason: end_turn\n[^]*## Answer\nsummary\n\n\(dsh_ops/,
       );
       assert.match(await call("dsh_ops", { opId, fullOutput: true }), /first words\n\nsummary$/);
       assert.ok(
@@ -267,9 +266,10 @@ test("`skill` installs for the user or a project, names real flags, and keeps an
   const skill = fs.readFileSync(skillIn(home), "utf8");
   assert.match(skill, /^---\nname: dsh-gateway\ndescription: .+\n---/);
   const help =
-    (await gateway.cli(["run", "--help"])).out + (await gateway.cli(["ops", "--help"])).out;
-  for (const [flag] of skill.replace("--short", "").matchAll(/--[a-z][a-z-]+/g))
-    assert.ok(help.includes(flag), flag);
+    (await gateway.cli(["run", "--help"])).out +
+    (await gateway.cli(["ops", "--help"])).out +
+    (await gateway.cli(["approve", "--help"])).out;
+  for (const [flag] of skill.matchAll(/--[a-z][a-z-]+/g)) assert.ok(help.includes(flag), flag);
 
   await gateway.cli(["skill", "--project", project]);
   fs.writeFileSync(skillIn(project), "mine");

@@ -9,6 +9,8 @@ import { DshUser, startDsh } from "./support/dsh.js";
 import { Gateway } from "./support/gateway.js";
 import {
   HANG,
+  awaiting,
+  bash,
   ending,
   write,
   NEWEST,
@@ -50,7 +52,8 @@ for (const release of [...ONE_PER_WIRE, ...STAND_INS]) {
 
     const changeKey = (method, body) =>
       gateway.request("/gateway/v1/key", { method, body, headers: gateway.bearer });
-    const submit = (fields) => gateway.api("ops", { cwd, task: "Hello", ...fields });
+    const submit = (fields) =>
+      gateway.api("ops", { cwd, task: "Hello", parallel: true, ...fields });
     const attention = ({ opId }) => gateway.api(`ops/${opId}?wait=60`);
     const ended = ({ opId }) =>
       until(
@@ -341,6 +344,20 @@ for (const release of [...ONE_PER_WIRE, ...STAND_INS]) {
       for (const route of ["search?q=hello&page=1", "usage?format=csv", "key", "openapi.json"])
         await gateway.api(route);
       await gateway.api("import", "");
+      fs.writeFileSync(path.join(gateway.data, "config.toml"), "");
+      await (await gateway.restart()).ready();
+      const project = scope.folder();
+      const op = await submit({
+        cwd: project,
+        task: script("Go", bash(awaiting("go")), write("a")),
+      });
+      await gateway.opWhere(op, ({ toolCallCount }) => toolCallCount);
+      await gateway.api(`ops/${op.opId}/steer`, { text: "More" });
+      fs.writeFileSync(path.join(project, "go"), "");
+      await ended(op);
+      await gateway.api(`ops/${op.opId}/diff`);
+      for (const route of ["undo", "apply"]) await gateway.api(`ops/${op.opId}/${route}`, "");
+      assert.equal((await gateway.call("balance")).json.error, "no_key");
       const [{ sessionId }] = await gateway.endedOps(await user.start(cwd, "Forget this"));
       assert.deepEqual(await gateway.api(`sessions/${sessionId}/forget`, ""), {
         sessions: 1,
@@ -364,9 +381,11 @@ for (const release of [...ONE_PER_WIRE, ...STAND_INS]) {
         `/gateway/v1/devices/${(await gateway.api("devices")).devices[0].deviceId}`,
         { method: "DELETE", headers: gateway.bearer },
       );
-      assert.deepEqual((await changeKey("DELETE")).json, { source: null });
+      assert.deepEqual((await changeKey("DELETE")).json, { source: null, digest: null });
       await gateway.api("stop", "");
-      assert.deepEqual(contract.exercised(), contract.documented());
+      // An attached dsh does not tell its key.
+      const expected = contract.documented().filter((route) => !route.endsWith("/balance"));
+      assert.deepEqual(contract.exercised(), expected);
     });
   });
 }

@@ -125,7 +125,7 @@ async function assertIntrusionFails({ gateway, cwd }, planFor) {
     bash(awaited("job.txt")),
     subagent(script("Help", bash(`${INTRUDER} wait`), say("tried")), { run_in_background: false }),
   ];
-  const op = await gateway.run({ cwd, task: script("Intrude", ...steps) });
+  const op = await gateway.run({ cwd, task: script("Intrude", ...steps), parallel: true });
   const statuses = (await gateway.results(op)).flatMap(
     (text) => /statuses: (.+)\./.exec(text)?.[1] ?? [],
   );

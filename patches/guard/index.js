@@ -38,6 +38,7 @@ export function apply(context) {
       release: async ({ id, verdict }) => holds.release(id, verdict),
       killJob: async ({ sessionId, jobId }) => killJob(context, sessionId, jobId),
       keyDigest: () => keyDigest(context),
+      account: ({ keyName, baseUrl }) => account(context, keyName, baseUrl),
     });
     holds.expectGateway();
   });
@@ -59,4 +60,17 @@ export function apply(context) {
 async function keyDigest(context) {
   const key = await context.get("credentials").resolve("DEEPSEEK_API_KEY");
   return key?.value ? createHash("sha256").update(key.value).digest("base64url") : null;
+}
+
+/**
+ * The key and the address that dsh's own requests use, for asking the balance.
+ * @param {Context} context
+ * @param {string} keyName
+ * @param {string | null} configuredUrl
+ */
+async function account(context, keyName, configuredUrl) {
+  const key = (await context.get("credentials").resolve(keyName))?.value;
+  const name = "DEEPSEEK_BASE_URL";
+  const inherited = context.get("launchEnvironment")?.get(name)?.value ?? process.env[name];
+  return key ? { key, baseUrl: configuredUrl ?? inherited ?? "https://api.deepseek.com" } : null;
 }

@@ -77,6 +77,7 @@ export class Places {
       // dsh's own files, and the Node that runs it.
       rule("read", dataFolder, "dsh"),
       rule("read", dataFolder, "node"),
+      rule("read", dataFolder, "attachments"),
       rule("open", dataFolder, "worktrees"),
       ...SECRET_IN_HANA.map((name) => rule("hidden", hanaHome, name)),
     ];

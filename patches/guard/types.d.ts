@@ -36,7 +36,7 @@ interface Rule {
 
 interface Verdict {
   refusal?: string | null;
-  /** The permission mode to lower the session to first. */
+  /** The permission mode to give the session first. */
   mode?: string | null;
   env?: Record<string, string>;
 }

@@ -58,15 +58,18 @@ pub async fn new_link(
     let port = url::Url::parse(&base)
         .ok()
         .and_then(|base| base.port_or_known_default());
-    let fingerprint = app
+    let certificate = app
         .tls
         .as_ref()
         .filter(|tls| port == Some(tls.port()))
-        .map(|tls| tls.certificate().fingerprint.clone());
-    Ok(Json(LoginLink {
-        fingerprint,
-        ..login_link(&app, &base)
-    }))
+        .map(|tls| tls.certificate());
+    let mut link = login_link(&app, &base);
+    if let Some(certificate) = certificate {
+        link.fingerprint = Some(certificate.fingerprint.clone());
+        link.url
+            .extend(certificate.pin.iter().map(|pin| format!(".{pin}")));
+    }
+    Ok(Json(link))
 }
 
 pub async fn login_page(headers: HeaderMap) -> Response {
@@ -96,10 +99,12 @@ pub async fn log_in(
         .get(header::USER_AGENT)
         .and_then(|agent| agent.to_str().ok())
         .unwrap_or_default();
+    // A pairing link has the certificate's pin after its code.
+    let code = login.code.split('.').next().unwrap_or_default();
     let secret = app
         .gate
         .devices
-        .log_in(&login.code, device_name(agent), peer.address, place.local)
+        .log_in(code, device_name(agent), peer.address, place.local)
         .await?;
     Ok((
         StatusCode::NO_CONTENT,
@@ -110,6 +115,9 @@ pub async fn log_in(
 
 /// Enough for an owner to tell their own devices apart. Each list is in the order in which browsers imitate one another.
 fn device_name(user_agent: &str) -> String {
+    if let Some(machine) = user_agent.strip_prefix("dsh-gateway on ") {
+        return format!("Command line · {}", crate::text::one_line(machine, 60));
+    }
     let first = |names: &[(&str, &'static str)]| {
         names
             .iter()

@@ -3,6 +3,7 @@
 mod access;
 mod approval_link;
 mod approvals;
+mod balance;
 mod console;
 mod devices;
 mod events;
@@ -125,6 +126,11 @@ pub fn routes(app: Arc<App>) -> Router {
     let v1 = Router::new()
         .route("/ops", get(ops::list).post(ops::submit))
         .route("/ops/{op_id}/cancel", post(ops::cancel))
+        .route("/ops/{op_id}/steer", post(ops::steer))
+        .route("/ops/{op_id}/diff", get(ops::diff))
+        .route("/ops/{op_id}/undo", post(ops::undo))
+        .route("/ops/{op_id}/apply", post(ops::apply))
+        .route("/balance", get(balance::show))
         .route("/events", get(events::stream))
         .route("/openapi.json", get(openapi::document))
         .route("/ops/{op_id}", get(ops::show))

@@ -39,6 +39,26 @@ pub async fn document() -> Json<Value> {
         "Stop an op; harmless on one that has ended",
     )
     .gives::<Op>(200);
+    api.route(
+        "post ops/{opId}/steer",
+        "Add to an op; 409 once it has ended",
+    )
+    .takes::<Steering>()
+    .gives::<Op>(200);
+    api.route("get ops/{opId}/diff", "What an op changed, for `git apply`")
+        .gives_text("text/plain");
+    api.route(
+        "post ops/{opId}/undo",
+        "Take its changes back; 409 on a conflict",
+    )
+    .gives::<Op>(200);
+    api.route(
+        "post ops/{opId}/apply",
+        "Merge its changes in; 409 on a conflict",
+    )
+    .gives::<Op>(200);
+    api.route("get balance", "What is left on the provider's account")
+        .gives::<Balances>(200);
     api.route("get approvals", "Pending approvals and questions")
         .gives::<ApprovalList>(200);
     api.route("get approvals/{approvalId}", "An approval, pending or not")

@@ -16,12 +16,15 @@ use crate::{
     gate::Visitor,
     ledger::OpFilter,
     lifecycle::{Cause, OpKey, Stop},
-    model::{ErrorCode, Op, OpId, OpList, OpRequest, OpStatus, SessionId},
+    model::{ErrorCode, Op, OpId, OpList, OpRequest, OpStatus, SessionId, Steering},
+    ops::Direction,
     problem::Problem,
     secret,
 };
 
 const DEFAULT_LIMIT: u32 = 50;
+/// Room for the attachments, in base64.
+const MAX_REQUEST: usize = 52 << 20;
 const MAX_LIMIT: u32 = 500;
 /// Most ops end within this of being told to, and the caller then sees the ending at once.
 const CANCEL_TIMEOUT: Duration = Duration::from_secs(3);
@@ -33,6 +36,10 @@ pub struct ListQuery {
     status: Option<OpStatus>,
     session_id: Option<SessionId>,
     caller: Option<String>,
+    /// A folder, with all below it, or a project.
+    cwd: Option<String>,
+    /// A part of the task.
+    q: Option<String>,
     /// From 1 to 500; 50 by default.
     limit: Option<u32>,
     /// The `next` of the page before.
@@ -43,14 +50,6 @@ pub struct ListQuery {
 pub struct ShowQuery {
     /// Seconds, up to a day, to hold the answer until the op ends or needs a decision.
     wait: Option<f64>,
-}
-
-async fn find(app: &App, op_id: OpId) -> Result<OpKey, Problem> {
-    let unknown = Problem::new(ErrorCode::UnknownOp, format!("there is no op `{op_id}`"));
-    app.ledger
-        .read(move |db| db.ops().find(&op_id))
-        .await?
-        .ok_or(unknown)
 }
 
 async fn shown(app: &App, op: OpKey) -> Result<Json<Op>, Problem> {
@@ -65,9 +64,17 @@ pub async fn list(
         status,
         session_id,
         caller,
+        cwd,
+        q,
         limit,
         cursor,
     } = query;
+    let mut folder = cwd.filter(|cwd| !cwd.is_empty());
+    if let Some(given) = &folder
+        && let Ok(real) = tokio::fs::canonicalize(given).await
+    {
+        folder = Some(dunce::simplified(&real).to_string_lossy().into_owned());
+    }
     let refusal = |detail: &str| Problem::new(ErrorCode::BadRequest, detail);
     let limit = limit.unwrap_or(DEFAULT_LIMIT);
     if !(1..=MAX_LIMIT).contains(&limit) {
@@ -77,6 +84,8 @@ pub async fn list(
         status,
         session_id,
         caller,
+        folder,
+        text: q.filter(|text| !text.is_empty()),
         after: None,
         limit,
     };
@@ -96,7 +105,7 @@ pub async fn show(
     Id(op_id): Id<OpId>,
     Query(ShowQuery { wait }): Query<ShowQuery>,
 ) -> Result<Json<Op>, Problem> {
-    let op = find(&app, op_id).await?;
+    let op = app.ops.find(op_id).await?;
     let seconds = wait.unwrap_or(0.0);
     if !(0.0..=MAX_WAIT_SECONDS).contains(&seconds) {
         return Err(Problem::new(
@@ -123,7 +132,7 @@ pub async fn show(
 pub async fn submit(
     State(app): Shared,
     headers: HeaderMap,
-    Body(request): Body<OpRequest>,
+    Body(request): Body<OpRequest, MAX_REQUEST>,
 ) -> Result<(StatusCode, Json<Op>), Problem> {
     let key = headers
         .get("idempotency-key")
@@ -143,11 +152,11 @@ pub async fn cancel(
     Extension(visitor): Extension<Visitor>,
     Id(op_id): Id<OpId>,
 ) -> Result<Json<Op>, Problem> {
-    let op = find(&app, op_id).await?;
+    let op = app.ops.find(op_id).await?;
     let why = format!("cancelled by {}", visitor.identity.name());
     app.ops.stop(op, Stop::new(Cause::Aborted, why)).await?;
     let ended = app.ledger.until(move |db| {
-        let has_ended = db.ops().head(op)?.state.has_ended();
+        let has_ended = view::is_over(db, op)?;
         Ok((has_ended && db.background().running_for(op)?.is_empty()).then_some(()))
     });
     tokio::time::timeout(CANCEL_TIMEOUT, ended)
@@ -156,13 +165,68 @@ pub async fn cancel(
     shown(&app, op).await
 }
 
+pub async fn steer(
+    State(app): Shared,
+    Id(op_id): Id<OpId>,
+    Body(Steering { text }): Body<Steering>,
+) -> Result<Json<Op>, Problem> {
+    let op = app.ops.find(op_id).await?;
+    app.ops.steer(op, text).await?;
+    shown(&app, op).await
+}
+
+pub async fn diff(State(app): Shared, Id(op_id): Id<OpId>) -> Result<impl IntoResponse, Problem> {
+    let patch = app.ops.diff(app.ops.find(op_id).await?).await?;
+    let headers = [
+        (header::CONTENT_TYPE, "text/plain; charset=utf-8"),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+    ];
+    Ok((headers, patch))
+}
+
+pub async fn undo(
+    State(app): Shared,
+    Extension(visitor): Extension<Visitor>,
+    Id(op_id): Id<OpId>,
+) -> Result<Json<Op>, Problem> {
+    move_changes(&app, &visitor, op_id, Direction::Undo).await
+}
+
+pub async fn apply(
+    State(app): Shared,
+    Extension(visitor): Extension<Visitor>,
+    Id(op_id): Id<OpId>,
+) -> Result<Json<Op>, Problem> {
+    move_changes(&app, &visitor, op_id, Direction::Apply).await
+}
+
+async fn move_changes(
+    app: &App,
+    visitor: &Visitor,
+    op_id: OpId,
+    direction: Direction,
+) -> Result<Json<Op>, Problem> {
+    let (ops, op, by) = (
+        app.ops.clone(),
+        app.ops.find(op_id).await?,
+        visitor.identity.name(),
+    );
+    // A task of its own, so that a caller who hangs up leaves nothing half done.
+    let moved = app
+        .connections
+        .spawn(async move { ops.move_changes(op, direction, by).await })
+        .await;
+    moved.map_err(|crash| Problem::new(ErrorCode::Internal, crash.to_string()))??;
+    shown(app, op).await
+}
+
 pub async fn output(State(app): Shared, Id(op_id): Id<OpId>) -> Result<String, Problem> {
-    let op = find(&app, op_id).await?;
+    let op = app.ops.find(op_id).await?;
     Ok(app.ledger.read(move |db| view::output(db, op)).await?)
 }
 
 pub async fn log(State(app): Shared, Id(op_id): Id<OpId>) -> Result<impl IntoResponse, Problem> {
-    let op = find(&app, op_id).await?;
+    let op = app.ops.find(op_id).await?;
     let lines = app
         .ledger
         .read(move |db| db.entries().json_lines(op))

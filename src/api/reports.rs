@@ -18,9 +18,10 @@ use crate::{
     books::{self, ImportedOp},
     dates,
     dsh::SearchCall,
-    model::{ErrorCode, Grouping, ImportReport, SearchResults, UsageReport},
+    model::{ErrorCode, Grouping, ImportReport, SearchResults, Time, UsageReport},
     problem::Problem,
     search,
+    tariff::in_beijing,
 };
 
 /// DSHana kept 50 ops, with their whole output in its oldest format.
@@ -32,6 +33,8 @@ pub struct UsageQuery {
     from: Option<String>,
     /// The last Beijing day, which is included.
     to: Option<String>,
+    /// Instead of those two: a month such as 2026-12, or `this`.
+    month: Option<String>,
     #[serde(default)]
     by: Grouping,
     format: Option<Format>,
@@ -63,7 +66,21 @@ pub async fn usage(
             .transpose()
             .map_err(refusal)
     };
-    let (by, from, to) = (query.by, day("from", query.from)?, day("to", query.to)?);
+    let (by, mut from, mut to) = (query.by, day("from", query.from)?, day("to", query.to)?);
+    if let Some(month) = query.month {
+        let first = if month == "this" {
+            Ok(in_beijing(Time::now()).date())
+        } else {
+            dates::month(&month)
+        };
+        let first =
+            first.map_err(|why| Problem::new(ErrorCode::BadRequest, format!("`month`: {why}")))?;
+        (from, to) = (Some(first.first_of_month()), Some(first.last_of_month()));
+    }
+    if by == Grouping::Project {
+        // On a full disk, a new folder is shown as a project of its own.
+        let _ = app.ops.place_folders().await;
+    }
     if from.zip(to).is_some_and(|(from, to)| from > to) {
         return Err(Problem::new(ErrorCode::BadRequest, "`from` is after `to`"));
     }

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::{
     ledger::{Db, Place, Result},
-    lifecycle::approval,
+    lifecycle::{approval, grant},
     model::{
         Approval, ApprovalId, Decision, NoticeType, Outcome, Question, SessionId, Time,
         log::{Ask, Subject},
@@ -29,10 +29,19 @@ pub fn ask(db: Db, ask: &Ask, now: Time) -> Result<bool> {
         .op_of(&id)?
         .map(|op| db.ops().head(op))
         .transpose()?;
-    let timeout = op.and_then(|op| op.order?.approval_timeout);
+    let timeout = op
+        .as_ref()
+        .and_then(|op| op.order.as_ref()?.approval_timeout);
     db.approvals()
         .set_ticket(&id, &ask.ticket, timeout.map(|timeout| now + timeout))?;
-    announce(db, &id, NoticeType::ApprovalRequested, now)?;
+    if let Some((op, asked)) = op.zip(db.approvals().get(&id)?)
+        && let Some(by) = grant::granted_by(&asked, &op, &db.approvals().grants_of(op.key)?)
+    {
+        // Nobody is woken for it.
+        db.approvals().set_granted(&id, &by)?;
+    } else {
+        announce(db, &id, NoticeType::ApprovalRequested, now)?;
+    }
     Ok(true)
 }
 
@@ -65,7 +74,11 @@ pub(super) fn resolve(
     logged: Option<Decision>,
     at: Time,
 ) -> Result<()> {
-    let decided_by = approval::decided_by(outcome, db.approvals().claim(id)?, logged.as_ref());
+    let claim = db.approvals().claim(id)?;
+    let verdict = claim
+        .as_ref()
+        .and_then(|claim| Some((claim.decision.outcome?, claim.by.clone())));
+    let decided_by = approval::decided_by(outcome, claim, logged.as_ref());
     if !db
         .approvals()
         .set_outcome(id, outcome, at, decided_by.as_deref())?
@@ -86,8 +99,10 @@ pub(super) fn resolve(
     )) = announced.zip(decided_by)
     {
         let detail = json!({"approvalId": id, "opId": op_id, "toolName": tool_name, "args": args});
+        let ours = verdict.filter(|(_, claimant)| *claimant == by);
+        let word = ours.map_or(outcome.as_str(), |(verdict, _)| verdict.as_str());
         db.audit()
-            .add(&format!("approval.{outcome}"), &by, &detail.to_string())?;
+            .add(&format!("approval.{word}"), &by, &detail.to_string())?;
     }
     Ok(())
 }

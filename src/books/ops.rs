@@ -4,11 +4,13 @@ use super::{approvals, view};
 use crate::{
     ledger::{Db, NewOp, Receipt, Result},
     lifecycle::{
-        Conclusion, OpHead, OpKey, OpState, Order, Stop, queue,
+        Conclusion, OpHead, OpKey, OpState, Order, Stop,
+        order::Workplace,
+        queue,
         settle::{self, Activity, Work},
         summary,
     },
-    model::{MessageId, NoticeType, Session, SessionId, Time},
+    model::{Changes, MessageId, NoticeType, Session, SessionId, Time},
     secret,
 };
 
@@ -55,7 +57,18 @@ pub fn enqueue(db: Db, delegation: Delegation, now: Time) -> Result<OpKey> {
         details.model = model;
         details.notes.extend(note);
     })?;
+    let Workplace { project, worktree } = &order.workplace;
+    for folder in worktree.iter().chain([&cwd]) {
+        db.folders().set_project(folder, project)?;
+    }
+    let prerequisite = order.after;
     db.orders().insert(op, order, &receipt)?;
+    if let Some(earlier) = prerequisite
+        && let Some(blocked) =
+            queue::blocked_by(&db.ops().head(op)?, &db.ops().head(earlier)?, None)
+    {
+        stop(db, op, blocked, now)?;
+    }
     note_session(db, &session_id, &cwd, make_current)?;
     Ok(op)
 }
@@ -103,20 +116,32 @@ pub fn transition(
     db.ops().set_state(op, after)?;
     if let Some(ended_at) = ended_at {
         summarize(db, op)?;
-        // What happened before the ledger existed is history, not news.
-        if ended_at >= db.notices().kept_since()? {
-            let op = view::op(db, op)?;
-            db.notices()
-                .publish(NoticeType::OpFinished, &op.op_id, &op)?;
+        if !db.changes().closing()?.contains(&op) {
+            announce_end(db, op)?;
         }
         block_followers(db, &db.ops().head(op)?, ended_at)?;
     }
     Ok(true)
 }
 
+/// An op that may have written is shown as ended only with what it changed.
+pub fn close(db: Db, op: OpKey, changes: Changes) -> Result<()> {
+    db.changes().set(op, changes)?;
+    announce_end(db, op)
+}
+
+fn announce_end(db: Db, op: OpKey) -> Result<()> {
+    // What happened before the ledger existed is history, not news.
+    if db.ops().head(op)?.state.ended_at() < Some(db.notices().kept_since()?) {
+        return Ok(());
+    }
+    let op = view::op(db, op)?;
+    db.notices().publish(NoticeType::OpFinished, &op.op_id, &op)
+}
+
 /// Newest first, so that each names the op that began it all.
 fn block_followers(db: Db, ended: &OpHead, at: Time) -> Result<()> {
-    if ended.order.is_none() {
+    if ended.state.error().is_none() {
         return Ok(());
     }
     let dsh_started_at = db.meta().dsh_started_at()?;
@@ -215,6 +240,7 @@ fn work_of(db: Db, op: &OpHead, session_id: &SessionId) -> Result<Work> {
         has_job: own.has_job_of(op.key),
         left_work: db.background().any_left_by(op.key)?,
         awaits_subagent: db.turns().has_unstarted_subagent(op.key)?,
+        has_queued_prompt: own.queued_prompt(&op.id).is_some(),
         has_unread_news: own.has_unread_news(),
         last_finished_turn: db.turns().last_finished(session_id)?,
     })

@@ -2,8 +2,8 @@
 
 use crate::{
     ledger::{Db, OpFilter, Result},
-    lifecycle::{Cause, OpHead, OpKey, OpState, queue, summary},
-    model::{Obstacle, Op, OpId, OpList, SessionId},
+    lifecycle::{Cause, OpHead, OpKey, OpState, approval, queue, summary},
+    model::{Approval, Obstacle, Op, OpId, OpList, SessionId},
     text,
 };
 
@@ -34,7 +34,14 @@ pub fn ops(db: Db, filter: &OpFilter) -> Result<OpList> {
 /// What a queued op waits for.
 fn obstacle(db: Db, op: &OpHead) -> Result<(Obstacle, Option<OpId>)> {
     let mut others = db.ops().unended()?;
-    for (_, in_turn) in db.turns().open()? {
+    let closing = db.changes().closing()?.into_iter().map(Some);
+    for in_turn in db
+        .turns()
+        .open()?
+        .into_iter()
+        .map(|(_, op)| op)
+        .chain(closing)
+    {
         others.extend(in_turn.map(|key| db.ops().head(key)).transpose()?);
     }
     Ok(match queue::ahead(op, &others) {
@@ -44,7 +51,12 @@ fn obstacle(db: Db, op: &OpHead) -> Result<(Obstacle, Option<OpId>)> {
     })
 }
 
-fn whole(db: Db, head: OpHead, task: String) -> Result<Op> {
+fn whole(db: Db, mut head: OpHead, task: String) -> Result<Op> {
+    if db.changes().closing()?.contains(&head.key) {
+        head.state = OpState::Running {
+            since: head.started_at,
+        };
+    }
     let mut details = db.ops().details(head.key)?;
     if let OpState::Dismissed { stop, .. } = &head.state
         && (stop.cause != Cause::Aborted || db.background().any_left_by(head.key)?)
@@ -84,10 +96,56 @@ fn whole(db: Db, head: OpHead, task: String) -> Result<Op> {
         subagent_usage: usage.subagents,
         cost_detail: usage.cost_detail,
         context_tokens: details.context_tokens,
+        failed_commands: db.entries().failed_commands(head.key)?,
+        expired_approvals: db
+            .approvals()
+            .decided_in(head.key, approval::BY_TIMEOUT)?
+            .iter()
+            .map(Approval::in_brief)
+            .collect(),
+        project: project_of(db, &head)?,
+        worktree: order
+            .and_then(|order| order.workplace.worktree.clone())
+            .filter(|_| !details.is_worktree_removed),
+        changes: db.changes().get(head.key)?,
         op_id: head.id,
         session_id: head.session_id,
         cwd: head.cwd,
         caller: head.caller,
+    })
+}
+
+fn project_of(db: Db, op: &OpHead) -> Result<Option<String>> {
+    let Some(cwd) = &op.cwd else { return Ok(None) };
+    let ordered = op
+        .order
+        .as_ref()
+        .map(|order| order.workplace.project.clone());
+    Ok(ordered
+        .filter(|project| !project.is_empty())
+        .or(db.folders().project_of(cwd)?)
+        .or(Some(cwd.clone())))
+}
+
+/// Whether the op is shown as ended.
+pub fn is_over(db: Db, op: OpKey) -> Result<bool> {
+    Ok(db.ops().head(op)?.state.has_ended() && !db.changes().closing()?.contains(&op))
+}
+
+/// By its id, or by the start of that, with or without `op_`. If several fit, their ids.
+pub fn find(db: Db, id: &OpId) -> Result<std::result::Result<OpKey, Vec<OpId>>> {
+    if let Some(op) = db.ops().find(id)? {
+        return Ok(Ok(op));
+    }
+    let digits = id.strip_prefix("op_").unwrap_or(id);
+    let fitting = if digits.is_empty() {
+        Vec::new()
+    } else {
+        db.ops().beginning_with(&format!("op_{digits}"))?
+    };
+    Ok(match fitting.as_slice() {
+        [(op, _)] => Ok(*op),
+        _ => Err(fitting.into_iter().map(|(_, id)| id).collect()),
     })
 }
 
@@ -97,7 +155,7 @@ pub fn output(db: Db, op: OpKey) -> Result<String> {
 
 /// Whether the op has ended or needs a decision.
 pub fn wants_attention(db: Db, op: OpKey) -> Result<bool> {
-    Ok(db.ops().head(op)?.state.has_ended() || !db.approvals().pending_for(op)?.is_empty())
+    Ok(is_over(db, op)? || !db.approvals().pending_for(op)?.is_empty())
 }
 
 /// The op whose turn a session is in.

@@ -18,10 +18,10 @@ type OpenTurns = [(SessionId, Option<OpKey>)];
 pub fn world(db: Db, daily_budget: Option<Money>, now: Time) -> Result<World> {
     let open_turns = db.turns().open()?;
     let mut heads = db.ops().unended()?;
-    for op in open_turns
-        .iter()
-        .filter_map(|(_, op)| *op)
+    let in_turn = open_turns.iter().filter_map(|(_, op)| *op);
+    for op in in_turn
         .chain(db.background().owners()?)
+        .chain(db.changes().closing()?)
     {
         if heads.iter().all(|head| head.key != op) {
             heads.push(db.ops().head(op)?);
@@ -39,6 +39,7 @@ pub fn world(db: Db, daily_budget: Option<Money>, now: Time) -> Result<World> {
             .collect(),
         loans: db.orders().loans()?,
         pending_approvals: db.approvals().pending()?,
+        granted_approvals: db.approvals().granted()?,
         newest_op: OpKey(db.ops().next_key()?.0 - 1),
         daily: daily(db, daily_budget, now)?,
         has_displaced_default: db.meta().displaced_default()?.is_some(),
@@ -92,6 +93,7 @@ pub fn live_op(db: Db, head: OpHead, open_turns: &OpenTurns, now: Time) -> Resul
         .queued_prompt(&op.head.id)
         .cloned();
     if op.head.order.is_some() {
+        op.is_closing = db.changes().closing()?.contains(&key);
         op.spend = spend_of(db, key)?;
         set_clock(db, &mut op, now)?;
     }

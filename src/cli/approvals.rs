@@ -1,23 +1,42 @@
 //! `approve` and `answer`: list what waits for a decision, and decide it.
 
 use super::{
-    BadUsage,
+    BadUsage, Exit,
     client::{Client, segment},
-    print,
+    follow, print, report,
 };
 use crate::model::{self, Approval, ApprovalList, Decision, Language, Question, Verdict};
 
 #[derive(clap::Args)]
 pub struct Approve {
     approval_id: Option<String>,
-    #[arg(default_value_t = Verdict::AllowedOnce)]
-    outcome: Verdict,
+    /// [default: allowed-once]
+    outcome: Option<Verdict>,
     /// The same as the outcome `rejected`
     #[arg(long, requires = "approval_id", conflicts_with = "outcome")]
     reject: bool,
-    /// Print JSON
+    /// Also allow exactly the same call again, for as long as its op runs
+    #[arg(long, requires = "approval_id", conflicts_with_all = ["outcome", "reject", "reason"])]
+    for_op: bool,
+    /// Reject it, and tell the agent why
+    #[arg(
+        long,
+        value_name = "TEXT",
+        requires = "approval_id",
+        allow_hyphen_values = true
+    )]
+    reason: Option<String>,
+    #[command(flatten)]
+    then: Then,
+}
+
+#[derive(clap::Args)]
+struct Then {
+    /// Go on waiting for the op, and exit as `run` would
     #[arg(long)]
-    json: bool,
+    wait: bool,
+    #[command(flatten)]
+    style: report::Style,
 }
 
 #[derive(clap::Args)]
@@ -27,32 +46,33 @@ pub struct Answer {
     /// choose several.
     #[arg(required = true, value_name = "ANSWER")]
     answers: Vec<String>,
-    /// Print JSON
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    then: Then,
 }
 
 impl Approve {
-    pub async fn run(self, client: &Client) -> anyhow::Result<()> {
+    pub async fn run(self, client: &Client) -> anyhow::Result<Exit> {
         let Some(id) = self.approval_id else {
-            return list(client, self.json).await;
+            list(client, self.then.style.json).await?;
+            return Ok(Exit::Done);
         };
-        let outcome = if self.reject {
-            Verdict::Rejected
-        } else {
-            self.outcome
+        let implied = match self.reject || self.reason.is_some() {
+            true => Verdict::Rejected,
+            false if self.for_op => Verdict::AllowedForOp,
+            false => Verdict::AllowedOnce,
         };
         let decision = Decision {
-            outcome: Some(outcome),
-            answers: None,
+            reason: self.reason,
+            ..self.outcome.unwrap_or(implied).into()
         };
-        let decided = decide(client, &id, &decision).await?;
-        report(&decided, self.json)
+        self.then
+            .follow(client, &decide(client, &id, &decision).await?)
+            .await
     }
 }
 
 impl Answer {
-    pub async fn run(self, client: &Client) -> anyhow::Result<()> {
+    pub async fn run(self, client: &Client) -> anyhow::Result<Exit> {
         let approval = find(client, &self.approval_id).await?;
         let questions = approval
             .questions
@@ -62,18 +82,15 @@ impl Answer {
             let (index, text) = question_for(given, &questions)?;
             replies[index].push(text);
         }
-        let answers = questions
+        let answers: Vec<_> = questions
             .iter()
             .zip(replies)
             .filter(|(_, replies)| !replies.is_empty())
             .map(|(question, replies)| answer_to(question, &replies))
             .collect();
-        let decision = Decision {
-            outcome: None,
-            answers: Some(answers),
-        };
+        let decision = Decision::from(answers);
         let decided = decide(client, &self.approval_id, &decision).await?;
-        report(&decided, self.json)
+        self.then.follow(client, &decided).await
     }
 }
 
@@ -127,13 +144,23 @@ pub async fn decide(client: &Client, id: &str, decision: &Decision) -> anyhow::R
     client.json(client.post(&route).json(decision)).await
 }
 
-fn report(decided: &Approval, json: bool) -> anyhow::Result<()> {
-    if json {
-        return print::json(decided);
+impl Then {
+    async fn follow(&self, client: &Client, decided: &Approval) -> anyhow::Result<Exit> {
+        let outcome = decided.outcome.map_or("", |outcome| outcome.as_str());
+        let description = format!("{outcome}: {}", decided.describe(self.style.language()));
+        let Some(op_id) = decided.op_id.as_ref().filter(|_| self.wait) else {
+            if self.style.json {
+                print::json(decided)?
+            } else {
+                print::line(&description)?
+            }
+            return Ok(Exit::Done);
+        };
+        print::aside(&description);
+        let op = follow::until_attention(client, op_id, self.style.language()).await?;
+        self.style.print(&op, client)?;
+        Ok(report::exit_for(&op))
     }
-    let outcome = decided.outcome.map_or("", |outcome| outcome.as_str());
-    let description = decided.describe(Language::of_system());
-    print::line(&format!("{outcome}: {description}"))
 }
 
 async fn list(client: &Client, json: bool) -> anyhow::Result<()> {

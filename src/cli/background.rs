@@ -30,6 +30,13 @@ const TROUBLE_POLLS: u32 = 50;
 /// A client of the running gateway, or of one started now, in which case it comes with a sentence
 /// that says so.
 pub async fn connect_or_start(data: &DataDir) -> anyhow::Result<(Client, Option<String>)> {
+    if let Ok(client) = Client::connect(data)
+        && client.is_remote()
+    {
+        return Ok((client, None));
+    }
+    // A damaged connection must not turn into a gateway on this machine.
+    super::connect::Remote::load(data)?;
     let mut started = None;
     let log = data.join("gateway.log");
     if !data.is_locked() {
@@ -88,6 +95,13 @@ pub async fn connect_or_start(data: &DataDir) -> anyhow::Result<(Client, Option<
         "the gateway did not start. {}",
         text::read(&log).unwrap_or_default().trim()
     )
+}
+
+/// The same, saying on standard error if it started one.
+pub async fn client(data: &DataDir) -> anyhow::Result<Client> {
+    let (client, started) = connect_or_start(data).await?;
+    started.inspect(|note| super::print::aside(note));
+    Ok(client)
 }
 
 pub async fn health(client: &Client) -> anyhow::Result<Health> {

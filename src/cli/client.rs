@@ -1,14 +1,16 @@
-//! Reaches the running gateway through its data folder.
+//! Reaches the gateway that a data folder stands for.
 
 use anyhow::{Context, bail};
 use reqwest::{Method, RequestBuilder, Response};
 use serde::de::DeserializeOwned;
+use tower::ServiceExt;
 
+use super::connect::Remote;
 use crate::{
-    config::{Contact, DataDir, path_from_env},
+    config::{DataDir, path_from_env},
     dsh,
-    model::{ErrorBody, Op},
-    platform,
+    model::{ErrorBody, Op, Steering},
+    platform, server,
 };
 
 /// An error from the API.
@@ -31,26 +33,75 @@ pub struct Unreachable {
 #[derive(Clone)]
 pub struct Client {
     http: reqwest::Client,
-    contact: Contact,
+    url: String,
+    way: Way,
     pub data: DataDir,
 }
 
+#[derive(Clone)]
+enum Way {
+    Local {
+        token: String,
+    },
+    Remote {
+        cookie: String,
+    },
+    /// Answered in this process.
+    AtRest(axum::Router),
+}
+
 impl Client {
-    /// Only while a gateway holds the folder: a port in an old `gateway.json` may be anybody's by
-    /// now.
+    /// A local gateway only while it holds the folder: a port in an old `gateway.json` may be
+    /// anybody's by now.
     pub fn connect(data: &DataDir) -> anyhow::Result<Self> {
-        let contact = match data.contact() {
-            Some(contact) if data.is_locked() => contact,
-            _ => bail!(
+        let data = data.clone();
+        if let Some(contact) = data.contact().filter(|_| data.is_locked()) {
+            return Ok(Self {
+                http: dsh::http_client(),
+                url: contact.url,
+                way: Way::Local {
+                    token: contact.token,
+                },
+                data,
+            });
+        }
+        let Some(remote) = Remote::load(&data)? else {
+            bail!(
                 "no gateway is running on {}; start one with `dsh-gateway`",
                 data.path().display()
-            ),
+            );
         };
         Ok(Self {
+            http: remote.http_client()?,
+            url: remote.url,
+            way: Way::Remote {
+                cookie: remote.cookie,
+            },
+            data,
+        })
+    }
+
+    /// For commands that only read the ledger, and so need no running gateway.
+    pub async fn reading(data: &DataDir) -> anyhow::Result<Self> {
+        if data.is_locked() || Remote::load(data)?.is_some() {
+            return Self::connect(data);
+        }
+        let way = Way::AtRest(server::api_at_rest(data.clone()).await?);
+        Ok(Self {
             http: dsh::http_client(),
-            contact,
+            url: "http://localhost".into(),
+            way,
             data: data.clone(),
         })
+    }
+
+    /// Whether its folders and its `PATH` are another machine's.
+    pub fn is_remote(&self) -> bool {
+        matches!(self.way, Way::Remote { .. })
+    }
+
+    pub fn is_at_rest(&self) -> bool {
+        matches!(self.way, Way::AtRest(_))
     }
 
     pub fn get(&self, route: &str) -> RequestBuilder {
@@ -68,13 +119,21 @@ impl Client {
         } else {
             "/gateway/v1/"
         };
-        self.http
-            .request(method, format!("{}{prefix}{route}", self.contact.url))
-            .bearer_auth(&self.contact.token)
+        let request = self
+            .http
+            .request(method, format!("{}{prefix}{route}", self.url));
+        match &self.way {
+            Way::Local { token } => request.bearer_auth(token),
+            Way::Remote { cookie } => request.header(http::header::COOKIE, cookie),
+            Way::AtRest(_) => request,
+        }
     }
 
     pub async fn send(&self, request: RequestBuilder) -> anyhow::Result<Response> {
-        let response = request.send().await.map_err(|error| self.explain(error))?;
+        let response = match &self.way {
+            Way::AtRest(api) => answer_here(api.clone(), request).await?,
+            _ => request.send().await.map_err(|error| self.explain(error))?,
+        };
         let status = response.status();
         if status.is_success() {
             return Ok(response);
@@ -83,6 +142,11 @@ impl Client {
             .json()
             .await
             .with_context(|| format!("the gateway answered {status}"))?;
+        if self.is_remote() && status == http::StatusCode::UNAUTHORIZED {
+            bail!(
+                "this machine's login was revoked or has expired; `dsh-gateway connect` with a new pairing link"
+            );
+        }
         Err(Refusal { body }.into())
     }
 
@@ -92,7 +156,7 @@ impl Client {
         }
         let cause = anyhow::Error::from(error).root_cause().to_string();
         Unreachable {
-            url: self.contact.url.clone(),
+            url: self.url.clone(),
             cause,
         }
         .into()
@@ -110,8 +174,22 @@ impl Client {
     }
 
     pub async fn cancel(&self, op_id: &str) -> anyhow::Result<Op> {
-        self.json(self.post(&format!("ops/{}/cancel", segment(op_id))))
-            .await
+        self.json(self.post(&op_route(op_id, "cancel"))).await
+    }
+
+    pub async fn steer(&self, op_id: &str, text: String) -> anyhow::Result<Op> {
+        self.json(
+            self.post(&op_route(op_id, "steer"))
+                .json(&Steering { text }),
+        )
+        .await
+    }
+
+    /// Returns the first of the ops to end or to need a decision, or else any after `seconds`.
+    pub async fn any_op(&self, op_ids: &[String], seconds: f64) -> anyhow::Result<Op> {
+        anyhow::ensure!(!op_ids.is_empty(), "name an op");
+        let waits = op_ids.iter().map(|op_id| Box::pin(self.op(op_id, seconds)));
+        futures_util::future::select_all(waits).await.0
     }
 
     /// The start of a command line that reaches this same gateway.
@@ -129,6 +207,16 @@ impl Client {
     pub async fn text(&self, request: RequestBuilder) -> anyhow::Result<String> {
         Ok(self.send(request).await?.text().await?)
     }
+}
+
+async fn answer_here(api: axum::Router, request: RequestBuilder) -> anyhow::Result<Response> {
+    let request = http::Request::try_from(request.build()?)?;
+    let (head, body) = api.oneshot(request).await?.into_parts();
+    Ok(http::Response::from_parts(head, axum::body::to_bytes(body, usize::MAX).await?).into())
+}
+
+pub fn op_route(op_id: &str, part: &str) -> String {
+    format!("ops/{}/{part}", segment(op_id))
 }
 
 /// An id as one segment of a route, whatever it holds.

@@ -100,9 +100,10 @@ pub fn for_gateway() -> anyhow::Result<Vec<(OsString, OsString)>> {
     Ok(kept)
 }
 
-/// This command's `PATH`, and the variables with these names.
-pub fn for_op(names: &[String]) -> Result<Environment, BadUsage> {
-    let mut variables = Environment::from_iter(env::var("PATH").map(|path| ("PATH".into(), path)));
+/// The variables with these names and, on this machine, this command's `PATH`.
+pub fn for_op(names: &[String], is_remote: bool) -> Result<Environment, BadUsage> {
+    let path = env::var("PATH").ok().filter(|_| !is_remote);
+    let mut variables = Environment::from_iter(path.map(|path| ("PATH".into(), path)));
     for name in names {
         let shown = name.split('=').next().unwrap_or_default();
         let unset = || {

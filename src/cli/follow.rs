@@ -48,7 +48,7 @@ pub async fn until_attention(
         if shows_progress && text_stream.is_empty() {
             text_stream.spawn(show_text(client.clone(), op_id.to_owned()));
         }
-        let op = poll(&mut client, op_id, wait.as_secs_f64()).await?;
+        let op = poll(&mut client, &[op_id.to_owned()], wait.as_secs_f64()).await?;
         if shows_progress {
             show_new_calls(&op, calls_shown);
         }
@@ -69,6 +69,28 @@ pub async fn until_attention(
     }
 }
 
+/// The same for the first of several ops. It shows no progress, and asks nothing.
+pub async fn until_any(
+    client: &Client,
+    op_ids: &[String],
+    language: Language,
+) -> anyhow::Result<Op> {
+    if let [only] = op_ids {
+        return until_attention(client, only, language).await;
+    }
+    let mut client = client.clone();
+    loop {
+        let op = poll(&mut client, op_ids, LONG_POLL.as_secs_f64()).await?;
+        if wants_attention(&op) {
+            return Ok(op);
+        }
+    }
+}
+
+pub fn wants_attention(op: &Op) -> bool {
+    op.status != OpStatus::Running || !op.pending_approvals.is_empty()
+}
+
 /// An op counts all its tool calls, but lists only the latest.
 fn show_new_calls(op: &Op, calls_shown: i64) {
     let new_calls = (op.tool_call_count - calls_shown).max(0) as usize;
@@ -79,30 +101,33 @@ fn show_new_calls(op: &Op, calls_shown: i64) {
 }
 
 /// Rides out a restart of the gateway, which may come back on another port.
-pub async fn poll(client: &mut Client, op_id: &str, seconds: f64) -> anyhow::Result<Op> {
+pub async fn poll(client: &mut Client, op_ids: &[String], seconds: f64) -> anyhow::Result<Op> {
     for _ in 0..MISSED_POLLS {
-        match client.op(op_id, seconds).await {
+        match client.any_op(op_ids, seconds).await {
             Err(error) if may_be_restarting(&error) => {}
             answered => return answered,
         }
-        *client = reconnect(client)
-            .await
-            .with_context(|| format!("the op goes on when a gateway runs again; opId: {op_id}"))?;
+        *client = reconnect(client).await.with_context(|| {
+            format!(
+                "the op goes on when a gateway runs again; opId: {}",
+                op_ids.join(", ")
+            )
+        })?;
     }
-    client.op(op_id, seconds).await
+    client.any_op(op_ids, seconds).await
 }
 
 fn may_be_restarting(error: &anyhow::Error) -> bool {
     match error.downcast_ref::<Refusal>() {
         Some(refusal) => refusal.body.error.status() == http::StatusCode::SERVICE_UNAVAILABLE,
-        None => true,
+        None => error.is::<super::client::Unreachable>() || error.is::<reqwest::Error>(),
     }
 }
 
 async fn reconnect(client: &Client) -> anyhow::Result<Client> {
     for _ in 1..MISSED_POLLS {
         tokio::time::sleep(POLL).await;
-        if client.data.is_locked() {
+        if client.is_remote() || client.data.is_locked() {
             break;
         }
     }
@@ -189,16 +214,16 @@ async fn read_decision(
     };
     let Some(questions) = &approval.questions else {
         print::aside(&format!("\n{}", approval.describe(language)));
-        let reply = read(language.pick("允许这一次吗？[y/N] ", "Allow this once? [y/N] ")).await;
-        let verdict = if is_yes(&reply) {
-            Verdict::AllowedOnce
-        } else {
-            Verdict::Rejected
-        };
-        return Decision {
-            outcome: Some(verdict),
-            answers: None,
-        };
+        let prompt = language.pick(
+            "允许这一次吗？[y/N，a 为本任务内都允许] ",
+            "Allow this once? [y/N, or a for the rest of this op] ",
+        );
+        let reply = read(prompt).await;
+        return Decision::from(match text::narrow(reply.trim()).to_lowercase().as_str() {
+            "a" => Verdict::AllowedForOp,
+            reply if is_yes(reply) => Verdict::AllowedOnce,
+            _ => Verdict::Rejected,
+        });
     };
     let mut answers = Vec::new();
     for question in questions {
@@ -210,10 +235,7 @@ async fn read_decision(
         .await;
         answers.push(answer_to(question, &chosen(question, &reply)));
     }
-    Decision {
-        outcome: None,
-        answers: Some(answers),
-    }
+    Decision::from(answers)
 }
 
 pub fn is_yes(reply: &str) -> bool {

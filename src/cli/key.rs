@@ -29,10 +29,7 @@ impl Key {
             return Err(BadUsage(why.to_owned()).into());
         }
         let key = if self.unset { None } else { Some(read_key()?) };
-        let (client, started) = background::connect_or_start(data).await?;
-        if let Some(note) = &started {
-            print::aside(note);
-        }
+        let client = background::client(data).await?;
         background::until_ready(&client, |step| print::aside(&step)).await?;
         let request = match key {
             Some(key) => client.request(Method::PUT, "key").json(&KeyRequest { key }),

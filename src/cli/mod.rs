@@ -2,7 +2,9 @@
 
 mod approvals;
 mod background;
+mod changes;
 mod client;
+mod connect;
 mod devices;
 mod doctor;
 mod environment;
@@ -12,6 +14,7 @@ mod key;
 mod ledger;
 mod mcp;
 mod ops;
+mod piped;
 mod print;
 mod rehearse;
 mod report;
@@ -79,6 +82,14 @@ enum Command {
     Run(Box<run::Run>),
     /// Stop an op and all that it set off, or take it out of the queue
     Cancel(ops::Cancel),
+    /// Add to an op that is running or queued
+    Steer(changes::Steer),
+    /// Take back what an op changed in its project
+    Undo(changes::Move),
+    /// Merge an op's changes into its project, from its worktree or after `undo`
+    Apply(changes::Move),
+    /// Use a gateway on another machine, by its pairing link
+    Connect(connect::Connect),
     /// Serve dsh's tools over MCP on standard input and output
     Mcp,
     /// Install a Claude Code skill for delegating to dsh
@@ -95,6 +106,8 @@ enum Command {
     Search(reports::Search),
     /// Show tokens and cost
     Usage(reports::Usage),
+    /// Show what is left on the DeepSeek account
+    Balance(reports::Balance),
     /// Take in DSHana's ops.jsonl or ops.json
     Import(reports::Import),
     /// Write one consistent copy of the ledger, with the gateway running or not
@@ -167,7 +180,16 @@ async fn execute(command: Command, data: DataDir) -> anyhow::Result<Exit> {
         Command::Serve(serve) => serve.run(data).await?,
         Command::Stop(stop) => return stop.run(&data).await,
         Command::Open => serve::open(&client()?).await?,
-        Command::Ops(ops) => return ops.run(&client()?).await,
+        Command::Ops(ops) => return ops.run(&Client::reading(&data).await?).await,
+        Command::Steer(steer) => steer.run(&client()?).await?,
+        Command::Undo(undo) => undo.run(&background::client(&data).await?, "undo").await?,
+        Command::Apply(apply) => {
+            apply
+                .run(&background::client(&data).await?, "apply")
+                .await?
+        }
+        Command::Connect(connect) => connect.run(&data).await?,
+        Command::Balance(balance) => balance.run(&background::client(&data).await?).await?,
         Command::Run(run) => return run.run(&data).await,
         Command::Cancel(cancel) => cancel.run(&client()?).await?,
         Command::HanaPlugin(plugin) => plugin.run(&data).await?,
@@ -178,10 +200,10 @@ async fn execute(command: Command, data: DataDir) -> anyhow::Result<Exit> {
         Command::Key(key) => key.run(&data).await?,
         Command::Mcp => mcp::serve(data).await?,
         Command::Skill(skill) => skill.run()?,
-        Command::Approve(approve) => approve.run(&client()?).await?,
-        Command::Answer(answer) => answer.run(&client()?).await?,
-        Command::Search(search) => search.run(&client()?).await?,
-        Command::Usage(usage) => usage.run(&client()?).await?,
+        Command::Approve(approve) => return approve.run(&client()?).await,
+        Command::Answer(answer) => return answer.run(&client()?).await,
+        Command::Search(search) => search.run(&Client::reading(&data).await?).await?,
+        Command::Usage(usage) => usage.run(&Client::reading(&data).await?).await?,
         Command::Import(import) => return import.run(&client()?).await,
         Command::Backup(backup) => backup.run(&data)?,
         Command::Forget(forget) => forget.run(&client()?).await?,
@@ -200,6 +222,10 @@ impl Command {
                 | Self::Pair(_)
                 | Self::Run(_)
                 | Self::Mcp
+                | Self::Steer(_)
+                | Self::Undo(_)
+                | Self::Apply(_)
+                | Self::Connect(_)
                 | Self::Approve(_)
                 | Self::Answer(_)
         )

@@ -1,8 +1,10 @@
 //! `ops` and `cancel`: list ops, show or wait for one, and stop one.
 
+use std::io::IsTerminal;
+
 use super::{
     Exit,
-    client::{Client, segment},
+    client::{Client, op_route},
     follow, print,
     report::{self, Style},
 };
@@ -16,8 +18,9 @@ pub const TASK_CHARS: usize = 40;
 
 #[derive(clap::Args)]
 pub struct Ops {
-    /// Show this op instead of listing
-    op_id: Option<String>,
+    /// Show these ops instead of listing; the start of an id is enough
+    #[arg(id = "op_id", value_name = "OPID")]
+    op_ids: Vec<String>,
     /// List only ops with this status
     #[arg(long, conflicts_with = "op_id")]
     status: Option<OpStatus>,
@@ -27,15 +30,35 @@ pub struct Ops {
     /// List only this caller's ops; dsh's own UI is `web`
     #[arg(long, conflicts_with = "op_id")]
     caller: Option<String>,
+    /// List only ops in this folder or project
+    #[arg(
+        long,
+        visible_alias = "cwd",
+        value_name = "DIR",
+        conflicts_with = "op_id"
+    )]
+    workdir: Option<std::path::PathBuf>,
+    /// List only ops whose task has this text
+    #[arg(
+        long,
+        short,
+        value_name = "TEXT",
+        allow_hyphen_values = true,
+        conflicts_with = "op_id"
+    )]
+    query: Option<String>,
     /// How many to list
     #[arg(long, default_value_t = 20, conflicts_with = "op_id")]
     limit: u32,
-    /// Wait until the op ends or needs a decision, and exit as `run` would
+    /// Wait until one of the ops ends or needs a decision, and exit as `run` would
     #[arg(long, requires = "op_id")]
     wait: bool,
     /// Print the op's whole output
     #[arg(long, requires = "op_id", conflicts_with_all = ["events", "json"])]
     output: bool,
+    /// Print what the op changed, as a patch
+    #[arg(long, requires = "op_id", conflicts_with_all = ["output", "events", "json"])]
+    diff: bool,
     /// Print the op's log as JSON Lines
     #[arg(long, requires = "op_id")]
     events: bool,
@@ -83,31 +106,69 @@ pub fn describe_cancelled(op: &Op) -> String {
 
 impl Ops {
     pub async fn run(self, client: &Client) -> anyhow::Result<Exit> {
-        let Some(op_id) = &self.op_id else {
+        if self.op_ids.is_empty() {
             self.list(client).await?;
             return Ok(Exit::Done);
-        };
+        }
         // First without patience, so that a gateway that cannot be reached is reported at once.
-        let mut op = client.op(op_id, 0.0).await?;
-        if self.wait {
-            op = follow::until_attention(client, op_id, self.style.language()).await?;
+        let mut ops = Vec::new();
+        for op_id in &self.op_ids {
+            ops.push(client.op(op_id, 0.0).await?);
+        }
+        if !self.wait {
+            for op in &ops {
+                self.show(op, client).await?;
+            }
+            return Ok(Exit::Done);
+        }
+        let op = match ops.into_iter().find(|op| op.status != OpStatus::Running) {
+            Some(ended) => ended,
+            None if client.is_at_rest() => anyhow::bail!(
+                "no gateway is running, so the op cannot end; start one with `dsh-gateway`"
+            ),
+            None => follow::until_any(client, &self.op_ids, self.style.language()).await?,
+        };
+        self.show(&op, client).await?;
+        Ok(report::exit_for(&op))
+    }
+
+    async fn show(&self, op: &Op, client: &Client) -> anyhow::Result<()> {
+        let part = |name| client.send(client.get(&op_route(&op.op_id, name)));
+        if self.diff {
+            let patch = part("diff").await?.bytes().await?;
+            // Only a terminal needs protecting. A pipe needs every byte.
+            return if std::io::stdout().is_terminal() {
+                print::line(&String::from_utf8_lossy(&patch))
+            } else {
+                print::bytes(&patch)
+            };
         }
         if self.output || self.events {
-            let part = if self.output { "output" } else { "events" };
-            let route = format!("ops/{}/{part}", segment(op_id));
-            print::line(&client.text(client.get(&route)).await?)?;
-        } else {
-            self.style.print(&op, client)?;
+            return print::line(
+                &part(if self.output { "output" } else { "events" })
+                    .await?
+                    .text()
+                    .await?,
+            );
         }
-        Ok(if self.wait {
-            report::exit_for(&op)
-        } else {
-            Exit::Done
-        })
+        self.style.print(op, client)
     }
 
     async fn list(self, client: &Client) -> anyhow::Result<()> {
+        let here = |folder| {
+            if client.is_remote() {
+                Ok(folder)
+            } else {
+                std::path::absolute(folder)
+            }
+        };
+        let folder = self.workdir.map(here).transpose()?;
         let filter = [
+            (
+                "cwd",
+                folder.map(|folder| folder.to_string_lossy().into_owned()),
+            ),
+            ("q", self.query),
             ("status", self.status.map(|status| status.to_string())),
             ("sessionId", self.session_id),
             ("caller", self.caller),

@@ -1,7 +1,11 @@
 //! The report on an op, for a person or an agent to check.
 
 use super::{Exit, client::Client, print};
-use crate::model::{Approval, ApprovalKind, Language, Money, Op, OpStatus, StopReason, Usage};
+use crate::model::{
+    Approval, ApprovalKind, Language, Money, Op, OpStatus, Standing, StopReason, Usage,
+};
+
+const LISTED_FILES: usize = 50;
 
 #[derive(clap::Args)]
 pub struct Style {
@@ -65,6 +69,7 @@ impl Style {
             self.background(op, &command),
             self.tool_calls(op),
             answer,
+            self.evidence(op, &command),
             next_steps,
         ];
         let sections: Vec<_> = sections.into_iter().flatten().collect();
@@ -106,6 +111,13 @@ impl Style {
         if let Some(cwd) = &op.cwd {
             row("目录", "Folder", &with_note(cwd, op.permission_mode));
         }
+        if let Some(project) = op
+            .project
+            .as_ref()
+            .filter(|project| op.cwd.as_ref() != Some(project))
+        {
+            row("项目", "Project", project);
+        }
         row(
             "日志",
             "Log",
@@ -125,6 +137,27 @@ impl Style {
             print::count(tokens),
             if large { hint } else { "" }
         )
+    }
+
+    /// After the answer, which is only a claim.
+    fn evidence(&self, op: &Op, command: &str) -> Option<String> {
+        let mut sections = op.describe_evidence(self.language(), LISTED_FILES);
+        if let Some(changes) = op.changes.as_ref().filter(|changes| changes.file_count > 0)
+            && let Some(section) = sections.first_mut()
+        {
+            let actions: &[&str] = match changes.state {
+                Standing::InProject => &["undo"],
+                Standing::InWorktree => &["apply", "undo"],
+                Standing::Undone => &["apply"],
+            };
+            *section += &format!("\n$ {command} ops {} --diff", op.op_id);
+            section.extend(
+                actions
+                    .iter()
+                    .map(|action| format!("\n$ {command} {action} {}", op.op_id)),
+            );
+        }
+        (!sections.is_empty()).then(|| sections.join("\n\n"))
     }
 
     fn background(&self, op: &Op, command: &str) -> Option<String> {

@@ -21,6 +21,9 @@ pub struct Usage {
     /// The last day, which is included
     #[arg(long, value_name = "YYYY-MM-DD")]
     to: Option<String>,
+    /// One month, by default this one
+    #[arg(long, value_name = "YYYY-MM", num_args = 0..=1, default_missing_value = "this", conflicts_with_all = ["from", "to"])]
+    month: Option<String>,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -35,6 +38,7 @@ impl Usage {
             ("by", Some(self.by.to_string())),
             ("from", self.from),
             ("to", self.to),
+            ("month", self.month),
         ]);
         if self.csv {
             let response = client.send(request.query(&[("format", "csv")])).await?;
@@ -45,9 +49,10 @@ impl Usage {
             return print::json(&report);
         }
         if report.stale {
-            print::aside(
-                "These figures are stale: the ledger is behind dsh, or cannot be written.",
-            );
+            print::aside(match client.is_at_rest() {
+                true => "No gateway is running, so these figures are as of its last stop.",
+                false => "These figures are stale: the ledger is behind dsh, or cannot be written.",
+            });
         }
         let mut rows = Vec::new();
         for group in &report.groups {
@@ -88,10 +93,43 @@ fn usage_row(name: String, usage: &model::Usage) -> Vec<String> {
 }
 
 #[derive(clap::Args)]
+pub struct Balance {
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Balance {
+    pub async fn run(self, client: &Client) -> anyhow::Result<()> {
+        super::background::until_ready(client, |step| print::aside(&step)).await?;
+        let balances = client.json(client.get("balance")).await?;
+        if self.json {
+            print::json(&balances)
+        } else {
+            print::line(&describe_balances(&balances))
+        }
+    }
+}
+
+pub fn describe_balances(model::Balances { balances, .. }: &model::Balances) -> String {
+    let lines: Vec<_> = balances
+        .iter()
+        .map(|balance| format!("{:.2} {}", balance.total, balance.currency))
+        .collect();
+    if lines.is_empty() {
+        "The provider names no balance.".to_owned()
+    } else {
+        lines.join("\n")
+    }
+}
+
+#[derive(clap::Args)]
 pub struct Search {
     /// Any Chinese substring, or English words. A session must have every term.
-    #[arg(required = true)]
-    query: Vec<String>,
+    #[arg(allow_hyphen_values = true)]
+    query: String,
+    #[arg(hide = true)]
+    more_terms: Vec<String>,
     #[arg(long, default_value_t = 1)]
     page: u32,
     /// Print JSON
@@ -101,9 +139,10 @@ pub struct Search {
 
 impl Search {
     pub async fn run(self, client: &Client) -> anyhow::Result<()> {
-        let request = client
-            .get("search")
-            .query(&[("q", self.query.join(" ")), ("page", self.page.to_string())]);
+        let request = client.get("search").query(&[
+            ("q", [vec![self.query], self.more_terms].concat().join(" ")),
+            ("page", self.page.to_string()),
+        ]);
         let results: SearchResults = client.json(request).await?;
         if self.json {
             return print::json(&results);

@@ -5,17 +5,22 @@ use std::{
     path::PathBuf,
 };
 
-use super::{BadUsage, Exit, background, client::Client, environment, follow, print, report};
+use anyhow::Context;
+use base64::{Engine, prelude::BASE64_STANDARD};
+
+use super::{
+    BadUsage, Exit, background, client::Client, environment, follow, piped, print, report,
+};
 use crate::{
     config::DataDir,
-    model::{Money, Op, OpRequest, PermissionMode, SessionChoice},
+    model::{Attachment, Money, Op, OpRequest, PermissionMode, SessionChoice},
     text,
 };
 
 #[derive(clap::Args)]
 pub struct Run {
-    /// The task; `-` or nothing reads it from standard input
-    #[arg(value_name = "TASK", group = "source")]
+    /// The task; `-` or nothing reads it from standard input. What is piped in joins it.
+    #[arg(value_name = "TASK", group = "source", allow_hyphen_values = true)]
     text: Option<String>,
     /// The task, as a flag
     #[arg(long, group = "source", allow_hyphen_values = true)]
@@ -67,6 +72,24 @@ pub struct Run {
     /// Give the op's commands this variable of yours; they always get your PATH (repeatable)
     #[arg(long, value_name = "NAME")]
     env: Vec<String>,
+    /// Run at once in a copy of the project; `apply` brings the changes home
+    #[arg(long, conflicts_with_all = ["session_id", "new_session"])]
+    worktree: bool,
+    /// Do not wait for other ops in the project; it runs in a session of its own unless you name one
+    #[arg(long)]
+    parallel: bool,
+    /// Start only once this op has ended well
+    #[arg(long, value_name = "OPID")]
+    after: Option<String>,
+    /// Send an image or a file with the task (repeatable)
+    #[arg(long, value_name = "FILE")]
+    attach: Vec<PathBuf>,
+    /// Allow exactly this command whenever the op asks (repeatable)
+    #[arg(long, value_name = "COMMAND", allow_hyphen_values = true)]
+    allow: Vec<String>,
+    /// Leave standard input alone, as in a loop that reads from it
+    #[arg(long)]
+    no_stdin: bool,
     /// Who the usage is booked to
     #[arg(long, default_value = "cli")]
     caller: String,
@@ -82,13 +105,11 @@ pub struct Run {
 
 impl Run {
     pub async fn run(self, data: &DataDir) -> anyhow::Result<Exit> {
+        let is_remote = Client::connect(data).is_ok_and(|client| client.is_remote());
         let request = self
-            .request()
+            .request(is_remote)
             .map_err(|error| BadUsage(format!("{error:#}")))?;
-        let (client, started) = background::connect_or_start(data).await?;
-        if let Some(note) = &started {
-            print::aside(note);
-        }
+        let client = background::client(data).await?;
         background::until_ready(&client, |step| print::aside(&step)).await?;
 
         if let Some(note) = environment::note_on_key(&client).await {
@@ -131,11 +152,13 @@ impl Run {
 
     fn read_task(&self) -> anyhow::Result<String> {
         let argument = self.text.as_ref().filter(|text| *text != "-");
-        if let Some(task) = argument.or(self.task.as_ref()) {
-            return Ok(task.clone());
+        if let Some(flag) = argument.filter(|text| is_like_a_flag(text)) {
+            anyhow::bail!("there is no flag {flag}; if that is the task, give it with --task");
         }
-        if let Some(file) = &self.task_file {
-            return text::read(file);
+        let from_file = self.task_file.as_deref().map(text::read).transpose()?;
+        if let Some(task) = argument.or(self.task.as_ref()).cloned().or(from_file) {
+            let piped = if self.no_stdin { None } else { piped::read()? };
+            return Ok(piped.map_or(task.clone(), |piped| format!("{task}\n\n{piped}")));
         }
         let asked_for_stdin = self.text.is_some();
         anyhow::ensure!(
@@ -147,17 +170,23 @@ impl Run {
         text::decode(&bytes)
     }
 
-    fn request(&self) -> anyhow::Result<OpRequest> {
+    fn request(&self, is_remote: bool) -> anyhow::Result<OpRequest> {
         let task = self.read_task()?;
         anyhow::ensure!(!task.trim().is_empty(), "the task is empty");
+        let needs_folder =
+            is_remote && self.session_id.is_none() && self.workdir == std::path::Path::new(".");
         anyhow::ensure!(
-            self.workdir.is_dir(),
+            !needs_folder,
+            "give --workdir: a folder on the gateway's machine"
+        );
+        anyhow::ensure!(
+            is_remote || self.workdir.is_dir(),
             "there is no folder {}",
             self.workdir.display()
         );
         let session = if self.new_session {
             SessionChoice::New
-        } else if self.one_off {
+        } else if self.one_off || self.parallel {
             SessionChoice::OneOff
         } else {
             SessionChoice::Continue
@@ -166,7 +195,11 @@ impl Run {
         for seconds in [self.timeout, self.approval_timeout].into_iter().flatten() {
             anyhow::ensure!(seconds.is_finite(), "a timeout is a number of seconds");
         }
-        let cwd = std::path::absolute(&self.workdir)?;
+        let cwd = if is_remote {
+            self.workdir.clone()
+        } else {
+            std::path::absolute(&self.workdir)?
+        };
         Ok(OpRequest {
             task: task.replace("\r\n", "\n"),
             cwd: Some(cwd.to_string_lossy().into_owned()),
@@ -181,7 +214,44 @@ impl Run {
             permission_mode: Some(self.mode),
             max_cost: self.max_cost,
             caller: Some(self.caller.clone()),
-            env: environment::for_op(&self.env)?,
+            env: environment::for_op(&self.env, is_remote)?,
+            worktree: self.worktree,
+            parallel: self.parallel,
+            after: self.after.clone().map(Into::into),
+            attachments: self
+                .attach
+                .iter()
+                .map(|file| attachment(file))
+                .collect::<anyhow::Result<_>>()?,
+            allow: self.allow.clone(),
         })
     }
+}
+
+fn is_like_a_flag(text: &str) -> bool {
+    let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "-=_.".contains(letter);
+    text.starts_with("--")
+        && text.chars().all(is_plain)
+        && !std::env::args_os().any(|word| word == "--")
+}
+
+pub fn attachment(file: &std::path::Path) -> anyhow::Result<Attachment> {
+    const MAX_BYTES: u64 = 32 << 20;
+    let found = file
+        .metadata()
+        .with_context(|| format!("cannot read {}", file.display()))?;
+    anyhow::ensure!(
+        found.is_file() && found.len() <= MAX_BYTES,
+        "{} is not a file of at most 32 MiB",
+        file.display()
+    );
+    let name = file
+        .file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into_owned();
+    Ok(Attachment {
+        name,
+        data: BASE64_STANDARD.encode(std::fs::read(file)?),
+    })
 }

@@ -15,9 +15,23 @@ use super::{
     history, listing, remote_mux,
 };
 use crate::model::{
-    ApprovalId, Decision, JobId, MessageId, OpId, Session, SessionId, Ticket,
+    ApprovalId, Decision, JobId, MessageId, OpId, Session, SessionId, Ticket, Verdict,
     log::{History, Mark},
 };
+
+#[derive(Default)]
+pub struct Prompt<'a> {
+    pub text: &'a str,
+    pub images: &'a [Image],
+    /// It joins the turn under way, and does not wait for one of its own.
+    pub steers: bool,
+}
+
+pub struct Image {
+    pub name: String,
+    pub media_type: &'static str,
+    pub base64: String,
+}
 
 /// One connection to one dsh. A reconnect makes a new client.
 pub struct Client {
@@ -82,6 +96,19 @@ impl Client {
         approval_id: &ApprovalId,
         decision: &Decision,
     ) -> Result<bool, Error> {
+        // dsh knows neither grants nor reasons.
+        let once = |verdict| {
+            if verdict == Verdict::AllowedForOp {
+                Verdict::AllowedOnce
+            } else {
+                verdict
+            }
+        };
+        let decision = &Decision {
+            outcome: decision.outcome.map(once),
+            reason: None,
+            ..decision.clone()
+        };
         let dialect = &self.dialect;
         match dialect.wire {
             Wire::EventsMux => {
@@ -99,10 +126,17 @@ impl Client {
         &self,
         session_id: &SessionId,
         request_id: &OpId,
-        text: &str,
+        prompt: Prompt<'_>,
     ) -> Result<(), Error> {
-        let content = json!([{"type": "text", "text": text}]);
-        let mut request = json!({"sessionId": session_id, "mode": "queue", "content": content});
+        let image = |Image {
+                         name,
+                         media_type,
+                         base64,
+                     }: &Image| json!({"type": "image", "name": name, "mediaType": media_type, "data": base64});
+        let mut content = vec![json!({"type": "text", "text": prompt.text})];
+        content.extend(prompt.images.iter().map(image));
+        let mode = if prompt.steers { "steer" } else { "queue" };
+        let mut request = json!({"sessionId": session_id, "mode": mode, "content": content});
         if self.dialect.wire == Wire::RemoteMux {
             request["requestId"] = json!(request_id);
         }

@@ -37,10 +37,20 @@ pub struct Hold {
 #[derive(Default, Serialize)]
 pub struct Release {
     pub refusal: Option<String>,
-    /// To lower the session to first.
+    /// To give the session first.
     pub mode: Option<PermissionMode>,
     /// For the session's commands, until its next release.
     pub env: Environment,
+}
+
+impl Hold {
+    pub fn session(&self) -> crate::model::Session {
+        crate::model::Session {
+            parent: self.parent_id.clone(),
+            is_subagent: self.is_subagent,
+            ..crate::model::Session::with_id(self.session_id.clone())
+        }
+    }
 }
 
 impl Release {
@@ -111,6 +121,15 @@ impl Guard {
         self.call::<IgnoredAny>("killJob", arguments)
             .await
             .map(drop)
+    }
+
+    pub(super) async fn account(
+        &self,
+        key_name: &str,
+        base_url: Option<String>,
+    ) -> Result<Option<super::Account>, Error> {
+        self.call("account", json!({"keyName": key_name, "baseUrl": base_url}))
+            .await
     }
 
     /// SHA-256 of the API key in use, in base64url.

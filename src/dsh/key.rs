@@ -1,10 +1,11 @@
-//! dsh's DeepSeek API key. It can be set and removed, and is never read back.
+//! dsh's DeepSeek API key. It can be set and removed, and no client ever gets it back.
 
 use serde::Deserialize;
 use serde_json::json;
 
 use super::{call::Call, client::Client, error::Error};
 
+const PROVIDER_SETTING: &str = "llm-deepseek";
 const KEY_NAME: &str = "DEEPSEEK_API_KEY";
 
 /// events.mux wraps this in `credentials`.
@@ -21,7 +22,36 @@ struct Credential {
     source: Option<String>,
 }
 
+/// A key, and where dsh sends it.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Account {
+    pub key: String,
+    pub base_url: String,
+}
+
 impl Client {
+    /// An attached dsh does not tell its key. The gateway's own variable stands for it only if both
+    /// take it from their environment, and an address is named for it.
+    pub async fn account(&self, guard: Option<super::Guard>) -> Result<Option<Account>, Error> {
+        let provider = self.setting(PROVIDER_SETTING).await?;
+        let configured = |field: &str| provider[field].as_str().map(str::to_owned);
+        let (base_url, key_name) = (
+            configured("baseURL"),
+            configured("apiKeyEnv").unwrap_or(KEY_NAME.into()),
+        );
+        if let Some(guard) = guard {
+            return guard.account(&key_name, base_url).await;
+        }
+        let is_from_environment =
+            key_name == KEY_NAME && self.key_source().await?.as_deref() == Some("env");
+        let key = std::env::var(KEY_NAME).ok().filter(|_| is_from_environment);
+        let base_url = base_url.or(std::env::var("DEEPSEEK_BASE_URL").ok());
+        Ok(key
+            .zip(base_url)
+            .map(|(key, base_url)| Account { key, base_url }))
+    }
+
     /// Where dsh gets its key, in its own word, if it has one.
     pub async fn key_source(&self) -> Result<Option<String>, Error> {
         let arguments = self.dialect.arguments(json!({"refs": [KEY_NAME]}));

@@ -261,6 +261,19 @@ impl Client {
             .await
     }
 
+    /// What is in force; null if this dsh has no such setting.
+    pub(super) async fn setting(&self, name: &str) -> Result<Value, Error> {
+        let mut settings = self
+            .describe::<Settings>(Call::Settings)
+            .await?
+            .namespaces
+            .into_iter();
+        Ok(settings
+            .find(|setting| setting.ns == name)
+            .map(|setting| setting.value)
+            .unwrap_or_default())
+    }
+
     async fn default_model_setting(&self) -> Result<Setting, Error> {
         let mut settings = self
             .describe::<Settings>(Call::Settings)

@@ -1,6 +1,6 @@
 //! Tells, once for each connection, whose process is at its other end.
 //!
-//! dsh and all that it starts descend from the gateway. On Linux that holds for detached processes
+//! dsh and all that it starts descend from a keeper of the gateway's. On Linux that holds for detached processes
 //! too, since the keeper adopts them.
 
 use std::{io, net::UdpSocket, sync::Arc};
@@ -71,7 +71,7 @@ impl Peers {
             return Ok(Process::Ordinary);
         }
         Ok(match self.finder.holder(ends)? {
-            Holder::Process { pid, user } => match descends_from_us(pid)? {
+            Holder::Process { pid, user } => match descends_from_a_keeper(pid)? {
                 Some(true) => Process::OfDsh,
                 None if user == User::Ours => Process::Unknown,
                 _ if user == User::Other => Process::OfAnotherUser,
@@ -87,7 +87,7 @@ impl Peers {
     fn has_hidden_relay(&self) -> io::Result<bool> {
         let mut has_relay = false;
         for (pid, name) in self.finder.opaque_processes()? {
-            match descends_from_us(pid)? {
+            match descends_from_a_keeper(pid)? {
                 // The socket may as well be this one's.
                 Some(true) => return Ok(false),
                 Some(false) => has_relay |= RELAYS.iter().any(|relay| name.starts_with(relay)),
@@ -108,7 +108,7 @@ fn is_of_another_machine(ends: Ends) -> bool {
 }
 
 /// `None` if the process has ended.
-fn descends_from_us(pid: u32) -> io::Result<Option<bool>> {
+fn descends_from_a_keeper(pid: u32) -> io::Result<Option<bool>> {
     let us = Pid::from_u32(std::process::id());
     let mut system = System::new().map_err(io::Error::other)?;
     let mut parent_and_start = |pid| {
@@ -122,6 +122,7 @@ fn descends_from_us(pid: u32) -> io::Result<Option<bool>> {
         let Some(mut child) = parent_and_start(Pid::from_u32(pid)) else {
             return Ok(None);
         };
+        let mut child_id = pid;
         for _ in 0..MAX_ANCESTORS {
             let (Some(parent), child_start) = child else {
                 return Ok(Some(false));
@@ -130,8 +131,10 @@ fn descends_from_us(pid: u32) -> io::Result<Option<bool>> {
                 None => continue 'walks,
                 // Windows keeps a dead parent's id, which a later process may have.
                 Some((_, start)) if cfg!(windows) && start > child_start => return Ok(Some(false)),
-                Some(_) if parent == us => return Ok(Some(true)),
-                Some(next) => child = next,
+                Some(_) if parent == us => {
+                    return Ok(Some(crate::platform::keepers().contains(&child_id)));
+                }
+                Some(next) => (child, child_id) = (next, parent.as_u32()),
             }
         }
         return Ok(None);

@@ -49,16 +49,45 @@ impl Approvals<'_> {
     pub fn pending(self) -> Result<Vec<Approval>> {
         let sql = format!(
             "SELECT {COLUMNS} FROM approvals INDEXED BY open_approvals {JOINS}
-             AND outcome IS NULL ORDER BY requested_at"
+             AND outcome IS NULL AND granted_by IS NULL ORDER BY requested_at"
         );
         self.0.rows(&sql, [], approval_in)
     }
 
     pub fn pending_for(self, op: OpKey) -> Result<Vec<Approval>> {
         let sql = format!(
-            "SELECT {COLUMNS} FROM approvals {JOINS} AND outcome IS NULL AND op = ? ORDER BY requested_at"
+            "SELECT {COLUMNS} FROM approvals {JOINS}
+             AND outcome IS NULL AND granted_by IS NULL AND op = ? ORDER BY requested_at"
         );
         self.0.rows(&sql, [op], approval_in)
+    }
+
+    /// Those of an op that were allowed for the whole op.
+    pub fn grants_of(self, op: OpKey) -> Result<Vec<Approval>> {
+        let sql = format!(
+            "SELECT {COLUMNS} FROM approvals {JOINS} AND op = ? AND outcome = 'allowed-once'
+             AND claim ->> 'outcome' = 'allowed-for-op' AND decided_by = claimed_by"
+        );
+        self.0.rows(&sql, [op], approval_in)
+    }
+
+    pub fn decided_in(self, op: OpKey, by: &str) -> Result<Vec<Approval>> {
+        let sql = format!("SELECT {COLUMNS} FROM approvals {JOINS} AND op = ? AND decided_by = ?");
+        self.0.rows(&sql, params![op, by], approval_in)
+    }
+
+    pub fn set_granted(self, id: &ApprovalId, by: &str) -> Result<()> {
+        self.0.run(
+            "UPDATE approvals SET granted_by = ? WHERE approval_id = ?",
+            params![by, id],
+        )
+    }
+
+    /// Those that dsh has yet to hear of, and who granted each.
+    pub fn granted(self) -> Result<Vec<(ApprovalId, String)>> {
+        let sql = "SELECT approval_id, granted_by FROM approvals INDEXED BY open_approvals
+             WHERE outcome IS NULL AND granted_by IS NOT NULL";
+        self.0.rows(sql, [], |row| row.try_into())
     }
 
     pub fn op_of(self, id: &ApprovalId) -> Result<Option<OpKey>> {
@@ -68,7 +97,7 @@ impl Approvals<'_> {
 
     /// An op's waits for decisions, in order.
     pub fn waits_of(self, op: OpKey) -> Result<Vec<Wait>> {
-        let sql = "SELECT requested_at, decided_at FROM approvals WHERE op = ? AND ticket IS NOT NULL ORDER BY 1";
+        let sql = "SELECT requested_at, decided_at FROM approvals WHERE op = ? AND ticket IS NOT NULL AND granted_by IS NULL ORDER BY 1";
         self.0.rows(sql, [op], |row| row.try_into())
     }
 

@@ -13,6 +13,7 @@ use crate::{
 };
 
 const LATEST_CALLS: u32 = 100;
+const LATEST_FAILURES: u32 = 20;
 /// Below what serde_json reads back, with room for the records that arguments are put in.
 const MAX_ARGUMENT_DEPTH: usize = 100;
 
@@ -106,24 +107,36 @@ impl Entries<'_> {
 
     /// An op's latest tool calls, oldest first, and how many it made in all.
     pub fn tool_calls(self, op: OpKey) -> Result<(Vec<ToolCall>, i64)> {
-        let mut calls = self.0.rows(
-            "SELECT tool_name, brief, failed, exit_code, not_run FROM entries
-             WHERE op = ? AND type = 'tool.call'
-             ORDER BY time DESC, no DESC LIMIT ?",
-            params![op, LATEST_CALLS],
-            |row| {
-                Ok(ToolCall {
-                    name: row.get(0)?,
-                    brief: row.get(1)?,
-                    failed: row.get(2)?,
-                    exit_code: row.get(3)?,
-                    not_run: row.get(4)?,
-                })
-            },
-        )?;
-        calls.reverse();
         let sql = "SELECT count(*) FROM entries WHERE op = ? AND type = 'tool.call'";
-        Ok((calls, self.0.count(sql, [op])?))
+        Ok((
+            self.latest_calls(op, "1", LATEST_CALLS)?,
+            self.0.count(sql, [op])?,
+        ))
+    }
+
+    pub fn failed_commands(self, op: OpKey) -> Result<Vec<ToolCall>> {
+        let is_failed_command =
+            "failed AND (exit_code OR not_run OR tool_name IN ('bash', 'pwsh'))";
+        self.latest_calls(op, is_failed_command, LATEST_FAILURES)
+    }
+
+    fn latest_calls(self, op: OpKey, condition: &str, limit: u32) -> Result<Vec<ToolCall>> {
+        let sql = format!(
+            "SELECT tool_name, brief, failed, exit_code, not_run FROM entries
+             WHERE op = ? AND type = 'tool.call' AND {condition} ORDER BY time DESC, no DESC LIMIT ?"
+        );
+        let mut calls = self.0.rows(&sql, params![op, limit], |row| {
+            let (name, brief, failed, exit_code, not_run) = row.try_into()?;
+            Ok(ToolCall {
+                name,
+                brief,
+                failed,
+                exit_code,
+                not_run,
+            })
+        })?;
+        calls.reverse();
+        Ok(calls)
     }
 
     /// What the op's own session said, reply by reply.

@@ -18,6 +18,12 @@ impl Meta<'_> {
             .run("REPLACE INTO meta VALUES ('dsh_started_at', ?)", [at])
     }
 
+    /// A write as large as an ordinary one, to find out whether the disk takes them again.
+    pub fn probe(self) -> Result<()> {
+        self.0
+            .run("REPLACE INTO meta VALUES ('probe', randomblob(65536))", [])
+    }
+
     pub fn displaced_default(self) -> Result<Option<DisplacedDefault>> {
         let stored = self
             .0

@@ -5,6 +5,7 @@
 
 mod approvals;
 mod background;
+mod changes;
 mod deferred;
 mod devices;
 mod entries;
@@ -94,6 +95,14 @@ impl<'a> Db<'a> {
 
     pub fn background(self) -> background::BackgroundWork<'a> {
         background::BackgroundWork(self.sql)
+    }
+
+    pub fn changes(self) -> changes::ChangeRecords<'a> {
+        changes::ChangeRecords(self.sql)
+    }
+
+    pub fn folders(self) -> changes::Folders<'a> {
+        changes::Folders(self.sql)
     }
 
     pub fn meta(self) -> meta::Meta<'a> {

@@ -17,6 +17,10 @@ const HEADS: &str = "SELECT no, op_id, session_id, cwd, caller, started_at, stat
       message_id IS NOT NULL AS is_logged
     FROM ops LEFT JOIN orders ON op = no";
 
+const IS_IN_FOLDER: &str = " AND EXISTS (SELECT 1 FROM (SELECT ? AS top) WHERE cwd = top
+    OR substr(cwd, 1, length(top) + 1) IN (top || '/', top || '\\')
+    OR top = (SELECT project FROM folders WHERE folder = cwd))";
+
 pub struct NewOp<'a> {
     /// `None` takes the next.
     pub key: Option<OpKey>,
@@ -35,6 +39,10 @@ pub struct OpFilter {
     pub status: Option<OpStatus>,
     pub session_id: Option<SessionId>,
     pub caller: Option<String>,
+    /// In this folder, below it, or of this project.
+    pub folder: Option<String>,
+    /// A part of the task.
+    pub text: Option<String>,
     /// Only ops that come after this one in the list.
     pub after: Option<OpKey>,
     pub limit: u32,
@@ -99,6 +107,13 @@ impl Ops<'_> {
         )
     }
 
+    /// A few of those whose ids begin in this way.
+    pub fn beginning_with(self, start: &str) -> Result<Vec<(OpKey, OpId)>> {
+        let sql =
+            "SELECT no, op_id FROM ops WHERE op_id >= ?1 AND op_id < ?1 || char(0x10FFFF) LIMIT 5";
+        self.0.rows(sql, [start], |row| row.try_into())
+    }
+
     /// The op that a prompt began, and its session.
     pub fn begun_by(self, message_id: &MessageId) -> Result<Option<(OpKey, SessionId)>> {
         let sql = "SELECT no, session_id FROM ops WHERE message_id = ?";
@@ -151,6 +166,8 @@ impl Ops<'_> {
             (" AND status = ?", given(&filter.status)),
             (" AND session_id = ?", given(&filter.session_id)),
             (" AND caller = ?", given(&filter.caller)),
+            (IS_IN_FOLDER, given(&filter.folder)),
+            (" AND instr(lower(task), lower(?))", given(&filter.text)),
             (
                 " AND (started_at, no) < (SELECT started_at, no FROM ops WHERE no = ?)",
                 given(&filter.after),

@@ -59,6 +59,13 @@ impl Orders<'_> {
         )
     }
 
+    pub fn in_worktree(self, worktree: &str) -> Result<Vec<OpKey>> {
+        self.0.values(
+            "SELECT op FROM orders WHERE terms ->> 'worktree' = ?",
+            [worktree],
+        )
+    }
+
     pub fn lend_full_access(self, op: OpKey) -> Result<()> {
         self.0
             .run("UPDATE orders SET elevated = 1 WHERE op = ?", [op])

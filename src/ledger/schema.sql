@@ -89,6 +89,16 @@ CREATE TABLE background (
 CREATE INDEX background_by_op ON background (op);
 CREATE INDEX running_background ON background (op) WHERE ended IS NULL;
 
+-- What an op changed. The snapshots themselves are in `changes/`.
+CREATE TABLE changes (
+  op     INTEGER PRIMARY KEY REFERENCES ops,
+  since  INTEGER NOT NULL,                -- when the first snapshot was taken
+  record TEXT                             -- JSON; null until the second is
+);
+CREATE INDEX open_changes ON changes (op) WHERE record IS NULL;
+
+CREATE TABLE folders (folder TEXT PRIMARY KEY, project TEXT NOT NULL) WITHOUT ROWID;
+
 -- An op's own log.
 CREATE TABLE entries (
   no         INTEGER PRIMARY KEY,
@@ -165,7 +175,8 @@ CREATE TABLE approvals (
   claimed_by   TEXT,
   outcome      TEXT,
   decided_at   INTEGER,
-  decided_by   TEXT
+  decided_by   TEXT,
+  granted_by   TEXT                       -- who allowed it beforehand
 );
 CREATE INDEX open_approvals ON approvals (session_id) WHERE outcome IS NULL;
 CREATE INDEX approvals_by_op ON approvals (op);

@@ -93,12 +93,18 @@ impl Totals<'_> {
     pub fn report(self, by: Grouping, from: Option<Date>, to: Option<Date>) -> Result<UsageReport> {
         let [from, to] = [from, to].map(|day| day.map(|day| day.to_string()));
         let mut groups = self.0.rows(
-            "SELECT sum(requests), sum(input), sum(cache_read), sum(cache_write), sum(output),
-               sum(reasoning), sum(cost), sum(unpriced), sum(unmetered), key,
+            &format!(
+                "SELECT sum(requests), sum(input), sum(cache_read), sum(cache_write), sum(output),
+               sum(reasoning), sum(cost), sum(unpriced), sum(unmetered),
+               iif(grouping = 'project',
+                 coalesce((SELECT project FROM folders WHERE folder = key), key), key),
                iif(grouping = 'session', (SELECT title FROM sessions WHERE session_id = key), NULL)
              FROM spend WHERE grouping = ? AND requests + unmetered > 0
                AND day >= coalesce(?, '') AND day <= coalesce(?, '9999-99')
-             GROUP BY key",
+             GROUP BY {}",
+                // The tenth column is the project, and the key is in order already.
+                if by == Grouping::Project { "10" } else { "key" }
+            ),
             params![by, from, to],
             |row| {
                 Ok(UsageGroup {

@@ -7,6 +7,8 @@ use serde_json::Value;
 use super::WEB_CALLER;
 use crate::model::{Answer, Approval, ApprovalKind, Decision, Outcome, Question, Verdict};
 
+/// Who is said to have decided when nobody did.
+pub const BY_TIMEOUT: &str = "timeout";
 const NOBODY_ANSWERED: &str = "Nobody answered in time. This is not consent: \
     go on only with what needs no answer, and say what is still open.";
 
@@ -20,20 +22,14 @@ pub struct Claim {
 /// Silence never approves.
 pub fn answer_of_silence(approval: &Approval) -> Decision {
     let Some(questions) = &approval.questions else {
-        return Decision {
-            outcome: Some(Verdict::Rejected),
-            answers: None,
-        };
+        return Decision::from(Verdict::Rejected);
     };
     let unanswered = |question: &Question| Answer {
         id: question.id.clone(),
         selected: Vec::new(),
         custom: Some(NOBODY_ANSWERED.to_owned()),
     };
-    Decision {
-        outcome: None,
-        answers: Some(questions.iter().map(unanswered).collect()),
-    }
+    Decision::from(questions.iter().map(unanswered).collect::<Vec<_>>())
 }
 
 /// Whose decision counted. dsh takes the first answer from anywhere, so ours did only if the log
@@ -71,29 +67,38 @@ pub fn asker(open_calls: &[Value], questions: &[Question]) -> Option<usize> {
 
 /// Checks a decision against what was asked, and puts answers in the questions' order, as dsh wants.
 pub fn fit(decision: Decision, approval: &Approval) -> Result<Decision, String> {
+    if decision.reason.is_some() && decision.outcome != Some(Verdict::Rejected) {
+        return Err("only a rejection takes a `reason`".into());
+    }
+    if decision.outcome == Some(Verdict::AllowedForOp)
+        && (approval.args.is_null() || approval.op_id.is_none())
+    {
+        return Err(
+            "the call's arguments or its op are unknown, so it can be allowed only once".into(),
+        );
+    }
     match (approval.kind, decision) {
         (
             ApprovalKind::Approval,
             decision @ Decision {
                 outcome: Some(_),
                 answers: None,
+                ..
             },
         ) => Ok(decision),
-        (ApprovalKind::Approval, _) => {
-            Err("an approval takes `outcome`: `allowed-once` or `rejected`".into())
-        }
+        (ApprovalKind::Approval, _) => Err(
+            "an approval takes `outcome`: `allowed-once`, `allowed-for-op` or `rejected`".into(),
+        ),
         (
             ApprovalKind::Question,
             Decision {
                 outcome: None,
                 answers: Some(answers),
+                ..
             },
         ) => {
             let questions = approval.questions.as_deref().unwrap_or_default();
-            Ok(Decision {
-                outcome: None,
-                answers: Some(fit_answers(&answers, questions)?),
-            })
+            Ok(Decision::from(fit_answers(&answers, questions)?))
         }
         (ApprovalKind::Question, _) => {
             Err("a question takes `answers`: [{id, selected, custom}]".into())

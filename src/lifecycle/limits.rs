@@ -9,7 +9,7 @@ use crate::model::{Money, Time};
 pub const BLINDNESS_LIMIT: Duration = Duration::from_secs(20);
 
 /// How long the ledger may refuse writes, as it does for a moment while another program reads it.
-pub const UNRECORDED_LIMIT: Duration = Duration::from_secs(3);
+pub const UNRECORDED_LIMIT: Duration = Duration::from_secs(5);
 /// One reply with no usage may be an accident. This many show a provider that reports none.
 const UNMETERED_LIMIT: i64 = 3;
 

@@ -13,11 +13,13 @@
 //! | What does a queued op wait for? | [`queue`] |
 //! | May this step run, and in which mode? | [`permit`] |
 //! | What should be done now? | [`plan`] |
+//! | Has this call been allowed already? | [`grant`] |
 //! | Does a decision fit, and whose was it? | [`approval`] |
 
 pub mod approval;
 mod change;
 pub mod environment;
+pub mod grant;
 pub mod limits;
 mod op;
 pub mod order;

@@ -60,6 +60,7 @@ pub struct OpDetails {
     pub context_tokens: Option<i64>,
     pub summary: Option<Summary>,
     pub notes: Vec<String>,
+    pub is_worktree_removed: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -1,6 +1,6 @@
 //! What a caller may ask for when it delegates an op, and what it gets if it does not say.
 
-use std::time::Duration;
+use std::{path::Path, time::Duration};
 
 use super::{WEB_CALLER, environment::Variables};
 use crate::{
@@ -12,6 +12,9 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30 * 60);
 const DEFAULT_APPROVAL_TIMEOUT: Duration = Duration::from_secs(5 * 60);
 const MAX_SECONDS: f64 = 30.0 * 86_400.0;
 const DEFAULT_CALLER: &str = "api";
+const MAX_ALLOWED_COMMANDS: usize = 100;
+/// Twice the text that fits the largest context window.
+const MAX_TASK_BYTES: usize = 8 << 20;
 const MAX_CALLER: usize = 100;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -24,6 +27,35 @@ pub struct Order {
     pub approval_timeout: Option<Duration>,
     pub max_cost: Option<Money>,
     pub variables: Variables,
+    pub workplace: Workplace,
+    pub is_parallel: bool,
+    pub after: Option<super::OpKey>,
+    pub allowed_commands: Vec<String>,
+    /// Paths of our copies.
+    pub attachments: Vec<String>,
+}
+
+/// Whose files an op works on.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Workplace {
+    /// Empty for an op from before projects were known.
+    pub project: String,
+    pub worktree: Option<String>,
+}
+
+impl Workplace {
+    pub fn root(&self) -> &Path {
+        Path::new(self.worktree.as_ref().unwrap_or(&self.project))
+    }
+
+    /// One project can be inside another, as a repository is in the home folder.
+    pub fn overlaps(&self, other: &Self) -> bool {
+        let (ours, theirs) = (self.root(), other.root());
+        let are_known = !self.project.is_empty() && !other.project.is_empty();
+        are_known
+            && self.worktree == other.worktree
+            && (ours.starts_with(theirs) || theirs.starts_with(ours))
+    }
 }
 
 fn refusal(detail: impl Into<String>) -> Problem {
@@ -39,15 +71,27 @@ pub fn given(field: &Option<String>) -> Option<&str> {
 }
 
 impl Order {
-    /// Checks all that can be checked without dsh. The model is chosen afterwards.
+    /// Checks all that can be checked without dsh. The model, the workplace, the op
+    /// to wait for and the attachments are filled in afterwards.
     pub fn from_request(request: &OpRequest) -> Result<Self, Problem> {
         if request.task.trim().is_empty() {
             return Err(refusal("`task` is empty"));
+        }
+        if request.task.len() > MAX_TASK_BYTES {
+            return Err(Problem::new(
+                ErrorCode::TooLarge,
+                format!("`task` is over {} MiB", MAX_TASK_BYTES >> 20),
+            ));
         }
         if request.max_cost == Some(Money(0)) {
             return Err(refusal(
                 "`maxCost` must be above 0; leave it out for no limit",
             ));
+        }
+        if request.allow.len() > MAX_ALLOWED_COMMANDS {
+            return Err(refusal(format!(
+                "`allow` takes at most {MAX_ALLOWED_COMMANDS} commands"
+            )));
         }
         let timeout = duration("timeout", request.timeout)?.filter(|timeout| !timeout.is_zero());
         let approval_timeout = duration("approvalTimeout", request.approval_timeout)?;
@@ -59,7 +103,16 @@ impl Order {
             approval_timeout: (!approval_timeout.is_zero()).then_some(approval_timeout),
             max_cost: request.max_cost,
             variables: Variables::of(&request.env)?,
+            workplace: Workplace::default(),
+            is_parallel: request.parallel,
+            after: None,
+            allowed_commands: request.allow.clone(),
+            attachments: Vec::new(),
         })
+    }
+
+    pub fn may_write(&self) -> bool {
+        self.permission_mode != PermissionMode::ReadOnly
     }
 }
 

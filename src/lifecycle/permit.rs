@@ -22,3 +22,14 @@ pub fn lowered_mode(
     let ceiling = given.or(session.is_lent.then(PermissionMode::default))?;
     (session.mode? > ceiling).then_some(ceiling)
 }
+
+/// The mode to give an op's own session as its prompt begins a turn, if that has another. A person's
+/// prompt that was left in dsh's queue may have run in between.
+pub fn opening_mode(
+    session: &SessionState,
+    given: Option<PermissionMode>,
+) -> Option<PermissionMode> {
+    given.filter(|given| {
+        session.is_at_start_of_turn() && session.mode.is_some_and(|mode| mode != *given)
+    })
+}

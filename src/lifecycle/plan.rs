@@ -27,7 +27,13 @@ pub enum Action {
     EndBackground(Background),
     /// Lower a session's permission mode.
     Lower(SessionId, PermissionMode),
+    /// Record what an op that has ended has changed.
+    Close(OpKey),
     RestoreDefaultModel,
+    /// Find out whether the ledger can be written again.
+    ProbeLedger,
+    /// Allow a call in the name of whoever granted it.
+    Grant(ApprovalId, String),
     /// Give silence's answer to what has waited too long.
     Expire(ApprovalId, Decision),
 }
@@ -60,6 +66,15 @@ pub fn plan(world: &World, now: Time) -> Vec<Action> {
             actions.push(Action::Send(key));
         }
     }
+    let closable = world.ops.iter().filter(|op| is_ready_to_close(op, now));
+    actions.extend(closable.map(|op| Action::Close(op.head.key)));
+    actions.extend(world.ledger_fault.is_some().then_some(Action::ProbeLedger));
+    actions.extend(
+        world
+            .granted_approvals
+            .iter()
+            .map(|(id, by)| Action::Grant(id.clone(), by.clone())),
+    );
     let lower = |loan: &Loan| Action::Lower(loan.session_id.clone(), PermissionMode::default());
     actions.extend(
         world
@@ -128,6 +143,14 @@ fn stopping(op: &LiveOp) -> Vec<Action> {
         .collect()
 }
 
+/// What a stopped op still has running gets a moment to end, so that its last writes are seen.
+fn is_ready_to_close(op: &LiveOp, now: Time) -> bool {
+    const GRACE: Duration = Duration::from_secs(3);
+    let is_dying =
+        op.head.halted_by().is_some() && !(op.working.is_empty() && op.background.is_empty());
+    op.is_closing && (!is_dying || op.head.state.ended_at().is_some_and(|at| now - at > GRACE))
+}
+
 fn gave_up_on_dsh(op: &LiveOp, world: &World, now: Time) -> Option<Stop> {
     let (away_for, cause) = world.dsh_fault.as_ref()?;
     let timeout = op.head.order.as_ref()?.timeout;
@@ -147,8 +170,8 @@ fn is_next_in_queue(op: &LiveOp, world: &World) -> bool {
     let unended = world
         .ops
         .iter()
-        .map(|other| &other.head)
-        .filter(|other| !other.state.has_ended());
+        .filter(|other| other.is_closing || !other.head.state.has_ended())
+        .map(|other| &other.head);
     op.head.state == OpState::Queued
         && world.ledger_fault.is_none()
         && !world.busy_sessions.contains(&op.session_id)

@@ -7,7 +7,15 @@ use crate::model::{OpStatus, Time};
 /// ended, and those that dsh is working on.
 pub fn ahead<'a>(op: &OpHead, others: impl IntoIterator<Item = &'a OpHead>) -> Option<&'a OpHead> {
     let is_ahead = |other: &&OpHead| {
-        other.session_id == op.session_id && (other.key < op.key || other.is_logged)
+        let is_earlier = other.key < op.key;
+        let in_session = other.session_id == op.session_id && (is_earlier || other.is_logged);
+        let in_project = takes_turns(op, other) && (is_earlier || other.state != OpState::Queued);
+        in_session
+            || in_project
+            || op
+                .order
+                .as_ref()
+                .is_some_and(|order| order.after == Some(other.key))
     };
     others
         .into_iter()
@@ -15,18 +23,30 @@ pub fn ahead<'a>(op: &OpHead, others: impl IntoIterator<Item = &'a OpHead>) -> O
         .max_by_key(|other| other.key)
 }
 
+/// Ops that may write run one after another in a project, or they would lose each other's edits.
+fn takes_turns(op: &OpHead, other: &OpHead) -> bool {
+    let (Some(ours), Some(theirs)) = (&op.order, &other.order) else {
+        return false;
+    };
+    ours.may_write()
+        && theirs.may_write()
+        && !ours.is_parallel
+        && ours.workplace.overlaps(&theirs.workplace)
+}
+
 /// An op that was queued behind a delegated op builds on its work, and cannot do without it. One
 /// that was queued after dsh's restart is a fresh start, although the cut op still seemed to run.
 pub fn blocked_by(op: &OpHead, ended: &OpHead, dsh_started_at: Option<Time>) -> Option<Stop> {
-    let follows =
-        op.state == OpState::Queued && op.session_id == ended.session_id && ended.key < op.key;
+    let follows = op.session_id == ended.session_id && ended.key < op.key && ended.order.is_some();
     let is_fresh_start = dsh_started_at
         .is_some_and(|at| ended.started_at < at && at < op.started_at)
         && ended.state.status() == OpStatus::Interrupted;
-    let why = ended
-        .state
-        .error()
-        .filter(|_| follows && ended.order.is_some() && !is_fresh_start)?;
+    let is_named = op
+        .order
+        .as_ref()
+        .is_some_and(|order| order.after == Some(ended.key));
+    let depends = op.state == OpState::Queued && (is_named || follows && !is_fresh_start);
+    let why = ended.state.error().filter(|_| depends)?;
     Some(Stop::new(
         Cause::Blocked,
         format!("it follows {}, which did not finish: {why}", ended.id),

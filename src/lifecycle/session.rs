@@ -114,11 +114,27 @@ impl SessionState {
         self.turn.as_ref()?.op
     }
 
-    /// An op's prompt, while it waits in dsh's own queue.
+    /// An op's prompt or an addition to it, while it waits in dsh's own queue.
     pub fn queued_prompt(&self, op_id: &OpId) -> Option<&MessageId> {
-        let is_ops =
-            |message: &&Message| matches!(&message.origin, Origin::Prompt(Some(id)) if id == op_id);
-        Some(&self.next_turn.iter().find(is_ops)?.id)
+        let is_ops = |message: &&Message| matches!(&message.origin, Origin::Prompt(Some(id)) if id.op() == *op_id);
+        Some(
+            &self
+                .next_turn
+                .iter()
+                .chain(&self.next_step)
+                .find(is_ops)?
+                .id,
+        )
+    }
+
+    /// dsh keeps what a person queued behind a cancelled turn, and runs it before the next prompt.
+    pub fn has_queued_turn(&self) -> bool {
+        !self.next_turn.is_empty()
+    }
+
+    /// Whether the turn under way has yet to ask the model anything.
+    pub fn is_at_start_of_turn(&self) -> bool {
+        self.turn.as_ref().is_some_and(|turn| turn.requests == 0)
     }
 
     pub fn has_job_of(&self, op: OpKey) -> bool {

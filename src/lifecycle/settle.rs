@@ -23,6 +23,8 @@ pub struct Work {
     pub left_work: bool,
     /// A subagent was given work, and has begun no turn for it.
     pub awaits_subagent: bool,
+    /// An addition to the op waits in the session's queue.
+    pub has_queued_prompt: bool,
     /// A subagent's report waits in the session's queue.
     pub has_unread_news: bool,
     /// When the session's latest finished turn began, whichever op's it was.
@@ -73,7 +75,11 @@ pub fn settle(
 
 /// Whether the logs alone prove that nothing more will be done for the op.
 fn is_provably_over(work: &Work) -> bool {
-    if work.has_goal || work.awaits_subagent || work.turns.iter().any(|turn| turn.end.is_none()) {
+    if work.has_goal
+        || work.awaits_subagent
+        || work.has_queued_prompt
+        || work.turns.iter().any(|turn| turn.end.is_none())
+    {
         return false;
     }
     let subagent_turns = work.turns.iter().filter(|turn| turn.by_subagent);

@@ -18,6 +18,8 @@ pub struct World {
     /// Sessions in a turn with more permission than its op has, and the mode that it should have.
     pub overreaching: Vec<(Session, PermissionMode)>,
     pub pending_approvals: Vec<Approval>,
+    /// Those that were allowed beforehand, and by whom.
+    pub granted_approvals: Vec<(crate::model::ApprovalId, String)>,
     pub daily: Option<Daily>,
     pub newest_op: OpKey,
     /// The user's default model has yet to be put back.
@@ -43,6 +45,8 @@ pub struct LiveOp {
     pub head: OpHead,
     pub session_id: SessionId,
     pub spend: Spend,
+    /// It has ended, and what it changed has yet to be recorded.
+    pub is_closing: bool,
     /// `None` until it is sent.
     pub clock_start: Option<Time>,
     /// When its clock stood still, in order.
@@ -65,6 +69,7 @@ impl LiveOp {
             session_id: head.session_id.clone().unwrap_or_default(),
             clock_start: head.state.running_since(),
             head,
+            is_closing: false,
             spend: Spend::default(),
             waits: Vec::new(),
             behind_person: Duration::ZERO,

@@ -58,6 +58,9 @@ records! {
         pub outcome: Option<Verdict>,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         pub answers: Option<Vec<Answer>>,
+        /// Why it is rejected, for the agent to read.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub reason: Option<String>,
     }
 
     #[derive(PartialEq)]
@@ -70,5 +73,23 @@ records! {
         /// Free text.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         pub custom: Option<String>,
+    }
+}
+
+impl From<Verdict> for Decision {
+    fn from(verdict: Verdict) -> Self {
+        Self {
+            outcome: Some(verdict),
+            ..Self::default()
+        }
+    }
+}
+
+impl From<Vec<Answer>> for Decision {
+    fn from(answers: Vec<Answer>) -> Self {
+        Self {
+            answers: Some(answers),
+            ..Self::default()
+        }
     }
 }

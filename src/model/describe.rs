@@ -2,9 +2,24 @@
 
 use serde_json::Value;
 
-use super::{Approval, Language, Obstacle, Op, Question, ToolCall};
+use super::{Approval, Changes, Language, Obstacle, Op, Question, Standing, ToolCall};
 
 impl Approval {
+    /// On one line, for a list.
+    pub fn in_brief(&self) -> String {
+        let question = self
+            .questions
+            .iter()
+            .flatten()
+            .next()
+            .map(|first| first.question.clone());
+        let args = self.args["command"]
+            .as_str()
+            .map_or_else(|| self.args.to_string(), str::to_owned);
+        let call = || format!("{}: {args}", self.tool_name.as_deref().unwrap_or("?"));
+        crate::text::one_line(&question.unwrap_or_else(call), 160)
+    }
+
     /// Every argument is shown whole, since a decision rests on it.
     pub fn describe(&self, language: Language) -> String {
         if let Some(questions) = &self.questions {
@@ -63,6 +78,34 @@ impl Question {
 }
 
 impl Op {
+    /// What to check its answer against, as headed lists: changes, failures and expired approvals.
+    pub fn describe_evidence(&self, language: Language, max_files: usize) -> Vec<String> {
+        let section = |heading: &str, lines: Vec<String>| {
+            (!lines.is_empty()).then(|| format!("## {heading}\n- {}", lines.join("\n- ")))
+        };
+        let failure = |call: &ToolCall| {
+            format!(
+                "{} [{}]",
+                call.brief,
+                call.describe_failure(language).unwrap_or_default()
+            )
+        };
+        let sections = [
+            self.changes
+                .as_ref()
+                .map(|changes| changes.describe(language, max_files)),
+            section(
+                language.pick("失败的命令", "Commands that failed"),
+                self.failed_commands.iter().map(failure).collect(),
+            ),
+            section(
+                language.pick("无人处理而过期的请求", "Approvals that expired"),
+                self.expired_approvals.clone(),
+            ),
+        ];
+        sections.into_iter().flatten().collect()
+    }
+
     /// What it waits for, if it is queued.
     pub fn describe_wait(&self, language: Language) -> Option<String> {
         let ahead = self.queued_behind.as_deref().unwrap_or_default();
@@ -93,5 +136,44 @@ impl ToolCall {
             Some(code) => Some(format!("{} {code}", language.pick("退出码", "exit code"))),
             None => Some(language.pick("失败", "failed").to_owned()),
         }
+    }
+}
+
+impl Changes {
+    pub fn describe(&self, language: Language, max_files: usize) -> String {
+        let standing = match self.state {
+            Standing::InProject => "",
+            Standing::InWorktree => language.pick("，仅在副本中", ", in the worktree only"),
+            Standing::Undone => language.pick("，已撤销", ", undone"),
+        };
+        let mut lines = vec![format!(
+            "## {} ({}{standing})",
+            language.pick("改动的文件", "Changed files"),
+            self.file_count
+        )];
+        for file in self.files.iter().take(max_files) {
+            let counts = file
+                .added
+                .zip(file.deleted)
+                .map(|(added, deleted)| format!("+{added} -{deleted}"));
+            let counts = counts.unwrap_or_else(|| language.pick("二进制", "binary").to_owned());
+            lines.push(format!(
+                "- {} {} ({counts})",
+                file.status,
+                file.path.replace('\n', "\\n")
+            ));
+        }
+        let more = self
+            .file_count
+            .saturating_sub(max_files.min(self.files.len()));
+        if more > 0 {
+            lines.push(language.pick(format!("… 另有 {more} 个"), format!("… and {more} more")));
+        }
+        lines.extend(
+            self.detail
+                .as_ref()
+                .map(|why| format!("{}: {why}", language.pick("不完整", "Incomplete"))),
+        );
+        lines.join("\n")
     }
 }

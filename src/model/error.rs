@@ -12,6 +12,9 @@ pub struct ErrorBody {
     pub error: ErrorCode,
     /// What happened and what to do.
     pub detail: String,
+    /// With `conflict`: the files that are in the way.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub paths: Vec<String>,
 }
 
 macro_rules! error_codes {
@@ -41,14 +44,15 @@ error_codes! {
         PluginSurfaceSessionInvalid, PluginSurfaceSessionRequired, TokenRequired, UnlistedHost;
     NOT_FOUND: NotFound, UnknownApproval, UnknownDevice, UnknownOp, UnknownSession;
     METHOD_NOT_ALLOWED: MethodNotAllowed;
-    CONFLICT: AlreadyDecided, DshIncompatible, NoPublicAddress, PresetConflict, RefusedByDsh,
+    CONFLICT: AlreadyDecided, Conflict, NoKey, NoSnapshot, OpEnded, ProjectBusy,
+        DshIncompatible, NoPublicAddress, PresetConflict, RefusedByDsh,
         SessionArchived, SessionBusy, SessionLocked;
     PAYLOAD_TOO_LARGE: TooLarge;
     UNPROCESSABLE_ENTITY: IdempotencyKeyReused;
     TOO_MANY_REQUESTS: TooManyLogins;
     NOT_IMPLEMENTED: UnsupportedByDsh;
-    BAD_GATEWAY: DshFailed, DshUnreachable;
-    SERVICE_UNAVAILABLE: CsvFailed, DshNotReady, Internal, LedgerUnavailable, Stopping;
+    BAD_GATEWAY: BalanceFailed, DshFailed, DshUnreachable;
+    SERVICE_UNAVAILABLE: CsvFailed, GitFailed, DshNotReady, Internal, LedgerUnavailable, Stopping;
     GATEWAY_TIMEOUT: DshTimeout, Unconfirmed;
 }
 

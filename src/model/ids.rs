@@ -61,3 +61,15 @@ ids! {
     /// What dsh wants back with the answer to a request for a decision.
     Ticket;
 }
+
+impl OpId {
+    /// What an addition to the op is sent as. dsh wants each prompt to have an id of its own.
+    pub fn steering(&self, unique: &str) -> Self {
+        Self(format!("{self}+{unique}"))
+    }
+
+    /// The op that a prompt with this id is for.
+    pub fn op(&self) -> Self {
+        self.split('+').next().unwrap_or_default().into()
+    }
+}

@@ -13,6 +13,7 @@ macro_rules! records {
 
 mod access;
 mod approval;
+mod changes;
 mod describe;
 mod error;
 mod guard;
@@ -29,6 +30,6 @@ mod usage;
 mod words;
 
 pub use self::{
-    access::*, approval::*, error::*, guard::*, health::*, history::*, ids::*, money::Money, op::*,
-    rehearsal::*, session::*, time::Time, usage::*, words::*,
+    access::*, approval::*, changes::*, error::*, guard::*, health::*, history::*, ids::*,
+    money::Money, op::*, rehearsal::*, session::*, time::Time, usage::*, words::*,
 };

@@ -24,6 +24,7 @@ const UNITS_PER_YUAN: i64 = 10_i64.pow(DECIMALS);
     schemars::JsonSchema,
 )]
 #[serde(into = "f64", try_from = "f64")]
+#[schemars(description = "An amount in CNY.")]
 pub struct Money(pub i64);
 
 impl FromStr for Money {

@@ -1,14 +1,17 @@
 //! An op as the API shows it, and the request that delegates one.
 
+use std::ops::Not;
+
 use super::{
-    Approval, BackgroundKind, CostDetail, JobId, Money, Obstacle, OpId, OpStatus, PermissionMode,
-    SessionChoice, SessionId, StopReason, Time, Usage,
+    Approval, BackgroundKind, Changes, CostDetail, JobId, Money, Obstacle, OpId, OpStatus,
+    PermissionMode, SessionChoice, SessionId, StopReason, Time, Usage,
 };
 
 /// Variables for an op's commands.
 pub type Environment = std::collections::BTreeMap<String, String>;
 
 records! {
+    // Stored notices are read back as this, so a new field needs a default.
     /// One prompt and all that it sets off.
     pub struct Op {
         pub op_id: OpId,
@@ -16,6 +19,12 @@ records! {
         /// In a list, cut to 500 characters.
         pub task: String,
         pub cwd: Option<String>,
+        /// The root of its git repository, or else its folder.
+        pub project: Option<String>,
+        /// The copy of the project that it works in, until that is removed.
+        pub worktree: Option<String>,
+        /// Null until it ends, and for an op that is read-only or was not delegated.
+        pub changes: Option<Changes>,
         /// `web` for dsh's own UI.
         pub caller: String,
         pub status: OpStatus,
@@ -39,7 +48,13 @@ records! {
         /// The latest 100; the op's events have all of them.
         pub tool_calls: Vec<ToolCall>,
         pub tool_call_count: i64,
+        /// The latest 20 commands that failed or were not allowed.
+        #[serde(default)]
+        pub failed_commands: Vec<ToolCall>,
         pub pending_approvals: Vec<Approval>,
+        /// What nobody decided in time, each on one line.
+        #[serde(default)]
+        pub expired_approvals: Vec<String>,
         /// Subagents included.
         pub usage: Usage,
         /// The part of `usage` that subagents made.
@@ -48,8 +63,10 @@ records! {
         /// The size of the session's context at the op's latest request.
         pub context_tokens: Option<i64>,
         /// What it started that still runs. Cancelling the op ends these.
+        #[serde(default)]
         pub background: Vec<Background>,
         /// What its caller should know, and did not ask for.
+        #[serde(default)]
         pub notes: Vec<String>,
     }
 
@@ -92,6 +109,33 @@ records! {
         /// Variables for this op's commands alone. Send your own `PATH` here.
         #[serde(default, skip_serializing_if = "Environment::is_empty")]
         pub env: Environment,
+        /// Run at once, in a copy of the project and a new session.
+        #[serde(default, skip_serializing_if = "Not::not")]
+        pub worktree: bool,
+        /// Do not wait for other ops that write in the project.
+        #[serde(default, skip_serializing_if = "Not::not")]
+        pub parallel: bool,
+        /// Start only once this op has ended well.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub after: Option<OpId>,
+        /// At most 20, of 32 MiB together.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub attachments: Vec<Attachment>,
+        /// Commands that are allowed, exactly as written, whenever this op asks.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub allow: Vec<String>,
+    }
+
+    pub struct Attachment {
+        /// Its ending tells an image from another file.
+        pub name: String,
+        /// In base64.
+        pub data: String,
+    }
+
+    #[serde(deny_unknown_fields)]
+    pub struct Steering {
+        pub text: String,
     }
 
     #[derive(PartialEq)]
@@ -112,6 +156,7 @@ records! {
         /// Of a command that ran to its end.
         pub exit_code: Option<i64>,
         /// It asked for approval, and was not allowed.
+        #[serde(default)]
         pub not_run: bool,
     }
 

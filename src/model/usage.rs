@@ -77,6 +77,16 @@ records! {
         pub stale: bool,
     }
 
+    pub struct Balances {
+        pub balances: Vec<Balance>,
+        pub checked_at: super::Time,
+    }
+
+    pub struct Balance {
+        pub currency: String,
+        pub total: f64,
+    }
+
     pub struct UsageGroup {
         /// The day, model, project, caller or session id.
         pub key: String,

@@ -113,9 +113,11 @@ words! {
 }
 
 words! {
-    /// The only two answers to an approval.
+    /// The answers to an approval.
     Verdict {
         AllowedOnce = "allowed-once",
+        /// And exactly the same call again, for as long as its op runs.
+        AllowedForOp = "allowed-for-op",
         Rejected = "rejected",
     }
 }
@@ -212,7 +214,7 @@ impl Language {
 impl From<Verdict> for Outcome {
     fn from(verdict: Verdict) -> Self {
         match verdict {
-            Verdict::AllowedOnce => Self::AllowedOnce,
+            Verdict::AllowedOnce | Verdict::AllowedForOp => Self::AllowedOnce,
             Verdict::Rejected => Self::Rejected,
         }
     }
@@ -236,5 +238,22 @@ words! {
         Person = "person",
         /// Nothing but dsh itself.
         Dsh = "dsh",
+    }
+}
+
+words! {
+    FileStatus {
+        Added = "added",
+        Modified = "modified",
+        Deleted = "deleted",
+    }
+}
+
+words! {
+    /// Where an op's changes are.
+    Standing {
+        InProject = "in-project",
+        InWorktree = "in-worktree",
+        Undone = "undone",
     }
 }

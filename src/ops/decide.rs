@@ -49,6 +49,18 @@ impl Ops {
         self.compatibility.permit(feature).await?;
         let client = self.client_within(CLIENT_TIMEOUT).await?;
 
+        // First, so that the agent reads it together with the rejection.
+        if let Some((reason, op_id)) = decision
+            .reason
+            .as_ref()
+            .filter(|reason| !reason.trim().is_empty())
+            .zip(asked.op_id.as_ref())
+        {
+            let text = format!("I rejected `{}`. {reason}", asked.in_brief());
+            let op = self.find(op_id.clone()).await?;
+            let session_id = self.head(op).await?.session_id.unwrap_or_default();
+            self.tell(op, op_id, &session_id, &text).await?;
+        }
         // Stored first, so that the outcome can be credited even after a restart.
         let claim = Claim {
             decision: decision.clone(),

@@ -15,11 +15,11 @@ use crate::{
     dsh::Client,
     ledger,
     lifecycle::{
-        OpKey,
+        OpKey, approval,
         plan::{self, Action},
         world::{LiveOp, World},
     },
-    model::{Op, Session, SessionId, Time, log::Kind},
+    model::{Op, Session, SessionId, Time, Verdict, log::Kind},
     problem::Problem,
     status::GuardCheck,
 };
@@ -58,7 +58,10 @@ impl InFlight {
 /// Whether time alone can change the plan.
 fn has_deadline(world: &World) -> bool {
     let is_awake = |op: &LiveOp| {
-        !op.head.state.has_ended() || !op.working.is_empty() || world.ledger_fault.is_some()
+        !op.head.state.has_ended()
+            || op.is_closing
+            || !op.working.is_empty()
+            || world.ledger_fault.is_some()
     };
     world
         .ops
@@ -108,13 +111,16 @@ impl Ops {
             .await?;
         let facts = self.status.get();
         world.ledger_fault = self.ledger.lasting_fault();
-        world.is_guarded =
-            self.upstream.guard().is_some() && !matches!(facts.guard, GuardCheck::Absent(_));
+        world.is_guarded = self.is_guarded();
         for op in &mut world.ops {
             let blindness = facts.blind_to(&op.session_id);
             op.blindness = blindness.map(|(since, cause)| (since.elapsed(), cause.to_owned()));
         }
         Ok(world)
+    }
+
+    pub(super) fn is_guarded(&self) -> bool {
+        self.upstream.guard().is_some() && !matches!(self.status.get().guard, GuardCheck::Absent(_))
     }
 
     fn forget_settled_lowerings(&self, actions: &[Action]) {
@@ -179,8 +185,21 @@ impl Ops {
             }
             Action::EndBackground(work) => self.end_background(work).await,
             Action::Lower(session_id, mode) => self.lower(&session_id, mode).await,
+            Action::Close(op) => self.close(op).await,
+            Action::ProbeLedger => Ok(self.ledger.write(|db| db.meta().probe()).await?),
+            Action::Grant(id, by) => self
+                .decide(
+                    &id,
+                    Verdict::AllowedOnce.into(),
+                    &format!("{by}, beforehand"),
+                )
+                .await
+                .map(drop),
             Action::RestoreDefaultModel => self.restore_default_model(&*self.client()?).await,
-            Action::Expire(id, decision) => self.decide(&id, decision, "timeout").await.map(drop),
+            Action::Expire(id, decision) => self
+                .decide(&id, decision, approval::BY_TIMEOUT)
+                .await
+                .map(drop),
         }
     }
 

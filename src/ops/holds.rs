@@ -1,6 +1,10 @@
 //! Answers the guard, which holds each request to the model and each tool call until we do.
 
-use std::{convert::Infallible, sync::Arc, time::Duration};
+use std::{
+    convert::Infallible,
+    sync::{Arc, atomic::Ordering},
+    time::Duration,
+};
 
 use tokio::{
     task::JoinSet,
@@ -74,11 +78,19 @@ impl Ops {
                 Ok(found || db.orders().any_in_lineage(id)?)
             })
         });
-        // With no ledger to read, no op can have been sent either.
-        if !has_delegated_work.await.unwrap_or(false) {
+        let has_delegated_work = has_delegated_work.await;
+        if !has_delegated_work.unwrap_or_else(|_| self.has_sent_an_op.load(Ordering::SeqCst)) {
             return Release::default();
         }
         let judged = async {
+            if let Some(parents) = self.parents_in_place_of(hold).await? {
+                self.catch_up_with(&parents).await?;
+                // It has just been given its parent's mode.
+                return Ok(Release {
+                    mode: None,
+                    ..self.judge_turn(&parents).await?
+                });
+            }
             self.catch_up_with(hold).await?;
             self.judge_turn(hold).await
         };
@@ -88,23 +100,60 @@ impl Ops {
         }
     }
 
+    /// dsh 0.1.5 does not give a foreground subagent's log before its first step, so that step is
+    /// judged as its parent's.
+    async fn parents_in_place_of(&self, hold: &Hold) -> Result<Option<Hold>, Problem> {
+        let (Some(parent_id), Some(client)) = (
+            hold.parent_id.clone().filter(|_| hold.is_subagent),
+            self.upstream.client(),
+        ) else {
+            return Ok(None);
+        };
+        let id = hold.session_id.clone();
+        let stored = self
+            .ledger
+            .read(move |db| Ok((db.sessions().mark(&id)?, db.sessions().get(&parent_id)?)));
+        let (None, Some(parent)) = stored.await? else {
+            return Ok(None);
+        };
+        let is_refused = self
+            .unread(&hold.session(), &client)
+            .await
+            .is_err_and(|why| why.code == ErrorCode::RefusedByDsh);
+        let Session {
+            id: session_id,
+            parent: parent_id,
+            is_subagent,
+            ..
+        } = parent.session;
+        Ok(is_refused.then_some(Hold {
+            id: hold.id,
+            session_id,
+            parent_id,
+            is_subagent,
+            prompt_id: None,
+        }))
+    }
+
     /// Returns once the ledger has all that the session has logged, and so knows whose turn it is.
     async fn catch_up_with(&self, hold: &Hold) -> Result<(), Problem> {
-        let session = Session {
-            parent: hold.parent_id.clone(),
-            is_subagent: hold.is_subagent,
-            ..Session::with_id(hold.session_id.clone())
-        };
+        let session = hold.session();
         let catch_up = async {
             loop {
-                if let Some((lasted, fault)) = self.ledger.lasting_fault()
-                    && (lasted > UNRECORDED_LIMIT || self.is_a_persons(hold).await)
-                {
-                    return Err(Problem::new(ErrorCode::LedgerUnavailable, fault));
-                }
-                if let Ok(Ok(true)) = timeout(CATCH_UP_TIMEOUT / 4, self.until_read(&session)).await
-                {
-                    return Ok(());
+                let cause = match self.ledger.lasting_fault() {
+                    Some((lasted, fault)) if lasted > UNRECORDED_LIMIT => {
+                        return Err(Problem::new(ErrorCode::LedgerUnavailable, fault));
+                    }
+                    Some((_, fault)) => Problem::new(ErrorCode::LedgerUnavailable, fault),
+                    None => match timeout(CATCH_UP_TIMEOUT / 4, self.until_read(&session)).await {
+                        Ok(Ok(true)) => return Ok(()),
+                        Ok(Err(cause)) => cause,
+                        _ => continue,
+                    },
+                };
+                // A person is not kept waiting. A new subagent's log is unreadable for a moment.
+                if !hold.is_subagent && self.is_a_persons(hold).await {
+                    return Err(cause);
                 }
                 sleep(RETRY).await;
             }
@@ -138,9 +187,14 @@ impl Ops {
 
     async fn judge_turn(&self, hold: &Hold) -> Result<Release, Problem> {
         let (id, budget, now) = (hold.session_id.clone(), self.daily_budget, Time::now());
+        let is_unprompted = hold.prompt_id.is_none();
         let read = self.ledger.read(move |db| {
             let state = db.sessions().state(&id)?;
-            let head = state.current_op().map(|op| db.ops().head(op)).transpose()?;
+            // A turn that nothing accounts for continues the op before it.
+            let op = state
+                .current_op()
+                .or(state.last_op().filter(|_| is_unprompted));
+            let head = op.map(|op| db.ops().head(op)).transpose()?;
             let op = head.map(|head| books::live_op(db, head, &db.turns().open()?, now));
             Ok((state, op.transpose()?, books::daily(db, budget, now)?))
         });
@@ -153,6 +207,11 @@ impl Ops {
             });
         };
         let key = op.head.key;
+        let is_its_prompt = hold.prompt_id.as_ref() == Some(&op.head.id);
+        let mode = mode.or(permit::opening_mode(
+            &state,
+            op.head.mode().filter(|_| is_its_prompt),
+        ));
         let env = op
             .head
             .order
@@ -177,15 +236,31 @@ impl Ops {
         Ok(Release::refusing(stop.why))
     }
 
-    /// Whether a prompt that we did not send began the turn.
+    /// Whether the turn is surely not a delegated op's: a person's prompt began it, or no such op
+    /// has work in its session.
     async fn is_a_persons(&self, hold: &Hold) -> bool {
-        let Some(prompt_id) = hold.prompt_id.clone().filter(|_| !hold.is_subagent) else {
-            return false;
-        };
-        matches!(
-            self.ledger.read(move |db| db.ops().find(&prompt_id)).await,
-            Ok(None)
-        )
+        if let Some(prompt_id) = hold.prompt_id.as_ref().filter(|_| !hold.is_subagent) {
+            let op_id = prompt_id.op();
+            let is_ours = op_id.starts_with("op_");
+            let found = self.ledger.read(move |db| db.ops().find(&op_id)).await;
+            return !found.map_or(is_ours, |found| found.is_some());
+        }
+        let session_id = hold
+            .parent_id
+            .clone()
+            .filter(|_| hold.is_subagent)
+            .unwrap_or(hold.session_id.clone());
+        let is_free = self.ledger.read(move |db| {
+            let is_nested = db
+                .sessions()
+                .get(&session_id)?
+                .is_none_or(|stored| stored.session.is_subagent);
+            let ops = books::world(db, None, Time::now())?.ops;
+            Ok(!ops
+                .iter()
+                .any(|op| op.head.order.is_some() && (is_nested || op.session_id == session_id)))
+        });
+        is_free.await.unwrap_or(false)
     }
 
     /// A person's own prompt goes on. Anything else may be a delegated op's, and does not.

@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use super::Ops;
+use super::{Ops, attachments, snapshots::blocking};
 use crate::{
     books::{self, ops::Delegation},
     compatibility::Feature,
@@ -25,7 +25,7 @@ impl Ops {
     /// Returns once the op is stored.
     pub async fn accept(
         self: Arc<Self>,
-        request: OpRequest,
+        mut request: OpRequest,
         idempotency_key: Option<String>,
     ) -> Result<OpKey, Problem> {
         let env = environment::without_path(request.env.clone());
@@ -62,11 +62,25 @@ impl Ops {
         self.ensure_variables_can_be_set(&order, preset.as_deref())
             .await?;
 
+        if let Some(earlier) = request.after.clone().filter(|id| !id.is_empty()) {
+            order.after = Some(self.find(earlier).await?);
+        }
+        let (data, files) = (self.data.clone(), std::mem::take(&mut request.attachments));
+        order.attachments = blocking(move || attachments::save(&data, &files)).await??;
+
         let _alone = self.intake.lock().await;
         if let Some(op) = self.repeated(&receipt).await? {
             return Ok(op);
         }
+        if request.worktree {
+            order.workplace = self.move_into_worktree(&mut request).await?;
+        }
         let place = self.place(&client, &request, preset.as_deref()).await?;
+        if !request.worktree {
+            order.workplace = self.workplace_of(&place.cwd).await?;
+        }
+        self.ensure_variables_can_be_set(&order, place.preset.as_deref())
+            .await?;
         let delegation = Delegation {
             session_id: place.session_id,
             cwd: place.cwd,

@@ -1,31 +1,40 @@
 //! Acts on dsh for callers of the API: takes tasks in, sends them, holds them to their limits, and
 //! answers for them. The rules are `lifecycle`'s. It may use that, `books` and `dsh`.
 
+mod attachments;
 mod decide;
 mod dispatch;
 mod environments;
 mod holds;
+mod housekeeping;
 mod intake;
 mod locks;
 mod models;
 mod modes;
 mod placement;
 mod send;
+mod snapshots;
+mod steer;
 mod stop;
+mod undo;
 
 use std::{sync::Arc, time::Duration};
 
+pub use self::undo::Direction;
 use self::{environments::Environments, locks::Locks};
 use crate::{
+    books::view,
     compatibility::CompatibilityGate,
     dsh::{Client, Upstream},
     ledger::Ledger,
-    model::{ApprovalId, Money, Session, SessionId, log::Event},
+    lifecycle::{OpHead, OpKey},
+    model::{ApprovalId, ErrorCode, Money, OpId, Session, SessionId, log::Event},
     problem::Problem,
     status::Status,
 };
 
 pub struct Ops {
+    data: crate::config::DataDir,
     upstream: Arc<Upstream>,
     ledger: Ledger,
     status: Status,
@@ -38,6 +47,10 @@ pub struct Ops {
     approval_locks: Locks<ApprovalId>,
     /// Held from deciding on a session's mode until it is set.
     mode_locks: Locks<SessionId>,
+    /// Held while a project's store is in use.
+    store_locks: Locks<String>,
+    /// Since this gateway started. Without it, a ledger that cannot be read holds nobody up.
+    has_sent_an_op: std::sync::atomic::AtomicBool,
     /// Held while the user's default model is displaced.
     default_model: tokio::sync::Mutex<()>,
     environments: Environments,
@@ -53,6 +66,9 @@ impl Ops {
         Self {
             upstream,
             ledger,
+            data: compatibility.data.clone(),
+            store_locks: Locks::default(),
+            has_sent_an_op: false.into(),
             status: compatibility.status.clone(),
             compatibility,
             daily_budget,
@@ -69,6 +85,23 @@ impl Ops {
         let id = session.id.clone();
         let mark = self.ledger.read(move |db| db.sessions().mark(&id)).await?;
         Ok(client.history(session, mark).await?.events)
+    }
+
+    /// By its id, or by the start of that.
+    pub async fn find(&self, id: OpId) -> Result<OpKey, Problem> {
+        let wanted = id.clone();
+        let found = self.ledger.read(move |db| view::find(db, &wanted)).await?;
+        found.map_err(|fitting| match fitting.is_empty() {
+            true => Problem::new(ErrorCode::UnknownOp, format!("there is no op `{id}`")),
+            false => Problem::new(
+                ErrorCode::BadRequest,
+                format!("`{id}` begins several ops' ids: {}", fitting.join(", ")),
+            ),
+        })
+    }
+
+    async fn head(&self, op: OpKey) -> Result<OpHead, Problem> {
+        Ok(self.ledger.read(move |db| db.ops().head(op)).await?)
     }
 
     fn client(&self) -> Result<Arc<Client>, Problem> {

@@ -8,7 +8,7 @@ use crate::{
     dsh::Client,
     lifecycle::{
         OpKey, OpState,
-        order::given,
+        order::{Workplace, given},
         placement::{self, Current, Placement},
     },
     model::{ErrorCode, OpRequest, Session, SessionChoice, SessionId},
@@ -19,6 +19,8 @@ pub struct Place {
     pub session_id: SessionId,
     pub cwd: String,
     pub make_current: bool,
+    /// Of a session that is resumed.
+    pub preset: Option<String>,
     /// Why it is not the session that was asked for.
     pub note: Option<String>,
 }
@@ -61,12 +63,31 @@ impl Ops {
                 session_id: client.create_session(&cwd, preset).await?,
                 cwd,
                 make_current: placement == Placement::Replace,
+                preset: None,
                 note: found
                     .and_then(Result::err)
                     .as_ref()
                     .map(note_on_new_session),
             }),
         }
+    }
+
+    /// Makes the request one for a new session in a new worktree.
+    pub(super) async fn move_into_worktree(
+        &self,
+        request: &mut OpRequest,
+    ) -> Result<Workplace, Problem> {
+        let names_session = request
+            .session_id
+            .as_ref()
+            .is_some_and(|id| !id.trim().is_empty());
+        let Some(cwd) = given(&request.cwd).filter(|_| !names_session) else {
+            let detail = "`worktree` needs `cwd` and no `sessionId`; to go on in a worktree, give only its op's `sessionId`";
+            return Err(Problem::new(ErrorCode::BadRequest, detail));
+        };
+        let (workplace, cwd) = self.new_worktree(&real_folder(cwd).await?).await?;
+        (request.cwd, request.session) = (Some(cwd), Some(SessionChoice::OneOff));
+        Ok(workplace)
     }
 
     /// Also returns what came of resuming it, if there is one.
@@ -125,7 +146,13 @@ impl Ops {
         let (Current::Broken, Some(Err(why))) = self.try_current(client, &cwd, None).await? else {
             return Ok(false);
         };
-        let new = client.create_session(&cwd, None).await?;
+        let listed = client
+            .sessions()
+            .await?
+            .into_iter()
+            .find(|session| session.id == broken);
+        let preset = listed.and_then(|session| session.preset);
+        let new = client.create_session(&cwd, preset.as_deref()).await?;
         let note = note_on_new_session(&why);
         self.ledger
             .write(move |db| books::ops::relocate(db, &broken, &new, &cwd, &note))
@@ -159,7 +186,7 @@ impl Ops {
         let state = self.ledger.read(move |db| db.sessions().state(&id)).await?;
         let cwd = state.folder.unwrap_or(listed_cwd);
         self.ensure_usable(session_id, &cwd).await?;
-        if let Some((wanted, own)) = preset.zip(own_preset)
+        if let Some((wanted, own)) = preset.zip(own_preset.clone())
             && client.preset(&own).await?.ok().as_deref() != Some(wanted)
         {
             let detail = format!(
@@ -175,6 +202,7 @@ impl Ops {
             session_id: session_id.clone(),
             cwd,
             make_current: false,
+            preset: own_preset,
             note: None,
         })
     }

@@ -1,10 +1,15 @@
 //! Gives a queued op its model and its permission mode, and sends its prompt.
 
-use super::Ops;
+use std::sync::atomic::Ordering;
+
+use super::{
+    Ops, attachments,
+    snapshots::{blocking, unrecorded},
+};
 use crate::{
     books,
     compatibility::Feature,
-    dsh::Client,
+    dsh::{Client, Prompt},
     lifecycle::{Cause, Conclusion, OpHead, OpKey, Stop, plan::Action},
     model::{ErrorCode, PermissionMode, Session, Time},
     problem::Problem,
@@ -40,10 +45,7 @@ impl Ops {
     }
 
     async fn prepare_and_prompt(&self, op: OpKey, client: &Client) -> Result<(), Problem> {
-        let (head, task) = self
-            .ledger
-            .read(move |db| Ok((db.ops().head(op)?, db.ops().task(op)?)))
-            .await?;
+        let head = self.head(op).await?;
         let OpHead {
             id,
             session_id: Some(session_id),
@@ -69,29 +71,68 @@ impl Ops {
         if let Some(selection) = &order.selection {
             self.select_model(client, &session_id, selection).await?;
         }
+        self.fill_worktree(&order.workplace).await?;
+        let is_recorded = order.may_write() && !order.workplace.project.is_empty();
+        let since = Time::now();
+        let gap = if is_recorded {
+            self.snapshot_before(&id, &order.workplace).await
+        } else {
+            None
+        };
         let _alone = self.mode_locks.lock(&session_id).await;
-        // Choosing can take a while, and a person's turn must never run under this op's mode.
+        // All that can take a while, and a person's turn must never run under this op's mode.
         if !self
             .is_still_due(&Action::Send(op), &session, client)
             .await?
         {
             return Ok(());
         }
+        let read_id = session_id.clone();
+        let (task, state) = self
+            .ledger
+            .read(move |db| Ok((db.ops().task(op)?, db.sessions().state(&read_id)?)))
+            .await?;
+        let files = order.attachments.clone();
+        let (text, images) = blocking(move || attachments::prompt_with(&task, &files)).await??;
         if order.permission_mode == PermissionMode::DangerFullAccess {
             self.ledger
                 .write(move |db| db.orders().lend_full_access(op))
                 .await?;
         }
-        client
-            .set_permission_mode(&session_id, order.permission_mode)
-            .await?;
+        // A prompt that is left in dsh's queue runs first. The guard sets the mode after that.
+        let is_left_to_guard = state.has_queued_turn() && state.mode.is_some() && self.is_guarded();
+        if !is_left_to_guard {
+            client
+                .set_permission_mode(&session_id, order.permission_mode)
+                .await?;
+        }
+        self.has_sent_an_op.store(true, Ordering::SeqCst);
         let sent_to = session_id.clone();
         let mark_sent = self.ledger.write(move |db| {
+            if !books::ops::transition(db, op, |state| state.send(Time::now()))? {
+                return Ok(false);
+            }
             db.orders().end_loans(&sent_to, Some(op))?;
-            books::ops::transition(db, op, |state| state.send(Time::now()))
+            if is_recorded {
+                db.changes().open(op, since)?;
+            }
+            if let Some(why) = gap {
+                db.changes().set(op, unrecorded(why, &order.workplace))?;
+            }
+            Ok(true)
         });
         if mark_sent.await? {
-            client.prompt(&session_id, &id, &task).await?;
+            client
+                .prompt(
+                    &session_id,
+                    &id,
+                    Prompt {
+                        text: &text,
+                        images: &images,
+                        steers: false,
+                    },
+                )
+                .await?;
             tracing::info!(session = %session_id, "sent");
         }
         Ok(())

@@ -118,9 +118,13 @@ impl Ops {
     async fn stop_blindly(&self, op: OpKey, root: &SessionId, client: &Client) {
         let listed = client.sessions().await.unwrap_or_default();
         let mut family = vec![Session::with_id(root.clone())];
+        let has_ended = self.head(op).await.is_ok_and(|head| head.state.has_ended());
         let mut has_latest_turn = false;
         while let Some(session) = family.pop() {
-            let unread = self.unread(&session, client).await.unwrap_or_default();
+            let unread = self.unread(&session, client).await;
+            // An op is sent to an idle session, so with no history the turn is taken to be its own.
+            let is_presumed = unread.is_err() && !has_ended && !session.is_subagent;
+            let unread = unread.unwrap_or_default();
             let peeked = session.clone();
             let Ok(state) = self
                 .ledger
@@ -129,10 +133,13 @@ impl Ops {
             else {
                 continue;
             };
-            has_latest_turn |= state.last_op() == Some(op);
+            has_latest_turn |= is_presumed || state.last_op() == Some(op);
             let may_be_new_subagent =
                 session.is_subagent && session.running && state.last_op().is_none();
-            if state.current_op() == Some(op) || has_latest_turn && may_be_new_subagent {
+            if is_presumed
+                || state.current_op() == Some(op)
+                || has_latest_turn && may_be_new_subagent
+            {
                 let _ = client.cancel_turn(&session).await;
             }
             for (kind, id) in state.background_of(op) {

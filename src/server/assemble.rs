@@ -49,7 +49,36 @@ pub struct Parts {
 }
 
 impl Parts {
+    /// For a gateway that holds its data folder.
     pub async fn assemble(self) -> anyhow::Result<Arc<App>> {
+        let data = &self.data;
+        if self.settings.new_ledger || !data.has_had_ledger() {
+            ledger::file::create(&data.ledger())?;
+        }
+        // Before the ledger is opened, which can be slow: clients take a locked folder to mean that
+        // this file is current.
+        let kept_token = data.contact().map(|contact| contact.token);
+        let token = kept_token
+            .filter(|token| token.len() >= MIN_TOKEN)
+            .unwrap_or_else(secret::random);
+        let contact = Contact {
+            url: local_url(self.address),
+            token: token.clone(),
+            pid: std::process::id(),
+        };
+        if let Err(error) = data.write_contact(&contact) {
+            tracing::warn!("{error:#}; trying again until there is room");
+            data.write_contact_in_place(&contact)?;
+            tokio::spawn(write_when_there_is_room(
+                data.clone(),
+                contact,
+                self.stop.clone(),
+            ));
+        }
+        self.assemble_with(token).await
+    }
+
+    pub async fn assemble_with(self, token: String) -> anyhow::Result<Arc<App>> {
         let Self {
             data,
             settings,
@@ -60,30 +89,7 @@ impl Parts {
             launches_dsh,
             stop,
         } = self;
-        if settings.new_ledger || !data.has_had_ledger() {
-            ledger::file::create(&data.ledger())?;
-        }
-        // Before the ledger is opened, which can be slow: clients take a locked folder to mean that
-        // this file is current.
-        let kept_token = data.contact().map(|contact| contact.token);
-        let token = kept_token
-            .filter(|token| token.len() >= MIN_TOKEN)
-            .unwrap_or_else(secret::random);
         let local_url = local_url(address);
-        let contact = Contact {
-            url: local_url.clone(),
-            token: token.clone(),
-            pid: std::process::id(),
-        };
-        if let Err(error) = data.write_contact(&contact) {
-            tracing::warn!("{error:#}; trying again until there is room");
-            data.write_contact_in_place(&contact)?;
-            tokio::spawn(write_when_there_is_room(
-                data.clone(),
-                contact,
-                stop.clone(),
-            ));
-        }
         let tariffs = Tariffs::new(&settings.price, &settings.holidays, &settings.workdays);
         let subscriptions = targets.iter().map(|target| target.subscription()).collect();
         let ledger = Ledger::open(&data.ledger(), tariffs, subscriptions).await?;
@@ -146,6 +152,8 @@ pub fn start_workers(app: &Arc<App>, runtime: &Handle) -> Tasks {
 
     let ops = app.ops.clone();
     tasks.spawn("releaser", runtime, move || ops.clone().release_holds());
+    let ops = app.ops.clone();
+    tasks.spawn("housekeeper", runtime, move || ops.clone().keep_house());
     let (upstream, status) = (app.upstream.clone(), app.status.clone());
     tasks.spawn("guard's checker", runtime, move || {
         guard::keep_checking(upstream.clone(), status.clone())

@@ -24,6 +24,7 @@ use crate::{
     api::{self, App},
     config::{DataDir, Settings},
     dsh::{Address, Upstream},
+    gate::{Identity, Visitor},
     notify::Target,
     supervisor::Supervisor,
     tasks::Tasks,
@@ -177,6 +178,34 @@ pub async fn start_for_rehearsal(data: DataDir, upstream: Arc<Upstream>) -> anyh
         None,
     );
     Ok(tasks)
+}
+
+/// The API of a gateway that is not running, for reading its ledger. It listens nowhere, and has
+/// no dsh and no workers.
+pub async fn api_at_rest(data: DataDir) -> anyhow::Result<axum::Router> {
+    anyhow::ensure!(
+        data.has_had_ledger(),
+        "no gateway has run on {} yet",
+        data.path().display()
+    );
+    let stop = CancellationToken::new();
+    let settings = Settings::load(&data, Settings::default())?;
+    let parts = Parts {
+        upstream: Arc::new(Upstream::new(data.join("dsh-cookie"), None)),
+        address: settings.listen().0,
+        tls: None,
+        targets: Vec::new(),
+        launches_dsh: false,
+        stop: stop.clone(),
+        data,
+        settings,
+    };
+    let app = parts.assemble_with(crate::secret::random()).await?;
+    let visitor = Visitor {
+        identity: Identity::Adapter,
+        disconnect: stop,
+    };
+    Ok(api::routes(app).layer(axum::Extension(visitor)))
 }
 
 async fn bind(address: SocketAddr, flag: &str) -> anyhow::Result<TcpListener> {

@@ -75,6 +75,7 @@ impl Child {
         let mut keeper = tokio::process::Command::from(keeper)
             .spawn()
             .context("cannot start a keeper process")?;
+        platform::keepers().extend(keeper.id());
         let (sender, lines) = mpsc::channel(QUEUED_LINES);
         let mut readers = JoinSet::new();
         if let Some(stdout) = keeper.stdout.take() {

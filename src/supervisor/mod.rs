@@ -309,6 +309,7 @@ impl Supervisor {
         }
         self.status.update(|facts| {
             facts.dsh_version = Some(program.release.clone());
+            facts.dsh_home = Some(self.choice.home.clone());
             facts.dsh_started_at = Some(crate::model::Time::now());
         });
         self.upstream.point_at(Some(dsh.address()));

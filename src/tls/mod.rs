@@ -4,6 +4,7 @@
 //! It may use `config`, `model`, `platform` and `text`. It knows nothing of requests.
 
 mod generate;
+pub mod pin;
 
 use std::{
     net::{IpAddr, SocketAddr},
@@ -35,6 +36,8 @@ pub struct Certificate {
     pub names: Vec<String>,
     /// SHA-256, as browsers show it.
     pub fingerprint: String,
+    /// What `connect` trusts, unless a public authority vouches for the certificate.
+    pub pin: Option<String>,
     pub expires_at: Time,
 }
 
@@ -79,6 +82,10 @@ impl Source {
             .first()
             .with_context(|| format!("{} has no PEM certificate", chain_file.display()))?
             .clone();
+        let pin = chain
+            .last()
+            .filter(|top| pin::is_self_signed(top))
+            .map(|top| pin::of(top));
         let key = PrivateKeyDer::from_pem_slice(text::read(key_file)?.as_bytes());
         let key = key.ok().with_context(|| {
             format!("{} has no unencrypted PEM private key", key_file.display())
@@ -111,6 +118,7 @@ impl Source {
             key: key.into(),
             names,
             fingerprint,
+            pin,
             expires_at: Time(parsed.validity().not_after.timestamp() * 1000),
         })
     }

@@ -4,7 +4,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::model::{self, Money, OpStatus, PermissionMode, SessionChoice, Verdict};
+use crate::model::{self, Grouping, OpStatus, PermissionMode, SessionChoice, Verdict};
 
 macro_rules! parameters {
     ($(pub struct $name:ident $fields:tt)+) => {$(
@@ -18,18 +18,18 @@ parameters! {
     pub struct Run {
         /// A complete brief: dsh sees nothing of your conversation.
         pub task: String,
-        /// Absolute path of the project folder. Defaults to the folder that this server runs in.
+        /// Absolute path of the project folder. Defaults to your first root.
         pub cwd: Option<String>,
         /// Seconds of work allowed; 1800 by default.
         pub timeout: Option<f64>,
-        #[schemars(description = "True waits until the op ends or needs a decision. Otherwise \
-                                  the opId comes back at once, for dsh_wait.")]
-        pub wait: Option<bool>,
+        /// True waits up to 50 s for the op to end or need a decision. Then use dsh_wait.
+        #[serde(default)]
+        pub wait: bool,
         /// standard, code, minimal or cordis. Fixed when a session is made.
         pub agent_preset: Option<String>,
         /// off, low, high or max.
         pub reasoning_effort: Option<String>,
-        /// Resume this session, in its own folder.
+        /// For a follow-up: the sessionId of the earlier result. Without it dsh remembers nothing.
         pub session_id: Option<String>,
         #[schemars(description = "`one-off` by default; `continue` uses the folder's current \
                                   session, and `new` replaces that.")]
@@ -41,12 +41,29 @@ parameters! {
         /// Seconds after which an unanswered approval is rejected; 300 by default, 0 for never.
         pub approval_timeout: Option<f64>,
         /// Stop once the op has cost this many CNY.
-        pub max_cost: Option<Money>,
+        pub max_cost: Option<f64>,
+        /// Run at once in a copy of the project, for dsh_apply to merge. Use it for tasks side by side.
+        #[serde(default)]
+        pub worktree: bool,
+        /// Do not wait for other ops in the project, although they may overwrite each other.
+        #[serde(default)]
+        pub parallel: bool,
+        /// Start only once the op with this opId has ended well.
+        pub after: Option<String>,
+        /// Absolute paths of images or files to send with the task.
+        #[serde(default)]
+        pub attachments: Vec<String>,
+        /// Exact commands that dsh may run outside its sandbox without asking.
+        #[serde(default)]
+        pub allow: Vec<String>,
     }
 
     pub struct Wait {
-        pub op_id: String,
-        /// Give up waiting after this many seconds; 50 by default. The op goes on.
+        pub op_id: Option<String>,
+        /// Instead of opId: returns with the first of these to need attention.
+        #[serde(default)]
+        pub op_ids: Vec<String>,
+        /// Give up waiting after this many seconds; 50 at most, and by default. The op goes on.
         pub seconds: Option<u32>,
     }
 
@@ -54,7 +71,10 @@ parameters! {
         /// The op that asked, as a check.
         pub op_id: Option<String>,
         pub approval_id: String,
+        /// `allowed-for-op` also allows exactly the same call again within its op.
         pub outcome: Verdict,
+        /// With `rejected`: why, for dsh to read.
+        pub reason: Option<String>,
     }
 
     pub struct Answer {
@@ -67,7 +87,7 @@ parameters! {
 
     pub struct Cancel {
         pub op_id: Option<String>,
-        /// Instead of opId: cancels the ops that were delegated over MCP to this session.
+        /// Instead of opId: cancels the ops that you delegated to this session.
         pub session_id: Option<String>,
     }
 
@@ -75,10 +95,39 @@ parameters! {
         /// Show this op instead of listing.
         pub op_id: Option<String>,
         /// With opId: give the whole output instead of the summary.
-        pub full_output: Option<bool>,
+        #[serde(default)]
+        pub full_output: bool,
+        /// List only ops in this folder.
+        pub cwd: Option<String>,
+        /// Of a long result, from 1.
+        pub page: Option<usize>,
         pub status: Option<OpStatus>,
         /// 50 by default.
         pub limit: Option<u32>,
+    }
+
+    pub struct OneOp {
+        pub op_id: String,
+    }
+
+    pub struct Diff {
+        pub op_id: String,
+        /// Of a long diff, from 1.
+        pub page: Option<usize>,
+    }
+
+    pub struct Steer {
+        pub op_id: String,
+        pub text: String,
+    }
+
+    pub struct Usage {
+        /// Such as 2027-01; this month by default.
+        pub month: Option<String>,
+        /// `day` by default.
+        pub by: Option<Grouping>,
+        /// Of a long result, from 1.
+        pub page: Option<usize>,
     }
 
     pub struct Search {

@@ -5,9 +5,66 @@ use crate::{
         ops::{TASK_CHARS, standing},
         print,
     },
-    model::{ApprovalKind, Language, Op, OpStatus},
+    model::{ApprovalKind, Language, Op, OpStatus, Standing, Usage, UsageReport},
     text,
 };
+
+/// In characters. Clients cut or refuse a result of much more than 25,000 tokens.
+const PAGE: usize = 16_000;
+pub const MAX_RESULT: usize = PAGE + 1000;
+const LISTED_FILES: usize = 30;
+
+/// `tool` is what to call again for another page.
+pub fn page_of(text: &str, page: Option<usize>, tool: &str) -> String {
+    let (page, pages) = (
+        page.unwrap_or(1).max(1),
+        text.chars().count().div_ceil(PAGE).max(1),
+    );
+    let part: String = text
+        .chars()
+        .skip((page - 1).saturating_mul(PAGE))
+        .take(PAGE)
+        .collect();
+    match pages {
+        1 if page == 1 => part,
+        _ if page < pages => format!(
+            "{part}\n\n(Page {page} of {pages}. For more, call {tool} with page: {}.)",
+            page + 1
+        ),
+        _ => format!("{part}\n\n(Page {page} of {pages}.)"),
+    }
+}
+
+pub fn describe_first_page(op: &Op, is_with_person: bool) -> String {
+    page_of(
+        &describe(op, None, is_with_person),
+        None,
+        "dsh_ops with this opId and",
+    )
+}
+
+pub fn describe_usage(report: &UsageReport) -> String {
+    let line = |name: &str, usage: &Usage| {
+        format!(
+            "{name}: {} · {} requests",
+            print::cost(usage),
+            usage.requests
+        )
+    };
+    let mut lines = vec![line("total", &report.total)];
+    lines.extend(
+        report
+            .stale
+            .then(|| "These figures are stale, and may be too low.".to_owned()),
+    );
+    lines.extend(
+        report
+            .groups
+            .iter()
+            .map(|group| line(&group.key, &group.usage)),
+    );
+    lines.join("\n")
+}
 
 pub fn describe_list(ops: &[Op]) -> String {
     let mut lines = vec![format!(
@@ -27,10 +84,12 @@ pub fn describe_list(ops: &[Op]) -> String {
     lines.join("\n")
 }
 
-pub fn describe(op: &Op, full_output: Option<String>) -> String {
+/// The answer comes last, since it may run to further pages.
+pub fn describe(op: &Op, full_output: Option<String>, is_with_person: bool) -> String {
     let mut lines = vec![
         format!("opId: {}", op.op_id),
         format!("sessionId: {}", op.session_id.as_deref().unwrap_or("-")),
+        format!("folder: {}", op.cwd.as_deref().unwrap_or("-")),
         format!(
             "status: {} · {} · {} requests · {}",
             standing(op),
@@ -56,7 +115,8 @@ pub fn describe(op: &Op, full_output: Option<String>) -> String {
             work.kind, work.brief
         ));
     }
-    for approval in &op.pending_approvals {
+    lines.extend(is_with_person.then(|| "The user is being asked for a decision.".to_owned()));
+    for approval in op.pending_approvals.iter().filter(|_| !is_with_person) {
         let tool = if approval.kind == ApprovalKind::Question {
             "dsh_answer"
         } else {
@@ -68,13 +128,36 @@ pub fn describe(op: &Op, full_output: Option<String>) -> String {
             approval.describe(Language::En)
         ));
     }
-    if op.status == OpStatus::Running && op.pending_approvals.is_empty() {
+    if op.status == OpStatus::Running && (op.pending_approvals.is_empty() || is_with_person) {
         lines.push("Call dsh_wait with this opId for the result.".to_owned());
     }
+    if op.status != OpStatus::Running {
+        lines.push("To follow up, give this sessionId to dsh_run.".to_owned());
+    }
+    lines.extend(
+        op.changes
+            .as_ref()
+            .filter(|changes| changes.file_count > 0)
+            .map(|changes| {
+                let actions = match changes.state {
+                    Standing::InProject => "dsh_undo takes them back",
+                    Standing::InWorktree => {
+                        "dsh_apply merges them into the project, and dsh_undo drops them"
+                    }
+                    Standing::Undone => "dsh_apply brings them back",
+                };
+                format!("dsh_diff shows the changes; {actions}.")
+            }),
+    );
+    lines.extend(
+        op.describe_evidence(Language::En, LISTED_FILES)
+            .iter()
+            .map(|section| format!("\n{section}")),
+    );
     if let Some(output) = full_output {
-        lines.push(format!("\n{output}"));
+        lines.push(format!("\n## Output\n{output}"));
     } else if let Some(summary) = &op.summary {
-        lines.push(format!("\n{}", summary.text));
+        lines.push(format!("\n## Answer\n{}", summary.text));
         let shown_length = summary.text.encode_utf16().count() as i64;
         if summary.full_length > shown_length {
             lines.push(format!(

@@ -78,6 +78,17 @@ ALTER TABLE sessions ADD COLUMN is_lent INTEGER NOT NULL DEFAULT 0;
 CREATE INDEX lent_sessions ON sessions (session_id) WHERE is_lent;
 ALTER TABLE entries ADD COLUMN exit_code INTEGER;
 ALTER TABLE entries ADD COLUMN not_run INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE approvals ADD COLUMN granted_by TEXT;
+
+-- What an op changed. The snapshots themselves are in `changes/`.
+CREATE TABLE changes (
+  op     INTEGER PRIMARY KEY REFERENCES ops,
+  since  INTEGER NOT NULL,                -- when the first snapshot was taken
+  record TEXT                             -- JSON; null until the second is
+);
+CREATE INDEX open_changes ON changes (op) WHERE record IS NULL;
+
+CREATE TABLE folders (folder TEXT PRIMARY KEY, project TEXT NOT NULL) WITHOUT ROWID;
 
 -- Jobs, workflows and schedules. dsh uses a job's id again after a restart.
 CREATE TABLE background (

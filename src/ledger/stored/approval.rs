@@ -84,7 +84,11 @@ struct StoredAnswer {
 }
 
 impl From<Decision> for StoredDecision {
-    fn from(Decision { outcome, answers }: Decision) -> Self {
+    fn from(
+        Decision {
+            outcome, answers, ..
+        }: Decision,
+    ) -> Self {
         let answer = |Answer {
                           id,
                           selected,
@@ -113,6 +117,7 @@ impl From<StoredDecision> for Decision {
             custom,
         };
         Self {
+            reason: None,
             outcome: outcome.map(|Spelled(verdict)| verdict),
             answers: answers.map(|all| all.into_iter().map(answer).collect()),
         }

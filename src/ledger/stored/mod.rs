@@ -4,11 +4,13 @@
 //! are the format. A new field needs a default, or else a migration.
 
 mod approval;
+mod changes;
 mod op;
 mod words;
 
 pub use self::{
     approval::{StoredDecision, StoredQuestion},
+    changes::StoredChanges,
     op::{StoredDetails, StoredEnding, StoredOrder, StoredState},
     words::Word,
 };

@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::words::Spelled;
 use crate::{
     lifecycle::{
-        Cause, Conclusion, ImportedState, OpDetails, OpState, Order, Stop, environment::Variables,
+        Cause, Conclusion, ImportedState, OpDetails, OpKey, OpState, Order, Stop,
+        environment::Variables, order::Workplace,
     },
     model::{Money, OpStatus, PermissionMode, Selection, StopReason, Summary, Time, log::Ending},
 };
@@ -160,6 +161,8 @@ pub struct StoredDetails {
     summary: Option<StoredSummary>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     notes: Vec<String>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    is_worktree_removed: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -177,6 +180,7 @@ impl From<OpDetails> for StoredDetails {
             context_tokens,
             summary,
             notes,
+            is_worktree_removed,
         } = details;
         let summary = summary.map(
             |Summary {
@@ -194,6 +198,7 @@ impl From<OpDetails> for StoredDetails {
             context_tokens,
             summary,
             notes,
+            is_worktree_removed,
         }
     }
 }
@@ -205,6 +210,7 @@ impl From<StoredDetails> for OpDetails {
             context_tokens,
             summary,
             notes,
+            is_worktree_removed,
         } = stored;
         let summary = summary.map(
             |StoredSummary {
@@ -222,6 +228,7 @@ impl From<StoredDetails> for OpDetails {
             context_tokens,
             summary,
             notes,
+            is_worktree_removed,
         }
     }
 }
@@ -237,6 +244,18 @@ pub struct StoredOrder {
     path: Option<String>,
     #[serde(default)]
     variable_names: Vec<String>,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    project: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    worktree: Option<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    parallel: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    after: Option<i64>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    allow: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    attachments: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -267,6 +286,12 @@ impl From<Order> for StoredOrder {
             max_cost: order.max_cost.map(|Money(units)| units),
             path: order.variables.path,
             variable_names: order.variables.names,
+            project: order.workplace.project,
+            worktree: order.workplace.worktree,
+            parallel: order.is_parallel,
+            after: order.after.map(|OpKey(key)| key),
+            allow: order.allowed_commands,
+            attachments: order.attachments,
         }
     }
 }
@@ -288,6 +313,14 @@ impl From<StoredOrder> for Order {
             timeout: Duration::from_millis(stored.timeout_ms),
             approval_timeout: stored.approval_timeout_ms.map(Duration::from_millis),
             max_cost: stored.max_cost.map(Money),
+            workplace: Workplace {
+                project: stored.project,
+                worktree: stored.worktree,
+            },
+            is_parallel: stored.parallel,
+            after: stored.after.map(OpKey),
+            allowed_commands: stored.allow,
+            attachments: stored.attachments,
             variables: Variables {
                 path: stored.path,
                 names: stored.variable_names,

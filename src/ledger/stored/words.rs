@@ -9,8 +9,8 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use crate::{
     lifecycle::Cause,
     model::{
-        ApprovalKind, BackgroundKind, Grouping, NoticeType, OpStatus, Outcome, PermissionMode,
-        StopReason, Verdict,
+        ApprovalKind, BackgroundKind, FileStatus, Grouping, NoticeType, OpStatus, Outcome,
+        PermissionMode, Standing, StopReason, Verdict,
     },
 };
 
@@ -77,7 +77,7 @@ words! {
         DangerFullAccess = "danger-full-access",
     }
     ApprovalKind { Approval = "approval", Question = "question" }
-    Verdict { AllowedOnce = "allowed-once", Rejected = "rejected" }
+    Verdict { AllowedOnce = "allowed-once", AllowedForOp = "allowed-for-op", Rejected = "rejected" }
     Outcome {
         AllowedOnce = "allowed-once", Rejected = "rejected", Answered = "answered",
         Cancelled = "cancelled", Unavailable = "unavailable",
@@ -89,6 +89,8 @@ words! {
     BackgroundKind {
         Job = "job", Workflow = "workflow", Schedule = "schedule",
     }
+    FileStatus { Added = "added", Modified = "modified", Deleted = "deleted" }
+    Standing { InProject = "in-project", InWorktree = "in-worktree", Undone = "undone" }
     Grouping {
         Day = "day", Model = "model", Project = "project", Caller = "caller", Session = "session",
     }

@@ -76,7 +76,12 @@ impl<P: Past> Reader<'_, P> {
             .turn
             .as_ref()
             .is_some_and(|turn| !turn.op_is_final);
-        if is_open && !self.session.is_subagent {
+        if let Origin::Prompt(Some(sent_as)) = origin
+            && sent_as.op() != *sent_as
+        {
+            // An addition that came just too late for its turn gets a turn of its own.
+            self.suggest(self.past.op_with_id(&sent_as.op(), &self.session.id)?);
+        } else if is_open && !self.session.is_subagent {
             let op = self.op_begun_by(message)?;
             self.assign(op, Claim::Final);
             if let Origin::Goal(goal) = origin {

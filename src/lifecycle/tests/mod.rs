@@ -27,6 +27,11 @@ fn order() -> Order {
         approval_timeout: None,
         max_cost: None,
         variables: Default::default(),
+        workplace: Default::default(),
+        is_parallel: false,
+        after: None,
+        allowed_commands: Vec::new(),
+        attachments: Vec::new(),
     }
 }
 

@@ -174,8 +174,8 @@ fn a_queued_op_times_out_behind_a_person_or_without_dsh_but_not_behind_an_op() {
 fn a_ledger_that_stays_full_stops_delegated_ops_only() {
     for (seconds, order, expected) in [
         (1, Some(order()), None),
-        (4, Some(order()), Some(Cause::Error)),
-        (4, None, None),
+        (6, Some(order()), Some(Cause::Error)),
+        (6, None, None),
     ] {
         let mut world = world(vec![op(1, running())]);
         world.ledger_fault = Some((Duration::from_secs(seconds), "full".into()));
@@ -227,6 +227,114 @@ fn follow_ups_are_blocked_by_an_op_that_did_not_finish() {
         assert_eq!(
             stop.is_some_and(|stop| stop.why.contains("op_1")),
             is_blocked
+        );
+    }
+}
+
+#[test]
+fn ops_that_may_write_take_turns_in_a_project() {
+    let placed = |project: &str, worktree: Option<&str>| Order {
+        workplace: order::Workplace {
+            project: project.into(),
+            worktree: worktree.map(Into::into),
+        },
+        ..order()
+    };
+    for (second, waits) in [
+        (placed("/p", None), true),
+        (placed("/p/nested", None), true),
+        (placed("/pq", None), false),
+        (placed("/p", Some("/p/copy")), false),
+        (
+            Order {
+                is_parallel: true,
+                ..placed("/p", None)
+            },
+            false,
+        ),
+        (
+            Order {
+                permission_mode: PermissionMode::ReadOnly,
+                ..placed("/p", None)
+            },
+            false,
+        ),
+        (
+            Order {
+                after: Some(OpKey(1)),
+                ..placed("/q", None)
+            },
+            true,
+        ),
+    ] {
+        for (first, is_closing) in [(running(), false), (ended(Conclusion::Completed), true)] {
+            let mut world = world(vec![
+                LiveOp {
+                    is_closing,
+                    ..op(1, first)
+                },
+                op(2, OpState::Queued),
+            ]);
+            world.ops[0].head.order = Some(placed("/p", None));
+            world.ops[1].head.order = Some(second.clone());
+            world.ops[1].head.session_id = Some("other".into());
+            assert_eq!(
+                !plan(&world, at(1)).contains(&Action::Send(OpKey(2))),
+                waits,
+                "{second:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_grant_covers_one_exact_call_of_a_running_op() {
+    use serde_json::json;
+    let asking = |args| -> crate::model::Approval {
+        let fields = json!({"approvalId": "a", "kind": "approval", "sessionId": "s", "toolName": "bash",
+            "args": args, "requestedAt": at(0), "decidedBy": "phone"});
+        serde_json::from_value(fields).unwrap()
+    };
+    let earlier = [asking(
+        json!({"command": "push", "workdir": "/a", "description": "one"}),
+    )];
+    let order = Some(Order {
+        allowed_commands: vec!["npm ci".into()],
+        ..order()
+    });
+    for (state, args, by) in [
+        (
+            running(),
+            json!({"command": "push", "workdir": "/a", "description": "two"}),
+            Some("phone"),
+        ),
+        (running(), json!({"command": "push", "workdir": "/b"}), None),
+        (
+            running(),
+            json!({"command": "npm ci", "justification": "net"}),
+            Some("api"),
+        ),
+        (running(), json!({"command": "npm ci "}), None),
+        (
+            running(),
+            json!({"command": "npm ci", "workdir": "/b"}),
+            None,
+        ),
+        (running(), json!(null), None),
+        (
+            ended(Conclusion::Completed),
+            json!({"command": "npm ci"}),
+            None,
+        ),
+    ] {
+        let head = OpHead {
+            order: order.clone(),
+            ..op(1, state).head
+        };
+        assert_eq!(
+            grant::granted_by(&asking(args.clone()), &head, &earlier).as_deref(),
+            by,
+            "{args}"
         );
     }
 }

@@ -1,0 +1,139 @@
+//! `connect`: makes a data folder a client of a gateway on another machine.
+
+use std::time::Duration;
+
+use anyhow::{Context, bail, ensure};
+use http::header;
+use serde::{Deserialize, Serialize};
+
+use super::{BadUsage, print};
+use crate::{
+    config::{DataDir, values::is_loopback_name},
+    model::ErrorBody,
+    platform, text,
+    tls::pin,
+};
+
+const FILE: &str = "remote.json";
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+
+#[derive(Serialize, Deserialize)]
+pub struct Remote {
+    pub url: String,
+    /// The hash of the certificate or authority to trust. Without one, the system's are trusted.
+    pin: Option<String>,
+    pub cookie: String,
+}
+
+impl Remote {
+    pub fn load(data: &DataDir) -> anyhow::Result<Option<Self>> {
+        let file = data.join(FILE);
+        if !file.exists() {
+            return Ok(None);
+        }
+        let remote = serde_json::from_str(&text::read(&file)?);
+        remote.with_context(|| {
+            format!(
+                "{} is damaged; run `dsh-gateway connect` again",
+                file.display()
+            )
+        })
+    }
+
+    pub fn http_client(&self) -> anyhow::Result<reqwest::Client> {
+        let http = reqwest::Client::builder()
+            .connect_timeout(CONNECT_TIMEOUT)
+            .redirect(reqwest::redirect::Policy::none());
+        Ok(match &self.pin {
+            // Such a gateway is on the user's own network, which a proxy cannot reach.
+            Some(pin) => http
+                .no_proxy()
+                .tls_backend_preconfigured(pin::client_config(pin)?),
+            None if self.url.starts_with("http:") => http.no_proxy(),
+            None => http,
+        }
+        .build()?)
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Connect {
+    /// What `dsh-gateway pair` printed on the other machine
+    #[arg(required_unless_present = "unset")]
+    link: Option<String>,
+    /// Go back to a gateway on this machine
+    #[arg(long, conflicts_with = "link")]
+    unset: bool,
+}
+
+impl Connect {
+    pub async fn run(self, data: &DataDir) -> anyhow::Result<()> {
+        let Some(link) = self.link else {
+            std::fs::remove_file(data.join(FILE)).context("this data folder is not connected")?;
+            return print::line("Disconnected. Revoke the device on the gateway too.");
+        };
+        ensure!(
+            !data.is_locked(),
+            "a gateway is running on this data folder; stop it, or choose another with --data-dir"
+        );
+        let (mut remote, code) = read_link(&link).ok_or_else(|| {
+            BadUsage("that is not a pairing link, which looks like https://HOST/gateway/login#CODE; keep it in quotes".into())
+        })?;
+        data.create()?;
+        let machine = sysinfo::System::host_name()
+            .ok()
+            .filter(|name| name.is_ascii())
+            .unwrap_or_default();
+        let login = remote
+            .http_client()?
+            .post(format!("{}/gateway/login", remote.url));
+        let login = login
+            .header(header::USER_AGENT, format!("dsh-gateway on {machine}"))
+            .json(&serde_json::json!({"code": code}));
+        let response = login
+            .send()
+            .await
+            .with_context(|| format!("cannot reach {}; the link is not spent", remote.url))?;
+        let cookie = response
+            .headers()
+            .get(header::SET_COOKIE)
+            .and_then(|line| cookie::Cookie::parse(line.to_str().ok()?).ok());
+        let Some(cookie) = cookie
+            .map(|cookie| cookie.stripped().to_string())
+            .filter(|_| response.status().is_success())
+        else {
+            bail!(
+                response
+                    .json::<ErrorBody>()
+                    .await
+                    .context("that address is not a gateway")?
+                    .detail
+            );
+        };
+        remote.cookie = cookie;
+        platform::write_private(&data.join(FILE), serde_json::to_vec(&remote)?)?;
+        print::line(&format!(
+            "Connected to {} for 30 days. Give `run` a folder of that machine with --workdir.",
+            remote.url
+        ))
+    }
+}
+
+fn read_link(link: &str) -> Option<(Remote, String)> {
+    let link = url::Url::parse(link.trim()).ok()?;
+    let is_private = link.scheme() == "https" || link.host_str().is_some_and(is_loopback_name);
+    let mut parts = link
+        .fragment()
+        .filter(|_| is_private)?
+        .split('.')
+        .map(str::to_owned);
+    let code = parts.next()?;
+    Some((
+        Remote {
+            url: link.origin().ascii_serialization(),
+            pin: parts.next(),
+            cookie: String::new(),
+        },
+        code,
+    ))
+}

@@ -1,0 +1,96 @@
+//! Tool schemas that every client takes, and arguments as clients really send them.
+
+use serde_json::{Map, Value};
+
+type Object = Map<String, Value>;
+
+/// With no `$ref`, no union and one type for each field, which is all that some clients accept.
+pub fn flattened(schema: &Object) -> Object {
+    flatten(schema, schema.get("$defs").unwrap_or(&Value::Null))
+}
+
+fn flatten(schema: &Object, definitions: &Value) -> Object {
+    let inner = |value: &Value| {
+        value
+            .as_object()
+            .map(|object| flatten(object, definitions))
+            .unwrap_or_default()
+    };
+    let mut flat = Object::new();
+    for (keyword, value) in schema {
+        match (keyword.as_str(), value) {
+            ("$defs" | "$schema" | "format" | "title", _) | ("default", Value::Null) => {}
+            ("$ref", Value::String(path)) => {
+                merge(
+                    &mut flat,
+                    inner(&definitions[path.rsplit('/').next().unwrap_or_default()]),
+                );
+            }
+            ("anyOf" | "oneOf", Value::Array(choices)) => {
+                for choice in choices.iter().filter(|choice| choice["type"] != "null") {
+                    let mut choice = inner(choice);
+                    choice.remove("description");
+                    merge(&mut flat, choice);
+                }
+            }
+            ("const", word) => drop(flat.insert("enum".into(), Value::Array(vec![word.clone()]))),
+            ("type", Value::Array(types)) => {
+                flat.extend(types.first().map(|first| (keyword.clone(), first.clone())))
+            }
+            ("items", items) => drop(flat.insert(keyword.clone(), inner(items).into())),
+            ("properties", Value::Object(fields)) => {
+                let fields: Object = fields
+                    .iter()
+                    .map(|(name, field)| (name.clone(), inner(field).into()))
+                    .collect();
+                flat.insert(keyword.clone(), fields.into());
+            }
+            _ => drop(flat.insert(keyword.clone(), value.clone())),
+        }
+    }
+    flat
+}
+
+/// What `into` already says stands, and words of enums add up.
+fn merge(into: &mut Object, from: Object) {
+    for (keyword, value) in from {
+        match (into.get_mut(&keyword), value) {
+            (Some(Value::Array(words)), Value::Array(more)) => words.extend(more),
+            (Some(_), _) => {}
+            (None, value) => drop(into.insert(keyword, value)),
+        }
+    }
+}
+
+/// Reads `"true"` and `"600"` as the schema means them, and an empty optional field as absent.
+pub fn coerce(arguments: &mut Object, schema: &Object) {
+    let is_required = |name: &str| {
+        schema
+            .get("required")
+            .and_then(Value::as_array)
+            .is_some_and(|names| names.iter().any(|required| required == name))
+    };
+    arguments.retain(|name, value| is_required(name) || !(value.is_null() || value == ""));
+    for (name, value) in arguments {
+        let wanted = schema
+            .get("properties")
+            .and_then(|fields| fields[name]["type"].as_str());
+        let meant = match (wanted, &*value) {
+            (Some("boolean"), Value::String(text)) => {
+                text.trim().to_lowercase().parse().ok().map(Value::Bool)
+            }
+            (Some("number" | "integer"), Value::String(text)) => {
+                text.trim().parse().ok().map(Value::Number)
+            }
+            (Some("array"), Value::String(text)) => Some(
+                serde_json::from_str(text)
+                    .map_or_else(|_| vec![value.clone()].into(), Value::Array),
+            ),
+            (Some("string"), Value::Number(number)) => Some(number.to_string().into()),
+            _ => None,
+        };
+        if let Some(meant) = meant {
+            *value = meant;
+        }
+    }
+}

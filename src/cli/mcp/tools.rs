@@ -1,0 +1,375 @@
+//! The tools. Their doc comments are what the model reads.
+
+use std::{path::Path, time::Duration};
+
+use anyhow::{Context, ensure};
+use rmcp::{handler::server::wrapper::Parameters, model::CallToolResult, tool, tool_router};
+
+use super::{
+    Call, LONGEST_WAIT, Tools, caller, folder, params,
+    waiting::Waiting,
+    wording::{self, page_of},
+};
+use crate::{
+    cli::{
+        approvals,
+        changes::describe_moved,
+        client::{Client, op_route},
+        environment,
+        ops::describe_cancelled,
+        reports::{describe_balances, describe_hits},
+        run::attachment,
+    },
+    model::{Decision, Language, Money, Op, OpList, OpRequest, SearchResults, UsageReport},
+};
+
+#[tool_router(vis = "pub(super)")]
+impl Tools {
+    /// Give a task to dsh, a coding agent that reads and edits files and runs commands in a folder.
+    #[tool(annotations(
+        read_only_hint = false,
+        destructive_hint = true,
+        open_world_hint = true
+    ))]
+    async fn dsh_run(
+        &self,
+        Parameters(run): Parameters<params::Run>,
+        call: Call,
+    ) -> CallToolResult {
+        self.respond(self.run(run, &call)).await
+    }
+
+    /// Wait until an op, or the first of several, ends or needs a decision.
+    #[tool(annotations(read_only_hint = true, open_world_hint = false))]
+    async fn dsh_wait(
+        &self,
+        Parameters(wait): Parameters<params::Wait>,
+        call: Call,
+    ) -> CallToolResult {
+        self.respond(async {
+            let op_ids: Vec<_> = wait.op_id.into_iter().chain(wait.op_ids).collect();
+            ensure!(!op_ids.is_empty(), "give opId or opIds");
+            let patience = wait
+                .seconds
+                .map_or(LONGEST_WAIT, |seconds| Duration::from_secs(seconds.into()));
+            Waiting::during(&call, patience.min(LONGEST_WAIT))
+                .for_ops(self, self.client().await?, &op_ids)
+                .await
+        })
+        .await
+    }
+
+    /// Allow or reject what dsh asks to do. Judge the real arguments, not the stated reason.
+    #[tool(annotations(
+        read_only_hint = false,
+        destructive_hint = true,
+        open_world_hint = true
+    ))]
+    async fn dsh_approve(
+        &self,
+        Parameters(approve): Parameters<params::Approve>,
+    ) -> CallToolResult {
+        let decision = Decision {
+            reason: approve.reason,
+            ..approve.outcome.into()
+        };
+        self.respond(self.decide(approve.op_id, &approve.approval_id, decision))
+            .await
+    }
+
+    /// Answer a question that dsh asks.
+    #[tool(annotations(
+        read_only_hint = false,
+        destructive_hint = true,
+        open_world_hint = true
+    ))]
+    async fn dsh_answer(&self, Parameters(answer): Parameters<params::Answer>) -> CallToolResult {
+        self.respond(self.decide(answer.op_id, &answer.approval_id, answer.answers.into()))
+            .await
+    }
+
+    /// Add an instruction to an op that is running or queued.
+    #[tool(annotations(
+        read_only_hint = false,
+        destructive_hint = true,
+        open_world_hint = true
+    ))]
+    async fn dsh_steer(&self, Parameters(steer): Parameters<params::Steer>) -> CallToolResult {
+        self.respond(async {
+            let op = self.client().await?.steer(&steer.op_id, steer.text).await?;
+            Ok(format!(
+                "dsh reads it at its next step. Call dsh_wait with opId {}.",
+                op.op_id
+            ))
+        })
+        .await
+    }
+
+    /// Stop an op and all that it set off. Changes that it has made stay until dsh_undo.
+    #[tool(annotations(
+        read_only_hint = false,
+        destructive_hint = false,
+        idempotent_hint = true,
+        open_world_hint = false
+    ))]
+    async fn dsh_cancel(
+        &self,
+        Parameters(cancel): Parameters<params::Cancel>,
+        call: Call,
+    ) -> CallToolResult {
+        self.respond(async {
+            let client = self.client().await?;
+            if let Some(op_id) = cancel.op_id {
+                return Ok(describe_cancelled(&client.cancel(&op_id).await?));
+            }
+            let session_id = cancel.session_id.context("give opId or sessionId")?;
+            let filter = [
+                ("sessionId", session_id),
+                ("caller", caller(&call)),
+                ("status", "running".into()),
+            ];
+            let running: OpList = client.json(client.get("ops").query(&filter)).await?;
+            let mut lines = Vec::new();
+            for op in running.ops {
+                lines.push(describe_cancelled(&client.cancel(&op.op_id).await?));
+            }
+            Ok(if lines.is_empty() {
+                "No op of yours is running in that session.".to_owned()
+            } else {
+                lines.join("\n")
+            })
+        })
+        .await
+    }
+
+    /// Show what an op changed, as a unified diff.
+    #[tool(annotations(read_only_hint = true, open_world_hint = false))]
+    async fn dsh_diff(&self, Parameters(diff): Parameters<params::Diff>) -> CallToolResult {
+        self.respond(async {
+            let client = self.client().await?;
+            let patch = client
+                .text(client.get(&op_route(&diff.op_id, "diff")))
+                .await?;
+            Ok(if patch.is_empty() {
+                "The op changed no file's contents.".to_owned()
+            } else {
+                page_of(&patch, diff.page, "dsh_diff")
+            })
+        })
+        .await
+    }
+
+    /// Take back all that an op changed. If any of its files has changed since, nothing is done.
+    #[tool(annotations(
+        read_only_hint = false,
+        destructive_hint = true,
+        idempotent_hint = true,
+        open_world_hint = false
+    ))]
+    async fn dsh_undo(&self, Parameters(op): Parameters<params::OneOp>) -> CallToolResult {
+        self.respond(self.move_changes(&op.op_id, "undo")).await
+    }
+
+    /// Merge an op's changes into its project, from its worktree or after dsh_undo.
+    #[tool(annotations(
+        read_only_hint = false,
+        destructive_hint = true,
+        idempotent_hint = true,
+        open_world_hint = false
+    ))]
+    async fn dsh_apply(&self, Parameters(op): Parameters<params::OneOp>) -> CallToolResult {
+        self.respond(self.move_changes(&op.op_id, "apply")).await
+    }
+
+    /// List ops, newest first, or show one with its summary or its whole output.
+    #[tool(annotations(read_only_hint = true, open_world_hint = false))]
+    async fn dsh_ops(&self, Parameters(ops): Parameters<params::Ops>) -> CallToolResult {
+        self.respond(async {
+            let client = self.client().await?;
+            let Some(op_id) = ops.op_id else {
+                let request = client
+                    .get("ops")
+                    .query(&[("status", ops.status)])
+                    .query(&[("limit", ops.limit)])
+                    .query(&[("cwd", ops.cwd)]);
+                let list: OpList = client.json(request).await?;
+                return Ok(page_of(
+                    &wording::describe_list(&list.ops),
+                    ops.page,
+                    "dsh_ops",
+                ));
+            };
+            let output = match ops.full_output {
+                true => Some(client.text(client.get(&op_route(&op_id, "output"))).await?),
+                false => None,
+            };
+            let op = client.op(&op_id, 0.0).await?;
+            let is_with_person = op
+                .pending_approvals
+                .iter()
+                .any(|asked| self.person.has(&asked.approval_id));
+            Ok(page_of(
+                &wording::describe(&op, output, is_with_person),
+                ops.page,
+                "dsh_ops",
+            ))
+        })
+        .await
+    }
+
+    /// Find earlier dsh sessions by their prompts, answers and titles.
+    #[tool(annotations(read_only_hint = true, open_world_hint = false))]
+    async fn dsh_search(&self, Parameters(search): Parameters<params::Search>) -> CallToolResult {
+        self.respond(async {
+            let client = self.client().await?;
+            let request = client
+                .get("search")
+                .query(&[("q", search.query)])
+                .query(&[("page", search.page)]);
+            let results: SearchResults = client.json(request).await?;
+            let more = if results.has_more {
+                "\nThe next page has more."
+            } else {
+                ""
+            };
+            let hint = if results.items.is_empty() {
+                ""
+            } else {
+                "\nResume one by giving its sessionId to dsh_run."
+            };
+            Ok(format!("{}{more}{hint}", describe_hits(&results)))
+        })
+        .await
+    }
+
+    /// Show what dsh has cost in a month, and what is left on the account.
+    #[tool(annotations(read_only_hint = true, open_world_hint = true))]
+    async fn dsh_usage(&self, Parameters(usage): Parameters<params::Usage>) -> CallToolResult {
+        self.respond(async {
+            let client = self.client().await?;
+            let request = client
+                .get("usage")
+                .query(&[("month", usage.month.as_deref().unwrap_or("this"))])
+                .query(&[("by", usage.by)]);
+            let report: UsageReport = client.json(request).await?;
+            let balances = client.json(client.get("balance")).await;
+            let balance = balances.map_or_else(
+                |why| format!("unknown ({why})"),
+                |balances| describe_balances(&balances),
+            );
+            Ok(page_of(
+                &format!("balance: {balance}\n{}", wording::describe_usage(&report)),
+                usage.page,
+                "dsh_usage",
+            ))
+        })
+        .await
+    }
+}
+
+impl Tools {
+    async fn run(&self, run: params::Run, call: &Call) -> anyhow::Result<String> {
+        let waiting = Waiting::during(call, LONGEST_WAIT);
+        let client = self.client().await?;
+        let wants_to_wait = run.wait;
+        let request = request_for(run, call, &client).await?;
+        waiting.for_dsh(&client).await?;
+        let op: Op = client.json(client.post("ops").json(&request)).await?;
+        let note = environment::note_on_key(&client)
+            .await
+            .map(|note| format!("\n\n{note}"));
+        let result = match wants_to_wait {
+            true => {
+                waiting
+                    .for_ops(self, client.clone(), &[op.op_id.to_string()])
+                    .await
+            }
+            false => Ok(wording::describe_first_page(&op, false)),
+        };
+        // Nobody will hear of this op, so it must not run on.
+        if call.ct.is_cancelled() {
+            Client::connect(&self.data)?.cancel(&op.op_id).await?;
+        }
+        Ok(result? + &note.unwrap_or_default())
+    }
+
+    async fn decide(
+        &self,
+        op_id: Option<String>,
+        approval_id: &str,
+        decision: Decision,
+    ) -> anyhow::Result<String> {
+        ensure!(
+            !self.person.has(approval_id),
+            "the user is being asked; call dsh_wait"
+        );
+        let client = self.client().await?;
+        let owner = approvals::find(&client, approval_id)
+            .await?
+            .op_id
+            .unwrap_or_default();
+        ensure!(
+            op_id.is_none_or(|op_id| owner.starts_with(&op_id)),
+            "the approval {approval_id} belongs to the op {owner}"
+        );
+        let outcome = approvals::decide(&client, approval_id, &decision)
+            .await?
+            .outcome
+            .map_or("", |outcome| outcome.as_str());
+        Ok(format!(
+            "{outcome}: approvalId {approval_id}. Call dsh_wait with opId {owner} for the result."
+        ))
+    }
+
+    async fn move_changes(&self, op_id: &str, direction: &str) -> anyhow::Result<String> {
+        let client = self.client().await?;
+        Ok(describe_moved(
+            &client
+                .json(client.post(&op_route(op_id, direction)))
+                .await?,
+            Language::En,
+        ))
+    }
+}
+
+async fn request_for(run: params::Run, call: &Call, client: &Client) -> anyhow::Result<OpRequest> {
+    let cwd = match (run.cwd, &run.session_id) {
+        (None, None) => {
+            ensure!(
+                !client.is_remote(),
+                "give `cwd`: a folder on the gateway's machine"
+            );
+            Some(folder::default_for(call).await?)
+        }
+        (cwd, _) => cwd,
+    };
+    Ok(OpRequest {
+        task: run.task,
+        cwd,
+        session_id: run.session_id.map(Into::into),
+        session: run.session,
+        timeout: run.timeout.filter(|seconds| *seconds > 0.0),
+        approval_timeout: run.approval_timeout,
+        agent_preset: run.agent_preset,
+        reasoning_effort: run.reasoning_effort,
+        provider: run.provider,
+        model: run.model,
+        permission_mode: run.permission_mode,
+        max_cost: run
+            .max_cost
+            .map(Money::try_from)
+            .transpose()
+            .map_err(anyhow::Error::msg)?,
+        caller: Some(caller(call)),
+        env: environment::for_op(&[], client.is_remote())?,
+        worktree: run.worktree,
+        parallel: run.parallel,
+        after: run.after.map(Into::into),
+        attachments: run
+            .attachments
+            .iter()
+            .map(|file| attachment(Path::new(file)))
+            .collect::<anyhow::Result<_>>()?,
+        allow: run.allow,
+    })
+}

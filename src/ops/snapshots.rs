@@ -1,0 +1,266 @@
+//! Takes a snapshot before and after each op that may write, and makes worktrees.
+
+use std::path::{Path, PathBuf};
+
+use super::Ops;
+use crate::{
+    books,
+    changes::{self, Store},
+    dsh::home,
+    lifecycle::{OpHead, OpKey, order::Workplace},
+    model::{Changes, ErrorCode, OpId, OpStatus, Standing},
+    platform,
+    problem::Problem,
+    secret,
+};
+
+pub(super) const WORKTREES: &str = "worktrees";
+const LISTED_FILES: usize = 1000;
+
+/// The labels of an op's two snapshots.
+pub(super) fn labels(op: &OpId) -> [String; 2] {
+    ["before", "after"].map(|when| format!("{op}-{when}"))
+}
+
+/// The label of the snapshot from which a worktree was made.
+pub(super) fn base_of(worktree: &Path) -> String {
+    worktree
+        .file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into_owned()
+}
+
+pub(super) fn unrecorded(why: String, place: &Workplace) -> Changes {
+    let state = if place.worktree.is_some() {
+        Standing::InWorktree
+    } else {
+        Standing::InProject
+    };
+    Changes {
+        files: Vec::new(),
+        file_count: 0,
+        complete: false,
+        detail: Some(why),
+        state,
+    }
+}
+
+pub(super) async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Result<T, Problem> {
+    tokio::task::spawn_blocking(work)
+        .await
+        .map_err(|crash| Problem::new(ErrorCode::Internal, crash.to_string()))
+}
+
+impl Ops {
+    pub(super) async fn with_store<T: Send + 'static>(
+        &self,
+        project: &str,
+        work: impl FnOnce(Store) -> anyhow::Result<T> + Send + 'static,
+    ) -> Result<T, Problem> {
+        let alone = self.store_locks.lock(&project.to_owned()).await;
+        let (data, project) = (self.data.clone(), PathBuf::from(project));
+        let private: Vec<_> = self
+            .status
+            .get()
+            .dsh_home
+            .into_iter()
+            .chain([home::users_own()])
+            .collect();
+        let done = blocking(move || {
+            // It moves here, so that it is held even if the caller goes away.
+            let _alone = alone;
+            work(Store::open(&data, &project, &private)?)
+        });
+        done.await?
+            .map_err(|error| Problem::new(ErrorCode::GitFailed, format!("{error:#}")))
+    }
+
+    fn worktrees(&self) -> Result<PathBuf, Problem> {
+        let folder = self.data.join(WORKTREES);
+        let real =
+            platform::create_private_dir(&folder).and_then(|()| dunce::canonicalize(&folder));
+        real.map_err(|error| {
+            Problem::new(
+                ErrorCode::Internal,
+                format!("cannot make {}: {error}", folder.display()),
+            )
+        })
+    }
+
+    /// A folder in a worktree belongs to the project that the worktree copies.
+    pub(super) async fn workplace_of(&self, cwd: &str) -> Result<Workplace, Problem> {
+        let worktrees = self.worktrees()?;
+        let worktree = Path::new(cwd)
+            .ancestors()
+            .find(|folder| folder.parent() == Some(&worktrees));
+        if let Some(worktree) = worktree.and_then(Path::to_str).map(str::to_owned) {
+            let known = worktree.clone();
+            if let Some(project) = self
+                .ledger
+                .read(move |db| db.folders().project_of(&known))
+                .await?
+            {
+                return Ok(Workplace {
+                    project,
+                    worktree: Some(worktree),
+                });
+            }
+        }
+        let cwd = cwd.to_owned();
+        Ok(Workplace {
+            project: blocking(move || changes::project_of(&cwd)).await?,
+            worktree: None,
+        })
+    }
+
+    /// It stays empty until its op is sent. Also returns the folder in it that stands for `cwd`.
+    pub(super) async fn new_worktree(&self, cwd: &str) -> Result<(Workplace, String), Problem> {
+        let Workplace {
+            project,
+            worktree: None,
+        } = self.workplace_of(cwd).await?
+        else {
+            return Err(Problem::new(
+                ErrorCode::BadRequest,
+                "`cwd` is in a worktree already",
+            ));
+        };
+        let root = self.worktrees()?.join(secret::new_id("copy"));
+        let inside: PathBuf = root
+            .iter()
+            .chain(
+                Path::new(cwd)
+                    .strip_prefix(&project)
+                    .unwrap_or(Path::new("")),
+            )
+            .collect();
+        let made = tokio::fs::create_dir_all(&inside).await;
+        made.map_err(|error| {
+            Problem::new(
+                ErrorCode::Internal,
+                format!("cannot make a worktree: {error}"),
+            )
+        })?;
+        let [root, inside] = [root, inside].map(|path| path.to_string_lossy().into_owned());
+        Ok((
+            Workplace {
+                project,
+                worktree: Some(root),
+            },
+            inside,
+        ))
+    }
+
+    pub(super) async fn fill_worktree(&self, place: &Workplace) -> Result<(), Problem> {
+        let Some(root) = place.worktree.clone().map(PathBuf::from) else {
+            return Ok(());
+        };
+        let project = PathBuf::from(&place.project);
+        let filled = self.with_store(&place.project, move |store| {
+            if store.has(&base_of(&root)) {
+                return Ok(());
+            }
+            let base = store.folder(&project).baseline()?;
+            store.folder(&root).fill(&project, &base)?;
+            store.save(&base_of(&root), &base)
+        });
+        filled
+            .await
+            .map_err(|why| Problem::new(why.code, format!("cannot make a worktree: {why}")))
+    }
+
+    /// Returns why there is no snapshot, if there is none. The op runs all the same.
+    pub(super) async fn snapshot_before(&self, op: &OpId, place: &Workplace) -> Option<String> {
+        let ([label, _], root) = (labels(op), place.root().to_owned());
+        let taken = self.with_store(&place.project, move |store| {
+            store.save(&label, &store.folder(&root).baseline()?)
+        });
+        taken
+            .await
+            .err()
+            .map(|why| format!("no snapshot could be taken: {why}"))
+    }
+
+    pub(super) async fn close(&self, op: OpKey) -> Result<(), Problem> {
+        let head = self.head(op).await?;
+        let place = head
+            .order
+            .clone()
+            .map(|order| order.workplace)
+            .unwrap_or_default();
+        let ([first, second], root) = (labels(&head.id), place.root().to_owned());
+        let compared = self.with_store(&place.project, move |store| {
+            let (before, now) = (store.load(&first)?, store.folder(&root).snapshot([])?);
+            let after = store.comparable(&before, now)?;
+            store.save(&second, &after)?;
+            Ok((
+                store.changed_files(&before, &after)?,
+                after.uncovered_since(&before),
+            ))
+        });
+        let changes = match compared.await {
+            Err(why) => unrecorded(format!("no snapshot could be taken: {why}"), &place),
+            Ok((mut files, uncovered)) => {
+                let detail = self.doubts(&head, &place, &uncovered).await?;
+                let file_count = files.len();
+                files.truncate(LISTED_FILES);
+                Changes {
+                    files,
+                    file_count,
+                    complete: detail.is_none(),
+                    detail,
+                    ..unrecorded(String::new(), &place)
+                }
+            }
+        };
+        Ok(self
+            .ledger
+            .write(move |db| match db.changes().get(op)? {
+                None => books::ops::close(db, op, changes),
+                Some(_) => Ok(()),
+            })
+            .await?)
+    }
+
+    /// Why the difference between an op's snapshots may not be just what it did.
+    async fn doubts(
+        &self,
+        op: &OpHead,
+        place: &Workplace,
+        uncovered: &[String],
+    ) -> Result<Option<String>, Problem> {
+        let (key, place) = (op.key, place.clone());
+        let rivals = self
+            .ledger
+            .read(move |db| {
+                db.changes()
+                    .rivals(key, &place.project, place.worktree.as_deref())
+            })
+            .await?;
+        let mut doubts = Vec::new();
+        if !uncovered.is_empty() {
+            let names = crate::text::cut(&uncovered.join(", "), 500);
+            doubts.push(format!(
+                "files over 64 MiB or unreadable are left out: {names}"
+            ));
+        }
+        if !rivals.is_empty() {
+            doubts.push(format!(
+                "changes by {} at the same time may be included",
+                rivals.join(", ")
+            ));
+        }
+        let has_outlived_dsh = self
+            .status
+            .get()
+            .dsh_started_at
+            .is_none_or(|at| at > op.started_at);
+        if op.state.status() == OpStatus::Interrupted && has_outlived_dsh {
+            doubts.push("what others changed while dsh was away is included".to_owned());
+        }
+        Ok((!doubts.is_empty()).then(|| doubts.join("; ")))
+    }
+}
