@@ -2,7 +2,7 @@ import js from "@eslint/js";
 import globals from "globals";
 
 export default [
-  { ignores: ["target/"] },
+  { ignores: ["target/", "pages/vendor/"] },
   js.configs.recommended,
   { files: ["theme/*.js"], languageOptions: { sourceType: "script", globals: globals.browser } },
   {

@@ -10,7 +10,7 @@ use crate::{
     dsh::{Address, Client, Probe, Upstream, releases},
     ledger::{self, Ledger},
     model::{Check, Compatibility, CompatibilityState, Grade, GuardStatus, State, Time},
-    notify::Target,
+    notify::{self, Target},
     platform,
     status::Status,
     supervisor::{self, Node},
@@ -57,11 +57,7 @@ impl Doctor<'_> {
     pub async fn examine(&self, send_test_notices: bool) -> Vec<Check> {
         let (wire, client) = self.wire().await;
         let (dsh, planned_release) = self.dsh().await;
-        let status = self
-            .running
-            .as_ref()
-            .map(|running| running.status.clone())
-            .unwrap_or_default();
+        let status = self.status();
         let release = status.get().dsh_version.or(planned_release);
         let judge = CompatibilityGate {
             data: self.data.clone(),
@@ -75,6 +71,7 @@ impl Doctor<'_> {
             ("advisories", advisories(release.as_ref())),
             ("wire", wire),
             ("sandbox", sandbox().await),
+            ("git", git()),
             ("guard", self.guard()),
             ("key", key(client).await),
             ("port", self.ports()),
@@ -88,20 +85,28 @@ impl Doctor<'_> {
                 .into_iter()
                 .map(|finding| ("notifier", finding)),
         );
-        findings
+        let checks = findings
             .into_iter()
             .map(|(name, (grade, detail, remedy))| Check {
                 name: name.to_owned(),
                 grade,
                 detail,
                 remedy,
-            })
-            .collect()
+            });
+        let warnings = self.status().get().warnings;
+        checks.chain(warnings.into_values()).collect()
+    }
+
+    fn status(&self) -> Status {
+        let running = self.running.as_ref();
+        running
+            .map(|running| running.status.clone())
+            .unwrap_or_default()
     }
 
     async fn node(&self) -> Finding {
         let needed = supervisor::node_requirement(self.data, self.settings);
-        let remedy = format!("{}.", supervisor::node_advice(&needed));
+        let remedy = supervisor::node_advice(&needed);
         match Node::find(self.data, &needed).await {
             Ok(Some(node)) => fine(format!("{} at {}", node.version, node.path.display())),
             _ if self.settings.upstream.is_some() => fine("not needed for an attached dsh"),
@@ -252,8 +257,14 @@ impl Doctor<'_> {
             _ if self.settings.tls_listen.is_none() => {
                 return fine("not needed without --tls-listen");
             }
-            Source::Generated(path) if !path.exists() => {
+            Source::Generated { file, .. } if !file.exists() => {
                 return fine("one is generated at the first start");
+            }
+            Source::Acme(acme) if !acme.file.exists() => {
+                return doubtful(
+                    format!("none has been issued for {} yet", acme.domain),
+                    "Wait, and ask again.",
+                );
             }
             source => source.read(),
         };
@@ -327,7 +338,7 @@ impl Doctor<'_> {
     }
 
     async fn notifiers(&self, send: bool) -> Vec<Finding> {
-        const REMEDY: &str = "Check its `url` and `secret` in config.toml, and HTTPS_PROXY.";
+        const REMEDY: &str = notify::REMEDY;
         let targets = match Target::all(self.settings, self.data) {
             Ok(targets) => targets,
             Err(error) => return vec![broken(error, REMEDY)],
@@ -340,21 +351,19 @@ impl Doctor<'_> {
         }
         let mut findings = Vec::new();
         for target in targets {
-            findings.push(match send {
-                true => target.send_test().await.map_or_else(
-                    |error| broken(error.context(target.to_string()), REMEDY),
-                    |()| fine(format!("{target} took a test notice")),
-                ),
-                false => fine(format!("{target}; --notify sends a test")),
-            });
+            if send {
+                findings.push(match target.send_test(&self.status()).await {
+                    Ok(()) => fine(format!("{target} took a test notice")),
+                    Err(error) => broken(error.context(target.to_string()), REMEDY),
+                });
+            } else if !target.is_failing(&self.status()) {
+                findings.push(fine(format!("{target}; --notify sends a test")));
+            }
         }
-        if !self.settings.notifier.is_empty()
-            && self.settings.public_url.is_empty()
-            && self.settings.tls_listen.is_none()
-        {
+        if !self.settings.notifier.is_empty() && !self.settings.has_remote_users() {
             findings.push(doubtful(
                 "links in notices open only on this machine",
-                "For a phone, set `tls-listen` or `public-url`.",
+                "For a phone, set `tls-listen`, `tunnel` or `public-url`.",
             ));
         }
         findings
@@ -406,6 +415,16 @@ fn advisories(release: Option<&Version>) -> Finding {
         detail,
         "Upgrade dsh. For one in the data folder, set `dsh-version = \"latest\"` and restart.",
     )
+}
+
+fn git() -> Finding {
+    match which::which("git") {
+        Ok(program) => fine(program.display().to_string()),
+        Err(_) => doubtful(
+            "there is none on PATH, so ops have no changes, undo or worktree",
+            "Install git.",
+        ),
+    }
 }
 
 async fn sandbox() -> Finding {

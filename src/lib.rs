@@ -38,6 +38,7 @@ mod ops;
 mod rehearsal;
 mod supervisor;
 mod tls;
+mod tunnel;
 
 // The request path.
 mod api;

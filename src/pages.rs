@@ -15,24 +15,31 @@ const STYLE: &str = concat!(
     include_str!("../pages/base.css"),
     include_str!("../pages/notice.css")
 );
-const LOGIN_SCRIPT: &str = include_str!("../pages/login.js");
+const LOGIN_SCRIPT: &str = include_str!("../pages/login/login.js");
+const LOGIN_HEAD: &str = "<link rel=\"manifest\" href=\"/gateway/login/manifest.json\">\
+    <link rel=\"apple-touch-icon\" href=\"/gateway/login/icon.png\">";
 
-macro_rules! assets {
-    (console: $($name:literal)+; shared: $($shared:literal)+) => {
-        &[
-            $(($name, include_str!(concat!("../pages/console/", $name))),)+
-            $(($shared, include_str!(concat!("../pages/shared/", $shared))),)+
-        ]
+macro_rules! scripts {
+    ($($folder:literal: $($name:literal)+;)+) => {
+        &[$($(($name, include_str!(concat!("../pages/", $folder, "/", $name))),)+)+]
     };
 }
 
-const ASSETS: &[(&str, &str)] = assets! {
-    console: "api.js" "approval.js" "approval-page.js" "console.js" "devices.js" "dom.js"
-        "format.js" "frame.js" "ops.js" "search.js" "spend.js" "state.js";
-    shared: "op-status.js" "question.js" "visible.js"
+const CONSOLE_SCRIPTS: &[(&str, &str)] = scripts! {
+    "console": "address.js" "api.js" "approval-page.js" "chosen-language.js" "console.js"
+        "devices.js" "format.js" "frame.js" "hold-still.js" "layout.js" "live.js" "new-op.js"
+        "op.js" "ops.js" "search.js" "spend.js" "state.js";
+    "shared": "socket.js";
+};
+/// The console and Hana's pages both import these, as if from their own folders.
+pub const SHARED_SCRIPTS: &[(&str, &str)] = scripts! {
+    "shared": "approval.js" "changes.js" "controls.js" "language.js" "markdown.js" "op-status.js"
+        "question.js" "visible.js";
+    "vendor": "preact.js";
 };
 const CONSOLE_STYLE: &str = concat!(
     include_str!("../pages/base.css"),
+    include_str!("../pages/shared/parts.css"),
     include_str!("../pages/console/console.css")
 );
 const CONSOLE_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; \
@@ -69,7 +76,8 @@ fn application(assets: &str, script: &str, hana_origin: &str) -> Response {
 }
 
 pub fn asset(name: &str) -> Result<Response, Problem> {
-    let script = ASSETS.iter().find(|(known, _)| *known == name);
+    let mut scripts = CONSOLE_SCRIPTS.iter().chain(SHARED_SCRIPTS);
+    let script = scripts.find(|(known, _)| *known == name);
     let (media_type, text) = match script {
         Some((_, text)) => ("text/javascript; charset=utf-8", *text),
         None if name == "console.css" => ("text/css; charset=utf-8", CONSOLE_STYLE),
@@ -88,33 +96,44 @@ pub fn navigation(headers: &HeaderMap) -> Option<Language> {
     wants_page.then(|| language(headers))
 }
 
-fn language(headers: &HeaderMap) -> Language {
+pub fn language(headers: &HeaderMap) -> Language {
     let chinese = headers
         .get(header::ACCEPT_LANGUAGE)
         .is_some_and(|wanted| wanted.as_bytes().starts_with(b"zh"));
     if chinese { Language::Zh } else { Language::En }
 }
 
-/// Holds no secret: the link's code is in the fragment, and the script spends it.
-pub fn login(headers: &HeaderMap) -> Response {
-    let language = language(headers);
-    let failed = language.pick(
-        "这个链接已经用过，或已超过十分钟。请在网关所在的电脑上运行 dsh-gateway open\
-         （其他设备用 dsh-gateway pair）获取新链接。",
-        "This link has been used, or is over ten minutes old. For a new one, run dsh-gateway open \
-         on the gateway's machine, or dsh-gateway pair for another device.",
+/// Holds no secret: the link's code is in the fragment, and the script spends it. `authority` is
+/// the fingerprint of the authority that the device should come to trust, if there is one.
+pub fn login(language: Language, authority: &str) -> Response {
+    let body = language.pick(
+        include_str!("../pages/login/zh.html"),
+        include_str!("../pages/login/en.html"),
     );
-    let (title, failed_title) =
-        language.pick(("正在登录…", "无法登录"), ("Logging in…", "Cannot log in"));
-    let body = format!(
-        "<h1 id=\"working\">{title}</h1>\
-         <div id=\"failed\" hidden><h1>{failed_title}</h1><p>{failed}</p></div>"
-    );
-    document(language, title, &body, LOGIN_SCRIPT)
+    let body = body.replace("{authority}", authority);
+    document(language, "dsh", &body, LOGIN_SCRIPT)
+}
+
+/// What makes the login page installable. A browser fetches these without its cookie.
+pub fn login_file(name: &str) -> Option<Response> {
+    let (media_type, bytes): (_, &[u8]) = match name {
+        "manifest.json" => (
+            "application/manifest+json",
+            include_bytes!("../pages/login/manifest.json"),
+        ),
+        "icon.png" => ("image/png", include_bytes!("../pages/login/icon.png")),
+        // Whether a browser registers it tells whether it trusts the certificate.
+        "probe.js" => ("text/javascript", b""),
+        _ => return None,
+    };
+    Some(([(header::CONTENT_TYPE, media_type)], bytes).into_response())
 }
 
 /// While dsh is away the page reloads itself, and so becomes dsh's page once that is back.
 pub fn problem(problem: &Problem, language: Language) -> Response {
+    if problem.status == StatusCode::UNAUTHORIZED {
+        return (problem.status, login(language, "")).into_response();
+    }
     let waiting = problem.code.means_dsh_is_away();
     let (title, hint) = match problem.status {
         _ if waiting => language.pick(
@@ -123,14 +142,6 @@ pub fn problem(problem: &Problem, language: Language) -> Response {
                 "Waiting for dsh",
                 "This page recovers by itself when dsh is ready.",
             ),
-        ),
-        StatusCode::UNAUTHORIZED => language.pick(
-            (
-                "请先登录",
-                "在网关所在的电脑上运行 dsh-gateway open 获取登录链接；\
-                 手机等其他设备用 dsh-gateway pair。",
-            ),
-            ("Please log in", ""),
         ),
         _ if problem.code == ErrorCode::BadLink => language.pick(
             ("链接已失效", "待处理的请求都在控制台里。"),
@@ -158,13 +169,13 @@ fn document(language: Language, title: &str, body: &str, script: &str) -> Respon
     let html = format!(
         "<!doctype html><html lang=\"{language}\"><meta charset=\"utf-8\">\
          <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
-         <title>{title}</title><link rel=\"icon\" href=\"data:,\"><style>{STYLE}</style>\
+         <title>{title}</title><link rel=\"icon\" href=\"data:,\">{LOGIN_HEAD}<style>{STYLE}</style>\
          <main>{body}</main><script>{script}</script></html>"
     );
     let hash = |source: &str| STANDARD.encode(Sha256::digest(source));
     let policy = format!(
         "default-src 'none'; style-src 'sha256-{}'; script-src 'sha256-{}'; connect-src 'self'; \
-         img-src data:; base-uri 'none'",
+         img-src 'self' data:; manifest-src 'self'; worker-src 'self'; base-uri 'none'",
         hash(STYLE),
         hash(script)
     );

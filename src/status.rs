@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use tokio::{sync::watch, time::Instant};
 
 use crate::{
-    model::{Backfill, Crash, ErrorCode, GuardReport, SessionId, State},
+    model::{Backfill, Check, Crash, ErrorCode, Grade, GuardReport, SessionId, State},
     problem::Problem,
 };
 
@@ -34,6 +34,8 @@ pub struct Facts {
     pub busy: bool,
     /// What was found out from outside about the guard of the dsh that is running.
     pub guard: GuardCheck,
+    /// What keeps failing in the background, by who reports it.
+    pub warnings: BTreeMap<String, Check>,
     /// Each task's latest crash, and until when the task counts as unwell.
     pub crashes: BTreeMap<String, (Crash, Instant)>,
 }
@@ -145,6 +147,22 @@ impl Status {
             }
             (facts.state, facts.detail) = (state, detail);
         });
+    }
+
+    /// Shows in health and `doctor` until [`Self::withdraw_warning`] is called with the same key.
+    pub fn warn(&self, key: &str, check_name: &str, detail: String, remedy: &str) {
+        tracing::warn!("{detail}");
+        let warning = Check {
+            name: check_name.to_owned(),
+            grade: Grade::Failed,
+            detail,
+            remedy: Some(remedy.to_owned()),
+        };
+        self.update(|facts| drop(facts.warnings.insert(key.to_owned(), warning)));
+    }
+
+    pub fn withdraw_warning(&self, key: &str) {
+        self.update(|facts| drop(facts.warnings.remove(key)));
     }
 
     /// Why a request that needs dsh cannot be served now.

@@ -1,11 +1,14 @@
-// The console in Chromium.
+// The console in Chromium and Firefox.
 import assert from "node:assert/strict";
+import fs from "node:fs";
+import path from "node:path";
 import { after, before, describe, test } from "node:test";
 import {
   THEMES,
   background,
   enterDsh,
-  launchBrowser,
+  BROWSERS,
+  PHONE,
   newPage,
   openInShell,
   rgb,
@@ -13,19 +16,30 @@ import {
 } from "./support/browser.js";
 import { DshUser } from "./support/dsh.js";
 import { Gateway } from "./support/gateway.js";
-import { ONE_PER_WIRE, Scope, escalation, question, say, script, until } from "./support/rig.js";
+import {
+  Scope,
+  awaiting,
+  bash,
+  escalation,
+  question,
+  say,
+  script,
+  sleep,
+  until,
+  write,
+} from "./support/rig.js";
 import { receiver } from "./support/wire.js";
 
 const HOSTILE = '=HYPERLINK("x")<img src=x onerror="window.pwned=1">\x1b[2J\u202e';
 
-for (const release of ONE_PER_WIRE) {
-  describe(`the console over dsh ${release.name}`, () => {
+for (const { release, engine, launch } of BROWSERS) {
+  describe(`the console over dsh ${release.name} in ${engine}`, () => {
     const scope = new Scope();
     let gateway, browser, cwd, webhook;
 
     before(async () => {
       [browser, webhook, cwd] = [
-        await launchBrowser(scope),
+        await launch(scope),
         await receiver(scope),
         scope.folder("<i>商店"),
       ];
@@ -63,6 +77,9 @@ for (const release of ONE_PER_WIRE) {
       );
     }
 
+    const button = (page, name) => page.getByRole("button", { name, exact: true });
+    const isSteady = (page, name) => until(() => button(page, name).first().isEnabled());
+
     test("by keyboard alone: allow, answer, watch an op live, cancel it and open its session", async (t) => {
       const page = await open(t);
       await page.getByText("No ops yet").waitFor();
@@ -75,18 +92,16 @@ for (const release of ONE_PER_WIRE) {
       const { opId } = await gateway.api("ops", { cwd, task });
       await page.locator(".ask pre", { hasText: "touch made" }).waitFor();
       await tabTo(page, "Allow once");
+      await isSteady(page, "Allow once");
       await page.keyboard.press("Enter");
       await page.getByText("Which colour?").waitFor();
-      await until(() =>
-        page.evaluate(
-          () =>
-            document.querySelectorAll(".ask").length === 1 && !document.querySelector("[inert]"),
-        ),
-      );
+      await until(async () => (await page.locator(".ask").count()) === 1);
       await tabTo(page, "Red");
       await page.keyboard.press("ArrowDown");
       await tabTo(page, "Answer");
+      await isSteady(page, "Answer");
       await page.keyboard.press("Enter");
+      await until(async () => (await page.locator(".ask").count()) === 0);
       await tabTo(page, "整理会议记录");
       await page.keyboard.press("Enter");
       await page.getByText(/w\d+ w\d+ w\d+/).waitFor();
@@ -129,21 +144,14 @@ for (const release of ONE_PER_WIRE) {
         const text = await page.textContent("body");
         assert.ok(!text.includes("\x1b") && !text.includes("\u202e"), name);
       };
-      const stranger = await newPage(Scope.of(t), browser, {
-        viewport: { width: 375, height: 740 },
-        locale: "zh-CN",
-      });
+      const stranger = await newPage(Scope.of(t), browser, { ...PHONE, locale: "zh-CN" });
       await stranger.goto(link);
       await stranger.getByText("只有已配对的设备才能允许").waitFor();
       assert.deepEqual(await stranger.locator(".ask button").allTextContents(), ["拒绝"]);
       await staysText(stranger, "link-stranger");
       const terminal = [(await gateway.cli(["approve"])).out];
 
-      const phone = await open(t, {
-        viewport: { width: 375, height: 740 },
-        locale: "zh-CN",
-        colorScheme: "dark",
-      });
+      const phone = await open(t, { ...PHONE, locale: "zh-CN", colorScheme: "dark" });
       await phone.getByRole("button", { name: "允许一次" }).waitFor();
       await staysText(phone, "console-phone-approval");
       await gateway.api(`approvals/${approval.approvalId}`, { outcome: "rejected" });
@@ -185,6 +193,168 @@ for (const release of ONE_PER_WIRE) {
       assert.match(await gateway.api("usage?by=caller&format=csv"), /\n"'=HYPERLINK/);
     });
 
+    test("a new approval moves nothing under the pointer, is inert at first, and names its task", async (t) => {
+      const page = await open(t);
+      await page.getByRole("link", { name: "Devices" }).click();
+      const target = button(page, "Log out");
+      await target.hover();
+      const before = await target.boundingBox();
+      // Clicks the very moment that it shows, as no person could mean to.
+      await page.evaluate(() => {
+        const allow = () => [...document.querySelectorAll(".ask button")].at(-1);
+        new MutationObserver(
+          (_, observer) => allow() && (allow().click(), observer.disconnect()),
+        ).observe(document.body, { childList: true, subtree: true });
+      });
+      const op = await gateway.api("ops", {
+        cwd,
+        task: script("部署商店", escalation("touch stray")),
+      });
+      await isSteady(page, "Allow once");
+      assert.ok(Math.abs((await target.boundingBox()).y - before.y) < 1.5);
+      assert.equal((await gateway.api(`ops/${op.opId}`)).pendingApprovals.length, 1);
+      assert.deepEqual(
+        [await page.title(), await page.locator("nav .count").textContent()],
+        ["(1) dsh-gateway", "1"],
+      );
+
+      await page
+        .locator(".ask")
+        .getByRole("link", { name: /部署商店/ })
+        .click();
+      await button(page, "Reject").click();
+      await page.getByText("Not run", { exact: true }).waitFor();
+      assert.ok(page.url().endsWith(op.opId) && !fs.existsSync(path.join(cwd, "stray")));
+    });
+
+    test("what is sent is what the card shows, in the console and on a notice's page", async (t) => {
+      const page = await open(t);
+      const op = await gateway.api("ops", {
+        cwd,
+        task: script("Ask", question("first", "Keep", "Drop"), question("second", "Keep", "Drop")),
+      });
+      for (const index of [0, 1]) {
+        const { link } = await until(
+          () => webhook.notices("approval.requested", op.sessionId)[index],
+        );
+        if (index) await page.goto(link);
+        await sleep(1000);
+        assert.ok(await button(page, "Answer").isDisabled());
+        await page.getByRole("radio", { name: "Keep" }).check();
+        await page.locator(".ask input[type=text]").fill(`备注 ${index}`);
+        await button(page, "Answer").click();
+      }
+      await gateway.ended(op);
+      const [first, second] = await gateway.results(op);
+      assert.match(first + second, /Keep.*备注 0[^]*Keep.*备注 1/);
+    });
+
+    test("a task is started, steered, read as Markdown, diffed, undone and applied", async (t) => {
+      const [page, project] = [await open(t), scope.folder("网站")];
+      await gateway.run({ cwd: project, task: "Earlier" });
+      await page.getByRole("link", { name: "New task" }).click();
+      await until(async () => (await page.getByLabel("Project").inputValue()) === project);
+      const answer = say("## Done\n- **one** [link](javascript:alert(1))");
+      await page
+        .getByLabel("What should dsh do?")
+        .fill(script("写首页", write("首页.html", "<h1>"), bash(awaiting("go")), answer));
+      await button(page, "Start").click();
+      await page.locator(".calls").getByText(/until/).waitFor();
+      await page.getByLabel("Steer").fill(script("Also this", answer));
+      await button(page, "Send").click();
+      await page.getByPlaceholder(/^Sent/).waitFor();
+      fs.writeFileSync(path.join(project, "go"), "");
+      await button(page, "Diff").click();
+      await page.locator(".diff .added", { hasText: "+<h1>" }).waitFor();
+      assert.deepEqual(
+        [
+          await page.locator(".markdown strong").last().textContent(),
+          await page.locator(".markdown a").count(),
+        ],
+        ["one", 0],
+      );
+      await snapshot(page, "console-changes", { fullPage: true });
+      await button(page, "Undo").click();
+      await until(() => !fs.existsSync(path.join(project, "首页.html")));
+      await button(page, "Apply").click();
+      await until(() => fs.existsSync(path.join(project, "首页.html")));
+
+      await page.goto(`${gateway.url}/gateway/#ops/%`);
+      await page.getByText("This address is not whole").waitFor();
+      const { opId, sessionId } = (await gateway.api("ops")).ops[0];
+      await DshUser.through(gateway).archive(sessionId);
+      await page.goto(`${gateway.url}/gateway/#ops/${opId}`);
+      await page.getByText("Its session is archived").waitFor();
+    });
+
+    test("the list filters, pages past 500, and keeps its place; spend has any range and its CSV", async (t) => {
+      const old = Array.from({ length: 620 }, (_, n) => ({
+        opId: `op_old${n}`,
+        task: `旧任务 ${n}`,
+        status: "ok",
+        cwd: "/old",
+        startedAt: new Date(1.7e12 + n * 1000).toISOString(),
+      }));
+      await gateway.api("import", old.map((op) => JSON.stringify(op)).join("\n"));
+      const page = await open(t);
+      await page.getByRole("searchbox").fill("旧任务");
+      await page.getByText("旧任务 619").waitFor();
+      await page.waitForURL(/q=/);
+      for (const count of [50, 100, 200, 400, 620]) {
+        await button(page, "Older ops").click();
+        await until(async () => (await page.locator("a.row").count()) === count);
+      }
+      const row = page.getByText("旧任务 7", { exact: true });
+      await row.scrollIntoViewIfNeeded();
+      await sleep(200);
+      const place = await page.evaluate(() => scrollY);
+      await row.click();
+      await page.getByRole("heading", { name: "Task" }).waitFor();
+      await page.goBack();
+      await until(async () => (await page.evaluate(() => scrollY)) === place);
+      assert.equal(await page.getByRole("searchbox").inputValue(), "旧任务");
+
+      await page.getByRole("link", { name: "Spend" }).click();
+      await page.getByText("¥110.00").waitFor();
+      await gateway.run({ cwd, task: "Spend", caller: "newcomer" });
+      await page.getByText("newcomer").waitFor();
+      const csv = () =>
+        page
+          .getByRole("link", { name: "CSV" })
+          .last()
+          .evaluate(async ({ href }) => (await fetch(href)).text());
+      assert.match(await csv(), /newcomer/);
+      await button(page, "Last month").click();
+      await page.getByText("No usage").first().waitFor();
+      assert.doesNotMatch(await csv(), /newcomer/);
+    });
+
+    test("live output is whole when opened midway, in the seventh tab, and a restart is said and survived", async (t) => {
+      const first = await open(t);
+      for (let tab = 0; tab < 6; tab++) await (await first.context().newPage()).goto(first.url());
+      const op = await gateway.api("ops", {
+        cwd,
+        task: script("Long", { stream: 100_000, everyMs: 50 }),
+      });
+      await DshUser.through(gateway).streaming(op.sessionId);
+      await sleep(1000);
+      const page = await first.context().newPage();
+      await page.goto(`${gateway.url}/gateway/#ops/${op.opId}`);
+      await page
+        .locator(".live")
+        .getByText(/^w0 w1 w2/)
+        .waitFor();
+
+      await gateway.process.end();
+      await page.getByText("The gateway cannot be reached").waitFor();
+      assert.equal(await page.locator("a.state").textContent(), "Offline");
+      await gateway.start();
+      await page.getByText("dsh is ready").waitFor();
+      await page.getByText(/^(Interrupted|Cancelled)$/).waitFor();
+    });
+
+    // Hana is Chromium.
+    if (engine !== "Chromium") return;
     test("in Hana's frame it takes Hana's colours, and its policy allows nothing inline", async (t) => {
       const page = await newPage(Scope.of(t), browser);
       const { dsh } = await openInShell(Scope.of(t), page, gateway, "midnight");

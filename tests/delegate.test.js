@@ -359,6 +359,8 @@ for (const release of [...ONE_PER_WIRE, ...STAND_INS]) {
       for (const route of ["undo", "apply"]) await gateway.api(`ops/${op.opId}/${route}`, "");
       assert.equal((await gateway.call("balance")).json.error, "no_key");
       const [{ sessionId }] = await gateway.endedOps(await user.start(cwd, "Forget this"));
+      assert.equal((await gateway.api(`sessions/${sessionId}`)).state, "listed");
+      assert.deepEqual((await gateway.api("projects")).projects.slice(0, 2), [cwd, project]);
       assert.deepEqual(await gateway.api(`sessions/${sessionId}/forget`, ""), {
         sessions: 1,
         ops: 1,
@@ -375,6 +377,7 @@ for (const release of [...ONE_PER_WIRE, ...STAND_INS]) {
       for (const line of text.trim().split("\n"))
         assert.match(line, /^(# (HELP|TYPE) \w+ .+|\w+({\w+="[^"]+"})? [\d.]+)$/);
       await gateway.logIn();
+      await gateway.api("links/frame", { hanaOrigin: "http://localhost:1" });
       await gateway.api("audit");
       await gateway.api("doctor", {});
       await gateway.request(

@@ -14,7 +14,7 @@ import {
 } from "./support/browser.js";
 import { DshUser, startDsh } from "./support/dsh.js";
 import { Gateway } from "./support/gateway.js";
-import { Hana, heardByHana } from "./support/hana.js";
+import { Hana, heardByHana, nested, provideDsh } from "./support/hana.js";
 import { descendants, isAlive } from "./support/processes.js";
 import {
   ONE_PER_WIRE,
@@ -32,24 +32,12 @@ import {
 const KEY = "sk-a-key-that-must-stay-secret";
 const HANG = script("Hang", { stream: 100_000, everyMs: 50 });
 const CARD = { viewport: { width: 400, height: 600 } };
-const nested = (shell) =>
-  until(
-    () => shell.childFrames().find((frame) => frame.url().endsWith("/webui")),
-    "the gateway's frame",
-    120,
-  );
-
 /**
  * Leaves a data folder as DSHana 0.8 would have, with one finished task, and returns that task's
  * session.
  */
 async function leaveDshanaData(scope, hana, release, cwd) {
-  const entry = path.join(hana.dataDir, "dsh-pkg/node_modules/@deepseek-ai/dsh/lib/bin.js");
-  fs.mkdirSync(path.dirname(entry), { recursive: true });
-  fs.writeFileSync(
-    entry,
-    `process.execve("${release.bin}", ["dsh", ...process.argv.slice(2)], process.env)`,
-  );
+  provideDsh(hana.dataDir, release);
   const dsh = await startDsh(scope, release, {
     ...hana.env,
     DSH_HOME: path.join(hana.dataDir, "dsh-home"),
@@ -94,14 +82,10 @@ for (const release of ONE_PER_WIRE) {
         ["dsh-hanako", true, release.version],
       );
       assert.deepEqual(
-        tools.map(({ name, sessionPermission }) => [name, sessionPermission.readOnly ?? false]),
-        [
-          ["dsh_approve", false],
-          ["dsh_cancel", false],
-          ["dsh_ops", true],
-          ["dsh_run", false],
-          ["dsh_search", true],
-        ],
+        tools
+          .filter(({ sessionPermission }) => !sessionPermission.readOnly)
+          .map(({ name }) => name),
+        ["dsh_apply", "dsh_approve", "dsh_cancel", "dsh_run", "dsh_steer", "dsh_undo"],
       );
       await until(async () =>
         (await hana.tool("dsh_ops", {})).text.startsWith("1 tasks\nop_old_k3f · ok"),
@@ -186,7 +170,7 @@ for (const release of ONE_PER_WIRE) {
       await (await nested(shell)).getByRole("link", { name: "the site" }).waitFor();
       await hana.control("expireSessions");
       const webPort = await freePort();
-      await hana.control("configure", { webPort });
+      await hana.control("configure", { webPort: String(webPort) });
       await until(
         () => shell.childFrames()[0]?.url() === `http://127.0.0.1:${webPort}/webui`,
         "the new port",
@@ -348,7 +332,7 @@ for (const release of ONE_PER_WIRE) {
       await hana.control("configure", {
         gatewayDataDir: own.data,
         approvalTimeoutMs: 0,
-        webPort: 0,
+        webPort: "off",
       });
       await until(() => descendants(hana.process.pid).length === 0);
       await (
@@ -398,7 +382,7 @@ test("a new user needs no Node, npm or dsh: the tab shows the install, then says
   await snapshot(page, "tab-no-key");
 
   await hana.control("configure", { nodePath: "/no/such/node" });
-  await shell.getByText(/DSH_NODE is \/no\/such\/node/).waitFor();
+  await shell.getByText(/cannot use \/no\/such\/node.*「Node 路径」/).waitFor();
   await snapshot(page, "tab-failed");
   const processes = descendants(hana.process.pid);
   await hana.process.end();

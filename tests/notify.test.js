@@ -13,6 +13,7 @@ import {
   ONE_PER_WIRE,
   RIG,
   Scope,
+  bash,
   escalation,
   freePort,
   question,
@@ -27,7 +28,7 @@ import { receiver } from "./support/wire.js";
 for (const release of ONE_PER_WIRE) {
   describe(`notices from dsh ${release.name}`, () => {
     const scope = new Scope();
-    let gateway, user, cwd, ntfy, bark, feishu, webhook, discreet, proxy;
+    let gateway, user, cwd, ntfy, bark, feishu, webhook, discreet, proxy, bots;
 
     before(async () => {
       const port = await freePort();
@@ -41,8 +42,8 @@ for (const release of ONE_PER_WIRE) {
       ]);
       const dsh = await startDsh(scope, release, scope.environment(await scope.model()));
       await listening(port);
-      [bark, feishu, webhook, discreet, proxy] = await Promise.all(
-        Array.from({ length: 5 }, () => receiver(scope)),
+      [bark, feishu, webhook, discreet, proxy, bots] = await Promise.all(
+        Array.from({ length: 6 }, () => receiver(scope)),
       );
       const stuck = await scope.listen(http.createServer(() => {}));
       const config = `lang = "zh"
@@ -50,7 +51,10 @@ for (const release of ONE_PER_WIRE) {
           { kind = "webhook", url = "${stuck.url}" },
           { kind = "ntfy", url = "${ntfy}/plain", types = ["approval.requested", "op.finished"] },
           { kind = "ntfy", url = "${ntfy}/trusted", allow-from-link = true },
-          { kind = "Bark", url = "${bark.url}/devicekey/" },
+          { kind = "Bark", url = "${bark.url}/devicekey/sample text" },
+        { kind = "wecom", url = "${bots.url}/wecom?key=k" },
+        { kind = "dingtalk", url = "${bots.url}/dingtalk?access_token=t", secret = "SECx" },
+        { kind = "telegram", url = "${bots.url}/bot1:a", chat = -100 },
           { kind = "feishu", url = "${feishu.url}/hook", secret = "s3cret" },
           { kind = "webhook", url = "${discreet.url}", details = false },
         ]`;
@@ -89,7 +93,7 @@ for (const release of ONE_PER_WIRE) {
       const push = await pushed("plain", "command: echo 会议 <at");
       assert.deepEqual(
         [push.title, push.priority, push.actions.map(({ label }) => label)],
-        ["dsh 请求批准", 4, ["拒绝", "查看"]],
+        ["dsh 请求批准 · secret-project", 4, ["拒绝", "查看"]],
       );
 
       const { url, body } = await posted(bark, "会议");
@@ -105,6 +109,29 @@ for (const release of ONE_PER_WIRE) {
         ["interactive", { tag: "plain_text", content: push.message }],
       );
 
+      const bot = (route) =>
+        until(() => bots.posts.find(({ url }) => url.startsWith(route)), route);
+      const plain = `${push.title}\n${push.message}\n${gateway.url}/gateway/approval/`;
+      assert.match(push.message, /\n任务: secret-task/);
+      assert.ok(
+        (await bot("/wecom?key=k")).body.text.content.startsWith(plain.replaceAll("<", "<\u200b")),
+      );
+      const dingtalk = await bot("/dingtalk?access_token=t&");
+      const query = new URL(dingtalk.url, bots.url).searchParams;
+      assert.equal(
+        query.get("sign"),
+        createHmac("sha256", "SECx")
+          .update(`${query.get("timestamp")}\nSECx`)
+          .digest("base64"),
+      );
+      assert.ok(dingtalk.body.text.content.startsWith(plain));
+      const telegram = (await bot("/bot1:a/sendMessage")).body;
+      const [{ offset, length }] = telegram.entities;
+      assert.deepEqual(
+        [telegram.chat_id, telegram.text.slice(offset, offset + length), telegram.parse_mode],
+        ["-100", push.message, undefined],
+      );
+
       const { text, headers } = await posted(webhook, "会议");
       const verified = new Webhook(
         fs.readFileSync(path.join(gateway.data, "webhook-secret"), "utf8"),
@@ -114,7 +141,7 @@ for (const release of ONE_PER_WIRE) {
         [headers["webhook-id"], approval, []],
       );
       await reject(approval);
-      assert.equal((await pushed("plain", "secret-answer")).title, "dsh 任务完成");
+      assert.equal((await pushed("plain", "secret-answer")).title, "dsh 任务完成 · secret-project");
       assert.equal(bark.posts.length, 1);
     });
 
@@ -155,6 +182,72 @@ for (const release of ONE_PER_WIRE) {
       );
     });
 
+    test("another site's page may reject with the link, but gains nothing from a cookie", async () => {
+      await ask(escalation("touch cors"));
+      const { click: link } = await pushed("plain", "touch cors");
+      const headers = { origin: "https://ntfy.test", cookie: await gateway.logIn() };
+      const replies = [
+        await fetch(link, { method: "OPTIONS", headers }),
+        await post(link, { outcome: "allowed-once" }, headers),
+        await post(link, { outcome: "rejected" }, headers),
+        await fetch(`${link}/state`, { headers }),
+      ];
+      assert.deepEqual(
+        replies.map(
+          ({ status, headers }) => `${status} ${headers.get("access-control-allow-origin")}`,
+        ),
+        ["204 *", "403 *", "200 *", "403 null"],
+      );
+    });
+
+    test("a pause is honoured, what cannot succeed is given up, and health and doctor show it", async () => {
+      bark.statuses.push(429, 400);
+      bark.replyHeaders = { "retry-after": "3" };
+      const approval = await ask(escalation("touch paused"));
+      const { warnings } = await gateway.healthWhere(({ warnings }) =>
+        /giving up/.test(warnings[0]?.detail),
+      );
+      const [first, second] = bark.posts.slice(-2);
+      assert.ok(second.at - first.at >= 2900);
+      assert.deepEqual((await gateway.api("doctor", {})).checks.at(-1), warnings[0]);
+      await reject(approval);
+      await reject(
+        await ask(escalation("touch mended")).then(
+          async (next) => (await posted(bark, "touch mended"), next),
+        ),
+      );
+      await gateway.healthWhere(
+        ({ warnings }) => !warnings.some(({ detail }) => detail.includes("bark")),
+      );
+    });
+
+    if (release === ONE_PER_WIRE.at(-1)) {
+      test("by default the end of a long op is pushed, unless somebody is watching it", async (t) => {
+        const folder = scope.folder("长任务");
+        const start = (name) =>
+          gateway.api("ops", {
+            cwd: folder,
+            parallel: true,
+            task: script(name, bash("sleep 20"), say(`${name} is done`)),
+          });
+        const [watched, alone] = [await start("watched"), await start("alone")];
+        const page = new WebSocket(`${gateway.url.replace("http", "ws")}/gateway/v1/socket`, {
+          headers: gateway.bearer,
+        });
+        t.after(() => page.close());
+        page.onopen = () => page.send(JSON.stringify({ opId: watched.opId, isWatched: true }));
+        await Promise.all([gateway.ended(watched), gateway.ended(alone)]);
+        const { body } = await posted(bark, "alone is done");
+        assert.deepEqual(
+          [body.title, body.url],
+          ["dsh 任务完成 · 长任务", `${gateway.url}/gateway/#ops/${alone.opId}`],
+        );
+        await pushed("plain", "watched is done");
+        await sleep(500);
+        assert.ok(!bark.posts.some(({ text }) => text.includes("watched is done")));
+      });
+    }
+
     test("a trusted notifier allows with one tap, but never beside a command that is cut", async () => {
       const { sessionId } = await ask(escalation("touch tapped"));
       const [allow] = (await pushed("trusted", "touch tapped")).actions;
@@ -175,6 +268,10 @@ for (const release of ONE_PER_WIRE) {
           asGoWritesIt((await posted(bark, "echo long")).text) < 3900,
       );
       assert.ok(Buffer.byteLength((await posted(feishu, "echo long")).text) < 20_000);
+      const wecom = await until(() =>
+        bots.posts.find(({ url, text }) => url.startsWith("/wecom") && text.includes("echo long")),
+      );
+      assert.ok(Buffer.byteLength(wecom.body.text.content) <= 2048);
       assert.equal(
         (await (await fetch(`${push.click}/state`)).json()).approval.args.command,
         command,

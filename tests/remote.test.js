@@ -9,6 +9,7 @@ import { after, before, test } from "node:test";
 import tls from "node:tls";
 import jsQR from "jsqr";
 import {
+  PHONE,
   enterDsh,
   launchBrowser,
   newPage,
@@ -22,12 +23,6 @@ import { NEWEST, OLDEST, Scope, escalation, freePort, script, until } from "./su
 import { FRONT_PROXIES, certificate } from "./support/tls.js";
 import { fakeUpstream, raw, receiver } from "./support/wire.js";
 
-const PHONE = {
-  viewport: { width: 375, height: 740 },
-  isMobile: true,
-  hasTouch: true,
-  ignoreHTTPSErrors: true,
-};
 const shared = new Scope();
 let browser;
 before(async () => (browser = await launchBrowser(shared)));
@@ -84,7 +79,11 @@ for (const [way, release] of [
 
     const { out } = await gateway.cli(["pair"]);
     assert.ok(scan(out).startsWith(`${base}/gateway/login#`) && out.includes(scan(out)));
-    const page = await newPage(scope, browser, PHONE);
+    const page = await newPage(scope, browser, {
+      ...PHONE,
+      isMobile: true,
+      ignoreHTTPSErrors: true,
+    });
     const sockets = [];
     page.on("websocket", (socket) => sockets.push(socket));
     await page.goto(scan(out));
@@ -123,7 +122,7 @@ for (const [way, release] of [
     assert.ok(link.startsWith(`${base}/gateway/approval/`));
     const notice = await page.context().newPage();
     await notice.goto(link);
-    await notice.getByText("rm -rf ./build").waitFor();
+    await notice.getByText("rm -rf ./build", { exact: true }).waitFor();
     await snapshot(notice, "link-paired");
     await notice.getByRole("button", { name: "Allow once" }).tap();
     await notice.getByText("dsh has your decision").waitFor();
@@ -136,9 +135,10 @@ for (const [way, release] of [
 
     const [device] = JSON.parse((await gateway.cli(["devices", "--json"])).out).devices;
     assert.ok(sockets.some((socket) => !socket.isClosed()));
-    const open = sockets.slice(-1)[0];
+    const open = sockets.findLast((socket) => !socket.isClosed());
     assert.equal((await gateway.cli(["devices", "revoke", device.deviceId])).code, 0);
     await until(() => open.isClosed());
+    await page.getByText("You are logged out").waitFor();
     assert.equal((await page.reload()).status(), 401);
     await snapshot(page, "phone-revoked");
     const audit = (await gateway.api("audit")).entries.map(

@@ -1,8 +1,9 @@
 // A small tab at the edge of dsh's page that leads to the gateway's console.
+/* global say */
 
 addEventListener("DOMContentLoaded", () => {
   if (!window.__DSH_BOOT__) return;
-  const label = navigator.language.startsWith("zh") ? "控制台" : "Console";
+  const label = say("控制台", "Console");
   const tab = Object.assign(document.createElement("a"), {
     href: "/gateway/",
     textContent: label,

@@ -20,3 +20,6 @@ interface Window {
 
 /** `tokens.json`, which the gateway puts before these files. */
 declare const TOKEN_MAP: { tokens: Record<string, string>; newerTokens: Record<string, string> };
+
+/** `phone.css`, likewise. */
+declare const PHONE_STYLE: string;

@@ -108,12 +108,18 @@ function tabOutside() {
   return /** @type {Window} */ (tab);
 }
 
+const MIDDLE_BUTTON = 1;
+
 function relayLinks() {
-  addEventListener("click", (event) => {
+  /** @param {MouseEvent} event */
+  const onClick = (event) => {
+    if (event.button > MIDDLE_BUTTON) return;
     const anchor = event.target instanceof Element && event.target.closest("a[href]");
     if (event.defaultPrevented || !(anchor instanceof HTMLAnchorElement)) return;
     if (relayClick(anchor)) event.preventDefault();
-  });
+  };
+  addEventListener("click", onClick);
+  addEventListener("auxclick", onClick);
   // Session export clicks an anchor that is not in the document, which no listener hears.
   const { click } = HTMLAnchorElement.prototype;
   HTMLAnchorElement.prototype.click = function () {

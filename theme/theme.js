@@ -4,6 +4,8 @@
 const DARK_QUERY = /prefers-color-scheme:\s*dark/;
 /** Where black and white text have the same contrast. */
 const DARK_BELOW_LUMINANCE = 0.179;
+/** Links have the accent's colour, which in some themes is the text's. */
+const LINK_RULE = 'html body a[href^="http"]{text-decoration:underline!important}';
 
 /**
  * @param {unknown} value
@@ -41,7 +43,7 @@ function tokenRules(vars) {
     return isColour(value) ? `${token}:${value}!important;` : "";
   });
   // dsh writes its tokens inline on the body.
-  return `html body{${declarations.join("")}}`;
+  return `html body{${declarations.join("")}} ${LINK_RULE}`;
 }
 
 /**

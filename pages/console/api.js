@@ -1,4 +1,5 @@
 // The gateway's API, from a page at its own origin.
+import { say } from "./language.js";
 
 /** The gateway answered, and said no. */
 export class Refusal extends Error {
@@ -20,7 +21,9 @@ export class Refusal extends Error {
  */
 export async function api(route, body, method = body ? "POST" : "GET") {
   const url = route.startsWith("/") ? route : `/gateway/v1/${route}`;
-  const response = await fetch(url, { method, body: body && JSON.stringify(body) });
+  const response = await fetch(url, { method, body: body && JSON.stringify(body) }).catch(() => {
+    throw new Error(say("连不上网关。", "The gateway cannot be reached."));
+  });
   const isJson = response.headers.get("content-type")?.startsWith("application/json");
   const reply = isJson ? await response.json() : await response.text();
   if (!response.ok) throw new Refusal(response.status, reply.detail ?? `HTTP ${response.status}`);

@@ -1,79 +1,88 @@
 // The page that a notice links to: one approval.
+import { LanguageButton } from "./chosen-language.js";
 import { Refusal, api } from "./api.js";
-import { approvalCard } from "./approval.js";
-import { empty, fill, h, languageButton, say } from "./dom.js";
+import { ApprovalCard } from "./approval.js";
+import { say } from "./language.js";
+import { html, render, useEffect, useState } from "./preact.js";
 
 const POLL_MS = 2000;
-const main = h("main.single", { "aria-live": "polite" });
-const header = h("header.top", {}, h("strong.brand", {}, "dsh-gateway"), languageButton());
-fill(document.body, header, main);
-
-/** Whether the outcome on show is this page's own doing. */
-let decidedHere = false;
-/** @type {string | undefined} */
-let shown;
 
 /**
  * @typedef {object} ApprovalView What this visitor may see and do.
- * @property {import("./approval.js").LocatedApproval} approval
+ * @property {Approval} approval
  * @property {boolean} hidden Whether the details are withheld.
  * @property {boolean} mayAllow
  * @property {boolean} paired
  */
 
-/** @param {ApprovalView} view */
-function noteFor({ approval, hidden, mayAllow, paired }) {
+/** The login page comes back here, even if a camera opens it in another tab. */
+function returnHereAfterPairing() {
+  try {
+    localStorage.setItem(
+      "dsh-gateway.next",
+      JSON.stringify({ path: location.pathname, at: Date.now() }),
+    );
+  } catch {
+    // This page finds out about the pairing by itself too.
+  }
+}
+
+/** @param {{view: ApprovalView, decidedHere: boolean}} props */
+function Note({ view: { approval, hidden, mayAllow, paired }, decidedHere }) {
   if (approval.outcome) {
-    if (decidedHere) return say("dsh 已收到你的决定。", "dsh has your decision.");
-    return say("这件事已经处理过了。", "This was already decided.");
+    return html`<p class="note">
+      ${decidedHere ? say("dsh 已收到你的决定。", "dsh has your decision.") : say("这件事已经处理过了。", "This was already decided.")}
+    </p>`;
   }
   if (mayAllow || paired) return null;
+  returnHereAfterPairing();
   const limit = hidden
     ? say("内容只在已配对的设备上显示。", "Only a paired device is shown what this is. ")
     : say("只有已配对的设备才能允许或回答。", "Only a paired device can allow or answer. ");
-  const remedy = say(
-    "要配对，请在电脑上运行 dsh-gateway pair。",
-    "To pair, run dsh-gateway pair on the computer.",
-  );
-  return limit + remedy;
+  return html`<p class="note">
+    ${limit}<a class="link" href="/gateway/login">${say("配对这台设备", "Pair this device")}</a>
+  </p>`;
 }
 
-/** @param {ApprovalView} view */
-function show(view) {
-  const { approval, mayAllow, paired } = view;
-  const latest = `${approval.outcome} ${decidedHere}`;
-  // Redrawing an unchanged question would wipe a half-typed answer.
-  if (latest === shown) return;
-  shown = latest;
+function Page() {
+  const [view, setView] = useState(/** @type {ApprovalView | null} */ (null));
+  const [error, setError] = useState(/** @type {Error | null} */ (null));
+  const [decidedHere, setDecidedHere] = useState(false);
+  /** @param {ApprovalView} latest A late answer must not bring the buttons back. */
+  const show = (latest) => setView((last) => (last?.approval.outcome ? last : latest));
+  const refresh = () =>
+    api(`${location.pathname}/state`)
+      .then(show)
+      .then(() => setError(null), setError);
+  const isOver =
+    Boolean(view?.approval.outcome) || (error instanceof Refusal && error.status < 500);
+  useEffect(() => {
+    if (isOver) return undefined;
+    refresh();
+    const timer = setInterval(refresh, POLL_MS);
+    return () => clearInterval(timer);
+  }, [isOver]);
 
-  const note = noteFor(view);
-  const card = approvalCard(approval, decide, mayAllow, note && h("p.note", {}, note));
-  const consoleButton = h("a.button", { href: "/gateway/" }, say("打开控制台", "Open the console"));
-  fill(main, card, paired && consoleButton);
-}
-
-/** @param {object} decision */
-async function decide(decision) {
-  try {
-    const view = await api(location.pathname, decision);
-    decidedHere = true;
-    show(view);
-  } catch (error) {
-    const wasAlreadyDecided = error instanceof Refusal && error.status === 409;
-    if (!wasAlreadyDecided) throw error;
-    show(await api(`${location.pathname}/state`));
+  /** @param {object} decision */
+  async function decide(decision) {
+    try {
+      show(await api(location.pathname, decision));
+      setDecidedHere(true);
+    } catch (failure) {
+      if (!(failure instanceof Refusal && failure.status === 409)) throw failure;
+      await refresh();
+    }
   }
+
+  const opId = view?.paired && view.approval.opId;
+  return html` <header class="top">
+      <strong class="brand">dsh-gateway</strong><${LanguageButton} />
+    </header>
+    <main class="single" aria-live="polite">
+      ${view && html`<${ApprovalCard} ...${view} decide=${decide} opLink=${opId ? `/gateway/#ops/${encodeURIComponent(opId)}` : undefined}><${Note} view=${view} decidedHere=${decidedHere} /><//>`}
+      ${error && html`<p class="empty">${error.message}</p>`}
+      ${view?.paired && html`<a class="button" href="/gateway/">${say("打开控制台", "Open the console")}</a>`}
+    </main>`;
 }
 
-async function refresh() {
-  try {
-    const view = await api(`${location.pathname}/state`);
-    show(view);
-    if (view.approval.outcome) return;
-  } catch (error) {
-    if (error instanceof Refusal && error.status < 500) return fill(main, empty(error.message));
-  }
-  setTimeout(refresh, POLL_MS);
-}
-
-refresh();
+render(html`<${Page} />`, document.body);

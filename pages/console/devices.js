@@ -1,7 +1,10 @@
 // Logged-in devices, and what they and others have done.
 import { api } from "./api.js";
-import { actionButton, badge, empty, fill, h, say } from "./dom.js";
-import { when } from "./format.js";
+import { Badge, Buttons, SteadyButton, useAction } from "./controls.js";
+import { say, when } from "./language.js";
+import { Empty, Loading } from "./layout.js";
+import { reload, useApi } from "./live.js";
+import { html, useState } from "./preact.js";
 import { visible } from "./visible.js";
 
 /**
@@ -23,6 +26,9 @@ const ACTIONS = {
   "login.failed": say("登录失败", "Login failed"),
   revoke: say("撤销设备", "Revoked a device"),
   "approval.allowed-once": say("允许", "Allowed"),
+  undo: say("撤销改动", "Undid"),
+  apply: say("应用改动", "Applied"),
+  "approval.allowed-for-op": say("本任务内允许", "Allowed in its op"),
   "approval.rejected": say("拒绝", "Rejected"),
   "approval.answered": say("回答问题", "Answered"),
 };
@@ -41,58 +47,74 @@ function subjectOf({ action, detail }) {
 }
 
 /** @param {AuditEntry} entry */
-function auditRow(entry) {
-  const { time, action, actor } = entry;
-  return h(
-    "li.row",
-    {},
-    h("span.title", {}, `${ACTIONS[action] ?? action} · ${visible(actor)}`),
-    h("small.figure", {}, when(time)),
-    h("small.wide", {}, visible(subjectOf(entry).slice(0, 300))),
+const auditRow = (entry) =>
+  html` <li class="row" key=${entry.time + entry.action}>
+    <span class="title">${ACTIONS[entry.action] ?? entry.action} · ${visible(entry.actor)}</span>
+    <small class="figure">${when(entry.time)}</small>
+    <small class="wide">${visible(subjectOf(entry).slice(0, 300))}</small>
+  </li>`;
+
+/** @param {Device} props */
+function DeviceRow({ deviceId, name, createdAt, expiresAt, current }) {
+  const [isAsking, setAsking] = useState(false);
+  const action = useAction();
+  const label = current ? say("退出登录", "Log out") : say("撤销", "Revoke");
+  const revoke = () =>
+    action.run(() => api(`devices/${deviceId}`, undefined, "DELETE").then(reload));
+  const [since, until] = [when(createdAt), when(expiresAt)];
+  const warning = say(
+    "这台设备会立即退出登录。丢失的手机仍会收到推送，请同时在 config.toml 里更换通知的主题或密钥。",
+    "This device is logged out at once. A lost phone still gets pushes, so also change your notifiers' topics or keys in config.toml.",
   );
+  return html`<li class="device">
+    <div>
+      <strong>${visible(name)}</strong>
+      ${current && html`<${Badge} tone="busy">${say("本设备", "This device")}<//>`}
+      <small
+        >${say(`${since} 登录，${until} 到期`, `Since ${since}, until ${until}`)} ·
+        ${deviceId}</small
+      >
+    </div>
+    <button class="danger" aria-expanded=${isAsking} onClick=${() => setAsking(!isAsking)}>
+      ${isAsking ? say("保留", "Keep it") : label}
+    </button>
+    ${
+      isAsking &&
+      html`<div class="wide stack">
+        <p class="note">${warning}</p>
+        <${Buttons} action=${action}
+          ><${SteadyButton} kind="primary" onClick=${revoke}
+            >${say(`确认${label}`, `Yes, ${label.toLowerCase()}`)}<//
+          ><//
+        >
+      </div>`
+    }
+  </li>`;
 }
 
-/**
- * @param {HTMLElement} root
- * @returns {import("./console.js").View}
- */
-export function devicesView(root) {
-  /** @param {Device} device */
-  function deviceRow({ deviceId, name, createdAt, expiresAt, current }) {
-    const revoke = async () => {
-      await api(`devices/${deviceId}`, undefined, "DELETE");
-      if (current) location.reload();
-      else await refresh();
-    };
-    const revokeLabel = current ? say("退出登录", "Log out") : say("撤销", "Revoke");
-    const [since, until] = [when(createdAt), when(expiresAt)];
-    const lifetime = say(`${since} 登录，${until} 到期`, `Since ${since}, until ${until}`);
-    const description = h(
-      "div",
-      {},
-      h("strong", {}, name),
-      " ",
-      current && badge("busy", say("本设备", "This device")),
-      h("small", {}, `${lifetime} · ${deviceId}`),
-    );
-    const revokeButton = actionButton("button.danger", revokeLabel, revoke, deviceId);
-    return h("li.device", {}, description, h("div.buttons", {}, revokeButton));
-  }
-
-  async function refresh() {
-    const [{ devices }, { entries }] = await Promise.all([api("devices"), api("audit")]);
-    const deviceList = devices.length
-      ? h("ul.card.list", {}, devices.map(deviceRow))
-      : empty(say("还没有浏览器登录过。", "No browser has logged in."));
-    const howToAdd = say(
-      "要添加设备，请在网关所在的电脑上运行 dsh-gateway pair。",
-      "To add a device, run dsh-gateway pair on the gateway's machine.",
-    );
-    const activity = entries.length > 0 && [
-      h("h2", {}, say("最近的操作", "Recent activity")),
-      h("ul.card.list", {}, entries.slice(0, SHOWN_ENTRIES).map(auditRow)),
-    ];
-    fill(root, deviceList, h("small", {}, howToAdd), activity);
-  }
-  return { refresh };
+export function Devices() {
+  const { data, error } = useApi("devices");
+  /** @type {AuditEntry[]} */
+  const entries = useApi("audit").data?.entries ?? [];
+  if (!data) return html`<${Loading} error=${error} />`;
+  const rows = data.devices.map(
+    (/** @type {Device} */ device) => html`<${DeviceRow} key=${device.deviceId} ...${device} />`,
+  );
+  return html` ${
+      rows.length
+        ? html`<ul class="card list">
+            ${rows}
+          </ul>`
+        : html`<${Empty}>${say("还没有浏览器登录过。", "No browser has logged in.")}<//>`
+    }
+    <small
+      >${say("要添加设备，请在网关所在的电脑上运行 dsh-gateway pair。", "To add a device, run dsh-gateway pair on the gateway's machine.")}</small
+    >
+    ${
+      entries.length > 0 &&
+      html`<h2>${say("最近的操作", "Recent activity")}</h2>
+        <ul class="card list">
+          ${entries.slice(0, SHOWN_ENTRIES).map(auditRow)}
+        </ul>`
+    }`;
 }

@@ -1,10 +1,13 @@
-// Numbers, money and times as people read them.
-import { language, say } from "./dom.js";
+// Numbers, money and links as people read them.
+import { say } from "./language.js";
 
 /** @param {number} number */
 export function count(number) {
   const notation = number >= 100_000 ? "compact" : "standard";
-  return number.toLocaleString(language, { notation, maximumFractionDigits: 1 });
+  return number.toLocaleString(document.documentElement.lang, {
+    notation,
+    maximumFractionDigits: 1,
+  });
 }
 
 /** @param {number} amount */
@@ -25,22 +28,11 @@ export function cost(usage) {
 /** @param {number | null} rate */
 export const percent = (rate) => (rate === null ? "–" : `${(rate * 100).toFixed(1)}%`);
 
-/** @param {string} time */
-export const when = (time) =>
-  new Date(time).toLocaleString(language, {
-    month: "short",
-    day: "numeric",
-    hour: "2-digit",
-    minute: "2-digit",
-    hourCycle: "h23",
-  });
+/**
+ * Joins the parts that have a value.
+ * @param {...(string | false | null | undefined)} parts
+ */
+export const dotted = (...parts) => parts.filter(Boolean).join(" · ");
 
-/** @param {number} ms */
-export function duration(ms) {
-  const seconds = Math.max(0, Math.floor(ms / 1000));
-  const minutes = Math.floor(seconds / 60);
-  const hours = Math.floor(minutes / 60);
-  if (hours) return `${hours}h ${minutes % 60}m`;
-  if (minutes) return `${minutes}m ${seconds % 60}s`;
-  return `${seconds}s`;
-}
+/** @param {string} sessionId */
+export const sessionLink = (sessionId) => `/webui?${new URLSearchParams({ session: sessionId })}`;

@@ -1,196 +1,148 @@
-// The list of ops, and one op in detail.
+// The list of ops, with its filters.
+import { remember, setQuery, usePlace } from "./address.js";
 import { api } from "./api.js";
-import { actionButton, badge, empty, facts, fill, h, say, sessionLink } from "./dom.js";
-import { cost, count, duration, percent, when } from "./format.js";
+import { Badge } from "./controls.js";
+import { cost, dotted } from "./format.js";
+import { duration, say, when } from "./language.js";
+import { Empty, Loading, SearchBox, Select } from "./layout.js";
+import { useApi, useLoaded, useNow } from "./live.js";
 import { describeStatus } from "./op-status.js";
+import { html } from "./preact.js";
 import { visible } from "./visible.js";
 
-const FIRST_PAGE_OPS = 25;
-const MOST_OPS = 500;
-const LIVE_TEXT_LENGTH = 4000;
+const FIRST_PAGE = 25;
+const LARGEST_PAGE = 500;
 const TONES = { waiting: "wait", running: "busy", ok: "ok", cancelled: "plain", failed: "bad" };
 
-/** @param {Op} op */
-function statusBadge(op) {
-  const { phase, label } = describeStatus(op, say);
-  return badge(TONES[phase], label);
-}
+/** @typedef {{ops: Op[], next: string | null}} Page */
 
-/** @param {Op} op */
-function timeTaken({ status, startedAt, durationMs }) {
-  if (status === "running") return duration(Date.now() - Date.parse(startedAt));
-  return durationMs !== null && duration(durationMs);
-}
+/** @param {string} opId */
+export const opLink = (opId) => `#ops/${encodeURIComponent(opId)}`;
 
-/**
- * Joins the parts that have a value.
- * @param {...(string | false | null | undefined)} parts
- */
-const dotted = (...parts) => parts.filter(Boolean).join(" · ");
-
-/** @param {Op} op */
-function row(op) {
-  const project = op.cwd?.split(/[\\/]/).findLast(Boolean);
-  const about = dotted(
-    project && visible(project),
-    visible(op.caller),
-    when(op.startedAt),
-    timeTaken(op),
-  );
-  const title = visible(op.task.slice(0, 200)) || say("（没有文字）", "(no text)");
-  const anchor = h(
-    "a.row",
-    { href: `#ops/${encodeURIComponent(op.opId)}`, "data-key": op.opId },
-    h("span.title", {}, title),
-    statusBadge(op),
-    h("small", {}, about),
-    h("small.figure", {}, cost(op.usage)),
-  );
-  return h("li", {}, anchor);
-}
-
-/**
- * @param {HTMLElement} root
- * @param {string} [opId]
- * @returns {import("./console.js").View}
- */
-export function opsView(root, opId) {
-  return opId ? detailView(root, opId) : listView(root);
-}
-
-/**
- * @param {HTMLElement} root
- * @returns {import("./console.js").View}
- */
-function listView(root) {
-  const noOps = say(
-    "还没有任务。在 dsh 里发一条消息，或运行 dsh-gateway run。",
-    "No ops yet. Send dsh a message, or use dsh-gateway run.",
-  );
-  let limit = FIRST_PAGE_OPS;
-
-  function showOlder() {
-    limit = Math.min(limit * 2, MOST_OPS);
-    return refresh();
-  }
-
-  async function refresh() {
-    const { ops, next } = await api(`ops?limit=${limit}`);
-    const list = ops.length ? h("ul.card.list", {}, ops.map(row)) : empty(noOps);
-    const olderButton = actionButton("button", say("更早的任务", "Older ops"), showOlder, "more");
-    fill(root, list, next && limit < MOST_OPS && h("div.buttons.centred", {}, olderButton));
-  }
-  return { refresh, isLive: true };
-}
-
-/**
- * @param {HTMLElement} root
- * @param {string} opId
- * @returns {import("./console.js").View}
- */
-function detailView(root, opId) {
-  const route = `ops/${encodeURIComponent(opId)}`;
-  const liveText = h("p.prose");
-  /** @type {string | undefined} */
-  let fullOutput;
-  let shown = "";
-
-  const cancel = () => api(`${route}/cancel`, {}).then(refresh);
-
-  async function showFullOutput() {
-    fullOutput = await api(`${route}/output`);
-    await refresh();
-  }
-
-  /** @param {Op} op */
-  function outputCard({ status, summary }) {
-    const isRunning = status === "running";
-    const answer = fullOutput ?? summary?.text ?? "";
-    if (!isRunning && !answer) return null;
-    const isPartial = summary && summary.fullLength > answer.length;
-    const fullButton = actionButton(
-      "button",
-      say("完整输出", "Full output"),
-      showFullOutput,
-      "all",
-    );
-    return h(
-      "article.card",
-      {},
-      h("h3", {}, isRunning ? say("实时输出", "Live output") : say("回答", "Answer")),
-      isRunning ? liveText : h("p.prose", {}, visible(answer)),
-      isPartial && h("div.buttons", {}, fullButton),
-    );
-  }
-
-  async function refresh() {
-    /** @type {Op} */
-    const op = await api(route);
-    const latest = JSON.stringify([op, fullOutput]);
-    // An op that has ended is left alone, so that its text can be selected.
-    if (latest === shown && op.status !== "running") return;
-    shown = latest;
-    const back = h("a.back", { href: "#ops", "data-key": "back" }, say("← 全部任务", "← All ops"));
-    fill(root, back, taskCard(op, cancel), outputCard(op), toolCallsCard(op));
-  }
-
-  /** @param {{opId: string, text: string}} output */
-  function onOutput(output) {
-    if (output.opId !== opId) return;
-    const text = liveText.textContent + visible(output.text);
-    liveText.textContent = text.slice(-LIVE_TEXT_LENGTH);
-  }
-  return { refresh, onOutput, isLive: true };
+/** @param {{op: Op}} props */
+export function StatusBadge({ op }) {
+  const { phase, label } = describeStatus(op);
+  return html`<${Badge} tone=${TONES[phase]}>${label}<//>`;
 }
 
 /**
  * @param {Op} op
- * @param {() => Promise<unknown>} cancel
+ * @param {number} now
  */
-function taskCard(op, cancel) {
-  const { usage, sessionId } = op;
-  const cancelButton =
-    op.status === "running" &&
-    actionButton("button.danger", say("取消任务", "Cancel op"), cancel, "cancel");
-  const openLabel = say("在 dsh 中打开", "Open in dsh");
-  const openButton =
-    sessionId && h("a.button", { href: sessionLink(sessionId), "data-key": "session" }, openLabel);
-  const hitRate = `${say("命中率", "hit rate")} ${percent(usage.cacheHitRate)}`;
-  return h(
-    "article.card",
-    {},
-    h("header", {}, h("h3", {}, say("任务", "Task")), statusBadge(op)),
-    h("p.prose.scrolls", { tabindex: 0, "data-key": "task" }, visible(op.task)),
-    op.error && h("p.failure", {}, visible(op.error)),
-    facts([
-      [say("开始", "Started"), dotted(when(op.startedAt), timeTaken(op))],
-      [say("目录", "Folder"), op.cwd && visible(op.cwd)],
-      [say("来源", "Caller"), visible(dotted(op.caller, op.permissionMode))],
-      [say("模型", "Model"), op.model],
-      [say("用量", "Usage"), usageLine(usage)],
-      [say("费用", "Cost"), dotted(cost(usage), hitRate)],
-      ["ID", op.opId],
-    ]),
-    h("div.buttons", {}, cancelButton, openButton),
-  );
+export function timeTaken({ status, startedAt, durationMs }, now) {
+  if (status === "running") return duration(now - Date.parse(startedAt));
+  return durationMs !== null && duration(durationMs);
 }
 
-/** @param {Usage} usage */
-function usageLine({ requests, inputTokens, cacheReadTokens, outputTokens }) {
-  return dotted(
-    `${requests} ${say("次请求", "requests")}`,
-    `${say("未命中", "miss")} ${count(inputTokens)}`,
-    `${say("命中", "hit")} ${count(cacheReadTokens)}`,
-    `${say("输出", "output")} ${count(outputTokens)}`,
-  );
+/**
+ * Renews the newest page and the older ops that were running, and adds pages up to `wanted` ops.
+ * @param {string} filter
+ * @param {number} wanted
+ * @param {Page | undefined} previous
+ * @returns {Promise<Page>}
+ */
+async function loadOps(filter, wanted, previous) {
+  /** @type {Page} */
+  let { ops, next } = await api(`ops?${filter}&limit=${FIRST_PAGE}`);
+  const joint = previous?.ops.findIndex(({ opId }) => opId === next) ?? -1;
+  if (previous && joint >= 0 && joint < previous.ops.length - 1) {
+    const renew = (/** @type {Op} */ op) =>
+      op.status === "running" ? api(`ops/${encodeURIComponent(op.opId)}`) : op;
+    ops = [...ops, ...(await Promise.all(previous.ops.slice(joint + 1).map(renew)))];
+    next = previous.next;
+  }
+  while (next && ops.length < wanted) {
+    const limit = Math.min(wanted - ops.length, LARGEST_PAGE);
+    /** @type {Page} */
+    const older = await api(`ops?${filter}&limit=${limit}&cursor=${encodeURIComponent(next)}`);
+    [ops, next] = [[...ops, ...older.ops], older.next];
+  }
+  return { ops, next };
 }
 
-/** @param {Op} op */
-function toolCallsCard({ toolCalls, toolCallCount }) {
-  if (!toolCalls.length) return null;
-  const title = `${say("工具调用", "Tool calls")} (${toolCallCount})`;
-  const rows = toolCalls.map(({ name, brief }) =>
-    h("li", {}, h("strong", {}, visible(name)), h("code", {}, visible(brief))),
+/** @param {{op: Op, now: number}} props */
+function Row({ op, now }) {
+  const project = op.project?.split(/[\\/]/).findLast(Boolean);
+  const about = visible(dotted(project, op.caller, when(op.startedAt), timeTaken(op, now)));
+  return html`<li>
+    <a class="row" href=${opLink(op.opId)}>
+      <span class="title"
+        >${visible(op.task.slice(0, 200)) || say("（没有文字）", "(no text)")}</span
+      >
+      <${StatusBadge} op=${op} /><small>${about}</small
+      ><small class="figure">${cost(op.usage)}</small>
+    </a>
+  </li>`;
+}
+
+/** @param {{query: URLSearchParams}} props */
+function Filters({ query }) {
+  /** @type {string[]} */
+  const projects = useApi("projects").data?.projects ?? [];
+  const cwd = query.get("cwd") ?? "";
+  const folders = [...new Set([...projects, cwd])]
+    .filter(Boolean)
+    .map((project) => [project, project]);
+  const statuses = [
+    ["", say("全部状态", "Any status")],
+    ["running", say("运行中", "Running")],
+    ["ok", say("已完成", "Done")],
+    ["error", say("未完成", "Not done")],
+    ["interrupted", say("已中断", "Interrupted")],
+  ];
+  /** @param {string} name @returns {(value: string) => void} */
+  const set = (name) => (value) => setQuery({ [name]: value });
+  return html`<div class="filters">
+    <${SearchBox}
+      label=${say("任务里的文字", "Text in the task")}
+      value=${query.get("q") ?? ""}
+      onPause=${set("q")}
+    />
+    <${Select}
+      label=${say("项目", "Project")}
+      value=${cwd}
+      options=${[["", say("全部项目", "Any project")], ...folders]}
+      onChange=${set("cwd")}
+    />
+    <${Select}
+      label=${say("状态", "Status")}
+      value=${query.get("status") ?? ""}
+      options=${statuses}
+      onChange=${set("status")}
+    />
+    <a class="button" href="#new">${say("新任务", "New task")}</a>
+  </div>`;
+}
+
+/** @param {{query: URLSearchParams}} props */
+export function OpList({ query }) {
+  const filter = String(query);
+  const wanted = () => Number(remember(`count ops ${filter}`)) || FIRST_PAGE;
+  const { data, error, refresh } = useLoaded(filter, (/** @type {Page | undefined} */ previous) =>
+    loadOps(filter, wanted(), previous),
   );
-  return h("article.card", {}, h("h3", {}, title), h("ol.calls", {}, rows));
+  const now = useNow();
+  usePlace(`ops ${filter}`, Boolean(data));
+  remember("list", filter);
+  function showOlder() {
+    const count = (data?.ops.length ?? 0) + Math.min(data?.ops.length ?? 0, LARGEST_PAGE);
+    remember(`count ops ${filter}`, count);
+    refresh();
+  }
+  const none = filter
+    ? say("没有符合条件的任务。", "No op matches.")
+    : say(
+        "还没有任务。在 dsh 里发一条消息，或新建一个任务。",
+        "No ops yet. Send dsh a message, or start a new task.",
+      );
+  return html` <${Filters} query=${query} />
+    ${!data && html`<${Loading} error=${error} />`}
+    ${data?.ops.length === 0 && html`<${Empty}>${none}<//>`}
+    ${
+      data?.ops[0] &&
+      html`<ul class="card list">
+        ${data.ops.map((op) => html`<${Row} key=${op.opId} op=${op} now=${now} />`)}
+      </ul>`
+    }
+    ${data?.next && html`<div class="buttons centred"><button onClick=${showOlder}>${say("更早的任务", "Older ops")}</button></div>`}`;
 }

@@ -1,193 +1,212 @@
-// What was spent: by day as a chart, and by model, project and caller.
+// What was spent in a span of days: by day as a chart, and by project, model and caller.
+import { setQuery } from "./address.js";
 import { api } from "./api.js";
-import { empty, fill, h, say } from "./dom.js";
 import { cost, count, percent, yuan } from "./format.js";
 import { isFramed } from "./frame.js";
+import { say } from "./language.js";
+import { Empty, Loading, typed } from "./layout.js";
+import { useApi } from "./live.js";
+import { html, useEffect, useState } from "./preact.js";
 import { visible } from "./visible.js";
 
 /** @typedef {Usage & {key: string}} Group */
-/** @typedef {{total: Usage, groups: Group[], pricesChecked: string}} Report */
+/** @typedef {{total: Usage, groups: Group[], pricesChecked: string, stale: boolean}} Report */
+/** @typedef {{from: string, to: string}} Span */
 
 const DAY_MS = 86_400_000;
 const BEIJING_OFFSET_MS = 8 * 3_600_000;
-const SPANS_IN_DAYS = [7, 30, 90];
+const MOST_BARS = 370;
 
-/**
- * Days are Beijing's, as on the bill.
- * @param {number} daysAgo
- */
-function day(daysAgo) {
-  const date = new Date(Date.now() + BEIJING_OFFSET_MS - daysAgo * DAY_MS);
-  return date.toISOString().slice(0, 10);
+/** @param {number} ms */
+const dayAt = (ms) => new Date(ms).toISOString().slice(0, 10);
+
+/** Days are Beijing's, as on the bill. */
+function namedSpans() {
+  const today = dayAt(Date.now() + BEIJING_OFFSET_MS);
+  const firstOf = (/** @type {string} */ day) => `${day.slice(0, 8)}01`;
+  const endOfLastMonth = dayAt(Date.parse(firstOf(today)) - DAY_MS);
+  const endOfMonth = dayAt(
+    Date.parse(firstOf(dayAt(Date.parse(firstOf(today)) + 31 * DAY_MS))) - DAY_MS,
+  );
+  return [
+    { name: "today", label: say("今天", "Today"), from: today, to: today },
+    { name: "", label: say("本月", "This month"), from: firstOf(today), to: endOfMonth },
+    {
+      name: "last",
+      label: say("上月", "Last month"),
+      from: firstOf(endOfLastMonth),
+      to: endOfLastMonth,
+    },
+  ];
 }
 
 /**
- * @param {Group[]} groups By day.
- * @param {number} daysAgo
+ * @param {Span} span
+ * @param {string} by
  */
-function spentOn(groups, daysAgo) {
-  const key = day(daysAgo);
-  return groups.find((group) => group.key === key) ?? { key, cost: 0, requests: 0 };
-}
+const routeFor = ({ from, to }, by) => `usage?${new URLSearchParams({ from, to, by })}`;
 
-/**
- * @param {HTMLElement} element
- * @param {number} share From 0 to 1.
- */
-function sized(element, share) {
-  element.style.setProperty("--share", String(share || 0));
-  return element;
-}
+/** @param {{route: string}} props Hana's sandbox forbids downloads. */
+const CsvLink = ({ route }) =>
+  !isFramed && html`<a class="link" href="/gateway/v1/${route}&format=csv">CSV</a>`;
 
-/**
- * One stop for the keyboard: the arrow keys move between days.
- * @param {Group[]} groups
- * @param {number} span
- */
-function chart(groups, span) {
-  const last = span - 1;
-  const days = Array.from({ length: span }, (_, index) => spentOn(groups, last - index));
-  const highestCost = Math.max(...days.map((spent) => spent.cost ?? 0));
-  const bars = days.map((spent, index) => {
-    const bar = h("div.bar", { onpointerenter: () => choose(index) });
-    return sized(bar, (spent.cost ?? 0) / highestCost);
-  });
-  const reading = h("small.reading", { "aria-live": "polite" });
-  let chosen = last;
-
-  /** @param {number} wanted */
-  function choose(wanted) {
-    chosen = Math.min(Math.max(wanted, 0), last);
-    bars.forEach((bar, index) => bar.classList.toggle("chosen", index === chosen));
-    const spent = days[chosen];
-    const requests = `${spent.requests} ${say("次请求", "requests")}`;
-    reading.textContent = `${spent.key} · ${cost(spent)} · ${requests}`;
-  }
-
+/** @param {{groups: Group[], span: Span}} props One stop for the keyboard: the arrow keys move between days. */
+function Chart({ groups, span }) {
+  const length = Math.min((Date.parse(span.to) - Date.parse(span.from)) / DAY_MS + 1, MOST_BARS);
+  const keys = Array.from({ length }, (_, index) =>
+    dayAt(Date.parse(span.to) - (length - 1 - index) * DAY_MS),
+  );
+  const days = keys.map(
+    (key) => groups.find((group) => group.key === key) ?? { key, cost: 0, requests: 0 },
+  );
+  const [pointedAt, point] = useState(days.findLastIndex(({ requests }) => requests));
+  const chosen = Math.min(Math.max(pointedAt, 0), length - 1);
+  const highest = Math.max(...days.map((day) => day.cost ?? 0));
   /** @param {KeyboardEvent} event */
-  function onkeydown({ key }) {
-    if (key === "ArrowRight") choose(chosen + 1);
-    if (key === "ArrowLeft") choose(chosen - 1);
-  }
-
-  choose(last);
-  const label = say("每日费用，用左右方向键查看", "Cost by day; use the arrow keys");
-  const attributes = {
-    tabindex: 0,
-    role: "group",
-    "aria-label": label,
-    onkeydown,
-    "data-key": "chart",
-  };
-  const labelledDays = [days[0], days[Math.floor(span / 2)], days[last]];
-  const ticks = labelledDays.map(({ key }) => h("small", {}, key.slice("YYYY-".length)));
-  return h(
-    "article.card",
-    {},
-    h("header", {}, h("h3", {}, say("每日费用", "By day")), reading),
-    h("small.scale", {}, yuan(highestCost)),
-    h("div.chart", attributes, bars),
-    h("div.axis", {}, ticks),
+  const onKeyDown = ({ key }) =>
+    point(chosen + Number(key === "ArrowRight") - Number(key === "ArrowLeft"));
+  const bars = days.map(
+    (day, index) =>
+      html` <div
+        class="bar ${index === chosen ? "chosen" : ""}"
+        style=${{ "--share": String((day.cost ?? 0) / highest || 0) }}
+        onpointerenter=${() => point(index)}
+      ></div>`,
   );
+  const spent = days[chosen];
+  return html`<article class="card">
+    <header>
+      <h3>${say("每日费用", "By day")}</h3>
+      <${CsvLink} route=${routeFor(span, "day")} />
+    </header>
+    <small aria-live="polite"
+      >${spent.key} · ${cost(spent)} · ${spent.requests} ${say("次请求", "requests")}</small
+    >
+    <small class="scale">${yuan(highest)}</small>
+    <div
+      class="chart"
+      tabindex="0"
+      role="group"
+      aria-label=${say("每日费用，用左右方向键查看", "Cost by day; use the arrow keys")}
+      onKeyDown=${onKeyDown}
+    >
+      ${bars}
+    </div>
+    <div class="axis"><small>${keys[0]}</small><small>${keys.at(-1)}</small></div>
+  </article>`;
 }
 
-/**
- * @param {string} title
- * @param {Group[]} groups The costliest first.
- */
-function breakdown(title, groups) {
-  const rows = groups.map((group) => {
-    const share = (group.cost ?? 0) / (groups[0].cost ?? 0);
-    const requests = `${count(group.requests)} ${say("次请求", "requests")}`;
-    const hitRate = `${say("命中率", "hit rate")} ${percent(group.cacheHitRate)}`;
-    return h(
-      "li",
-      {},
-      h("span.name", {}, visible(group.key)),
-      h("span.figure", {}, cost(group)),
-      sized(h("div.meter"), share),
-      h("small", {}, `${requests} · ${hitRate}`),
-    );
-  });
-  const list = rows.length ? h("ul.shares", {}, rows) : empty(say("没有用量", "No usage"));
-  return h("article.card", {}, h("h3", {}, title), list);
+/** @param {{title: string, route: string}} props */
+function Breakdown({ title, route }) {
+  /** @type {Group[]} */
+  const groups = useApi(route).data?.groups ?? [];
+  const rows = groups.map(
+    (group) =>
+      html` <li key=${group.key}>
+        <span class="name">${visible(group.key)}</span><span class="figure">${cost(group)}</span>
+        <div
+          class="meter"
+          style=${{ "--share": String((group.cost ?? 0) / (groups[0].cost ?? 0) || 0) }}
+        ></div>
+        <small
+          >${count(group.requests)} ${say("次请求", "requests")} · ${say("命中率", "hit rate")}
+          ${percent(group.cacheHitRate)}</small
+        >
+      </li>`,
+  );
+  return html`<article class="card">
+    <header>
+      <h3>${title}</h3>
+      <${CsvLink} route=${route} />
+    </header>
+    ${
+      rows.length
+        ? html`<ul class="shares">
+            ${rows}
+          </ul>`
+        : html`<${Empty}>${say("没有用量", "No usage")}<//>`
+    }
+  </article>`;
 }
 
-/**
- * @param {Report} report By day.
- * @param {number} span
- */
-function tiles({ total, groups }, span) {
-  /**
-   * @param {string} name
-   * @param {string} value
-   */
-  const tile = (name, value) =>
-    h("div.card.tile", {}, h("small", {}, name), h("strong", {}, value));
-  return h(
-    "div.tiles",
-    {},
-    tile(say("今天", "Today"), cost(spentOn(groups, 0))),
-    tile(say(`近 ${span} 天`, `Last ${span} days`), cost(total)),
-    tile(say("请求", "Requests"), count(total.requests)),
-    tile(say("缓存命中率", "Cache hit rate"), percent(total.cacheHitRate)),
-  );
+/** @param {{name: string, value: string, hint?: string}} props */
+const Tile = ({ name, value, hint }) =>
+  html`<div class="card tile" title=${hint}><small>${name}</small><strong>${value}</strong></div>`;
+
+/** The provider is asked once a minute, not at each change. */
+function BalanceTile() {
+  const [shown, show] = useState({ value: "…", hint: "" });
+  useEffect(() => {
+    /** @param {{currency: string, total: number}} balance */
+    const money = ({ currency, total }) =>
+      currency === "CNY" ? yuan(total) : `${total.toFixed(2)} ${currency}`;
+    const load = () =>
+      api("balance").then(
+        ({ balances }) => show({ value: balances.map(money).join(" + ") || "–", hint: "" }),
+        ({ message }) => show({ value: say("未知", "Unknown"), hint: message }),
+      );
+    load();
+    const timer = setInterval(() => document.hidden || load(), 60_000);
+    return () => clearInterval(timer);
+  }, []);
+  return html`<${Tile} name=${say("余额", "Balance")} ...${shown} />`;
 }
 
 /** @param {Report} report */
-function footnote({ total, pricesChecked }) {
-  const { unpricedRequests: unpriced, unmeteredRequests: unmetered } = total;
-  const text = say(
-    `日期按北京时间。价格核对于 ${pricesChecked}。` +
-      `费用不含 ${unpriced} 次未定价的请求和 ${unmetered} 次 dsh 未报告用量的请求。`,
-    `Days are in Beijing time. Prices were checked on ${pricesChecked}. The cost leaves out ` +
-      `${unpriced} unpriced requests, and ${unmetered} for which dsh reported no usage.`,
+function footnote({ total: { unpricedRequests, unmeteredRequests }, pricesChecked }) {
+  return say(
+    `日期按北京时间。价格核对于 ${pricesChecked}。费用不含 ${unpricedRequests} 次未定价的请求和 ${unmeteredRequests} 次 dsh 未报告用量的请求。`,
+    `Days are in Beijing time. Prices were checked on ${pricesChecked}. The cost leaves out ${unpricedRequests} unpriced requests, and ${unmeteredRequests} for which dsh reported no usage.`,
   );
-  return h("small", {}, text);
 }
 
-/**
- * @param {HTMLElement} root
- * @returns {import("./console.js").View}
- */
-export function spendView(root) {
-  let span = 30;
-
-  /** @param {number} days */
-  function spanButton(days) {
-    const onclick = () => {
-      span = days;
-      refresh();
-    };
-    const attributes = {
-      "aria-pressed": String(days === span),
-      "data-key": `span${days}`,
-      onclick,
-    };
-    return h("button", attributes, say(`${days} 天`, `${days} days`));
-  }
-
-  async function refresh() {
-    const route = `usage?from=${day(span - 1)}`;
-    const requests = ["day", "model", "project", "caller"].map((by) => api(`${route}&by=${by}`));
-    const [days, models, projects, callers] = await Promise.all(requests);
-    const spanButtons = h("div.segments", {}, SPANS_IN_DAYS.map(spanButton));
-    const csvLink = `/gateway/v1/${route}&format=csv`;
-    // Hana's sandbox forbids downloads.
-    const csvButton = !isFramed && h("a.button", { href: csvLink, "data-key": "csv" }, "CSV");
-    const breakdowns = [
-      breakdown(say("按模型", "By model"), models.groups),
-      breakdown(say("按项目", "By project"), projects.groups),
-      breakdown(say("按来源", "By caller"), callers.groups),
-    ];
-    fill(
-      root,
-      h("div.toolbar", {}, spanButtons, csvButton),
-      tiles(days, span),
-      chart(days.groups, span),
-      h("div.columns", {}, breakdowns),
-      footnote(days),
-    );
-  }
-  return { refresh };
+/** @param {{query: URLSearchParams}} props */
+export function Spend({ query }) {
+  const spans = namedSpans();
+  const named = spans.find(({ name }) => name === query.get("span")) ?? spans[1];
+  const span = { from: query.get("from") ?? named.from, to: query.get("to") ?? named.to };
+  /** @type {{data?: Report, error?: Error}} */
+  const { data: report, error } = useApi(routeFor(span, "day"));
+  const buttons = spans.map(
+    ({ name, label, from, to }) =>
+      html` <button
+        aria-pressed=${from === span.from && to === span.to}
+        onClick=${() => setQuery({ span: name, from: "", to: "" })}
+      >
+        ${label}
+      </button>`,
+  );
+  /** @param {"from" | "to"} end @param {string} label */
+  const dayInput = (end, label) =>
+    html`<input
+      type="date"
+      aria-label=${label}
+      value=${span[end]}
+      onChange=${typed((day) => setQuery({ ...span, [end]: day }))}
+    />`;
+  const toolbar = html`<div class="toolbar">
+    <div class="segments">${buttons}</div>
+    <div class="segments">
+      ${dayInput("from", say("从", "From"))}${dayInput("to", say("到", "To"))}
+    </div>
+  </div>`;
+  if (!report) return html`${toolbar}<${Loading} error=${error} />`;
+  return html`${toolbar}
+    ${report.stale && html`<p class="note">${say("账本落后于 dsh 或无法写入，实际费用可能更高。", "The ledger is behind dsh or cannot be written, so the real figures may be higher.")}</p>`}
+    <div class="tiles">
+      <${Tile} name=${say("费用", "Cost")} value=${cost(report.total)} />
+      <${Tile} name=${say("请求", "Requests")} value=${count(report.total.requests)} />
+      <${Tile}
+        name=${say("缓存命中率", "Cache hit rate")}
+        value=${percent(report.total.cacheHitRate)}
+      />
+      <${BalanceTile} />
+    </div>
+    ${Date.parse(span.from) < Date.parse(span.to) && html`<${Chart} groups=${report.groups} span=${span} />`}
+    <div class="columns">
+      <${Breakdown} title=${say("按项目", "By project")} route=${routeFor(span, "project")} />
+      <${Breakdown} title=${say("按模型", "By model")} route=${routeFor(span, "model")} />
+      <${Breakdown} title=${say("按来源", "By caller")} route=${routeFor(span, "caller")} />
+    </div>
+    <small>${footnote(report)}</small>`;
 }

@@ -1,7 +1,13 @@
 // The state of dsh, and the doctor's checks.
 import { api } from "./api.js";
-import { actionButton, badge, facts, fill, h, say } from "./dom.js";
+import { Badge, Buttons, useAction } from "./controls.js";
+import { say } from "./language.js";
+import { Facts, Loading } from "./layout.js";
+import { useLive } from "./live.js";
+import { html, useState } from "./preact.js";
 import { visible } from "./visible.js";
+
+/** @typedef {{name: string, grade: string, detail: string, remedy?: string | null}} Check */
 
 /** @type {Record<string, string>} */
 const COMPATIBILITY = {
@@ -10,27 +16,48 @@ const COMPATIBILITY = {
   pending: say("尚未演练", "Not rehearsed yet"),
   failed: say("演练未通过", "Failed its rehearsal"),
 };
+/** @type {Record<string, string[]>} */
+const GRADES = {
+  ok: ["ok", say("正常", "OK")],
+  warning: ["wait", say("注意", "Warning")],
+  failed: ["bad", say("故障", "Failed")],
+};
 
-/** @param {{state: string, ok?: boolean}} health */
-export function stateBadge({ state, ok }) {
-  if (ok) return badge("ok", say("dsh 正常", "dsh is ready"));
-  if (state === "installing") return badge("wait", say("正在安装", "Installing"));
-  if (state === "starting") return badge("wait", say("正在启动", "Starting"));
-  if (state === "offline") return badge("bad", say("连不上网关", "Offline"));
-  return badge("bad", say("dsh 异常", "dsh has a problem"));
+/** @param {ReturnType<typeof useLive>} live */
+function toneAndLabel({ standing, health }) {
+  if (standing === "offline" || standing === "logged-out")
+    return ["bad", say("连不上网关", "Offline")];
+  if (!health) return ["plain", say("正在连接", "Connecting")];
+  if (health.ok && health.warnings.length) return ["wait", say("需要留意", "Needs attention")];
+  if (health.ok) return ["ok", say("dsh 正常", "dsh is ready")];
+  if (health.state === "installing") return ["wait", say("正在安装", "Installing")];
+  if (health.state === "starting") return ["wait", say("正在启动", "Starting")];
+  return ["bad", say("dsh 异常", "dsh has a problem")];
 }
 
-/** @param {string} grade */
-function gradeBadge(grade) {
-  if (grade === "ok") return badge("ok", say("正常", "OK"));
-  if (grade === "warning") return badge("wait", say("注意", "Warning"));
-  return badge("bad", say("故障", "Failed"));
+export function StateBadge() {
+  const [tone, label] = toneAndLabel(useLive());
+  return html`<${Badge} tone=${tone}>${label}<//>`;
 }
 
-/** @param {{name: string, grade: string, detail: string, remedy: string | null}} check */
-function checkRow({ name, grade, detail, remedy }) {
-  const finding = h("small.wide", {}, visible(detail), remedy && h("strong", {}, ` → ${remedy}`));
-  return h("li.row", {}, h("span.title", {}, name), gradeBadge(grade), finding);
+/** @param {{checks: Check[]}} props */
+function Checks({ checks }) {
+  const rows = checks.map(
+    ({ name, grade, detail, remedy }) =>
+      html` <li class="row">
+        <span class="title">${visible(name)}</span
+        ><${Badge} tone=${GRADES[grade][0]}>${GRADES[grade][1]}<//>
+        <small class="wide"
+          >${visible(detail)}${remedy && html`<strong> → ${remedy}</strong>`}</small
+        >
+      </li>`,
+  );
+  return (
+    rows.length > 0 &&
+    html`<ul class="card list">
+      ${rows}
+    </ul>`
+  );
 }
 
 /** @param {{ok: boolean, ledgerError?: string, backfill?: {done: number, total: number}}} health */
@@ -41,61 +68,52 @@ function ledgerState({ ok, ledgerError, backfill }) {
   return say(`正在读取历史会话 ${done}/${total}`, `Reading sessions, ${done} of ${total}`);
 }
 
-/**
- * @param {HTMLElement} root
- * @returns {import("./console.js").View}
- */
-export function stateView(root) {
-  const summary = h("article.card");
-  const findings = h("div");
-
-  /** @param {boolean} notify */
-  async function examine(notify) {
-    const { checks } = await api("doctor", { notify });
-    fill(findings, h("ul.card.list", {}, checks.map(checkRow)));
-  }
-
-  const buttons = [
-    actionButton("button", say("发送测试通知", "Send a test notice"), () => examine(true)),
-    actionButton("button.primary", say("全面检查", "Run checks"), () => examine(false)),
-  ];
-  fill(root, summary, h("div.buttons", {}, buttons), findings);
-
-  const refresh = async () => {
-    const health = await api("/webui/health");
-    const { dshVersion, wire, port, detail, unreadableSessions, flaggedEvents } = health;
-    const { compatibility, missingCalls, unknownEvents, unparsedFrames } = health;
-    fill(
-      summary,
-      h("header", {}, h("h3", {}, "dsh"), stateBadge(health)),
-      detail && h("pre", {}, visible(detail)),
-      facts([
-        [say("版本", "Release"), dshVersion],
-        [say("兼容性", "Compatibility"), COMPATIBILITY[compatibility.state]],
-        [say("详情", "Detail"), compatibility.state !== "tested" && visible(compatibility.detail)],
-        [say("防护", "Guard"), health.guard.active ? say("全部生效", "All layers active") : ""],
-        ...health.guard.layers
-          .filter((layer) => !layer.active)
-          .map(
-            ({ name, detail }) =>
-              /** @type {[string, string]} */ ([
-                say(`防护 ${name} 未生效`, `Guard: ${name} is off`),
-                visible(detail),
-              ]),
-          ),
-        [say("协议", "Wire"), wire],
-        [say("缺少的调用", "Missing calls"), missingCalls.join(", ")],
-        [say("网关端口", "Gateway port"), String(port)],
-        [say("账本", "Ledger"), ledgerState(health)],
-        [
-          say("读不到的会话", "Unreadable sessions"),
-          unreadableSessions > 0 && String(unreadableSessions),
-        ],
-        [say("跳过的事件", "Skipped events"), flaggedEvents > 0 && String(flaggedEvents)],
-        [say("未知的事件", "Unknown events"), unknownEvents > 0 && String(unknownEvents)],
-        [say("无法解析的帧", "Unparsed frames"), unparsedFrames > 0 && String(unparsedFrames)],
-      ]),
-    );
-  };
-  return { refresh, isLive: true };
+export function State() {
+  const { health } = useLive();
+  const [checks, setChecks] = useState(/** @type {Check[] | null} */ (null));
+  const action = useAction();
+  if (!health) return html`<${Loading} />`;
+  const examine = (/** @type {boolean} */ notify) => () =>
+    action.run(async () => setChecks((await api("doctor", { notify })).checks));
+  const { compatibility, guard } = health;
+  /** @type {{name: string, active: boolean, detail: string}[]} */
+  const layers = guard.layers;
+  const counted = (/** @type {number} */ number) => number > 0 && String(number);
+  return html` <article class="card">
+      <header>
+        <h3>dsh</h3>
+        <${StateBadge} />
+      </header>
+      ${health.detail && html`<pre>${visible(health.detail)}</pre>`}
+      <${Facts}
+        rows=${[
+          [say("版本", "Release"), health.dshVersion],
+          [say("兼容性", "Compatibility"), COMPATIBILITY[compatibility.state]],
+          [
+            say("详情", "Detail"),
+            compatibility.state !== "tested" && visible(compatibility.detail),
+          ],
+          [say("防护", "Guard"), guard.active && say("全部生效", "All layers active")],
+          ...layers
+            .filter(({ active }) => !active)
+            .map(({ name, detail }) => [
+              say(`防护 ${name} 未生效`, `Guard: ${name} is off`),
+              visible(detail),
+            ]),
+          [say("协议", "Wire"), health.wire],
+          [say("缺少的调用", "Missing calls"), health.missingCalls.join(", ")],
+          [say("网关端口", "Gateway port"), String(health.port)],
+          [say("账本", "Ledger"), ledgerState(health)],
+          [say("读不到的会话", "Unreadable sessions"), counted(health.unreadableSessions)],
+          [say("跳过的事件", "Skipped events"), counted(health.flaggedEvents)],
+          [say("未知的事件", "Unknown events"), counted(health.unknownEvents)],
+          [say("无法解析的帧", "Unparsed frames"), counted(health.unparsedFrames)],
+        ]}
+      />
+    </article>
+    <${Buttons} action=${action}>
+      <button onClick=${examine(true)}>${say("发送测试通知", "Send a test notice")}</button>
+      <button class="primary" onClick=${examine(false)}>${say("全面检查", "Run checks")}</button>
+    <//>
+    <${Checks} checks=${checks ?? health.warnings} />`;
 }

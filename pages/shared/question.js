@@ -1,23 +1,48 @@
-// The inputs with which a person answers one of dsh's questions. The caller lays them out.
+// One of dsh's questions. The answer is the form's only state, so what is sent is what it shows.
+import { say } from "./language.js";
+import { html } from "./preact.js";
+import { visible } from "./visible.js";
 
-/**
- * @param {Question} question
- * @param {string} placeholder For the text box that takes an answer in one's own words.
- */
-export function questionInputs({ id, options, multiSelect }, placeholder) {
-  /** @param {object} properties */
-  const input = (properties) => Object.assign(document.createElement("input"), properties);
-  const type = multiSelect ? "checkbox" : "radio";
-  const choices = options.map(({ label }) => input({ type, name: id, value: label }));
-  const ownWords = input({ type: "text", placeholder });
-  ownWords.setAttribute("aria-label", placeholder);
+/** @param {Answer} answer */
+export const isEmpty = ({ selected, custom }) => selected.length === 0 && custom.trim() === "";
 
-  /** The answer as the API takes it. */
-  function read() {
-    const checked = choices.filter((choice) => choice.checked).map((choice) => choice.value);
-    // A radio button cannot be unchecked, so one's own words take its place.
-    const replacesChoice = !multiSelect && ownWords.value.trim() !== "";
-    return { id, custom: ownWords.value, selected: replacesChoice ? [] : checked };
+/** @param {{question: Question, answer: Answer, isReadOnly: boolean, onChange: (answer: Answer) => void}} props */
+export function QuestionForm({ question, answer, isReadOnly, onChange }) {
+  /** @param {string} label A second click takes a tick back. */
+  function toggle(label) {
+    const others = question.multiSelect ? answer.selected.filter((other) => other !== label) : [];
+    onChange({
+      ...answer,
+      selected: answer.selected.includes(label) ? others : [...others, label],
+    });
   }
-  return { choices, ownWords, read };
+  const type = question.multiSelect ? "checkbox" : "radio";
+  const options = question.options.map(
+    ({ label, description }) =>
+      html` <label>
+        <input
+          type=${type}
+          name="choice"
+          value=${label}
+          checked=${answer.selected.includes(label)}
+          onClick=${() => toggle(label)}
+        />
+        <span
+          >${visible(label)}${description && html`<small> ${visible(description)}</small>`}</span
+        >
+      </label>`,
+  );
+  const hint = answer.selected.length
+    ? say("补充说明（和所选项一起发送）", "A note, sent with your choice")
+    : say("或者自己写", "Or your own answer");
+  /** @param {{target: HTMLInputElement}} event */
+  const write = ({ target }) => onChange({ ...answer, custom: target.value });
+  // A form keeps its radio buttons apart from those of other questions.
+  return html` <form onSubmit=${(/** @type {Event} */ event) => event.preventDefault()}>
+    <fieldset disabled=${isReadOnly}>
+      <legend>${visible(question.question)}</legend>
+      ${question.detail && html`<pre>${visible(question.detail)}</pre>`} ${options}
+      ${!isReadOnly && html`<input type="text" placeholder=${hint} aria-label=${hint} value=${answer.custom} onInput=${write} />`}
+    </fieldset>
+  </form>`;
 }

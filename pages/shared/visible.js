@@ -1,7 +1,7 @@
 // Makes untrusted text safe to judge by eye.
 //
 // The files in this folder are served beside the console's scripts and packed beside the Hana
-// card's, so both import them as `./name.js`. They import nothing, since the card inlines them.
+// card's, so both import them as `./name.js`.
 
 const INVISIBLE = /(?![\n\t])[\p{Cc}\p{Bidi_Control}]/gu;
 

@@ -13,6 +13,7 @@ const SECRET_IN_HANA = [
   "models.json",
   "auth.json",
   "plugin-data",
+  "app-data",
 ];
 const MAX_LINKS = 40;
 
@@ -79,6 +80,9 @@ export class Places {
       rule("read", dataFolder, "node"),
       rule("read", dataFolder, "attachments"),
       rule("open", dataFolder, "worktrees"),
+      // Hana runs these outside any sandbox.
+      rule("read", hanaHome, "plugins"),
+      rule("read", hanaHome, "apps"),
       ...SECRET_IN_HANA.map((name) => rule("hidden", hanaHome, name)),
     ];
     for (const home of new Set(dshHomes)) {

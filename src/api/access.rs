@@ -9,12 +9,16 @@ use http::{HeaderMap, HeaderValue, StatusCode, Uri, header};
 use serde::Deserialize;
 use url::form_urlencoded;
 
-use super::{App, Shared, extract::Body};
+use super::{
+    App, Shared,
+    extract::{Body, Id},
+};
 use crate::{
-    gate::{Identity, Peer, Place, SURFACE_QUERY, Visitor},
-    model::{ErrorCode, LinkRequest, LoginLink},
+    gate::{Frame, Identity, Login, Peer, Place, SURFACE_QUERY, TICKET_QUERY, Visitor},
+    model::{ErrorCode, FrameRequest, LinkRequest, LoginLink},
     pages,
     problem::Problem,
+    tls,
 };
 
 /// A cookie must not be able to mint a way back in that would outlive its own revocation.
@@ -28,12 +32,13 @@ pub fn require_adapter(visitor: &Visitor) -> Result<(), Problem> {
     }
 }
 
-pub fn login_link(app: &App, base: &str) -> LoginLink {
-    let (code, expires_at) = app.gate.devices.new_code();
+pub async fn login_link(app: &App, base: &str) -> LoginLink {
+    let (code, expires_at) = app.gate.devices.new_code().await;
     LoginLink {
         url: format!("{base}/gateway/login#{code}"),
         expires_at,
         fingerprint: None,
+        authority_fingerprint: None,
     }
 }
 
@@ -48,9 +53,14 @@ pub async fn new_link(
         .0
         .remote
     {
-        return Ok(Json(login_link(&app, &app.local_url)));
+        return Ok(Json(login_link(&app, &app.local_url).await));
     }
-    let detail = "other devices cannot reach this gateway; start it with --tls-listen 0.0.0.0:3443, or with --public-url behind a front proxy";
+    let detail = if app.settings.tunnel.is_some() {
+        "the tunnel has printed no https address yet; wait, or see `dsh-gateway doctor`"
+    } else {
+        "other devices cannot reach this gateway; start it with --tls-listen 0.0.0.0:3443, \
+         with --tunnel cloudflared, or with --public-url behind a front proxy"
+    };
     let base = app
         .remote_url()
         .ok_or_else(|| Problem::new(ErrorCode::NoPublicAddress, detail))?;
@@ -63,17 +73,59 @@ pub async fn new_link(
         .as_ref()
         .filter(|tls| port == Some(tls.port()))
         .map(|tls| tls.certificate());
-    let mut link = login_link(&app, &base);
+    let mut link = login_link(&app, &base).await;
     if let Some(certificate) = certificate {
         link.fingerprint = Some(certificate.fingerprint.clone());
+        link.authority_fingerprint = certificate.own_authority.as_deref().map(tls::fingerprint);
         link.url
             .extend(certificate.pin.iter().map(|pin| format!(".{pin}")));
     }
     Ok(Json(link))
 }
 
-pub async fn login_page(headers: HeaderMap) -> Response {
-    pages::login(&headers)
+pub async fn new_frame_link(
+    State(app): Shared,
+    Extension(visitor): Extension<Visitor>,
+    request: Request,
+) -> Result<Json<LoginLink>, Problem> {
+    require_adapter(&visitor)?;
+    let Body(wanted) = Body::<FrameRequest, 4096>::from_request(request, &()).await?;
+    let frame = Frame::new(Some(&wanted.hana_origin), &wanted.ancestors)?;
+    let (code, expires_at) = app.gate.frame_tickets.issue(frame);
+    Ok(Json(LoginLink {
+        url: format!("{}/webui?{TICKET_QUERY}={code}", app.local_url),
+        fingerprint: None,
+        authority_fingerprint: None,
+        expires_at,
+    }))
+}
+
+/// The authority of the certificate that a peer was shown, if that is the gateway's own.
+fn own_authority(app: &App, peer: Peer) -> Option<Vec<u8>> {
+    let tls = app.tls.as_ref().filter(|_| peer.tls)?;
+    tls.certificate().own_authority.clone()
+}
+
+pub async fn login_page(
+    State(app): Shared,
+    Extension((peer, _)): Extension<(Peer, Place)>,
+    headers: HeaderMap,
+) -> Response {
+    let authority = own_authority(&app, peer).as_deref().map(tls::fingerprint);
+    pages::login(pages::language(&headers), &authority.unwrap_or_default())
+}
+
+pub async fn login_file(
+    State(app): Shared,
+    Extension((peer, _)): Extension<(Peer, Place)>,
+    Id(name): Id,
+) -> Result<Response, Problem> {
+    let media_type = [(header::CONTENT_TYPE, "application/x-x509-ca-cert")];
+    let file = match &*name {
+        "dsh-gateway.crt" => own_authority(&app, peer).map(|der| (media_type, der).into_response()),
+        name => pages::login_file(name),
+    };
+    file.ok_or_else(|| Problem::new(ErrorCode::NotFound, "the login page has no such file"))
 }
 
 /// The page of the hidden sandboxed frame in dsh's page. Its image brings the preview cookie.
@@ -85,27 +137,38 @@ pub async fn preview_frame(State(app): Shared, visitor: Extension<Visitor>) -> H
 }
 
 #[derive(Deserialize)]
-pub struct Login {
+pub struct LoginRequest {
     code: String,
+    attempt: Option<String>,
 }
 
 pub async fn log_in(
     State(app): Shared,
     Extension((peer, place)): Extension<(Peer, Place)>,
     headers: HeaderMap,
-    Body(login): Body<Login, 1024>,
+    visitor: Option<Extension<Visitor>>,
+    Body(request): Body<LoginRequest, 1024>,
 ) -> Result<Response, Problem> {
     let agent = headers
         .get(header::USER_AGENT)
         .and_then(|agent| agent.to_str().ok())
         .unwrap_or_default();
-    // A pairing link has the certificate's pin after its code.
-    let code = login.code.split('.').next().unwrap_or_default();
-    let secret = app
-        .gate
-        .devices
-        .log_in(code, device_name(agent), peer.address, place.local)
-        .await?;
+    let device_id = visitor
+        .as_ref()
+        .and_then(|visitor| match &visitor.identity {
+            Identity::Browser(device) => Some(&*device.device_id),
+            _ => None,
+        });
+    let login = Login {
+        // A pairing link has the certificate's pin after its code.
+        code: request.code.split('.').next().unwrap_or_default(),
+        attempt: request.attempt.as_deref(),
+        name: device_name(agent),
+        from: peer.address,
+        local: place.local,
+        device_id,
+    };
+    let secret = app.gate.devices.log_in(login).await?;
     Ok((
         StatusCode::NO_CONTENT,
         [(header::SET_COOKIE, app.gate.browser_cookie(&secret, place)?)],
@@ -155,7 +218,9 @@ pub fn enter_frame(app: &App, uri: &Uri) -> Result<(HeaderValue, Option<String>)
             .find(|(key, _)| key == name)
             .map(|(_, value)| value)
     };
-    let cookie = app.gate.frame_cookie(parameter("hanaOrigin").as_deref())?;
+    let cookie = app
+        .gate
+        .frame_cookie(&Frame::new(parameter("hanaOrigin").as_deref(), &[])?)?;
     // Only `session` is carried over: Hana's addresses also hold its owner token.
     let session = parameter("session").map(|id| {
         format!(

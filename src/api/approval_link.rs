@@ -4,8 +4,9 @@
 use axum::{
     Extension, Json,
     extract::{Path, State},
-    response::Response,
+    response::{IntoResponse, Response},
 };
+use http::{Method, StatusCode, request::Parts};
 use serde::Serialize;
 
 use super::{
@@ -46,6 +47,8 @@ fn view(mut approval: Approval, grant: &Grant, paired: bool) -> View {
     let hidden = !paired && !grant.sees_details;
     if hidden {
         approval = Approval {
+            task: None,
+            project: None,
             cwd: None,
             args: Default::default(),
             reason: None,
@@ -129,4 +132,21 @@ pub async fn decide(
             _ => problem,
         })?;
     Ok(Json(view(decided, &grant, paired.is_some())))
+}
+
+/// Whether a request is [`decide`] or its preflight: the one thing that another site's page, such
+/// as ntfy's web app, may ask.
+pub fn is_decision(request: &Parts) -> bool {
+    let token = request.uri.path().strip_prefix(approval_url::PATH);
+    matches!(request.method, Method::POST | Method::OPTIONS)
+        && token.is_some_and(|token| !token.contains('/'))
+}
+
+pub async fn preflight() -> impl IntoResponse {
+    let allowed = [
+        ("access-control-allow-methods", "POST"),
+        ("access-control-allow-headers", "content-type"),
+        ("access-control-allow-private-network", "true"),
+    ];
+    (StatusCode::NO_CONTENT, allowed)
 }

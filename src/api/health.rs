@@ -3,7 +3,7 @@
 use axum::{Extension, Json, extract::State};
 use http::StatusCode;
 
-use super::{Shared, access::require_adapter, extract::Body};
+use super::{App, Shared, access::require_adapter, extract::Body};
 use crate::{
     compatibility::Feature,
     doctor::{Doctor, Running},
@@ -13,6 +13,10 @@ use crate::{
 };
 
 pub async fn health(State(app): Shared) -> Json<Health> {
+    Json(current(&app).await)
+}
+
+pub async fn current(app: &App) -> Health {
     let facts = app.status.get();
     let client = app.upstream.client();
     let fault = facts.fault().cloned();
@@ -30,9 +34,13 @@ pub async fn health(State(app): Shared) -> Json<Health> {
         .or(incompatibility)
         .or(unlowered);
     let flagged_events = app.ledger.read(|db| db.sessions().flagged_events()).await;
+    let release_switch_failed = facts
+        .release_switch
+        .as_ref()
+        .is_some_and(|switch| switch.failed);
     let release_switch = facts.release_switch.map(|switch| switch.detail);
     let missing_calls = client.iter().flat_map(|client| client.missing_calls());
-    Json(Health {
+    Health {
         ok: facts.state == model::State::Ready && client.is_some() && trouble.is_none(),
         port: app.port,
         timestamp: Time::now(),
@@ -46,6 +54,7 @@ pub async fn health(State(app): Shared) -> Json<Health> {
         unreadable_sessions: facts.unreadable_sessions,
         flagged_events: flagged_events.unwrap_or(0),
         release_switch,
+        release_switch_failed,
         compatibility: app.compatibility.current(),
         guard: app.guard(),
         missing_calls: missing_calls.map(|call| call.to_string()).collect(),
@@ -56,7 +65,8 @@ pub async fn health(State(app): Shared) -> Json<Health> {
             .into_values()
             .map(|(crash, _)| crash)
             .collect(),
-    })
+        warnings: facts.warnings.into_values().collect(),
+    }
 }
 
 pub async fn doctor(

@@ -19,7 +19,12 @@ pub async fn show(State(app): Shared) -> Result<Json<KeyStatus>, Problem> {
     Ok(Json(KeyStatus {
         source,
         digest: digest(&app).await,
+        base_url: base_url(&app).await,
     }))
+}
+
+async fn base_url(app: &App) -> Option<String> {
+    app.upstream.client()?.configured_base_url().await.ok()?
 }
 
 async fn digest(app: &App) -> Option<String> {
@@ -69,5 +74,6 @@ async fn report(
     Ok(Json(KeyStatus {
         source: source.unwrap_or_default(),
         digest: digest(app).await,
+        base_url: base_url(app).await,
     }))
 }

@@ -15,6 +15,7 @@ mod openapi;
 mod ops;
 mod reports;
 mod sessions;
+mod socket;
 
 use std::sync::Arc;
 
@@ -25,7 +26,10 @@ use axum::{
 use tokio::sync::broadcast;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-pub use self::access::{enter_frame, login_link};
+pub use self::{
+    access::{enter_frame, login_link},
+    approval_link::is_decision,
+};
 use crate::{
     compatibility::{CompatibilityGate, Feature},
     config::{DataDir, Settings},
@@ -36,10 +40,10 @@ use crate::{
     metrics::Metrics,
     model::{ErrorCode, GuardStatus},
     notify::{
-        Target,
+        Audience, Target,
         approval_url::{self, ApprovalUrlSigner},
     },
-    observer::Output,
+    observer::{Drafts, Output},
     ops::Ops,
     problem::Problem,
     status::Status,
@@ -62,6 +66,8 @@ pub struct App {
     pub ops: Arc<Ops>,
     pub targets: Vec<Arc<Target>>,
     pub output: broadcast::Sender<Output>,
+    pub drafts: Drafts,
+    pub audience: Audience,
     pub metrics: Metrics,
     /// The tasks of clients' connections and sockets.
     pub connections: TaskTracker,
@@ -87,11 +93,8 @@ impl App {
 
     /// The address that other devices use, if they have one.
     pub fn remote_url(&self) -> Option<String> {
-        self.settings
-            .public_url
-            .first()
-            .map(ToString::to_string)
-            .or_else(|| Some(self.tls.as_ref()?.url()))
+        let public = self.gate.origins.first_public();
+        public.or_else(|| Some(self.tls.as_ref()?.url()))
     }
 }
 
@@ -99,7 +102,9 @@ type Shared = axum::extract::State<Arc<App>>;
 
 /// Whether a path is one of [`open_routes`].
 pub fn is_open(path: &str) -> bool {
-    path == "/gateway/login" || path.starts_with(approval_url::PATH)
+    path == "/gateway/login"
+        || path.starts_with("/gateway/login/")
+        || path.starts_with(approval_url::PATH)
 }
 
 /// The routes that carry their own proof instead of a credential.
@@ -109,9 +114,12 @@ pub fn open_routes(app: Arc<App>) -> Router {
             "/gateway/login",
             get(access::login_page).post(access::log_in),
         )
+        .route("/gateway/login/{name}", get(access::login_file))
         .route(
             "/gateway/approval/{token}",
-            get(approval_link::page).post(approval_link::decide),
+            get(approval_link::page)
+                .post(approval_link::decide)
+                .options(approval_link::preflight),
         )
         .route("/gateway/approval/{token}/state", get(approval_link::state))
         .route(
@@ -142,10 +150,14 @@ pub fn routes(app: Arc<App>) -> Router {
             get(approvals::show).post(approvals::decide),
         )
         .route("/sessions/{session_id}/forget", post(sessions::forget))
+        .route("/sessions/{session_id}", get(sessions::show))
+        .route("/projects", get(ops::projects))
+        .route("/socket", get(socket::open))
         .route("/usage", get(reports::usage))
         .route("/search", get(reports::search))
         .route("/import", post(reports::import))
         .route("/links", post(access::new_link))
+        .route("/links/frame", post(access::new_frame_link))
         .route("/devices", get(devices::list))
         .route("/devices/{device_id}", delete(devices::revoke))
         .route("/audit", get(devices::audit))

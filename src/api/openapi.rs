@@ -77,6 +77,13 @@ pub async fn document() -> Json<Value> {
         "Remove a session's text, and keep its spend",
     )
     .gives::<Forgotten>(200);
+    api.route(
+        "get sessions/{sessionId}",
+        "Whether dsh still shows a session",
+    )
+    .gives::<SessionStanding>(200);
+    api.route("get projects", "Recent projects")
+        .gives::<ProjectList>(200);
     api.route("get usage", "Tokens and cost")
         .query::<UsageQuery>()
         .gives::<UsageReport>(200)
@@ -93,6 +100,12 @@ pub async fn document() -> Json<Value> {
     api.route("post links", "Make a login link; bearer token only")
         .takes::<LinkRequest>()
         .gives::<LoginLink>(200);
+    api.route(
+        "post links/frame",
+        "Make an address for a frame, good once and for a minute; bearer token only",
+    )
+    .takes::<FrameRequest>()
+    .gives::<LoginLink>(200);
     api.route("get key", "Whether dsh has an API key; never the key")
         .gives::<KeyStatus>(200);
     api.route("put key", "Give dsh its API key")

@@ -16,7 +16,7 @@ use crate::{
     gate::Visitor,
     ledger::OpFilter,
     lifecycle::{Cause, OpKey, Stop},
-    model::{ErrorCode, Op, OpId, OpList, OpRequest, OpStatus, SessionId, Steering},
+    model::{ErrorCode, Op, OpId, OpList, OpRequest, OpStatus, ProjectList, SessionId, Steering},
     ops::Direction,
     problem::Problem,
     secret,
@@ -25,6 +25,7 @@ use crate::{
 const DEFAULT_LIMIT: u32 = 50;
 /// Room for the attachments, in base64.
 const MAX_REQUEST: usize = 52 << 20;
+const RECENT_PROJECTS: u32 = 50;
 const MAX_LIMIT: u32 = 500;
 /// Most ops end within this of being told to, and the caller then sees the ending at once.
 const CANCEL_TIMEOUT: Duration = Duration::from_secs(3);
@@ -97,6 +98,14 @@ pub async fn list(
     Ok(Json(
         app.ledger.read(move |db| view::ops(db, &filter)).await?,
     ))
+}
+
+pub async fn projects(State(app): Shared) -> Result<Json<ProjectList>, Problem> {
+    let projects = app
+        .ledger
+        .read(|db| db.ops().recent_projects(RECENT_PROJECTS))
+        .await?;
+    Ok(Json(ProjectList { projects }))
 }
 
 pub async fn show(

@@ -1,4 +1,4 @@
-//! Forgetting a session.
+//! Whether dsh still shows a session, and forgetting one.
 
 use axum::{Extension, Json, extract::State};
 
@@ -6,9 +6,27 @@ use super::{Shared, extract::Id};
 use crate::{
     books::{self, Forgetting},
     gate::Visitor,
-    model::{ErrorCode, Forgotten, SessionId, Time},
+    model::{ErrorCode, Forgotten, SessionId, SessionPresence, SessionStanding, Time},
     problem::Problem,
 };
+
+pub async fn show(
+    State(app): Shared,
+    Id(session_id): Id<SessionId>,
+) -> Result<Json<SessionStanding>, Problem> {
+    let standing = app.ledger.read(move |db| {
+        let stored = db.sessions().get(&session_id)?;
+        let state = if db.sessions().is_archived(&session_id)? {
+            SessionPresence::Archived
+        } else if stored.is_some_and(|stored| stored.is_listed) {
+            SessionPresence::Listed
+        } else {
+            SessionPresence::Gone
+        };
+        Ok(SessionStanding { session_id, state })
+    });
+    Ok(Json(standing.await?))
+}
 
 pub async fn forget(
     State(app): Shared,

@@ -223,6 +223,17 @@ pub fn settle(
     Ok(abandoned_prompts)
 }
 
+/// For the ops that have a turn in one of the `running` sessions.
+pub fn note_at_work(db: Db, running: &[SessionId], now: Time) -> Result<()> {
+    for (session_id, op) in db.turns().open()? {
+        if let Some(op) = op.filter(|_| running.contains(&session_id)) {
+            db.ops()
+                .update_details(op, |details| details.seen_at_work = Some(now))?;
+        }
+    }
+    Ok(())
+}
+
 fn work_of(db: Db, op: &OpHead, session_id: &SessionId) -> Result<Work> {
     let own = db.sessions().state(session_id)?;
     let mut has_goal = own.has_goal_of(op.key);
@@ -243,6 +254,7 @@ fn work_of(db: Db, op: &OpHead, session_id: &SessionId) -> Result<Work> {
         has_queued_prompt: own.queued_prompt(&op.id).is_some(),
         has_unread_news: own.has_unread_news(),
         last_finished_turn: db.turns().last_finished(session_id)?,
+        seen_at_work: db.ops().details(op.key)?.seen_at_work,
     })
 }
 

@@ -3,7 +3,7 @@
 use crate::{
     ledger::{Db, OpFilter, Result},
     lifecycle::{Cause, OpHead, OpKey, OpState, approval, queue, summary},
-    model::{Approval, Obstacle, Op, OpId, OpList, SessionId},
+    model::{Approval, Obstacle, Op, OpId, OpList, SessionId, Time},
     text,
 };
 
@@ -69,6 +69,10 @@ fn whole(db: Db, mut head: OpHead, task: String) -> Result<Op> {
     let (queued_for, queued_behind) = is_queued.then(|| obstacle(db, &head)).transpose()?.unzip();
     let usage = db.usage().of_op(head.key)?;
     let (tool_calls, tool_call_count) = db.entries().tool_calls(head.key)?;
+    let has_clock = head.order.is_some() && !head.state.has_ended();
+    let worked = has_clock
+        .then(|| super::world::time_used(db, head.clone(), Time::now()))
+        .transpose()?;
     let (state, order) = (&head.state, head.order.as_ref());
     Ok(Op {
         task,
@@ -84,6 +88,7 @@ fn whole(db: Db, mut head: OpHead, task: String) -> Result<Op> {
         duration_ms: state
             .ended_at()
             .map(|ended_at| (ended_at - head.started_at).as_millis() as i64),
+        worked_ms: worked.map(|worked| worked.as_millis() as i64),
         model: details.model,
         continued: db.ops().has_earlier(&head)?,
         permission_mode: order.map(|order| order.permission_mode),
@@ -162,4 +167,16 @@ pub fn wants_attention(db: Db, op: OpKey) -> Result<bool> {
 pub fn op_in_turn(db: Db, session_id: &SessionId) -> Result<Option<OpId>> {
     let op = db.sessions().state(session_id)?.current_op();
     op.map(|op| Ok(db.ops().head(op)?.id)).transpose()
+}
+
+/// The session of an op, while its turn is that op's.
+pub fn session_in_turn_for(db: Db, op_id: &OpId) -> Result<Option<SessionId>> {
+    let Some(op) = db.ops().find(op_id)? else {
+        return Ok(None);
+    };
+    let Some(session_id) = db.ops().head(op)?.session_id else {
+        return Ok(None);
+    };
+    let in_turn = db.sessions().state(&session_id)?.current_op();
+    Ok((in_turn == Some(op)).then_some(session_id))
 }

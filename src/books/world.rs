@@ -109,6 +109,13 @@ fn spend_of(db: Db, op: OpKey) -> Result<Spend> {
     })
 }
 
+/// Of a delegated op's timeout.
+pub(super) fn time_used(db: Db, head: OpHead, now: Time) -> Result<std::time::Duration> {
+    let mut op = LiveOp::of(head);
+    set_clock(db, &mut op, now)?;
+    Ok(limits::time_used(&op, now))
+}
+
 /// After an op's end, its clock runs only while it is awake.
 fn set_clock(db: Db, op: &mut LiveOp, now: Time) -> Result<()> {
     op.waits = db.approvals().waits_of(op.head.key)?;

@@ -39,6 +39,11 @@ impl Pair {
                 "If the browser warns, go on only if the certificate's SHA-256 is\n{fingerprint}"
             ))?;
         }
+        if let Some(fingerprint) = link.authority_fingerprint {
+            print::line(&format!(
+                "The page then offers an authority to trust, whose SHA-256 is\n{fingerprint}"
+            ))?;
+        }
         Ok(())
     }
 }
@@ -89,7 +94,9 @@ impl Devices {
                 if self.json {
                     print::json(&serde_json::json!({"revoked": device_id}))
                 } else {
-                    print::line(&format!("Revoked {device_id}."))
+                    print::line(&format!(
+                        "Revoked {device_id}. A lost phone still gets pushes, so also change your notifiers' topics or keys."
+                    ))
                 }
             }
             Action::List => {

@@ -119,7 +119,7 @@ pub async fn note_on_key(client: &Client) -> Option<String> {
     let own = env::var("DEEPSEEK_API_KEY")
         .ok()
         .filter(|key| !key.trim().is_empty())?;
-    let KeyStatus { source, digest } = client.json(client.get("key")).await.ok()?;
+    let KeyStatus { source, digest, .. } = client.json(client.get("key")).await.ok()?;
     let standing = match (source, digest) {
         (_, Some(digest)) if digest == secret::digest(own.trim()) => return None,
         (_, Some(_)) => "differs from the key that dsh uses, which pays for this task",

@@ -9,6 +9,7 @@ mod devices;
 mod doctor;
 mod environment;
 mod follow;
+mod hana_package;
 mod hana_plugin;
 mod key;
 mod ledger;

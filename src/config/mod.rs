@@ -8,13 +8,13 @@ mod notifiers;
 mod prices;
 pub mod values;
 
-use std::{path::PathBuf, time::Duration};
+use std::{net::Ipv4Addr, path::PathBuf, time::Duration};
 
 use anyhow::ensure;
 use serde::Deserialize;
 
 use self::values::{
-    DayRange, HttpUrl, Listen, Origin, Seconds, UpstreamUrl, WantedRelease, one_or_many,
+    DayRange, Domain, HttpUrl, Listen, Origin, Seconds, UpstreamUrl, WantedRelease, one_or_many,
 };
 pub use self::{
     data_dir::{Contact, DataDir},
@@ -23,6 +23,7 @@ pub use self::{
 };
 use crate::model::{Language, Layer, Money};
 
+const HTTPS_PORT: u16 = 443;
 const DEFAULT_LISTEN: &str = "127.0.0.1:3090";
 
 #[derive(Clone, Debug, Default, Deserialize, clap::Args)]
@@ -40,6 +41,18 @@ pub struct Settings {
     /// Its PEM private key
     #[arg(long, value_name = "FILE")]
     pub tls_key: Option<PathBuf>,
+    /// Get and renew a public certificate for this domain, whose port 443 must lead to --tls-listen [default for that: 0.0.0.0:443]. This accepts the authority's terms
+    #[arg(long, value_name = "DOMAIN")]
+    pub acme: Option<Domain>,
+
+    /// The authority's ACME directory [default: Let's Encrypt's]
+    #[arg(long, value_name = "URL")]
+    pub acme_directory: Option<HttpUrl>,
+
+    /// Run this tunnel, and use the https address that it prints. {url} and {port} stand for the gateway's; `cloudflared` alone is a preset
+    #[arg(long, value_name = "COMMAND")]
+    pub tunnel: Option<String>,
+
     /// Another origin that the gateway is reached at, such as a front proxy's (repeatable)
     #[arg(long, value_name = "URL")]
     #[serde(deserialize_with = "one_or_many")]
@@ -138,6 +151,14 @@ impl Settings {
         settings.tls_listen = flags.tls_listen.or(settings.tls_listen);
         settings.tls_cert = flags.tls_cert.or(settings.tls_cert);
         settings.tls_key = flags.tls_key.or(settings.tls_key);
+        settings.acme = flags.acme.or(settings.acme);
+        settings.acme_directory = flags.acme_directory.or(settings.acme_directory);
+        settings.tunnel = flags.tunnel.or(settings.tunnel);
+        if settings.acme.is_some() {
+            settings
+                .tls_listen
+                .get_or_insert(Listen((Ipv4Addr::UNSPECIFIED, HTTPS_PORT).into()));
+        }
         settings.new_ledger = flags.new_ledger;
         settings.lang = flags.lang.or(settings.lang);
         settings.daily_budget = flags.daily_budget.or(settings.daily_budget);
@@ -173,6 +194,20 @@ impl Settings {
             self.tls_cert.is_none() || self.tls_listen.is_some(),
             "`tls-cert` is of no use without `tls-listen`"
         );
+        ensure!(
+            self.acme.is_none() || self.tls_cert.is_none(),
+            "`acme` and `tls-cert` each say which certificate to use; set only one"
+        );
+        ensure!(
+            self.acme_directory.is_none() || self.acme.is_some(),
+            "`acme-directory` is of no use without `acme`"
+        );
+        ensure!(
+            self.tunnel
+                .as_ref()
+                .is_none_or(|command| !command.trim().is_empty()),
+            "`tunnel` is empty; give a command, or `cloudflared`"
+        );
         let sources = [
             self.dsh.is_some(),
             self.dsh_version.is_some(),
@@ -194,7 +229,7 @@ impl Settings {
     }
 
     pub fn has_remote_users(&self) -> bool {
-        self.tls_listen.is_some() || !self.public_url.is_empty()
+        self.tls_listen.is_some() || self.tunnel.is_some() || !self.public_url.is_empty()
     }
 
     pub fn hana_home(&self) -> PathBuf {

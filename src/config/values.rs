@@ -19,6 +19,7 @@ macro_rules! deserialize_from_text {
 }
 
 deserialize_from_text!(
+    Domain,
     Listen,
     HttpUrl,
     Origin,
@@ -154,6 +155,21 @@ impl FromStr for Origin {
 impl fmt::Display for Origin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0.origin().ascii_serialization())
+    }
+}
+
+/// A name in the DNS, in lower case and in ASCII.
+#[derive(Clone, Debug)]
+pub struct Domain(pub String);
+
+impl FromStr for Domain {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        match Host::parse(text) {
+            Ok(Host::Domain(name)) if !name.contains('*') => Ok(Self(name)),
+            _ => Err("expected one domain name, such as dsh.example.com".to_owned()),
+        }
     }
 }
 

@@ -52,6 +52,11 @@ impl Client {
             .map(|(key, base_url)| Account { key, base_url }))
     }
 
+    pub async fn configured_base_url(&self) -> Result<Option<String>, Error> {
+        let provider = self.setting(PROVIDER_SETTING).await?;
+        Ok(provider["baseURL"].as_str().map(str::to_owned))
+    }
+
     /// Where dsh gets its key, in its own word, if it has one.
     pub async fn key_source(&self) -> Result<Option<String>, Error> {
         let arguments = self.dialect.arguments(json!({"refs": [KEY_NAME]}));

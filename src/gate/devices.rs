@@ -8,7 +8,10 @@ use std::{
 
 use tokio_util::sync::CancellationToken;
 
-use super::{COOKIE_LIFE_MS, Identity, Visitor};
+use super::{
+    COOKIE_LIFE_MS, Identity, Visitor,
+    links::{self, Links},
+};
 use crate::{
     ledger::Ledger,
     model::{Device, ErrorCode, Time},
@@ -17,34 +20,44 @@ use crate::{
 };
 
 const MINUTE_MS: i64 = 60_000;
-const LINK_LIFE_MS: i64 = 10 * MINUTE_MS;
 const FAILURES_A_MINUTE: usize = 10;
 
 pub struct Devices {
     ledger: Ledger,
     stop: CancellationToken,
     known: Mutex<Known>,
+    /// Held from a change of the links to its write, so that the ledger gets them in order.
+    saving: tokio::sync::Mutex<()>,
+}
+
+/// A browser's try at a link.
+pub struct Login<'a> {
+    pub code: &'a str,
+    pub attempt: Option<&'a str>,
+    pub name: String,
+    pub from: IpAddr,
+    pub local: bool,
+    /// The device that this browser already is.
+    pub device_id: Option<&'a str>,
 }
 
 /// Kept in memory, so that the gate costs no disk read and keeps working when the ledger does not.
-#[derive(Default)]
 struct Known {
     /// By the hash of the cookie.
     sessions: HashMap<String, (Arc<Device>, CancellationToken)>,
-    /// The hash of each unspent link's code, and when it expires.
-    links: HashMap<String, Time>,
+    links: Links,
     /// Of the last minute.
     failures: Vec<Time>,
 }
 
 impl Devices {
     pub async fn load(ledger: Ledger, stop: CancellationToken) -> Self {
-        let stored = ledger
-            .read(|db| db.devices().all())
+        let (stored, links) = ledger
+            .read(|db| Ok((db.devices().all()?, db.devices().links()?)))
             .await
             .unwrap_or_else(|error| {
                 tracing::warn!("browsers must log in again: {error}");
-                Vec::new()
+                Default::default()
             });
         let sessions = stored
             .into_iter()
@@ -55,8 +68,10 @@ impl Devices {
             stop,
             known: Mutex::new(Known {
                 sessions,
-                ..Known::default()
+                links: Links(links),
+                failures: Vec::new(),
             }),
+            saving: Default::default(),
         }
     }
 
@@ -130,57 +145,37 @@ impl Devices {
     }
 
     /// A code that logs one browser in, and when it expires.
-    pub fn new_code(&self) -> (String, Time) {
-        let code = secret::random();
-        let now = Time::now();
-        let expires_at = Time(now.0 + LINK_LIFE_MS);
-        let mut known = self.known();
-        known.links.retain(|_, expires_at| *expires_at > now);
-        known.links.insert(secret::digest(&code), expires_at);
-        (code, expires_at)
+    pub async fn new_code(&self) -> (String, Time) {
+        let _saving = self.saving.lock().await;
+        let issued = self.known().links.issue(Time::now());
+        let links = self.known().links.0.clone();
+        let stored = self.ledger.write(move |db| db.devices().set_links(&links));
+        if let Err(error) = stored.await {
+            tracing::warn!("this link lasts only until the gateway restarts: {error}");
+        }
+        issued
     }
 
     /// Spends a code, and returns the new session's cookie value.
-    pub async fn log_in(
-        &self,
-        code: &str,
-        name: String,
-        from: IpAddr,
-        local: bool,
-    ) -> Result<String, Problem> {
-        let now = Time::now();
-        // A good code is looked for first, so that no number of bad ones locks the owner out. At
-        // 256 bits the limit is not there against guessing, but to keep the audit table from being
-        // flooded.
-        let good = self
-            .known()
-            .links
-            .remove(&secret::digest(code))
-            .is_some_and(|expires_at| expires_at > now);
-        if !good {
-            return Err(self.refuse(name, from).await);
-        }
+    pub async fn log_in(&self, login: Login<'_>) -> Result<String, Problem> {
+        let saving = self.saving.lock().await;
         let cookie = secret::random();
         let hash = secret::digest(&cookie);
-        let expires_at = Time(now.0 + COOKIE_LIFE_MS);
-        let device = Arc::new(Device {
-            device_id: secret::new_id("dev"),
-            name,
-            created_at: now,
-            expires_at,
-            current: false,
-            local,
-        });
-        self.known()
-            .sessions
-            .insert(hash.clone(), (device.clone(), self.stop.child_token()));
+        // A good code is looked for first, so that no number of bad ones locks the owner out.
+        let device = match self.admit(&login, &hash) {
+            Ok(device) => device,
+            Err(refusal) => {
+                drop(saving);
+                return Err(self.refuse(refusal, login.name, login.from).await);
+            }
+        };
+        let links = self.known().links.0.clone();
+        let whence = format!("from {}", login.from);
         let stored = self.ledger.write(move |db| {
+            db.devices().set_links(&links)?;
             db.devices().add(&hash, &device)?;
-            db.audit().add(
-                "login",
-                &Identity::Browser(device).name(),
-                &format!("from {from}"),
-            )
+            db.audit()
+                .add("login", &Identity::Browser(device).name(), &whence)
         });
         if let Err(error) = stored.await {
             tracing::warn!("this login lasts only until the gateway restarts: {error}");
@@ -188,7 +183,41 @@ impl Devices {
         Ok(cookie)
     }
 
-    async fn refuse(&self, name: String, from: IpAddr) -> Problem {
+    /// A browser that is a device already stays that one, so revoking it cuts all of its tabs.
+    fn admit(&self, login: &Login, cookie_hash: &str) -> Result<Arc<Device>, Problem> {
+        let now = Time::now();
+        let Known {
+            links, sessions, ..
+        } = &mut *self.known();
+        let link = links.usable(login.code, login.attempt, now)?;
+        let former_id = link.device_id.as_deref().or(login.device_id);
+        let former = sessions
+            .extract_if(|_, (device, disconnect)| {
+                Some(&*device.device_id) == former_id && !disconnect.is_cancelled()
+            })
+            .next();
+        let (device_id, disconnect) = match former {
+            Some((_, (device, disconnect))) => (device.device_id.clone(), disconnect),
+            // Trying again must not bring a revoked device back.
+            None if link.device_id.is_some() => return Err(links::used()),
+            None => (secret::new_id("dev"), self.stop.child_token()),
+        };
+        link.device_id = Some(device_id.clone());
+        let device = Arc::new(Device {
+            device_id,
+            name: login.name.clone(),
+            created_at: now,
+            expires_at: Time(now.0 + COOKIE_LIFE_MS),
+            current: false,
+            local: login.local,
+        });
+        sessions.insert(cookie_hash.to_owned(), (device.clone(), disconnect));
+        Ok(device)
+    }
+
+    /// At 256 bits the limit is not there against guessing, but to keep the audit table from being
+    /// flooded.
+    async fn refuse(&self, refusal: Problem, name: String, from: IpAddr) -> Problem {
         let now = Time::now();
         {
             let failures = &mut self.known().failures;
@@ -207,8 +236,6 @@ impl Devices {
                     .add("login.failed", &name, &format!("from {from}"))
             })
             .await;
-        let detail = "this link has been used or is over ten minutes old; get another with \
-                      `dsh-gateway open` or `dsh-gateway pair`";
-        Problem::new(ErrorCode::BadLoginCode, detail)
+        refusal
     }
 }

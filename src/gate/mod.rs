@@ -7,6 +7,7 @@
 mod devices;
 mod frames;
 mod guests;
+mod links;
 mod origins;
 mod peers;
 mod previews;
@@ -22,8 +23,8 @@ use http::{HeaderMap, HeaderValue, Method, header, request::Parts};
 use tokio_util::sync::CancellationToken;
 
 pub use self::{
-    devices::Devices,
-    frames::Frame,
+    devices::{Devices, Login},
+    frames::{Frame, TICKET_QUERY},
     guests::{Guest, GuestAction},
     origins::{Origins, Place},
     peers::{Peers, Process},
@@ -103,7 +104,15 @@ impl Identity {
         matches!(self, Self::Browser(_) | Self::Guest(_))
     }
 
-    /// The one other origin that may frame this visitor's pages and talk to them.
+    /// The other origins that may frame this visitor's pages, with spaces between.
+    pub fn framers(&self) -> Option<String> {
+        match self {
+            Self::Frame(frame) => frame.framers(),
+            _ => None,
+        }
+    }
+
+    /// The one other origin that this visitor's pages talk to.
     pub fn hana_origin(&self) -> Option<&str> {
         if let Self::Frame(frame) = self {
             frame.hana_origin.as_deref()
@@ -117,6 +126,7 @@ pub struct Gate {
     pub origins: Origins,
     pub devices: Devices,
     pub sign_in: SignIn,
+    pub frame_tickets: frames::Tickets,
     surface: SurfaceVerifier,
     token: String,
     /// Cookies ignore ports, so two gateways on one machine need different names.
@@ -140,6 +150,7 @@ impl Gate {
             origins: Origins::new(&settings.public_url),
             devices,
             sign_in: SignIn::default(),
+            frame_tickets: Default::default(),
             surface: SurfaceVerifier {
                 key_file: settings.hana_key_file(),
                 plugin_id: settings.hana_plugin_id().to_owned(),
@@ -170,6 +181,11 @@ impl Gate {
                 Ok(()) => return Ok(visitor(Identity::Adapter)),
                 Err(problem) => refusal = Some(problem),
             }
+        }
+        if place.local
+            && let Some(frame) = self.frame_tickets.spend(&request.uri)
+        {
+            return Ok(visitor(Identity::Frame(frame)));
         }
         if let Some(token) = surface::token_in(request) {
             match self.check_surface_session(&token, place).await {
@@ -250,9 +266,9 @@ impl Gate {
 
     /// Under Hana's `file://` page the frame is a third party, where only this kind of cookie
     /// survives.
-    pub fn frame_cookie(&self, hana_origin: Option<&str>) -> Result<HeaderValue, Problem> {
+    pub fn frame_cookie(&self, frame: &Frame) -> Result<HeaderValue, Problem> {
         let expires_at = Time(Time::now().0 + COOKIE_LIFE_MS);
-        let sealed = Frame::new(hana_origin)?.seal(&self.token, expires_at);
+        let sealed = frame.seal(&self.token, expires_at);
         set_cookie(
             Cookie::build((&self.frame_cookie, sealed))
                 .same_site(SameSite::None)

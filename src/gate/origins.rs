@@ -26,22 +26,33 @@ pub struct Place {
 }
 
 pub struct Origins {
-    /// Each `--public-url`: its host name, and the origin as a browser spells it.
-    public: Vec<(String, String)>,
+    /// Each `--public-url`, and then the tunnel's: its host name, and the origin as a browser spells it.
+    public: RwLock<Vec<(String, String)>>,
+    /// How many of those are from the settings.
+    configured: usize,
     /// The TLS certificate's names, where `*.` stands for one label.
     certified: RwLock<Vec<String>>,
 }
 
 impl Origins {
     pub fn new(public: &[Origin]) -> Self {
-        let public = public
-            .iter()
-            .map(|origin| (origin.host().to_owned(), origin.to_string()))
-            .collect();
         Self {
-            public,
+            public: RwLock::new(public.iter().map(spellings).collect()),
+            configured: public.len(),
             certified: RwLock::default(),
         }
+    }
+
+    /// The tunnel's former address may be anybody's by now, so it is dropped.
+    pub fn set_tunnel(&self, tunnel: Option<&Origin>) {
+        let mut public = self.public.write().unwrap_or_else(PoisonError::into_inner);
+        public.truncate(self.configured);
+        public.extend(tunnel.map(spellings));
+    }
+
+    pub fn first_public(&self) -> Option<String> {
+        let public = self.public.read().unwrap_or_else(PoisonError::into_inner);
+        public.first().map(|(_, origin)| origin.clone())
     }
 
     pub fn certify(&self, names: Vec<String>) {
@@ -77,8 +88,8 @@ impl Origins {
         let name = host.host();
         let loopback = is_loopback_name(name);
         let direct = loopback || (peer.tls && self.is_certified(name));
-        let mut public = self
-            .public
+        let all_public = self.public.read().unwrap_or_else(PoisonError::into_inner);
+        let mut public = all_public
             .iter()
             .filter(|(public, _)| public.eq_ignore_ascii_case(name))
             .peekable();
@@ -107,7 +118,7 @@ impl Origins {
         let own = origin.strip_prefix(scheme);
         let is_own = direct && own.is_some_and(|own| own.eq_ignore_ascii_case(host.as_str()));
         // A front proxy may have replaced the Host with our loopback address.
-        if !is_own && !self.public.iter().any(|(_, public)| public == origin) {
+        if !is_own && !all_public.iter().any(|(_, public)| public == origin) {
             let detail = format!(
                 "a page at `{}` may not call the gateway; if that is its own address, add it with \
                  --public-url",
@@ -132,6 +143,10 @@ impl Origins {
                 None => certified.eq_ignore_ascii_case(name),
             })
     }
+}
+
+fn spellings(origin: &Origin) -> (String, String) {
+    (origin.host().to_owned(), origin.to_string())
 }
 
 /// A target in absolute form, which is also how HTTP/2 arrives, overrides the header (RFC 9112

@@ -11,15 +11,23 @@ use super::{
 use crate::{
     lifecycle::{LoggedApproval, OpKey, OpenCall, approval::Claim, limits::Wait},
     model::{Approval, ApprovalId, CallId, Outcome, Question, SessionId, Ticket, Time},
+    text,
 };
 
-const COLUMNS: &str = "approvals.*, op_id, coalesce(ops.cwd, sessions.cwd) AS cwd";
+const COLUMNS: &str = "approvals.*, op_id, coalesce(ops.cwd, sessions.cwd) AS cwd,
+    substr(task, 1, 201) AS task,
+    (SELECT project FROM folders WHERE folder = coalesce(ops.cwd, sessions.cwd)) AS project";
+const TASK_CHARS: usize = 200;
 const JOINS: &str = "LEFT JOIN ops ON ops.no = op
     LEFT JOIN sessions ON sessions.session_id = approvals.session_id WHERE ticket IS NOT NULL";
 
 fn approval_in(row: &Row) -> Result<Approval> {
     let questions = json_in::<Vec<StoredQuestion>>(row, "questions")?;
+    let task: Option<String> = row.get("task")?;
+    let project: Option<String> = row.get("project")?;
     Ok(Approval {
+        task: task.map(|task| text::cut(&task, TASK_CHARS)),
+        project: project.or(row.get("cwd")?),
         approval_id: row.get("approval_id")?,
         kind: row.get("kind")?,
         op_id: row.get("op_id")?,

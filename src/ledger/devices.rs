@@ -2,8 +2,11 @@
 
 use rusqlite::params;
 
-use super::{Result, sql::Sql};
-use crate::model::{ApprovalId, AuditEntry, Device, Time};
+use super::{
+    Result,
+    sql::{Json, Sql},
+};
+use crate::model::{ApprovalId, AuditEntry, Device, IssuedLink, Time};
 
 #[derive(Clone, Copy)]
 pub struct Devices<'a>(pub(super) Sql<'a>);
@@ -42,7 +45,40 @@ impl Devices<'_> {
         } = device;
         let values = params![device_id, name, secret_hash, created_at, expires_at, local];
         self.0
-            .run("INSERT INTO devices VALUES (?, ?, ?, ?, ?, ?)", values)
+            .run("REPLACE INTO devices VALUES (?, ?, ?, ?, ?, ?)", values)
+    }
+
+    pub fn links(self) -> Result<Vec<IssuedLink>> {
+        let stored = self
+            .0
+            .value::<Json<Vec<_>>>("SELECT value FROM meta WHERE key = 'login_links'", [])?;
+        let link = |(code_hash, expires_at, attempt_hash, device_id)| IssuedLink {
+            code_hash,
+            expires_at: Time(expires_at),
+            attempt_hash,
+            device_id,
+        };
+        Ok(stored
+            .into_iter()
+            .flat_map(|Json(rows)| rows)
+            .map(link)
+            .collect())
+    }
+
+    pub fn set_links(self, links: &[IssuedLink]) -> Result<()> {
+        let rows: Vec<_> = links
+            .iter()
+            .map(|link| {
+                (
+                    &link.code_hash,
+                    link.expires_at.0,
+                    &link.attempt_hash,
+                    &link.device_id,
+                )
+            })
+            .collect();
+        self.0
+            .run("REPLACE INTO meta VALUES ('login_links', ?)", [Json(rows)])
     }
 
     pub fn remove(self, device_id: &str) -> Result<()> {
@@ -80,7 +116,7 @@ impl Audit<'_> {
             "UPDATE audit SET detail = json_set(detail, '$.args', NULL)
              WHERE CASE WHEN action GLOB 'approval.*' AND json_valid(detail)
                THEN detail ->> 'approvalId' IN (SELECT value FROM json_each(?)) END",
-            [super::sql::Json(approvals)],
+            [Json(approvals)],
         )
     }
 }

@@ -183,6 +183,14 @@ impl Ops<'_> {
         self.heads(&sql, params_from_iter(arguments))
     }
 
+    /// The projects of the latest ops, the most recent first.
+    pub fn recent_projects(self, limit: u32) -> Result<Vec<String>> {
+        let sql = "SELECT coalesce(project, cwd) AS place
+            FROM (SELECT cwd, started_at FROM ops WHERE cwd NOTNULL ORDER BY started_at DESC LIMIT 5000)
+            LEFT JOIN folders ON folder = cwd GROUP BY place ORDER BY max(started_at) DESC LIMIT ?";
+        self.0.values(sql, [limit])
+    }
+
     /// Whether its session had an op before it.
     pub fn has_earlier(self, op: &OpHead) -> Result<bool> {
         let sql = "SELECT 1 FROM ops WHERE session_id = ? AND (started_at, no) < (?, ?)";

@@ -142,9 +142,17 @@ fn fit_answer(mut answer: Answer, question: &Question) -> Result<Answer, String>
     let mut seen = HashSet::new();
     answer.selected.retain(|label| seen.insert(label.clone()));
     answer.custom = answer.custom.filter(|text| !text.trim().is_empty());
-    let choices = answer.selected.len() + usize::from(answer.custom.is_some());
-    if choices > 1 && !question.multi_select {
-        return Err(format!("`{id}` takes one option or free text, not several"));
+    if question.multi_select {
+        return Ok(answer);
+    }
+    if answer.selected.len() > 1 {
+        return Err(format!("`{id}` takes one option, not several"));
+    }
+    // dsh takes an option or free text, so an option with a note goes as text that holds both.
+    if let Some(note) = &mut answer.custom
+        && let Some(label) = answer.selected.pop()
+    {
+        *note = format!("{label}\n\n{note}");
     }
     Ok(answer)
 }

@@ -77,13 +77,17 @@ pub fn rests(turns: &[TurnRecord]) -> Vec<Wait> {
 }
 
 /// A person's turn has no limit, so waiting behind one counts too.
-fn timed_out(op: &LiveOp, order: &Order, now: Time) -> Option<Stop> {
+pub fn time_used(op: &LiveOp, now: Time) -> Duration {
     let worked = op.clock_start.map(|since| worked(since, &op.waits, now));
-    if worked.unwrap_or_default() + op.behind_person < order.timeout {
+    worked.unwrap_or_default() + op.behind_person
+}
+
+fn timed_out(op: &LiveOp, order: &Order, now: Time) -> Option<Stop> {
+    if time_used(op, now) < order.timeout {
         return None;
     }
     let mut why = format!("timed out after {} s", order.timeout.as_secs_f64());
-    if worked.is_none() {
+    if op.clock_start.is_none() {
         why += ", waiting for a person's turn in its session";
     }
     Some(Stop::new(Cause::Timeout, why))

@@ -61,6 +61,8 @@ pub struct OpDetails {
     pub summary: Option<Summary>,
     pub notes: Vec<String>,
     pub is_worktree_removed: bool,
+    /// When dsh was last seen at work on it. A long command or reply logs nothing meanwhile.
+    pub seen_at_work: Option<Time>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -29,6 +29,7 @@ pub struct Work {
     pub has_unread_news: bool,
     /// When the session's latest finished turn began, whichever op's it was.
     pub last_finished_turn: Option<Time>,
+    pub seen_at_work: Option<Time>,
 }
 
 #[derive(Clone, Debug)]
@@ -70,6 +71,9 @@ pub fn settle(
     if waits_for_job && stop.is_none() {
         return None;
     }
+    // The log of a dsh that died stops at its last event, which may be long before.
+    let seen_at_work = work.seen_at_work.filter(|_| ending == Ending::Interrupted);
+    let ended_at = ended_at.max(seen_at_work.unwrap_or(ended_at));
     Some((ended_at, conclude(ending, stop, work)))
 }
 

@@ -2,6 +2,17 @@
 
 use super::Time;
 
+/// A login link, as the gateway remembers it.
+#[derive(Clone)]
+pub struct IssuedLink {
+    pub code_hash: String,
+    pub expires_at: Time,
+    /// Of the page that spent it.
+    pub attempt_hash: Option<String>,
+    /// Who spent it.
+    pub device_id: Option<String>,
+}
+
 records! {
     /// A browser that has logged in.
     pub struct Device {
@@ -27,6 +38,9 @@ records! {
         pub source: Option<String>,
         /// SHA-256 of the key in base64url, to compare yours with; null if dsh does not tell it.
         pub digest: Option<String>,
+        /// Present if dsh's settings name where the key is sent.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub base_url: Option<String>,
     }
 
     pub struct KeyRequest {
@@ -48,10 +62,20 @@ records! {
         pub remote: bool,
     }
 
+    pub struct FrameRequest {
+        /// The loopback origin of the page that holds the frame.
+        pub hana_origin: String,
+        /// That page's `location.ancestorOrigins`. Those of websites are ignored.
+        #[serde(default)]
+        pub ancestors: Vec<String>,
+    }
+
     pub struct LoginLink {
         pub url: String,
         /// The SHA-256 of the certificate that the device will be shown, if the gateway serves it itself.
         pub fingerprint: Option<String>,
+        /// The SHA-256 of the gateway's own authority, which the device is asked to trust.
+        pub authority_fingerprint: Option<String>,
         pub expires_at: Time,
     }
 }

@@ -11,6 +11,9 @@ records! {
         pub kind: ApprovalKind,
         pub op_id: Option<OpId>,
         pub session_id: SessionId,
+        /// The start of its op's task, up to 200 characters.
+        pub task: Option<String>,
+        pub project: Option<String>,
         pub cwd: Option<String>,
         pub tool_name: Option<String>,
         /// The call's real arguments; null if they are unknown.

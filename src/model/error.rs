@@ -38,7 +38,7 @@ error_codes! {
     BAD_REQUEST: BadAnswer, BadBody, BadCookie, BadCwd, BadFraming, BadHanaOrigin, BadHost,
         BadMethod, BadQuery, BadRequest, BadTarget, BadUpgrade, UnknownValue, UnpricedModel,
         UpgradeMissing;
-    UNAUTHORIZED: BadLoginCode, Unauthorized;
+    UNAUTHORIZED: BadLoginCode, LinkExpired, LinkUsed, Unauthorized;
     FORBIDDEN: BadLink, CrossSite, DshProcess, ForeignOrigin, OtherUser, PairingRequired,
         PluginSurfaceSessionExpired,
         PluginSurfaceSessionInvalid, PluginSurfaceSessionRequired, TokenRequired, UnlistedHost;

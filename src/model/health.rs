@@ -24,6 +24,7 @@ records! {
         pub flagged_events: i64,
         /// Progress or failure of a move to another dsh release.
         pub release_switch: Option<String>,
+        pub release_switch_failed: bool,
         pub compatibility: Compatibility,
         pub guard: GuardStatus,
         /// What this dsh has no call for. Each costs the feature that uses it.
@@ -34,6 +35,8 @@ records! {
         pub unparsed_frames: u64,
         /// The latest of each task, since the gateway started.
         pub crashes: Vec<Crash>,
+        /// A notifier, the tunnel or a certificate's renewal that is failing. They leave `ok` alone.
+        pub warnings: Vec<Check>,
     }
 
     #[derive(Copy, PartialEq)]

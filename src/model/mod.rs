@@ -18,6 +18,7 @@ mod describe;
 mod error;
 mod guard;
 mod health;
+mod hint;
 mod history;
 mod ids;
 pub mod log;
@@ -30,6 +31,6 @@ mod usage;
 mod words;
 
 pub use self::{
-    access::*, approval::*, changes::*, error::*, guard::*, health::*, history::*, ids::*,
-    money::Money, op::*, rehearsal::*, session::*, time::Time, usage::*, words::*,
+    access::*, approval::*, changes::*, error::*, guard::*, health::*, hint::Hint, history::*,
+    ids::*, money::Money, op::*, rehearsal::*, session::*, time::Time, usage::*, words::*,
 };

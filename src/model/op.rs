@@ -4,7 +4,7 @@ use std::ops::Not;
 
 use super::{
     Approval, BackgroundKind, Changes, CostDetail, JobId, Money, Obstacle, OpId, OpStatus,
-    PermissionMode, SessionChoice, SessionId, StopReason, Time, Usage,
+    PermissionMode, SessionChoice, SessionId, SessionPresence, StopReason, Time, Usage,
 };
 
 /// Variables for an op's commands.
@@ -37,6 +37,8 @@ records! {
         pub error: Option<String>,
         pub started_at: Time,
         pub duration_ms: Option<i64>,
+        /// How much of its timeout a delegated op has used. Null once it has ended.
+        pub worked_ms: Option<i64>,
         pub model: Option<String>,
         /// Whether the session had earlier ops.
         pub continued: bool,
@@ -158,6 +160,16 @@ records! {
         /// It asked for approval, and was not allowed.
         #[serde(default)]
         pub not_run: bool,
+    }
+
+    pub struct ProjectList {
+        /// Those of the latest ops, the most recent first.
+        pub projects: Vec<String>,
+    }
+
+    pub struct SessionStanding {
+        pub session_id: SessionId,
+        pub state: SessionPresence,
     }
 
     pub struct OpList {

@@ -181,6 +181,9 @@ words! {
         Ntfy = "ntfy",
         Bark = "bark",
         Feishu = "feishu",
+        Wecom = "wecom",
+        Dingtalk = "dingtalk",
+        Telegram = "telegram",
     }
 }
 
@@ -255,5 +258,14 @@ words! {
         InProject = "in-project",
         InWorktree = "in-worktree",
         Undone = "undone",
+    }
+}
+
+words! {
+    /// Whether dsh's page can open a session.
+    SessionPresence {
+        Listed = "listed",
+        Archived = "archived",
+        Gone = "gone",
     }
 }

@@ -4,7 +4,9 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::{
-    model::{Approval, ApprovalKind, Language, Notice, NoticeType, Op, OpStatus, Outcome},
+    model::{
+        Approval, ApprovalKind, Language, Notice, NoticeType, Op, OpStatus, Outcome, StopReason,
+    },
     text,
 };
 
@@ -13,6 +15,7 @@ use crate::{
 const SEEN_BYTES: usize = 400;
 const SEEN_LINES: usize = 8;
 const TASK_CHARS: usize = 100;
+const PROJECT_CHARS: usize = 40;
 const RESULT_CHARS: usize = 500;
 
 /// Ids, states, times and counts. A field that is added later stays out until it is named here.
@@ -109,37 +112,56 @@ impl Message {
             && !approval.args.is_null()
             && body.len() <= SEEN_BYTES
             && body.lines().count() <= SEEN_LINES;
-        Self {
+        let message = Self {
             urgent,
             offers_reject,
             offers_allow: offers_reject && may_allow && seen_whole,
             ..Self::new(language.pick(zh, en), body, language)
+        };
+        if !details {
+            return message;
         }
+        message.about(approval.project.as_deref(), approval.task.as_deref())
     }
 
     fn of_op(op: &Op, details: bool, language: Language) -> Self {
-        let (zh, en) = if op.status == OpStatus::Ok {
-            ("dsh 任务完成", "dsh finished")
-        } else {
-            ("dsh 任务未完成", "dsh did not finish")
-        };
         let cost = match op.usage.cost {
             Some(cost) => format!("¥{:.4}", f64::from(cost)),
             None => language.pick("未定价", "unpriced").to_owned(),
         };
-        let ending = op
-            .stop_reason
-            .map_or(op.status.as_str(), |reason| reason.as_str());
-        let mut lines = vec![format!("{ending} · {cost}")];
-        if details {
-            lines.push(text::one_line(&op.task, TASK_CHARS));
-            let answer = op.summary.as_ref().map(|summary| &summary.text);
-            if let Some(result) = op.error.as_ref().or(answer) {
-                lines.push(text::cut(result, RESULT_CHARS));
-            }
+        let seconds = op.duration_ms.unwrap_or(0) / 1000;
+        let figures = format!("{}:{:02} · {cost}", seconds / 60, seconds % 60);
+        if !details {
+            return Self::new(ending(op, language), figures, language);
         }
+        let answer = op.summary.as_ref().map(|summary| &summary.text);
+        let result = op
+            .error
+            .as_ref()
+            .or(answer)
+            .map(|result| text::cut(result, RESULT_CHARS));
+        let task = text::one_line(&op.task, TASK_CHARS);
+        let lines: Vec<_> = [Some(task), result, Some(figures)]
+            .into_iter()
+            .flatten()
+            .collect();
         let body = text::visible(&lines.join("\n"));
-        Self::new(language.pick(zh, en), body, language)
+        Self::new(ending(op, language), body, language).about(op.project.as_deref(), None)
+    }
+
+    /// Names the project in the title. The task goes last, so that it hides none of a request.
+    fn about(mut self, project: Option<&str>, task: Option<&str>) -> Self {
+        let mut folders = project.unwrap_or_default().rsplit(['/', '\\']);
+        if let Some(name) = folders.find(|name| !name.is_empty()) {
+            let name = text::visible(&text::one_line(name, PROJECT_CHARS));
+            self.title = format!("{} · {name}", self.title);
+        }
+        if let Some(task) = task {
+            let label = self.language.pick("任务", "task");
+            let task = text::visible(&text::one_line(task, TASK_CHARS));
+            self.body = format!("{}\n{label}: {task}", self.body);
+        }
+        self
     }
 
     /// The body, cut if need be to `max` bytes as a push service writes it in JSON, and saying so.
@@ -162,6 +184,20 @@ impl Message {
         }
         kept + note
     }
+}
+
+fn ending(op: &Op, language: Language) -> &'static str {
+    let (zh, en) = match (op.status, op.stop_reason) {
+        (_, Some(StopReason::MaxTokens)) => ("dsh 的回答被截断", "dsh's answer was cut short"),
+        (OpStatus::Ok, _) => ("dsh 任务完成", "dsh finished"),
+        (_, Some(StopReason::Aborted)) => ("dsh 任务已取消", "dsh's task was cancelled"),
+        (_, Some(StopReason::Timeout)) => ("dsh 任务超时", "dsh ran out of time"),
+        (_, Some(StopReason::Budget)) => ("dsh 任务超出预算", "dsh reached its budget"),
+        (_, Some(StopReason::Blocked)) => ("dsh 任务被阻止", "dsh was blocked"),
+        (OpStatus::Interrupted, _) => ("dsh 任务被中断", "dsh was interrupted"),
+        _ => ("dsh 任务失败", "dsh failed"),
+    };
+    language.pick(zh, en)
 }
 
 /// The bytes that Go's encoder, which ntfy and Bark use, spends on a character.

@@ -1,8 +1,11 @@
 //! Delivers notices from the ledger's outbox. Each target has a task of its own, so none holds up another.
 
 pub mod approval_url;
+mod audience;
+mod courier;
 mod message;
 mod services;
+mod verdict;
 
 use std::{fmt, sync::Arc, time::Duration};
 
@@ -10,34 +13,31 @@ use anyhow::{Context, ensure};
 use reqwest::redirect;
 use serde_json::json;
 
+pub use self::{
+    audience::{Audience, Watcher},
+    courier::Courier,
+};
 use self::{
-    approval_url::{ApprovalUrlSigner, Grant},
     message::{Message, without_details},
+    verdict::Failure,
 };
 use crate::{
     config::{DataDir, Notifier, Settings, WebhookKey, values::is_loopback_name},
-    ledger::{self, Delivery, Ledger, Subscription},
-    model::{Language, Notice, NoticeType, Service, Time},
-    platform, secret, text,
+    ledger::Subscription,
+    model::{Language, Notice, Service, Time},
+    platform, secret,
+    status::Status,
+    text,
 };
 
 const SEND_TIMEOUT: Duration = Duration::from_secs(15);
-const LAST_RETRY_MS: i64 = 10 * 60_000;
-const GIVE_UP_AFTER_MS: i64 = 24 * 3_600_000;
+pub const REMEDY: &str = "Check its `url` and `secret` in config.toml, and HTTPS_PROXY.";
 
 pub struct Target {
     notifier: Notifier,
     /// For webhooks only.
     key: Option<WebhookKey>,
     language: Language,
-}
-
-/// Makes the links in notices.
-#[derive(Clone)]
-pub struct NoticeUrls {
-    pub signer: ApprovalUrlSigner,
-    /// The address at which other devices reach the gateway.
-    pub base: Arc<dyn Fn() -> String + Send + Sync>,
 }
 
 /// Its URL may hold a secret, so only the origin is shown.
@@ -79,7 +79,8 @@ impl Target {
 
     /// Its name in the outbox.
     fn name(&self) -> String {
-        secret::digest(self.notifier.url.0.as_str())
+        let chat = self.notifier.chat.as_deref().unwrap_or_default();
+        secret::digest(format!("{}{chat}", self.notifier.url.0))
     }
 
     pub fn subscription(&self) -> Subscription {
@@ -89,79 +90,11 @@ impl Target {
         }
     }
 
-    pub async fn run(self: Arc<Self>, ledger: Ledger, links: NoticeUrls) {
-        loop {
-            if let Err(error) = self.deliver_next(&ledger, &links).await {
-                tracing::debug!("the outbox is out of reach: {error}");
-                tokio::time::sleep(Duration::from_secs(5)).await;
-            }
-        }
+    pub fn is_failing(&self, status: &Status) -> bool {
+        status.get().warnings.contains_key(&self.name())
     }
 
-    async fn deliver_next(&self, ledger: &Ledger, links: &NoticeUrls) -> Result<(), ledger::Error> {
-        let mut changes = ledger.changes();
-        let name = self.name();
-        let next = ledger
-            .read(move |db| db.notices().next_delivery(&name))
-            .await?;
-        let wait_ms = next
-            .as_ref()
-            .map_or(LAST_RETRY_MS, |next| next.due_at.0 - Time::now().0);
-        let Some(Delivery {
-            seq,
-            mut notice,
-            attempts,
-            ..
-        }) = next.filter(|_| wait_ms <= 0)
-        else {
-            // Either way it is time to look again.
-            let _ = tokio::time::timeout(
-                Duration::from_millis(wait_ms.unsigned_abs()),
-                changes.changed(),
-            )
-            .await;
-            return Ok(());
-        };
-        notice.link = self.link(&notice, links);
-        let retry_at = self.send(notice.clone()).await.err().and_then(|error| {
-            let retry_at = Time(Time::now().0 + (1000_i64 << attempts.min(20)).min(LAST_RETRY_MS));
-            let retries = retry_at.0 - notice.timestamp.0 < GIVE_UP_AFTER_MS;
-            tracing::warn!(
-                "cannot notify {self}, {}: {error:#}",
-                if retries { "will retry" } else { "giving up" }
-            );
-            retries.then_some(retry_at)
-        });
-        let name = self.name();
-        ledger
-            .write(move |db| db.notices().reschedule(&name, seq, retry_at))
-            .await
-    }
-
-    fn link(&self, notice: &Notice, links: &NoticeUrls) -> Option<String> {
-        let base = (links.base)();
-        if notice.kind == NoticeType::OpFinished {
-            let op_id: String =
-                url::form_urlencoded::byte_serialize(notice.data["opId"].as_str()?.as_bytes())
-                    .collect();
-            return Some(format!("{base}/gateway/#ops/{op_id}"));
-        }
-        let Notifier {
-            service: via,
-            details: sees_details,
-            allow_from_link: may_allow,
-            ..
-        } = self.notifier;
-        let grant = Grant {
-            approval_id: notice.data["approvalId"].as_str()?.into(),
-            via,
-            sees_details,
-            may_allow,
-        };
-        Some(links.signer.link(&base, &grant, notice.timestamp))
-    }
-
-    async fn send(&self, mut notice: Notice) -> anyhow::Result<()> {
+    async fn send(&self, mut notice: Notice) -> Result<(), Failure> {
         let Notifier {
             details,
             allow_from_link,
@@ -175,28 +108,31 @@ impl Target {
             .await
     }
 
-    pub async fn send_test(&self) -> anyhow::Result<()> {
+    pub async fn send_test(&self, status: &Status) -> anyhow::Result<()> {
         let (title, body) = self.language.pick(
             ("dsh-gateway 测试", "通知可以送达。"),
             ("dsh-gateway test", "Notices get through."),
         );
         let id = secret::new_id("msg");
         let notice = json!({"id": id, "type": "test", "timestamp": Time::now(), "data": {}});
-        self.post(
-            &Message::new(title, body.to_owned(), self.language),
-            &id,
-            notice.to_string(),
-        )
-        .await
+        let message = Message::new(title, body.to_owned(), self.language);
+        self.post(&message, &id, notice.to_string())
+            .await
+            .map_err(|failure| failure.error)?;
+        status.withdraw_warning(&self.name());
+        Ok(())
     }
 
     /// A webhook gets `notice`, and a push service `message`.
-    async fn post(&self, message: &Message, id: &str, notice: String) -> anyhow::Result<()> {
+    async fn post(&self, message: &Message, id: &str, notice: String) -> Result<(), Failure> {
         let (http, notifier) = (self.client()?, &self.notifier);
         let request = match notifier.service {
             Service::Ntfy => services::ntfy(&http, notifier, message)?,
             Service::Bark => services::bark(&http, notifier, message)?,
             Service::Feishu => services::feishu(&http, notifier, message),
+            Service::Wecom => services::wecom(&http, notifier, message),
+            Service::Dingtalk => services::dingtalk(&http, notifier, message),
+            Service::Telegram => services::telegram(&http, notifier, message),
             Service::Webhook => services::webhook(
                 &http,
                 notifier,
@@ -206,15 +142,18 @@ impl Target {
             ),
         };
         let response = request.send().await.map_err(reqwest::Error::without_url)?;
-        ensure!(
-            response.status().is_success(),
-            "it answered {}",
-            response.status()
-        );
-        if notifier.service == Service::Feishu {
-            services::check_feishu(&response.json().await.map_err(reqwest::Error::without_url)?)?;
-        }
-        Ok(())
+        let (status, headers) = (response.status(), response.headers().clone());
+        // A webhook's reply may be anything, of any length.
+        let body = match notifier.service {
+            Service::Webhook => None,
+            _ => response.json().await.ok(),
+        };
+        verdict::judge(
+            notifier.service,
+            status,
+            &headers,
+            &body.unwrap_or_default(),
+        )
     }
 
     /// Made for each notice: they are rare, and a client holds the system's certificates in memory.

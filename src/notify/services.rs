@@ -1,7 +1,7 @@
 //! The request that each service takes. Every text goes in a JSON field that the service shows as
 //! plain text.
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 use base64::{Engine, engine::general_purpose::STANDARD};
 use reqwest::{Client, RequestBuilder};
 use serde_json::{Value, json};
@@ -21,6 +21,9 @@ const BARK_BODY: usize = 3000;
 /// A Feishu bot's whole request is at most 20 KB.
 const FEISHU_BODY: usize = 16_000;
 
+const WECOM_TEXT: usize = 2048;
+const DINGTALK_TEXT: usize = 16_000;
+const TELEGRAM_TEXT: usize = 4096;
 const NTFY_DEFAULT_PRIORITY: u8 = 3;
 const NTFY_HIGH_PRIORITY: u8 = 4;
 
@@ -126,15 +129,61 @@ pub fn feishu(http: &Client, notifier: &Notifier, message: &Message) -> RequestB
     http.post(notifier.url.0.clone()).json(&body)
 }
 
-/// Feishu reports a failure with HTTP 200.
-pub fn check_feishu(reply: &Value) -> anyhow::Result<()> {
-    ensure!(
-        reply["code"].as_i64().unwrap_or(0) == 0,
-        "it answered {} {}",
-        reply["code"],
-        reply["msg"]
-    );
-    Ok(())
+/// For a service whose message is one text: the title, the body and the link, in `max` bytes.
+fn one_text(message: &Message, max: usize) -> [String; 3] {
+    let head = format!("{}\n", message.title);
+    let tail = message
+        .link
+        .iter()
+        .map(|link| format!("\n{link}"))
+        .collect::<String>();
+    // WeCom's escaping may lengthen the title.
+    let room = max.saturating_sub(2 * head.len() + tail.len());
+    [head, message.body_within(room), tail]
+}
+
+pub fn wecom(http: &Client, notifier: &Notifier, message: &Message) -> RequestBuilder {
+    // Even in plain text WeCom acts on `<@user>` and `<a href>`. A space of no width breaks those.
+    let content = one_text(message, WECOM_TEXT)
+        .concat()
+        .replace('<', "<\u{200b}");
+    let body = json!({"msgtype": "text", "text": {"content": content}});
+    http.post(notifier.url.0.clone()).json(&body)
+}
+
+pub fn dingtalk(http: &Client, notifier: &Notifier, message: &Message) -> RequestBuilder {
+    let content = one_text(message, DINGTALK_TEXT).concat();
+    let body = json!({"msgtype": "text", "text": {"content": content}});
+    let request = http.post(notifier.url.0.clone()).json(&body);
+    let Some(key) = &notifier.secret else {
+        return request;
+    };
+    let timestamp = Time::now().0.to_string();
+    let signature = secret::hmac(key.0.as_bytes(), &format!("{timestamp}\n{}", key.0));
+    request.query(&[
+        ("timestamp", timestamp),
+        ("sign", STANDARD.encode(signature)),
+    ])
+}
+
+pub fn telegram(http: &Client, notifier: &Notifier, message: &Message) -> RequestBuilder {
+    let parts = one_text(message, TELEGRAM_TEXT);
+    let length = |text: &str| text.encode_utf16().count();
+    let body = json!({
+        "chat_id": notifier.chat,
+        "text": parts.concat(),
+        // Outside such a block Telegram makes links of addresses, `@names` and `/commands`.
+        "entities": [{"type": "pre", "offset": length(&parts[0]), "length": length(&parts[1])}],
+        "link_preview_options": {"is_disabled": true},
+    });
+    let mut url = notifier.url.0.clone();
+    let bot = url
+        .path()
+        .trim_end_matches('/')
+        .trim_end_matches("/sendMessage")
+        .to_owned();
+    url.set_path(&format!("{bot}/sendMessage"));
+    http.post(url).json(&body)
 }
 
 pub fn webhook(

@@ -1,6 +1,6 @@
 //! One connection's worth of observing: does for the tracker what it cannot do itself.
 
-use std::convert::Infallible;
+use std::{convert::Infallible, time::Duration};
 
 use tokio::time::Instant;
 
@@ -20,6 +20,9 @@ use crate::{
     },
 };
 
+/// The duration of an op that is interrupted is right to within this.
+const NOTE_WORK_EVERY: Duration = Duration::from_secs(2);
+
 pub struct Driver<'a, S> {
     observer: &'a Observer,
     source: S,
@@ -34,6 +37,10 @@ impl<'a, S: Source> Driver<'a, S> {
         source: S,
         sessions: Vec<Session>,
     ) -> Result<Self, Failure> {
+        let running = sessions.iter().filter(|session| session.running);
+        observer
+            .drafts
+            .begin_midway(running.map(|session| session.id.clone()));
         let listed = sessions.clone();
         let dsh_started_at = observer.status.get().dsh_started_at;
         let at_work = observer.ledger.write(move |db| {
@@ -56,8 +63,10 @@ impl<'a, S: Source> Driver<'a, S> {
 
     pub async fn run(mut self) -> Result<Infallible, Failure> {
         let mut last_tick = Instant::now();
+        let mut last_noted = last_tick;
         loop {
             let signals = self.source.signals(self.tracker.idle_time()).await?;
+            self.observer.drafts.follow(&signals);
             let (batch, text) = self.tracker.sort(signals, Instant::now());
             // Before the batch is stored, in which the turn that the text belongs to may end.
             let unplaced = self.pass_on(text).await?;
@@ -69,12 +78,25 @@ impl<'a, S: Source> Driver<'a, S> {
                 self.settle_quiet().await?;
                 last_tick = Instant::now();
             }
+            if last_noted.elapsed() >= NOTE_WORK_EVERY {
+                self.note_work().await?;
+                last_noted = Instant::now();
+            }
             self.catch_up_behind().await?;
             if let Some(root) = self.tracker.take_from_backlog() {
                 self.catch_up(&root).await?;
             }
             self.report();
         }
+    }
+
+    async fn note_work(&self) -> Result<(), Failure> {
+        let running = self.tracker.running();
+        if !running.is_empty() {
+            let note = move |db: Db| books::ops::note_at_work(db, &running, Time::now());
+            self.observer.ledger.write(note).await?;
+        }
+        Ok(())
     }
 
     fn report(&self) {

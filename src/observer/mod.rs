@@ -1,6 +1,7 @@
 //! The tee: keeps our own connection to dsh, whether or not any browser is open, and feeds the
 //! ledger from it. It may use `dsh` and `books`, and reports through `Status`.
 
+mod drafts;
 mod driver;
 mod family;
 mod heartbeat;
@@ -14,6 +15,7 @@ use std::{convert::Infallible, sync::Arc, time::Duration};
 use serde::Serialize;
 use tokio::{sync::broadcast, time::Instant};
 
+pub use self::drafts::{Draft, Drafts};
 use self::{driver::Driver, source::Connection};
 use crate::{
     dsh::{self, Client, Endpoint, Probe, Upstream},
@@ -56,6 +58,7 @@ pub struct Observer {
     pub ledger: Ledger,
     pub status: Status,
     pub output: broadcast::Sender<Output>,
+    pub drafts: Drafts,
     /// An attached dsh may be another release at every connect. The supervisor knows a launched one.
     pub attached: bool,
 }

@@ -224,6 +224,10 @@ impl Tracker {
             .insert(self.families.root_of(session_id).clone(), now);
     }
 
+    pub fn running(&self) -> Vec<SessionId> {
+        self.running.iter().cloned().collect()
+    }
+
     pub fn is_running(&self, session_id: &SessionId) -> bool {
         self.running.contains(session_id)
     }

@@ -11,7 +11,7 @@ use crate::{
     compatibility::Feature,
     dsh::{Client, Prompt},
     lifecycle::{Cause, Conclusion, OpHead, OpKey, Stop, plan::Action},
-    model::{ErrorCode, PermissionMode, Session, Time},
+    model::{ErrorCode, Hint, PermissionMode, Session, Time},
     problem::Problem,
 };
 
@@ -32,7 +32,7 @@ impl Ops {
         // With no key, dsh 0.2 offers no model, and says no more than that.
         if problem.code == ErrorCode::RefusedByDsh && matches!(client.key_source().await, Ok(None))
         {
-            why = format!("dsh has no API key. Give it one with `dsh-gateway key`. {why}");
+            why = Hint::NoKey.after(format!("dsh has no API key. dsh said: {why}"));
         }
         if self.relocate_if_broken(op, client).await? {
             return Ok(());

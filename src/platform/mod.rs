@@ -51,6 +51,21 @@ pub fn sandbox_backend() -> Option<&'static str> {
     }
 }
 
+/// Runs a command line as the user would type it.
+pub fn shell(line: &str) -> Command {
+    let (program, flags): (_, &[_]) = if cfg!(windows) {
+        (
+            "powershell.exe",
+            &["-NoProfile", "-NonInteractive", "-Command"],
+        )
+    } else {
+        ("/bin/sh", &["-c"])
+    };
+    let mut shell = Command::new(program);
+    shell.args(flags).arg(line);
+    shell
+}
+
 /// Quotes a word for a POSIX shell or for PowerShell.
 pub fn shell_quote(word: &str) -> String {
     format!(

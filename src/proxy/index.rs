@@ -21,7 +21,8 @@ use super::{
 use crate::{dsh::web, text};
 
 /// The files share one scope, in this order.
-const SOURCES: [&str; 8] = [
+const SOURCES: [&str; 11] = [
+    include_str!("../../theme/banner.js"),
     include_str!("../../theme/modules.js"),
     include_str!("../../theme/remote.js"),
     include_str!("../../theme/storage.js"),
@@ -30,12 +31,15 @@ const SOURCES: [&str; 8] = [
     include_str!("../../theme/theme.js"),
     include_str!("../../theme/console-tab.js"),
     include_str!("../../theme/previews.js"),
+    include_str!("../../theme/connection.js"),
+    include_str!("../../theme/phone.js"),
 ];
 
 static SCRIPT: LazyLock<String> = LazyLock::new(|| {
     format!(
-        "(() => {{\n'use strict';\nconst TOKEN_MAP = {};\n{}}})()",
+        "(() => {{\n'use strict';\nconst TOKEN_MAP = {};\nconst PHONE_STYLE = {};\n{}}})()",
         include_str!("../../theme/tokens.json"),
+        serde_json::json!(include_str!("../../theme/phone.css")),
         SOURCES.concat()
     )
 });

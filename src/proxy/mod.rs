@@ -133,8 +133,8 @@ impl Proxy {
         }
         redirects::keep_at_gateway(response.headers_mut(), &endpoint.origin);
         let hana_origin = visitor.identity.hana_origin();
-        if let Some(hana_origin) = hana_origin {
-            embedding::admit_hana(response.headers_mut(), hana_origin);
+        if let Some(framers) = visitor.identity.framers() {
+            embedding::admit_hana(response.headers_mut(), &framers);
         }
         // The gateway alone decides who frames dsh's page.
         if !is_guest && !at_index_path {

@@ -19,7 +19,7 @@ use crate::{
     ledger::{self, Ledger},
     metrics::Metrics,
     model::Layer,
-    notify::{NoticeUrls, Target, approval_url::ApprovalUrlSigner},
+    notify::{Courier, Target, approval_url::ApprovalUrlSigner},
     observer::Observer,
     ops::Ops,
     proxy::Proxy,
@@ -114,6 +114,8 @@ impl Parts {
             gate: Gate::new(&data, &settings, token, devices, stop.clone()),
             ops: Arc::new(ops),
             output: broadcast::Sender::new(OUTPUT_BACKLOG),
+            drafts: Default::default(),
+            audience: Default::default(),
             metrics: Metrics::default(),
             connections: TaskTracker::new(),
             local_url,
@@ -144,6 +146,7 @@ pub fn start_workers(app: &Arc<App>, runtime: &Handle) -> Tasks {
         ledger: app.ledger.clone(),
         status: app.status.clone(),
         output: app.output.clone(),
+        drafts: app.drafts.clone(),
         attached: app.settings.upstream.is_some(),
     };
     tasks.spawn("observer", runtime, move || observer.clone().run());
@@ -161,19 +164,17 @@ pub fn start_workers(app: &Arc<App>, runtime: &Handle) -> Tasks {
 
     let reached = app.clone();
     let base = Arc::new(move || reached.remote_url().unwrap_or(reached.local_url.clone()));
-    let urls = NoticeUrls {
-        signer: app.signer.clone(),
-        base,
-    };
     for target in app.targets.clone() {
-        let (name, ledger, urls) = (
-            format!("notifier {target}"),
-            app.ledger.clone(),
-            urls.clone(),
-        );
-        tasks.spawn(&name, runtime, move || {
-            target.clone().run(ledger.clone(), urls.clone())
-        });
+        let name = format!("notifier {target}");
+        let courier = Courier {
+            target,
+            ledger: app.ledger.clone(),
+            status: app.status.clone(),
+            audience: app.audience.clone(),
+            signer: app.signer.clone(),
+            base: base.clone(),
+        };
+        tasks.spawn(&name, runtime, move || courier.clone().run());
     }
     tasks
 }

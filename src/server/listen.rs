@@ -40,6 +40,7 @@ use crate::{
     gate::{Peer, Peers, Process},
     platform::sockets::Ends,
     proxy::IdleTimer,
+    tls::acme,
 };
 
 /// The most that a request's line and headers may take, and the most that is buffered for a
@@ -110,6 +111,7 @@ impl Listener {
         let (_, session) = stream.get_ref();
         match session.alpn_protocol() {
             Some(b"h2") => self.serve_http2(stream, peer, seat).await,
+            Some(acme::CHALLENGE_PROTOCOL) => {}
             _ => self.serve_http1(stream, peer, seat).await,
         }
     }

@@ -14,7 +14,7 @@ use std::{
     time::Duration,
 };
 
-use anyhow::Context;
+use anyhow::anyhow;
 use tokio::{net::TcpListener, runtime::Handle, time::timeout};
 use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
@@ -25,6 +25,7 @@ use crate::{
     config::{DataDir, Settings},
     dsh::{Address, Upstream},
     gate::{Identity, Visitor},
+    model::Hint,
     notify::Target,
     supervisor::Supervisor,
     tasks::Tasks,
@@ -44,10 +45,10 @@ pub async fn run(
     background: Handle,
 ) -> anyhow::Result<()> {
     let _lock = data.lock()?;
-    let socket = bind(settings.listen().0, "--listen").await?;
+    let socket = bind(settings.listen().0).await?;
     let mut remote = None;
     if let Some(address) = settings.tls_listen {
-        let socket = bind(address.0, "--tls-listen").await?;
+        let socket = bind(address.0).await?;
         remote = Some((
             Tls::new(Source::of(&settings, &data), socket.local_addr()?)?,
             socket,
@@ -84,7 +85,8 @@ pub async fn run(
         });
     }
     accept(&mut workers, "listener", &listener, socket, None);
-    let login = api::login_link(&app, &app.local_url);
+    reach::start_workers(&app, &mut workers, &background);
+    let login = api::login_link(&app, &app.local_url).await;
     // Nobody may be reading, as under a service manager.
     let _ = writeln!(std::io::stdout(), "dsh-gateway: {}", login.url);
 
@@ -208,8 +210,9 @@ pub async fn api_at_rest(data: DataDir) -> anyhow::Result<axum::Router> {
     Ok(api::routes(app).layer(axum::Extension(visitor)))
 }
 
-async fn bind(address: SocketAddr, flag: &str) -> anyhow::Result<TcpListener> {
+async fn bind(address: SocketAddr) -> anyhow::Result<TcpListener> {
     let socket = TcpListener::bind(address).await;
-    socket
-        .with_context(|| format!("cannot listen on {address}; choose another address with {flag}"))
+    socket.map_err(|error| {
+        anyhow!(Hint::PortUnusable.after(format!("cannot listen on {address}: {error}.")))
+    })
 }

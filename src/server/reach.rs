@@ -2,7 +2,14 @@
 
 use std::{sync::Arc, time::Duration};
 
-use crate::{api::App, tls::Tls};
+use tokio::runtime::Handle;
+
+use crate::{
+    api::App,
+    tasks::Tasks,
+    tls::{Tls, acme::Acme},
+    tunnel::Tunnel,
+};
 
 const REFRESH_INTERVAL: Duration = Duration::from_secs(2);
 
@@ -32,5 +39,34 @@ pub async fn follow_certificate(app: Arc<App>, tls: Arc<Tls>) {
                 last_error = error.to_string();
             }
         }
+    }
+}
+
+/// Starts the tunnel, and the renewal of a public certificate, where those are set.
+pub fn start_workers(app: &Arc<App>, tasks: &mut Tasks, runtime: &Handle) {
+    if let Some((acme, tls)) = Acme::of(&app.settings, &app.data).zip(app.tls.clone()) {
+        let status = app.status.clone();
+        tasks.spawn("certificate's renewer", runtime, move || {
+            let renewing = acme.clone().keep_current(tls.clone(), status.clone());
+            async { match renewing.await {} }
+        });
+    }
+    if let Some(command) = app.settings.tunnel.clone() {
+        let tunnel = Tunnel {
+            command,
+            local_url: app.local_url.clone(),
+            port: app.port,
+            needs_address: app.settings.public_url.is_empty(),
+            lock: app.data.join("tunnel.lock"),
+            status: app.status.clone(),
+        };
+        let app = app.clone();
+        tasks.spawn("tunnel", runtime, move || {
+            let app = app.clone();
+            let running = tunnel
+                .clone()
+                .run(move |origin| app.gate.origins.set_tunnel(origin));
+            async { match running.await {} }
+        });
     }
 }

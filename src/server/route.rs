@@ -15,7 +15,7 @@ use super::crowd::Seat;
 use crate::{
     api::{self, App},
     dsh::{SearchCall, web},
-    gate::{Guest, GuestAction, Identity, Peer, Received, Visitor},
+    gate::{Guest, GuestAction, Identity, Peer, Received, TICKET_QUERY, Visitor},
     model::ErrorCode,
     pages,
     problem::Problem,
@@ -74,7 +74,7 @@ impl Gateway {
         }
         let policy = match visitor.as_ref().map(|visitor| &visitor.identity) {
             Some(Identity::Guest(Guest::Preview)) => embedding::preview_policy(),
-            identity => embedding::policy(identity.and_then(Identity::hana_origin)),
+            identity => embedding::policy(identity.and_then(Identity::framers).as_deref()),
         };
         response
             .headers_mut()
@@ -101,6 +101,9 @@ impl Gateway {
         check_framing(&head)?;
         let place = match self.app.gate.origins.admit(&head, peer) {
             Ok(place) => place,
+            Err(refusal) if refusal.code == ErrorCode::ForeignOrigin && api::is_decision(&head) => {
+                return Ok(self.decide_from_another_site(head, body).await);
+            }
             Err(refusal) => {
                 let action = self.app.gate.admit_guest(&head, peer).ok_or(refusal)?;
                 return Box::pin(self.serve_guest(action, head, body, admitted)).await;
@@ -143,6 +146,17 @@ impl Gateway {
             self.app.gate.sign_in.begin(visitor.disconnect.clone());
         }
         Ok(response)
+    }
+
+    /// No cookie is looked at, so the caller has the link's own rights and no more.
+    async fn decide_from_another_site(&self, head: Parts, body: Received) -> Response {
+        let body = self.app.gate.revocable(body, None);
+        let mut response = call(&self.open_api, head, body).await;
+        let anyone = HeaderValue::from_static("*");
+        response
+            .headers_mut()
+            .insert(header::ACCESS_CONTROL_ALLOW_ORIGIN, anyone);
+        response
     }
 
     async fn serve_guest(
@@ -190,6 +204,15 @@ impl Gateway {
             let (frame_cookie, clean_address) = api::enter_frame(&self.app, &head.uri)?;
             cookie = Some(frame_cookie);
             elsewhere = clean_address;
+        }
+        // A spent ticket is no secret, so the page comes at once, with no redirect to hide it.
+        if let Identity::Frame(frame) = &visitor.identity
+            && head
+                .uri
+                .query()
+                .is_some_and(|query| query.contains(TICKET_QUERY))
+        {
+            cookie = Some(self.app.gate.frame_cookie(frame)?);
         }
         // dsh's page finds its files relative to its own address, which a trailing slash would
         // move.

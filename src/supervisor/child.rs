@@ -93,6 +93,11 @@ impl Child {
         })
     }
 
+    /// The gate takes the connections of every other child for dsh's.
+    pub fn let_through_the_gate(&self) {
+        platform::keepers().retain(|id| Some(*id) != self.keeper.id());
+    }
+
     /// The next line of output, or `None` once the program has ended.
     pub async fn line(&mut self) -> Option<String> {
         let line = tokio::select! {

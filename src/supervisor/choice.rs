@@ -11,6 +11,7 @@ use super::program::Source;
 use crate::{
     config::{DataDir, Settings, path_from_env, values::WantedRelease},
     dsh::home,
+    model::Hint,
     platform, text,
 };
 
@@ -128,10 +129,10 @@ impl Choice {
                 (None, None) => dsh_on_path(),
                 (Some(Source::Program(path)), _) if !path.is_file() => {
                     let gone = format!(
-                        "the dsh that this data folder uses, {}, is gone",
+                        "the dsh that this data folder uses, {}, is gone.",
                         path.display()
                     );
-                    Some(dsh_on_path().context(gone + "; reinstall it or pass --dsh")?)
+                    Some(dsh_on_path().context(Hint::DshMissing.after(gone))?)
                 }
                 (Some(source), _) => Some(source.clone()),
             },
@@ -142,12 +143,10 @@ impl Choice {
         let Some(pid) = home::other_user_of(&self.home) else {
             return Ok(());
         };
-        bail!(
-            "another dsh (process {pid}) is using {}, and two processes damage a home. Quit it; \
-             or attach to it with `--upstream <the URL that it printed>`; or give the gateway a \
-             private home with `--dsh-home <an empty folder>`",
-            self.home.display()
-        )
+        let home = self.home.display();
+        bail!(Hint::HomeInUse.after(format!(
+            "another dsh (process {pid}) is using {home}, and two processes damage a home."
+        )))
     }
 
     pub fn refuse_newer_home(&self, release: &Version) -> anyhow::Result<()> {
@@ -156,12 +155,9 @@ impl Choice {
         let Some(needed) = needed.filter(|needed| needed > release) else {
             return Ok(());
         };
-        bail!(
-            "{} was written by a newer dsh, and dsh {release} would fail on it or damage it. \
-             Use dsh {} or later, or another home with --dsh-home",
-            self.home.display(),
-            needed.to_string().trim_end_matches("-0")
-        )
+        let (home, needed) = (self.home.display(), needed.to_string());
+        let needed = needed.trim_end_matches("-0");
+        bail!(Hint::HomeTooNew.after(format!("{home} was written by a newer dsh, and dsh {release} would fail on it or damage it. It needs dsh {needed} or later.")))
     }
 
     /// Records that `source` has booted.

@@ -18,6 +18,7 @@ use super::{
 };
 use crate::{
     config::{DataDir, path_from_env},
+    model::Hint,
     platform,
 };
 
@@ -36,9 +37,6 @@ const RESOLVE_LIMIT: Duration = Duration::from_secs(10 * 60);
 const INSTALL_LIMIT: Duration = Duration::from_secs(30 * 60);
 const LOOKUP_LIMIT: Duration = Duration::from_secs(60);
 const PROGRESS_EVERY: Duration = Duration::from_secs(2);
-const MIRROR_ADVICE: &str = "If npm's registry is slow or out of reach, as it often is in China, \
-    choose a mirror such as npmmirror with `npm config set registry <URL>` or the variable \
-    npm_config_registry; for a proxy set HTTPS_PROXY";
 
 /// The release whose lock file ships with the gateway.
 pub fn locked_release() -> Version {
@@ -91,13 +89,15 @@ pub async fn ensure(
     release: &Version,
     progress: impl Fn(String),
 ) -> anyhow::Result<Node> {
-    let failure = || format!("cannot install dsh {release}. {MIRROR_ADVICE}");
+    let failure = |error| {
+        anyhow!(Hint::InstallFailed.after(format!("cannot install dsh {release}: {error:#}.")))
+    };
     let needed = match Manifest::around(&entry(data, release)) {
         Some(installed) => installed.requirement(),
         None if *release == locked_release() => Requirement::of(release),
         None => {
             let published = look_up(data, &release.to_string(), &progress).await;
-            published.with_context(failure)?.requirement()
+            published.map_err(failure)?.requirement()
         }
     };
     let node = Node::find_or_make(data, &needed, &progress).await?;
@@ -122,7 +122,7 @@ pub async fn ensure(
     platform::create_private_dir(&staging)?;
     run_npm(data, &node, release, &staging, progress)
         .await
-        .with_context(failure)?;
+        .map_err(failure)?;
 
     let mut installed = node.command();
     installed

@@ -27,7 +27,7 @@ use self::{
     choice::Choice,
 };
 pub use self::{
-    child::this_program,
+    child::{Child, this_program},
     launch::{Launch, RunningDsh, free_port},
     node::{Node, Requirement, advice as node_advice},
     program::{Program, Source},

@@ -1,45 +1,40 @@
-//! The certificate of the listener for other machines: the user's own or a generated one, kept
-//! current.
+//! The certificate of the listener for other machines, kept current: the user's own, a public
+//! authority's, or one from an authority of our own.
 //!
-//! It may use `config`, `model`, `platform` and `text`. It knows nothing of requests.
+//! It may use `config`, `model`, `platform`, `status` and `text`. It knows nothing of requests.
 
-mod generate;
+pub mod acme;
+mod authority;
+mod certificate;
+mod machine;
 pub mod pin;
 
 use std::{
+    collections::BTreeSet,
     net::{IpAddr, SocketAddr},
-    path::PathBuf,
+    path::{Path, PathBuf},
     sync::{Arc, PoisonError, RwLock},
 };
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 use rustls::{
     ServerConfig,
     crypto::aws_lc_rs::default_provider,
-    pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
     server::{ClientHello, ResolvesServerCert},
     sign::CertifiedKey,
 };
-use sha2::{Digest, Sha256};
-use x509_parser::extensions::GeneralName;
 
+pub use self::certificate::{Certificate, fingerprint};
+use self::{acme::Acme, authority::Authority};
 use crate::{
     config::{DataDir, Settings, values::is_loopback_name},
     model::Time,
-    text,
+    platform,
 };
 
-#[derive(Debug)]
-pub struct Certificate {
-    key: Arc<CertifiedKey>,
-    /// As they stand in a URL.
-    pub names: Vec<String>,
-    /// SHA-256, as browsers show it.
-    pub fingerprint: String,
-    /// What `connect` trusts, unless a public authority vouches for the certificate.
-    pub pin: Option<String>,
-    pub expires_at: Time,
-}
+/// Earlier addresses are kept, so that a laptop that moves between two networks settles on one
+/// certificate.
+const MAX_KEPT_NAMES: usize = 64;
 
 #[derive(Clone, Debug)]
 pub enum Source {
@@ -47,112 +42,100 @@ pub enum Source {
         chain: PathBuf,
         key: PathBuf,
     },
-    /// One file with the key and the certificate.
-    Generated(PathBuf),
+    Acme(Acme),
+    /// Each file has a key and its certificates.
+    Generated {
+        file: PathBuf,
+        authority: PathBuf,
+    },
 }
 
 impl Source {
     pub fn of(settings: &Settings, data: &DataDir) -> Self {
-        match settings.tls_cert.clone().zip(settings.tls_key.clone()) {
-            Some((chain, key)) => Self::Files { chain, key },
-            None => Self::Generated(data.join("tls.pem")),
+        if let Some((chain, key)) = settings.tls_cert.clone().zip(settings.tls_key.clone()) {
+            return Self::Files { chain, key };
         }
+        let generated = Self::Generated {
+            file: data.join("tls.pem"),
+            authority: data.join("tls-authority.pem"),
+        };
+        Acme::of(settings, data).map_or(generated, Self::Acme)
     }
 
     pub fn read(&self) -> anyhow::Result<Certificate> {
-        self.parse().with_context(|| match self {
-            Self::Files { chain, .. } => format!("cannot use {}", chain.display()),
-            Self::Generated(file) => format!(
-                "{} is damaged. Delete it, and the next start makes a new certificate, which \
-                 each device must accept again",
-                file.display()
-            ),
-        })
+        match self {
+            Self::Files { chain, key } => Certificate::read(chain, key)
+                .with_context(|| format!("cannot use {}", chain.display())),
+            Self::Acme(Acme { file, .. }) | Self::Generated { file, .. } => {
+                Certificate::read(file, file).with_context(|| {
+                    format!(
+                        "{} is damaged. Delete it, and the next start makes a new certificate",
+                        file.display()
+                    )
+                })
+            }
+        }
     }
 
-    fn parse(&self) -> anyhow::Result<Certificate> {
-        let (chain_file, key_file) = match self {
-            Self::Files { chain, key } => (chain, key),
-            Self::Generated(both) => (both, both),
+    /// `None` while a public authority has issued none.
+    fn current(&self, listen: IpAddr) -> anyhow::Result<Option<Certificate>> {
+        match self {
+            Self::Acme(acme) if !acme.file.exists() => Ok(None),
+            Self::Generated { file, authority } => self
+                .generated(file, authority, machine::main_address(listen))
+                .map(Some),
+            _ => self.read().map(Some),
+        }
+    }
+
+    /// It is replaced only when it is old, or lacks the address that devices are sent to. The
+    /// authority stays, so devices notice nothing.
+    fn generated(
+        &self,
+        file: &Path,
+        authority: &Path,
+        address: IpAddr,
+    ) -> anyhow::Result<Certificate> {
+        let authority = Authority::for_address(authority, address)?;
+        let is_fit = |kept: &Certificate| {
+            kept.key.cert.last() == Some(&authority.certificate)
+                && kept.names.contains(&as_host(address))
+                && Time::now() < kept.renewal_time()
         };
-        let chain: Vec<_> = CertificateDer::pem_slice_iter(text::read(chain_file)?.as_bytes())
-            .flatten()
-            .collect();
-        let leaf = chain
-            .first()
-            .with_context(|| format!("{} has no PEM certificate", chain_file.display()))?
-            .clone();
-        let pin = chain
-            .last()
-            .filter(|top| pin::is_self_signed(top))
-            .map(|top| pin::of(top));
-        let key = PrivateKeyDer::from_pem_slice(text::read(key_file)?.as_bytes());
-        let key = key.ok().with_context(|| {
-            format!("{} has no unencrypted PEM private key", key_file.display())
-        })?;
-        let key = CertifiedKey::from_der(chain, key, &default_provider()).with_context(|| {
-            format!(
-                "{} is not a usable key for {}",
-                key_file.display(),
-                chain_file.display()
-            )
-        })?;
-        let (_, parsed) = x509_parser::parse_x509_certificate(&leaf)?;
-        let names: Vec<_> = parsed
-            .subject_alternative_name()?
-            .iter()
-            .flat_map(|extension| &extension.value.general_names)
-            .filter_map(host_name)
-            .collect();
-        ensure!(
-            !names.is_empty(),
-            "{} names no host (it has no subjectAltName), so no browser accepts it",
-            chain_file.display()
-        );
-        let fingerprint = Sha256::digest(&leaf)
-            .iter()
-            .map(|byte| format!("{byte:02X}"))
-            .collect::<Vec<_>>()
-            .join(":");
-        Ok(Certificate {
-            key: key.into(),
-            names,
-            fingerprint,
-            pin,
-            expires_at: Time(parsed.validity().not_after.timestamp() * 1000),
-        })
+        let mut certificate = match file.exists().then(|| self.read()).transpose()? {
+            Some(kept) if is_fit(&kept) => kept,
+            unfit => {
+                let former = unfit
+                    .iter()
+                    .flat_map(|unfit| &unfit.names)
+                    .take(MAX_KEPT_NAMES);
+                let mut names: BTreeSet<_> = former
+                    .map(|name| name.trim_matches(['[', ']']).to_owned())
+                    .collect();
+                names.extend(machine::names());
+                names.extend(
+                    machine::addresses()
+                        .iter()
+                        .chain([&address])
+                        .map(IpAddr::to_string),
+                );
+                platform::write_private(file, authority.issue(names)?)?;
+                self.read()?
+            }
+        };
+        certificate.own_authority = Some(authority.certificate.to_vec());
+        Ok(certificate)
     }
 
-    /// A generated certificate is replaced only when it nears its end or lacks the address that
-    /// devices are sent to.
-    fn current(&self, listen: IpAddr) -> anyhow::Result<Certificate> {
-        let Self::Generated(path) = self else {
+    /// Served until the first public one arrives. Nothing is to be paired with it.
+    fn placeholder(&self) -> anyhow::Result<Certificate> {
+        let Self::Acme(acme) = self else {
             return self.read();
         };
-        let mut former_names = Vec::new();
-        if path.exists() {
-            let kept = self.read()?;
-            let wanted = as_host(generate::main_address(listen));
-            let life_left_ms = kept.expires_at.0 - Time::now().0;
-            if kept.names.contains(&wanted) && life_left_ms > generate::RENEW_MS {
-                return Ok(kept);
-            }
-            former_names = kept.names;
-        }
-        generate::write(path, listen, former_names)?;
-        self.read()
-    }
-}
-
-fn host_name(name: &GeneralName) -> Option<String> {
-    match name {
-        GeneralName::DNSName(name) => Some(name.to_lowercase()),
-        GeneralName::IPAddress(bytes) => {
-            let v4 = <[u8; 4]>::try_from(*bytes).map(IpAddr::from);
-            let v6 = <[u8; 16]>::try_from(*bytes).map(IpAddr::from);
-            v4.or(v6).ok().map(as_host)
-        }
-        _ => None,
+        let params = rcgen::CertificateParams::new([acme.domain.clone()])?;
+        let mut placeholder = Certificate::of(certificate::self_signed(&params)?)?;
+        placeholder.pin = None;
+        Ok(placeholder)
     }
 }
 
@@ -169,12 +152,19 @@ pub struct Tls {
     source: Source,
     listen: SocketAddr,
     certificate: RwLock<Arc<Certificate>>,
+    /// What a public authority is shown while it checks the domain.
+    challenge: RwLock<Option<Arc<CertifiedKey>>>,
 }
 
 impl Tls {
     pub fn new(source: Source, listen: SocketAddr) -> anyhow::Result<Arc<Self>> {
+        let certificate = match source.current(listen.ip())? {
+            Some(certificate) => certificate,
+            None => source.placeholder()?,
+        };
         Ok(Arc::new(Self {
-            certificate: RwLock::new(source.current(listen.ip())?.into()),
+            certificate: RwLock::new(certificate.into()),
+            challenge: RwLock::default(),
             source,
             listen,
         }))
@@ -187,6 +177,13 @@ impl Tls {
             .clone()
     }
 
+    fn set_challenge(&self, challenge: Option<Arc<CertifiedKey>>) {
+        *self
+            .challenge
+            .write()
+            .unwrap_or_else(PoisonError::into_inner) = challenge;
+    }
+
     pub fn port(&self) -> u16 {
         self.listen.port()
     }
@@ -194,7 +191,9 @@ impl Tls {
     /// Returns whether the certificate changed. After an error, as while its files are half
     /// written, the old one stays.
     pub fn refresh(&self) -> anyhow::Result<bool> {
-        let fresh = self.source.current(self.listen.ip())?;
+        let Some(fresh) = self.source.current(self.listen.ip())? else {
+            return Ok(false);
+        };
         let changed = fresh.key.cert != self.certificate().key.cert;
         *self
             .certificate
@@ -206,11 +205,14 @@ impl Tls {
     /// Where another device should go: a name of the user's certificate, or this machine's address.
     pub fn url(&self) -> String {
         let named = match self.source {
-            Source::Files { .. } => self.best_name(),
-            Source::Generated(_) => None,
+            Source::Generated { .. } => None,
+            _ => self.best_name(),
         };
-        let host = named.unwrap_or_else(|| as_host(generate::main_address(self.listen.ip())));
-        format!("https://{host}:{}", self.port())
+        let host = named.unwrap_or_else(|| as_host(machine::main_address(self.listen.ip())));
+        match self.port() {
+            443 => format!("https://{host}"),
+            port => format!("https://{host}:{port}"),
+        }
     }
 
     /// The certificate's first name that is no wildcard, and not loopback if there is a choice.
@@ -232,13 +234,29 @@ impl Tls {
         let mut config = versions
             .with_no_client_auth()
             .with_cert_resolver(self.clone());
-        config.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
+        config.alpn_protocols = vec![
+            b"h2".to_vec(),
+            b"http/1.1".to_vec(),
+            acme::CHALLENGE_PROTOCOL.to_vec(),
+        ];
         Ok(Arc::new(config).into())
     }
 }
 
 impl ResolvesServerCert for Tls {
-    fn resolve(&self, _: ClientHello) -> Option<Arc<CertifiedKey>> {
+    fn resolve(&self, hello: ClientHello) -> Option<Arc<CertifiedKey>> {
+        if hello
+            .alpn()
+            .into_iter()
+            .flatten()
+            .any(|protocol| protocol == acme::CHALLENGE_PROTOCOL)
+        {
+            return self
+                .challenge
+                .read()
+                .unwrap_or_else(PoisonError::into_inner)
+                .clone();
+        }
         Some(self.certificate().key.clone())
     }
 }

@@ -1,28 +1,47 @@
-// Real Chromium, and the frames in which Hana shows a plugin.
+// Real Chromium and Firefox, and the frames in which Hana shows a plugin.
 import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import http from "node:http";
 import path from "node:path";
-import { chromium } from "playwright-core";
-import { PATIENCE_SECONDS, fixture, until } from "./rig.js";
+import { chromium, firefox } from "playwright-core";
+import { NEWEST, ONE_PER_WIRE, PATIENCE_SECONDS, chosen, fixture, until } from "./rig.js";
 
 export const THEMES = fixture("hana-themes.json").themes;
 export const PAGE_SANDBOX = "allow-scripts allow-forms allow-popups allow-same-origin";
 
-export const chromiumPath = () =>
-  process.env.CHROMIUM ?? execFileSync("which", ["chromium"], { encoding: "utf8" }).trim();
+const which = (program) => execFileSync("which", [program], { encoding: "utf8" }).trim();
+export const chromiumPath = () => process.env.CHROMIUM ?? which("chromium");
 
 /** Every `*.test` name is this machine, and third-party cookies are blocked. */
-export async function launchBrowser(scope) {
+export async function launchBrowser(scope, options) {
   const args = [
     "--host-resolver-rules=MAP *.test 127.0.0.1",
     "--test-third-party-cookie-phaseout",
     "--disable-quic",
   ];
-  const browser = await chromium.launch({ executablePath: chromiumPath(), args });
+  const browser = await chromium.launch({ executablePath: chromiumPath(), args, ...options });
   scope.defer(() => browser.close());
   return browser;
 }
+
+/** Playwright is held at 1.64: later ones send a command that Debian's Firefox lacks. */
+export async function launchFirefox(scope) {
+  const browser = await firefox.launch({
+    channel: "moz-firefox",
+    executablePath: which("firefox-esr"),
+    firefoxUserPrefs: { "network.dns.localDomains": "gw.test" },
+  });
+  scope.defer(() => browser.close());
+  return browser;
+}
+
+/** Chromium on each wire, and Firefox on one. */
+export const BROWSERS = [
+  ...ONE_PER_WIRE.map((release) => ({ release, engine: "Chromium", launch: launchBrowser })),
+  ...chosen([NEWEST]).map((release) => ({ release, engine: "Firefox", launch: launchFirefox })),
+];
+
+export const PHONE = { viewport: { width: 375, height: 740 }, hasTouch: true };
 
 let pagesClosed = 0;
 
@@ -50,7 +69,11 @@ export async function newPage(scope, browser, options) {
 /** Saves a screenshot if SCREENSHOTS names a folder. */
 export async function snapshot(page, name, options) {
   if (process.env.SCREENSHOTS)
-    await page.screenshot({ path: path.join(process.env.SCREENSHOTS, `${name}.png`), ...options });
+    await page.screenshot({
+      path: path.join(process.env.SCREENSHOTS, `${name}.png`),
+      caret: "initial",
+      ...options,
+    });
 }
 
 /** Opens a `file://` page that frames `url` as Hana does, and returns that frame. */

@@ -28,6 +28,7 @@ const [listeners, tasks, abortHandlers, calls, sessions] = [
   new Set(),
 ];
 let loaded = false;
+let credentials = { error: "no_credentials" };
 
 function settle(taskId, status, result) {
   const entry = deferred[taskId];
@@ -42,6 +43,7 @@ const BUS = {
     void (sessionPath && (deferred[taskId] ??= { status: "pending", sessionPath, meta })),
   "deferred:resolve": ({ taskId, result }) => settle(taskId, "resolved", result),
   "deferred:fail": ({ taskId, error }) => settle(taskId, "failed", error.message),
+  "provider:credentials": () => credentials,
   "deferred:query": ({ taskId }) => deferred[taskId] ?? null,
   "task:register-handler": ({ type, abort }) => void abortHandlers.set(type, abort),
   "task:register": (task) => void tasks.set(task.taskId, task),
@@ -104,13 +106,15 @@ const CONTROLS = {
   }),
   wakeUps: () => wakeUps,
   newSession,
+  setCredentials: (given) => void (credentials = given),
   expireSessions: () => sessions.clear(),
   switchTheme: (theme) =>
     emit({ type: "app_event", event: { type: "theme-changed", payload: { theme } } }),
   configure(values) {
-    for (const key of Object.keys(values))
-      if (!manifest.contributes.configuration.properties[key])
-        throw new Error(`undeclared: ${key}`);
+    for (const [key, value] of Object.entries(values)) {
+      if (typeof value !== manifest.contributes.configuration.properties[key]?.type)
+        throw new Error(`undeclared, or of another type: ${key}`);
+    }
     fs.writeFileSync(
       configFile,
       JSON.stringify({ schemaVersion: 1, global: { ...ctx.config.getAll(), ...values } }),
@@ -125,7 +129,9 @@ const CONTROLS = {
       .execute(input, { ...ctx, sessionPath: chat, signal: call.signal })
       .finally(() => calls.delete(call));
   },
+  /** As in Hana, it does nothing unless the agent is in a turn. */
   stop(chat) {
+    if (![...calls].some((call) => call.chat === chat)) return;
     for (const call of calls) if (call.chat === chat) call.abort();
     for (const task of tasks.values())
       if (task.parentSessionPath === chat) abortHandlers.get(task.type)(task.taskId);

@@ -8,6 +8,8 @@ import { Gateway } from "./gateway.js";
 import { BINARY, RIG, freePort, until } from "./rig.js";
 
 export class Hana {
+  tab = "/webui";
+
   /** `node` is the Node that Hana's server runs on. */
   constructor(scope, { model, env, node = process.execPath }) {
     Object.assign(this, {
@@ -15,6 +17,11 @@ export class Hana {
       node,
       env: scope.environment(model, { DEEPSEEK_API_KEY: undefined, DSH_RIG: RIG, ...env }),
     });
+    this.install();
+  }
+
+  install() {
+    const { scope } = this;
     this.dataDir = path.join(this.env.HANA_HOME, "plugin-data/dsh-hanako");
     const [zip, plugin] = [
       path.join(scope.folder(), "plugin.zip"),
@@ -23,6 +30,15 @@ export class Hana {
     execFileSync(BINARY, ["hana-plugin", "--out", zip]);
     fs.mkdirSync(plugin, { recursive: true });
     execFileSync("unzip", ["-q", zip, "-d", plugin]);
+  }
+
+  /** As Hana saves them. */
+  setPreferences(preferences) {
+    fs.mkdirSync(path.join(this.env.HANA_HOME, "user"), { recursive: true });
+    fs.writeFileSync(
+      path.join(this.env.HANA_HOME, "user/preferences.json"),
+      JSON.stringify(preferences),
+    );
   }
 
   async start() {
@@ -92,13 +108,14 @@ export class Hana {
       () => this.process.out,
       seconds,
     );
-    return new Gateway(this.scope, { data: path.join(this.dataDir, "gateway") }).find().ready();
+    return new Gateway(this.scope, {
+      data: path.join(this.dataDirOfGateway ?? this.dataDir, "gateway"),
+    })
+      .find()
+      .ready();
   }
 
-  /**
-   * Opens the tab or a card. The top page's `heard` has its messages, and it grants every request.
-   */
-  async open(page, route, theme = "warm-paper") {
+  async frameAddress(route, theme) {
     const url = new URL(`${this.origin}/api/plugins/dsh-hanako${route}`);
     const css = `${this.origin}/api/plugins/theme.css?theme=${theme}&token=owner-token`;
     const query = {
@@ -108,6 +125,14 @@ export class Hana {
       "hana-css": css,
     };
     for (const pair of Object.entries(query)) url.searchParams.append(...pair);
+    return url;
+  }
+
+  /**
+   * Opens the tab or a card. The top page's `heard` has its messages, and it grants every request.
+   */
+  async open(page, route, theme = "warm-paper") {
+    const url = await this.frameAddress(route, theme);
     await page.addInitScript((origin) => {
       if (window !== top || window.heard) return;
       window.heard = [];
@@ -124,7 +149,7 @@ export class Hana {
       this.scope,
       page,
       url.href,
-      route === "/webui" ? PAGE_SANDBOX : "allow-scripts allow-same-origin",
+      route === this.tab ? PAGE_SANDBOX : "allow-scripts allow-same-origin",
     );
   }
 }
@@ -134,3 +159,20 @@ export const heardByHana = (page, type) =>
     () => page.evaluate((type) => window.heard.findLast((message) => message.type === type), type),
     type,
   );
+
+export const nested = (shell) =>
+  until(
+    () => shell.childFrames().find((frame) => frame.url().endsWith("/webui")),
+    "the gateway's frame",
+    120,
+  );
+
+/** Gives a data folder a dsh where DSHana kept its own, so that nothing is installed. */
+export function provideDsh(dataDir, release) {
+  const entry = path.join(dataDir, "dsh-pkg/node_modules/@deepseek-ai/dsh/lib/bin.js");
+  fs.mkdirSync(path.dirname(entry), { recursive: true });
+  fs.writeFileSync(
+    entry,
+    `process.execve("${release.bin}", ["dsh", ...process.argv.slice(2)], process.env)`,
+  );
+}

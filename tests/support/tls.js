@@ -7,7 +7,7 @@ import { RIG, ROOT, until } from "./rig.js";
 
 export function certificate(scope, name, folder = scope.folder()) {
   const [cert, key] = [path.join(folder, "fullchain.pem"), path.join(folder, "privkey.pem")];
-  const request = `req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 30 -subj /CN=test -addext subjectAltName=DNS:${name}`;
+  const request = `req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 30 -subj /CN=test -addext basicConstraints=CA:FALSE -addext subjectAltName=DNS:${name}`;
   execFileSync("openssl", [...request.split(" "), "-out", cert, "-keyout", key], {
     stdio: "ignore",
   });

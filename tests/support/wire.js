@@ -55,9 +55,10 @@ export async function receiver(scope) {
       text,
       body: JSON.parse(text),
       status,
+      at: Date.now(),
     });
     response
-      .writeHead(status, { "content-type": "application/json" })
+      .writeHead(status, { "content-type": "application/json", ...server.replyHeaders })
       .end(JSON.stringify(server.reply));
   });
   const notices = (type, sessionId) =>
@@ -75,4 +76,22 @@ export function raw(scope, port, bytes) {
   scope.defer(() => socket.destroy());
   socket.write(bytes);
   return socket;
+}
+
+/**
+ * A network that can drop in silence. What was connected then never works again, and as after a
+ * real outage, is reset only when the client next sends something.
+ */
+export async function flakyNetwork(scope, port) {
+  const pairs = [];
+  let isDown = false;
+  const strand = ([client, upstream]) => {
+    client.unpipe(upstream);
+    upstream.unpipe(client).removeAllListeners("close").destroy();
+    client.on("data", () => isDown || client.resetAndDestroy()).resume();
+  };
+  const server = await relay(scope, port, (...pair) => (isDown ? strand(pair) : pairs.push(pair)));
+  server.drop = () => ((isDown = true), pairs.splice(0).forEach(strand));
+  server.restore = () => (isDown = false);
+  return server;
 }

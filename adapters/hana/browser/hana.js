@@ -1,4 +1,5 @@
-// A frame's side of Hana: messages, the plugin's routes, the theme and the language.
+// A frame's side of Hana: messages, our routes, the theme and the language.
+import { say } from "./language.js";
 
 const PROTOCOL = { protocol: "hana.plugin.ui", version: 1 };
 const VARIABLES = `
@@ -9,30 +10,28 @@ const VARIABLES = `
   .split(/\s+/);
 
 export const query = new URLSearchParams(location.search);
-const routes = /^\/api\/plugins\/[^/]+/.exec(location.pathname)?.[0];
-export let surfaceSession = query.get("pluginSurfaceSession") ?? "";
-
-document.documentElement.lang = navigator.language.startsWith("zh") ? "zh" : "en";
-/**
- * @param {string} zh
- * @param {string} en
- */
-export const say = (zh, en) => (document.documentElement.lang === "zh" ? zh : en);
-
-/** @param {string} id */
-export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
+const [appBase] = /^\/api\/apps\/[^/]+/.exec(location.pathname) ?? [];
+export const isApp = Boolean(appBase);
+const routes = isApp ? `${appBase}/routes` : /^\/api\/plugins\/[^/]+/.exec(location.pathname)?.[0];
+const SESSION_HEADER = isApp ? "x-hana-app-surface-session" : "x-hana-plugin-surface-session";
+let surfaceSession = query.get(isApp ? "appSurfaceSession" : "pluginSurfaceSession") ?? "";
 
 /**
  * Hana's page is a `file://` one, which has no origin to address.
  * @param {object} message
  */
-export const tellHana = (message) => parent.postMessage(message, "*");
+const tellHana = (message) => parent.postMessage(message, "*");
 
 /**
  * @param {string} type
  * @param {object} payload
  */
 export const sendEvent = (type, payload) => tellHana({ ...PROTOCOL, kind: "event", type, payload });
+
+export function sayReady() {
+  if (isApp) sendEvent("hana.ready", {});
+  else tellHana({ type: "ready" });
+}
 
 /**
  * @param {string} type
@@ -55,19 +54,27 @@ export function askHana(type, payload) {
 }
 
 /**
- * Calls one of the plugin's routes.
+ * Calls one of our routes. A failure to reach it is an `error` in the reply too.
  * @param {string} route
  * @param {BodyInit} [body]
  * @returns {Promise<any>}
  */
 export async function call(route, body) {
-  const send = () => {
-    const headers = { "x-hana-plugin-surface-session": surfaceSession };
-    return fetch(`${routes}${route}`, { method: body ? "POST" : "GET", body, headers });
-  };
-  let response = await send();
-  if (response.status === 403 && (await renewSurfaceSession())) response = await send();
-  return { status: response.status, ...(await response.json()) };
+  const send = () =>
+    fetch(`${routes}${route}`, {
+      method: body ? "POST" : "GET",
+      body,
+      headers: { [SESSION_HEADER]: surfaceSession },
+    });
+  try {
+    let response = await send();
+    if (response.status === 403 && !isApp && (await renewSurfaceSession())) response = await send();
+    if (response.status === 403)
+      return { status: 403, error: say("请关闭后重新打开。", "Close this and open it again.") };
+    return { status: response.status, ...(await response.json()) };
+  } catch (failure) {
+    return { error: String(failure) };
+  }
 }
 
 /**
@@ -90,8 +97,11 @@ async function renewSurfaceSession() {
  * @param {string | null} theme
  * @returns {Promise<Record<string, string>>} Its variables.
  */
-export async function loadTheme(theme) {
-  const url = new URL(query.get("hana-css") ?? "/api/plugins/theme.css", location.href);
+async function loadTheme(theme) {
+  const url = new URL(
+    query.get("hana-css") ?? `/api/${isApp ? "apps" : "plugins"}/theme.css`,
+    location.href,
+  );
   const ofSystem = matchMedia("(prefers-color-scheme: dark)").matches ? "midnight" : "warm-paper";
   url.searchParams.set("theme", !theme || theme === "auto" ? ofSystem : theme);
   const earlierSheets = document.querySelectorAll("link.theme");
@@ -108,4 +118,43 @@ export async function loadTheme(theme) {
   for (const earlier of earlierSheets) earlier.remove();
   const style = getComputedStyle(document.documentElement);
   return Object.fromEntries(VARIABLES.map((name) => [name, style.getPropertyValue(name).trim()]));
+}
+
+/** Keeps this page in Hana's theme and language. */
+export class Look {
+  #theme = query.get("hana-theme");
+  /** @type {string | null | undefined} The last that the server side told of. */
+  #told;
+  vars = loadTheme(this.#theme);
+
+  /** @param {(vars: Record<string, string>) => void} [onSwitch] */
+  constructor(onSwitch) {
+    this.onSwitch = onSwitch;
+    document.documentElement.lang = navigator.language.startsWith("zh") ? "zh" : "en";
+    matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () =>
+      this.#switchTo(this.#theme),
+    );
+    addEventListener("message", ({ source, data }) => {
+      if (source === parent && data?.type === "hana.theme.changed")
+        this.#switchTo(data.payload?.theme);
+    });
+  }
+
+  /** @param {{locale?: string, theme?: string}} look Hana 0.x tells only the server side. */
+  follow({ locale, theme }) {
+    if (locale) document.documentElement.lang = locale.startsWith("zh") ? "zh" : "en";
+    // At first the address is the better witness, but it never says `auto`.
+    const isNews = this.#told === undefined ? theme === "auto" : theme !== this.#told;
+    if (theme && isNews) this.#switchTo(theme);
+    this.#told = theme ?? this.#told ?? null;
+  }
+
+  /** @param {string | null} theme */
+  async #switchTo(theme) {
+    this.#theme = theme;
+    // Loads take turns, so that the last switch wins.
+    this.vars = this.vars.then(() => loadTheme(theme));
+    const vars = await this.vars;
+    this.onSwitch?.(vars);
+  }
 }

@@ -1,5 +1,8 @@
-// The gateway's HTTP API.
+// The gateway's HTTP API, with its errors in a Hana user's terms.
 import { setTimeout as sleep } from "node:timers/promises";
+import { withOwnAdvice } from "./advice.js";
+
+const FIELDS_WITH_ADVICE = ["error", "detail", "releaseSwitch"];
 
 /** The gateway answered, and said no. */
 export class Refusal extends Error {
@@ -13,60 +16,59 @@ export class Refusal extends Error {
   }
 }
 
-/**
- * @typedef {object} Options A body of either kind makes the request a POST.
- * @property {object} [json]
- * @property {Uint8Array<ArrayBuffer>} [body]
- * @property {AbortSignal} [signal]
- */
+/** @param {string} opId */
+const routeOf = (opId) => `ops/${encodeURIComponent(opId)}`;
 
 export class Client {
-  /** @param {import("./launcher.js").Launcher} launcher */
-  constructor(launcher) {
-    this.launcher = launcher;
+  /** Hana's. */
+  language = "en";
+  /** @type {string | null | undefined} Where dsh's key is from. Null if it has none. */
+  keySource;
+
+  /** @param {MachineCalls} machine */
+  constructor(machine) {
+    this.machine = machine;
+  }
+
+  /** @param {string} text */
+  explain(text) {
+    return withOwnAdvice(text, this.language, this.keySource);
   }
 
   /**
    * @param {string} route Under `/gateway/v1/` unless it starts with a slash.
-   * @param {Options} [options]
-   */
-  async send(route, { json, body = json && Buffer.from(JSON.stringify(json)), signal } = {}) {
-    const contact = this.launcher.contact();
-    if (!contact) throw new Error(this.launcher.failure || "The gateway is starting.");
-    const headers = { authorization: `Bearer ${contact.token}` };
-    const url = new URL(route, `${contact.url}/gateway/v1/`);
-    const response = await fetch(url, { method: body ? "POST" : "GET", headers, body, signal });
-    if (response.ok) return response;
-    const { detail } = await response.json();
-    throw new Refusal(response.status, this.launcher.redact(detail));
-  }
-
-  /**
-   * @param {string} route
-   * @param {Options} [options]
+   * @param {{json?: object, timeoutMs?: number}} [options] With `json` it is a POST.
    */
   async text(route, options) {
-    const response = await this.send(route, options);
-    return this.launcher.redact(await response.text());
+    const { status, text } = await this.machine
+      .request(route, { ...options, language: this.language })
+      .catch((error) => {
+        throw new Error(this.explain(error.message));
+      });
+    if (status < 300) return text;
+    throw new Refusal(status, this.explain(JSON.parse(text).detail));
   }
 
   /**
    * @param {string} route
-   * @param {Options} [options]
+   * @param {{json?: object, timeoutMs?: number}} [options]
    * @returns {Promise<any>}
    */
   async call(route, options) {
-    return JSON.parse(await this.text(route, options));
+    const record = JSON.parse(await this.text(route, options));
+    for (const field of FIELDS_WITH_ADVICE) {
+      if (typeof record[field] === "string") record[field] = this.explain(record[field]);
+    }
+    return record;
   }
 
   /**
    * @param {string} opId
    * @param {number} [wait] Seconds.
-   * @param {AbortSignal} [signal]
    * @returns {Promise<Op>}
    */
-  op(opId, wait = 0, signal) {
-    return this.call(`ops/${encodeURIComponent(opId)}?wait=${wait}`, { signal });
+  op(opId, wait = 0) {
+    return this.call(`${routeOf(opId)}?wait=${wait}`);
   }
 
   /**
@@ -84,15 +86,22 @@ export class Client {
 
   /** @param {string} opId */
   output(opId) {
-    return this.text(`ops/${encodeURIComponent(opId)}/output`);
+    return this.text(`${routeOf(opId)}/output`);
+  }
+
+  /** @param {string} opId */
+  diff(opId) {
+    return this.text(`${routeOf(opId)}/diff`);
   }
 
   /**
    * @param {string} opId
+   * @param {"cancel" | "undo" | "apply" | "steer"} action
+   * @param {object} [json]
    * @returns {Promise<Op>}
    */
-  cancel(opId) {
-    return this.call(`ops/${encodeURIComponent(opId)}/cancel`, { json: {} });
+  act(opId, action, json = {}) {
+    return this.call(`${routeOf(opId)}/${action}`, { json });
   }
 
   /**
@@ -108,43 +117,62 @@ export class Client {
   /** Never fails: a gateway that does not answer is a state too. */
   async health() {
     try {
-      return await this.call("/webui/health", { signal: AbortSignal.timeout(1500) });
+      return await this.call("/webui/health", { timeoutMs: 1500 });
     } catch {
-      const { failure } = this.launcher;
+      const failure = await this.machine.failure();
       return {
         ok: false,
         port: null,
         timestamp: new Date().toISOString(),
         state: failure ? "failed" : "starting",
-        detail: failure,
+        detail: this.explain(failure),
       };
     }
   }
 
   /**
    * Waits out a start or an install. Any other trouble is left for the next call to report.
-   * @param {AbortSignal} [signal]
+   * @param {AbortSignal} signal
    */
   async started(signal) {
     for (;;) {
-      const { state } = await this.health();
+      const { state, detail } = await this.health();
       if (state !== "starting" && state !== "installing") return;
-      await sleep(300, undefined, { signal });
+      if (signal.aborted)
+        throw new Error(
+          `dsh is still ${state}, so nothing was done; try again in a minute. ${detail ?? ""}`,
+        );
+      await sleep(300);
     }
   }
+}
 
-  /**
-   * Runs `work` until it returns true. It fails whenever the gateway is away, and is then simply
-   * run again.
-   * @param {() => Promise<boolean | void>} work
-   * @param {number} pauseMs
-   * @param {AbortSignal} signal
-   */
-  async repeat(work, pauseMs, signal) {
-    while (!signal.aborted) {
-      const isDone = await work().catch(() => false);
-      if (isDone) return;
-      await sleep(pauseMs, undefined, { signal }).catch(() => {});
-    }
+/**
+ * Runs `work` until it returns true. It fails whenever the gateway is away, and is then simply run
+ * again.
+ * @param {() => Promise<boolean | void>} work
+ * @param {number} pauseMs
+ * @param {AbortSignal} signal
+ */
+export async function repeat(work, pauseMs, signal) {
+  while (!signal.aborted) {
+    const isDone = await work().catch(() => false);
+    if (isDone) return;
+    await sleep(pauseMs, undefined, { signal }).catch(() => {});
   }
+}
+
+/**
+ * @template T
+ * @param {AbortSignal} signal
+ * @param {Promise<T>} work
+ * @returns {Promise<T | undefined>} Nothing if the signal comes first.
+ */
+export function unless(signal, work) {
+  return new Promise((resolve, reject) => {
+    const giveUp = () => resolve(undefined);
+    signal.addEventListener("abort", giveUp);
+    work.then(resolve, reject).finally(() => signal.removeEventListener("abort", giveUp));
+    if (signal.aborted) giveUp();
+  });
 }

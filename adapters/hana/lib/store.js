@@ -1,13 +1,7 @@
-// The little that the plugin must remember across a restart of Hana.
+// The little that must be remembered across a restart of Hana.
 import fs from "node:fs";
 
 /**
- * @typedef {object} Delegation
- * @property {string} sessionPath The chat to wake.
- * @property {string[]} told Approvals that the chat already knows of.
- * @property {boolean} [stopped] The user pressed Stop.
- * @property {number} [wokenAt]
- *
  * @typedef {object} State
  * @property {Record<string, Delegation>} delegations By op id.
  * @property {string[]} importedInto Data folders that have DSHana's history.
@@ -20,7 +14,7 @@ export class Store {
 
   /**
    * @param {string} file
-   * @param {HanaContext["log"]} log
+   * @param {Log} log
    */
   constructor(file, log) {
     this.file = file;
@@ -39,7 +33,10 @@ export class Store {
   update(change) {
     change(this.state);
     try {
-      fs.writeFileSync(`${this.file}.new`, JSON.stringify(this.state), { flush: true });
+      // Node's permission model, under which an App runs, forbids flushing.
+      fs.writeFileSync(`${this.file}.new`, JSON.stringify(this.state), {
+        flush: !process.permission,
+      });
       fs.renameSync(`${this.file}.new`, this.file);
     } catch (error) {
       this.log.warn(`cannot save ${this.file}: ${error}`);

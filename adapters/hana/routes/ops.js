@@ -1,22 +1,31 @@
-// The card, and what it reads and does. The paths are DSHana's, which cards in old chats still use.
+// What a card reads and does. The paths are DSHana's, which cards in old chats still use.
+import { Adapter } from "../lib/adapter.js";
 import { Refusal } from "../lib/client.js";
-import { page } from "../lib/page.js";
-import { Plugin } from "../lib/plugin.js";
-import { TAIL_LENGTH } from "../lib/tails.js";
 
-/** @param {HanaApp} app */
+const PREVIEW_LENGTH = 600;
+
+/** @param {Router} app */
 export default function (app) {
-  app.get("/card/op", () => page("card", ["markdown", "op-status", "question", "visible"]));
   app.get("/ops/status", route(status));
   app.get("/ops/output", route(output));
+  app.get("/ops/diff", route(diff));
   app.post("/ops/decide", route(decide));
+  for (const action of /** @type {const} */ (["cancel", "undo", "apply", "steer"])) {
+    app.post(
+      `/ops/${action}`,
+      route(async (query, request) => {
+        await Adapter.current.client.act((await find(query)).opId, action, await request.json());
+        return {};
+      }),
+    );
+  }
 }
 
 /**
  * @param {(query: URLSearchParams, request: Request) => Promise<object>} handle
  * @returns {RouteHandler}
  */
-function route(handle) {
+export function route(handle) {
   return async ({ req }) => {
     try {
       const query = new URL(req.raw.url).searchParams;
@@ -35,7 +44,7 @@ function route(handle) {
  * @param {URLSearchParams} query
  */
 async function find(query) {
-  const { client } = Plugin.current;
+  const { client } = Adapter.current;
   const opId = query.get("opId");
   const sessionId = query.get("sessionId");
   if (!opId) throw new Refusal(400, "opId is missing");
@@ -55,18 +64,17 @@ async function find(query) {
 
 /** @param {URLSearchParams} query */
 async function status(query) {
-  const { client, tails, launcher } = Plugin.current;
+  const { client, host } = Adapter.current;
   const op = await find(query);
   const text = await client.output(op.opId);
-  const outputPreview = launcher.redact(tails.of(op.opId) ?? text.slice(-TAIL_LENGTH));
-  const timeoutMs = op.timeout && op.timeout * 1000;
-  return { op: { ...op, timeoutMs, outputPreview, outputLength: text.length } };
+  const outputPreview = (await host.machine.tail(op.opId)) || text.slice(-PREVIEW_LENGTH);
+  return { op: { ...op, outputPreview, outputLength: text.length } };
 }
 
 /** @param {URLSearchParams} query */
 async function output(query) {
   const { opId } = await find(query);
-  const text = await Plugin.current.client.output(opId);
+  const text = await Adapter.current.client.output(opId);
   return { opId, output: text, outputLength: text.length };
 }
 
@@ -76,6 +84,12 @@ async function output(query) {
  */
 async function decide(_, request) {
   const { approvalId, ...decision } = await request.json();
-  const { outcome } = await Plugin.current.client.approval(approvalId, decision);
+  const { outcome } = await Adapter.current.client.approval(approvalId, decision);
   return { outcome };
+}
+
+/** @param {URLSearchParams} query */
+async function diff(query) {
+  const { opId } = await find(query);
+  return { patch: await Adapter.current.client.diff(opId) };
 }

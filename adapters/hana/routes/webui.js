@@ -1,61 +1,66 @@
-// The tab: a shell at Hana's origin, and what it needs from the server side.
-import fs from "node:fs";
-import os from "node:os";
-import path from "node:path";
-import { page } from "../lib/page.js";
-import { Plugin } from "../lib/plugin.js";
+// What the tab needs from the server side. A request that gets here has passed Hana's own check.
+import { Adapter } from "../lib/adapter.js";
+import { route } from "./ops.js";
 
-/** @param {HanaApp} app */
+/** In base64 it fits the 1 MiB that an App may send at once. */
+const DOWNLOAD_PIECE = 512 * 1024;
+
+/** @param {Router} app */
 export default function (app) {
-  app.get("/webui", () => page("shell", []));
   app.get("/webui/health", async () => Response.json(await health()));
-  app.get("/theme", () => Response.json({ theme: Plugin.current.theme }));
-  app.get("/webui/key", async () => {
-    const keyStatus = await Plugin.current.client.call("key").catch(() => ({}));
-    return Response.json(keyStatus);
-  });
-  app.post("/webui/session", async ({ req }) => {
-    const { sessionId } = await req.raw.json();
-    const openSession = typeof sessionId === "string" ? sessionId : undefined;
-    Plugin.current.store.update((state) => (state.openSession = openSession));
-    return Response.json({ ok: true });
-  });
-  app.post("/webui/download", async ({ req }) => {
-    const name = new URL(req.raw.url).searchParams.get("name") ?? "";
-    const blob = await req.raw.blob();
-    const saved = await save(name, blob).catch((error) => ({ error: error.message }));
-    return Response.json(saved);
-  });
+  app.get("/look", () => Response.json(Adapter.current.look));
+  app.get(
+    "/webui/checks",
+    route(async () => ({ checks: (await Adapter.current.host.checks?.()) ?? [] })),
+  );
+  app.post(
+    "/webui/frame",
+    route(async (_, request) =>
+      Adapter.current.client.call("links/frame", { json: await request.json() }),
+    ),
+  );
+  app.post(
+    "/webui/link",
+    route(() => Adapter.current.client.call("links", { json: {} })),
+  );
+  app.post("/webui/session", route(rememberSession));
+  app.post("/webui/download", route(download));
 }
 
 async function health() {
-  const { client, settings, store, theme } = Plugin.current;
+  const adapter = Adapter.current;
+  const { client, host, look } = adapter;
+  const settings = await adapter.settings().catch(() => null);
   return {
     ...(await client.health()),
-    tabIsOff: settings.tabIsOff,
-    theme,
-    openSession: store.state.openSession,
+    ...look,
+    tabIsOff: settings?.tabIsOff,
+    keySource: client.keySource,
+    openSession: host.store.state.openSession,
   };
 }
 
 /**
- * The frame's sandbox forbids downloads, so the file is saved from here. It never replaces one.
- * @param {string} name
- * @param {Blob} blob
+ * @param {URLSearchParams} _
+ * @param {Request} request
  */
-async function save(name, blob) {
-  const folder = path.join(os.homedir(), "Downloads");
-  await fs.promises.mkdir(folder, { recursive: true });
-  const safeName = name.replace(/[\p{C}\\/:*?"<>|]|^[. ]+/gu, "_").slice(-80);
-  const { name: stem, ext } = path.parse(safeName || "download");
-  for (let copy = 0; ; copy++) {
-    const suffix = copy ? ` (${copy})` : "";
-    const file = path.join(folder, `${stem}${suffix}${ext}`);
-    try {
-      await fs.promises.writeFile(file, blob.stream(), { flag: "wx" });
-      return { path: file };
-    } catch (error) {
-      if (/** @type {NodeJS.ErrnoException} */ (error).code !== "EEXIST") throw error;
-    }
+async function rememberSession(_, request) {
+  const { sessionId } = await request.json();
+  const openSession = typeof sessionId === "string" ? sessionId : undefined;
+  Adapter.current.host.store.update((state) => (state.openSession = openSession));
+  return {};
+}
+
+/**
+ * @param {URLSearchParams} query
+ * @param {Request} request
+ */
+async function download(query, request) {
+  const { machine } = Adapter.current.host;
+  const bytes = Buffer.from(await request.arrayBuffer());
+  const path = await machine.beginDownload(query.get("name") ?? "");
+  for (let start = 0; start < bytes.length; start += DOWNLOAD_PIECE) {
+    await machine.addToDownload(path, bytes.toString("base64", start, start + DOWNLOAD_PIECE));
   }
+  return { path };
 }

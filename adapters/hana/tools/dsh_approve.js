@@ -1,5 +1,5 @@
 // The tool with which Hana's agent decides an approval or answers a question.
-import { Plugin } from "../lib/plugin.js";
+import { Adapter } from "../lib/adapter.js";
 import { toolResult } from "../lib/wording.js";
 
 export const name = "dsh_approve";
@@ -54,7 +54,7 @@ export const parameters = {
  * @returns {Promise<ToolResult>}
  */
 export async function execute({ opId, approvalId, outcome, answers }) {
-  const { client } = Plugin.current;
+  const { client } = Adapter.current;
   const { pendingApprovals } = await client.op(opId);
   const asked = await client.approval(approvalId).catch(() => null);
   if (asked?.opId !== opId) {

@@ -1,17 +1,11 @@
 // The tool with which Hana's agent stops an op, or all that it gave to a session.
-import { Plugin } from "../lib/plugin.js";
-import { ids, toolResult } from "../lib/wording.js";
+import { Adapter } from "../lib/adapter.js";
+import { ids, sideEffect, toolResult } from "../lib/wording.js";
 
 export const name = "dsh_cancel";
-export const description = "Stop a dsh task and its subagents. Changes that it has made stay.";
-export const sessionPermission = {
-  kind: "external_side_effect",
-  describeSideEffect: () => ({
-    kind: "external_cancel",
-    summary: "Stops a dsh task",
-    ruleId: "dsh-hanako-cancel",
-  }),
-};
+export const description =
+  "Stop a dsh task and its subagents. Changes that it has made stay, until dsh_undo.";
+export const sessionPermission = sideEffect("cancel", "Stops a dsh task");
 export const parameters = {
   type: "object",
   properties: {
@@ -28,12 +22,12 @@ export const parameters = {
  * @returns {Promise<ToolResult>}
  */
 export async function execute({ opId, sessionId }) {
-  const { client } = Plugin.current;
+  const { client } = Adapter.current;
   if (!opId && !sessionId) throw new Error("Give opId or sessionId.");
   const targets = opId
     ? [{ opId }]
     : await client.ops({ sessionId, caller: "hana", status: "running" });
-  const ops = await Promise.all(targets.map((target) => client.cancel(target.opId)));
+  const ops = await Promise.all(targets.map((target) => client.act(target.opId, "cancel")));
   /** @param {Op} op */
   const standing = (op) => (op.status === "running" ? "cancelling" : (op.stopReason ?? op.status));
   const lines = ops.map((op) => `${standing(op)} · ${ids(op)}`);

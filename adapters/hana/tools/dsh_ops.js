@@ -1,6 +1,6 @@
 // The tool with which Hana's agent lists ops, or reads one in full.
-import { Plugin } from "../lib/plugin.js";
-import { approvalNotice, ids, toolResult } from "../lib/wording.js";
+import { Adapter } from "../lib/adapter.js";
+import { approvalNotice, evidenceText, ids, toolResult } from "../lib/wording.js";
 
 export const name = "dsh_ops";
 export const description = "List dsh's tasks, newest first, or show one with its whole output.";
@@ -19,7 +19,7 @@ export const parameters = {
  * @returns {Promise<ToolResult>}
  */
 export async function execute({ status, limit, opId }) {
-  const { client } = Plugin.current;
+  const { client } = Adapter.current;
   await client.started(AbortSignal.timeout(5000)).catch(() => {});
   if (opId) {
     const op = await client.op(opId);
@@ -27,7 +27,7 @@ export async function execute({ status, limit, opId }) {
       JSON.stringify(approvalNotice(op, approval)),
     );
     const heading = `${op.stopReason ?? op.status} · ${ids(op)}`;
-    const parts = [heading, op.error, ...asked, await client.output(opId)];
+    const parts = [heading, op.error, ...asked, await client.output(opId), evidenceText(op)];
     return toolResult(parts.filter(Boolean).join("\n\n"), { opId, status: op.status });
   }
   const boundedLimit = limit && Math.min(Math.max(Math.trunc(limit), 1), 100);

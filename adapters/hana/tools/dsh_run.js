@@ -1,8 +1,8 @@
 // The tool with which Hana's agent gives a task to dsh, in the background or waiting for it.
 import { setTimeout as sleep } from "node:timers/promises";
-import { Refusal } from "../lib/client.js";
-import { Plugin } from "../lib/plugin.js";
-import { approvalNotice, failureText, ids, toolResult } from "../lib/wording.js";
+import { Refusal, unless } from "../lib/client.js";
+import { Adapter } from "../lib/adapter.js";
+import { approvalNotice, evidenceText, failureText, ids, toolResult } from "../lib/wording.js";
 
 export const name = "dsh_run";
 export const description =
@@ -37,6 +37,11 @@ export const parameters = {
       type: "boolean",
       description: "True blocks until the task ends or needs a decision. Only for short tasks.",
     },
+    worktree: {
+      type: "boolean",
+      description:
+        "Work in a copy, beside other tasks; dsh_apply then brings the changes in. Otherwise tasks in one project take turns.",
+    },
     agentPreset: {
       type: "string",
       description: "standard, code, cordis or minimal; for a new session.",
@@ -54,6 +59,7 @@ export const parameters = {
  * @property {string} [cwd]
  * @property {number} [timeout]
  * @property {boolean} [wait]
+ * @property {boolean} [worktree]
  * @property {string} [agentPreset]
  * @property {string} [reasoningEffort]
  * @property {string} [sessionId]
@@ -64,63 +70,104 @@ export const parameters = {
 /** How long a blocked call puts up with a gateway that does not answer. */
 const MISSED_POLLS = 60;
 
+const WILL_BE_WOKEN = "You will be woken when it ends or needs a decision; do not poll.";
+const CANNOT_BE_WOKEN = "This chat cannot be woken; check with dsh_ops.";
+
 /**
  * @param {Input} input
  * @param {ToolContext} context
  * @returns {Promise<ToolResult>}
  */
-export async function execute(input, { sessionPath, signal }) {
-  const { client, delegations, settings, unloading } = Plugin.current;
-  await client.started(signal);
-  /** @type {Op} */
-  let op = await client.call("ops", { json: request(input, settings) });
-  const { opId } = op;
-  const card = {
-    route: `/card/op?opId=${opId}`,
-    title: "DSHana",
-    description: op.task.slice(0, 80),
-    aspectRatio: "5:2",
-  };
+export async function execute(input, context) {
+  const adapter = Adapter.current;
+  const { client, delegations, host } = adapter;
+  const { signal, deadline } = context;
+  const leaving = AbortSignal.any(
+    [adapter.unloading, signal, deadline].filter((given) => given !== undefined),
+  );
+  await client.started(leaving);
+  // A key that was just given to Hana must not wait for the next look.
+  await unless(
+    leaving,
+    adapter.offerKey().catch(() => {}),
+  );
+
+  /** @type {Promise<Op>} */
+  const accepting = client.call("ops", { json: request(input, await adapter.settings()) });
+  const accepted = await (deadline ? unless(deadline, accepting) : accepting);
+  const openChat = () => host.waker.open(String(input.task).slice(0, 120), context);
+  if (!accepted) return whenAccepted(accepting, await openChat());
+
   const wait = input.wait === true;
-  if (wait) delegations.awaited.add(opId);
-  if (sessionPath) await delegations.add(op, sessionPath);
-  const later = sessionPath
-    ? "You will be woken when it ends or needs a decision; do not poll."
-    : "This chat cannot be woken; check with dsh_ops.";
+  const op = wait ? await waitedFor(accepted, context, leaving) : accepted;
+  if (signal?.aborted) delegations.stop(op.opId);
+  signal?.throwIfAborted();
 
-  try {
-    const interruption = AbortSignal.any(signal ? [signal, unloading] : [unloading]);
-    if (wait) op = await attention(client, opId, interruption);
-    signal?.throwIfAborted();
-    if (wait) delegations.reported(op);
-  } catch (error) {
-    if (!signal?.aborted) throw new Error(`${error}. ${ids(op)}. ${later}`, { cause: error });
-    delegations.stop(opId);
-    await client.cancel(opId);
-    throw error;
-  } finally {
-    delegations.awaited.delete(opId);
-  }
-
-  const { sessionId, status, stopReason, usage, cwd } = op;
+  const { opId, sessionId, status, stopReason, usage, cwd } = op;
   const details = { opId, sessionId, status, stopReason, usage, cwd, wait };
-  if (!wait) return toolResult(`dsh has the task. ${ids(op)}\n${later}`, details, card);
-  if (op.status === "running") {
-    const asked = op.pendingApprovals.map((approval) =>
-      JSON.stringify(approvalNotice(op, approval), null, 2),
+  const card = { ...host.card(opId), description: op.task.slice(0, 80), aspectRatio: "5:2" };
+  if (wait && status !== "running") {
+    if (status !== "ok") throw new Error(failureText(op));
+    const cut = stopReason === "end_turn" ? "" : `[stopReason: ${stopReason}]`;
+    const output = (await client.output(opId)) || "dsh gave no text.";
+    return toolResult(
+      [output, cut, evidenceText(op), ids(op)].filter(Boolean).join("\n\n"),
+      details,
+      card,
     );
-    const text = `dsh needs a decision. ${ids(op)}\n${asked.join("\n")}\n${later}`;
-    return toolResult(text, details, card);
   }
-  if (op.status !== "ok") throw new Error(failureText(op));
-  const cut = op.stopReason === "end_turn" ? "" : `\n\n[stopReason: ${op.stopReason}]`;
-  const output = (await client.output(opId)) || "dsh gave no text.";
-  return toolResult(`${output}${cut}\n\n${ids(op)}`, details, card);
+
+  const told = wait ? op.pendingApprovals : [];
+  const chat = await openChat();
+  if (chat) await delegations.add(op, chat, told);
+  const asked = told.map((approval) => JSON.stringify(approvalNotice(op, approval), null, 2));
+  const heading = asked.length ? "dsh needs a decision." : "dsh has the task.";
+  const lines = [`${heading} ${ids(op)}`, ...asked, chat ? WILL_BE_WOKEN : CANNOT_BE_WOKEN];
+  return toolResult(lines.join("\n"), details, card);
+}
+
+/**
+ * Making a worktree of a large project can take longer than a call may.
+ * @param {Promise<Op>} accepting
+ * @param {Chat | undefined} chat
+ */
+function whenAccepted(accepting, chat) {
+  const { delegations, host } = Adapter.current;
+  accepting
+    .then(
+      (op) => chat && delegations.add(op, chat),
+      ({ message }) => chat && host.waker.end("", { ...chat, told: [] }, { failure: message }),
+    )
+    .catch(() => {});
+  return toolResult(
+    `dsh is still preparing the task. ${chat ? WILL_BE_WOKEN : CANNOT_BE_WOKEN}`,
+    {},
+  );
+}
+
+/**
+ * The op once it ends or needs a decision, or as it stands when the call must return.
+ * @param {Op} op
+ * @param {ToolContext} context
+ * @param {AbortSignal} leaving
+ */
+async function waitedFor(op, { sessionPath }, leaving) {
+  const { client, delegations } = Adapter.current;
+  delegations.awaited.add(op.opId);
+  // If Hana crashes meanwhile, the chat still hears of the ending.
+  if (sessionPath) await delegations.add(op, { sessionPath });
+  const latest = await unless(
+    leaving,
+    attention(client, op.opId, leaving).catch(() => undefined),
+  );
+  delegations.forget(op.opId);
+  delegations.awaited.delete(op.opId);
+  return latest ?? op;
 }
 
 /**
  * @param {Input} input
- * @param {import("../lib/settings.js").Settings} settings
+ * @param {Awaited<ReturnType<MachineCalls["configure"]>>} settings
  */
 function request(input, settings) {
   const { task = "", cwd, timeout = 0, sessionId } = input;
@@ -129,6 +176,7 @@ function request(input, settings) {
     task,
     sessionId,
     provider,
+    worktree: input.worktree === true,
     cwd: cwd || settings.cwd,
     timeout: timeout > 0 ? Number(timeout) : settings.timeout,
     approvalTimeout: settings.approvalTimeout,
@@ -148,8 +196,9 @@ function request(input, settings) {
  */
 async function attention(client, opId, signal) {
   for (let missed = 0; ;) {
+    signal.throwIfAborted();
     try {
-      const op = await client.op(opId, 60, signal);
+      const op = await client.op(opId, 15);
       if (op.status !== "running" || op.pendingApprovals.length) return op;
       missed = 0;
     } catch (error) {

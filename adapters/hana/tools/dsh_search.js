@@ -1,5 +1,5 @@
 // The tool with which Hana's agent finds earlier sessions.
-import { Plugin } from "../lib/plugin.js";
+import { Adapter } from "../lib/adapter.js";
 import { toolResult } from "../lib/wording.js";
 
 export const name = "dsh_search";
@@ -25,7 +25,7 @@ export const parameters = {
 export async function execute({ query = "" }) {
   const route = `search?${new URLSearchParams({ q: query })}`;
   /** @type {{items: Hit[], hasMore: boolean}} */
-  const { items, hasMore } = await Plugin.current.client.call(route);
+  const { items, hasMore } = await Adapter.current.client.call(route);
   const details = { query, count: items.length, hasMore };
   if (!items.length) return toolResult("No session matches.", details);
 

@@ -5,7 +5,10 @@ use serde::Deserialize;
 use super::read;
 use crate::{
     dsh::json::lenient,
-    model::log::{Ending, Kind},
+    model::{
+        Hint,
+        log::{Ending, Kind},
+    },
 };
 
 const NO_KEY: &str = "MISSING_CREDENTIAL";
@@ -35,14 +38,16 @@ impl Failure {
             .as_deref()
             .unwrap_or("the model request failed");
         let advice = match (self.code.as_str(), self.status) {
-            (NO_KEY, _) => "dsh has no API key. Give it one with `dsh-gateway key`",
+            (NO_KEY, _) => {
+                return Hint::NoKey.after(format!("dsh has no API key. dsh said: {said}"));
+            }
             ("QUOTA", _) | (_, Some(402)) => {
                 "The account has no balance left. \
                  Top it up with the provider (for DeepSeek, platform.deepseek.com)"
             }
             ("AUTH", _) => {
-                "The API key was refused. Replace it with `dsh-gateway key`, \
-                 or correct DEEPSEEK_API_KEY and restart"
+                return Hint::KeyRefused
+                    .after(format!("The API key was refused. dsh said: {said}"));
             }
             ("CONTENT_REFUSED", _) => {
                 "The provider refused the conversation's content. Reword the task in a new session"

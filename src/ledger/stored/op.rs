@@ -163,6 +163,8 @@ pub struct StoredDetails {
     notes: Vec<String>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     is_worktree_removed: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    seen_at_work: Option<i64>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -181,6 +183,7 @@ impl From<OpDetails> for StoredDetails {
             summary,
             notes,
             is_worktree_removed,
+            seen_at_work,
         } = details;
         let summary = summary.map(
             |Summary {
@@ -199,6 +202,7 @@ impl From<OpDetails> for StoredDetails {
             summary,
             notes,
             is_worktree_removed,
+            seen_at_work: seen_at_work.map(|time| time.0),
         }
     }
 }
@@ -211,6 +215,7 @@ impl From<StoredDetails> for OpDetails {
             summary,
             notes,
             is_worktree_removed,
+            seen_at_work,
         } = stored;
         let summary = summary.map(
             |StoredSummary {
@@ -229,6 +234,7 @@ impl From<StoredDetails> for OpDetails {
             summary,
             notes,
             is_worktree_removed,
+            seen_at_work: seen_at_work.map(Time),
         }
     }
 }

@@ -87,6 +87,7 @@ async fn during_a_turn(scene: impl AsyncFnOnce(&RefCell<Played>, &Observer)) {
             .unwrap(),
         status: Status::default(),
         output: broadcast::Sender::new(1),
+        drafts: Default::default(),
         attached: true,
     };
     let mut played = Played::default();

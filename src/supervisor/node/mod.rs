@@ -11,13 +11,14 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Context, bail};
+use anyhow::{Context, anyhow, bail};
 use semver::Version;
 
 pub use self::requirement::{Manifest, Requirement};
 use super::child::Child;
 use crate::{
     config::{DataDir, path_from_env, user_home},
+    model::Hint,
     platform, text,
 };
 
@@ -33,10 +34,7 @@ pub struct Node {
 }
 
 pub fn advice(needed: &Requirement) -> String {
-    format!(
-        "Install Node {needed} (https://nodejs.org, or `brew install node`, \
-         `winget install OpenJS.NodeJS.LTS`), or set DSH_NODE to one"
-    )
+    Hint::NoNode.after(format!("It needs Node {needed}."))
 }
 
 impl Node {
@@ -44,9 +42,9 @@ impl Node {
     pub async fn find(data: &DataDir, needed: &Requirement) -> anyhow::Result<Option<Self>> {
         if let Some(named) = path_from_env("DSH_NODE") {
             let node = Self::at(which::which(&named).unwrap_or(named.clone()), needed).await;
-            return node
-                .map(Some)
-                .with_context(|| format!("DSH_NODE is {}", named.display()));
+            return node.map(Some).map_err(|error| {
+                anyhow!(Hint::BadNode.after(format!("cannot use {}: {error:#}.", named.display())))
+            });
         }
         for path in candidates(data) {
             if let Ok(node) = Self::at(path, needed).await {
@@ -73,7 +71,7 @@ impl Node {
             .flatten();
         let conda = on_path.chain(named).next();
         let Some((conda, major)) = conda.zip(needed.major_to_install()) else {
-            bail!("there is no Node that this dsh runs on. {}", advice(needed));
+            bail!(Hint::NoNode.after(format!("there is no Node {needed}, which this dsh needs.")));
         };
         progress(format!(
             "installing a private Node {major} with {}",
@@ -100,14 +98,13 @@ impl Node {
         let made = Child::spawn(&create, &data.join("install.lock"))?
             .finish()
             .await;
-        let failure = || {
+        let failure = |error| {
             format!(
-                "{} could not install Node. {}",
-                conda.display(),
-                advice(needed)
+                "{} could not install Node {needed}: {error:#}",
+                conda.display()
             )
         };
-        made.with_context(failure)?;
+        made.map_err(|error| anyhow!(Hint::NoNode.after(failure(error))))?;
         match Self::at(platform::conda_bin(&prefix).join(platform::NODE), needed).await {
             Ok(node) => {
                 fs::write(prefix.join(COMPLETE), "")?;

@@ -1,0 +1,61 @@
+// The gateway's advice names flags and variables, which a Hana user has not. It follows a code in
+// brackets, by which it is replaced here.
+
+/** @type {Record<string, [zh: string, en: string]>} */
+const ADVICE = {
+  port_unusable: [
+    "请在设置里把「网关端口」改为 auto，或换一个端口。",
+    "In the settings, set “Gateway port” to auto, or to another port.",
+  ],
+  no_node: [
+    "请安装 Node，并把它的路径填入设置里的「Node 路径」。",
+    "Install one, and put its path in the setting “Node path”.",
+  ],
+  bad_node: [
+    "请在设置里更正或清空「Node 路径」；如果本来就是空的，请安装较新的 Node 并填入它的路径。",
+    "Correct or clear the setting “Node path”. If it is empty, install a newer Node and put its path there.",
+  ],
+  install_failed: [
+    "请检查设置里的「dsh 版本」；如果是网络问题，请在「npm 镜像」里填入 npmmirror 等镜像的地址。",
+    "Check the setting “dsh release”. If the network is at fault, put the URL of a mirror such as npmmirror in “npm registry”.",
+  ],
+  dsh_missing: [
+    "请把设置里的「dsh 版本」设为 latest。",
+    "Set “dsh release” to latest in the settings.",
+  ],
+  home_in_use: ["请退出那个进程，或停用 DSHana。", "Quit that process, or turn DSHana off."],
+  home_too_new: [
+    "请把设置里的「dsh 版本」设为该版本或 latest。",
+    "Set “dsh release” to that, or to latest, in the settings.",
+  ],
+  no_key: [
+    "请在 Hana 的供应商设置里添加 DeepSeek，或填写设置里的「DeepSeek API Key」。",
+    "Add DeepSeek to Hana's providers, or fill in the setting “DeepSeek API Key”.",
+  ],
+  key_refused: [
+    "请在设置里的「DeepSeek API Key」填入有效的 Key。",
+    "Put a valid one in the setting “DeepSeek API Key”.",
+  ],
+};
+
+/** A refused key is mended where it came from. @type {Record<string, [zh: string, en: string]>} */
+const FOR_REFUSED_KEY_FROM = {
+  hana: [
+    "它来自 Hana，请在 Hana 的供应商设置里更换 DeepSeek 的 Key。",
+    "It is Hana's, so replace DeepSeek's key in Hana's providers.",
+  ],
+};
+
+/**
+ * @param {string} text
+ * @param {string} language
+ * @param {string | null | undefined} keySource
+ */
+export function withOwnAdvice(text, language, keySource) {
+  return text.replace(/\[([a-z_]+)\] .*/g, (whole, code) => {
+    if (!Object.hasOwn(ADVICE, code)) return whole;
+    const particular = code === "key_refused" ? FOR_REFUSED_KEY_FROM[keySource ?? ""] : undefined;
+    const [zh, en] = particular ?? ADVICE[code];
+    return language.startsWith("zh") ? zh : en;
+  });
+}

@@ -1,0 +1,187 @@
+// Keeps our own gateway running, or stands aside for one that the user runs.
+import { spawn, spawnSync } from "node:child_process";
+import { once } from "node:events";
+import fs from "node:fs";
+import path from "node:path";
+import readline from "node:readline";
+import { setTimeout as sleep } from "node:timers/promises";
+import { freePort, portFault } from "./ports.js";
+
+/** @typedef {import("./settings.js").Settings["launch"]} Launch */
+
+const LAST_RETRY_MS = 30_000;
+
+export class Launcher {
+  /** @type {Launch | undefined} */
+  #launch;
+  #stopping = new AbortController();
+  #running = Promise.resolve();
+  /** Why our gateway last ended. */
+  failure = "";
+
+  /** @param {Places} places */
+  constructor(places) {
+    this.places = places;
+  }
+
+  get dataDir() {
+    return this.#launch?.attachTo ?? path.join(this.places.dataDir, "gateway");
+  }
+
+  /**
+   * Restarts the gateway only if it would be started differently.
+   * @param {Launch} launch
+   */
+  apply(launch) {
+    if (JSON.stringify(launch) === JSON.stringify(this.#launch)) return;
+    const stopped = this.stop();
+    this.#stopping = new AbortController();
+    const { signal } = this.#stopping;
+    this.#launch = launch;
+    if (launch.attachTo) {
+      const remedy = "Start it, or clear that setting.";
+      this.failure = `No gateway is running on ${launch.attachTo}. ${remedy}`;
+    } else {
+      this.failure = "";
+      this.#running = stopped.then(() => this.#keepRunning(launch, signal));
+    }
+  }
+
+  stop() {
+    this.#stopping.abort();
+    return this.#running;
+  }
+
+  /**
+   * Null unless its process lives: a port in an old file may be anybody's by now.
+   * @returns {{url: string, token: string} | null}
+   */
+  contact() {
+    try {
+      const contact = this.#lastContact();
+      process.kill(contact.pid, 0);
+      return contact;
+    } catch {
+      return null;
+    }
+  }
+
+  /**
+   * A provider's error can quote the key.
+   * @param {string} text
+   */
+  redact(text) {
+    const key = this.#launch?.apiKey;
+    return key && key.length >= 8 ? text.replaceAll(key, "[API key]") : text;
+  }
+
+  #lastContact() {
+    return JSON.parse(fs.readFileSync(path.join(this.dataDir, "gateway.json"), "utf8"));
+  }
+
+  /**
+   * @param {Launch} launch
+   * @param {AbortSignal} signal
+   */
+  async #keepRunning(launch, signal) {
+    for (let pause = 500; !signal.aborted; pause = Math.min(pause * 2, LAST_RETRY_MS)) {
+      const began = Date.now();
+      const failure = await this.#runOnce(launch, signal).catch(
+        (error) => `The gateway cannot run: ${error.message}`,
+      );
+      if (signal.aborted) return;
+      this.failure = failure;
+      this.places.log.warn(failure);
+      if (Date.now() - began > LAST_RETRY_MS) pause = 500;
+      await sleep(pause, undefined, { signal }).catch(() => {});
+    }
+  }
+
+  /**
+   * @param {Launch} launch
+   * @param {AbortSignal} signal
+   * @returns {Promise<string>} Why it ended.
+   */
+  async #runOnce(launch, signal) {
+    const program = process.platform === "win32" ? "dsh-gateway.exe" : "dsh-gateway";
+    const binary = path.join(this.places.packageDir, "bin", program);
+    if (!fs.existsSync(binary)) throw new Error("this zip was packed for another operating system");
+    fs.chmodSync(binary, 0o755);
+    const fault = launch.port && portFault(Number(launch.port));
+    if (fault) return `Cannot use the port ${launch.port}: ${fault}. [port_unusable] `;
+    const args = await this.#arguments(launch);
+    if (signal.aborted) return "";
+    // Standard output would hold a login link. Standard input closes when Hana dies, which ends the
+    // gateway.
+    const gateway = spawn(binary, args, {
+      env: this.#environment(launch),
+      stdio: ["pipe", "ignore", "pipe"],
+      windowsHide: true,
+    });
+    const leave = () => gateway.stdin.destroy();
+    signal.addEventListener("abort", leave);
+    /** @type {string[]} */
+    let lastLines = [];
+    readline.createInterface(gateway.stderr).on("line", (line) => {
+      this.places.log.info(this.redact(line));
+      lastLines = [...lastLines.slice(-4), this.redact(line)];
+    });
+    const [code, killedBy] = await once(gateway, "close").finally(() =>
+      signal.removeEventListener("abort", leave),
+    );
+    return `The gateway ended (${killedBy ?? code}).\n${lastLines.join("\n")}`;
+  }
+
+  /** @param {Launch} launch */
+  async #arguments({ port, dshVersion }) {
+    const { dataDir, hanaHome } = this.places;
+    const listenPort = port ? Number(port) : await freePort(this.#formerPort());
+    const args = [
+      ["serve", "--exit-with-stdin"],
+      ["--data-dir", this.dataDir],
+      ["--dsh-home", path.join(dataDir, "dsh-home")],
+      ["--listen", `127.0.0.1:${listenPort}`],
+      ["--hana-home", hanaHome],
+    ].flat();
+    if (dshVersion) return [...args, "--dsh-version", dshVersion];
+    // Once a dsh has run, the gateway remembers which.
+    const dshOfDshana = path.join(dataDir, "dsh-pkg/node_modules/@deepseek-ai/dsh/lib/bin.js");
+    const isFirstRun = !fs.existsSync(path.join(this.dataDir, "dsh.json"));
+    return isFirstRun && fs.existsSync(dshOfDshana) ? [...args, "--dsh", dshOfDshana] : args;
+  }
+
+  #formerPort() {
+    try {
+      return Number(new URL(this.#lastContact().url).port);
+    } catch {
+      return 0;
+    }
+  }
+
+  /** @param {Launch} launch */
+  #environment({ apiKey, node, npmRegistry }) {
+    return {
+      ...process.env,
+      DSH_NODE: node ?? nodeForDsh(),
+      // Hana's Node comes without npm.
+      DSH_NPM: path.join(this.places.packageDir, "npm/bin/npm-cli.js"),
+      ...(apiKey && { DEEPSEEK_API_KEY: apiKey }),
+      ...(npmRegistry && { npm_config_registry: npmRegistry }),
+    };
+  }
+}
+
+/** On macOS Hana's Node is signed in a way that keeps dsh's native parts from loading. */
+function nodeForDsh() {
+  /** @param {string} node */
+  const isRecent = (node) => {
+    const [major, minor] = String(spawnSync(node, ["--version"]).stdout)
+      .slice(1)
+      .split(".")
+      .map(Number);
+    return major >= 24 || (major === 22 && minor >= 19);
+  };
+  const others =
+    process.platform === "darwin" ? ["/opt/homebrew/bin/node", "/usr/local/bin/node"] : [];
+  return others.find(isRecent) ?? process.execPath;
+}

@@ -1,0 +1,22 @@
+// The tool with which Hana's agent adds to an op that is running.
+import { Adapter } from "../lib/adapter.js";
+import { ids, sideEffect, toolResult } from "../lib/wording.js";
+
+export const name = "dsh_steer";
+export const description =
+  "Add a correction or an instruction to a dsh task that is still running.";
+export const sessionPermission = sideEffect("steer", "Adds an instruction to a running dsh task");
+export const parameters = {
+  type: "object",
+  required: ["opId", "text"],
+  properties: { opId: { type: "string" }, text: { type: "string" } },
+};
+
+/**
+ * @param {{opId: string, text: string}} input
+ * @returns {Promise<ToolResult>}
+ */
+export async function execute({ opId, text }) {
+  const op = await Adapter.current.client.act(opId, "steer", { text });
+  return toolResult(`dsh reads it at its next step. ${ids(op)}`, { opId });
+}

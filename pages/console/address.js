@@ -1,0 +1,80 @@
+// The console's address, `#view/detail?query`, and the reader's place at each.
+import { useEffect, useLayoutEffect, useRef, useState } from "./preact.js";
+
+function read() {
+  const [, view = "", encoded, query] =
+    /^#?([^/?]*)(?:\/([^?]*))?\??(.*)$/.exec(location.hash) ?? [];
+  try {
+    return {
+      view,
+      detail: encoded && decodeURIComponent(encoded),
+      query: new URLSearchParams(query),
+    };
+  } catch {
+    return null;
+  }
+}
+
+/** Null if it cannot be read. */
+export function useAddress() {
+  const [address, setAddress] = useState(read);
+  useEffect(() => {
+    const follow = () => setAddress(read());
+    addEventListener("hashchange", follow);
+    follow();
+    return () => removeEventListener("hashchange", follow);
+  }, []);
+  return address;
+}
+
+/**
+ * Changes the query without adding to the history.
+ * @param {Record<string, string>} changes
+ */
+export function setQuery(changes) {
+  const { view, query } = read() ?? {};
+  const entries = Object.entries({ ...Object.fromEntries(query ?? []), ...changes });
+  const search = String(new URLSearchParams(entries.filter(([, value]) => value)));
+  history.replaceState(null, "", `#${view || "ops"}${search && "?"}${search}`);
+  dispatchEvent(new Event("hashchange"));
+}
+
+/** For a frame that is denied storage. */
+const memory = new Map();
+
+/**
+ * Outlives a visit to dsh's page.
+ * @param {string} key
+ * @param {string | number} [value]
+ * @returns {string | null | undefined}
+ */
+export function remember(key, value) {
+  if (value !== undefined) memory.set(key, String(value));
+  try {
+    if (value !== undefined) sessionStorage.setItem(`dsh-gateway.${key}`, String(value));
+    return sessionStorage.getItem(`dsh-gateway.${key}`);
+  } catch {
+    return memory.get(key);
+  }
+}
+
+/**
+ * Scrolls back to where the reader was in a list, once that is as long as it was.
+ * @param {string} key
+ * @param {boolean} isLoaded
+ */
+export function usePlace(key, isLoaded) {
+  const first = useRef(key).current;
+  const wasRestored = useRef(false);
+  useLayoutEffect(() => {
+    if (!isLoaded) return undefined;
+    if (!wasRestored.current && key === first) scrollTo(0, Number(remember(`scroll ${key}`)));
+    wasRestored.current = true;
+    const hash = location.hash;
+    const save = () => location.hash === hash && remember(`scroll ${key}`, scrollY);
+    addEventListener("scroll", save);
+    return () => removeEventListener("scroll", save);
+  }, [key, isLoaded]);
+}
+
+history.scrollRestoration = "manual";

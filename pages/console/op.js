@@ -1,0 +1,204 @@
+// One op: its task, its answer as it is written, what it changed, and what can be done about it.
+import { remember } from "./address.js";
+import { Refusal, api } from "./api.js";
+import { ChangedFiles, hasChangesToShow } from "./changes.js";
+import { Badge, Buttons, Markdown, useAction } from "./controls.js";
+import { cost, count, dotted, percent, sessionLink } from "./format.js";
+import { say, when } from "./language.js";
+import { Empty, Facts, Loading, typed } from "./layout.js";
+import { reload, useApi, useDraft, useNow } from "./live.js";
+import { describeFailure, describeWait } from "./op-status.js";
+import { StatusBadge, opLink, timeTaken } from "./ops.js";
+import { html, useLayoutEffect, useRef, useState } from "./preact.js";
+import { visible } from "./visible.js";
+
+/** @typedef {{op: Op, route: string}} Props */
+
+/** @param {{opId: string}} props */
+export function OpView({ opId }) {
+  const route = `ops/${encodeURIComponent(opId)}`;
+  /** @type {{data?: Op, error?: Error}} */
+  const { data: op, error } = useApi(route);
+  const draft = useDraft(op?.opId);
+  useLayoutEffect(() => scrollTo(0, 0), []);
+  const back = html`<a class="back" href="#ops?${remember("list") ?? ""}"
+    >${say("← 全部任务", "← All ops")}</a
+  >`;
+  if (error instanceof Refusal && error.status === 404) {
+    return html`${back}<${Empty}
+        >${say("没有这个任务。链接可能不完整，或属于另一个网关。", "There is no such op. The link may be cut short, or another gateway's.")}<//
+      >`;
+  }
+  if (!op) return html`${back}<${Loading} error=${error} />`;
+  const isRunning = op.status === "running";
+  const move = (/** @type {string} */ direction) =>
+    api(`${route}/${direction}`, {}).finally(reload);
+  return html`${back}
+    <${Task} op=${op} route=${route} />
+    ${isRunning && html`<${Steer} op=${op} route=${route} /><${LiveOutput} route=${route} draft=${draft} />`}
+    ${!isRunning && op.summary?.text && html`<${Answer} op=${op} route=${route} />`}
+    ${hasChangesToShow(op) && html`<${ChangedFiles} changes=${op.changes} loadDiff=${() => api(`${route}/diff`)} move=${move} />`}
+    ${op.toolCalls.length > 0 && html`<${ToolCalls} op=${op} />`}`;
+}
+
+/** @param {Props} props */
+function Task({ op, route }) {
+  const { usage, queuedBehind } = op;
+  const action = useAction();
+  const tokens = dotted(
+    `${usage.requests} ${say("次请求", "requests")}`,
+    `${say("未命中", "miss")} ${count(usage.inputTokens)}`,
+    `${say("命中", "hit")} ${count(usage.cacheReadTokens)}`,
+    `${say("输出", "output")} ${count(usage.outputTokens)}`,
+  );
+  const lines = (/** @type {string[]} */ items) =>
+    items.length > 0 && items.map((item) => html`<div>${visible(item)}</div>`);
+  const cancel = () => action.run(() => api(`${route}/cancel`, {}).finally(reload));
+  const cancelLabel =
+    op.status === "running"
+      ? say("取消任务", "Cancel op")
+      : op.background.length > 0 && say("结束后台任务", "End what still runs");
+  return html`<article class="card">
+    <header>
+      <h3>${say("任务", "Task")}</h3>
+      <${StatusBadge} op=${op} />
+    </header>
+    <p class="prose scrolls" tabindex="0">${visible(op.task)}</p>
+    ${op.error && html`<p class="failure">${visible(op.error)}</p>`}
+    ${op.queued && html`<p class="note">${describeWait(op)} ${queuedBehind && html`<a class="link" href=${opLink(queuedBehind)}>${queuedBehind}</a>`}</p>`}
+    ${op.notes.map((note) => html`<p class="note">${visible(note)}</p>`)}
+    <${Facts}
+      rows=${[
+        [say("开始", "Started"), dotted(when(op.startedAt), timeTaken(op, useNow()))],
+        [say("目录", "Folder"), op.cwd && visible(op.cwd)],
+        [say("项目", "Project"), op.project !== op.cwd && visible(op.project ?? "")],
+        [say("来源", "Caller"), visible(dotted(op.caller, op.permissionMode, op.model))],
+        [say("用量", "Usage"), tokens],
+        [
+          say("费用", "Cost"),
+          dotted(cost(usage), `${say("命中率", "hit rate")} ${percent(usage.cacheHitRate)}`),
+        ],
+        [say("仍在运行", "Still running"), lines(op.background.map(({ brief }) => brief))],
+        [say("过期的请求", "Expired"), lines(op.expiredApprovals)],
+        ["ID", op.opId],
+      ]}
+    />
+    <${Buttons} action=${action}>
+      ${cancelLabel && html`<button class="danger" onClick=${cancel}>${cancelLabel}</button>`}
+      ${op.sessionId && html`<${SessionLink} sessionId=${op.sessionId} />`}
+    <//>
+  </article>`;
+}
+
+/** @param {{sessionId: string}} props */
+function SessionLink({ sessionId }) {
+  const state = useApi(`sessions/${encodeURIComponent(sessionId)}`).data?.state;
+  if (state === "archived")
+    return html`<small
+      >${say("会话已归档，dsh 不再显示它。", "Its session is archived, so dsh no longer shows it.")}</small
+    >`;
+  if (state === "gone")
+    return html`<small>${say("dsh 里已没有这个会话。", "dsh no longer has its session.")}</small>`;
+  return html`<a class="button" href=${sessionLink(sessionId)}
+    >${say("在 dsh 中打开", "Open in dsh")}</a
+  >`;
+}
+
+/** @param {Props} props */
+function Steer({ route }) {
+  const [text, setText] = useState("");
+  const [wasSent, setSent] = useState(false);
+  const action = useAction();
+  /** @param {Event} event */
+  function send(event) {
+    event.preventDefault();
+    action.run(async () => {
+      await api(`${route}/steer`, { text });
+      setText("");
+      setSent(true);
+    });
+  }
+  const hint = wasSent
+    ? say("已发送，dsh 会在下一步读到", "Sent; dsh reads it at its next step")
+    : say("给正在运行的任务补充一句", "Add to the running op");
+  return html`<form class="filters" onSubmit=${send}>
+      <input
+        type="text"
+        required
+        placeholder=${hint}
+        aria-label=${say("补充", "Steer")}
+        value=${text}
+        onInput=${typed(setText)}
+      />
+      <button>${say("发送", "Send")}</button>
+    </form>
+    ${action.failure && html`<p class="failure" role="alert">${action.failure}</p>`}`;
+}
+
+/** @param {{route: string, draft: {text: string, isWhole: boolean}}} props */
+function LiveOutput({ route, draft }) {
+  const finished = useApi(`${route}/output`).data ?? "";
+  const box = useRef(/** @type {HTMLElement | null} */ (null));
+  const isAtEnd = useRef(true);
+  useLayoutEffect(
+    () => void (isAtEnd.current && box.current?.scrollTo(0, box.current.scrollHeight)),
+  );
+  /** @param {{target: HTMLElement}} event */
+  const onScroll = ({ target }) =>
+    (isAtEnd.current = target.scrollHeight - target.scrollTop - target.clientHeight < 20);
+  const gap = say(
+    "［这条回复的开头暂时看不到，写完后会补全］",
+    "[The start of this reply is missing until it is finished]",
+  );
+  return html`<article class="card">
+    <h3>${say("实时输出", "Live output")}</h3>
+    <div class="live" tabindex="0" ref=${box} onScroll=${onScroll}>
+      <${Markdown} text=${finished} />
+      ${!draft.isWhole && html`<p class="muted">${gap}</p>`}
+      <${GrowingText} text=${finished.endsWith(draft.text) ? "" : visible(draft.text)} />
+    </div>
+  </article>`;
+}
+
+/** @param {{text: string}} props It appends where it can, so that a selection stays. */
+function GrowingText({ text }) {
+  const paragraph = useRef(/** @type {HTMLElement | null} */ (null));
+  const node = useRef(new Text()).current;
+  useLayoutEffect(() => paragraph.current?.append(node), []);
+  useLayoutEffect(() => {
+    if (text.startsWith(node.data)) node.appendData(text.slice(node.length));
+    else node.data = text;
+  }, [text]);
+  return html`<p class="prose" ref=${paragraph}></p>`;
+}
+
+/** @param {Props} props */
+function Answer({ op: { summary }, route }) {
+  const [whole, setWhole] = useState("");
+  const action = useAction();
+  const text = whole || (summary?.text ?? "");
+  const showWhole = () => action.run(async () => setWhole(await api(`${route}/output`)));
+  return html`<article class="card">
+    <h3>${say("回答", "Answer")}</h3>
+    <${Markdown} text=${text} />
+    ${summary && summary.fullLength > text.length && html`<${Buttons} action=${action}><button onClick=${showWhole}>${say("完整输出", "Full output")}</button><//>`}
+  </article>`;
+}
+
+/** @param {{op: Op}} props */
+function ToolCalls({ op: { toolCalls, toolCallCount } }) {
+  const rows = toolCalls.map(
+    (call, index) =>
+      html` <li key=${toolCallCount - toolCalls.length + index}>
+        <strong>${visible(call.name)}</strong
+        ><code class=${call.notRun ? "unrun" : ""}>${visible(call.brief)}</code>
+        ${call.failed && html`<${Badge} tone="bad">${describeFailure(call)}<//>`}
+      </li>`,
+  );
+  return html`<article class="card">
+    <h3>${say("工具调用", "Tool calls")} (${toolCallCount})</h3>
+    <ol class="calls">
+      ${rows}
+    </ol>
+  </article>`;
+}

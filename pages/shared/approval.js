@@ -1,0 +1,143 @@
+// An approval or a question, answerable in place. Every argument is shown whole, above the buttons.
+import { Badge, Buttons, SteadyButton, useAction } from "./controls.js";
+import { say, when } from "./language.js";
+import { html, useState } from "./preact.js";
+import { QuestionForm, isEmpty } from "./question.js";
+import { visible } from "./visible.js";
+
+/** Arguments that are sentences or labels, and not code. */
+const PROSE_ARGUMENTS = ["description", "justification", "sandbox_permissions"];
+
+/**
+ * @typedef {object} CardProps
+ * @property {Approval} approval
+ * @property {(decision: object) => Promise<unknown>} decide
+ * @property {boolean} [mayAllow]
+ * @property {string} [opLink] Where its op is shown.
+ * @property {unknown} [children] A note, above the buttons.
+ */
+
+/** @param {CardProps} props */
+export function ApprovalCard({ approval, decide, mayAllow = true, opLink, children }) {
+  const { kind, cwd, task, toolName, expiresAt, outcome } = approval;
+  const title =
+    kind === "question"
+      ? say("dsh 有个问题", "dsh has a question")
+      : say(`dsh 请求使用 ${toolName ?? "?"}`, `dsh asks to use ${toolName ?? "?"}`);
+  const Body = kind === "question" ? Questions : Call;
+  const deadline = expiresAt && when(expiresAt);
+  return html` <article class="card ask ${outcome ? "settled" : ""}">
+    <header>
+      <h3>${visible(title)}</h3>
+      <${OutcomeBadge} outcome=${outcome} />
+    </header>
+    ${task && html`<a class="asker" href=${opLink}>${visible(task)}</a>`}
+    ${cwd && html`<small>${visible(cwd)}</small>`}
+    <${Body} ...${{ approval, decide, mayAllow }}>${children}<//>
+    ${deadline && !outcome && html`<small>${say(`${deadline} 前无人处理则视为拒绝`, `Rejected at ${deadline} if nobody answers`)}</small>`}
+  </article>`;
+}
+
+/** @param {{outcome: string | null}} props */
+function OutcomeBadge({ outcome }) {
+  /** @type {Record<string, string[]>} */
+  const badges = {
+    pending: ["wait", say("等待决定", "Needs you")],
+    "allowed-once": ["ok", say("已允许", "Allowed")],
+    answered: ["ok", say("已回答", "Answered")],
+    rejected: ["bad", say("已拒绝", "Rejected")],
+  };
+  const [tone, label] = badges[outcome ?? "pending"] ?? ["plain", say("已撤回", "Withdrawn")];
+  return html`<${Badge} tone=${tone}>${label}<//>`;
+}
+
+/** @param {CardProps} props */
+function Questions({ approval: { questions, outcome }, decide, mayAllow, children }) {
+  const [given, setGiven] = useState(/** @type {Record<number, Answer>} */ ({}));
+  const action = useAction();
+  const answers = (questions ?? []).map(
+    ({ id }, index) => given[index] ?? { id, selected: [], custom: "" },
+  );
+  const isReadOnly = !mayAllow || Boolean(outcome);
+  const forms = questions?.map((question, index) => {
+    const onChange = (/** @type {Answer} */ answer) =>
+      setGiven((others) => ({ ...others, [index]: answer }));
+    return html`<${QuestionForm}
+      ...${{ question, answer: answers[index], isReadOnly, onChange }}
+    />`;
+  });
+  return html`${forms}${children}
+  ${
+    !isReadOnly &&
+    html` <${Buttons} action=${action}>
+      <${SteadyButton}
+        kind="primary"
+        isOff=${answers.some(isEmpty)}
+        onClick=${() => action.run(() => decide({ answers }))}
+        >${say("回答", "Answer")}<//
+      >
+    <//>`
+  }`;
+}
+
+/** @param {CardProps} props */
+function Call({ approval, decide, mayAllow, children }) {
+  const action = useAction();
+  const [reason, setReason] = useState("");
+  /** @param {object} decision */
+  const send = (decision) => () => action.run(() => decide(decision));
+  const canAllow = mayAllow && approval.args !== null;
+  const hint = say("拒绝的理由（可不填）", "Why you reject it (optional)");
+  /** @param {{target: HTMLInputElement}} event */
+  const write = ({ target }) => setReason(target.value);
+  // An allowance would drop the reason, which may be a condition.
+  const hasReason = reason.trim() !== "";
+  return html`<${Arguments} ...${approval} />${children}
+    ${
+      !approval.outcome &&
+      html` ${mayAllow && html`<input type="text" placeholder=${hint} aria-label=${hint} value=${reason} onInput=${write} />`}
+        <${Buttons} action=${action}>
+          <${SteadyButton}
+            onClick=${send({ outcome: "rejected", reason: hasReason ? reason : undefined })}
+            >${say("拒绝", "Reject")}<//
+          >
+          ${
+            canAllow &&
+            html` <${SteadyButton} isOff=${hasReason} onClick=${send({ outcome: "allowed-for-op" })}
+                >${say("本任务内允许", "Allow in this op")}<//
+              >
+              <${SteadyButton}
+                kind="primary"
+                isOff=${hasReason}
+                onClick=${send({ outcome: "allowed-once" })}
+                >${say("允许一次", "Allow once")}<//
+              >`
+          }
+        <//>`
+    }`;
+}
+
+/** @param {Approval} props */
+function Arguments({ args, reason }) {
+  if (args === null)
+    return html`<p class="muted">
+      ${say("参数未知或未显示。", "The arguments are unknown or not shown.")}
+    </p>`;
+  const entries = typeof args === "object" ? Object.entries(args) : [["", args]];
+  const rows = entries.map(([name, value]) => {
+    const text = visible(typeof value === "string" ? value : JSON.stringify(value, null, 2));
+    const label = html`<small>${visible(String(name))}</small>`;
+    if (PROSE_ARGUMENTS.includes(String(name)))
+      return html`<div class="argument prose">${label}<span>${text}</span></div>`;
+    return html`<div class="argument">
+      ${label}
+      <pre>${text}</pre>
+    </div>`;
+  });
+  const isRepeat = entries.some(([name]) => name === "justification");
+  const stated =
+    reason &&
+    !isRepeat &&
+    html`<p class="muted">${say("声称的理由：", "Stated reason: ")}${visible(reason)}</p>`;
+  return html`<div class="arguments">${rows}${stated}</div>`;
+}

@@ -1,0 +1,27 @@
+// The two languages. Each page sets `lang` on its root before it draws anything.
+
+/**
+ * @param {string} zh
+ * @param {string} en
+ */
+export const say = (zh, en) => (document.documentElement.lang.startsWith("zh") ? zh : en);
+
+/** @param {string} time */
+export const when = (time) =>
+  new Date(time).toLocaleString(document.documentElement.lang, {
+    month: "short",
+    day: "numeric",
+    hour: "2-digit",
+    minute: "2-digit",
+    hourCycle: "h23",
+  });
+
+/** @param {number} ms */
+export function duration(ms) {
+  const seconds = Math.max(0, Math.floor(ms / 1000));
+  const minutes = Math.floor(seconds / 60);
+  const hours = Math.floor(minutes / 60);
+  if (hours) return `${hours}h ${minutes % 60}m`;
+  if (minutes) return `${minutes}m ${seconds % 60}s`;
+  return `${seconds}s`;
+}

@@ -1,0 +1,55 @@
+// Makes dsh's page notice a dead network, say so, and catch up when it is back.
+/* global openSession, shellOrigin, tellShell, showBanner, say */
+
+/** @type {Set<WebSocket>} */
+const dshSockets = new Set();
+
+window.WebSocket = new Proxy(WebSocket, {
+  construct(target, args, newTarget) {
+    const socket = Reflect.construct(target, args, newTarget);
+    const { host, pathname } = new URL(socket.url);
+    if (host === location.host && pathname.startsWith("/api/")) {
+      dshSockets.add(socket);
+      socket.addEventListener("close", () => dshSockets.delete(socket));
+    }
+    return socket;
+  },
+});
+
+/** dsh reconnects when a socket closes. A real close would wait for the other end to answer. */
+function cutDshSockets() {
+  for (const socket of [...dshSockets]) {
+    socket.close();
+    socket.dispatchEvent(new CloseEvent("close", { code: 1006 }));
+  }
+}
+
+async function watchConnection() {
+  if (!window.__DSH_BOOT__) return;
+  const address = "/gateway/assets/socket.js";
+  /** @type {typeof import("../pages/shared/socket.js")} */
+  const { stayConnected } = await import(address);
+  let wasLost = false;
+  stayConnected({
+    interest: () => ({ sessionId: openSession() }),
+    onStanding(standing) {
+      if (shellOrigin) tellShell("connection", { standing });
+      if (standing === "online") {
+        if (wasLost) cutDshSockets();
+        showBanner("connection", null);
+      } else if (standing === "logged-out") {
+        showBanner(
+          "connection",
+          say("已退出登录，点这里重新登录。", "You are logged out. Log in again."),
+          "/gateway/login",
+        );
+      } else {
+        showBanner("connection", say("连接已断开，正在重连…", "Disconnected. Reconnecting…"));
+      }
+      wasLost = standing !== "online";
+    },
+  });
+}
+
+// After the load, so that it takes nothing from dsh's own files.
+addEventListener("load", () => watchConnection().catch(console.warn));
