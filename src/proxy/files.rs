@@ -20,6 +20,7 @@ use tokio::sync::{OnceCell, Semaphore};
 use super::{
     compress::{Coding, is_compressible},
     headers::{has_directive, is_type},
+    pictures::{Holder, Pictures},
 };
 use crate::{model::ErrorCode, problem::Problem};
 
@@ -37,7 +38,7 @@ const STATIC_PREFIXES: [&str; 3] = ["/assets/", "/plugins/", "/favicon"];
 /// A shorter `rev` could match a hash by chance.
 const MIN_REV_LENGTH: usize = 8;
 
-const IMMUTABLE: HeaderValue = HeaderValue::from_static("private, max-age=31536000, immutable");
+pub const IMMUTABLE: HeaderValue = HeaderValue::from_static("private, max-age=31536000, immutable");
 const REVALIDATE: HeaderValue = HeaderValue::from_static("private, no-cache");
 
 /// What matters of a request that may be for a static file.
@@ -45,10 +46,12 @@ pub struct Wanted {
     target: PathAndQuery,
     coding: Option<Coding>,
     known_tags: Option<HeaderValue>,
+    /// A preview could not fetch a lifted picture.
+    is_for_dshs_page: bool,
 }
 
 impl Wanted {
-    pub fn by(request: &Parts) -> Option<Self> {
+    pub fn by(request: &Parts, is_guest: bool) -> Option<Self> {
         let target = request.uri.path_and_query()?;
         let is_static = STATIC_PREFIXES
             .iter()
@@ -58,6 +61,7 @@ impl Wanted {
         }
         Some(Self {
             target: target.clone(),
+            is_for_dshs_page: !is_guest,
             coding: Coding::accepted_by(&request.headers),
             known_tags: request.headers.get(header::IF_NONE_MATCH).cloned(),
         })
@@ -106,24 +110,33 @@ pub fn is_file<B>(response: &http::Response<B>) -> bool {
     response.status() == StatusCode::OK && plain && has_file_type
 }
 
-type Entry = ((String, Coding), Arc<OnceCell<Bytes>>);
+fn holder_of_pictures(headers: &http::HeaderMap) -> Option<Holder> {
+    if is_type(headers, "text/css") {
+        return Some(Holder::Style);
+    }
+    is_type(headers, "text/javascript").then_some(Holder::Script)
+}
+
+/// A file's hash, its coding, and whether its pictures are lifted.
+type Key = (String, Coding, bool);
+type Entry = (Key, Arc<OnceCell<Bytes>>);
 
 pub struct Files {
     /// Least recently used first.
     kept: Mutex<VecDeque<Entry>>,
     turns: Semaphore,
+    pub pictures: Pictures,
 }
 
-impl Default for Files {
-    fn default() -> Self {
+impl Files {
+    pub fn new(pictures: Pictures) -> Self {
         Self {
+            pictures,
             kept: Mutex::default(),
             turns: Semaphore::new(AT_ONCE),
         }
     }
-}
 
-impl Files {
     pub async fn serve(&self, wanted: Wanted, response: Response) -> Result<Response, Problem> {
         let served = self.try_serve(wanted, response).await;
         served.map_err(|error| {
@@ -174,9 +187,15 @@ impl Files {
             _ => return Ok(Response::from_parts(head, file.into())),
         };
         coding.label(headers);
-        let entry = self.entry((hash, coding));
+        let holder = holder_of_pictures(headers).filter(|_| wanted.is_for_dshs_page);
+        let entry = self.entry((hash, coding, holder.is_some()));
+        let pictures = self.pictures.clone();
+        let shrink = move || match holder {
+            Some(holder) => coding.compress(&pictures.lift(&file, holder)),
+            None => coding.compress(&file),
+        };
         let compress = || async {
-            let compressed = tokio::task::spawn_blocking(move || coding.compress(&file)).await??;
+            let compressed = tokio::task::spawn_blocking(shrink).await??;
             // Boxing gives back the spare capacity, which `MAX_KEPT` does not count.
             Ok::<_, BoxError>(Bytes::from(compressed.into_boxed_slice()))
         };
@@ -186,7 +205,7 @@ impl Files {
     }
 
     /// Two requests for one new file share its entry, and so its one compression.
-    fn entry(&self, key: (String, Coding)) -> Arc<OnceCell<Bytes>> {
+    fn entry(&self, key: Key) -> Arc<OnceCell<Bytes>> {
         let mut kept = self.kept.lock().unwrap_or_else(PoisonError::into_inner);
         let known = kept
             .iter()

@@ -1,6 +1,7 @@
 //! Finds the boundaries of WebSocket frames in a byte stream (RFC 6455 §5.2), without holding a
 //! frame in memory.
 
+pub const FINAL: u8 = 0x80;
 pub const CLOSE: u8 = 0x88;
 pub const PING: u8 = 0x89;
 pub const PONG: u8 = 0x8A;
@@ -8,6 +9,7 @@ pub const PONG: u8 = 0x8A;
 pub const MAX_CONTROL: usize = 2 + MASK_LENGTH + MAX_CONTROL_PAYLOAD as usize;
 const MAX_CONTROL_PAYLOAD: u8 = 125;
 const MASK_LENGTH: usize = 4;
+const CONTROL_BIT: u8 = 0x08;
 
 // A frame's second byte is a flag and a length. Two lengths mean that the real one follows.
 const MASKED: u8 = 0x80;
@@ -63,6 +65,39 @@ impl Splitter {
     }
 }
 
+/// A frame's head, with its mask.
+pub struct Head {
+    pub first_byte: u8,
+    pub length: usize,
+    pub payload: u64,
+    pub mask: Option<[u8; MASK_LENGTH]>,
+}
+
+impl Head {
+    pub fn at_start_of(bytes: &[u8]) -> Option<Self> {
+        let (length, payload) = lengths(bytes)?;
+        let head = bytes.get(..length)?;
+        let mask = head.last_chunk().copied().filter(|_| head[1] & MASKED != 0);
+        Some(Self {
+            first_byte: head[0],
+            length,
+            payload,
+            mask,
+        })
+    }
+
+    pub fn is_control(&self) -> bool {
+        self.first_byte & CONTROL_BIT != 0
+    }
+
+    /// For the part of its payload that begins at `offset`.
+    pub fn unmasked(&self, part: &[u8], offset: u64) -> Vec<u8> {
+        let mut mask = self.mask.unwrap_or_default();
+        mask.rotate_left((offset % MASK_LENGTH as u64) as usize);
+        unmasked(part, &mask)
+    }
+}
+
 /// The lengths of a frame's head and of its payload.
 fn lengths(bytes: &[u8]) -> Option<(usize, u64)> {
     let second = *bytes.get(1)?;
@@ -91,16 +126,20 @@ fn unmasked(payload: &[u8], mask: &[u8]) -> Vec<u8> {
     payload
 }
 
-/// A control frame of our own. One for the server must be masked; the payload is never a page's
-/// choosing, so a mask of zeros does no harm.
-pub fn control(first_byte: u8, payload: &[u8], to_server: bool) -> Vec<u8> {
-    let length = payload.len() as u8;
-    let head: &[u8] = if to_server {
-        &[first_byte, MASKED | length, 0, 0, 0, 0]
+/// A frame of our own. One for the server must be masked. Masks protect caches on the way, and
+/// there are none between us and dsh, so a mask of zeros does.
+pub fn whole(first_byte: u8, payload: &[u8], to_server: bool) -> Vec<u8> {
+    let (flag, mask): (_, &[u8]) = if to_server {
+        (MASKED, &[0; MASK_LENGTH])
     } else {
-        &[first_byte, length]
+        (0, &[])
     };
-    [head, payload].concat()
+    let (short, long) = match u16::try_from(payload.len()) {
+        Ok(length) if length < U16_FOLLOWS.into() => (length as u8, Vec::new()),
+        Ok(length) => (U16_FOLLOWS, length.to_be_bytes().to_vec()),
+        Err(_) => (U64_FOLLOWS, (payload.len() as u64).to_be_bytes().to_vec()),
+    };
+    [&[first_byte, flag | short], &*long, mask, payload].concat()
 }
 
 #[cfg(test)]

@@ -5,12 +5,14 @@
 
 mod body;
 mod compress;
+mod deflate;
 pub mod embedding;
 mod event_stream;
 mod files;
 mod frames;
 mod headers;
 mod index;
+pub mod pictures;
 mod pool;
 mod redirects;
 mod socket;
@@ -24,7 +26,9 @@ use tokio_util::task::TaskTracker;
 
 use self::{
     body::Upload,
+    deflate::Terms,
     files::{Files, Wanted},
+    pictures::Pictures,
     pool::Pool,
 };
 pub use self::{
@@ -35,7 +39,7 @@ pub use self::{
 use crate::{
     config::Timeouts,
     dsh::{Endpoint, Upstream, web},
-    gate::{Identity, Visitor},
+    gate::{Identity, Place, Visitor},
     model::{ErrorCode, State},
     problem::Problem,
     status::Status,
@@ -60,17 +64,24 @@ impl Proxy {
         status: Status,
         timeouts: Timeouts,
         tasks: TaskTracker,
+        pictures: Pictures,
     ) -> Self {
         Self {
             upstream,
             status,
             pool: Arc::new(Pool::new(timeouts.upstream.0)),
-            files: Files::default(),
+            files: Files::new(pictures),
             timeouts,
             tasks,
         }
     }
 
+    pub async fn picture(&self, name: &str) -> Result<Response, Problem> {
+        let picture = self.files.pictures.serve(name).await;
+        picture.ok_or_else(|| Problem::new(ErrorCode::NotFound, "there is no such picture"))
+    }
+
+    /// A socket is compressed if its request has a [`Place`] that is not local among its extensions.
     pub async fn forward(
         &self,
         mut request: Request<Admitted>,
@@ -83,9 +94,17 @@ impl Proxy {
         let may_be_index = matches!(head.method, Method::GET | Method::HEAD)
             && !head.uri.path().starts_with("/api/");
         let at_index_path = web::is_index_path(head.uri.path());
-        let wanted_file = Wanted::by(&head);
-        headers::for_upstream(&mut head, &endpoint, upgrade.is_some(), may_be_index)?;
         let is_guest = matches!(visitor.identity, Identity::Guest(_));
+        let wanted_file = Wanted::by(&head, is_guest);
+        let is_remote_socket = upgrade.is_some()
+            && head
+                .extensions
+                .get::<Place>()
+                .is_some_and(|place| !place.local);
+        let deflate = is_remote_socket
+            .then(|| Terms::offered_in(&head.headers))
+            .flatten();
+        headers::for_upstream(&mut head, &endpoint, upgrade.is_some(), may_be_index)?;
         if is_guest {
             headers::as_stranger(&mut head.headers);
         }
@@ -122,9 +141,16 @@ impl Proxy {
             let client = upgrade.ok_or_else(|| {
                 Problem::new(ErrorCode::DshFailed, "dsh switched protocols unasked")
             })?;
+            // A dsh or a plugin that has agreed on an extension is left to it.
+            let extensions = header::SEC_WEBSOCKET_EXTENSIONS;
+            let deflate = deflate.filter(|_| !response.headers().contains_key(&extensions));
+            if let Some(reply) = deflate.as_ref().and_then(Terms::reply) {
+                response.headers_mut().insert(extensions, reply);
+            }
             let relay = socket::relay(
                 client,
                 hyper::upgrade::on(&mut response),
+                deflate,
                 self.timeouts,
                 visitor.disconnect.clone(),
             );

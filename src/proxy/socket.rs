@@ -1,4 +1,4 @@
-//! Relays a WebSocket frame by frame, unchanged and in bounded memory, and keeps both ends alive.
+//! Relays a WebSocket frame by frame, in bounded memory, and keeps both ends alive.
 
 use std::{
     io,
@@ -14,7 +14,10 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-use super::frames::{CLOSE, MAX_CONTROL, PING, PONG, Piece, Splitter, control};
+use super::{
+    deflate::{FRAGMENT, Recoder, SLICE, Terms},
+    frames::{CLOSE, MAX_CONTROL, PING, PONG, Piece, Splitter, whole},
+};
 use crate::config::Timeouts;
 
 /// The payload of our own pings. Their pongs stop here.
@@ -51,6 +54,7 @@ struct Shared {
 pub async fn relay(
     client: OnUpgrade,
     dsh: OnUpgrade,
+    deflate: Option<Terms>,
     timeouts: Timeouts,
     disconnect: CancellationToken,
 ) {
@@ -62,6 +66,10 @@ pub async fn relay(
     let shared = Shared::default();
     let mut down = Pump::new(from_dsh, to_client, false, &shared);
     let mut up = Pump::new(from_client, to_dsh, true, &shared);
+    if let Some(terms) = deflate {
+        down.recoder = terms.compresses.then(|| Recoder::to_browser(&terms).into());
+        up.recoder = Some(Recoder::to_dsh().into());
+    }
     let mut downward = std::pin::pin!(down.run(timeouts.ping.0, &disconnect));
     let mut upward = std::pin::pin!(up.run(PONG_INTERVAL, &disconnect));
     let disconnected = async {
@@ -112,6 +120,9 @@ struct Pump<'a, R, W> {
     to_dsh: bool,
     shared: &'a Shared,
     splitter: Splitter,
+    recoder: Option<Box<Recoder>>,
+    /// Nothing but control frames has passed since the last tick.
+    is_quiet: bool,
     /// Small while the socket is quiet, since a thousand of them may be.
     buffer: Vec<u8>,
 }
@@ -124,6 +135,8 @@ impl<'a, R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Pump<'a, R, W> {
             to_dsh,
             shared,
             splitter: Splitter::default(),
+            recoder: None,
+            is_quiet: true,
             buffer: Vec::with_capacity(SMALL_BUFFER),
         }
     }
@@ -161,6 +174,10 @@ impl<'a, R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Pump<'a, R, W> {
 
     async fn tick(&mut self) -> io::Result<()> {
         self.buffer.shrink_to(SMALL_BUFFER);
+        if let Some(recoder) = self.recoder.as_mut().filter(|_| self.is_quiet) {
+            recoder.rest();
+        }
+        self.is_quiet = true;
         if !self.to_dsh {
             return self.send_control(PING, OUR_PING).await;
         }
@@ -174,7 +191,7 @@ impl<'a, R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Pump<'a, R, W> {
     async fn send_control(&mut self, first_byte: u8, payload: &[u8]) -> io::Result<()> {
         if self.splitter.is_between_frames() && !self.shared.closing.load(Relaxed) {
             self.sink
-                .write_all(&control(first_byte, payload, self.to_dsh))
+                .write_all(&whole(first_byte, payload, self.to_dsh))
                 .await?;
         }
         self.sink.flush().await
@@ -190,7 +207,10 @@ impl<'a, R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Pump<'a, R, W> {
         loop {
             match self.splitter.next(&self.buffer[end..]) {
                 Piece::Incomplete => break,
-                Piece::Data(length) => end += length,
+                Piece::Data(length) => {
+                    self.is_quiet = false;
+                    end += length;
+                }
                 Piece::Control(PONG, length, payload) if self.to_dsh && payload == OUR_PING => {
                     shared.unconfirmed.store(0, Relaxed);
                     shared.pong_owed.store(false, Relaxed);
@@ -220,7 +240,11 @@ impl<'a, R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Pump<'a, R, W> {
     /// While a write is blocked nothing is read: neither the client's pongs nor dsh's pings.
     async fn write(&mut self, length: usize) -> io::Result<()> {
         let mut write = std::pin::pin!(async {
-            self.sink.write_all(&self.buffer[..length]).await?;
+            let bytes = &self.buffer[..length];
+            match &mut self.recoder {
+                Some(recoder) => write_recoded(&mut self.sink, bytes, recoder, self.to_dsh).await?,
+                None => self.sink.write_all(bytes).await?,
+            }
             self.sink.flush().await
         });
         if let Ok(written) = timeout(BLOCKED_AFTER, &mut write).await {
@@ -235,4 +259,29 @@ impl<'a, R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Pump<'a, R, W> {
         self.shared.dsh_is_blocked.store(false, Relaxed);
         Ok(())
     }
+}
+
+/// At a fault, the other end is sent a close, which it echoes to the one at fault.
+async fn write_recoded(
+    sink: &mut (impl AsyncWrite + Unpin),
+    bytes: &[u8],
+    recoder: &mut Recoder,
+    to_dsh: bool,
+) -> io::Result<()> {
+    let mut output = Vec::new();
+    for slice in bytes.chunks(SLICE) {
+        if let Err(fault) = recoder.push(slice, &mut output) {
+            output.extend(whole(CLOSE, &(fault as u16).to_be_bytes(), to_dsh));
+            sink.write_all(&output).await?;
+            return Err(io::Error::other(format!(
+                "a compressed message was refused: {fault:?}"
+            )));
+        }
+        if output.len() >= FRAGMENT {
+            sink.write_all(&std::mem::take(&mut output)).await?;
+            // Other requests share this thread.
+            tokio::task::yield_now().await;
+        }
+    }
+    sink.write_all(&output).await
 }

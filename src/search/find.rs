@@ -49,6 +49,7 @@ struct Lookup<'a> {
     term: &'a Term,
     /// In FTS5's language.
     candidates: String,
+    literal: String,
     /// The numbers of all texts that may have the term, in order, where they were worth listing.
     texts: Option<Vec<i64>>,
 }
@@ -71,6 +72,7 @@ pub fn find(db: Db, Query(terms): &Query, page: usize) -> Result<SearchResults> 
     let lookup = |term| Lookup {
         term,
         candidates: Term::candidates(term),
+        literal: Term::literal(term),
         texts: None,
     };
     let mut lookups: Vec<_> = terms.iter().map(lookup).collect();
@@ -140,7 +142,9 @@ fn newest_with(sql: Sql, session_number: i64, lookup: &Lookup) -> Result<Option<
         let text: String = sql
             .value("SELECT text FROM texts WHERE no = ?", [number])?
             .unwrap_or_default();
-        if let Some(offset) = lookup.term.find(&text) {
+        if text.contains(&lookup.literal)
+            && let Some(offset) = lookup.term.find(&text)
+        {
             return Ok(Some((text, offset)));
         }
     }

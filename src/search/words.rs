@@ -123,6 +123,14 @@ impl Term {
             .join(" AND ")
     }
 
+    /// Its longest run of characters that have one spelling. A text that lacks it needs no closer look.
+    pub fn literal(&self) -> String {
+        let runs = self.0.split(|atom| !atom.chars().all(is_unspaced_script));
+        runs.max_by_key(|run| run.len())
+            .unwrap_or_default()
+            .concat()
+    }
+
     /// The byte at which the term first occurs.
     pub fn find(&self, text: &str) -> Option<usize> {
         // Each atom stands between NULs, with a space in a gap, so a substring search finds only whole touching atoms.

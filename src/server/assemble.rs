@@ -22,7 +22,7 @@ use crate::{
     notify::{Courier, Target, approval_url::ApprovalUrlSigner},
     observer::Observer,
     ops::Ops,
-    proxy::Proxy,
+    proxy::{Proxy, pictures::Pictures},
     secret,
     status::Status,
     tariff::Tariffs,
@@ -186,6 +186,9 @@ pub fn listener(app: &Arc<App>) -> Listener {
         app.status.clone(),
         timeouts,
         tasks.clone(),
+        Pictures {
+            folder: app.data.join("pictures"),
+        },
     );
     Listener {
         gateway: Arc::new(Gateway::new(app.clone(), proxy)),

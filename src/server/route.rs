@@ -19,7 +19,7 @@ use crate::{
     model::ErrorCode,
     pages,
     problem::Problem,
-    proxy::{self, Admitted, Coding, Proxy, embedding},
+    proxy::{self, Admitted, Coding, Proxy, embedding, pictures},
 };
 
 pub struct Gateway {
@@ -131,6 +131,9 @@ impl Gateway {
         if matches!(path, "/webui" | "/webui/") {
             return Box::pin(self.webui(head, body, visitor)).await;
         }
+        if let Some(name) = path.strip_prefix(pictures::PATH) {
+            return Box::pin(self.proxy.picture(name)).await;
+        }
         let searches = SearchCall::is_at(path) && self.app.upstream.client().is_some();
         let is_ours = path.starts_with("/gateway/") || matches!(path, "/gateway" | "/webui/health");
         if searches || is_ours {
@@ -138,6 +141,9 @@ impl Gateway {
             return Ok(call(&self.api, head, body).await);
         }
         let begins_sign_in = path == web::SIGN_IN_START && head.method == Method::POST;
+        if head.headers.contains_key(header::UPGRADE) {
+            head.extensions.insert(place);
+        }
         let response = self
             .proxy
             .forward(Request::from_parts(head, body), visitor)
