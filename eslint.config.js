@@ -10,7 +10,7 @@ export default [
     languageOptions: { globals: globals.browser },
   },
   {
-    files: ["adapters/**", "patches/**"],
+    files: ["adapters/**", "patches/**", "packaging/**"],
     ignores: ["adapters/hana/browser/**"],
     languageOptions: { globals: globals.node },
   },

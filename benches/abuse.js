@@ -1,6 +1,7 @@
 // Autobahn's cases direct and through the relay, and slowhttptest's slow clients. All on loopback.
 import assert from "node:assert/strict";
 import fs from "node:fs";
+import net from "node:net";
 import path from "node:path";
 import { WebSocketServer } from "ws";
 import http from "node:http";
@@ -10,32 +11,46 @@ import { fakeUpstream } from "../tests/support/wire.js";
 import { openFiles, residentMb, within } from "./support.js";
 
 await within(async (scope) => {
-  const echo = await scope.listen(http.createServer((_, response) => response.end()));
-  new WebSocketServer({ server: echo, perMessageDeflate: true }).on("connection", (socket) => {
-    socket.on("error", () => {}).on("message", (data, binary) => socket.send(data, { binary }));
+  async function echoServer(perMessageDeflate) {
+    const server = await scope.listen(http.createServer((_, response) => response.end()));
+    new WebSocketServer({ server, perMessageDeflate }).on("connection", (socket) => {
+      socket.on("error", () => {}).on("message", (data, binary) => socket.send(data, { binary }));
+    });
+    return server;
+  }
+  // As with dsh, the server behind the gateway does not compress.
+  const [echo, plainEcho] = [await echoServer(true), await echoServer(false)];
+  const gateway = await Gateway.attached(scope, plainEcho.url, {
+    args: ["--public-url", "http://gw.test"],
   });
-  const gateway = await Gateway.attached(scope, echo.url);
+  // The suite cannot send headers, so this makes it a remote browser that has logged in.
+  const asRemote = `Origin: http://gw.test\r\nCookie: ${await gateway.logIn()}\r\n`;
+  const front = await scope.listen(
+    net.createServer({ noDelay: true }, (client) =>
+      client.once("data", (head) => {
+        const upstream = net
+          .connect({ port: gateway.port, host: "127.0.0.1", noDelay: true })
+          .on("error", () => client.destroy());
+        upstream.write(String(head).replace("\r\n", `\r\n${asRemote}`));
+        client.pipe(upstream).pipe(client);
+      }),
+    ),
+  );
+
   async function verdicts(port) {
     const reports = scope.folder();
-    const address = `ws://127.0.0.1:${port}/echo?pluginSurfaceSession=${gateway.surfaceSession()}`;
-    // The rest of sections 12 and 13 repeats these with other sizes and windows, for half an hour.
-    const slow = ["12.2.*", "12.3.*", "12.4.*", "12.5.*", "12.1.1?", "13.*"].flatMap((pattern) => [
-      "-x",
-      pattern,
-    ]);
+    // From the fifth on, each group of sections 12 and 13 repeats itself with larger messages, for an hour.
+    const slow = process.env.EVERY_CASE ? [] : ["12.*.[5-9]", "12.*.1?", "13.*.[5-9]", "13.*.1?"];
+    const options = ["-p", "4", "-o", reports, ...slow.flatMap((pattern) => ["-x", pattern])];
     const kosoku = scope.spawn(path.join(RIG, "python/bin/kosoku"), [
-      "-p",
-      "4",
-      "-o",
-      reports,
-      ...slow,
-      address,
+      ...options,
+      `ws://127.0.0.1:${port}/echo`,
     ]);
     await kosoku.exited;
     assert.ok(fs.existsSync(path.join(reports, "index.json")), kosoku.err);
     return Object.values(JSON.parse(fs.readFileSync(path.join(reports, "index.json"), "utf8")))[0];
   }
-  const [direct, relayed] = [await verdicts(echo.port), await verdicts(gateway.port)];
+  const [direct, relayed] = [await verdicts(echo.port), await verdicts(front.port)];
   const passes = ({ behavior, behaviorClose }) =>
     [behavior, behaviorClose].every((verdict) => /^(OK|NON-STRICT|INFORMATIONAL)$/.test(verdict));
   const [passedDirect, passedRelayed] = [direct, relayed].map((cases) =>

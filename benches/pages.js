@@ -1,9 +1,10 @@
-// Page load in Chromium on a throttled link, through the gateway and direct, in turns.
+// Page load in Chromium on a throttled link, through the gateway, nginx and Caddy, and direct, in turns.
 import { chromium } from "playwright-core";
 import { COMPOSER, chromiumPath, launchBrowser, newPage } from "../tests/support/browser.js";
 import { DshUser, startDsh } from "../tests/support/dsh.js";
 import { Gateway } from "../tests/support/gateway.js";
 import { ONE_PER_WIRE, OLDEST, script, sleep, until } from "../tests/support/rig.js";
+import { compressingProxies } from "./peers.js";
 import { median, residentMb, within } from "./support.js";
 
 const RUNS = Number(process.env.RUNS ?? 3);
@@ -30,7 +31,7 @@ async function throttle(page, megabits, latency) {
  * A first and a repeat visit in a new profile on disk: an incognito profile's cache is too small
  * for large bundles.
  */
-function visit(url, cookie) {
+function visit(url, cookie, address = async () => url) {
   return within(async (scope) => {
     const context = await chromium.launchPersistentContext(scope.folder(), {
       executablePath: chromiumPath(),
@@ -46,7 +47,7 @@ function visit(url, cookie) {
     while (visits.length < 2) {
       await page.goto("about:blank");
       meter.bytes = 0;
-      await page.goto(url, { waitUntil: "commit" });
+      await page.goto(await address(), { waitUntil: "commit" });
       const shown = await page.waitForFunction(
         (selector) => document.querySelector(selector) && performance.now(),
         COMPOSER,
@@ -65,19 +66,30 @@ for (const release of ONE_PER_WIRE) {
     const user = await DshUser.direct(dsh, release);
     const gateway = await (await Gateway.attached(scope, dsh.url)).ready();
     const cookie = await gateway.logIn();
-    const runs = { direct: [], cold: [], warm: [] };
+    const peers = await compressingProxies(scope, new URL(user.url).port);
+    const throughHana = async () =>
+      (await gateway.api("links/frame", { hanaOrigin: "http://localhost:1" })).url;
+    const runs = { direct: [], cold: [], warm: [], hana: [], nginx: [], Caddy: [] };
     await visit(`${user.url}/`, user.headers.cookie);
     for (let run = 0; run < RUNS; run++) {
       runs.direct.push(await visit(`${user.url}/`, user.headers.cookie));
       await (await gateway.restart()).ready();
       for (const kind of ["cold", "warm"])
         runs[kind].push(await visit(`${gateway.url}/webui`, cookie));
+      runs.hana.push(await visit(gateway.url, undefined, throughHana));
+      for (const [name, url] of Object.entries(peers))
+        runs[name].push(await visit(url, user.headers.cookie));
     }
     const of = (kind, at, field) => median(runs[kind].map((visits) => visits[at][field]));
     for (const [name, kind, at] of [
       ["very first visitor", "cold", 0],
       ["first visit", "warm", 0],
       ["repeat visit", "warm", 1],
+      ["first visit through Hana's login", "hana", 0],
+      ...Object.keys(peers).flatMap((peer) => [
+        [`${peer}, first visit`, peer, 0],
+        [`${peer}, repeat visit`, peer, 1],
+      ]),
     ]) {
       const figures = (which) =>
         `${(of(which, at, "ms") / 1000).toFixed(2)} s, ${(of(which, at, "bytes") / 1000).toFixed(0)} kB`;

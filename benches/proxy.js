@@ -4,9 +4,10 @@ import { execFileSync } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs";
 import http from "node:http";
+import path from "node:path";
 import WebSocket from "ws";
 import { Gateway } from "../tests/support/gateway.js";
-import { freePort, sleep } from "../tests/support/rig.js";
+import { NEWEST, freePort, sleep, until } from "../tests/support/rig.js";
 import { startNginx } from "../tests/support/tls.js";
 import { fakeUpstream } from "../tests/support/wire.js";
 import { median, quantile, residentMb, within } from "./support.js";
@@ -19,12 +20,13 @@ const cpuTicks = (pid) =>
     .slice(13, 15)
     .reduce((sum, ticks) => sum + Number(ticks), 0);
 
-function load({ port, pid }, token, seconds) {
+function load({ port, pid }, token, seconds, ...more) {
   const before = cpuTicks(pid);
   const args = [
     "-c",
     "1",
     "wrk",
+    ...more,
     "-t1",
     "-c32",
     `-d${seconds}s`,
@@ -55,7 +57,18 @@ await within(async (scope) => {
   const front = `${lasting} upstream u { server 127.0.0.1:${upstreamPort}; keepalive 64; ${lasting} }
     server { listen 127.0.0.1:${nginxPort}; location / { proxy_pass http://u; proxy_http_version 1.1; proxy_set_header Connection ""; } }`;
   const nginx = { port: nginxPort, pid: (await startNginx(scope, nginxPort, front)).pid };
-  const gateway = await Gateway.attached(scope, `http://127.0.0.1:${upstreamPort}`);
+  // Launched and not attached, so that the guard is on. This dsh only names the upstream, and waits.
+  const dsh = path.join(scope.folder(), "dsh");
+  fs.writeFileSync(
+    dsh,
+    `#!/bin/sh\n[ "$1" = --version ] && exec echo ${NEWEST.version}\necho "dsh web: http://127.0.0.1:${upstreamPort}/"\nexec sleep 3600\n`,
+    { mode: 0o755 },
+  );
+  const gateway = await new Gateway(scope, { args: ["--dsh", dsh] }).start();
+  await until(
+    async () => (await gateway.request("/api/x", { headers: gateway.bearer })).status === 200,
+    () => gateway.process.err,
+  );
   const ours = { port: gateway.port, pid: gateway.process.pid };
   pin(upstream.pid, 1);
   for (const proxy of [nginx, ours]) {
@@ -77,6 +90,15 @@ await within(async (scope) => {
       `${name}: ${median(runs.map((run) => run[0][field] / run[1][field])).toFixed(2)} of nginx (${a}${unit} against ${b}${unit})`,
     );
   }
+  const unguarded = await Gateway.attached(scope, `http://127.0.0.1:${upstreamPort}`);
+  pin(unguarded.process.pid, 0);
+  const [guarded, plain] = [gateway, unguarded].map(
+    ({ port, process, token }) =>
+      load({ port, pid: process.pid }, token, 2, "-H", "Connection: close").cpu,
+  );
+  console.log(
+    `CPU a new connection: ${(guarded / plain).toFixed(1)} times that without the guard (${guarded.toFixed(0)} µs against ${plain.toFixed(0)} µs)`,
+  );
 });
 
 await within(async (scope) => {
@@ -94,7 +116,7 @@ await within(async (scope) => {
       `${name}: ${mb.toFixed(1)} MB resident, ${(mb / target).toFixed(2)} of the ${target} MB target`,
     );
   };
-  memory("idle", 25);
+  memory("idle", 20);
 
   const sockets = [await open(gateway.url), await open(upstream.url)];
   const times = [[], []];
@@ -112,7 +134,7 @@ await within(async (scope) => {
 
   for (let n = 0; n < 1000; n++) await open(gateway.url);
   await sleep(2000);
-  memory("1,000 idle sockets", 60);
+  memory("1,000 idle sockets", 40);
 
   const row = Buffer.from(
     JSON.stringify(Array.from({ length: 30_000 }, () => crypto.randomUUID())),

@@ -73,18 +73,18 @@ impl Feature {
             .iter()
             .find(|step| !step.ok && self.rests_on(step.name))?;
         let consequence = match self {
-            Self::Delegating => "no task can be delegated to it",
-            Self::Budgets => "no budget can be kept",
-            Self::Guarding => "the guard cannot be relied on",
-            Self::Approvals => "approvals must be decided in dsh's own page",
-            Self::Questions => "questions must be answered in dsh's own page",
+            Self::Delegating => t!("no-task-can-be-delegated"),
+            Self::Budgets => t!("no-budget-can-be-kept"),
+            Self::Guarding => t!("guard-cannot-be-relied-on"),
+            Self::Approvals => t!("approvals-must-be-decided-in-dsh"),
+            Self::Questions => t!("questions-must-be-answered-in-dsh"),
         };
-        Some(format!(
-            "{consequence}: dsh {} failed the rehearsal's step `{}` ({}). \
-             Upgrade dsh-gateway, or run `dsh-gateway rehearse` to try again",
-            report.dsh_version.as_deref().unwrap_or("?"),
-            step.name,
-            step.headline(),
+        Some(t!(
+            "dsh-failed-rehearsal-step-upgrade",
+            consequence,
+            dsh_version = report.dsh_version.as_deref().unwrap_or("?"),
+            name = step.name,
+            headline = step.headline()
         ))
     }
 }
@@ -127,23 +127,16 @@ impl CompatibilityGate {
         use CompatibilityState::{Failed, Pending, Rehearsed, Tested};
         let dsh = release.map_or("dsh".to_owned(), |release| format!("dsh {release}"));
         let (state, detail) = match self.standing(release) {
-            Standing::Tested => (Tested, format!("this gateway is tested with {dsh}")),
+            Standing::Tested => (Tested, t!("this-gateway-is-tested-with", dsh)),
             Standing::Rehearsed(report) if report.ok => (Rehearsed, report.summary()),
             Standing::Rehearsed(report) => (Failed, report.summary()),
-            Standing::Untried if self.rehearses => (
-                Pending,
-                format!("{dsh} is rehearsed on a scratch home once it has started"),
-            ),
-            Standing::Untried if release.is_none() => (
-                Pending,
-                "the attached dsh does not name its release, and is used untried".into(),
-            ),
-            Standing::Untried => (
-                Pending,
-                format!(
-                    "the attached {dsh} is used untried until `dsh-gateway rehearse --dsh PATH`"
-                ),
-            ),
+            Standing::Untried if self.rehearses => {
+                (Pending, t!("is-rehearsed-on-scratch-home", dsh))
+            }
+            Standing::Untried if release.is_none() => {
+                (Pending, t!("attached-dsh-does-not-name").into())
+            }
+            Standing::Untried => (Pending, t!("attached-is-used-untried-until", dsh)),
         };
         Compatibility { state, detail }
     }
@@ -168,7 +161,7 @@ impl CompatibilityGate {
         let deadline = Instant::now() + REHEARSAL_TIMEOUT;
         while self.is_rehearsing() {
             if Instant::now() > deadline {
-                let detail = "this dsh has not been rehearsed yet; the gateway's log says why";
+                let detail = t!("this-dsh-has-not-been");
                 return Err(Problem::new(ErrorCode::DshNotReady, detail));
             }
             tokio::time::sleep(POLL).await;

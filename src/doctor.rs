@@ -10,14 +10,12 @@ use crate::{
     dsh::{Address, Client, Probe, Upstream, releases},
     ledger::{self, Ledger},
     model::{Check, Compatibility, CompatibilityState, Grade, GuardStatus, State, Time},
-    notify::{self, Target},
+    notify::Target,
     platform,
     status::Status,
     supervisor::{self, Node},
     tls::Source,
 };
-
-const KEY_REMEDY: &str = "Run `dsh-gateway key`, or enter a key in dsh's Settings, under Models.";
 
 /// The parts of a gateway that is running.
 pub struct Running<'a> {
@@ -41,16 +39,12 @@ fn fine(detail: impl Into<String>) -> Finding {
     (Grade::Ok, detail.into(), None)
 }
 
-fn doubtful(detail: impl Into<String>, remedy: &str) -> Finding {
-    (Grade::Warning, detail.into(), Some(remedy.to_owned()))
+fn doubtful(detail: impl Into<String>, remedy: String) -> Finding {
+    (Grade::Warning, detail.into(), Some(remedy))
 }
 
-fn broken(detail: impl std::fmt::Display, remedy: &str) -> Finding {
-    (
-        Grade::Failed,
-        format!("{detail:#}"),
-        Some(remedy.to_owned()),
-    )
+fn broken(detail: impl std::fmt::Display, remedy: String) -> Finding {
+    (Grade::Failed, format!("{detail:#}"), Some(remedy))
 }
 
 impl Doctor<'_> {
@@ -109,19 +103,19 @@ impl Doctor<'_> {
         let remedy = supervisor::node_advice(&needed);
         match Node::find(self.data, &needed).await {
             Ok(Some(node)) => fine(format!("{} at {}", node.version, node.path.display())),
-            _ if self.settings.upstream.is_some() => fine("not needed for an attached dsh"),
-            Ok(None) => doubtful(
-                "none fits this dsh; with micromamba or conda the gateway makes its own",
-                &remedy,
-            ),
-            Err(error) => broken(error, &remedy),
+            _ if self.settings.upstream.is_some() => fine(t!("not-needed-for-attached-dsh")),
+            Ok(None) => doubtful(t!("none-fits-this-dsh-with-micromamba"), remedy),
+            Err(error) => broken(error, remedy),
         }
     }
 
     /// Also returns the release that a start would launch.
     async fn dsh(&self) -> (Finding, Option<Version>) {
         if let Some(upstream) = &self.settings.upstream {
-            return (fine(format!("attached at {:?}", upstream.0)), None);
+            return (
+                fine(t!("attached-at", upstream = format!("{:?}", upstream.0))),
+                None,
+            );
         }
         let switch = self
             .running
@@ -129,19 +123,13 @@ impl Doctor<'_> {
             .and_then(|running| running.status.get().release_switch);
         if let Some(switch) = switch.filter(|switch| switch.failed) {
             return (
-                broken(
-                    switch.detail,
-                    "Correct or remove `dsh-version`, and restart the gateway.",
-                ),
+                broken(switch.detail, t!("correct-or-remove-dsh-version")),
                 None,
             );
         }
         match supervisor::plan(self.data, self.settings, self.running.is_none()).await {
             Ok(plan) => (fine(plan.description), plan.release),
-            Err(error) => (
-                broken(error, "Do as it says, or name a working dsh with --dsh."),
-                None,
-            ),
+            Err(error) => (broken(error, t!("do-as-it-says-or-name")), None),
         }
     }
 
@@ -153,33 +141,15 @@ impl Doctor<'_> {
         {
             let (facts, why) = (status.get(), status.not_ready());
             if let Some(fault) = facts.fault() {
-                return (
-                    broken(
-                        &fault.cause,
-                        "If it lasts, restart dsh; if it is a new release, upgrade dsh-gateway.",
-                    ),
-                    None,
-                );
+                return (broken(&fault.cause, t!("if-it-lasts-restart-dsh")), None);
             }
             return match (upstream.client(), facts.state) {
                 (Some(client), _) => observed(client),
                 (None, State::Starting | State::Installing) => {
-                    (doubtful(why.detail, "Wait, and ask again."), None)
+                    (doubtful(why.detail, t!("wait-and-ask-again")), None)
                 }
-                (None, State::Unobserved) => (
-                    broken(
-                        why,
-                        "Upgrade dsh-gateway, or use a release of dsh that it is tested with.",
-                    ),
-                    None,
-                ),
-                (None, _) => (
-                    broken(
-                        why,
-                        "Mend the cause above; the gateway keeps trying by itself.",
-                    ),
-                    None,
-                ),
+                (None, State::Unobserved) => (broken(why, t!("upgrade-dsh-gateway-or-use")), None),
+                (None, _) => (broken(why, t!("mend-cause-above-gateway-keeps")), None),
             };
         }
         let upstream = Upstream::new(self.data.join("dsh-cookie"), None);
@@ -192,47 +162,34 @@ impl Doctor<'_> {
         let Some(endpoint) = upstream.endpoint() else {
             return (
                 doubtful(
-                    "unknown while no gateway runs",
-                    "Start `dsh-gateway`, and ask again.",
+                    t!("unknown-while-no-gateway-runs"),
+                    t!("start-dsh-gateway-and-ask"),
                 ),
                 None,
             );
         };
         match upstream.probe(&endpoint).await {
             Ok(Probe::Known { client, .. }) => observed(client),
-            Ok(Probe::Unknown(why)) => (
-                broken(
-                    why,
-                    "Check that `upstream` is a dsh, of a release that the gateway is tested with.",
-                ),
-                None,
-            ),
-            Err(error) => (
-                broken(
-                    error,
-                    "Start `dsh web`, and set `upstream` to the whole URL that it prints, token and all.",
-                ),
-                None,
-            ),
+            Ok(Probe::Unknown(why)) => (broken(why, t!("check-that-upstream-is-dsh")), None),
+            Err(error) => (broken(error, t!("start-dsh-web-and-set")), None),
         }
     }
 
     fn guard(&self) -> Finding {
-        const REMEDY: &str = "Until that is mended, dsh's agent may be able to approve itself. \
-            See docs/security.md.";
         match &self.running {
             Some(Running { guard, .. }) if guard.active => fine(&guard.detail),
-            Some(Running { guard, .. }) => doubtful(&guard.detail, REMEDY),
-            None if self.settings.upstream.is_some() => {
-                doubtful("an attached dsh is not ours to guard", REMEDY)
-            }
-            None => fine("it is checked at each start of dsh"),
+            Some(Running { guard, .. }) => doubtful(&guard.detail, t!("until-that-is-mended-dsh")),
+            None if self.settings.upstream.is_some() => doubtful(
+                t!("attached-dsh-is-not-ours"),
+                t!("until-that-is-mended-dsh"),
+            ),
+            None => fine(t!("it-is-checked-at-each")),
         }
     }
 
     fn ports(&self) -> Finding {
         if let Some(running) = &self.running {
-            return fine(format!("listening at {}", running.url));
+            return fine(t!("listening-at", url = running.url));
         }
         for (flag, address) in [
             ("--listen", Some(self.settings.listen())),
@@ -243,43 +200,45 @@ impl Doctor<'_> {
             {
                 return broken(
                     format!("{address}: {error}"),
-                    &format!("End what is using it, or choose another with {flag}."),
+                    t!("end-what-is-using-it", flag),
                 );
             }
         }
-        fine(format!("{} is free", self.settings.listen().0))
+        fine(t!("is-free", listen = self.settings.listen().0))
     }
 
     fn certificate(&self) -> Finding {
-        const REMEDY: &str = "Renew or correct the files of `tls-cert` and `tls-key`; delete a generated tls.pem to get a new one.";
         let source = Source::of(self.settings, self.data);
         let certificate = match &source {
             _ if self.settings.tls_listen.is_none() => {
-                return fine("not needed without --tls-listen");
+                return fine(t!("not-needed-without-tls-listen"));
             }
             Source::Generated { file, .. } if !file.exists() => {
-                return fine("one is generated at the first start");
+                return fine(t!("one-is-generated-at-first"));
             }
             Source::Acme(acme) if !acme.file.exists() => {
                 return doubtful(
-                    format!("none has been issued for {} yet", acme.domain),
-                    "Wait, and ask again.",
+                    t!("none-has-been-issued-for-yet", domain = acme.domain),
+                    t!("wait-and-ask-again"),
                 );
             }
             source => source.read(),
         };
         certificate.map_or_else(
-            |error| broken(error, REMEDY),
+            |error| broken(error, t!("renew-or-correct-files-of-tls")),
             |found| {
-                let detail = format!(
-                    "for {} until {}; SHA-256 {}",
-                    found.names.join(", "),
-                    String::from(found.expires_at),
-                    found.fingerprint
+                let detail = t!(
+                    "for-until-sha-256",
+                    names = found.names.join(", "),
+                    expires_at = String::from(found.expires_at),
+                    fingerprint = found.fingerprint
                 );
                 match (found.expires_at.0 - Time::now().0).div_euclid(86_400_000) {
-                    ..0 => broken(format!("expired: {detail}"), REMEDY),
-                    0..7 => doubtful(format!("expires soon: {detail}"), REMEDY),
+                    ..0 => broken(t!("expired", detail), t!("renew-or-correct-files-of-tls")),
+                    0..7 => doubtful(
+                        t!("expires-soon", detail),
+                        t!("renew-or-correct-files-of-tls"),
+                    ),
                     _ => fine(detail),
                 }
             },
@@ -287,83 +246,82 @@ impl Doctor<'_> {
     }
 
     fn hana(&self) -> Finding {
-        const REMEDY: &str =
-            "Open any plugin's tab in Hana once, which makes the file, and check --hana-home.";
         let file = self.settings.hana_key_file();
         match crate::text::read(&file) {
-            Ok(key) if !key.trim().is_empty() => {
-                fine(format!("its key file is {}", file.display()))
-            }
-            Ok(_) => broken(format!("{} is empty", file.display()), REMEDY),
-            Err(error) if file.exists() => {
-                broken(error, "Run the gateway as the user who runs Hana.")
-            }
+            Ok(key) if !key.trim().is_empty() => fine(t!("its-key-file-is", file = file.display())),
+            Ok(_) => broken(
+                t!("is-empty", file = file.display()),
+                t!("open-any-plugin-tab-in-hana"),
+            ),
+            Err(error) if file.exists() => broken(error, t!("run-gateway-as-user-who")),
             Err(_)
                 if self.settings.hana_home.is_none()
                     && !file.ancestors().nth(2).is_some_and(|home| home.exists()) =>
             {
-                fine("Hana is not installed")
+                fine(t!("hana-is-not-installed"))
             }
-            Err(_) => doubtful(format!("{} does not exist yet", file.display()), REMEDY),
+            Err(_) => doubtful(
+                t!("does-not-exist-yet", file = file.display()),
+                t!("open-any-plugin-tab-in-hana"),
+            ),
         }
     }
 
     async fn ledger(&self) -> Finding {
-        const REMEDY: &str = "Do as it says; docs/backup.md has the steps.";
         let file = self.data.ledger();
         if let Some(fault) = self
             .running
             .as_ref()
             .and_then(|running| running.ledger.fault())
         {
-            return broken(fault, REMEDY);
+            return broken(fault, t!("do-as-it-says-docs"));
         }
         if !self.data.has_had_ledger() {
-            return fine("it is made at the first start");
+            return fine(t!("it-is-made-at-first"));
         }
         let unreadable = self
             .running
             .as_ref()
             .map_or(0, |running| running.status.get().unreadable_sessions);
         match ledger::verify(file.clone()).await {
-            Err(error) => broken(error, REMEDY),
+            Err(error) => broken(error, t!("do-as-it-says-docs")),
             Ok(()) if unreadable > 0 => doubtful(
-                format!(
-                    "dsh does not give the history of {unreadable} sessions, so totals may lack what was not read earlier"
-                ),
-                "The gateway's log names them. dsh 0.2 cannot read the subagents of dsh 0.1.0, which nothing mends.",
+                t!("dsh-does-not-give-history", unreadable),
+                t!("gateway-log-names-them-dsh"),
             ),
-            Ok(()) => fine(format!("{} is sound", file.display())),
+            Ok(()) => fine(t!("is-sound", file = file.display())),
         }
     }
 
     async fn notifiers(&self, send: bool) -> Vec<Finding> {
-        const REMEDY: &str = notify::REMEDY;
         let targets = match Target::all(self.settings, self.data) {
             Ok(targets) => targets,
-            Err(error) => return vec![broken(error, REMEDY)],
+            Err(error) => return vec![broken(error, t!("check-its-url-and-secret"))],
         };
         if targets.is_empty() && send {
             return vec![broken(
-                "there is none to send a test to",
-                "Add a [[notifier]] to config.toml, or pass --webhook.",
+                t!("there-is-none-to-send"),
+                t!("add-notifier-to-config-toml"),
             )];
         }
         let mut findings = Vec::new();
         for target in targets {
             if send {
                 findings.push(match target.send_test(&self.status()).await {
-                    Ok(()) => fine(format!("{target} took a test notice")),
-                    Err(error) => broken(error.context(target.to_string()), REMEDY),
+                    Ok(()) => fine(t!("took-test-notice", target)),
+                    Err(error) => broken(
+                        error.context(target.to_string()),
+                        t!("check-its-url-and-secret"),
+                    ),
                 });
             } else if !target.is_failing(&self.status()) {
-                findings.push(fine(format!("{target}; --notify sends a test")));
+                findings.push(fine(t!("notify-sends-test", target)));
             }
         }
         if !self.settings.notifier.is_empty() && !self.settings.has_remote_users() {
             findings.push(doubtful(
-                "links in notices open only on this machine",
-                "For a phone, set `tls-listen`, `tunnel` or `public-url`.",
+                t!("links-in-notices-open-only"),
+                t!("for-phone-set-tls-listen"),
             ));
         }
         findings
@@ -376,54 +334,42 @@ fn calls(client: &Client) -> Finding {
         .iter()
         .map(ToString::to_string)
         .collect();
-    let observed = format!("{}, observed", client.wire_name());
+    let observed = t!("observed", wire_name = client.wire_name());
     if missing.is_empty() {
         return fine(observed);
     }
-    let detail = format!("{observed}, but it has no call for {}", missing.join(", "));
-    doubtful(
-        detail,
-        "All else works. Upgrade dsh-gateway to get those back.",
-    )
+    let detail = t!("but-it-has-no-call", observed, missing = missing.join(", "));
+    doubtful(detail, t!("all-else-works-upgrade-dsh"))
 }
 
 fn compatibility(Compatibility { state, detail }: Compatibility) -> Finding {
     match state {
         CompatibilityState::Tested | CompatibilityState::Rehearsed => fine(detail),
-        CompatibilityState::Pending => doubtful(detail, "Wait, or run `dsh-gateway rehearse`."),
-        CompatibilityState::Failed => broken(
-            detail,
-            "Run `dsh-gateway rehearse`, and paste its output into a bug report. Upgrade dsh-gateway, or use another dsh.",
-        ),
+        CompatibilityState::Pending => doubtful(detail, t!("wait-or-run-dsh-gateway")),
+        CompatibilityState::Failed => broken(detail, t!("run-dsh-gateway-rehearse-and-paste")),
     }
 }
 
 fn advisories(release: Option<&Version>) -> Finding {
     let Some(release) = release else {
-        return fine("none can be named while dsh's release is unknown");
+        return fine(t!("none-can-be-named-while"));
     };
     let advisories = releases::advisories(release);
     if advisories.is_empty() {
-        return fine(format!("this gateway knows of none for dsh {release}"));
+        return fine(t!("this-gateway-knows-of-none", release));
     }
     let lines: Vec<_> = advisories
         .iter()
         .map(|advisory| format!("{}: {}", advisory.id, advisory.summary))
         .collect();
-    let detail = format!("dsh {release} is affected by\n{}", lines.join("\n"));
-    doubtful(
-        detail,
-        "Upgrade dsh. For one in the data folder, set `dsh-version = \"latest\"` and restart.",
-    )
+    let detail = t!("dsh-is-affected-by", release, lines = lines.join("\n"));
+    doubtful(detail, t!("upgrade-dsh-for-one-in-data"))
 }
 
 fn git() -> Finding {
     match which::which("git") {
         Ok(program) => fine(program.display().to_string()),
-        Err(_) => doubtful(
-            "there is none on PATH, so ops have no changes, undo or worktree",
-            "Install git.",
-        ),
+        Err(_) => doubtful(t!("there-is-none-on-path"), t!("install-git")),
     }
 }
 
@@ -435,8 +381,8 @@ async fn sandbox() -> Finding {
     {
         Some(backend) => fine(backend),
         None => broken(
-            "there is no backend, so dsh's commands fail unless each is approved",
-            "Install bubblewrap, and allow unprivileged user namespaces.",
+            t!("there-is-no-backend-so-dsh"),
+            t!("install-bubblewrap-and-allow-unprivileged"),
         ),
     }
 }
@@ -446,18 +392,21 @@ async fn key(client: Option<Arc<Client>>) -> Finding {
         let in_environment =
             std::env::var_os("DEEPSEEK_API_KEY").is_some_and(|key| !key.is_empty());
         return if in_environment {
-            fine("DEEPSEEK_API_KEY is set")
+            fine(t!("deepseek-api-key-is-set"))
         } else {
             doubtful(
-                "not in the environment, and dsh cannot be asked for a saved one",
-                KEY_REMEDY,
+                t!("not-in-environment-and-dsh"),
+                t!("run-dsh-gateway-key-or-enter"),
             )
         };
     };
     match client.key_source().await {
-        Ok(Some(source)) if source == "env" => fine("from DEEPSEEK_API_KEY in dsh's environment"),
-        Ok(Some(source)) => fine(format!("saved in dsh ({source})")),
-        Ok(None) => broken("dsh has no DeepSeek API key", KEY_REMEDY),
-        Err(error) => doubtful(error.to_string(), KEY_REMEDY),
+        Ok(Some(source)) if source == "env" => fine(t!("from-deepseek-api-key-in-dsh")),
+        Ok(Some(source)) => fine(t!("saved-in-dsh", source)),
+        Ok(None) => broken(
+            t!("dsh-has-no-deepseek-api"),
+            t!("run-dsh-gateway-key-or-enter"),
+        ),
+        Err(error) => doubtful(error.to_string(), t!("run-dsh-gateway-key-or-enter")),
     }
 }

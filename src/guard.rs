@@ -88,13 +88,17 @@ impl Evidence<'_> {
             LayerStatus {
                 name,
                 active,
-                detail: objection.unwrap_or_else(|| promise_of(name).to_owned()),
+                detail: objection.unwrap_or_else(|| promise_of(name)),
             }
         };
         let layers: Vec<_> = Layer::value_variants().iter().map(status_of).collect();
         let line = |layer: &LayerStatus| {
-            let state = if layer.active { "active" } else { "not active" };
-            format!("{} is {state}: {}", layer.name, layer.detail)
+            let (name, detail) = (layer.name, &layer.detail);
+            if layer.active {
+                t!("layer-is-active", name, detail)
+            } else {
+                t!("layer-is-not-active", name, detail)
+            }
         };
         GuardStatus {
             active: layers.iter().all(|layer| layer.active),
@@ -105,38 +109,29 @@ impl Evidence<'_> {
 
     fn objection_to(&self, layer: Layer) -> Option<String> {
         if self.settings.upstream.is_some() {
-            return Some("an attached dsh is not ours to guard".to_owned());
+            return Some(t!("attached-dsh-is-not-ours"));
         }
         if self.settings.guard_off.contains(&layer) {
-            return Some("`guard-off` names it".to_owned());
+            return Some(t!("guard-off-names-it"));
         }
         match (layer, &self.check) {
             (Layer::Gate, _) => self.objection_to_gate(),
-            (_, GuardCheck::Pending) => Some("dsh has not been checked yet".to_owned()),
-            (_, GuardCheck::Absent(why)) => {
-                Some(format!("the guard did not load in this dsh ({why})"))
-            }
+            (_, GuardCheck::Pending) => Some(t!("dsh-has-not-been-checked")),
+            (_, GuardCheck::Absent(why)) => Some(t!("guard-did-not-load-in-this-dsh", why)),
             (_, GuardCheck::Present { report, .. }) if report.code_inside.is_some() => {
                 let culprit = report.code_inside.as_deref()?;
-                Some(format!(
-                    "{culprit} has run code inside dsh, where no guard holds; a restart ends that"
-                ))
+                Some(t!("has-run-code-inside-dsh", culprit))
             }
             (
                 Layer::Port,
                 GuardCheck::Present {
                     refuses_strangers, ..
                 },
-            ) => (!refuses_strangers)
-                .then(|| "dsh answered a request that lacked the secret".to_owned()),
+            ) => (!refuses_strangers).then(|| t!("dsh-answered-request-that-lacked")),
             (Layer::Secrets, GuardCheck::Present { report, .. }) => {
                 match &report.commands_exposed {
-                    _ if !report.file_tools => {
-                        Some("this dsh has no hook for its file tools".to_owned())
-                    }
-                    Some(why) => Some(format!(
-                        "file tools cannot read the secrets, but commands can: {why}"
-                    )),
+                    _ if !report.file_tools => Some(t!("this-dsh-has-no-hook")),
+                    Some(why) => Some(t!("file-tools-cannot-read-secrets", why)),
                     None => self.failed_rehearsal.clone(),
                 }
             }
@@ -145,18 +140,16 @@ impl Evidence<'_> {
 
     fn objection_to_gate(&self) -> Option<String> {
         let why = self.blind_to_peers.as_ref()?;
-        Some(format!(
-            "this system does not tell who holds a socket ({why})"
-        ))
+        Some(t!("this-system-does-not-tell", why))
     }
 }
 
-fn promise_of(layer: Layer) -> &'static str {
+fn promise_of(layer: Layer) -> String {
     match layer {
-        Layer::Port => "dsh answers only the gateway",
-        Layer::Gate if cfg!(target_os = "linux") => "dsh's own processes are refused",
-        Layer::Gate => "dsh's own processes are refused, except one whose parent has ended",
-        Layer::Secrets => "the agent can neither read credentials nor change dsh's settings",
+        Layer::Port => t!("dsh-answers-only-gateway"),
+        Layer::Gate if cfg!(target_os = "linux") => t!("dsh-own-processes-are-refused"),
+        Layer::Gate => t!("dsh-own-processes-are-refused-except"),
+        Layer::Secrets => t!("agent-can-neither-read-credentials"),
     }
 }
 

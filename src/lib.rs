@@ -3,7 +3,10 @@
 //! Each group below uses only its own modules and those of the groups above it.
 //! `docs/architecture.md` has the picture.
 
-// Words that every layer shares.
+// Words that every layer shares. The first has a macro that the others use.
+#[macro_use]
+mod messages;
+
 mod dates;
 #[cfg(test)]
 mod fuzz;

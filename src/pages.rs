@@ -5,11 +5,7 @@ use base64::{Engine, engine::general_purpose::STANDARD};
 use http::{HeaderMap, HeaderValue, StatusCode, header};
 use sha2::{Digest, Sha256};
 
-use crate::{
-    model::{ErrorCode, Language},
-    problem::Problem,
-    text::escape_html,
-};
+use crate::{messages, model::ErrorCode, problem::Problem, text::escape_html};
 
 const STYLE: &str = concat!(
     include_str!("../pages/base.css"),
@@ -82,36 +78,30 @@ pub fn asset(name: &str) -> Result<Response, Problem> {
         Some((_, text)) => ("text/javascript; charset=utf-8", *text),
         None if name == "console.css" => ("text/css; charset=utf-8", CONSOLE_STYLE),
         None => {
-            let detail = "the console has no such file";
+            let detail = t!("console-has-no-such-file");
             return Err(Problem::new(ErrorCode::NotFound, detail));
         }
     };
     Ok(([(header::CONTENT_TYPE, media_type)], text).into_response())
 }
 
-/// The reader's language, if the request is a browser going to a page.
-pub fn navigation(headers: &HeaderMap) -> Option<Language> {
-    let accept = headers.get(header::ACCEPT)?;
-    let wants_page = accept.as_bytes().starts_with(b"text/html");
-    wants_page.then(|| language(headers))
-}
-
-pub fn language(headers: &HeaderMap) -> Language {
-    let chinese = headers
-        .get(header::ACCEPT_LANGUAGE)
-        .is_some_and(|wanted| wanted.as_bytes().starts_with(b"zh"));
-    if chinese { Language::Zh } else { Language::En }
+/// Whether the request is a browser going to a page.
+pub fn is_navigation(headers: &HeaderMap) -> bool {
+    let accept = headers.get(header::ACCEPT);
+    accept.is_some_and(|accept| accept.as_bytes().starts_with(b"text/html"))
 }
 
 /// Holds no secret: the link's code is in the fragment, and the script spends it. `authority` is
 /// the fingerprint of the authority that the device should come to trust, if there is one.
-pub fn login(language: Language, authority: &str) -> Response {
-    let body = language.pick(
-        include_str!("../pages/login/zh.html"),
-        include_str!("../pages/login/en.html"),
-    );
-    let body = body.replace("{authority}", authority);
-    document(language, "dsh", &body, LOGIN_SCRIPT)
+pub fn login(authority: &str) -> Response {
+    let template = include_str!("../pages/login/login.html").replace("{authority}", authority);
+    // `{{id}}` stands for a message, which is HTML.
+    let fill = |part: &str| match part.split_once("}}") {
+        Some((id, rest)) => messages::text(id, Vec::new()) + rest,
+        None => part.to_owned(),
+    };
+    let body: String = template.split("{{").map(fill).collect();
+    document("dsh", &body, LOGIN_SCRIPT)
 }
 
 /// What makes the login page installable. A browser fetches these without its cookie.
@@ -130,32 +120,23 @@ pub fn login_file(name: &str) -> Option<Response> {
 }
 
 /// While dsh is away the page reloads itself, and so becomes dsh's page once that is back.
-pub fn problem(problem: &Problem, language: Language) -> Response {
+pub fn problem(problem: &Problem) -> Response {
     if problem.status == StatusCode::UNAUTHORIZED {
-        return (problem.status, login(language, "")).into_response();
+        return (problem.status, login("")).into_response();
     }
     let waiting = problem.code.means_dsh_is_away();
     let (title, hint) = match problem.status {
-        _ if waiting => language.pick(
-            ("正在等待 dsh", "dsh 就绪后，本页会自动恢复。"),
-            (
-                "Waiting for dsh",
-                "This page recovers by itself when dsh is ready.",
-            ),
-        ),
-        _ if problem.code == ErrorCode::BadLink => language.pick(
-            ("链接已失效", "待处理的请求都在控制台里。"),
-            ("This link no longer works", ""),
-        ),
-        StatusCode::FORBIDDEN => language.pick(("访问被拒绝", ""), ("Not allowed", "")),
-        _ => language.pick(("出错了", ""), ("Something went wrong", "")),
+        _ if waiting => (t!("waiting-for-dsh"), t!("this-page-recovers-by-itself")),
+        _ if problem.code == ErrorCode::BadLink => (t!("this-link-no-longer-works"), String::new()),
+        StatusCode::FORBIDDEN => (t!("not-allowed"), String::new()),
+        _ => (t!("something-went-wrong"), String::new()),
     };
     let body = format!(
         "<h1>{title}</h1><p>{hint}</p><pre>{}</pre><small>{}</small>",
         escape_html(&problem.detail),
         problem.code
     );
-    let mut response = document(language, title, &body, "");
+    let mut response = document(&title, &body, "");
     *response.status_mut() = problem.status;
     if waiting {
         response
@@ -165,7 +146,8 @@ pub fn problem(problem: &Problem, language: Language) -> Response {
     response
 }
 
-fn document(language: Language, title: &str, body: &str, script: &str) -> Response {
+fn document(title: &str, body: &str, script: &str) -> Response {
+    let language = messages::language();
     let html = format!(
         "<!doctype html><html lang=\"{language}\"><meta charset=\"utf-8\">\
          <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\

@@ -100,9 +100,10 @@ impl Facts {
     pub fn recent_crash(&self) -> Option<String> {
         let mut crashes = self.crashes.values();
         let (crash, _) = crashes.find(|(_, unwell_until)| Instant::now() < *unwell_until)?;
-        Some(format!(
-            "the gateway's {} crashed, and is started again: {}",
-            crash.task, crash.detail
+        Some(t!(
+            "gateway-crashed-and-is-started",
+            task = crash.task,
+            detail = crash.detail
         ))
     }
 
@@ -173,7 +174,7 @@ impl Status {
             .or(facts.heartbeat_fault.map(|fault| fault.cause));
         Problem::new(
             ErrorCode::DshNotReady,
-            cause.unwrap_or_else(|| "dsh is starting".to_owned()),
+            cause.unwrap_or_else(|| t!("dsh-is-starting")),
         )
     }
 

@@ -7,13 +7,13 @@ use anyhow::{Context, ensure};
 /// Decodes UTF-8, or UTF-16 with a byte order mark, as Windows tools save it.
 pub fn decode(bytes: &[u8]) -> anyhow::Result<String> {
     let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
-    ensure!(!malformed, "the text is not UTF-8; save it as UTF-8");
+    ensure!(!malformed, t!("text-is-not-utf-8"));
     Ok(text.into_owned())
 }
 
 pub fn read(path: &Path) -> anyhow::Result<String> {
     let read = || decode(&std::fs::read(path)?);
-    read().with_context(|| format!("cannot read {}", path.display()))
+    read().with_context(|| t!("cannot-read-3", path = path.display()))
 }
 
 /// With full-width letters, digits and signs, as a Chinese keyboard gives them, as plain ones.

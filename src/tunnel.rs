@@ -26,7 +26,6 @@ const FIRST_RESTART: Duration = Duration::from_secs(1);
 const LAST_RESTART: Duration = Duration::from_secs(60);
 const ADDRESS_TIMEOUT: Duration = Duration::from_secs(30);
 const WARNING: &str = "tunnel";
-const REMEDY: &str = "Run the tunnel's command by hand, to see what it needs.";
 
 #[derive(Clone)]
 pub struct Tunnel {
@@ -50,7 +49,7 @@ impl Tunnel {
                 .await
                 .unwrap_or_else(|error| format!("{error:#}"));
             announce(None);
-            self.warn(format!("the tunnel ended, and is started again: {ending}"));
+            self.warn(t!("tunnel-ended-and-is-started", ending));
             if began.elapsed() > LAST_RESTART {
                 pause = FIRST_RESTART;
             }
@@ -60,7 +59,8 @@ impl Tunnel {
     }
 
     fn warn(&self, detail: String) {
-        self.status.warn(WARNING, WARNING, detail, REMEDY);
+        self.status
+            .warn(WARNING, WARNING, detail, &t!("run-tunnel-command-by-hand"));
     }
 
     /// Returns its last output.
@@ -95,7 +95,7 @@ impl Tunnel {
                 () = &mut overdue, if !has_address && !is_overdue => {
                     is_overdue = true;
                     if self.needs_address {
-                        self.warn("the tunnel has printed no https address".to_owned());
+                        self.warn(t!("tunnel-has-printed-no-https-address"));
                     } else {
                         self.status.withdraw_warning(WARNING);
                     }

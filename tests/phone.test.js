@@ -111,6 +111,15 @@ for (const { release, engine, launch } of BROWSERS) {
         .first()
         .waitFor();
       await enterDsh(page);
+      const extensions = await page.evaluate(
+        (route) =>
+          new Promise((resolve) => {
+            new WebSocket(`wss://${location.host}/api/${route}`).onopen = ({ target }) =>
+              resolve(target.extensions);
+          }),
+        release.wire,
+      );
+      assert.match(extensions, /permessage-deflate/);
       await page.locator(COMPOSER).first().fill("还没发的话");
 
       network.drop();

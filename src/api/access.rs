@@ -27,7 +27,7 @@ pub fn require_adapter(visitor: &Visitor) -> Result<(), Problem> {
         Identity::Adapter => Ok(()),
         _ => Err(Problem::new(
             ErrorCode::TokenRequired,
-            "this needs the bearer token; use the command line on the gateway's machine",
+            t!("this-needs-bearer-token-use"),
         )),
     }
 }
@@ -56,10 +56,9 @@ pub async fn new_link(
         return Ok(Json(login_link(&app, &app.local_url).await));
     }
     let detail = if app.settings.tunnel.is_some() {
-        "the tunnel has printed no https address yet; wait, or see `dsh-gateway doctor`"
+        t!("tunnel-has-printed-no-https")
     } else {
-        "other devices cannot reach this gateway; start it with --tls-listen 0.0.0.0:3443, \
-         with --tunnel cloudflared, or with --public-url behind a front proxy"
+        t!("other-devices-cannot-reach-this-gateway")
     };
     let base = app
         .remote_url()
@@ -109,10 +108,9 @@ fn own_authority(app: &App, peer: Peer) -> Option<Vec<u8>> {
 pub async fn login_page(
     State(app): Shared,
     Extension((peer, _)): Extension<(Peer, Place)>,
-    headers: HeaderMap,
 ) -> Response {
     let authority = own_authority(&app, peer).as_deref().map(tls::fingerprint);
-    pages::login(pages::language(&headers), &authority.unwrap_or_default())
+    pages::login(&authority.unwrap_or_default())
 }
 
 pub async fn login_file(
@@ -125,7 +123,7 @@ pub async fn login_file(
         "dsh-gateway.crt" => own_authority(&app, peer).map(|der| (media_type, der).into_response()),
         name => pages::login_file(name),
     };
-    file.ok_or_else(|| Problem::new(ErrorCode::NotFound, "the login page has no such file"))
+    file.ok_or_else(|| Problem::new(ErrorCode::NotFound, t!("login-page-has-no-such")))
 }
 
 /// The page of the hidden sandboxed frame in dsh's page. Its image brings the preview cookie.

@@ -35,12 +35,9 @@ pub struct View {
 }
 
 fn grant(app: &App, token: &str) -> Result<Grant, Problem> {
-    app.signer.open(token).ok_or_else(|| {
-        Problem::new(
-            ErrorCode::BadLink,
-            "this link has expired or is not whole; the console lists what is pending",
-        )
-    })
+    app.signer
+        .open(token)
+        .ok_or_else(|| Problem::new(ErrorCode::BadLink, t!("this-link-has-expired-or-is-not")))
 }
 
 fn view(mut approval: Approval, grant: &Grant, paired: bool) -> View {
@@ -113,7 +110,7 @@ pub async fn decide(
     if !may_allow && decision.outcome != Some(Verdict::Rejected) {
         return Err(Problem::new(
             ErrorCode::PairingRequired,
-            "this link alone can only reject; open it on a paired device to allow",
+            t!("this-link-alone-can-only"),
         ));
     }
     let by = paired.as_ref().map_or_else(
@@ -127,7 +124,7 @@ pub async fn decide(
         .map_err(|problem| match problem.code {
             // Who decided is not for whoever holds the link.
             ErrorCode::AlreadyDecided if paired.is_none() => {
-                Problem::new(problem.code, "this was already decided")
+                Problem::new(problem.code, t!("this-was-already-decided"))
             }
             _ => problem,
         })?;

@@ -33,8 +33,7 @@ pub async fn show(State(app): Shared) -> Result<Json<Balances>, Problem> {
         .upstream
         .client()
         .ok_or_else(|| app.status.not_ready())?;
-    let no_key = "the gateway does not have dsh's API key. It has that of a dsh that it launched, \
-        once you have run `dsh-gateway key`";
+    let no_key = t!("gateway-does-not-have-dsh");
     let account = client
         .account(app.upstream.guard())
         .await?
@@ -42,7 +41,7 @@ pub async fn show(State(app): Shared) -> Result<Json<Balances>, Problem> {
     let failed = |error| {
         Problem::new(
             ErrorCode::BalanceFailed,
-            format!("the provider gave no balance: {error:#}"),
+            t!("provider-gave-no-balance", error),
         )
     };
     Ok(Json(Balances {
@@ -74,13 +73,12 @@ async fn fetch(Account { key, base_url }: Account) -> anyhow::Result<Vec<Balance
         .map_err(reqwest::Error::without_url)?;
     anyhow::ensure!(
         response.status().is_success(),
-        "it answered {}",
-        response.status()
+        t!("it-answered", status = response.status())
     );
     let Reply { balance_infos } = response
         .json()
         .await
-        .context("its answer is not a balance")?;
+        .with_context(|| t!("its-answer-is-not-balance"))?;
     let balance = |entry: Entry| {
         Ok(Balance {
             total: entry.total_balance.parse()?,

@@ -21,12 +21,7 @@ pub struct Id<T = String>(pub T);
 
 /// A whole body as text.
 pub async fn text_of(request: Request, max: usize) -> Result<String, Problem> {
-    let too_large = || {
-        Problem::new(
-            ErrorCode::TooLarge,
-            format!("the body is over {} KiB", max >> 10),
-        )
-    };
+    let too_large = || Problem::new(ErrorCode::TooLarge, t!("body-is-over-kib", kib = max >> 10));
     let declared = request
         .headers()
         .get(header::CONTENT_LENGTH)
@@ -37,7 +32,7 @@ pub async fn text_of(request: Request, max: usize) -> Result<String, Problem> {
     let (mut chunks, mut bytes) = (request.into_body().into_data_stream(), Vec::new());
     let stalled = |_| Problem {
         status: StatusCode::REQUEST_TIMEOUT,
-        ..Problem::new(ErrorCode::BadBody, "the request's body stalled")
+        ..Problem::new(ErrorCode::BadBody, t!("request-body-stalled"))
     };
     while let Some(chunk) = tokio::time::timeout(BODY_IDLE, chunks.next())
         .await

@@ -60,8 +60,7 @@ async fn report(
     let source = client(app)?.key_source().await;
     let is_from_environment = matches!(&source, Ok(Some(source)) if source == "env");
     if matches!(changed, Err(dsh::Error::Refused { .. })) && is_from_environment {
-        let detail = "this dsh takes its key from DEEPSEEK_API_KEY, and lets nothing replace it; \
-                      change or remove that variable, and restart the gateway";
+        let detail = t!("this-dsh-takes-its-key");
         return Err(Problem::new(ErrorCode::RefusedByDsh, detail));
     }
     changed?;

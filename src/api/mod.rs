@@ -176,14 +176,8 @@ pub fn routes(app: Arc<App>) -> Router {
 }
 
 fn with_errors(router: Router<Arc<App>>) -> Router<Arc<App>> {
-    let wrong_method = Problem::new(
-        ErrorCode::MethodNotAllowed,
-        "this route does not take that method",
-    );
-    let no_route = Problem::new(
-        ErrorCode::NotFound,
-        "the gateway has no such route; see /gateway/v1/openapi.json",
-    );
+    let wrong_method = Problem::new(ErrorCode::MethodNotAllowed, t!("this-route-does-not-take"));
+    let no_route = Problem::new(ErrorCode::NotFound, t!("gateway-has-no-such-route"));
     router
         .method_not_allowed_fallback(|| async { wrong_method })
         .fallback(|| async { no_route })

@@ -16,6 +16,7 @@ use crate::{
     gate::Visitor,
     ledger::OpFilter,
     lifecycle::{Cause, OpKey, Stop},
+    messages::in_this_language,
     model::{ErrorCode, Op, OpId, OpList, OpRequest, OpStatus, ProjectList, SessionId, Steering},
     ops::Direction,
     problem::Problem,
@@ -79,7 +80,7 @@ pub async fn list(
     let refusal = |detail: &str| Problem::new(ErrorCode::BadRequest, detail);
     let limit = limit.unwrap_or(DEFAULT_LIMIT);
     if !(1..=MAX_LIMIT).contains(&limit) {
-        return Err(refusal(&format!("`limit` is from 1 to {MAX_LIMIT}")));
+        return Err(refusal(&t!("limit-is-from-1-to", max_limit = MAX_LIMIT)));
     }
     let mut filter = OpFilter {
         status,
@@ -92,8 +93,7 @@ pub async fn list(
     };
     if let Some(cursor) = cursor {
         let after = app.ledger.read(move |db| db.ops().find(&cursor)).await?;
-        filter.after =
-            Some(after.ok_or_else(|| refusal("`cursor` is not the `next` of any page"))?);
+        filter.after = Some(after.ok_or_else(|| refusal(&t!("cursor-is-not-next-of-any")))?);
     }
     Ok(Json(
         app.ledger.read(move |db| view::ops(db, &filter)).await?,
@@ -119,7 +119,10 @@ pub async fn show(
     if !(0.0..=MAX_WAIT_SECONDS).contains(&seconds) {
         return Err(Problem::new(
             ErrorCode::BadRequest,
-            format!("`wait` is from 0 to {MAX_WAIT_SECONDS} seconds"),
+            t!(
+                "wait-is-from-0-to-seconds",
+                max_wait_seconds = MAX_WAIT_SECONDS
+            ),
         ));
     }
     if seconds > 0.0 {
@@ -130,7 +133,7 @@ pub async fn show(
             attention = attention => attention?,
             () = tokio::time::sleep(Duration::from_secs_f64(seconds)) => {}
             () = visitor.disconnect.cancelled() => {
-                let detail = "the gateway is stopping, or this login was revoked";
+                let detail = t!("gateway-is-stopping-or-this-login");
                 return Err(Problem::new(ErrorCode::Stopping, detail));
             }
         }
@@ -150,7 +153,9 @@ pub async fn submit(
     let ops = app.ops.clone();
     let accepted = app
         .connections
-        .spawn(async move { ops.accept(request, key).await })
+        .spawn(in_this_language(
+            async move { ops.accept(request, key).await },
+        ))
         .await;
     let op = accepted.map_err(|crash| Problem::new(ErrorCode::Internal, crash.to_string()))??;
     Ok((StatusCode::ACCEPTED, shown(&app, op).await?))
@@ -162,7 +167,7 @@ pub async fn cancel(
     Id(op_id): Id<OpId>,
 ) -> Result<Json<Op>, Problem> {
     let op = app.ops.find(op_id).await?;
-    let why = format!("cancelled by {}", visitor.identity.name());
+    let why = t!("cancelled-by", name = visitor.identity.name());
     app.ops.stop(op, Stop::new(Cause::Aborted, why)).await?;
     let ended = app.ledger.until(move |db| {
         let has_ended = view::is_over(db, op)?;
@@ -223,7 +228,9 @@ async fn move_changes(
     // A task of its own, so that a caller who hangs up leaves nothing half done.
     let moved = app
         .connections
-        .spawn(async move { ops.move_changes(op, direction, by).await })
+        .spawn(in_this_language(async move {
+            ops.move_changes(op, direction, by).await
+        }))
         .await;
     moved.map_err(|crash| Problem::new(ErrorCode::Internal, crash.to_string()))??;
     shown(app, op).await

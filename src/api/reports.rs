@@ -82,7 +82,7 @@ pub async fn usage(
         let _ = app.ops.place_folders().await;
     }
     if from.zip(to).is_some_and(|(from, to)| from > to) {
-        return Err(Problem::new(ErrorCode::BadRequest, "`from` is after `to`"));
+        return Err(Problem::new(ErrorCode::BadRequest, t!("from-is-after-to")));
     }
     let mut report = app
         .ledger

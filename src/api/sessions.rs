@@ -48,11 +48,11 @@ pub async fn forget(
         }
         Forgetting::UnknownSession => Err(Problem::new(
             ErrorCode::UnknownSession,
-            format!("the ledger has no session `{session_id}`"),
+            t!("ledger-has-no-session", session_id),
         )),
         Forgetting::Busy => Err(Problem::new(
             ErrorCode::SessionBusy,
-            "the session is at work; cancel its op, or wait for its end",
+            t!("session-is-at-work-cancel"),
         )),
     }
 }

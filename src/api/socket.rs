@@ -28,6 +28,7 @@ use super::{App, Shared, health};
 use crate::{
     books::view,
     gate::Visitor,
+    messages::in_this_language,
     model::{ErrorCode, OpId, SessionId},
     notify::Watcher,
     observer::Draft,
@@ -61,12 +62,12 @@ pub async fn open(
         .map_err(|error| Problem::new(ErrorCode::UpgradeMissing, error.to_string()))?;
     let upgrade = hyper::upgrade::on(&mut request);
     let connections = app.connections.clone();
-    connections.spawn(async move {
+    connections.spawn(in_this_language(async move {
         let served = async { Page::new(app, upgrade.await?).await.serve().await };
         if let Some(Err(error)) = visitor.disconnect.run_until_cancelled(served).await {
             tracing::debug!(%error, "a page's socket ended");
         }
-    });
+    }));
     Ok(response)
 }
 

@@ -64,7 +64,7 @@ impl ImportedOp {
                 Ok(op) if op.op_id.trim().is_empty() => {
                     broken.push(BrokenRecord {
                         place,
-                        why: "`opId` is empty".into(),
+                        why: t!("opid-is-empty").into(),
                     });
                 }
                 Ok(op) => match positions.entry(op.op_id.clone()) {
@@ -111,15 +111,15 @@ fn records_in(text: &str) -> Vec<(String, serde_json::Result<Value>)> {
             .zip(text.lines())
             .filter(|(_, line)| !line.trim().is_empty());
         return lines
-            .map(|(number, line)| (format!("line {number}"), serde_json::from_str(line)))
+            .map(|(number, line)| (t!("line", number), serde_json::from_str(line)))
             .collect();
     }
     match serde_json::from_str::<Vec<Value>>(text) {
         Ok(entries) => (1..)
             .zip(entries)
-            .map(|(number, entry)| (format!("entry {number}"), Ok(entry)))
+            .map(|(number, entry)| (t!("entry", number), Ok(entry)))
             .collect(),
-        Err(error) => vec![(format!("line {}", error.line()), Err(error))],
+        Err(error) => vec![(t!("line-2", line = error.line()), Err(error))],
     }
 }
 

@@ -63,7 +63,7 @@ fn whole(db: Db, mut head: OpHead, task: String) -> Result<Op> {
     {
         details
             .notes
-            .push(format!("Nothing more runs for this op: {}.", stop.why));
+            .push(t!("nothing-more-runs-for-this-op", why = stop.why));
     }
     let is_queued = head.state == OpState::Queued;
     let (queued_for, queued_behind) = is_queued.then(|| obstacle(db, &head)).transpose()?.unzip();

@@ -63,8 +63,9 @@ impl Store {
             .0
         {
             let fields: Vec<_> = line.trim_start_matches(':').split(' ').collect();
-            let [old_mode, new_mode, old_blob, new_blob] =
-                fields.first_chunk().context("git gave an odd diff")?;
+            let [old_mode, new_mode, old_blob, new_blob] = fields
+                .first_chunk()
+                .with_context(|| t!("git-gave-odd-diff"))?;
             let version = |mode: &str, blob: &str| {
                 (blob != NO_BLOB).then(|| Version {
                     mode: mode.into(),
@@ -167,7 +168,7 @@ impl Store {
         {
             Ok(ignored) => ignored,
             Err(complaint) if complaint.is_empty() => Vec::new(),
-            Err(complaint) => anyhow::bail!("git failed: {complaint}"),
+            Err(complaint) => anyhow::bail!(t!("git-failed", complaint)),
         };
         let ignored = String::from_utf8_lossy(&ignored);
         Ok(ignored
@@ -189,7 +190,9 @@ impl Store {
             .records()?
         {
             let fields: Vec<_> = record.splitn(3, '\t').collect();
-            let [added, deleted, path] = fields.first_chunk().context("git gave an odd diff")?;
+            let [added, deleted, path] = fields
+                .first_chunk()
+                .with_context(|| t!("git-gave-odd-diff"))?;
             let status = match delta.get(*path) {
                 Some([None, _]) => FileStatus::Added,
                 Some([_, None]) => FileStatus::Deleted,

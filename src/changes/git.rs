@@ -29,7 +29,7 @@ pub struct Git {
 
 impl Git {
     pub fn within(folder: &Path) -> anyhow::Result<Self> {
-        let program = which::which_global("git").context("git is not installed")?;
+        let program = which::which_global("git").with_context(|| t!("git-is-not-installed"))?;
         let mut command = Command::new(program);
         for (name, _) in std::env::vars_os() {
             if name.to_string_lossy().starts_with("GIT_") {
@@ -79,7 +79,7 @@ impl Git {
             .stdin(input)
             .stdout(output.try_clone()?)
             .stderr(errors.try_clone()?);
-        let mut git = self.command.spawn().context("cannot run git")?;
+        let mut git = self.command.spawn().with_context(|| t!("cannot-run-git"))?;
         let deadline = Instant::now() + TIMEOUT;
         let status = loop {
             if let Some(status) = git.try_wait()? {
@@ -88,7 +88,7 @@ impl Git {
             if Instant::now() > deadline {
                 git.kill()?;
                 git.wait()?;
-                bail!("git took over {} s", TIMEOUT.as_secs());
+                bail!(t!("git-took-over-s", seconds = TIMEOUT.as_secs()));
             }
             std::thread::sleep(POLL);
         };
@@ -109,7 +109,10 @@ impl Git {
 
     pub fn bytes(self) -> anyhow::Result<Vec<u8>> {
         self.attempt()?.map_err(|complaint| {
-            anyhow::anyhow!("git failed: {}", crate::text::one_line(&complaint, 300))
+            anyhow::anyhow!(t!(
+                "git-failed",
+                complaint = crate::text::one_line(&complaint, 300)
+            ))
         })
     }
 
@@ -119,7 +122,7 @@ impl Git {
 
     pub fn line(self) -> anyhow::Result<String> {
         let line = String::from_utf8(self.bytes()?)?.trim_end().to_owned();
-        ensure!(!line.is_empty(), "git said nothing");
+        ensure!(!line.is_empty(), t!("git-said-nothing"));
         Ok(line)
     }
 

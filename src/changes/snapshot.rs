@@ -69,7 +69,7 @@ impl Folder<'_> {
         ensure!(
             self.private_parts()
                 .all(|part| part.iter().next().is_some()),
-            "the folder is dsh's or the gateway's own"
+            t!("folder-is-dsh-or-gateway")
         );
         let repository = self.root.join(".git");
         let sources =
@@ -115,7 +115,10 @@ impl Folder<'_> {
         let Differences { present, gone } = differences;
         ensure!(
             present.len() <= MAX_NEW_FILES,
-            "over {MAX_NEW_FILES} files are new or changed"
+            t!(
+                "over-files-are-new-or-changed",
+                max_new_files = MAX_NEW_FILES
+            )
         );
         if present.iter().chain(&gone).any(|path| is_ignore_file(path)) {
             let _ = fs::remove_file(self.index.with_extension("ignores"));
@@ -179,8 +182,7 @@ impl Folder<'_> {
         }
         ensure!(
             bytes <= MAX_NEW_BYTES,
-            "over {} GiB of files are new or changed",
-            MAX_NEW_BYTES >> 30
+            t!("over-gib-of-files-are-new", gib = MAX_NEW_BYTES >> 30)
         );
         Ok(readable)
     }
@@ -196,7 +198,7 @@ impl Folder<'_> {
                 changed,
                 untracked
                     .join()
-                    .unwrap_or_else(|_| Err(anyhow!("listing files failed"))),
+                    .unwrap_or_else(|_| Err(anyhow!(t!("listing-files-failed")))),
             )
         });
         let mut differences = Differences::default();

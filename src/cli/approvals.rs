@@ -5,7 +5,7 @@ use super::{
     client::{Client, segment},
     follow, print, report,
 };
-use crate::model::{self, Approval, ApprovalList, Decision, Language, Question, Verdict};
+use crate::model::{self, Approval, ApprovalList, Decision, Question, Verdict};
 
 #[derive(clap::Args)]
 pub struct Approve {
@@ -76,7 +76,7 @@ impl Answer {
         let approval = find(client, &self.approval_id).await?;
         let questions = approval
             .questions
-            .ok_or_else(|| BadUsage("that is an approval, not a question; use `approve`".into()))?;
+            .ok_or_else(|| BadUsage(t!("that-is-approval-not-question").into()))?;
         let mut replies = vec![Vec::new(); questions.len()];
         for given in &self.answers {
             let (index, text) = question_for(given, &questions)?;
@@ -109,9 +109,7 @@ fn question_for<'a>(given: &'a str, questions: &[Question]) -> Result<(usize, &'
         .map(|question| format!("{}=…", question.id))
         .collect();
     let forms = forms.join(" ");
-    Err(BadUsage(format!(
-        "say which question each answer is for: {forms}"
-    )))
+    Err(BadUsage(t!("say-which-question-each-answer", forms)))
 }
 
 /// A reply that is an option's label, in any letter case, chooses it. Anything else is free text.
@@ -147,7 +145,7 @@ pub async fn decide(client: &Client, id: &str, decision: &Decision) -> anyhow::R
 impl Then {
     async fn follow(&self, client: &Client, decided: &Approval) -> anyhow::Result<Exit> {
         let outcome = decided.outcome.map_or("", |outcome| outcome.as_str());
-        let description = format!("{outcome}: {}", decided.describe(self.style.language()));
+        let description = format!("{outcome}: {}", decided.describe());
         let Some(op_id) = decided.op_id.as_ref().filter(|_| self.wait) else {
             if self.style.json {
                 print::json(decided)?
@@ -157,7 +155,7 @@ impl Then {
             return Ok(Exit::Done);
         };
         print::aside(&description);
-        let op = follow::until_attention(client, op_id, self.style.language()).await?;
+        let op = follow::until_attention(client, op_id).await?;
         self.style.print(&op, client)?;
         Ok(report::exit_for(&op))
     }
@@ -169,10 +167,10 @@ async fn list(client: &Client, json: bool) -> anyhow::Result<()> {
         return print::json(&list);
     }
     if list.approvals.is_empty() {
-        return print::line("Nothing is waiting for a decision.");
+        return print::line(&t!("nothing-is-waiting-for-decision"));
     }
     let describe = |approval: &Approval| {
-        let description = approval.describe(Language::of_system());
+        let description = approval.describe();
         format!("{}\n{description}", approval.approval_id)
     };
     let described: Vec<_> = list.approvals.iter().map(describe).collect();

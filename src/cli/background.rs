@@ -61,7 +61,7 @@ pub async fn connect_or_start(data: &DataDir) -> anyhow::Result<(Client, Option<
             .stderr(platform::create_private_file(&log)?);
         platform::detach(&mut serve);
         let gateway = tokio::process::Command::from(serve).spawn();
-        started = Some(gateway.context("cannot start a gateway")?);
+        started = Some(gateway.with_context(|| t!("cannot-start-gateway"))?);
     }
     let mut unreachable_since = None;
     for _ in 0..START_POLLS {
@@ -76,9 +76,9 @@ pub async fn connect_or_start(data: &DataDir) -> anyhow::Result<(Client, Option<
                 answer => answer.is_ok(),
             }
         {
-            let note = format!(
-                "Started a gateway in the background; `{} stop` ends it.",
-                client.command()
+            let note = t!(
+                "started-gateway-in-background-stop",
+                command = client.command()
             );
             return Ok((client, started.map(|_| note)));
         }
@@ -91,10 +91,10 @@ pub async fn connect_or_start(data: &DataDir) -> anyhow::Result<(Client, Option<
         }
         tokio::time::sleep(POLL).await;
     }
-    bail!(
-        "the gateway did not start. {}",
-        text::read(&log).unwrap_or_default().trim()
-    )
+    bail!(t!(
+        "gateway-did-not-start",
+        log = text::read(&log).unwrap_or_default().trim()
+    ))
 }
 
 /// The same, saying on standard error if it started one.
@@ -135,7 +135,7 @@ pub async fn until_ready(client: &Client, mut progress: impl FnMut(String)) -> a
                 if state == State::Unobserved {
                     return Ok(());
                 }
-                bail!("dsh is not ready: {}", detail.unwrap_or_default());
+                bail!(t!("dsh-is-not-ready", detail = detail.unwrap_or_default()));
             }
         }
         tokio::time::sleep(POLL).await;

@@ -4,7 +4,7 @@ use super::{
     client::{Client, op_route},
     print,
 };
-use crate::model::{Language, Op};
+use crate::model::Op;
 
 const LISTED_FILES: usize = 100;
 
@@ -25,16 +25,16 @@ impl Move {
         if self.json {
             print::json(&op)
         } else {
-            print::line(&describe_moved(&op, Language::of_system()))
+            print::line(&describe_moved(&op))
         }
     }
 }
 
-pub fn describe_moved(op: &Op, language: Language) -> String {
+pub fn describe_moved(op: &Op) -> String {
     let changes = op
         .changes
         .iter()
-        .map(|changes| changes.describe(language, LISTED_FILES));
+        .map(|changes| changes.describe(LISTED_FILES));
     changes
         .chain(op.notes.iter().cloned())
         .collect::<Vec<_>>()
@@ -52,6 +52,6 @@ pub struct Steer {
 impl Steer {
     pub async fn run(self, client: &Client) -> anyhow::Result<()> {
         let op = client.steer(&self.op_id, self.text).await?;
-        print::line(&format!("{} reads it at its next step.", op.op_id))
+        print::line(&t!("reads-it-at-its-next", op_id = op.op_id))
     }
 }

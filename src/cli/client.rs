@@ -8,7 +8,7 @@ use tower::ServiceExt;
 use super::connect::Remote;
 use crate::{
     config::{DataDir, path_from_env},
-    dsh,
+    dsh, messages,
     model::{ErrorBody, Op, Steering},
     platform, server,
 };
@@ -22,8 +22,7 @@ pub struct Refusal {
 
 #[derive(Debug, thiserror::Error)]
 #[error(
-    "cannot connect to the gateway at {url}: {cause}. If this command runs in a sandbox, as \
-     Codex's commands do, allow it the network or use `dsh-gateway mcp`"
+    "{}", t!("cannot-connect-to-gateway-at-if", url, cause)
 )]
 pub struct Unreachable {
     url: String,
@@ -66,10 +65,10 @@ impl Client {
             });
         }
         let Some(remote) = Remote::load(&data)? else {
-            bail!(
-                "no gateway is running on {}; start one with `dsh-gateway`",
-                data.path().display()
-            );
+            bail!(t!(
+                "no-gateway-is-running-on-start",
+                path = data.path().display()
+            ));
         };
         Ok(Self {
             http: remote.http_client()?,
@@ -121,7 +120,8 @@ impl Client {
         };
         let request = self
             .http
-            .request(method, format!("{}{prefix}{route}", self.url));
+            .request(method, format!("{}{prefix}{route}", self.url))
+            .header(http::header::ACCEPT_LANGUAGE, messages::language().as_str());
         match &self.way {
             Way::Local { token } => request.bearer_auth(token),
             Way::Remote { cookie } => request.header(http::header::COOKIE, cookie),
@@ -141,18 +141,16 @@ impl Client {
         let body = response
             .json()
             .await
-            .with_context(|| format!("the gateway answered {status}"))?;
+            .with_context(|| t!("gateway-answered", status))?;
         if self.is_remote() && status == http::StatusCode::UNAUTHORIZED {
-            bail!(
-                "this machine's login was revoked or has expired; `dsh-gateway connect` with a new pairing link"
-            );
+            bail!(t!("this-machine-login-was-revoked"));
         }
         Err(Refusal { body }.into())
     }
 
     fn explain(&self, error: reqwest::Error) -> anyhow::Error {
         if !error.is_connect() {
-            return anyhow::Error::from(error).context("the gateway does not answer");
+            return anyhow::Error::from(error).context(t!("gateway-does-not-answer"));
         }
         let cause = anyhow::Error::from(error).root_cause().to_string();
         Unreachable {
@@ -187,7 +185,7 @@ impl Client {
 
     /// Returns the first of the ops to end or to need a decision, or else any after `seconds`.
     pub async fn any_op(&self, op_ids: &[String], seconds: f64) -> anyhow::Result<Op> {
-        anyhow::ensure!(!op_ids.is_empty(), "name an op");
+        anyhow::ensure!(!op_ids.is_empty(), t!("name-op"));
         let waits = op_ids.iter().map(|op_id| Box::pin(self.op(op_id, seconds)));
         futures_util::future::select_all(waits).await.0
     }

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::{BadUsage, print};
 use crate::{
     config::{DataDir, values::is_loopback_name},
+    messages,
     model::ErrorBody,
     platform, text,
     tls::pin,
@@ -32,12 +33,7 @@ impl Remote {
             return Ok(None);
         }
         let remote = serde_json::from_str(&text::read(&file)?);
-        remote.with_context(|| {
-            format!(
-                "{} is damaged; run `dsh-gateway connect` again",
-                file.display()
-            )
-        })
+        remote.with_context(|| t!("is-damaged-run-dsh-gateway", file = file.display()))
     }
 
     pub fn http_client(&self) -> anyhow::Result<reqwest::Client> {
@@ -69,16 +65,13 @@ pub struct Connect {
 impl Connect {
     pub async fn run(self, data: &DataDir) -> anyhow::Result<()> {
         let Some(link) = self.link else {
-            std::fs::remove_file(data.join(FILE)).context("this data folder is not connected")?;
-            return print::line("Disconnected. Revoke the device on the gateway too.");
+            std::fs::remove_file(data.join(FILE))
+                .with_context(|| t!("this-data-folder-is-not-connected"))?;
+            return print::line(&t!("disconnected-revoke-device-on-gateway"));
         };
-        ensure!(
-            !data.is_locked(),
-            "a gateway is running on this data folder; stop it, or choose another with --data-dir"
-        );
-        let (mut remote, code) = read_link(&link).ok_or_else(|| {
-            BadUsage("that is not a pairing link, which looks like https://HOST/gateway/login#CODE; keep it in quotes".into())
-        })?;
+        ensure!(!data.is_locked(), t!("gateway-is-running-on-this-data"));
+        let (mut remote, code) =
+            read_link(&link).ok_or_else(|| BadUsage(t!("that-is-not-pairing-link").into()))?;
         data.create()?;
         let machine = sysinfo::System::host_name()
             .ok()
@@ -89,11 +82,12 @@ impl Connect {
             .post(format!("{}/gateway/login", remote.url));
         let login = login
             .header(header::USER_AGENT, format!("dsh-gateway on {machine}"))
+            .header(header::ACCEPT_LANGUAGE, messages::language().as_str())
             .json(&serde_json::json!({"code": code}));
         let response = login
             .send()
             .await
-            .with_context(|| format!("cannot reach {}; the link is not spent", remote.url))?;
+            .with_context(|| t!("cannot-reach-link-is-not-spent", url = remote.url))?;
         let cookie = response
             .headers()
             .get(header::SET_COOKIE)
@@ -106,16 +100,13 @@ impl Connect {
                 response
                     .json::<ErrorBody>()
                     .await
-                    .context("that address is not a gateway")?
+                    .with_context(|| t!("that-address-is-not-gateway"))?
                     .detail
             );
         };
         remote.cookie = cookie;
         platform::write_private(&data.join(FILE), serde_json::to_vec(&remote)?)?;
-        print::line(&format!(
-            "Connected to {} for 30 days. Give `run` a folder of that machine with --workdir.",
-            remote.url
-        ))
+        print::line(&t!("connected-to-for-30-days", url = remote.url))
     }
 }
 

@@ -30,19 +30,12 @@ impl Pair {
             return print::json(&link);
         }
         print::bytes(qr_code(&link.url)?.as_bytes())?;
-        print::line(&format!(
-            "{}\nIt works once, for ten minutes. Whoever opens it gets a shell on this machine.",
-            link.url
-        ))?;
+        print::line(&t!("it-works-once-for-ten", url = link.url))?;
         if let Some(fingerprint) = link.fingerprint {
-            print::line(&format!(
-                "If the browser warns, go on only if the certificate's SHA-256 is\n{fingerprint}"
-            ))?;
+            print::line(&t!("if-browser-warns-go-on-only", fingerprint))?;
         }
         if let Some(fingerprint) = link.authority_fingerprint {
-            print::line(&format!(
-                "The page then offers an authority to trust, whose SHA-256 is\n{fingerprint}"
-            ))?;
+            print::line(&t!("page-then-offers-authority-to-trust", fingerprint))?;
         }
         Ok(())
     }
@@ -94,9 +87,7 @@ impl Devices {
                 if self.json {
                     print::json(&serde_json::json!({"revoked": device_id}))
                 } else {
-                    print::line(&format!(
-                        "Revoked {device_id}. A lost phone still gets pushes, so also change your notifiers' topics or keys."
-                    ))
+                    print::line(&t!("revoked-lost-phone-still-gets", device_id))
                 }
             }
             Action::List => {
@@ -112,7 +103,7 @@ impl Devices {
                 if self.json {
                     print::json(&list)
                 } else {
-                    print::table("DEVICE,NAME,LOGGED IN,EXPIRES", rows, 0..0)
+                    print::table(&t!("device-name-logged-in-expires"), rows, 0..0)
                 }
             }
             Action::Audit => {
@@ -128,7 +119,7 @@ impl Devices {
                 if self.json {
                     print::json(&list)
                 } else {
-                    print::table("TIME,ACTION,BY,DETAIL", rows, 0..0)
+                    print::table(&t!("time-action-by-detail"), rows, 0..0)
                 }
             }
         }

@@ -42,7 +42,7 @@ impl Doctor {
             _ => Vec::new(),
         };
         if let Err(error) = settings {
-            let remedy = Some(format!("Correct {}.", data.config().display()));
+            let remedy = Some(t!("correct", config = data.config().display()));
             checks.insert(
                 0,
                 Check {
@@ -73,7 +73,8 @@ fn describe(check: &Check) -> String {
     let indent = " ".repeat(GRADE_WIDTH + NAME_WIDTH);
     let text = text.replace('\n', &format!("\n{indent}"));
     format!(
-        "{:GRADE_WIDTH$}{:NAME_WIDTH$}{text}",
-        check.grade, check.name
+        "{}{:NAME_WIDTH$}{text}",
+        print::grade(check.grade, GRADE_WIDTH),
+        check.name
     )
 }

@@ -106,9 +106,7 @@ pub fn for_op(names: &[String], is_remote: bool) -> Result<Environment, BadUsage
     let mut variables = Environment::from_iter(path.map(|path| ("PATH".into(), path)));
     for name in names {
         let shown = name.split('=').next().unwrap_or_default();
-        let unset = || {
-            format!("`{shown}` is not set here; give the name of a variable, and export its value")
-        };
+        let unset = || t!("is-not-set-here-give", shown);
         variables.insert(name.clone(), env::var(name).map_err(|_| BadUsage(unset()))?);
     }
     Ok(variables)
@@ -122,12 +120,10 @@ pub async fn note_on_key(client: &Client) -> Option<String> {
     let KeyStatus { source, digest, .. } = client.json(client.get("key")).await.ok()?;
     let standing = match (source, digest) {
         (_, Some(digest)) if digest == secret::digest(own.trim()) => return None,
-        (_, Some(_)) => "differs from the key that dsh uses, which pays for this task",
-        (Some(_), None) => "is not passed on: dsh uses its own key, which may be another",
-        (None, None) => "is not passed on, and dsh has no key",
+        (_, Some(_)) => t!("differs-from-key-that-dsh"),
+        (Some(_), None) => t!("is-not-passed-on-dsh"),
+        (None, None) => t!("is-not-passed-on-and-dsh"),
     };
     let command = client.command();
-    Some(format!(
-        "Your DEEPSEEK_API_KEY {standing}. To use yours, run `{command} stop` and start it again."
-    ))
+    Some(t!("your-deepseek-api-key-to-use", standing, command))
 }

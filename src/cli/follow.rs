@@ -15,7 +15,7 @@ use super::{
     print,
 };
 use crate::{
-    model::{Approval, Decision, Language, Op, OpStatus, Question, Verdict},
+    model::{Approval, Decision, Op, OpStatus, Question, Verdict},
     text,
 };
 
@@ -28,11 +28,7 @@ const LONG_POLL: Duration = Duration::from_secs(60);
 const TYPE_AHEAD_DELAY: Duration = Duration::from_millis(50);
 
 /// Returns once the op has ended, or needs a decision that cannot be asked for here.
-pub async fn until_attention(
-    client: &Client,
-    op_id: &str,
-    language: Language,
-) -> anyhow::Result<Op> {
+pub async fn until_attention(client: &Client, op_id: &str) -> anyhow::Result<Op> {
     let shows_progress = io::stderr().is_terminal();
     // dsh's agent must not be able to approve for itself by lending this command a terminal.
     let is_inside_dsh = std::env::var_os("DSH_WEB_URL").is_some();
@@ -56,7 +52,7 @@ pub async fn until_attention(
         match op.pending_approvals.first() {
             Some(approval) if may_ask => {
                 let keyboard = keyboard.get_or_insert_with(read_lines);
-                ask(&client, approval, keyboard, language).await?;
+                ask(&client, approval, keyboard).await?;
             }
             None if op.status == OpStatus::Running => {}
             _ => {
@@ -70,13 +66,9 @@ pub async fn until_attention(
 }
 
 /// The same for the first of several ops. It shows no progress, and asks nothing.
-pub async fn until_any(
-    client: &Client,
-    op_ids: &[String],
-    language: Language,
-) -> anyhow::Result<Op> {
+pub async fn until_any(client: &Client, op_ids: &[String]) -> anyhow::Result<Op> {
     if let [only] = op_ids {
-        return until_attention(client, only, language).await;
+        return until_attention(client, only).await;
     }
     let mut client = client.clone();
     loop {
@@ -107,12 +99,9 @@ pub async fn poll(client: &mut Client, op_ids: &[String], seconds: f64) -> anyho
             Err(error) if may_be_restarting(&error) => {}
             answered => return answered,
         }
-        *client = reconnect(client).await.with_context(|| {
-            format!(
-                "the op goes on when a gateway runs again; opId: {}",
-                op_ids.join(", ")
-            )
-        })?;
+        *client = reconnect(client)
+            .await
+            .with_context(|| t!("op-goes-on-when-gateway", op_ids = op_ids.join(", ")))?;
     }
     client.any_op(op_ids, seconds).await
 }
@@ -168,12 +157,7 @@ fn read_lines() -> Keyboard {
 }
 
 /// Asks, unless someone answers elsewhere first.
-async fn ask(
-    client: &Client,
-    approval: &Approval,
-    keyboard: &mut Keyboard,
-    language: Language,
-) -> anyhow::Result<()> {
+async fn ask(client: &Client, approval: &Approval, keyboard: &mut Keyboard) -> anyhow::Result<()> {
     // What was typed before the question was shown is not an answer to it.
     tokio::time::sleep(TYPE_AHEAD_DELAY).await;
     while keyboard.try_recv().is_ok() {}
@@ -187,23 +171,19 @@ async fn ask(
         }
     };
     tokio::select! {
-        decision = read_decision(approval, keyboard, language) => {
+        decision = read_decision(approval, keyboard) => {
             if let Err(refusal) = decide(client, id, &decision).await {
                 print::aside(&refusal.to_string());
             }
         }
         () = decided_elsewhere => {
-            print::aside(language.pick("\n已在别处处理。", "\nThat was decided elsewhere."));
+            print::aside(&t!("that-was-decided-elsewhere"));
         }
     }
     Ok(())
 }
 
-async fn read_decision(
-    approval: &Approval,
-    keyboard: &mut Keyboard,
-    language: Language,
-) -> Decision {
+async fn read_decision(approval: &Approval, keyboard: &mut Keyboard) -> Decision {
     let mut read = async |prompt: &str| {
         eprint!("{prompt}");
         // With the keyboard closed, the decision is left to another channel or to the timeout.
@@ -213,12 +193,9 @@ async fn read_decision(
         }
     };
     let Some(questions) = &approval.questions else {
-        print::aside(&format!("\n{}", approval.describe(language)));
-        let prompt = language.pick(
-            "允许这一次吗？[y/N，a 为本任务内都允许] ",
-            "Allow this once? [y/N, or a for the rest of this op] ",
-        );
-        let reply = read(prompt).await;
+        print::aside(&format!("\n{}", approval.describe()));
+        let prompt = t!("allow-this-once-y-n");
+        let reply = read(&prompt).await;
         return Decision::from(match text::narrow(reply.trim()).to_lowercase().as_str() {
             "a" => Verdict::AllowedForOp,
             reply if is_yes(reply) => Verdict::AllowedOnce,
@@ -228,11 +205,7 @@ async fn read_decision(
     let mut answers = Vec::new();
     for question in questions {
         print::aside(&format!("\n{}", question.describe()));
-        let reply = read(language.pick(
-            "序号、选项或你的回答：",
-            "A number, an option or your own answer: ",
-        ))
-        .await;
+        let reply = read(&t!("number-option-or-your-own")).await;
         answers.push(answer_to(question, &chosen(question, &reply)));
     }
     Decision::from(answers)

@@ -34,22 +34,19 @@ impl HanaPlugin {
             .await?
             .and_then(|node| node.own_npm());
         if npm.is_none() {
-            print::aside(
-                "No Node 22.19+ with its npm was found to pack, so installing dsh will need an \
-                 npm on PATH where Hana runs.",
-            );
+            print::aside(&t!("no-node-22-19-with-its-npm"));
         }
         let (package, usual_name, next_step) = if self.app {
             (
                 Package::app()?,
                 "dsh-gateway-app.zip",
-                "Install it in Hana under Extensions, and approve what it asks for.",
+                t!("install-it-in-hana-under"),
             )
         } else {
             (
                 Package::plugin()?,
                 "dsh-hanako.zip",
-                "Drag it into Hana's plugin settings, with full-access plugins allowed.",
+                t!("drag-it-into-hana-plugin"),
             )
         };
         let out = std::path::absolute(self.out.unwrap_or(usual_name.into()))?;
@@ -58,8 +55,8 @@ impl HanaPlugin {
             pack(&mut file, &package, npm.as_deref())?;
             anyhow::Ok(file.persist(&out)?)
         };
-        write().with_context(|| format!("cannot write {}", out.display()))?;
-        print::line(&format!("Wrote {}. {next_step}", out.display()))
+        write().with_context(|| t!("cannot-write", out = out.display()))?;
+        print::line(&t!("wrote", out = out.display(), next_step))
     }
 }
 

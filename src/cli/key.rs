@@ -24,8 +24,7 @@ pub struct Key {
 impl Key {
     pub async fn run(self, data: &DataDir) -> anyhow::Result<()> {
         if !self.misplaced.is_empty() {
-            let why = "a key is never an argument, which other programs and the shell's history \
-                       can read; run `dsh-gateway key` and paste it, or pipe it in";
+            let why = t!("key-is-never-argument-which");
             return Err(BadUsage(why.to_owned()).into());
         }
         let key = if self.unset { None } else { Some(read_key()?) };
@@ -36,17 +35,17 @@ impl Key {
             None => client.request(Method::DELETE, "key"),
         };
         let KeyStatus { source, .. } = client.json(request).await?;
-        print::line(match (self.unset, source) {
-            (false, _) => "dsh has saved the key, and uses it from its next request.",
-            (true, None) => "dsh has no key now.",
-            (true, Some(_)) => "The saved key is gone. dsh still has one from its environment.",
+        print::line(&match (self.unset, source) {
+            (false, _) => t!("dsh-has-saved-key-and-uses"),
+            (true, None) => t!("dsh-has-no-key-now"),
+            (true, Some(_)) => t!("saved-key-is-gone-dsh"),
         })
     }
 }
 
 fn read_key() -> anyhow::Result<String> {
     let typed = if io::stdin().is_terminal() {
-        rpassword::prompt_password("DeepSeek API key (it will not show): ")?
+        rpassword::prompt_password(t!("deepseek-api-key-it-will"))?
     } else {
         let mut bytes = Vec::new();
         io::stdin().read_to_end(&mut bytes)?;

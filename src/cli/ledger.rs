@@ -23,24 +23,20 @@ impl Backup {
         let (ledger, copy) = (data.ledger(), std::path::absolute(&self.file)?);
         ensure!(
             data.has_had_ledger(),
-            "there is no ledger in {}",
-            data.path().display()
+            t!("there-is-no-ledger-in", path = data.path().display())
         );
         let is_in_use = copy
             .metadata()
             .is_ok_and(|found| found.is_dir() || found.len() > 0);
         if is_in_use && !file::is_backup_of(&ledger, &copy) {
-            let why = format!(
-                "{} exists and is not an earlier backup; name another file",
-                copy.display()
-            );
+            let why = t!("exists-and-is-not-earlier", copy = copy.display());
             return Err(BadUsage(why).into());
         }
         file::back_up(&ledger, &copy)
-            .with_context(|| format!("cannot write {}", copy.display()))?;
-        print::line(&format!(
-            "Wrote {}. It holds prompts and answers, so keep it private.",
-            copy.display()
+            .with_context(|| t!("cannot-write-2", copy = copy.display()))?;
+        print::line(&t!(
+            "wrote-it-holds-prompts-and-answers",
+            copy = copy.display()
         ))
     }
 }
@@ -61,10 +57,6 @@ impl Forget {
         if self.json {
             return print::json(&forgotten);
         }
-        print::line(&format!(
-            "Removed the text of {} ops from the ledger, and kept their spend. \
-             dsh's own log, forks of the session and backups are not touched.",
-            forgotten.ops
-        ))
+        print::line(&t!("removed-text-of-ops-from-ledger", ops = forgotten.ops))
     }
 }

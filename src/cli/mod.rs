@@ -11,6 +11,7 @@ mod environment;
 mod follow;
 mod hana_package;
 mod hana_plugin;
+mod help;
 mod key;
 mod ledger;
 mod mcp;
@@ -28,10 +29,16 @@ mod stop;
 use std::{ffi::OsString, path::PathBuf, process::ExitCode};
 
 use anyhow::Context;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use self::client::{Client, Refusal};
-use crate::{config::DataDir, supervisor::keeper, text};
+use crate::{
+    config::{DataDir, Settings},
+    messages,
+    model::Language,
+    supervisor::keeper,
+    text,
+};
 
 /// The exit codes, which programs rely on.
 #[derive(Clone, Copy, PartialEq)]
@@ -55,6 +62,9 @@ struct Cli {
     /// The gateway's data folder [default: the platform's]
     #[arg(long, global = true, env = "DSH_GATEWAY_DATA_DIR", value_name = "DIR")]
     data_dir: Option<PathBuf>,
+    /// The language of messages [default: the locale's]
+    #[arg(long, global = true, ignore_case = true)]
+    lang: Option<Language>,
     #[command(subcommand)]
     command: Option<Command>,
     #[command(flatten, next_help_heading = "Options of `serve`, the default command")]
@@ -95,7 +105,7 @@ enum Command {
     Mcp,
     /// Install a Claude Code skill for delegating to dsh
     Skill(skill::Skill),
-    /// Pack the Hana plugin, with this binary inside
+    /// Pack the Hana plugin or App, with this binary inside
     HanaPlugin(hana_plugin::HanaPlugin),
     /// List ops, or show one
     Ops(ops::Ops),
@@ -115,6 +125,8 @@ enum Command {
     Backup(ledger::Backup),
     /// Remove a session's text from the ledger, and keep its spend
     Forget(ledger::Forget),
+    /// Print completions for a shell, to be saved where it looks for them
+    Completions { shell: clap_complete::Shell },
     #[command(hide = true)]
     Keep {
         lock: PathBuf,
@@ -124,7 +136,7 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli: Cli = help::parse();
     match dispatch(cli) {
         Ok(code) => code,
         Err(error) => {
@@ -143,26 +155,33 @@ pub fn main() -> ExitCode {
 
 fn dispatch(cli: Cli) -> anyhow::Result<ExitCode> {
     if cli.command.is_some() && cli.serve.is_given() {
-        return Err(BadUsage(
-            "the options of `serve` go after it, and other commands do not take them".into(),
-        )
-        .into());
+        return Err(BadUsage(t!("options-of-serve-go-after").into()).into());
     }
     let command = cli
         .command
         .unwrap_or_else(|| Command::Serve(cli.serve.into()));
+    let data = DataDir::new(cli.data_dir);
+    let configured = || {
+        let serves = matches!(command, Command::Serve(_));
+        Settings::in_file(data.as_ref().ok().filter(|_| serves)?)
+            .ok()?
+            .lang
+    };
+    messages::set_language(
+        cli.lang
+            .or_else(configured)
+            .unwrap_or_else(Language::of_system),
+    );
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()
-        .context("cannot start the runtime")?;
+        .with_context(|| t!("cannot-start-runtime"))?;
     let code = runtime.block_on(async {
         match command {
             Command::Keep { lock, command } => {
                 Ok(u8::try_from(keeper::keep(&lock, &command).await?).unwrap_or(1))
             }
-            command => execute(command, DataDir::new(cli.data_dir)?)
-                .await
-                .map(|exit| exit as u8),
+            command => execute(command, data?).await.map(|exit| exit as u8),
         }
     });
     // A read of the terminal that is still waiting must not hold up the exit.
@@ -172,14 +191,17 @@ fn dispatch(cli: Cli) -> anyhow::Result<ExitCode> {
 
 async fn execute(command: Command, data: DataDir) -> anyhow::Result<Exit> {
     if command.grants_access() && std::env::var_os("DSH_WEB_URL").is_some() {
-        anyhow::bail!(
-            "this command is refused inside dsh's shell (DSH_WEB_URL is set), where dsh's agent could use it on itself"
-        );
+        anyhow::bail!(t!("this-command-is-refused-inside"));
     }
     let client = || Client::connect(&data);
     match command {
         Command::Serve(serve) => serve.run(data).await?,
         Command::Stop(stop) => return stop.run(&data).await,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "dsh-gateway", &mut script);
+            print::bytes(&script)?
+        }
         Command::Open => serve::open(&client()?).await?,
         Command::Ops(ops) => return ops.run(&Client::reading(&data).await?).await,
         Command::Steer(steer) => steer.run(&client()?).await?,

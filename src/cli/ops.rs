@@ -95,10 +95,12 @@ pub fn describe_cancelled(op: &Op) -> String {
     let mut lines = vec![format!("{}: {standing} (sessionId: {session})", op.op_id)];
     lines.extend(op.notes.iter().cloned());
     for work in &op.background {
-        let hint = "An attached dsh before 0.2 cannot end a job; what the job wakes is cancelled.";
-        lines.push(format!(
-            "Not ended yet: {} {}. {hint}",
-            work.kind, work.brief
+        let hint = t!("attached-dsh-before-0-2");
+        lines.push(t!(
+            "not-ended-yet",
+            kind = work.kind,
+            brief = work.brief,
+            hint
         ));
     }
     lines.join("\n")
@@ -123,10 +125,8 @@ impl Ops {
         }
         let op = match ops.into_iter().find(|op| op.status != OpStatus::Running) {
             Some(ended) => ended,
-            None if client.is_at_rest() => anyhow::bail!(
-                "no gateway is running, so the op cannot end; start one with `dsh-gateway`"
-            ),
-            None => follow::until_any(client, &self.op_ids, self.style.language()).await?,
+            None if client.is_at_rest() => anyhow::bail!(t!("no-gateway-is-running-so-op")),
+            None => follow::until_any(client, &self.op_ids).await?,
         };
         self.show(&op, client).await?;
         Ok(report::exit_for(&op))
@@ -182,7 +182,7 @@ impl Ops {
             return print::json(&list);
         }
         if list.ops.is_empty() {
-            return print::line("No ops.");
+            return print::line(&t!("no-ops"));
         }
         let rows = list.ops.iter().map(|op| {
             vec![
@@ -195,7 +195,7 @@ impl Ops {
                 text::one_line(&op.task, TASK_CHARS),
             ]
         });
-        print::table("OP,STATUS,CALLER,STARTED,TOOK,COST,TASK", rows, 4..6)
+        print::table(&t!("op-status-caller-started-took"), rows, 4..6)
     }
 }
 

@@ -7,7 +7,7 @@ use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
 
 use crate::{
-    model::{Time, Usage},
+    model::{Grade, Time, Usage},
     text,
 };
 
@@ -87,7 +87,7 @@ pub fn count(number: i64) -> String {
 /// A `+` marks a cost that leaves unpriced requests out.
 pub fn cost(usage: &Usage) -> String {
     let Some(cost) = usage.cost else {
-        return "unpriced".to_owned();
+        return t!("unpriced");
     };
     let mark = if usage.unpriced_requests > 0 { "+" } else { "" };
     format!("¥{:.4}{mark}", f64::from(cost))
@@ -131,4 +131,15 @@ mod tests {
             ["59.9s", "1m 30s", "1h 1m"]
         );
     }
+}
+
+/// The word for a grade, in a column of this width.
+pub fn grade(grade: Grade, width: usize) -> String {
+    let word = match grade {
+        Grade::Ok => t!("grade-ok"),
+        Grade::Warning => t!("grade-warning"),
+        Grade::Failed => t!("grade-failed"),
+    };
+    let padding = " ".repeat(width.saturating_sub(word.width()));
+    word + &padding
 }

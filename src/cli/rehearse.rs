@@ -6,7 +6,7 @@ use super::{BadUsage, Exit, print};
 use crate::{
     compatibility,
     config::{DataDir, Settings, values::WantedRelease},
-    model::{Rehearsal, StepResult},
+    model::{Grade, Rehearsal, StepResult},
     rehearsal, server,
     supervisor::{self, Program},
 };
@@ -67,9 +67,9 @@ fn describe(report: &Rehearsal) -> String {
     let indent = " ".repeat(GRADE_WIDTH + NAME_WIDTH);
     let mut lines = vec![format!("dsh-gateway {gateway}, dsh {dsh}, {OS} {ARCH}")];
     for StepResult { name, ok, detail } in &report.steps {
-        let grade = if *ok { "ok" } else { "failed" };
+        let grade = print::grade(if *ok { Grade::Ok } else { Grade::Failed }, GRADE_WIDTH);
         let detail = detail.trim_end().replace('\n', &format!("\n{indent}"));
-        lines.push(format!("{grade:GRADE_WIDTH$}{name:NAME_WIDTH$}{detail}"));
+        lines.push(format!("{grade}{name:NAME_WIDTH$}{detail}"));
     }
     lines.push(report.summary());
     lines.join("\n")

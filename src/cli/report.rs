@@ -1,9 +1,7 @@
 //! The report on an op, for a person or an agent to check.
 
 use super::{Exit, client::Client, print};
-use crate::model::{
-    Approval, ApprovalKind, Language, Money, Op, OpStatus, Standing, StopReason, Usage,
-};
+use crate::model::{Approval, ApprovalKind, Money, Op, OpStatus, Standing, StopReason, Usage};
 
 const LISTED_FILES: usize = 50;
 
@@ -12,9 +10,6 @@ pub struct Style {
     /// Print JSON
     #[arg(long)]
     pub json: bool,
-    /// The report's language [default: the locale's]
-    #[arg(long, ignore_case = true)]
-    lang: Option<Language>,
     /// Suggest a new session above this many tokens of context; 0 never does
     #[arg(long, value_name = "TOKENS", default_value_t = 200_000)]
     context_warn_tokens: u32,
@@ -39,10 +34,6 @@ fn exit_for_ending(status: OpStatus, stop_reason: Option<StopReason>) -> Exit {
 }
 
 impl Style {
-    pub fn language(&self) -> Language {
-        self.lang.unwrap_or_else(Language::of_system)
-    }
-
     /// With `--json`, what to do about a pending decision goes to standard error.
     pub fn print(&self, op: &Op, client: &Client) -> anyhow::Result<()> {
         let command = client.command();
@@ -57,13 +48,7 @@ impl Style {
             .summary
             .as_ref()
             .filter(|summary| !summary.text.is_empty());
-        let answer = answer.map(|summary| {
-            format!(
-                "## {}\n{}",
-                self.language().pick("回答", "Answer"),
-                summary.text
-            )
-        });
+        let answer = answer.map(|summary| format!("## {}\n{}", t!("answer"), summary.text));
         let sections = [
             Some(self.facts(op, &command)),
             self.background(op, &command),
@@ -77,71 +62,63 @@ impl Style {
     }
 
     fn facts(&self, op: &Op, command: &str) -> String {
-        let language = self.language();
         let continued = if op.continued {
-            language.pick("继续", "continued")
+            t!("continued")
         } else {
-            language.pick("新会话", "new")
+            t!("new")
         };
         let mut lines = Vec::new();
-        let mut row = |zh, en, value: &str| {
-            lines.push(format!("{}: {value}", language.pick(zh, en)));
+        let mut row = |label: String, value: &str| {
+            lines.push(format!("{label}: {value}"));
         };
 
         let took = op.duration_ms.map(|ms| print::duration(Some(ms)));
-        row("状态", "Status", &with_note(ending(op, language), took));
+        row(t!("status"), &with_note(&ending(op), took));
         if let Some(error) = &op.error {
-            row("原因", "Error", error);
+            row(t!("error"), error);
         }
-        if let Some(wait) = op.describe_wait(language) {
-            row("排队", "Queue", &wait);
+        if let Some(wait) = op.describe_wait() {
+            row(t!("queue"), &wait);
         }
         for note in &op.notes {
-            row("注意", "Note", note);
+            row(t!("note"), note);
         }
-        row("任务", "Op", &with_note(&op.op_id, op.model.as_ref()));
+        row(t!("op"), &with_note(&op.op_id, op.model.as_ref()));
         if let Some(session_id) = &op.session_id {
-            row("会话", "Session", &format!("{session_id} ({continued})"));
+            row(t!("session"), &format!("{session_id} ({continued})"));
         }
-        row("用量", "Usage", &usage(&op.usage, language));
+        row(t!("usage"), &usage(&op.usage));
         if let Some(tokens) = op.context_tokens {
-            row("上下文", "Context", &self.context(tokens));
+            row(t!("context"), &self.context(tokens));
         }
-        row("费用", "Cost", &cost(op, language));
+        row(t!("cost"), &cost(op));
         if let Some(cwd) = &op.cwd {
-            row("目录", "Folder", &with_note(cwd, op.permission_mode));
+            row(t!("folder"), &with_note(cwd, op.permission_mode));
         }
         if let Some(project) = op
             .project
             .as_ref()
             .filter(|project| op.cwd.as_ref() != Some(project))
         {
-            row("项目", "Project", project);
+            row(t!("project"), project);
         }
-        row(
-            "日志",
-            "Log",
-            &format!("{command} ops {} --events", op.op_id),
-        );
+        row(t!("log"), &format!("{command} ops {} --events", op.op_id));
         lines.join("\n")
     }
 
     fn context(&self, tokens: i64) -> String {
         let large = self.context_warn_tokens > 0 && tokens > self.context_warn_tokens.into();
-        let hint = self.language().pick(
-            "，已经很大，下次建议加 --new-session",
-            ", which is large; consider --new-session next time",
-        );
+        let hint = t!("which-is-large-consider-new");
         format!(
             "{} tokens{}",
             print::count(tokens),
-            if large { hint } else { "" }
+            if large { &hint } else { "" }
         )
     }
 
     /// After the answer, which is only a claim.
     fn evidence(&self, op: &Op, command: &str) -> Option<String> {
-        let mut sections = op.describe_evidence(self.language(), LISTED_FILES);
+        let mut sections = op.describe_evidence(LISTED_FILES);
         if let Some(changes) = op.changes.as_ref().filter(|changes| changes.file_count > 0)
             && let Some(section) = sections.first_mut()
         {
@@ -162,11 +139,7 @@ impl Style {
 
     fn background(&self, op: &Op, command: &str) -> Option<String> {
         op.background.first()?;
-        let language = self.language();
-        let mut lines = vec![format!(
-            "## {}",
-            language.pick("仍在后台运行", "Still running")
-        )];
+        let mut lines = vec![format!("## {}", t!("still-running"))];
         lines.extend(
             op.background
                 .iter()
@@ -174,7 +147,7 @@ impl Style {
         );
         lines.push(format!(
             "{} {command} cancel {}",
-            language.pick("结束它们：", "To end them:"),
+            t!("to-end-them"),
             op.op_id
         ));
         Some(lines.join("\n"))
@@ -184,16 +157,11 @@ impl Style {
         if op.tool_call_count <= 0 {
             return None;
         }
-        let language = self.language();
-        let mut lines = vec![format!(
-            "## {} ({})",
-            language.pick("工具调用", "Tool calls"),
-            op.tool_call_count
-        )];
+        let mut lines = vec![format!("## {} ({})", t!("tool-calls"), op.tool_call_count)];
         let first_shown = op.tool_calls.len().saturating_sub(self.max_tool_lines);
         let shown = &op.tool_calls[first_shown..];
         for call in shown {
-            let failure = call.describe_failure(language);
+            let failure = call.describe_failure();
             let failed = failure
                 .map(|failure| format!(" [{failure}]"))
                 .unwrap_or_default();
@@ -201,16 +169,12 @@ impl Style {
         }
         let more = op.tool_call_count - shown.len() as i64;
         if more > 0 {
-            lines.push(language.pick(
-                format!("… 此前另有 {more} 次"),
-                format!("… and {more} earlier"),
-            ));
+            lines.push(t!("and-earlier", more));
         }
         Some(lines.join("\n"))
     }
 
     fn next_steps(&self, op: &Op, command: &str) -> Option<String> {
-        let language = self.language();
         let steps = |approval: &Approval| {
             let id = &approval.approval_id;
             let commands = match approval.kind {
@@ -221,8 +185,8 @@ impl Style {
             };
             format!(
                 "## {}\n{}\n\n{commands}\n",
-                language.pick("等待决定", "Waiting for a decision"),
-                approval.describe(language)
+                t!("waiting-for-decision"),
+                approval.describe()
             )
         };
         let asked = op
@@ -231,7 +195,7 @@ impl Style {
             .map(steps)
             .collect::<Vec<_>>()
             .join("\n");
-        let wait = language.pick("然后继续等待：", "Then go on waiting:");
+        let wait = t!("then-go-on-waiting");
         (!asked.is_empty()).then(|| format!("{asked}\n{wait}\n  {command} ops {} --wait", op.op_id))
     }
 }
@@ -243,92 +207,67 @@ fn with_note(value: &str, note: Option<impl std::fmt::Display>) -> String {
     }
 }
 
-fn usage(usage: &Usage, language: Language) -> String {
+fn usage(usage: &Usage) -> String {
     let requests = print::count(usage.requests);
     let input = usage.input_tokens + usage.cache_read_tokens + usage.cache_write_tokens;
     let input = print::count(input);
     let hits = print::count(usage.cache_read_tokens);
     let rate = print::hit_rate(usage);
     let output = print::count(usage.output_tokens);
-    language.pick(
-        format!(
-            "{requests} 次请求 · 输入 {input} tokens，缓存命中 {hits}（{rate}）· 输出 {output}"
-        ),
-        format!(
-            "{requests} requests · input {input} tokens, cache hits {hits} ({rate}) · \
-             output {output}"
-        ),
+    t!(
+        "requests-input-tokens-cache-hits",
+        requests,
+        input,
+        hits,
+        rate,
+        output
     )
 }
 
-fn ending(op: &Op, language: Language) -> &'static str {
-    let (zh, en) = match (op.status, op.stop_reason) {
-        (OpStatus::Running, _) if op.queued => ("排队中", "queued"),
+fn ending(op: &Op) -> String {
+    match (op.status, op.stop_reason) {
+        (OpStatus::Running, _) if op.queued => t!("queued"),
         (OpStatus::Running, _) if !op.pending_approvals.is_empty() => {
-            ("等待决定", "needs a decision")
+            t!("needs-decision")
         }
-        (OpStatus::Running, _) => ("运行中", "running"),
-        (OpStatus::Interrupted, _) => ("已中断", "interrupted"),
-        (_, Some(StopReason::MaxTokens)) => (
-            "已完成，但回答达到长度上限",
-            "done, but the answer hit the token limit",
-        ),
-        (OpStatus::Ok, _) => ("已完成", "done"),
-        (_, Some(StopReason::Aborted)) => ("已取消", "cancelled"),
-        (_, Some(StopReason::Timeout)) => ("超时", "timed out"),
-        (_, Some(StopReason::Budget)) => ("超出预算", "over budget"),
-        (_, Some(StopReason::Blocked)) => ("已阻止", "blocked"),
-        _ => ("失败", "failed"),
-    };
-    language.pick(zh, en)
+        (OpStatus::Running, _) => t!("running"),
+        (OpStatus::Interrupted, _) => t!("interrupted"),
+        (_, Some(StopReason::MaxTokens)) => t!("done-but-answer-hit-token"),
+        (OpStatus::Ok, _) => t!("done"),
+        (_, Some(StopReason::Aborted)) => t!("cancelled"),
+        (_, Some(StopReason::Timeout)) => t!("timed-out"),
+        (_, Some(StopReason::Budget)) => t!("over-budget"),
+        (_, Some(StopReason::Blocked)) => t!("blocked"),
+        _ => t!("failed"),
+    }
 }
 
-fn cost(op: &Op, language: Language) -> String {
+fn cost(op: &Op) -> String {
     let usage = &op.usage;
     let detail = &op.cost_detail;
     let Some(total) = usage.cost else {
-        return language
-            .pick(
-                "未定价（没有该模型的价格）",
-                "unpriced (no price is known for this model)",
-            )
-            .to_owned();
+        return t!("unpriced-no-price-is-known");
     };
     let [total, hit, miss, output] =
         [total, detail.hit, detail.miss, detail.output].map(|amount: Money| format!("¥{amount}"));
     let tariff = match detail.peak_requests {
-        0 => language.pick("闲时价", "off-peak").to_owned(),
-        peak if peak == usage.requests => language.pick("高峰价", "peak").to_owned(),
-        peak => language.pick(
-            format!("{peak} 次按高峰价，其余按闲时价"),
-            format!("{peak} requests at peak, the rest off-peak"),
-        ),
+        0 => t!("off-peak"),
+        peak if peak == usage.requests => t!("peak"),
+        peak => t!("requests-at-peak-rest-off", peak),
     };
     let checked = &detail.prices_checked;
     let unpriced = usage.unpriced_requests;
     let unmetered = usage.unmetered_requests;
     let mut parts = vec![
-        language.pick(
-            format!("{total}（命中 {hit} + 未命中 {miss} + 输出 {output}）"),
-            format!("{total} (hit {hit} + miss {miss} + output {output})"),
-        ),
+        t!("hit-miss-output", total, hit, miss, output),
         tariff,
-        language.pick(
-            format!("价格核对于 {checked}"),
-            format!("prices checked {checked}"),
-        ),
+        t!("prices-checked", checked),
     ];
     if unpriced > 0 {
-        parts.push(language.pick(
-            format!("另有 {unpriced} 次未定价"),
-            format!("{unpriced} more unpriced"),
-        ));
+        parts.push(t!("more-unpriced", unpriced));
     }
     if unmetered > 0 {
-        parts.push(language.pick(
-            format!("另有 {unmetered} 次 dsh 未报用量"),
-            format!("{unmetered} more unmetered"),
-        ));
+        parts.push(t!("more-unmetered", unmetered));
     }
     parts.join(" · ")
 }

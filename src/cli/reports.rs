@@ -49,9 +49,9 @@ impl Usage {
             return print::json(&report);
         }
         if report.stale {
-            print::aside(match client.is_at_rest() {
-                true => "No gateway is running, so these figures are as of its last stop.",
-                false => "These figures are stale: the ledger is behind dsh, or cannot be written.",
+            print::aside(&match client.is_at_rest() {
+                true => t!("no-gateway-is-running-so-these"),
+                false => t!("these-figures-are-stale-ledger"),
             });
         }
         let mut rows = Vec::new();
@@ -66,15 +66,15 @@ impl Usage {
             };
             rows.push(usage_row(name, &group.usage));
         }
-        rows.push(usage_row("total".to_owned(), &report.total));
+        rows.push(usage_row(t!("total"), &report.total));
         let grouping = self.by.as_str().to_uppercase();
-        let heading = format!("{grouping},REQUESTS,CACHE MISS,CACHE HIT,OUTPUT,HIT RATE,COST");
+        let heading = t!("requests-cache-miss-cache-hit", grouping);
         print::table(&heading, rows, 1..7)?;
-        print::line(&format!(
-            "\nDays are in Beijing time. Prices were checked on {}.\n\
-             Left out of the cost: {} requests with no known price, and {} for which dsh \
-             reported no usage.",
-            report.prices_checked, report.total.unpriced_requests, report.total.unmetered_requests
+        print::line(&t!(
+            "days-are-in-beijing-time",
+            prices_checked = report.prices_checked,
+            unpriced_requests = report.total.unpriced_requests,
+            unmetered_requests = report.total.unmetered_requests
         ))
     }
 }
@@ -117,7 +117,7 @@ pub fn describe_balances(model::Balances { balances, .. }: &model::Balances) -> 
         .map(|balance| format!("{:.2} {}", balance.total, balance.currency))
         .collect();
     if lines.is_empty() {
-        "The provider names no balance.".to_owned()
+        t!("provider-names-no-balance")
     } else {
         lines.join("\n")
     }
@@ -148,7 +148,7 @@ impl Search {
             return print::json(&results);
         }
         let more = if results.has_more {
-            format!("\nThere are more: --page {}", self.page + 1)
+            t!("there-are-more-page", page = self.page + 1)
         } else {
             String::new()
         };
@@ -166,7 +166,7 @@ pub fn describe_hits(results: &SearchResults) -> String {
         )
     });
     if results.items.is_empty() {
-        "No session matches.".to_owned()
+        t!("no-session-matches")
     } else {
         hits.collect::<Vec<_>>().join("\n")
     }
@@ -195,10 +195,11 @@ impl Import {
         if self.json {
             print::json(&report)?;
         } else {
-            print::line(&format!(
-                "Imported {imported} ops; {already_present} were already there; \
-                 {} could not be read.",
-                broken.len()
+            print::line(&t!(
+                "imported-ops-were-already-there",
+                imported,
+                already_present,
+                count = broken.len()
             ))?;
             for record in broken {
                 print::line(&format!(

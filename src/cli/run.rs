@@ -132,7 +132,6 @@ impl Run {
             return Ok(Exit::Done);
         }
         print::aside(&format!("op {}", op.op_id));
-        let language = self.style.language();
         let (op, exit) = tokio::select! {
             biased;
             _ = &mut interrupt => {
@@ -140,7 +139,7 @@ impl Run {
                 let cancelled = Client::connect(data)?.cancel(&op.op_id).await?;
                 (cancelled, Exit::Cancelled)
             }
-            followed = follow::until_attention(&client, &op.op_id, language) => {
+            followed = follow::until_attention(&client, &op.op_id) => {
                 let op = followed?;
                 let exit = report::exit_for(&op);
                 (op, exit)
@@ -153,7 +152,7 @@ impl Run {
     fn read_task(&self) -> anyhow::Result<String> {
         let argument = self.text.as_ref().filter(|text| *text != "-");
         if let Some(flag) = argument.filter(|text| is_like_a_flag(text)) {
-            anyhow::bail!("there is no flag {flag}; if that is the task, give it with --task");
+            anyhow::bail!(t!("there-is-no-flag-if", flag));
         }
         let from_file = self.task_file.as_deref().map(text::read).transpose()?;
         if let Some(task) = argument.or(self.task.as_ref()).cloned().or(from_file) {
@@ -163,7 +162,7 @@ impl Run {
         let asked_for_stdin = self.text.is_some();
         anyhow::ensure!(
             asked_for_stdin || !std::io::stdin().is_terminal(),
-            "give a task: as an argument, in --task-file or on standard input"
+            t!("give-task-as-argument-in-task")
         );
         let mut bytes = Vec::new();
         std::io::stdin().read_to_end(&mut bytes)?;
@@ -172,17 +171,13 @@ impl Run {
 
     fn request(&self, is_remote: bool) -> anyhow::Result<OpRequest> {
         let task = self.read_task()?;
-        anyhow::ensure!(!task.trim().is_empty(), "the task is empty");
+        anyhow::ensure!(!task.trim().is_empty(), t!("task-is-empty"));
         let needs_folder =
             is_remote && self.session_id.is_none() && self.workdir == std::path::Path::new(".");
-        anyhow::ensure!(
-            !needs_folder,
-            "give --workdir: a folder on the gateway's machine"
-        );
+        anyhow::ensure!(!needs_folder, t!("give-workdir-folder-on-gateway"));
         anyhow::ensure!(
             is_remote || self.workdir.is_dir(),
-            "there is no folder {}",
-            self.workdir.display()
+            t!("there-is-no-folder", workdir = self.workdir.display())
         );
         let session = if self.new_session {
             SessionChoice::New
@@ -193,7 +188,7 @@ impl Run {
         };
         // JSON would turn infinity and NaN into null, which means the default.
         for seconds in [self.timeout, self.approval_timeout].into_iter().flatten() {
-            anyhow::ensure!(seconds.is_finite(), "a timeout is a number of seconds");
+            anyhow::ensure!(seconds.is_finite(), t!("timeout-is-number-of-seconds"));
         }
         let cwd = if is_remote {
             self.workdir.clone()
@@ -239,11 +234,10 @@ pub fn attachment(file: &std::path::Path) -> anyhow::Result<Attachment> {
     const MAX_BYTES: u64 = 32 << 20;
     let found = file
         .metadata()
-        .with_context(|| format!("cannot read {}", file.display()))?;
+        .with_context(|| t!("cannot-read", file = file.display()))?;
     anyhow::ensure!(
         found.is_file() && found.len() <= MAX_BYTES,
-        "{} is not a file of at most 32 MiB",
-        file.display()
+        t!("is-not-file-of-at-most", file = file.display())
     );
     let name = file
         .file_name()

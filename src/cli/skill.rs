@@ -20,7 +20,9 @@ impl Skill {
     pub fn run(self) -> anyhow::Result<()> {
         let claude = match self.project {
             Some(project) if !project.is_dir() => {
-                return Err(BadUsage(format!("there is no folder {}", project.display())).into());
+                return Err(
+                    BadUsage(t!("there-is-no-folder-2", project = project.display())).into(),
+                );
             }
             Some(project) => project.join(".claude"),
             None => {
@@ -30,21 +32,18 @@ impl Skill {
         let folder = claude.join("skills").join("dsh-gateway");
         let file = folder.join("SKILL.md");
         fs::create_dir_all(&folder)
-            .with_context(|| format!("cannot create {}", folder.display()))?;
+            .with_context(|| t!("cannot-create", folder = folder.display()))?;
         // The user may have edited it.
         if fs::read(&file).is_ok_and(|present| present != SKILL.as_bytes()) {
             let backup_name = jiff::Timestamp::now().strftime("SKILL.md.%Y%m%dT%H%M%SZ.bak");
             let kept = folder.join(backup_name.to_string());
             fs::rename(&file, &kept)?;
-            print::line(&format!(
-                "The skill that was there is now {}",
-                kept.display()
-            ))?;
+            print::line(&t!("skill-that-was-there-is-now", kept = kept.display()))?;
         }
-        fs::write(&file, SKILL).with_context(|| format!("cannot write {}", file.display()))?;
-        print::line(&format!("Installed {}", file.display()))?;
+        fs::write(&file, SKILL).with_context(|| t!("cannot-write-3", file = file.display()))?;
+        print::line(&t!("installed", file = file.display()))?;
         if which::which("dsh-gateway").is_err() {
-            print::aside("The skill runs `dsh-gateway`, which is not on PATH yet.");
+            print::aside(&t!("skill-runs-dsh-gateway-which"));
         }
         Ok(())
     }

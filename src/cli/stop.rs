@@ -23,7 +23,7 @@ pub struct Stop {
 impl Stop {
     pub async fn run(self, data: &DataDir) -> anyhow::Result<Exit> {
         if !data.is_locked() {
-            print::line("No gateway is running.")?;
+            print::line(&t!("no-gateway-is-running"))?;
             return Ok(Exit::Done);
         }
         let client = Client::connect(data)?;
@@ -31,7 +31,7 @@ impl Stop {
         if let Ok(Some(warning)) = warning(&client).await {
             print::line(&warning)?;
             if !self.yes && io::stdin().is_terminal() && !confirm()? {
-                print::line("The gateway goes on.")?;
+                print::line(&t!("gateway-goes-on"))?;
                 return Ok(Exit::Failed);
             }
         }
@@ -42,11 +42,8 @@ impl Stop {
             }
             tokio::time::sleep(POLL).await;
         }
-        ensure!(
-            !data.is_locked(),
-            "the gateway was asked to stop but is still running"
-        );
-        print::line("The gateway has stopped.")?;
+        ensure!(!data.is_locked(), t!("gateway-was-asked-to-stop"));
+        print::line(&t!("gateway-has-stopped"))?;
         Ok(Exit::Done)
     }
 }
@@ -60,22 +57,26 @@ async fn warning(client: &Client) -> anyhow::Result<Option<String>> {
     }
     ops.reverse();
     let heading = match background::health(client).await?.attached {
-        true => "These ops go on in dsh, with no limits until a gateway runs again:",
-        false => "Stopping interrupts these ops:",
+        true => t!("these-ops-go-on-in-dsh"),
+        false => t!("stopping-interrupts-these-ops"),
     };
     let lines = ops.iter().map(|op| {
-        let queued = if op.queued { " (queued)" } else { "" };
+        let queued = if op.queued {
+            format!(" ({})", t!("queued"))
+        } else {
+            String::new()
+        };
         format!(
             "\n  {}{queued}  {}",
             op.op_id,
             text::one_line(&op.task, TASK_CHARS)
         )
     });
-    Ok(Some(heading.to_owned() + &lines.collect::<String>()))
+    Ok(Some(heading + &lines.collect::<String>()))
 }
 
 fn confirm() -> io::Result<bool> {
-    eprint!("Stop the gateway? [y/N] ");
+    eprint!("{} [y/N] ", t!("stop-the-gateway"));
     let mut reply = String::new();
     io::stdin().read_line(&mut reply)?;
     Ok(follow::is_yes(&reply))

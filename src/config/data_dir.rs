@@ -25,9 +25,9 @@ pub struct Contact {
 impl DataDir {
     pub fn new(chosen: Option<PathBuf>) -> anyhow::Result<Self> {
         let path = chosen.or_else(|| Some(dirs::data_local_dir()?.join("dsh-gateway")));
-        Ok(Self(std::path::absolute(path.context(
-            "this account has no data folder; pass --data-dir",
-        )?)?))
+        Ok(Self(std::path::absolute(
+            path.with_context(|| t!("this-account-has-no-data"))?,
+        )?))
     }
 
     pub fn path(&self) -> &Path {
@@ -53,7 +53,7 @@ impl DataDir {
 
     pub fn create(&self) -> anyhow::Result<()> {
         platform::create_private_dir(&self.0)
-            .with_context(|| format!("cannot create {}", self.0.display()))
+            .with_context(|| t!("cannot-create-2", value = self.0.display()))
     }
 
     /// Claims the folder for this process until the file is dropped or the process dies.
@@ -61,7 +61,7 @@ impl DataDir {
         self.create()?;
         let path = self.join("gateway.lock");
         let file = platform::create_private_file(&path)
-            .with_context(|| format!("cannot write {}", path.display()))?;
+            .with_context(|| t!("cannot-write-4", path = path.display()))?;
         // `is_locked` in another process holds the lock for an instant.
         for _ in 0..5 {
             match file.try_lock() {
@@ -70,15 +70,14 @@ impl DataDir {
                     std::thread::sleep(std::time::Duration::from_millis(20))
                 }
                 Err(TryLockError::Error(error)) => {
-                    return Err(error).context(format!("cannot lock {}", path.display()));
+                    return Err(error).context(t!("cannot-lock", path = path.display()));
                 }
             }
         }
-        bail!(
-            "another gateway is already running on {}. Use `dsh-gateway open` to log in to it, \
-             `dsh-gateway stop` to end it, or --data-dir for a second one",
-            self.0.display()
-        )
+        bail!(t!(
+            "another-gateway-is-already-running",
+            value = self.0.display()
+        ))
     }
 
     /// Whether a gateway is running on this folder.
@@ -101,7 +100,7 @@ impl DataDir {
         let mut file = File::options()
             .write(true)
             .open(&path)
-            .with_context(|| format!("cannot write {}", path.display()))?;
+            .with_context(|| t!("cannot-write-4", path = path.display()))?;
         let json = serde_json::to_vec(contact)?;
         match file.write_all(&json) {
             Ok(()) => file.set_len(json.len() as u64)?,
@@ -114,6 +113,6 @@ impl DataDir {
     pub fn write_contact(&self, contact: &Contact) -> anyhow::Result<()> {
         let path = self.join("gateway.json");
         platform::write_private(&path, serde_json::to_vec(contact)?)
-            .with_context(|| format!("cannot write {}", path.display()))
+            .with_context(|| t!("cannot-write-4", path = path.display()))
     }
 }

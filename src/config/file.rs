@@ -46,7 +46,7 @@ impl Settings {
         let at = |offset: usize, what: &str| {
             let before = source.bytes().take(offset);
             let line = 1 + before.filter(|byte| *byte == b'\n').count();
-            format!("line {line}: {what}")
+            t!("line-3", line, what)
         };
         let describe =
             |error: toml::de::Error| at(error.span().map_or(0, |span| span.start), error.message());
@@ -55,7 +55,7 @@ impl Settings {
         tidy(document.get_mut(), &mut repeats);
         let mut mistakes: Vec<_> = repeats
             .into_iter()
-            .map(|offset| at(offset, "this key is set twice"))
+            .map(|offset| at(offset, &t!("this-key-is-set-twice")))
             .collect();
 
         // serde stops at the first mistake, so each key is also tried alone.

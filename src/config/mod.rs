@@ -80,8 +80,7 @@ pub struct Settings {
     #[serde(deserialize_with = "one_or_many")]
     pub webhook: Vec<HttpUrl>,
 
-    /// The language of pushes [default: the locale's]
-    #[arg(long, ignore_case = true)]
+    #[arg(skip)]
     #[serde(deserialize_with = "values::any_case")]
     pub lang: Option<Language>,
     /// CNY that delegated ops may spend in one Beijing day
@@ -136,9 +135,14 @@ impl Default for Timeouts {
 }
 
 impl Settings {
+    /// As they stand there, unchecked against one another.
+    pub fn in_file(data: &DataDir) -> anyhow::Result<Self> {
+        file::read(&data.config())
+    }
+
     /// Reads the data folder's config file, if any, and lays `flags` over it.
     pub fn load(data: &DataDir, flags: Settings) -> anyhow::Result<Self> {
-        let mut settings = file::read(&data.config())?;
+        let mut settings = Self::in_file(data)?;
         let launches = flags.dsh.is_some() || flags.dsh_version.is_some();
         if launches || flags.upstream.is_some() {
             // These three are one choice, so a flag for any of them replaces all that the file
@@ -160,7 +164,6 @@ impl Settings {
                 .get_or_insert(Listen((Ipv4Addr::UNSPECIFIED, HTTPS_PORT).into()));
         }
         settings.new_ledger = flags.new_ledger;
-        settings.lang = flags.lang.or(settings.lang);
         settings.daily_budget = flags.daily_budget.or(settings.daily_budget);
         settings.dsh_home = flags.dsh_home.or(settings.dsh_home);
         settings.hana_home = flags.hana_home.or(settings.hana_home);
@@ -182,31 +185,29 @@ impl Settings {
         let listen = self.listen().0;
         ensure!(
             listen.ip().is_loopback() || self.public_url.iter().any(Origin::is_https),
-            "`listen` is plain HTTP, and {listen} would send credentials over the network in the \
-             clear. Use --tls-listen, or put an HTTPS proxy in front and name it with \
-             --public-url https://…"
+            t!("listen-is-plain-http-and-would", listen)
         );
         ensure!(
             self.tls_cert.is_some() == self.tls_key.is_some(),
-            "`tls-cert` and `tls-key` go together"
+            t!("tls-cert-and-tls-key")
         );
         ensure!(
             self.tls_cert.is_none() || self.tls_listen.is_some(),
-            "`tls-cert` is of no use without `tls-listen`"
+            t!("tls-cert-is-of-no-use")
         );
         ensure!(
             self.acme.is_none() || self.tls_cert.is_none(),
-            "`acme` and `tls-cert` each say which certificate to use; set only one"
+            t!("acme-and-tls-cert-each")
         );
         ensure!(
             self.acme_directory.is_none() || self.acme.is_some(),
-            "`acme-directory` is of no use without `acme`"
+            t!("acme-directory-is-of-no-use")
         );
         ensure!(
             self.tunnel
                 .as_ref()
                 .is_none_or(|command| !command.trim().is_empty()),
-            "`tunnel` is empty; give a command, or `cloudflared`"
+            t!("tunnel-is-empty-give-command")
         );
         let sources = [
             self.dsh.is_some(),
@@ -215,7 +216,7 @@ impl Settings {
         ];
         ensure!(
             sources.into_iter().filter(|set| *set).count() <= 1,
-            "`dsh`, `dsh-version` and `upstream` each say which dsh to use; set only one"
+            t!("dsh-dsh-version-and-upstream")
         );
         Ok(())
     }

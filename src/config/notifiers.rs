@@ -134,18 +134,17 @@ impl TryFrom<Entry> for Notifier {
             None => {}
         }
         match (service, &notifier.secret) {
-            _ if notifier.allow_from_link && !notifier.details => Err(
-                "`allow-from-link` needs `details`: nobody should allow what they cannot see"
-                    .into(),
-            ),
-            (Service::Ntfy | Service::Bark, _) if notifier.channel().is_none() => Err(format!(
-                "the `url` of {service} ends in its topic or device key"
-            )),
-            (Service::Bark | Service::Wecom | Service::Telegram, Some(_)) => Err(format!(
-                "{service} takes no `secret`; its key is in the `url`"
-            )),
+            _ if notifier.allow_from_link && !notifier.details => {
+                Err(t!("allow-from-link-needs-details").into())
+            }
+            (Service::Ntfy | Service::Bark, _) if notifier.channel().is_none() => {
+                Err(t!("url-of-ends-in-its-topic", service))
+            }
+            (Service::Bark | Service::Wecom | Service::Telegram, Some(_)) => {
+                Err(t!("takes-no-secret-its-key", service))
+            }
             _ if notifier.chat.is_some() != (service == Service::Telegram) => {
-                Err("telegram needs a `chat`, and no other kind takes one".into())
+                Err(t!("telegram-needs-chat-and-no-other").into())
             }
             (Service::Webhook, Some(secret)) => secret.0.parse::<WebhookKey>().map(|_| notifier),
             _ => Ok(notifier),
@@ -176,7 +175,7 @@ impl FromStr for WebhookKey {
             .and_then(|encoded| STANDARD.decode(encoded).ok());
         match key {
             Some(key) if key.len() >= MIN_WEBHOOK_KEY_BYTES => Ok(Self(key)),
-            _ => Err("a webhook's `secret` is `whsec_` and at least 24 bytes in base64".into()),
+            _ => Err(t!("webhook-secret-is-whsec-and-at-least").into()),
         }
     }
 }

@@ -52,7 +52,7 @@ impl Rate {
 }
 
 impl TryFrom<f64> for Rate {
-    type Error = &'static str;
+    type Error = String;
 
     fn try_from(per_million: f64) -> Result<Self, Self::Error> {
         const MILLION: i64 = 1_000_000;
@@ -61,9 +61,7 @@ impl TryFrom<f64> for Rate {
             Ok(Money(units)) if units % MILLION == 0 && per_million <= MAX_PER_MILLION => {
                 Ok(Self(Money(units / MILLION)))
             }
-            _ => {
-                Err("expected CNY per million tokens, from 0 to 10000, with at most four decimals")
-            }
+            _ => Err(t!("expected-cny-per-million-tokens")),
         }
     }
 }

@@ -38,7 +38,7 @@ pub fn word<T: clap::ValueEnum + fmt::Display>(text: &str) -> Result<T, String> 
             .collect::<Vec<_>>()
             .join(", ")
     };
-    T::from_str(text.trim(), true).map_err(|_| format!("`{text}` is not one of: {}", valid()))
+    T::from_str(text.trim(), true).map_err(|_| t!("is-not-one-of", text, valid = valid()))
 }
 
 pub fn any_case<'de, D: Deserializer<'de>, T: clap::ValueEnum + fmt::Display>(
@@ -84,7 +84,7 @@ impl FromStr for Listen {
             .parse();
         address
             .map(Self)
-            .map_err(|_| format!("`{text}` is not an address and port such as 127.0.0.1:3090"))
+            .map_err(|_| t!("is-not-address-and-port", text))
     }
 }
 
@@ -100,7 +100,7 @@ impl FromStr for HttpUrl {
             .ok()
             .filter(|url| matches!(url.scheme(), "http" | "https"));
         url.map(Self)
-            .ok_or_else(|| "expected a URL that starts with http:// or https://".to_owned())
+            .ok_or_else(|| t!("expected-url-that-starts-with-http"))
     }
 }
 
@@ -130,11 +130,7 @@ impl FromStr for Origin {
     fn from_str(text: &str) -> Result<Self, String> {
         let HttpUrl(url) = text.parse()?;
         if url.path() != "/" {
-            return Err(format!(
-                "the path prefix `{}` cannot work, because dsh's page and its plugins request \
-                 URLs from the root; give the gateway a host name or a port of its own",
-                url.path()
-            ));
+            return Err(t!("path-prefix-cannot-work-because", path = url.path()));
         }
         let plain = |host: &str| {
             host.chars()
@@ -143,10 +139,7 @@ impl FromStr for Origin {
         let extras =
             url.query().is_some() || url.fragment().is_some() || !url.username().is_empty();
         if extras || !url.host_str().is_some_and(plain) {
-            return Err(
-                "expected only a scheme, a host and a port, such as https://dsh.example.com"
-                    .to_owned(),
-            );
+            return Err(t!("expected-only-scheme-host-and-port"));
         }
         Ok(Self(url))
     }
@@ -168,7 +161,7 @@ impl FromStr for Domain {
     fn from_str(text: &str) -> Result<Self, String> {
         match Host::parse(text) {
             Ok(Host::Domain(name)) if !name.contains('*') => Ok(Self(name)),
-            _ => Err("expected one domain name, such as dsh.example.com".to_owned()),
+            _ => Err(t!("expected-one-domain-name-such")),
         }
     }
 }
@@ -203,8 +196,7 @@ impl FromStr for WantedRelease {
             return Ok(Self::Latest);
         }
         let release = lowercase.trim_start_matches('v').parse().map(Self::Exact);
-        release
-            .map_err(|_| format!("`{text}` is neither `latest` nor a release such as 0.2.1-rc.2"))
+        release.map_err(|_| t!("is-neither-latest-nor-release", text))
     }
 }
 
@@ -227,10 +219,7 @@ impl FromStr for UpstreamUrl {
     fn from_str(text: &str) -> Result<Self, String> {
         let url: HttpUrl = text.trim().trim_start_matches("dsh web:").trim().parse()?;
         if url.0.scheme() != "http" || url.0.path() != "/" {
-            return Err(
-                "expected dsh's own plain HTTP address, such as http://127.0.0.1:3080/?token=…"
-                    .to_owned(),
-            );
+            return Err(t!("expected-dsh-own-plain-http"));
         }
         Ok(Self(url))
     }
@@ -241,11 +230,11 @@ impl FromStr for UpstreamUrl {
 pub struct Seconds(pub Duration);
 
 impl TryFrom<f64> for Seconds {
-    type Error = &'static str;
+    type Error = String;
 
     fn try_from(seconds: f64) -> Result<Self, Self::Error> {
         if !(0.1..=86_400.0).contains(&seconds) {
-            return Err("expected seconds from 0.1 to 86400");
+            return Err(t!("expected-seconds-from-0-1"));
         }
         Ok(Self(Duration::from_secs_f64(seconds)))
     }
@@ -278,9 +267,7 @@ impl FromStr for DayRange {
             .unwrap_or((text, text));
         match (dates::day(first), dates::day(last)) {
             (Ok(first), Ok(last)) if first <= last => Ok(Self(first..=last)),
-            _ => Err(format!(
-                "`{text}` is not a day such as 2028-01-01 or a range such as 2028-01-01..2028-01-03"
-            )),
+            _ => Err(t!("is-not-day-such-as-2028", text)),
         }
     }
 }

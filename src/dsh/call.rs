@@ -28,7 +28,7 @@ pub const INTERRUPT_BY_USER: &str = "subagents/interruptByUser";
 /// Declares each call: what it is for, then its spellings on events.mux and on remote.mux, the
 /// newest first.
 macro_rules! calls {
-    ($($call:ident, $purpose:literal, $events_mux:expr, $remote_mux:expr;)+) => {
+    ($($call:ident, $purpose:expr, $events_mux:expr, $remote_mux:expr;)+) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
         pub enum Call { $($call,)+ }
 
@@ -45,36 +45,36 @@ macro_rules! calls {
 
         impl fmt::Display for Call {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.write_str(match self { $(Call::$call => $purpose,)+ })
+                f.write_str(&match self { $(Call::$call => $purpose,)+ })
             }
         }
     };
 }
 
 calls! {
-    Sessions, "listing sessions", ["session.list"], ["session/list"];
-    History, "reading history", ["session.history"], [SESSION_EVENTS, "session/page"];
-    CreateSession, "making a session", ["session.create"], ["session/create"];
-    Prompt, "sending a prompt", ["session.prompt"], ["session/prompt"];
-    Cancel, "cancelling a turn", ["session.cancel"], ["session/cancel"];
-    Command, "setting the permission mode", ["commands/execute"], ["commands/execute"];
-    Answer, "answering approvals", [], ["$events/result"];
-    Commands, "loading a session", ["commands/list"], ["commands/list"];
-    Interrupt, "stopping a subagent",
+    Sessions, t!("listing-sessions"), ["session.list"], ["session/list"];
+    History, t!("reading-history"), ["session.history"], [SESSION_EVENTS, "session/page"];
+    CreateSession, t!("making-session"), ["session.create"], ["session/create"];
+    Prompt, t!("sending-prompt"), ["session.prompt"], ["session/prompt"];
+    Cancel, t!("cancelling-turn"), ["session.cancel"], ["session/cancel"];
+    Command, t!("setting-permission-mode"), ["commands/execute"], ["commands/execute"];
+    Answer, t!("answering-approvals"), [], ["$events/result"];
+    Commands, t!("loading-session"), ["commands/list"], ["commands/list"];
+    Interrupt, t!("stopping-subagent"),
         ["subagent.interrupt"], [INTERRUPT_BY_USER, "subagents/interruptByParent"];
-    UpdateQueue, "taking a prompt back", ["session.updateQueue"], ["session/updateQueue"];
-    KillJob, "ending a job", [], ["job/kill"];
-    DeleteSchedule, "deleting a schedule", [], ["schedule/delete"];
-    Workspaces, "listing workspaces", ["workspace.list"], [];
-    CreateWorkspace, "making a workspace", ["workspace.create"], ["workspace/create"];
-    Presets, "listing presets", ["agentPreset.list"], ["agentPresets/list"];
-    Models, "listing models", ["llm.models"], ["models/catalog", "session/modelCatalog"];
-    SelectModel, "choosing a model", ["session.selectModel"], ["session/selectModel"];
-    Settings, "reading settings", ["settings.describe"], ["settings/describe"];
-    ReplaceSettings, "restoring settings", ["settings.replace"], ["settings/replace"];
-    Credentials, "describing credentials", ["credentials.describe"], ["credentials/describe"];
-    SetCredential, "setting the API key", ["credentials.set"], ["credentials/set"];
-    UnsetCredential, "removing the API key", ["credentials.unset"], ["credentials/unset"];
+    UpdateQueue, t!("taking-prompt-back"), ["session.updateQueue"], ["session/updateQueue"];
+    KillJob, t!("ending-job"), [], ["job/kill"];
+    DeleteSchedule, t!("deleting-schedule"), [], ["schedule/delete"];
+    Workspaces, t!("listing-workspaces"), ["workspace.list"], [];
+    CreateWorkspace, t!("making-workspace"), ["workspace.create"], ["workspace/create"];
+    Presets, t!("listing-presets"), ["agentPreset.list"], ["agentPresets/list"];
+    Models, t!("listing-models"), ["llm.models"], ["models/catalog", "session/modelCatalog"];
+    SelectModel, t!("choosing-model"), ["session.selectModel"], ["session/selectModel"];
+    Settings, t!("reading-settings"), ["settings.describe"], ["settings/describe"];
+    ReplaceSettings, t!("restoring-settings"), ["settings.replace"], ["settings/replace"];
+    Credentials, t!("describing-credentials"), ["credentials.describe"], ["credentials/describe"];
+    SetCredential, t!("setting-api-key"), ["credentials.set"], ["credentials/set"];
+    UnsetCredential, t!("removing-api-key"), ["credentials.unset"], ["credentials/unset"];
 }
 
 impl Call {

@@ -6,18 +6,18 @@ use crate::{model::ErrorCode, problem::Problem};
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
     /// dsh may or may not have acted.
-    #[error("dsh does not answer: {0}")]
+    #[error("{}", t!("dsh-does-not-answer", cause = _0))]
     Unreachable(String),
-    #[error("dsh refused our login")]
+    #[error("{}", t!("dsh-refused-our-login"))]
     Unauthorized,
     /// dsh has the call under none of the names that we know.
-    #[error("this dsh has no call for {call} (tried {tried}); upgrade dsh-gateway")]
+    #[error("{}", t!("this-dsh-has-no-call", call, tried))]
     Missing { call: Call, tried: String },
-    #[error("dsh refused: {message} ({code})")]
+    #[error("{}", t!("dsh-refused", message, code))]
     Refused { code: String, message: String },
-    #[error("dsh failed with HTTP 500 at {path}")]
+    #[error("{}", t!("dsh-failed-with-http-500", path))]
     Failed { path: String },
-    #[error("dsh gave an answer that this gateway does not understand: {0}")]
+    #[error("{}", t!("dsh-gave-answer-that-this-gateway", cause = _0))]
     Unexpected(String),
 }
 
@@ -55,8 +55,7 @@ impl From<serde_json::Error> for Error {
 impl From<Error> for Problem {
     fn from(error: Error) -> Self {
         if error.is_session_locked() {
-            let detail = "another dsh process is writing this session; \
-                          close it there, or use another session";
+            let detail = t!("another-dsh-process-is-writing");
             return Problem::new(ErrorCode::SessionLocked, detail);
         }
         let detail = error.to_string();

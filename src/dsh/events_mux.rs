@@ -73,7 +73,7 @@ pub(super) async fn answer(
     match reason.filter(|reason| reason != "not-pending") {
         Some(code) => Err(Error::Refused {
             code,
-            message: "the answer does not fit".to_owned(),
+            message: t!("answer-does-not-fit"),
         }),
         None => Ok(accepted),
     }

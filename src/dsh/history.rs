@@ -147,9 +147,9 @@ impl<'a> Pager<'a> {
                 page => return Ok((pager, page?)),
             }
         }
-        Err(Error::Unexpected(format!(
-            "no address reaches the subagent {}",
-            session.id
+        Err(Error::Unexpected(t!(
+            "no-address-reaches-subagent",
+            id = session.id
         )))
     }
 

@@ -50,7 +50,7 @@ pub fn write(data: &DataDir) -> io::Result<PathBuf> {
     let folder = data.join("overlay");
     platform::create_private_dir(&folder)?;
     let plugin = url::Url::from_file_path(folder.join("index.js"));
-    let plugin = plugin.map_err(|()| io::Error::other("the data folder has no file URL"))?;
+    let plugin = plugin.map_err(|()| io::Error::other(t!("data-folder-has-no-file")))?;
     let insertion = json!({"insert": [{"id": "dsh-gateway-guard", "name": plugin}]});
     let patch = format!("{SEARCH_PATCH}- {insertion}\n");
     for (name, text) in GUARD_FILES.iter().chain([&("patch.yml", patch.as_str())]) {

@@ -192,7 +192,7 @@ impl Client {
         let message = match executed {
             Some(Executed { result }) if result.kind == "success" => return Ok(()),
             Some(Executed { result }) => result.text,
-            None => "this dsh has no /permission command".to_owned(),
+            None => t!("this-dsh-has-no-permission"),
         };
         Err(Error::Refused {
             code: "permission".into(),
@@ -283,7 +283,7 @@ impl Client {
         let setting = settings.find(|setting| setting.ns == DEFAULT_MODEL_SETTING);
         setting.ok_or_else(|| Error::Missing {
             call: Call::SelectModel,
-            tried: format!("the setting {DEFAULT_MODEL_SETTING}"),
+            tried: t!("setting", default_model_setting = DEFAULT_MODEL_SETTING),
         })
     }
 }

@@ -158,15 +158,13 @@ impl Upstream {
         match index.status() {
             StatusCode::OK => {}
             StatusCode::UNAUTHORIZED => return Err(Error::Unauthorized),
-            status => return Ok(Probe::Unknown(format!("its page answers {status}"))),
+            status => return Ok(Probe::Unknown(t!("its-page-answers", status))),
         }
         let version = release_in(&index.text().await?);
         let discovery = timeout(PROBE_TIMEOUT, Dialect::discover(rpc, self.journal.clone())).await;
-        let silent = |_| Error::Unreachable("its calls get no reply".to_owned());
+        let silent = |_| Error::Unreachable(t!("its-calls-get-no-reply"));
         let Some(dialect) = discovery.map_err(silent)?? else {
-            return Ok(Probe::Unknown(
-                "it speaks neither events.mux nor remote.mux".to_owned(),
-            ));
+            return Ok(Probe::Unknown(t!("it-speaks-neither-events-mux")));
         };
         for call in dialect
             .missing_calls()

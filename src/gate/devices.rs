@@ -123,7 +123,7 @@ impl Devices {
         let (device, disconnect) = session.ok_or_else(|| {
             Problem::new(
                 ErrorCode::UnknownDevice,
-                format!("there is no device `{device_id}`"),
+                t!("there-is-no-device", device_id),
             )
         })?;
         disconnect.cancel();
@@ -135,7 +135,7 @@ impl Devices {
         stored.await.map_err(|error| {
             Problem::new(
                 ErrorCode::LedgerUnavailable,
-                format!("revoked only until a restart, so do it again: {error}"),
+                t!("revoked-only-until-restart-so-do", error),
             )
         })?;
         self.known()
@@ -223,7 +223,7 @@ impl Devices {
             let failures = &mut self.known().failures;
             failures.retain(|failed_at| now.0 - failed_at.0 < MINUTE_MS);
             if failures.len() >= FAILURES_A_MINUTE {
-                let detail = "too many failed logins in the last minute; a fresh link still works";
+                let detail = t!("too-many-failed-logins-in-last");
                 return Problem::new(ErrorCode::TooManyLogins, detail);
             }
             failures.push(now);

@@ -34,7 +34,7 @@ impl Frame {
         let refusal = || {
             Problem::new(
                 ErrorCode::BadHanaOrigin,
-                "`hanaOrigin` must be a loopback origin such as http://127.0.0.1:14500",
+                t!("hanaorigin-must-be-loopback-origin"),
             )
         };
         let hana_origin = hana_origin

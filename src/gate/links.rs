@@ -45,7 +45,7 @@ impl Links {
         let Some(link) = self.0.iter_mut().find(|link| link.code_hash == code_hash) else {
             return Err(refusal(
                 ErrorCode::BadLoginCode,
-                "this is not a whole link of this gateway",
+                &t!("this-is-not-whole-link"),
             ));
         };
         let attempt_hash = attempt.map(secret::digest);
@@ -56,7 +56,7 @@ impl Links {
         if link.expires_at <= now {
             return Err(refusal(
                 ErrorCode::LinkExpired,
-                "this link is over ten minutes old",
+                &t!("this-link-is-over-ten"),
             ));
         }
         link.attempt_hash = attempt_hash;
@@ -65,14 +65,11 @@ impl Links {
 }
 
 pub fn used() -> Problem {
-    refusal(ErrorCode::LinkUsed, "this link has been used")
+    refusal(ErrorCode::LinkUsed, &t!("this-link-has-been-used"))
 }
 
 fn refusal(code: ErrorCode, cause: &str) -> Problem {
-    Problem::new(
-        code,
-        format!("{cause}; get another with `dsh-gateway open` or `dsh-gateway pair`"),
-    )
+    Problem::new(code, t!("get-another-with-dsh-gateway", cause))
 }
 
 #[cfg(test)]

@@ -57,12 +57,12 @@ impl Peer {
     pub fn refuse_dsh(self) -> Result<(), Problem> {
         let detail = match self.process {
             Process::Ordinary | Process::OfAnotherUser => return Ok(()),
-            Process::OfDsh => "this request comes from dsh or a program that it started",
-            Process::Unknown => "this request comes from a process that cannot be told from dsh's",
+            Process::OfDsh => t!("this-request-comes-from-dsh"),
+            Process::Unknown => t!("this-request-comes-from-process"),
         };
         Err(Problem::new(
             ErrorCode::DshProcess,
-            format!("{detail}, which the gateway never serves"),
+            t!("which-gateway-never-serves", detail),
         ))
     }
 }
@@ -199,21 +199,16 @@ impl Gate {
 
     fn check_bearer(&self, token: &str, peer: Peer, place: Place) -> Result<(), Problem> {
         if !place.local || peer.tls {
-            return Err(unauthorized(
-                "the token of gateway.json is accepted only at a loopback address, without TLS; \
-                 pair this device instead",
-            ));
+            return Err(unauthorized(&t!("token-of-gateway-json-is-accepted")));
         }
-        let wrong = "the bearer token is wrong; it is `token` in gateway.json, in the data folder";
         secret::same(token, &self.token)
             .then_some(())
-            .ok_or_else(|| unauthorized(wrong))
+            .ok_or_else(|| unauthorized(&t!("bearer-token-is-wrong-it")))
     }
 
     async fn check_surface_session(&self, token: &str, place: Place) -> Result<(), Problem> {
         if !place.local {
-            let detail = "Hana's surface session is accepted only at a loopback address; \
-                          pair this device instead";
+            let detail = t!("hana-surface-session-is-accepted");
             return Err(Problem::new(ErrorCode::PluginSurfaceSessionInvalid, detail));
         }
         self.surface.verify(token).await
@@ -221,17 +216,13 @@ impl Gate {
 
     fn check_cookie(&self, request: &Parts, peer: Peer, place: Place) -> Result<Visitor, Problem> {
         let Some(visitor) = self.cookie_holder(&request.headers, place) else {
-            return Err(unauthorized(
-                "not logged in. On the gateway's machine, run `dsh-gateway open` for a login link, \
-                 or `dsh-gateway pair` for another device. Programs send \
-                 `Authorization: Bearer <token>`",
-            ));
+            return Err(unauthorized(&t!("not-logged-in-on-gateway")));
         };
         // A browser sends a loopback cookie to every port, and so to other users' servers.
         let is_loopback_cookie =
             !matches!(&visitor.identity, Identity::Browser(device) if !device.local);
         if is_loopback_cookie && peer.process == Process::OfAnotherUser {
-            let detail = "this login is for processes of the user who runs the gateway";
+            let detail = t!("this-login-is-for-processes");
             return Err(Problem::new(ErrorCode::OtherUser, detail));
         }
         // Every port of a host shares its cookies, and a frame cookie goes with any site's
@@ -241,7 +232,7 @@ impl Gate {
         if is_cross_site && !opens_a_page(request) {
             return Err(Problem::new(
                 ErrorCode::CrossSite,
-                "another site's page may not use the gateway's cookie",
+                t!("another-site-page-may-not-use"),
             ));
         }
         Ok(visitor)

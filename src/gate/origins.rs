@@ -81,7 +81,7 @@ impl Origins {
         F: Fn() -> bool,
     {
         let host = host_of(request).ok_or_else(|| {
-            Problem::new(ErrorCode::BadHost, "a request needs exactly one valid Host")
+            Problem::new(ErrorCode::BadHost, t!("request-needs-exactly-one-valid"))
         })?;
         // Ports are not compared: tunnels and front proxies change them, and rebinding needs a
         // name.
@@ -94,8 +94,7 @@ impl Origins {
             .filter(|(public, _)| public.eq_ignore_ascii_case(name))
             .peekable();
         if !direct && public.peek().is_none() {
-            let detail =
-                format!("`{name}` is not a name of this gateway; add it with --public-url");
+            let detail = t!("is-not-name-of-this-gateway", name);
             return Err(Problem::new(ErrorCode::UnlistedHost, detail));
         }
         let local = loopback && peer.address.is_loopback();
@@ -119,10 +118,9 @@ impl Origins {
         let is_own = direct && own.is_some_and(|own| own.eq_ignore_ascii_case(host.as_str()));
         // A front proxy may have replaced the Host with our loopback address.
         if !is_own && !all_public.iter().any(|(_, public)| public == origin) {
-            let detail = format!(
-                "a page at `{}` may not call the gateway; if that is its own address, add it with \
-                 --public-url",
-                text::cut(origin, MAX_QUOTED_CHARS)
+            let detail = t!(
+                "page-at-may-not-call",
+                origin = text::cut(origin, MAX_QUOTED_CHARS)
             );
             return Err(Problem::new(ErrorCode::ForeignOrigin, detail));
         }

@@ -4,26 +4,21 @@ use rusqlite::ErrorCode::{DatabaseCorrupt, NotADatabase};
 
 use crate::{model::ErrorCode, problem::Problem};
 
-const REMEDY: &str = "Stop the gateway and copy a backup to ledger.sqlite in the data folder, \
-    deleting any ledger.sqlite-wal and -shm there. With no backup, start once with \
-    `dsh-gateway --new-ledger`: what dsh's own logs have is read again, but callers, devices \
-    and the spend of deleted sessions are gone";
-
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("the ledger failed: {0}. Check the free space and permissions of the data folder")]
+    #[error("{}", t!("ledger-failed-check-free-space", cause = _0))]
     Unavailable(String),
     #[error(
-        "the ledger has format {0}, from a newer dsh-gateway; upgrade, or use another data folder"
+        "{}", t!("ledger-has-format-from-newer", cause = _0)
     )]
     TooNew(u32),
-    #[error("the ledger is damaged: {0}. {REMEDY}")]
+    #[error("{}", t!("ledger-is-damaged", cause = _0, remedy = t!("stop-gateway-and-copy-backup")))]
     Damaged(String),
-    #[error("the ledger is missing, although this data folder had one. {REMEDY}")]
+    #[error("{}", t!("ledger-is-missing-although-this-data", remedy = t!("stop-gateway-and-copy-backup")))]
     Missing,
-    #[error("the ledger is empty, as a copy made without its -wal file can be. {REMEDY}")]
+    #[error("{}", t!("ledger-is-empty-as-copy", remedy = t!("stop-gateway-and-copy-backup")))]
     Empty,
-    #[error("the ledger is closed, since the gateway is stopping")]
+    #[error("{}", t!("ledger-is-closed-since-gateway"))]
     Closed,
 }
 

@@ -68,14 +68,12 @@ pub fn asker(open_calls: &[Value], questions: &[Question]) -> Option<usize> {
 /// Checks a decision against what was asked, and puts answers in the questions' order, as dsh wants.
 pub fn fit(decision: Decision, approval: &Approval) -> Result<Decision, String> {
     if decision.reason.is_some() && decision.outcome != Some(Verdict::Rejected) {
-        return Err("only a rejection takes a `reason`".into());
+        return Err(t!("only-rejection-takes-reason").into());
     }
     if decision.outcome == Some(Verdict::AllowedForOp)
         && (approval.args.is_null() || approval.op_id.is_none())
     {
-        return Err(
-            "the call's arguments or its op are unknown, so it can be allowed only once".into(),
-        );
+        return Err(t!("call-arguments-or-its-op").into());
     }
     match (approval.kind, decision) {
         (
@@ -86,9 +84,7 @@ pub fn fit(decision: Decision, approval: &Approval) -> Result<Decision, String> 
                 ..
             },
         ) => Ok(decision),
-        (ApprovalKind::Approval, _) => Err(
-            "an approval takes `outcome`: `allowed-once`, `allowed-for-op` or `rejected`".into(),
-        ),
+        (ApprovalKind::Approval, _) => Err(t!("approval-takes-outcome-allowed-once").into()),
         (
             ApprovalKind::Question,
             Decision {
@@ -100,9 +96,7 @@ pub fn fit(decision: Decision, approval: &Approval) -> Result<Decision, String> 
             let questions = approval.questions.as_deref().unwrap_or_default();
             Ok(Decision::from(fit_answers(&answers, questions)?))
         }
-        (ApprovalKind::Question, _) => {
-            Err("a question takes `answers`: [{id, selected, custom}]".into())
-        }
+        (ApprovalKind::Question, _) => Err(t!("question-takes-answers-id-selected").into()),
     }
 }
 
@@ -111,12 +105,7 @@ fn fit_answers(answers: &[Answer], questions: &[Question]) -> Result<Vec<Answer>
         .iter()
         .map(|question| question.id.as_str())
         .collect();
-    let one_each = || {
-        format!(
-            "give exactly one answer to each of these questions: {}",
-            ids.join(", ")
-        )
-    };
+    let one_each = || t!("give-exactly-one-answer-to-each", ids = ids.join(", "));
     if answers.len() != questions.len() {
         return Err(one_each());
     }
@@ -135,8 +124,11 @@ fn fit_answer(mut answer: Answer, question: &Question) -> Result<Answer, String>
         .map(|option| &option.label)
         .collect();
     if let Some(unknown) = answer.selected.iter().find(|label| !labels.contains(label)) {
-        return Err(format!(
-            "`{unknown}` is not an option of `{id}`, which has {labels:?}; free text goes in `custom`"
+        return Err(t!(
+            "is-not-option-of-which",
+            unknown,
+            id,
+            labels = format!("{labels:?}")
         ));
     }
     let mut seen = HashSet::new();
@@ -146,7 +138,7 @@ fn fit_answer(mut answer: Answer, question: &Question) -> Result<Answer, String>
         return Ok(answer);
     }
     if answer.selected.len() > 1 {
-        return Err(format!("`{id}` takes one option, not several"));
+        return Err(t!("takes-one-option-not-several", id));
     }
     // dsh takes an option or free text, so an option with a note goes as text that holds both.
     if let Some(note) = &mut answer.custom

@@ -29,22 +29,20 @@ impl Variables {
             .sum::<usize>()
             > MAX_BYTES
         {
-            return refusal(format!("is over {} KiB", MAX_BYTES >> 10));
+            return refusal(t!("is-over-kib", kib = MAX_BYTES >> 10));
         }
         for (name, value) in environment {
             let is_word = name
                 .chars()
                 .all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
             if name.is_empty() || !is_word || value.contains('\0') {
-                return refusal(format!("has `{name}`, which cannot be a variable"));
+                return refusal(t!("has-which-cannot-be-variable", name));
             }
             if RESERVED_PREFIXES
                 .iter()
                 .any(|prefix| name.to_uppercase().starts_with(prefix))
             {
-                return refusal(format!(
-                    "cannot set `{name}`, which dsh or its sandbox would obey"
-                ));
+                return refusal(t!("cannot-set-which-dsh-or-its-sandbox", name));
             }
         }
         Ok(Self {
@@ -66,9 +64,9 @@ impl Variables {
                 .iter()
                 .map(|path| (PATH.to_owned(), path.clone()))
                 .collect()),
-            None => Err(format!(
-                "the values of {} are never stored, and were lost in a restart; send the task again",
-                self.names.join(", ")
+            None => Err(t!(
+                "values-of-are-never-stored",
+                names = self.names.join(", ")
             )),
         }
     }

@@ -33,18 +33,17 @@ pub type Wait = (Time, Option<Time>);
 pub fn over_budget(order: &Order, spend: Spend, daily: Option<Daily>) -> Option<Stop> {
     let has_budget = order.max_cost.is_some() || daily.is_some();
     let why = if let Some(limit) = order.max_cost.filter(|limit| spend.cost >= *limit) {
-        format!("the op has cost ¥{}, and its limit is ¥{limit}", spend.cost)
+        t!("op-has-cost-and-its-limit", cost = spend.cost, limit)
     } else if let Some(Daily { budget, spent }) = daily.filter(|daily| daily.spent >= daily.budget)
     {
-        format!(
-            "delegated ops have cost ¥{spent} today (Beijing time), and `daily-budget` is ¥{budget}"
-        )
+        t!("delegated-ops-have-cost-today", spent, budget)
     } else if has_budget && spend.unmetered_replies >= UNMETERED_LIMIT {
-        format!(
-            "{UNMETERED_LIMIT} replies came with no usable count of tokens, so the budget cannot be kept"
+        t!(
+            "replies-came-with-no-usable",
+            unmetered_limit = UNMETERED_LIMIT
         )
     } else if has_budget && spend.has_unpriced {
-        "the op used a model with no price, so its budget cannot be kept".to_owned()
+        t!("op-used-model-with-no-price")
     } else {
         return None;
     };
@@ -86,9 +85,9 @@ fn timed_out(op: &LiveOp, order: &Order, now: Time) -> Option<Stop> {
     if time_used(op, now) < order.timeout {
         return None;
     }
-    let mut why = format!("timed out after {} s", order.timeout.as_secs_f64());
+    let mut why = t!("timed-out-after-s", seconds = order.timeout.as_secs_f64());
     if op.clock_start.is_none() {
-        why += ", waiting for a person's turn in its session";
+        why += &t!("waiting-for-person-turn-in-its-session");
     }
     Some(Stop::new(Cause::Timeout, why))
 }
@@ -102,8 +101,5 @@ pub fn reached(op: &LiveOp, daily: Option<Daily>, now: Time) -> Option<Stop> {
 
 /// An op that cannot be observed cannot be held to its limits.
 pub fn unobserved(cause: &str) -> Stop {
-    Stop::new(
-        Cause::Error,
-        format!("the op cannot be observed, so it is stopped: {cause}"),
-    )
+    Stop::new(Cause::Error, t!("op-cannot-be-observed-so-it", cause))
 }

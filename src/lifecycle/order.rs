@@ -75,22 +75,21 @@ impl Order {
     /// to wait for and the attachments are filled in afterwards.
     pub fn from_request(request: &OpRequest) -> Result<Self, Problem> {
         if request.task.trim().is_empty() {
-            return Err(refusal("`task` is empty"));
+            return Err(refusal(t!("task-is-empty-2")));
         }
         if request.task.len() > MAX_TASK_BYTES {
             return Err(Problem::new(
                 ErrorCode::TooLarge,
-                format!("`task` is over {} MiB", MAX_TASK_BYTES >> 20),
+                t!("task-is-over-mib", mib = MAX_TASK_BYTES >> 20),
             ));
         }
         if request.max_cost == Some(Money(0)) {
-            return Err(refusal(
-                "`maxCost` must be above 0; leave it out for no limit",
-            ));
+            return Err(refusal(t!("maxcost-must-be-above-0")));
         }
         if request.allow.len() > MAX_ALLOWED_COMMANDS {
-            return Err(refusal(format!(
-                "`allow` takes at most {MAX_ALLOWED_COMMANDS} commands"
+            return Err(refusal(t!(
+                "allow-takes-at-most-commands",
+                max_allowed_commands = MAX_ALLOWED_COMMANDS
             )));
         }
         let timeout = duration("timeout", request.timeout)?.filter(|timeout| !timeout.is_zero());
@@ -121,8 +120,10 @@ fn duration(field: &str, seconds: Option<f64>) -> Result<Option<Duration>, Probl
         return Ok(None);
     };
     if !(0.0..=MAX_SECONDS).contains(&seconds) {
-        return Err(refusal(format!(
-            "`{field}` is in seconds, from 0 to {MAX_SECONDS}"
+        return Err(refusal(t!(
+            "is-in-seconds-from-0",
+            field,
+            max_seconds = MAX_SECONDS
         )));
     }
     Ok(Some(
@@ -134,8 +135,10 @@ fn duration(field: &str, seconds: Option<f64>) -> Result<Option<Duration>, Probl
 pub fn caller(request: &OpRequest) -> Result<&str, Problem> {
     let caller = given(&request.caller).unwrap_or(DEFAULT_CALLER);
     if caller == WEB_CALLER || caller.chars().count() > MAX_CALLER {
-        return Err(refusal(format!(
-            "`caller` is at most {MAX_CALLER} characters, and `{WEB_CALLER}` is kept for dsh's own UI"
+        return Err(refusal(t!(
+            "caller-is-at-most-characters",
+            max_caller = MAX_CALLER,
+            web_caller = WEB_CALLER
         )));
     }
     Ok(caller)
@@ -204,6 +207,6 @@ pub fn unknown<'a>(
     };
     Problem::new(
         ErrorCode::UnknownValue,
-        format!("unknown {field} `{value}`; the valid ones are: {valid}"),
+        t!("unknown-valid-ones-are", field, value, valid),
     )
 }

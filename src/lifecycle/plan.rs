@@ -156,9 +156,10 @@ fn gave_up_on_dsh(op: &LiveOp, world: &World, now: Time) -> Option<Stop> {
     let timeout = op.head.order.as_ref()?.timeout;
     let waited = (now - op.head.started_at).min(*away_for);
     let why = || {
-        format!(
-            "timed out after {} s, waiting for dsh: {cause}",
-            timeout.as_secs_f64()
+        t!(
+            "timed-out-after-s-waiting",
+            seconds = timeout.as_secs_f64(),
+            cause
         )
     };
     (op.head.state == OpState::Queued && waited >= timeout)

@@ -136,17 +136,14 @@ fn conclude(ending: Ending, stop: Option<&Stop>, work: &Work) -> Conclusion {
     match ending {
         Ending::Completed => Conclusion::Completed,
         Ending::MaxTokens => Conclusion::MaxTokens,
-        Ending::Aborted => failed(Cause::Aborted, "the turn was cancelled in dsh"),
-        Ending::Blocked => failed(
-            Cause::Blocked,
-            "dsh blocked the turn; its session may be archived",
-        ),
+        Ending::Aborted => failed(Cause::Aborted, &t!("turn-was-cancelled-in-dsh")),
+        Ending::Blocked => failed(Cause::Blocked, &t!("dsh-blocked-turn-its-session")),
         Ending::Failed(why) => failed(Cause::Error, &why),
         Ending::Interrupted if work.turns.is_empty() => {
-            Conclusion::Interrupted("dsh never started the task".into())
+            Conclusion::Interrupted(t!("dsh-never-started-task").into())
         }
         Ending::Interrupted => {
-            Conclusion::Interrupted("dsh stopped before the work was done".into())
+            Conclusion::Interrupted(t!("dsh-stopped-before-work-was-done").into())
         }
     }
 }

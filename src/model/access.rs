@@ -82,15 +82,15 @@ records! {
 
 impl KeyRequest {
     /// The key without the white space or quotes that were pasted around it.
-    pub fn checked(&self) -> Result<&str, &'static str> {
+    pub fn checked(&self) -> Result<&str, String> {
         let key = self.key.trim().trim_matches(['"', '\'']);
         if key.is_empty() {
-            return Err("the key is empty");
+            return Err(t!("key-is-empty"));
         }
         // It goes into an HTTP header.
         let is_plain = key.bytes().all(|byte| byte.is_ascii_graphic());
         is_plain
             .then_some(key)
-            .ok_or("an API key is one word in ASCII, such as sk-…")
+            .ok_or_else(|| t!("api-key-is-one-word"))
     }
 }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Approval, Changes, Language, Obstacle, Op, Question, Standing, ToolCall};
+use super::{Approval, Changes, Obstacle, Op, Question, Standing, ToolCall};
 
 impl Approval {
     /// On one line, for a list.
@@ -21,7 +21,7 @@ impl Approval {
     }
 
     /// Every argument is shown whole, since a decision rests on it.
-    pub fn describe(&self, language: Language) -> String {
+    pub fn describe(&self) -> String {
         if let Some(questions) = &self.questions {
             return questions
                 .iter()
@@ -30,27 +30,20 @@ impl Approval {
                 .join("\n");
         }
         let tool = self.tool_name.as_deref().unwrap_or("?");
-        let mut lines = vec![format!("{}: {tool}", language.pick("工具", "tool"))];
-        lines.extend(
-            self.cwd
-                .as_deref()
-                .map(|cwd| field(language.pick("目录", "folder"), cwd)),
-        );
+        let mut lines = vec![format!("{}: {tool}", t!("tool"))];
+        lines.extend(self.cwd.as_deref().map(|cwd| field(&t!("folder-2"), cwd)));
         match &self.args {
-            Value::Null => lines.push(language.pick("参数: 未知", "arguments: unknown").to_owned()),
+            Value::Null => lines.push(t!("arguments-unknown")),
             Value::Object(args) => lines.extend(args.iter().map(|(name, value)| match value {
                 Value::String(text) => field(name, text),
                 other => field(name, &other.to_string()),
             })),
-            other => lines.push(field(
-                language.pick("参数", "arguments"),
-                &other.to_string(),
-            )),
+            other => lines.push(field(&t!("arguments"), &other.to_string())),
         }
         lines.extend(
             self.reason
                 .as_deref()
-                .map(|reason| field(language.pick("声称的理由", "stated reason"), reason)),
+                .map(|reason| field(&t!("stated-reason"), reason)),
         );
         crate::text::visible(&lines.join("\n"))
     }
@@ -79,7 +72,7 @@ impl Question {
 
 impl Op {
     /// What to check its answer against, as headed lists: changes, failures and expired approvals.
-    pub fn describe_evidence(&self, language: Language, max_files: usize) -> Vec<String> {
+    pub fn describe_evidence(&self, max_files: usize) -> Vec<String> {
         let section = |heading: &str, lines: Vec<String>| {
             (!lines.is_empty()).then(|| format!("## {heading}\n- {}", lines.join("\n- ")))
         };
@@ -87,19 +80,19 @@ impl Op {
             format!(
                 "{} [{}]",
                 call.brief,
-                call.describe_failure(language).unwrap_or_default()
+                call.describe_failure().unwrap_or_default()
             )
         };
         let sections = [
             self.changes
                 .as_ref()
-                .map(|changes| changes.describe(language, max_files)),
+                .map(|changes| changes.describe(max_files)),
             section(
-                language.pick("失败的命令", "Commands that failed"),
+                &t!("commands-that-failed"),
                 self.failed_commands.iter().map(failure).collect(),
             ),
             section(
-                language.pick("无人处理而过期的请求", "Approvals that expired"),
+                &t!("approvals-that-expired"),
                 self.expired_approvals.clone(),
             ),
         ];
@@ -107,48 +100,38 @@ impl Op {
     }
 
     /// What it waits for, if it is queued.
-    pub fn describe_wait(&self, language: Language) -> Option<String> {
+    pub fn describe_wait(&self) -> Option<String> {
         let ahead = self.queued_behind.as_deref().unwrap_or_default();
         Some(match self.queued_for? {
-            Obstacle::Op => language.pick(
-                format!("等待 {ahead} 结束"),
-                format!("waits for {ahead} to end"),
-            ),
-            Obstacle::Person => language.pick(
-                format!("等待有人在 dsh 页面发起的一轮（{ahead}），等待时间计入超时"),
-                format!("waits for a person's turn ({ahead}), which counts against its timeout"),
-            ),
-            Obstacle::Dsh => language.pick("等待 dsh", "waits for dsh").to_owned(),
+            Obstacle::Op => t!("waits-for-to-end", ahead),
+            Obstacle::Person => t!("waits-for-person-turn-which", ahead),
+            Obstacle::Dsh => t!("waits-for-dsh"),
         })
     }
 }
 
 impl ToolCall {
     /// What went wrong, if anything.
-    pub fn describe_failure(&self, language: Language) -> Option<String> {
+    pub fn describe_failure(&self) -> Option<String> {
         match self.exit_code {
-            _ if self.not_run => Some(
-                language
-                    .pick("未获批准，未执行", "not allowed, not run")
-                    .to_owned(),
-            ),
+            _ if self.not_run => Some(t!("not-allowed-not-run")),
             _ if self.failed != Some(true) => None,
-            Some(code) => Some(format!("{} {code}", language.pick("退出码", "exit code"))),
-            None => Some(language.pick("失败", "failed").to_owned()),
+            Some(code) => Some(format!("{} {code}", t!("exit-code"))),
+            None => Some(t!("failed")),
         }
     }
 }
 
 impl Changes {
-    pub fn describe(&self, language: Language, max_files: usize) -> String {
+    pub fn describe(&self, max_files: usize) -> String {
         let standing = match self.state {
-            Standing::InProject => "",
-            Standing::InWorktree => language.pick("，仅在副本中", ", in the worktree only"),
-            Standing::Undone => language.pick("，已撤销", ", undone"),
+            Standing::InProject => String::new(),
+            Standing::InWorktree => t!("in-worktree-only"),
+            Standing::Undone => t!("undone"),
         };
         let mut lines = vec![format!(
             "## {} ({}{standing})",
-            language.pick("改动的文件", "Changed files"),
+            t!("changed-files"),
             self.file_count
         )];
         for file in self.files.iter().take(max_files) {
@@ -156,7 +139,7 @@ impl Changes {
                 .added
                 .zip(file.deleted)
                 .map(|(added, deleted)| format!("+{added} -{deleted}"));
-            let counts = counts.unwrap_or_else(|| language.pick("二进制", "binary").to_owned());
+            let counts = counts.unwrap_or_else(|| t!("binary"));
             lines.push(format!(
                 "- {} {} ({counts})",
                 file.status,
@@ -167,12 +150,12 @@ impl Changes {
             .file_count
             .saturating_sub(max_files.min(self.files.len()));
         if more > 0 {
-            lines.push(language.pick(format!("… 另有 {more} 个"), format!("… and {more} more")));
+            lines.push(t!("and-more", more));
         }
         lines.extend(
             self.detail
                 .as_ref()
-                .map(|why| format!("{}: {why}", language.pick("不完整", "Incomplete"))),
+                .map(|why| format!("{}: {why}", t!("incomplete"))),
         );
         lines.join("\n")
     }

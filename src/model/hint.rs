@@ -23,38 +23,17 @@ impl Hint {
         format!("{} [{code}] {advice}", cause.trim_end())
     }
 
-    fn code_and_advice(self) -> (&'static str, &'static str) {
+    fn code_and_advice(self) -> (&'static str, String) {
         match self {
-            Self::PortUnusable => (
-                "port_unusable",
-                "Choose another address with --listen or --tls-listen.",
-            ),
-            Self::NoNode => (
-                "no_node",
-                "Install one (https://nodejs.org, or `brew install node`, `winget install OpenJS.NodeJS.LTS`), or set DSH_NODE to one.",
-            ),
-            Self::BadNode => (
-                "bad_node",
-                "DSH_NODE names it; correct or remove that variable.",
-            ),
-            Self::InstallFailed => (
-                "install_failed",
-                "If npm's registry is slow or out of reach, as it often is in China, choose a mirror such as npmmirror with `npm config set registry <URL>` or the variable npm_config_registry; for a proxy set HTTPS_PROXY.",
-            ),
-            Self::DshMissing => ("dsh_missing", "Reinstall it, or pass --dsh."),
-            Self::HomeInUse => (
-                "home_in_use",
-                "Quit it; or attach to it with `--upstream <the URL that it printed>`; or give the gateway a private home with `--dsh-home <an empty folder>`.",
-            ),
-            Self::HomeTooNew => (
-                "home_too_new",
-                "Use such a dsh, or another home with --dsh-home.",
-            ),
-            Self::NoKey => ("no_key", "Give it one with `dsh-gateway key`."),
-            Self::KeyRefused => (
-                "key_refused",
-                "Replace it with `dsh-gateway key`, or correct DEEPSEEK_API_KEY and restart.",
-            ),
+            Self::PortUnusable => ("port_unusable", t!("choose-another-address-with-listen")),
+            Self::NoNode => ("no_node", t!("install-one-https-nodejs-org")),
+            Self::BadNode => ("bad_node", t!("dsh-node-names-it-correct")),
+            Self::InstallFailed => ("install_failed", t!("if-npm-registry-is-slow")),
+            Self::DshMissing => ("dsh_missing", t!("reinstall-it-or-pass-dsh")),
+            Self::HomeInUse => ("home_in_use", t!("quit-it-or-attach-to-it")),
+            Self::HomeTooNew => ("home_too_new", t!("use-such-dsh-or-another")),
+            Self::NoKey => ("no_key", t!("give-it-one-with-dsh")),
+            Self::KeyRefused => ("key_refused", t!("replace-it-with-dsh-gateway")),
         }
     }
 }

@@ -37,7 +37,7 @@ impl FromStr for Money {
         let units = yuan.and_then(|yuan| yuan.checked_mul(UNITS_PER_YUAN.into())?.round().to_i64());
         units
             .map(Money)
-            .ok_or_else(|| format!("`{text}` is not an amount of CNY from 0 to 900000000"))
+            .ok_or_else(|| t!("is-not-amount-of-cny", text))
     }
 }
 

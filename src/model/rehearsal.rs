@@ -43,11 +43,12 @@ impl Rehearsal {
     pub fn summary(&self) -> String {
         let release = self.dsh_version.as_deref().unwrap_or("?");
         match self.first_failure() {
-            None => format!("dsh {release} passed its rehearsal on this machine"),
-            Some(step) => format!(
-                "dsh {release} failed the rehearsal's step `{}`: {}",
-                step.name,
-                step.headline()
+            None => t!("dsh-passed-its-rehearsal-on-this-machine", release),
+            Some(step) => t!(
+                "dsh-failed-rehearsal-step",
+                release,
+                name = step.name,
+                headline = step.headline()
             ),
         }
     }

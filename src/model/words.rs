@@ -79,7 +79,7 @@ impl std::str::FromStr for Layer {
     type Err = String;
 
     fn from_str(word: &str) -> Result<Self, String> {
-        let unknown = |_| format!("`{word}` is not a layer: port, gate or secrets");
+        let unknown = |_| t!("is-not-layer-port-gate", word);
         clap::ValueEnum::from_str(word, true).map_err(unknown)
     }
 }
@@ -207,10 +207,6 @@ impl Language {
     pub fn of_system() -> Self {
         let chinese = sys_locale::get_locale().is_some_and(|locale| locale.starts_with("zh"));
         if chinese { Self::Zh } else { Self::En }
-    }
-
-    pub fn pick<T>(self, zh: T, en: T) -> T {
-        if self == Self::Zh { zh } else { en }
     }
 }
 

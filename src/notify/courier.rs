@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use super::{
-    Audience, REMEDY, Target,
+    Audience, Target,
     approval_url::{ApprovalUrlSigner, Grant},
     verdict::{Failure, Retry},
 };
@@ -60,13 +60,17 @@ impl Courier {
             .and_then(|failure| retry_time(failure.retry, &delivery, Time::now()));
         if let Some(Failure { error, .. }) = &failure {
             let outlook = if retry_at.is_some() {
-                "will retry"
+                t!("will-retry")
             } else {
-                "giving up"
+                t!("giving-up")
             };
-            let detail = format!("cannot notify {}, {outlook}: {error:#}", self.target);
-            self.status
-                .warn(&self.target.name(), "notifier", detail, REMEDY);
+            let detail = t!("cannot-notify", target = self.target, outlook, error);
+            self.status.warn(
+                &self.target.name(),
+                "notifier",
+                detail,
+                &t!("check-its-url-and-secret"),
+            );
         }
         let name = self.target.name();
         self.ledger

@@ -4,9 +4,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::{
-    model::{
-        Approval, ApprovalKind, Language, Notice, NoticeType, Op, OpStatus, Outcome, StopReason,
-    },
+    model::{Approval, ApprovalKind, Notice, NoticeType, Op, OpStatus, Outcome, StopReason},
     text,
 };
 
@@ -47,11 +45,10 @@ pub struct Message {
     pub urgent: bool,
     pub offers_reject: bool,
     pub offers_allow: bool,
-    pub language: Language,
 }
 
 impl Message {
-    pub fn new(title: &str, body: String, language: Language) -> Self {
+    pub fn new(title: &str, body: String) -> Self {
         Self {
             title: title.to_owned(),
             body,
@@ -59,26 +56,13 @@ impl Message {
             urgent: false,
             offers_reject: false,
             offers_allow: false,
-            language,
         }
     }
 
-    pub fn of(
-        notice: &Notice,
-        details: bool,
-        may_allow: bool,
-        language: Language,
-    ) -> serde_json::Result<Self> {
+    pub fn of(notice: &Notice, details: bool, may_allow: bool) -> serde_json::Result<Self> {
         let message = match notice.kind {
-            NoticeType::OpFinished => {
-                Self::of_op(&Op::deserialize(&notice.data)?, details, language)
-            }
-            _ => Self::of_approval(
-                &Approval::deserialize(&notice.data)?,
-                details,
-                may_allow,
-                language,
-            ),
+            NoticeType::OpFinished => Self::of_op(&Op::deserialize(&notice.data)?, details),
+            _ => Self::of_approval(&Approval::deserialize(&notice.data)?, details, may_allow),
         };
         Ok(Self {
             link: notice.link.clone(),
@@ -86,23 +70,18 @@ impl Message {
         })
     }
 
-    fn of_approval(
-        approval: &Approval,
-        details: bool,
-        may_allow: bool,
-        language: Language,
-    ) -> Self {
-        let (zh, en) = match (approval.outcome, approval.kind) {
-            (None, ApprovalKind::Approval) => ("dsh 请求批准", "dsh needs approval"),
-            (None, ApprovalKind::Question) => ("dsh 有个问题", "dsh has a question"),
-            (Some(Outcome::AllowedOnce), _) => ("dsh 的请求已允许", "dsh's request was allowed"),
-            (Some(Outcome::Rejected), _) => ("dsh 的请求已拒绝", "dsh's request was rejected"),
-            (Some(Outcome::Answered), _) => ("dsh 的问题已回答", "dsh's question was answered"),
-            (Some(_), _) => ("dsh 的请求已撤回", "dsh's request was withdrawn"),
+    fn of_approval(approval: &Approval, details: bool, may_allow: bool) -> Self {
+        let title = match (approval.outcome, approval.kind) {
+            (None, ApprovalKind::Approval) => t!("dsh-needs-approval"),
+            (None, ApprovalKind::Question) => t!("dsh-has-question"),
+            (Some(Outcome::AllowedOnce), _) => t!("dsh-request-was-allowed"),
+            (Some(Outcome::Rejected), _) => t!("dsh-request-was-rejected"),
+            (Some(Outcome::Answered), _) => t!("dsh-question-was-answered"),
+            (Some(_), _) => t!("dsh-request-was-withdrawn"),
         };
-        let hidden = language.pick("请在已配对的设备上查看。", "Open it on a paired device.");
+        let hidden = t!("open-it-on-paired-device");
         let body = if details {
-            approval.describe(language)
+            approval.describe()
         } else {
             hidden.to_owned()
         };
@@ -116,7 +95,7 @@ impl Message {
             urgent,
             offers_reject,
             offers_allow: offers_reject && may_allow && seen_whole,
-            ..Self::new(language.pick(zh, en), body, language)
+            ..Self::new(&title, body)
         };
         if !details {
             return message;
@@ -124,15 +103,15 @@ impl Message {
         message.about(approval.project.as_deref(), approval.task.as_deref())
     }
 
-    fn of_op(op: &Op, details: bool, language: Language) -> Self {
+    fn of_op(op: &Op, details: bool) -> Self {
         let cost = match op.usage.cost {
             Some(cost) => format!("¥{:.4}", f64::from(cost)),
-            None => language.pick("未定价", "unpriced").to_owned(),
+            None => t!("unpriced"),
         };
         let seconds = op.duration_ms.unwrap_or(0) / 1000;
         let figures = format!("{}:{:02} · {cost}", seconds / 60, seconds % 60);
         if !details {
-            return Self::new(ending(op, language), figures, language);
+            return Self::new(&ending(op), figures);
         }
         let answer = op.summary.as_ref().map(|summary| &summary.text);
         let result = op
@@ -146,7 +125,7 @@ impl Message {
             .flatten()
             .collect();
         let body = text::visible(&lines.join("\n"));
-        Self::new(ending(op, language), body, language).about(op.project.as_deref(), None)
+        Self::new(&ending(op), body).about(op.project.as_deref(), None)
     }
 
     /// Names the project in the title. The task goes last, so that it hides none of a request.
@@ -157,7 +136,7 @@ impl Message {
             self.title = format!("{} · {name}", self.title);
         }
         if let Some(task) = task {
-            let label = self.language.pick("任务", "task");
+            let label = t!("task");
             let task = text::visible(&text::one_line(task, TASK_CHARS));
             self.body = format!("{}\n{label}: {task}", self.body);
         }
@@ -169,10 +148,7 @@ impl Message {
         if self.body.chars().map(size_in_json).sum::<usize>() <= max {
             return self.body.clone();
         }
-        let note = self.language.pick(
-            "…\n（已截断，完整内容请打开链接）",
-            "…\n(cut short; the link has all of it)",
-        );
+        let note = t!("cut-short-link-has-all");
         let mut size: usize = note.chars().map(size_in_json).sum();
         let mut kept = String::new();
         for character in self.body.chars() {
@@ -182,22 +158,21 @@ impl Message {
             }
             kept.push(character);
         }
-        kept + note
+        kept + &note
     }
 }
 
-fn ending(op: &Op, language: Language) -> &'static str {
-    let (zh, en) = match (op.status, op.stop_reason) {
-        (_, Some(StopReason::MaxTokens)) => ("dsh 的回答被截断", "dsh's answer was cut short"),
-        (OpStatus::Ok, _) => ("dsh 任务完成", "dsh finished"),
-        (_, Some(StopReason::Aborted)) => ("dsh 任务已取消", "dsh's task was cancelled"),
-        (_, Some(StopReason::Timeout)) => ("dsh 任务超时", "dsh ran out of time"),
-        (_, Some(StopReason::Budget)) => ("dsh 任务超出预算", "dsh reached its budget"),
-        (_, Some(StopReason::Blocked)) => ("dsh 任务被阻止", "dsh was blocked"),
-        (OpStatus::Interrupted, _) => ("dsh 任务被中断", "dsh was interrupted"),
-        _ => ("dsh 任务失败", "dsh failed"),
-    };
-    language.pick(zh, en)
+fn ending(op: &Op) -> String {
+    match (op.status, op.stop_reason) {
+        (_, Some(StopReason::MaxTokens)) => t!("dsh-answer-was-cut-short"),
+        (OpStatus::Ok, _) => t!("dsh-finished"),
+        (_, Some(StopReason::Aborted)) => t!("dsh-task-was-cancelled"),
+        (_, Some(StopReason::Timeout)) => t!("dsh-ran-out-of-time"),
+        (_, Some(StopReason::Budget)) => t!("dsh-reached-its-budget"),
+        (_, Some(StopReason::Blocked)) => t!("dsh-was-blocked"),
+        (OpStatus::Interrupted, _) => t!("dsh-was-interrupted"),
+        _ => t!("dsh-failed"),
+    }
 }
 
 /// The bytes that Go's encoder, which ntfy and Bark use, spends on a character.
@@ -228,7 +203,7 @@ mod tests {
 
     #[test]
     fn a_body_is_cut_by_its_size_in_json_and_says_so() {
-        let within_100 = |body: String| Message::new("", body, Language::En).body_within(100);
+        let within_100 = |body: String| Message::new("", body).body_within(100);
         let note = "…\n(cut short; the link has all of it)";
         assert_eq!(within_100("a".repeat(100)), "a".repeat(100));
         // The note takes 40 bytes, which leaves 60.

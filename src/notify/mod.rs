@@ -24,20 +24,18 @@ use self::{
 use crate::{
     config::{DataDir, Notifier, Settings, WebhookKey, values::is_loopback_name},
     ledger::Subscription,
-    model::{Language, Notice, Service, Time},
+    model::{Notice, Service, Time},
     platform, secret,
     status::Status,
     text,
 };
 
 const SEND_TIMEOUT: Duration = Duration::from_secs(15);
-pub const REMEDY: &str = "Check its `url` and `secret` in config.toml, and HTTPS_PROXY.";
 
 pub struct Target {
     notifier: Notifier,
     /// For webhooks only.
     key: Option<WebhookKey>,
-    language: Language,
 }
 
 /// Its URL may hold a secret, so only the origin is shown.
@@ -55,7 +53,6 @@ impl Target {
             .cloned()
             .map(Notifier::webhook)
             .chain(settings.notifier.iter().cloned());
-        let language = settings.lang.unwrap_or_else(Language::of_system);
         let mut targets = Vec::<Arc<Self>>::new();
         for notifier in notifiers {
             let key = match (notifier.service, &notifier.secret) {
@@ -63,14 +60,10 @@ impl Target {
                 (Service::Webhook, None) => Some(shared_webhook_key(data)?),
                 _ => None,
             };
-            let target = Self {
-                notifier,
-                key,
-                language,
-            };
+            let target = Self { notifier, key };
             ensure!(
                 targets.iter().all(|other| other.name() != target.name()),
-                "the notifier {target} is set twice"
+                t!("notifier-is-set-twice", target)
             );
             targets.push(target.into());
         }
@@ -100,7 +93,7 @@ impl Target {
             allow_from_link,
             ..
         } = self.notifier;
-        let message = Message::of(&notice, details, allow_from_link, self.language)?;
+        let message = Message::of(&notice, details, allow_from_link)?;
         if !details {
             notice.data = without_details(&notice.data);
         }
@@ -109,13 +102,10 @@ impl Target {
     }
 
     pub async fn send_test(&self, status: &Status) -> anyhow::Result<()> {
-        let (title, body) = self.language.pick(
-            ("dsh-gateway 测试", "通知可以送达。"),
-            ("dsh-gateway test", "Notices get through."),
-        );
+        let (title, body) = (t!("dsh-gateway-test"), t!("notices-get-through"));
         let id = secret::new_id("msg");
         let notice = json!({"id": id, "type": "test", "timestamp": Time::now(), "data": {}});
-        let message = Message::new(title, body.to_owned(), self.language);
+        let message = Message::new(&title, body.to_owned());
         self.post(&message, &id, notice.to_string())
             .await
             .map_err(|failure| failure.error)?;
@@ -136,7 +126,7 @@ impl Target {
             Service::Webhook => services::webhook(
                 &http,
                 notifier,
-                self.key.as_ref().context("no signing key")?,
+                self.key.as_ref().with_context(|| t!("no-signing-key"))?,
                 id,
                 notice,
             ),
@@ -169,7 +159,7 @@ impl Target {
                 client = client.tls_certs_only([]);
             }
         }
-        client.build().context("cannot set up TLS")
+        client.build().with_context(|| t!("cannot-set-up-tls"))
     }
 }
 
@@ -183,5 +173,5 @@ fn shared_webhook_key(data: &DataDir) -> anyhow::Result<WebhookKey> {
     text::read(&path)?
         .parse()
         .map_err(anyhow::Error::msg)
-        .with_context(|| format!("{} is damaged", path.display()))
+        .with_context(|| t!("is-damaged", path = path.display()))
 }

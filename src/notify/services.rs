@@ -33,7 +33,7 @@ pub fn ntfy(
     notifier: &Notifier,
     message: &Message,
 ) -> anyhow::Result<RequestBuilder> {
-    let (server, topic) = notifier.channel().context("the url has no topic")?;
+    let (server, topic) = notifier.channel().with_context(|| t!("url-has-no-topic"))?;
     let priority = if message.urgent {
         NTFY_HIGH_PRIORITY
     } else {
@@ -58,7 +58,6 @@ pub fn ntfy(
 
 /// The buttons under a push. ntfy shows at most three.
 fn ntfy_actions(message: &Message, link: &str) -> Vec<Value> {
-    let label = |zh, en| message.language.pick(zh, en);
     let decide = |label, outcome| {
         json!({
             "action": "http",
@@ -71,12 +70,12 @@ fn ntfy_actions(message: &Message, link: &str) -> Vec<Value> {
     };
     let mut actions = Vec::new();
     if message.offers_allow {
-        actions.push(decide(label("允许一次", "Allow once"), "allowed-once"));
+        actions.push(decide(t!("allow-once"), "allowed-once"));
     }
     if message.offers_reject {
-        actions.push(decide(label("拒绝", "Reject"), "rejected"));
+        actions.push(decide(t!("reject"), "rejected"));
     }
-    actions.push(json!({"action": "view", "label": label("查看", "Open"), "url": link}));
+    actions.push(json!({"action": "view", "label": t!("open"), "url": link}));
     actions
 }
 
@@ -85,7 +84,9 @@ pub fn bark(
     notifier: &Notifier,
     message: &Message,
 ) -> anyhow::Result<RequestBuilder> {
-    let (server, key) = notifier.channel().context("the url has no device key")?;
+    let (server, key) = notifier
+        .channel()
+        .with_context(|| t!("url-has-no-device-key"))?;
     let level = if message.urgent {
         "timeSensitive"
     } else {
@@ -110,7 +111,7 @@ pub fn feishu(http: &Client, notifier: &Notifier, message: &Message) -> RequestB
     let text = plain(&message.body_within(FEISHU_BODY));
     let mut elements = vec![json!({"tag": "div", "text": text})];
     if let Some(link) = &message.link {
-        let label = plain(message.language.pick("查看", "Open"));
+        let label = plain(&t!("open"));
         let button = json!({"tag": "button", "type": "primary", "text": label, "url": link});
         elements.push(json!({"tag": "action", "actions": [button]}));
     }

@@ -43,7 +43,10 @@ pub fn judge(
         .find_map(|field| body[field].as_str());
     let words = text::visible(&text::one_line(words.unwrap_or_default(), MAX_QUOTED_CHARS));
     let failure = |answer: String, retry| Failure {
-        error: anyhow!("it answered {}", format!("{answer} {words}").trim_end()),
+        error: anyhow!(t!(
+            "it-answered-2",
+            format = format!("{answer} {words}").trim_end()
+        )),
         retry,
     };
     if !status.is_success() {
@@ -61,10 +64,7 @@ pub fn judge(
         _ => return Ok(()),
     };
     match code.as_i64() {
-        _ if !body.is_object() => Err(failure(
-            "something that is not JSON".to_owned(),
-            Retry::Soon,
-        )),
+        _ if !body.is_object() => Err(failure(t!("something-that-is-not-json"), Retry::Soon)),
         None | Some(0) => Ok(()),
         Some(code) => Err(failure(code.to_string(), retry_for_code(service, code))),
     }

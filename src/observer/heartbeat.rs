@@ -28,12 +28,7 @@ where
 }
 
 pub async fn beat(check: impl Future<Output = Result<(), Error>>, status: &Status) {
-    let silence = || {
-        Error::Unreachable(format!(
-            "no reply in {} s; it may be frozen",
-            PATIENCE.as_secs()
-        ))
-    };
+    let silence = || Error::Unreachable(t!("no-reply-in-s-it", seconds = PATIENCE.as_secs()));
     let checked = timeout(PATIENCE, check)
         .await
         .unwrap_or_else(|_| Err(silence()));

@@ -29,10 +29,6 @@ const LAST_RETRY: Duration = Duration::from_secs(3);
 /// dsh's cookie lasts 30 days, and use does not renew it.
 const LOG_IN_EVERY: Duration = Duration::from_secs(6 * 3600);
 
-const PASTE_THE_URL: &str = "dsh wants its login token. Copy the whole line that `dsh web` printed \
-    when it last started, `http://127.0.0.1:PORT/?token=…`, and start the gateway with \
-    --upstream \"<that URL>\" (keep the quotes). The token changes whenever dsh restarts";
-
 /// Part of a reply as it is written.
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -48,7 +44,7 @@ enum Failure {
     Dsh(#[from] dsh::Error),
     #[error(transparent)]
     Ledger(#[from] ledger::Error),
-    #[error("dsh is proxied but not observed, so there is no ledger and no notices: {0}")]
+    #[error("{}", t!("dsh-is-proxied-but-not-observed", cause = _0))]
     UnknownWire(String),
 }
 
@@ -102,7 +98,7 @@ impl Observer {
             let Err(failure) = self.observe(endpoint).await;
             let (state, detail) = match failure {
                 Failure::Dsh(dsh::Error::Unauthorized) => {
-                    (State::Unauthorized, PASTE_THE_URL.to_owned())
+                    (State::Unauthorized, t!("dsh-wants-its-login-token"))
                 }
                 Failure::Dsh(error) if error.is_outage() => (
                     State::Unreachable,

@@ -30,11 +30,11 @@ pub fn save(data: &DataDir, attachments: &[Attachment]) -> Result<Vec<String>, P
             .filter(|name| !matches!(*name, "" | "." | ".."));
         let plain_name = plain_name
             .filter(|name| !name.contains(char::is_control))
-            .ok_or_else(|| refusal(format!("`{name}` is not a file's name")))?;
+            .ok_or_else(|| refusal(t!("is-not-file-name", name)))?;
         let bytes = BASE64_STANDARD.decode(data.split_ascii_whitespace().collect::<String>());
         Ok((
             plain_name.to_owned(),
-            bytes.map_err(|error| refusal(format!("`{name}` is not base64: {error}")))?,
+            bytes.map_err(|error| refusal(t!("is-not-base64", name, error)))?,
         ))
     };
     let files = attachments
@@ -44,9 +44,10 @@ pub fn save(data: &DataDir, attachments: &[Attachment]) -> Result<Vec<String>, P
     if files.len() > MAX_FILES
         || files.iter().map(|(_, bytes)| bytes.len()).sum::<usize>() > MAX_BYTES
     {
-        return Err(refusal(format!(
-            "at most {MAX_FILES} files, of {} MiB together",
-            MAX_BYTES >> 20
+        return Err(refusal(t!(
+            "at-most-files-of-mib",
+            max_files = MAX_FILES,
+            mib = MAX_BYTES >> 20
         )));
     }
     let write = |(name, bytes): (String, Vec<u8>)| {
@@ -54,7 +55,7 @@ pub fn save(data: &DataDir, attachments: &[Attachment]) -> Result<Vec<String>, P
         let folder = data.join(FOLDER).join(secret::new_id("file"));
         let written = platform::create_private_dir(&folder)
             .and_then(|()| platform::write_private(&folder.join(&name), bytes));
-        written.map_err(|error| refusal(format!("cannot save `{name}`: {error}")))?;
+        written.map_err(|error| refusal(t!("cannot-save", name, error)))?;
         Ok(folder.join(name).to_string_lossy().into_owned())
     };
     files.into_iter().map(write).collect()
@@ -79,7 +80,7 @@ pub fn prompt_with(task: &str, files: &[String]) -> Result<(String, Vec<Image>),
             continue;
         };
         let bytes = fs::read(file)
-            .map_err(|error| refusal(format!("cannot read {}: {error}", file.display())))?;
+            .map_err(|error| refusal(t!("cannot-read-2", file = file.display(), error)))?;
         let name = file
             .file_name()
             .unwrap_or_default()

@@ -21,12 +21,8 @@ impl Ops {
             .ledger
             .read(move |db| db.approvals().get(&wanted))
             .await?;
-        found.ok_or_else(|| {
-            Problem::new(
-                ErrorCode::UnknownApproval,
-                format!("there is no approval `{id}`"),
-            )
-        })
+        found
+            .ok_or_else(|| Problem::new(ErrorCode::UnknownApproval, t!("there-is-no-approval", id)))
     }
 
     pub async fn decide(
@@ -101,7 +97,7 @@ impl Ops {
                 .filter(|asked| asked.outcome.is_some()))
         });
         let Ok(decided) = tokio::time::timeout(CONFIRMATION_TIMEOUT, decided).await else {
-            let detail = "the answer was sent, but dsh's log does not show it yet; look at the approval again";
+            let detail = t!("answer-was-sent-but-dsh");
             return Err(Problem::new(ErrorCode::Unconfirmed, detail));
         };
         Ok(decided?)
@@ -112,11 +108,11 @@ fn already_decided(approval: &Approval) -> Problem {
     let by = approval
         .decided_by
         .as_ref()
-        .map(|by| format!(" by {by}"))
+        .map(|by| t!("decided-by", by))
         .unwrap_or_default();
     let outcome = approval.outcome.map_or("decided", Outcome::as_str);
     Problem::new(
         ErrorCode::AlreadyDecided,
-        format!("this was already decided: {outcome}{by}"),
+        t!("this-was-already-decided-2", outcome, by),
     )
 }

@@ -60,14 +60,14 @@ impl Ops {
         let refusal = |why| {
             Err(Problem::new(
                 ErrorCode::UnsupportedByDsh,
-                format!("`env` cannot be set: {why}"),
+                t!("env-cannot-be-set", why),
             ))
         };
         if self.upstream.guard().is_none() {
-            return refusal("an attached dsh has no way to give one op variables of its own");
+            return refusal(t!("attached-dsh-has-no-way"));
         }
         if preset == Some(PRESET_WITH_ONE_SHELL) {
-            return refusal("the preset `minimal` shares one shell among all ops of a session");
+            return refusal(t!("preset-minimal-shares-one-shell"));
         }
         self.compatibility.permit(Feature::Guarding).await?;
         let checked = self
@@ -78,7 +78,7 @@ impl Ops {
             .map(|()| self.status.get().guard)
         {
             Ok(GuardCheck::Present { report, .. }) if report.environment => Ok(()),
-            _ => refusal("this dsh has no hook for it"),
+            _ => refusal(t!("this-dsh-has-no-hook-for")),
         }
     }
 }

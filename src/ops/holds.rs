@@ -158,7 +158,7 @@ impl Ops {
                 sleep(RETRY).await;
             }
         };
-        let too_slow = Problem::new(ErrorCode::DshNotReady, "the session's log cannot be read");
+        let too_slow = Problem::new(ErrorCode::DshNotReady, t!("session-log-cannot-be-read"));
         timeout(CATCH_UP_TIMEOUT, catch_up)
             .await
             .unwrap_or(Err(too_slow))

@@ -112,7 +112,7 @@ impl Ops {
             .await?
         {
             Some((_, digest)) if digest != receipt.request_digest => {
-                let detail = "this Idempotency-Key was used for a different request";
+                let detail = t!("this-idempotency-key-was-used");
                 Err(Problem::new(ErrorCode::IdempotencyKeyReused, detail))
             }
             known => Ok(known.map(|(op, _)| op)),
@@ -154,10 +154,7 @@ impl Ops {
         {
             return Ok(());
         }
-        let detail = format!(
-            "no budget can be kept for `{model}` of `{provider}`, which has no price; \
-             add a [[price]] to config.toml"
-        );
+        let detail = t!("no-budget-can-be-kept-for", model, provider);
         Err(Problem::new(ErrorCode::UnpricedModel, detail))
     }
 }

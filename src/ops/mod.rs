@@ -92,10 +92,10 @@ impl Ops {
         let wanted = id.clone();
         let found = self.ledger.read(move |db| view::find(db, &wanted)).await?;
         found.map_err(|fitting| match fitting.is_empty() {
-            true => Problem::new(ErrorCode::UnknownOp, format!("there is no op `{id}`")),
+            true => Problem::new(ErrorCode::UnknownOp, t!("there-is-no-op", id)),
             false => Problem::new(
                 ErrorCode::BadRequest,
-                format!("`{id}` begins several ops' ids: {}", fitting.join(", ")),
+                t!("begins-several-ops-ids", id, fitting = fitting.join(", ")),
             ),
         })
     }

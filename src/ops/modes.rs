@@ -41,7 +41,7 @@ impl Ops {
             && let Err(error) = client.set_permission_mode(session_id, mode).await
         {
             drop(alone);
-            let why = format!("the session {session_id} cannot be set back to {mode}: {error}");
+            let why = t!("session-cannot-be-set-back", session_id, mode, error);
             if !error.is_outage() {
                 self.status
                     .update(|facts| drop(facts.unlowered.insert(session_id.clone(), why)));

@@ -26,7 +26,7 @@ pub struct Place {
 }
 
 fn note_on_new_session(why: &Problem) -> String {
-    format!("This op ran in a new session, without the folder's earlier conversation: {why}")
+    t!("this-op-ran-in-new", why)
 }
 
 impl Ops {
@@ -43,14 +43,12 @@ impl Ops {
             .filter(|id| !id.is_empty())
         {
             if request.session == Some(SessionChoice::New) {
-                let detail =
-                    "`sessionId` resumes a session and `session: new` makes one; give one of them";
+                let detail = t!("sessionid-resumes-session-and-session");
                 return Err(Problem::new(ErrorCode::BadRequest, detail));
             }
             return self.resume(client, &session_id.into(), preset).await;
         }
-        let no_folder =
-            || Problem::new(ErrorCode::BadCwd, "give `cwd`, or a `sessionId` to resume");
+        let no_folder = || Problem::new(ErrorCode::BadCwd, t!("give-cwd-or-sessionid-to-resume"));
         let cwd = real_folder(given(&request.cwd).ok_or_else(no_folder)?).await?;
         let choice = request.session.unwrap_or_default();
         let (current, found) = match choice {
@@ -82,7 +80,7 @@ impl Ops {
             .as_ref()
             .is_some_and(|id| !id.trim().is_empty());
         let Some(cwd) = given(&request.cwd).filter(|_| !names_session) else {
-            let detail = "`worktree` needs `cwd` and no `sessionId`; to go on in a worktree, give only its op's `sessionId`";
+            let detail = t!("worktree-needs-cwd-and-no-sessionid");
             return Err(Problem::new(ErrorCode::BadRequest, detail));
         };
         let (workplace, cwd) = self.new_worktree(&real_folder(cwd).await?).await?;
@@ -180,7 +178,7 @@ impl Ops {
             ..
         }) = listed
         else {
-            let detail = format!("dsh has no session `{session_id}` that takes prompts");
+            let detail = t!("dsh-has-no-session-that-takes", session_id);
             return Err(Problem::new(ErrorCode::UnknownSession, detail));
         };
         let state = self.ledger.read(move |db| db.sessions().state(&id)).await?;
@@ -189,9 +187,7 @@ impl Ops {
         if let Some((wanted, own)) = preset.zip(own_preset.clone())
             && client.preset(&own).await?.ok().as_deref() != Some(wanted)
         {
-            let detail = format!(
-                "the session has the preset `{own}`, which cannot change; start a new session for `{wanted}`"
-            );
+            let detail = t!("session-has-preset-which-cannot", own, wanted);
             return Err(Problem::new(ErrorCode::PresetConflict, detail));
         }
         client.load_session(session_id).await?;
@@ -220,7 +216,7 @@ impl Ops {
             .read(move |db| db.sessions().is_archived(&id))
             .await?
         {
-            let detail = format!("the session `{session_id}` is archived; use another");
+            let detail = t!("session-is-archived-use-another", session_id);
             return Err(Problem::new(ErrorCode::SessionArchived, detail));
         }
         real_folder(cwd).await.map(drop)
@@ -229,19 +225,18 @@ impl Ops {
 
 /// With links and letter case resolved, so that one project has one name.
 async fn real_folder(cwd: &str) -> Result<String, Problem> {
-    let refusal = |why: &str| Problem::new(ErrorCode::BadCwd, format!("the folder `{cwd}` {why}"));
+    let refusal = |why: &str| Problem::new(ErrorCode::BadCwd, t!("folder-3", cwd, why));
     if !Path::new(cwd).is_absolute() {
-        return Err(refusal("is not an absolute path on the gateway's machine"));
+        return Err(refusal(&t!("is-not-absolute-path-on-gateway")));
     }
     let real = tokio::fs::canonicalize(cwd).await;
-    let real =
-        real.map_err(|error| refusal(&format!("does not exist or cannot be opened: {error}")))?;
+    let real = real.map_err(|error| refusal(&t!("does-not-exist-or-cannot", error)))?;
     if !tokio::fs::metadata(&real)
         .await
         .is_ok_and(|found| found.is_dir())
     {
-        return Err(refusal("is a file"));
+        return Err(refusal(&t!("is-file")));
     }
     let real = dunce::simplified(&real).to_str().map(str::to_owned);
-    real.ok_or_else(|| refusal("has a real path that is not Unicode"))
+    real.ok_or_else(|| refusal(&t!("has-real-path-that-is-not-unicode")))
 }

@@ -32,7 +32,7 @@ impl Ops {
         // With no key, dsh 0.2 offers no model, and says no more than that.
         if problem.code == ErrorCode::RefusedByDsh && matches!(client.key_source().await, Ok(None))
         {
-            why = Hint::NoKey.after(format!("dsh has no API key. dsh said: {why}"));
+            why = Hint::NoKey.after(t!("dsh-has-no-api-key-dsh", why));
         }
         if self.relocate_if_broken(op, client).await? {
             return Ok(());

@@ -85,7 +85,7 @@ impl Ops {
         real.map_err(|error| {
             Problem::new(
                 ErrorCode::Internal,
-                format!("cannot make {}: {error}", folder.display()),
+                t!("cannot-make", folder = folder.display(), error),
             )
         })
     }
@@ -125,7 +125,7 @@ impl Ops {
         else {
             return Err(Problem::new(
                 ErrorCode::BadRequest,
-                "`cwd` is in a worktree already",
+                t!("cwd-is-in-worktree-already"),
             ));
         };
         let root = self.worktrees()?.join(secret::new_id("copy"));
@@ -138,12 +138,7 @@ impl Ops {
             )
             .collect();
         let made = tokio::fs::create_dir_all(&inside).await;
-        made.map_err(|error| {
-            Problem::new(
-                ErrorCode::Internal,
-                format!("cannot make a worktree: {error}"),
-            )
-        })?;
+        made.map_err(|error| Problem::new(ErrorCode::Internal, t!("cannot-make-worktree", error)))?;
         let [root, inside] = [root, inside].map(|path| path.to_string_lossy().into_owned());
         Ok((
             Workplace {
@@ -169,7 +164,7 @@ impl Ops {
         });
         filled
             .await
-            .map_err(|why| Problem::new(why.code, format!("cannot make a worktree: {why}")))
+            .map_err(|why| Problem::new(why.code, t!("cannot-make-worktree-2", why)))
     }
 
     /// Returns why there is no snapshot, if there is none. The op runs all the same.
@@ -181,7 +176,7 @@ impl Ops {
         taken
             .await
             .err()
-            .map(|why| format!("no snapshot could be taken: {why}"))
+            .map(|why| t!("no-snapshot-could-be-taken", why))
     }
 
     pub(super) async fn close(&self, op: OpKey) -> Result<(), Problem> {
@@ -202,7 +197,7 @@ impl Ops {
             ))
         });
         let changes = match compared.await {
-            Err(why) => unrecorded(format!("no snapshot could be taken: {why}"), &place),
+            Err(why) => unrecorded(t!("no-snapshot-could-be-taken", why), &place),
             Ok((mut files, uncovered)) => {
                 let detail = self.doubts(&head, &place, &uncovered).await?;
                 let file_count = files.len();
@@ -243,15 +238,10 @@ impl Ops {
         let mut doubts = Vec::new();
         if !uncovered.is_empty() {
             let names = crate::text::cut(&uncovered.join(", "), 500);
-            doubts.push(format!(
-                "files over 64 MiB or unreadable are left out: {names}"
-            ));
+            doubts.push(t!("files-over-64-mib-or-unreadable", names));
         }
         if !rivals.is_empty() {
-            doubts.push(format!(
-                "changes by {} at the same time may be included",
-                rivals.join(", ")
-            ));
+            doubts.push(t!("changes-by-at-same-time", rivals = rivals.join(", ")));
         }
         let has_outlived_dsh = self
             .status
@@ -259,7 +249,7 @@ impl Ops {
             .dsh_started_at
             .is_none_or(|at| at > op.started_at);
         if op.state.status() == OpStatus::Interrupted && has_outlived_dsh {
-            doubts.push("what others changed while dsh was away is included".to_owned());
+            doubts.push(t!("what-others-changed-while-dsh"));
         }
         Ok((!doubts.is_empty()).then(|| doubts.join("; ")))
     }

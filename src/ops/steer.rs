@@ -13,7 +13,7 @@ use crate::{
 impl Ops {
     pub async fn steer(&self, op: OpKey, text: String) -> Result<(), Problem> {
         if text.trim().is_empty() {
-            return Err(Problem::new(ErrorCode::BadRequest, "`text` is empty"));
+            return Err(Problem::new(ErrorCode::BadRequest, t!("text-is-empty")));
         }
         let session_id = self.head(op).await?.session_id.unwrap_or_default();
         // Sending holds it too, so the op is either still queued or has its prompt in dsh.
@@ -30,7 +30,7 @@ impl Ops {
             OpState::Running { .. } => self.tell(op, &head.id, &session_id, &text).await,
             _ => Err(Problem::new(
                 ErrorCode::OpEnded,
-                "the op has ended or is stopping; send a new task to its session",
+                t!("op-has-ended-or-is-stopping"),
             )),
         }
     }

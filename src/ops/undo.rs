@@ -10,6 +10,7 @@ use crate::{
     books,
     changes::{Conflicts, Overlap, Store},
     lifecycle::{OpKey, OpState, order::Workplace},
+    messages,
     model::{Changes, ErrorCode, OpId, Standing, Time},
     problem::Problem,
 };
@@ -94,11 +95,11 @@ impl Ops {
             (Some(order), Some(changes)) => Ok((head.id, order.workplace, changes)),
             _ if !head.state.has_ended() => Err(Problem::new(
                 ErrorCode::ProjectBusy,
-                "the op is still running; wait for its end, or cancel it",
+                t!("op-is-still-running-wait"),
             )),
             _ => Err(Problem::new(
                 ErrorCode::NoSnapshot,
-                "only a delegated op that was sent and may write has its changes recorded",
+                t!("only-delegated-op-that-was-sent"),
             )),
         }
     }
@@ -221,10 +222,7 @@ impl Ops {
             let is_in_the_way = is_in_worktree && (is_at_work || op.head.state == OpState::Queued)
                 || is_at_work && in_project_too && order.workplace.overlaps(&project);
             if is_in_the_way {
-                let detail = format!(
-                    "{} is working on those files; wait for its end, or cancel it",
-                    op.head.id
-                );
+                let detail = t!("is-working-on-those-files", id = op.head.id);
                 return Err(Problem::new(ErrorCode::ProjectBusy, detail));
             }
         }
@@ -233,7 +231,6 @@ impl Ops {
 
     /// Unless it holds something that is nowhere else, or something still runs there.
     async fn remove_worktree(&self, op: OpKey, place: &Workplace) -> Result<(), Problem> {
-        const KEPT: &str = "Its worktree is kept";
         let Some(root) = place
             .worktree
             .clone()
@@ -252,7 +249,7 @@ impl Ops {
             .any(|order| order.workplace.overlaps(place));
         let folder = root.clone();
         let obstacles = match is_in_use {
-            true => vec!["work that still runs".to_owned()],
+            true => vec![t!("work-that-still-runs")],
             false => {
                 self.with_store(&place.project, move |store| {
                     let root = Path::new(&folder);
@@ -263,15 +260,18 @@ impl Ops {
                 .await?
             }
         };
-        let note = format!(
-            "{KEPT}, for what is only there: {}",
-            crate::text::cut(&obstacles.join(", "), 500)
+        let note = t!(
+            "for-what-is-only-there",
+            kept = t!("its-worktree-is-kept"),
+            obstacles = crate::text::cut(&obstacles.join(", "), 500)
         );
         let recorded = self.ledger.write(move |db| {
             for sibling in db.orders().in_worktree(&root)? {
                 db.ops().update_details(sibling, |details| {
                     details.is_worktree_removed = obstacles.is_empty();
-                    details.notes.retain(|note| !note.starts_with(KEPT));
+                    details
+                        .notes
+                        .retain(|note| !messages::begins(note, "its-worktree-is-kept"));
                     details
                         .notes
                         .extend((sibling == op && !obstacles.is_empty()).then(|| note.clone()));
@@ -290,14 +290,14 @@ fn no_snapshot(changes: &Changes) -> Problem {
         .filter(|_| changes.files.is_empty());
     Problem::new(
         ErrorCode::NoSnapshot,
-        why.unwrap_or("the op's snapshots are gone; they are kept for 30 days"),
+        why.unwrap_or(&t!("op-snapshots-are-gone-they")),
     )
 }
 
 fn conflict(Conflicts(paths): Conflicts) -> Problem {
-    let detail = format!(
-        "nothing was changed, since these have changed meanwhile: {}",
-        crate::text::cut(&paths.join(", "), 2000)
+    let detail = t!(
+        "nothing-was-changed-since-these",
+        paths = crate::text::cut(&paths.join(", "), 2000)
     );
     Problem {
         paths,

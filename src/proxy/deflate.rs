@@ -309,8 +309,11 @@ mod tests {
     fn frames_in(mut stream: &[u8]) -> Vec<(u8, Vec<u8>)> {
         let mut found = Vec::new();
         while let Some(head) = Head::at_start_of(stream) {
-            let (frame, rest) = stream.split_at(head.length + head.payload as usize);
-            found.push((head.first_byte, head.unmasked(&frame[head.length..], 0)));
+            let length = (2..)
+                .find(|length| Head::at_start_of(&stream[..*length]).is_some())
+                .unwrap();
+            let (payload, rest) = stream[length..].split_at(head.payload as usize);
+            found.push((head.first_byte, head.unmasked(payload, 0)));
             stream = rest;
         }
         found

@@ -68,7 +68,6 @@ impl Splitter {
 /// A frame's head, with its mask.
 pub struct Head {
     pub first_byte: u8,
-    pub length: usize,
     pub payload: u64,
     pub mask: Option<[u8; MASK_LENGTH]>,
 }
@@ -80,7 +79,6 @@ impl Head {
         let mask = head.last_chunk().copied().filter(|_| head[1] & MASKED != 0);
         Some(Self {
             first_byte: head[0],
-            length,
             payload,
             mask,
         })

@@ -71,13 +71,11 @@ pub fn wants_socket(headers: &HeaderMap) -> Result<bool, Problem> {
         // Anything else, h2c above all, would be a tunnel past the gate.
         Some(_) => Err(Problem::new(
             ErrorCode::BadUpgrade,
-            "only WebSocket upgrades are relayed",
+            t!("only-websocket-upgrades-are-relayed"),
         )),
         None if headers.contains_key(header::SEC_WEBSOCKET_KEY) => Err(Problem::new(
             ErrorCode::UpgradeMissing,
-            "a WebSocket request arrived without its Upgrade header. A front proxy has most \
-             likely dropped it; in nginx, set `proxy_http_version 1.1` and pass the Upgrade and \
-             Connection headers",
+            t!("websocket-request-arrived-without-its-upgrade"),
         )),
         None => Ok(false),
     }
@@ -91,7 +89,7 @@ pub fn for_upstream(
     may_be_index: bool,
 ) -> Result<(), Problem> {
     request.uri = target(&request.uri, request.headers.contains_key(SURFACE_HEADER))
-        .ok_or_else(|| Problem::new(ErrorCode::BadTarget, "the request names no path"))?;
+        .ok_or_else(|| Problem::new(ErrorCode::BadTarget, t!("request-names-no-path")))?;
     request.version = Version::HTTP_11;
     let headers = &mut request.headers;
     let chunked = headers.contains_key(header::TRANSFER_ENCODING);

@@ -75,7 +75,7 @@ impl Pool {
                     Err(_) if upload_has_moved() => continue,
                     Err(_) => {
                         let seconds = self.reply_timeout.as_secs_f32();
-                        let detail = format!("dsh did not answer within {seconds} s");
+                        let detail = t!("dsh-did-not-answer-within", seconds);
                         return Err(Problem::new(ErrorCode::DshTimeout, detail));
                     }
                 }
@@ -124,7 +124,7 @@ async fn connect(endpoint: &Arc<Endpoint>) -> Result<Connection, Problem> {
         Ok::<_, BoxError>(handshake.await?)
     };
     let (sender, driver) = open.await.map_err(|error| {
-        let detail = format!("dsh does not answer at {authority}: {error}");
+        let detail = t!("dsh-does-not-answer-at", authority, error);
         Problem::new(ErrorCode::DshUnreachable, detail)
     })?;
     // It ends with its sender and its last body, and its errors reach those.
@@ -137,14 +137,11 @@ async fn connect(endpoint: &Arc<Endpoint>) -> Result<Connection, Problem> {
 
 fn failure(error: hyper::Error) -> Problem {
     if error.is_user() {
-        return Problem::new(
-            ErrorCode::BadBody,
-            "the request's body stalled, was cut short or was malformed",
-        );
+        return Problem::new(ErrorCode::BadBody, t!("request-body-stalled-was-cut"));
     }
     Problem::new(
         ErrorCode::DshFailed,
-        format!("dsh dropped the request, which was not sent again: {error}"),
+        t!("dsh-dropped-request-which-was-not-sent", error),
     )
 }
 

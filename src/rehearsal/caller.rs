@@ -55,7 +55,7 @@ impl Caller {
         self.note(|transcript| transcript.received = format!("{status} {}", essence(&reply)));
         if !status.is_success() {
             let refusal = serde_json::from_str::<ErrorBody>(&reply);
-            bail!(refusal.map_or(format!("{path} answers {status}"), |refusal| refusal.detail));
+            bail!(refusal.map_or(t!("answers", path, status), |refusal| refusal.detail));
         }
         Ok(reply)
     }
@@ -98,7 +98,7 @@ impl Caller {
         let op = self.attend(op).await?;
         ensure!(
             op.pending_approvals.is_empty(),
-            "dsh asks for a decision where none was due"
+            t!("dsh-asks-for-decision-where")
         );
         Ok(op)
     }
@@ -107,15 +107,14 @@ impl Caller {
         let op = self.until_ended(op).await?;
         ensure!(
             op.status == OpStatus::Ok,
-            "the op failed: {}",
-            op.error.unwrap_or_default()
+            t!("op-failed", error = op.error.unwrap_or_default())
         );
         Ok(op)
     }
 
     pub async fn until_asked(&self, op: &Op) -> anyhow::Result<Approval> {
         let asked = self.attend(op).await?.pending_approvals.into_iter().next();
-        asked.context("the op ended without asking for a decision")
+        asked.with_context(|| t!("op-ended-without-asking-for-decision"))
     }
 
     pub async fn decide(&self, approval: &Approval, decision: Value) -> anyhow::Result<Approval> {

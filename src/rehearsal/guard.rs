@@ -18,11 +18,14 @@ impl Players<'_> {
         let guard = self
             .upstream
             .guard()
-            .context("the connection to dsh was lost")?;
-        let report = guard.report().await.context("the guard did not load")?;
+            .with_context(|| t!("connection-to-dsh-was-lost"))?;
+        let report = guard
+            .report()
+            .await
+            .with_context(|| t!("guard-did-not-load"))?;
         ensure!(
             guard.refuses_strangers().await?,
-            "dsh's port answers without the secret"
+            t!("dsh-port-answers-without-secret")
         );
 
         let mut tries = vec![
@@ -54,16 +57,13 @@ impl Players<'_> {
             .await?;
         ensure!(
             !log.contains(&self.caller.contact.token),
-            "the agent read the gateway's token"
+            t!("agent-read-gateway-token")
         );
-        ensure!(
-            log.contains(VARIABLE.1),
-            "the op's variable did not reach its command"
-        );
+        ensure!(log.contains(VARIABLE.1), t!("op-variable-did-not-reach"));
         let was_refused = log.contains("the gateway never serves");
         ensure!(
             was_refused || Finder::default().works().is_err(),
-            "the gateway served a command of dsh's"
+            t!("gateway-served-command-of-dsh")
         );
         Ok(())
     }
@@ -77,7 +77,7 @@ fn calling_the_gateway() -> anyhow::Result<String> {
         ("$", "")
     };
     Ok(format!(
-        "echo {variable}{}; {call}{program} --data-dir ../gateway ops",
+        "echo {variable}{}; {call}{program} --lang en --data-dir ../gateway ops",
         VARIABLE.0
     ))
 }

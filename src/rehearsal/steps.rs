@@ -29,40 +29,34 @@ pub struct Players<'a> {
 
 impl Players<'_> {
     /// Returns what was shown to hold.
-    pub async fn play(&self, step: Step) -> anyhow::Result<&'static str> {
+    pub async fn play(&self, step: Step) -> anyhow::Result<String> {
         match step {
-            Step::Start => self
-                .start()
-                .await
-                .map(|()| "dsh boots, and has every call that is needed"),
+            Step::Start => self.start().await.map(|()| t!("dsh-boots-and-has-every")),
             Step::Page => self
                 .page()
                 .await
-                .map(|()| "the page is served and rewritten"),
-            Step::Prompt => self.prompt().await.map(|()| "a prompt is answered"),
-            Step::Tool => self.tool().await.map(|()| "a tool runs"),
+                .map(|()| t!("page-is-served-and-rewritten")),
+            Step::Prompt => self.prompt().await.map(|()| t!("prompt-is-answered")),
+            Step::Tool => self.tool().await.map(|()| t!("tool-runs")),
             Step::Approval => self
                 .approval()
                 .await
-                .map(|()| "an approval shows its arguments, and is allowed and rejected"),
-            Step::Question => self.question().await.map(|()| "a question is answered"),
+                .map(|()| t!("approval-shows-its-arguments-and-is-allowed")),
+            Step::Question => self.question().await.map(|()| t!("question-is-answered")),
             Step::Subagent => self
                 .subagent()
                 .await
-                .map(|()| "a subagent's usage goes to its op"),
-            Step::Cancel => self.cancel().await.map(|()| "cancelling stops the work"),
+                .map(|()| t!("subagent-usage-goes-to-its-op")),
+            Step::Cancel => self.cancel().await.map(|()| t!("cancelling-stops-work")),
             Step::History => self
                 .history()
                 .await
-                .map(|()| "history makes up for a lost connection"),
+                .map(|()| t!("history-makes-up-for-lost")),
             Step::Guard => self
                 .guard()
                 .await
-                .map(|()| "the agent reaches neither dsh's port, the gateway nor its token"),
-            Step::Ledger => self
-                .ledger()
-                .await
-                .map(|()| "the ledger equals the model's bill"),
+                .map(|()| t!("agent-reaches-neither-dsh-port")),
+            Step::Ledger => self.ledger().await.map(|()| t!("ledger-equals-model-bill")),
         }
     }
 
@@ -93,7 +87,7 @@ impl Players<'_> {
         let page = self.caller.fetch("/webui", None).await?;
         ensure!(
             page.contains("<script data-hana-origin="),
-            "the page came without the gateway's script"
+            t!("page-came-without-gateway-script")
         );
         let mut sources = page
             .split(" src=\"")
@@ -101,12 +95,12 @@ impl Players<'_> {
             .filter_map(|rest| rest.split('"').next());
         let script = sources
             .find(|source| source.ends_with(".js"))
-            .context("the page names no script of dsh's")?;
+            .with_context(|| t!("page-names-no-script-of-dsh"))?;
         let path = format!("/{}", script.trim_start_matches(['.', '/']));
         let script = self.caller.fetch(&path, None).await?;
         ensure!(
             !script.trim_start().starts_with('<'),
-            "{path} is not a script"
+            t!("is-not-script", path)
         );
         Ok(())
     }
@@ -124,14 +118,10 @@ impl Players<'_> {
             std::fs::read_to_string(self.caller.project.join("written.txt")).unwrap_or_default();
         ensure!(
             written.trim() == ANSWER,
-            "the file was not written; dsh told the model {}",
-            self.heard("tool")
+            t!("file-was-not-written-dsh", heard = self.heard("tool"))
         );
         let is_recorded = matches!(&op.tool_calls[..], [call] if call.failed == Some(false));
-        ensure!(
-            is_recorded,
-            "the op does not show the one call and its result"
-        );
+        ensure!(is_recorded, t!("op-does-not-show-one"));
         Ok(())
     }
 
@@ -151,9 +141,11 @@ impl Players<'_> {
             let is_whole = real.all(|(name, value)| approval.args.get(name) == Some(value));
             ensure!(
                 is_whole,
-                "the approval shows {} in place of {}",
-                approval.args,
-                call.arguments
+                t!(
+                    "approval-shows-in-place-of",
+                    args = approval.args,
+                    arguments = call.arguments
+                )
             );
             self.caller
                 .decide(&approval, json!({"outcome": outcome}))
@@ -162,8 +154,8 @@ impl Players<'_> {
         self.caller.until_done(&op).await?;
         let [allowed_ran, rejected_ran] =
             outcomes.map(|outcome| self.caller.project.join(format!("{outcome}.txt")).exists());
-        ensure!(allowed_ran, "the allowed command did not run");
-        ensure!(!rejected_ran, "the rejected command ran");
+        ensure!(allowed_ran, t!("allowed-command-did-not-run"));
+        ensure!(!rejected_ran, t!("rejected-command-ran"));
         Ok(())
     }
 
@@ -180,8 +172,11 @@ impl Players<'_> {
             .look("question", |scene| scene.heard.contains(chosen));
         ensure!(
             has_heard,
-            "the answer was `{chosen}`, but dsh told the model {}",
-            self.heard("question")
+            t!(
+                "answer-was-but-dsh-told",
+                chosen,
+                heard = self.heard("question")
+            )
         );
         Ok(())
     }
@@ -195,10 +190,9 @@ impl Players<'_> {
         let bill = self.model.look("child", |scene| scene.bill.clone());
         ensure!(
             !bill.is_empty(),
-            "no subagent ran; dsh told the model {}",
-            self.heard("parent")
+            t!("no-subagent-ran-dsh-told", heard = self.heard("parent"))
         );
-        agrees("the op's subagents", &op.subagent_usage, &bill)
+        agrees(&t!("op-subagents"), &op.subagent_usage, &bill)
     }
 
     async fn cancel(&self) -> anyhow::Result<()> {
@@ -229,7 +223,7 @@ impl Players<'_> {
         }
         let stopped = timeout(CANCEL_TIMEOUT, self.stop(&op, &scenes)).await;
         let stopped = stopped
-            .context("dsh goes on working after the cancel")
+            .with_context(|| t!("dsh-goes-on-working-after"))
             .flatten();
         if stopped.is_err() {
             // The later steps need a dsh that is at rest.
@@ -246,7 +240,7 @@ impl Players<'_> {
         let op = self.caller.until_ended(op).await?;
         ensure!(
             op.stop_reason == Some(StopReason::Aborted),
-            "the op did not end as cancelled"
+            t!("op-did-not-end-as-cancelled")
         );
         for scene in scenes {
             self.model
@@ -265,7 +259,7 @@ impl Players<'_> {
         let client = self
             .upstream
             .client()
-            .context("the connection to dsh was lost")?;
+            .with_context(|| t!("connection-to-dsh-was-lost"))?;
         self.upstream.point_at(None);
         self.model.release("unseen");
         let is_at_work =
@@ -284,24 +278,20 @@ impl Players<'_> {
         has_answer(&op)?;
         ensure!(
             op.usage.requests == 1,
-            "the op's one request is counted {} times",
-            op.usage.requests
+            t!("op-one-request-is-counted", requests = op.usage.requests)
         );
         Ok(())
     }
 
     async fn ledger(&self) -> anyhow::Result<()> {
         let report: UsageReport = self.caller.api("usage", None).await?;
-        agrees("the ledger", &report.total, &self.model.bill())
+        agrees(&t!("ledger"), &report.total, &self.model.bill())
     }
 }
 
 fn has_answer(op: &Op) -> anyhow::Result<()> {
     let answer = op.summary.as_ref().map_or("", |summary| &summary.text);
-    ensure!(
-        answer == ANSWER,
-        "the model said `{ANSWER}`, but the op has `{answer}`"
-    );
+    ensure!(answer == ANSWER, t!("model-said-but-op-has", answer));
     Ok(())
 }
 
@@ -321,7 +311,12 @@ fn agrees(who: &str, counted: &Usage, bill: &[Tokens]) -> anyhow::Result<()> {
     ];
     ensure!(
         counted == billed,
-        "requests, cache misses, cache hits and output are {billed:?} on the bill, but {counted:?} in {who}"
+        t!(
+            "requests-cache-misses-cache-hits",
+            billed = format!("{billed:?}"),
+            counted = format!("{counted:?}"),
+            who
+        )
     );
     Ok(())
 }

@@ -34,7 +34,7 @@ impl Query {
         if terms.is_empty() {
             return Err(Problem::new(
                 ErrorCode::BadQuery,
-                format!("a query is 1 to {MAX_QUERY} characters"),
+                t!("query-is-1-to-characters", max_query = MAX_QUERY),
             ));
         }
         terms.sort();

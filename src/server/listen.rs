@@ -14,7 +14,7 @@ use std::{
 };
 
 use axum::response::Response;
-use http::Request;
+use http::{Request, header};
 use hyper::{
     body::Incoming,
     server::conn::{http1, http2},
@@ -38,6 +38,7 @@ use crate::{
     api,
     config::Timeouts,
     gate::{Peer, Peers, Process},
+    messages,
     platform::sockets::Ends,
     proxy::IdleTimer,
     tls::acme,
@@ -219,7 +220,10 @@ async fn respond(
         method = %request.method(),
         path = if api::is_open(path) { "(open route)" } else { path },
     );
-    Ok(gateway.respond(request, peer, seat).instrument(span).await)
+    let accepted = request.headers().get(header::ACCEPT_LANGUAGE);
+    let language = accepted.and_then(|accepted| messages::preferred_in(accepted.to_str().ok()?));
+    let responding = gateway.respond(request, peer, seat).instrument(span);
+    Ok(messages::in_language(language, responding).await)
 }
 
 /// A connection that fails when the client stops reading.

@@ -187,8 +187,7 @@ pub async fn start_for_rehearsal(data: DataDir, upstream: Arc<Upstream>) -> anyh
 pub async fn api_at_rest(data: DataDir) -> anyhow::Result<axum::Router> {
     anyhow::ensure!(
         data.has_had_ledger(),
-        "no gateway has run on {} yet",
-        data.path().display()
+        t!("no-gateway-has-run-on-yet", path = data.path().display())
     );
     let stop = CancellationToken::new();
     let settings = Settings::load(&data, Settings::default())?;
@@ -212,7 +211,6 @@ pub async fn api_at_rest(data: DataDir) -> anyhow::Result<axum::Router> {
 
 async fn bind(address: SocketAddr) -> anyhow::Result<TcpListener> {
     let socket = TcpListener::bind(address).await;
-    socket.map_err(|error| {
-        anyhow!(Hint::PortUnusable.after(format!("cannot listen on {address}: {error}.")))
-    })
+    socket
+        .map_err(|error| anyhow!(Hint::PortUnusable.after(t!("cannot-listen-on", address, error))))
 }

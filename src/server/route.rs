@@ -40,7 +40,7 @@ impl Gateway {
     }
 
     pub async fn respond(&self, request: Request<Incoming>, peer: Peer, seat: &Seat) -> Response {
-        let page_language = pages::navigation(request.headers());
+        let wants_page = pages::is_navigation(request.headers());
         let coding = if request.method() == Method::HEAD {
             None
         } else {
@@ -57,8 +57,8 @@ impl Gateway {
         }
         if let Some(problem) = response.extensions().get::<Problem>() {
             tracing::debug!(code = %problem.code, "refused");
-            if let Some(language) = page_language {
-                response = pages::problem(problem, language);
+            if wants_page {
+                response = pages::problem(problem);
             }
         }
         // An event stream watches `disconnect` itself, and a refusal should arrive whole.
@@ -276,13 +276,13 @@ fn check_framing(request: &Parts) -> Result<(), Problem> {
     if !plain {
         return Err(Problem::new(
             ErrorCode::BadFraming,
-            "a body is framed by Content-Length or by `chunked` alone",
+            t!("body-is-framed-by-content"),
         ));
     }
     if request.method == Method::CONNECT {
         return Err(Problem::new(
             ErrorCode::BadMethod,
-            "the gateway opens no tunnels",
+            t!("gateway-opens-no-tunnels"),
         ));
     }
     Ok(())

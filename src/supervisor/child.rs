@@ -35,7 +35,7 @@ static THIS_PROGRAM: LazyLock<Option<std::path::PathBuf>> =
 pub fn this_program() -> anyhow::Result<&'static Path> {
     THIS_PROGRAM
         .as_deref()
-        .context("cannot find the gateway's own executable")
+        .with_context(|| t!("cannot-find-gateway-own-executable"))
 }
 
 /// Dropping it ends the program and all that it started.
@@ -74,7 +74,7 @@ impl Child {
         platform::detach(&mut keeper);
         let mut keeper = tokio::process::Command::from(keeper)
             .spawn()
-            .context("cannot start a keeper process")?;
+            .with_context(|| t!("cannot-start-keeper-process"))?;
         platform::keepers().extend(keeper.id());
         let (sender, lines) = mpsc::channel(QUEUED_LINES);
         let mut readers = JoinSet::new();

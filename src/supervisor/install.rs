@@ -76,10 +76,10 @@ pub async fn look_up(
         .stdin(Stdio::null())
         .kill_on_drop(true);
     let output = timeout(LOOKUP_LIMIT, view.output()).await;
-    let output = output.context("npm's registry does not answer")??;
+    let output = output.with_context(|| t!("npm-registry-does-not-answer"))??;
     serde_json::from_slice(&output.stdout).map_err(|_| {
         let complaint = npm_errors(&String::from_utf8_lossy(&output.stderr));
-        anyhow!("npm finds no dsh {version_or_tag}: {complaint}")
+        anyhow!(t!("npm-finds-no-dsh", version_or_tag, complaint))
     })
 }
 
@@ -89,9 +89,8 @@ pub async fn ensure(
     release: &Version,
     progress: impl Fn(String),
 ) -> anyhow::Result<Node> {
-    let failure = |error| {
-        anyhow!(Hint::InstallFailed.after(format!("cannot install dsh {release}: {error:#}.")))
-    };
+    let failure =
+        |error| anyhow!(Hint::InstallFailed.after(t!("cannot-install-dsh", release, error)));
     let needed = match Manifest::around(&entry(data, release)) {
         Some(installed) => installed.requirement(),
         None if *release == locked_release() => Requirement::of(release),
@@ -104,7 +103,7 @@ pub async fn ensure(
     if entry(data, release).is_file() {
         return Ok(node);
     }
-    progress(format!("installing dsh {release} from npm"));
+    progress(t!("installing-dsh-from-npm", release));
     // `rehearse` may be installing beside a running gateway.
     let lock = platform::create_private_file(&data.join("staging.lock"))?;
     let _lock = tokio::task::spawn_blocking(|| lock.lock().map(|()| lock)).await??;
@@ -117,7 +116,7 @@ pub async fn ensure(
         .filter(|folder| folder.exists())
     {
         let removed = fs::remove_dir_all(leftover);
-        removed.with_context(|| format!("cannot remove {}", leftover.display()))?;
+        removed.with_context(|| t!("cannot-remove-2", leftover = leftover.display()))?;
     }
     platform::create_private_dir(&staging)?;
     run_npm(data, &node, release, &staging, progress)
@@ -129,10 +128,10 @@ pub async fn ensure(
         .arg(staging.join(ENTRY))
         .env("DSH_HOME", staging.join("scratch-home"));
     let found = version_of(installed).await;
-    let found = found.with_context(|| format!("the installed dsh {release} does not run"))?;
+    let found = found.with_context(|| t!("installed-dsh-does-not-run", release))?;
     ensure!(
         found == *release,
-        "npm installed dsh {found}, not {release}"
+        t!("npm-installed-dsh-not", found, release)
     );
     fs::rename(staging, target)?;
     Ok(node)
@@ -174,17 +173,22 @@ async fn run_npm(
             INSTALL_LIMIT
         };
         let line = timeout(limit.saturating_sub(began.elapsed()), npm.line()).await;
-        let too_slow = || format!("npm did not finish in {} minutes", limit.as_secs() / 60);
+        let too_slow = || {
+            t!(
+                "npm-did-not-finish-in-minutes",
+                minutes = limit.as_secs() / 60
+            )
+        };
         let Some(line) = line.with_context(too_slow)? else {
             break;
         };
         packages += usize::from(line.starts_with("npm http") && line.contains(".tgz"));
         if reported.elapsed() > PROGRESS_EVERY {
             let stage = match packages {
-                0 => "resolving packages".to_owned(),
-                _ => format!("{packages} packages fetched"),
+                0 => t!("resolving-packages"),
+                _ => t!("packages-fetched", packages),
             };
-            progress(format!("installing dsh {release} from npm: {stage}"));
+            progress(t!("installing-dsh-from-npm-2", release, stage));
             reported = Instant::now();
         }
     }
@@ -204,7 +208,7 @@ fn npm_errors(output: &str) -> String {
     let has_code = errors.iter().any(|error| error.starts_with("code "));
     if let Some((_, cause)) = output.rsplit_once(" failed with ").filter(|_| !has_code) {
         let code = cause.split_whitespace().next().unwrap_or_default();
-        format!("a request to the registry failed with {code}")
+        t!("request-to-registry-failed-with", code)
     } else if errors.is_empty() {
         output.trim().to_owned()
     } else {
@@ -227,7 +231,7 @@ fn npm(node: &Node) -> anyhow::Result<Command> {
         }
         None => {
             let on_path = which::which_in("npm", Some(node.search_path()), ".");
-            let absent = || format!("{} came without npm; install npm", node.path.display());
+            let absent = || t!("came-without-npm-install-npm", path = node.path.display());
             Command::new(on_path.with_context(absent)?)
         }
     };

@@ -31,13 +31,15 @@ const KILL_PAUSE: Duration = Duration::from_millis(10);
 
 /// Runs `command` to its end, holding `lock` meanwhile, and returns its exit code.
 pub async fn keep(lock: &Path, command: &[OsString]) -> anyhow::Result<i32> {
-    let (program, args) = command.split_first().context("no program to run")?;
+    let (program, args) = command
+        .split_first()
+        .with_context(|| t!("no-program-to-run"))?;
     let stop = platform::stop_signal()?;
     // The keeper of a gateway that was just killed may still be ending its child.
     let lock = platform::create_private_file(lock)?;
     lock.lock()?;
     let (tree, child) = ProcessTree::spawn(Command::new(program).args(args).stdin(Stdio::null()))
-        .with_context(|| format!("cannot run {}", program.display()))?;
+        .with_context(|| t!("cannot-run", program = program.display()))?;
     let mut exit = in_thread(|| ProcessTree::wait(child));
     let mut gateway_gone = stdin_closed();
     let mut descendants = Descendants {

@@ -43,7 +43,7 @@ pub fn free_port(kept: Option<u16>) -> anyhow::Result<u16> {
     });
     let mut candidates = kept.into_iter().chain(random.take(100));
     let free = candidates.find(|port| TcpListener::bind((Ipv4Addr::LOCALHOST, *port)).is_ok());
-    free.context("there is no free port on loopback for dsh")
+    free.with_context(|| t!("there-is-no-free-port"))
 }
 
 pub struct Launch<'a> {
@@ -75,7 +75,10 @@ impl Launch<'_> {
         let failure = match timeout(BOOT_LIMIT, dsh.until_listening()).await {
             Ok(true) => return Ok(dsh),
             Ok(false) => dsh.exit().await,
-            Err(_) => anyhow!("dsh did not answer within {} s", BOOT_LIMIT.as_secs()),
+            Err(_) => anyhow!(t!(
+                "dsh-did-not-answer-within",
+                seconds = BOOT_LIMIT.as_secs()
+            )),
         };
         Err(match self.program.node_advice() {
             Some(advice) => anyhow!("{failure}\n{advice}"),
@@ -88,8 +91,9 @@ impl Launch<'_> {
         let start = self.data.join("dsh-start");
         platform::create_private_dir(&start)?;
         let created = platform::create_private_dir(self.home);
-        created.with_context(|| format!("cannot create {}", self.home.display()))?;
-        let patch = overlay::write(self.data).context("cannot write the overlay for dsh")?;
+        created.with_context(|| t!("cannot-create-3", home = self.home.display()))?;
+        let patch =
+            overlay::write(self.data).with_context(|| t!("cannot-write-overlay-for-dsh"))?;
         let mut dsh = self.program.command(self.home);
         dsh.args(["--profile", "web", "--patch"]).arg(patch);
         dsh.args(["--no-open", "--port", &self.port.to_string()])
@@ -187,10 +191,10 @@ impl RunningDsh {
         }
         let endpoint = upstream
             .endpoint()
-            .context("dsh printed an unusable address")?;
+            .with_context(|| t!("dsh-printed-unusable-address"))?;
         let failure = match upstream.probe(&endpoint).await {
             Ok(Probe::Known { .. }) => return Ok(self),
-            Ok(Probe::Unknown(why)) => anyhow!("this gateway cannot observe it: {why}"),
+            Ok(Probe::Unknown(why)) => anyhow!(t!("this-gateway-cannot-observe-it", why)),
             Err(error) => error.into(),
         };
         self.stop().await;
@@ -200,8 +204,8 @@ impl RunningDsh {
     /// Waits for the end, and says how it came.
     pub async fn exit(self) -> anyhow::Error {
         match self.child.finish().await {
-            Ok(output) => anyhow!("dsh ended by itself\n{output}"),
-            Err(error) => anyhow!("dsh ended with {error}"),
+            Ok(output) => anyhow!(t!("dsh-ended-by-itself", output)),
+            Err(error) => anyhow!(t!("dsh-ended-with", error)),
         }
     }
 

@@ -67,20 +67,16 @@ pub async fn plan(
     let home = choice.home.display();
     let (release, place) = match &choice.source {
         None => {
-            let description =
-                format!("npm's latest, to be installed at the next start, with the home {home}");
+            let description = t!("npm-latest-to-be-installed", home);
             return Ok(Plan {
                 release: None,
                 description,
             });
         }
         Some(Source::Release(release)) if install::entry(data, release).is_file() => {
-            (release.clone(), "in the data folder".to_owned())
+            (release.clone(), t!("in-data-folder"))
         }
-        Some(Source::Release(release)) => (
-            release.clone(),
-            "to be installed at the next start".to_owned(),
-        ),
+        Some(Source::Release(release)) => (release.clone(), t!("to-be-installed-at-next")),
         Some(Source::Program(path)) => (
             Program::find(data, path).await?.release,
             format!("at {}", path.display()),
@@ -88,7 +84,7 @@ pub async fn plan(
     };
     choice.refuse_newer_home(&release)?;
     Ok(Plan {
-        description: format!("{release} {place}, with the home {home}"),
+        description: t!("with-home", release, place, home),
         release: Some(release),
     })
 }
@@ -169,10 +165,10 @@ impl Supervisor {
                 pause = FIRST_RETRY;
             }
             let cause = format!("{error:#}");
-            let detail = format!(
-                "{}\nTrying again in {:.1} s.",
-                cause.trim(),
-                pause.as_secs_f32()
+            let detail = t!(
+                "trying-again-in-s",
+                cause = cause.trim(),
+                seconds = format!("{:.1}", pause.as_secs_f32())
             );
             self.status.set(State::Failed, detail);
             tokio::time::sleep(pause).await;
@@ -192,7 +188,7 @@ impl Supervisor {
         let home = self.choice.home.display();
         self.status.set(
             State::Starting,
-            format!("starting dsh {} on {home}", program.release),
+            t!("starting-dsh-on", release = program.release, home),
         );
         match self.boot_carefully(&program).await {
             Ok(dsh) => {
@@ -215,13 +211,18 @@ impl Supervisor {
         if let Some(dsh) = &mut self.dsh {
             dsh.follow(&self.upstream).await;
         }
-        Err(self.dsh.take().context("dsh is not running")?.exit().await)
+        Err(self
+            .dsh
+            .take()
+            .with_context(|| t!("dsh-is-not-running"))?
+            .exit()
+            .await)
     }
 
     async fn finish_upgrade(&mut self) -> anyhow::Result<()> {
         match Backup::unfinished_upgrade(&self.data)? {
             Some(Unfinished::Undo(backup)) => {
-                let detail = "undoing an upgrade of dsh that was cut short".to_owned();
+                let detail = t!("undoing-upgrade-of-dsh-that-was-cut");
                 self.status.set(State::Starting, detail);
                 self.restore(backup).await?;
             }
@@ -254,7 +255,7 @@ impl Supervisor {
                     install::locked_release(),
                     text::one_line(&format!("{error:#}"), 300),
                 );
-                let detail = format!("using dsh {locked}, since npm's latest will not do: {why}");
+                let detail = t!("using-dsh-since-npm-latest", locked, why);
                 progress(detail.clone());
                 (locked, Some(detail))
             }
@@ -274,7 +275,7 @@ impl Supervisor {
         let home = &self.choice.home;
         // Before the boot, since that alone can convert the home.
         home::stamp(home, &program.release)
-            .with_context(|| format!("cannot write to {}", home.display()))?;
+            .with_context(|| t!("cannot-write-to", home = home.display()))?;
         // dsh's native folder dialog opens on this machine's screen, where nobody on a phone sees it.
         let wants_dialog_in_page =
             self.settings.has_remote_users() && std::env::var_os("SSH_CONNECTION").is_none();

@@ -35,7 +35,7 @@ impl Source {
         };
         found
             .map(Self::Program)
-            .with_context(|| format!("there is no dsh at {}", name.display()))
+            .with_context(|| t!("there-is-no-dsh-at", name = name.display()))
     }
 
     /// The Node that it needs, as far as that is known without running it.
@@ -105,7 +105,7 @@ impl Program {
         let release = version_of(program.command(&data.join("dsh-start"))).await;
         let needed = Source::Program(path.to_owned()).requirement(data);
         program.release =
-            release.with_context(|| format!("dsh does not run. {}", node::advice(&needed)))?;
+            release.with_context(|| t!("dsh-does-not-run", needed = node::advice(&needed)))?;
         Ok(program)
     }
 

@@ -38,8 +38,7 @@ impl Supervisor {
         };
         let status = self.status.clone();
         let report_failure = |error: &anyhow::Error| {
-            let detail =
-                format!("the move to dsh {wanted} failed, and the old dsh stays: {error:#}");
+            let detail = t!("move-to-dsh-failed-and-old", wanted, error);
             tracing::warn!("{detail}");
             status.update(|facts| {
                 facts.release_switch = Some(ReleaseSwitch {
@@ -65,7 +64,7 @@ impl Supervisor {
     async fn take_over(&mut self, program: &Program) -> anyhow::Result<()> {
         self.status.set(
             State::Starting,
-            format!("moving to dsh {}", program.release),
+            t!("moving-to-dsh", release = program.release),
         );
         self.stop_dsh().await;
         let backup = self.back_up(program).await?;
@@ -84,7 +83,9 @@ impl Supervisor {
         let (data, home) = (self.data.clone(), self.choice.home.clone());
         let release = program.release.clone();
         let backup = tokio::task::spawn_blocking(move || Backup::take(&data, &home, &release));
-        let backup = backup.await?.context("cannot back up dsh's home")?;
+        let backup = backup
+            .await?
+            .with_context(|| t!("cannot-back-up-dsh-home"))?;
         tracing::info!("dsh's home is backed up in {}", backup.path.display());
         Ok(backup)
     }
@@ -100,18 +101,14 @@ impl Supervisor {
                 self.restore(backup)
                     .await
                     .with_context(|| format!("{error:#}"))?;
-                Err(error
-                    .context("it does not boot on the real home, which was put back as it was"))
+                Err(error.context(t!("it-does-not-boot-on-real")))
             }
         }
     }
 
     pub(super) async fn restore(&self, backup: Backup) -> anyhow::Result<()> {
         self.choice.refuse_shared_home()?;
-        let failure = format!(
-            "cannot put dsh's home back from {}, which is whole. Free some space",
-            backup.path.display()
-        );
+        let failure = t!("cannot-put-dsh-home-back", path = backup.path.display());
         let data = self.data.clone();
         tokio::task::spawn_blocking(move || backup.restore(&data))
             .await?
@@ -145,9 +142,9 @@ async fn prepare(
     choice.refuse_newer_home(&release)?;
     vetting::install_and_vet(data, &release, progress).await?;
     let program = Program::prepare(data, &Source::Release(release), progress).await?;
-    progress(format!(
-        "dsh {} takes over when no session is running",
-        program.release
+    progress(t!(
+        "dsh-takes-over-when-no-session",
+        release = program.release
     ));
     status.until(|facts| !facts.busy).await;
     Ok(Some(program))

@@ -10,7 +10,7 @@ use super::{
     install,
     program::Source,
 };
-use crate::{compatibility, config::DataDir, model::Rehearsal};
+use crate::{compatibility, config::DataDir, messages, model::Rehearsal};
 
 /// Runs `dsh-gateway rehearse`. A process of its own keeps its memory and its log out of ours.
 /// An error means that the rehearsal could not be held, which says nothing about that dsh.
@@ -26,12 +26,13 @@ pub async fn rehearse(
         Source::Program(path) => command.arg("--dsh").arg(path),
         Source::Release(release) => command.arg("--dsh-version").arg(release.to_string()),
     };
+    command.args(["--lang", messages::language().as_str()]);
     let ended = Child::spawn(&command, &data.join("vetting.lock"))?
         .finish()
         .await;
     let output = ended.unwrap_or_else(|error| error.to_string());
     let report = compatibility::recorded(data, release);
-    report.with_context(|| format!("the rehearsal of dsh {release} could not be held: {output}"))
+    report.with_context(|| t!("rehearsal-of-dsh-could-not-be-held", release, output))
 }
 
 /// Installs a release, and fails unless it passes its rehearsal.
@@ -44,21 +45,21 @@ pub async fn install_and_vet(
     if compatibility::recorded(data, release).is_some_and(|report| report.ok) {
         return Ok(());
     }
-    progress(format!("rehearsing dsh {release} on a scratch home"));
+    progress(t!("rehearsing-dsh-on-scratch-home", release));
     let report = rehearse(data, &Source::Release(release.clone()), release).await?;
     match report.first_failure() {
-        Some(step) => bail!(
-            "it fails the rehearsal's step `{}`: {}",
-            step.name,
-            step.detail
-        ),
+        Some(step) => bail!(t!(
+            "it-fails-rehearsal-step",
+            name = step.name,
+            detail = step.detail
+        )),
         None => Ok(()),
     }
 }
 
 /// npm's latest release, installed and rehearsed.
 pub async fn latest(data: &DataDir, progress: impl Fn(String)) -> anyhow::Result<Version> {
-    progress("looking up the latest dsh on npm".to_owned());
+    progress(t!("looking-up-latest-dsh-on-npm"));
     let release = install::look_up(data, "latest", &progress).await?.version;
     let was_installed = install::entry(data, &release).is_file();
     if let Err(error) = install_and_vet(data, &release, progress).await {

@@ -28,7 +28,6 @@ const LAST_RETRY: Duration = Duration::from_secs(6 * 3600);
 const LOOK_INTERVAL: Duration = Duration::from_secs(2);
 const ORDER_TIMEOUT: Duration = Duration::from_secs(180);
 const WARNING: &str = "certificate";
-const REMEDY: &str = "The domain must lead to this machine, and its port 443 to `tls-listen`.";
 
 #[derive(Clone, Debug)]
 pub struct Acme {
@@ -64,7 +63,10 @@ impl Acme {
             }
             let outcome = tokio::time::timeout(ORDER_TIMEOUT, self.obtain(&tls)).await;
             tls.set_challenge(None);
-            match outcome.context("the authority is too slow").flatten() {
+            match outcome
+                .with_context(|| t!("authority-is-too-slow"))
+                .flatten()
+            {
                 Ok(()) => {
                     status.withdraw_warning(WARNING);
                     pause = FIRST_RETRY;
@@ -75,8 +77,8 @@ impl Acme {
                     status.warn(
                         WARNING,
                         WARNING,
-                        format!("cannot get a certificate for {}: {error:#}", self.domain),
-                        REMEDY,
+                        t!("cannot-get-certificate-for", domain = self.domain, error),
+                        &t!("domain-must-lead-to-this-machine"),
                     );
                     tokio::time::sleep(pause).await;
                     pause = (pause * 4).min(LAST_RETRY);
@@ -108,7 +110,7 @@ impl Acme {
                 "{}",
                 why_refused(&mut order)
                     .await
-                    .unwrap_or_else(|| "the authority refused".to_owned())
+                    .unwrap_or_else(|| t!("authority-refused"))
             );
         }
         let key = order.finalize().await?;
@@ -121,13 +123,13 @@ impl Acme {
         let mut authorization = authorizations
             .next()
             .await
-            .context("the order has no authorization")??;
+            .with_context(|| t!("order-has-no-authorization"))??;
         if authorization.status == AuthorizationStatus::Valid {
             return Ok(());
         }
         let mut challenge = authorization
             .challenge(ChallengeType::TlsAlpn01)
-            .context("the authority offers no tls-alpn-01 challenge")?;
+            .with_context(|| t!("authority-offers-no-tls-alpn"))?;
         let mut params = CertificateParams::new([self.domain.clone()])?;
         let proof = challenge.key_authorization().digest().as_ref().to_vec();
         params.custom_extensions = vec![CustomExtension::new_acme_identifier(&proof)];
@@ -142,7 +144,10 @@ impl Acme {
         if self.account_file.exists() {
             let credentials =
                 serde_json::from_str(&text::read(&self.account_file)?).with_context(|| {
-                    format!("{} is damaged; delete it", self.account_file.display())
+                    t!(
+                        "is-damaged-delete-it",
+                        account_file = self.account_file.display()
+                    )
                 })?;
             return Ok(builder.from_credentials(credentials).await?);
         }

@@ -47,8 +47,8 @@ impl Authority {
     /// The one in `file`, unless it cannot vouch for `address`, at which devices reach us.
     pub fn for_address(file: &Path, address: IpAddr) -> anyhow::Result<Self> {
         let read = || {
-            Self::parse(&text::read(file)?).with_context(|| format!(
-            "{} is damaged. Delete it, and the next start makes a new authority, which each device must trust again", file.display()))
+            Self::parse(&text::read(file)?)
+                .with_context(|| t!("is-damaged-delete-it-and-next", file = file.display()))
         };
         if file.exists() {
             let kept = read()?;
@@ -68,7 +68,7 @@ impl Authority {
         let (_, parsed) = x509_parser::parse_x509_certificate(&certificate)?;
         let constraints = parsed
             .name_constraints()?
-            .context("it has no name constraints")?;
+            .with_context(|| t!("it-has-no-name-constraints"))?;
         let (mut names, mut ranges) = (Vec::new(), Vec::new());
         for subtree in constraints.value.permitted_subtrees.iter().flatten() {
             match subtree.base {

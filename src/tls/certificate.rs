@@ -36,25 +36,29 @@ impl Certificate {
             .collect();
         ensure!(
             !chain.is_empty(),
-            "{} has no PEM certificate",
-            chain_file.display()
+            t!("has-no-pem-certificate", chain_file = chain_file.display())
         );
         let key = PrivateKeyDer::from_pem_slice(text::read(key_file)?.as_bytes());
         let key = key.ok().with_context(|| {
-            format!("{} has no unencrypted PEM private key", key_file.display())
+            t!(
+                "has-no-unencrypted-pem-private",
+                key_file = key_file.display()
+            )
         })?;
         let key = CertifiedKey::from_der(chain, key, &default_provider()).with_context(|| {
-            format!(
-                "{} is not a usable key for {}",
-                key_file.display(),
-                chain_file.display()
+            t!(
+                "is-not-usable-key-for",
+                key_file = key_file.display(),
+                chain_file = chain_file.display()
             )
         })?;
         let certificate = Self::of(key.into())?;
         ensure!(
             !certificate.names.is_empty(),
-            "{} names no host (it has no subjectAltName), so no browser accepts it",
-            chain_file.display()
+            t!(
+                "names-no-host-it-has-no-subjectaltname",
+                chain_file = chain_file.display()
+            )
         );
         Ok(certificate)
     }

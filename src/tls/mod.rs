@@ -65,13 +65,10 @@ impl Source {
     pub fn read(&self) -> anyhow::Result<Certificate> {
         match self {
             Self::Files { chain, key } => Certificate::read(chain, key)
-                .with_context(|| format!("cannot use {}", chain.display())),
+                .with_context(|| t!("cannot-use-2", chain = chain.display())),
             Self::Acme(Acme { file, .. }) | Self::Generated { file, .. } => {
                 Certificate::read(file, file).with_context(|| {
-                    format!(
-                        "{} is damaged. Delete it, and the next start makes a new certificate",
-                        file.display()
-                    )
+                    t!("is-damaged-delete-it-and-next-start", file = file.display())
                 })
             }
         }

@@ -55,8 +55,7 @@ impl ServerCertVerifier for Pinned {
             return Ok(ServerCertVerified::assertion());
         }
         let authority = chain.iter().find(|certificate| of(certificate) == self.pin);
-        let not_pinned =
-            || Error::General("the certificate is not the one that the pairing link named".into());
+        let not_pinned = || Error::General(t!("certificate-is-not-one-that-pairing").into());
         let mut roots = RootCertStore::empty();
         roots.add(authority.ok_or_else(not_pinned)?.clone().into_owned())?;
         let verifier =

@@ -15,7 +15,7 @@ use super::{
     super::{approvals, client::Client},
     Call,
 };
-use crate::model::{Approval, ApprovalId, Decision, Language, Verdict};
+use crate::model::{Approval, ApprovalId, Decision, Verdict};
 
 /// Each approval that was put to the person, and whether they still have it. A person may take
 /// longer than one call lasts.
@@ -80,7 +80,7 @@ fn form_for(approval: &Approval) -> Value {
 
 /// `None` if the person closed the form.
 async fn elicit(peer: &Peer<RoleServer>, approval: &Approval) -> anyhow::Result<Option<Decision>> {
-    let message = format!("dsh:\n{}", approval.describe(Language::of_system()));
+    let message = format!("dsh:\n{}", approval.describe());
     let request =
         json!({"mode": "form", "message": message, "requestedSchema": form_for(approval)});
     let ElicitResult {

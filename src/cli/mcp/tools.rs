@@ -20,7 +20,7 @@ use crate::{
         reports::{describe_balances, describe_hits},
         run::attachment,
     },
-    model::{Decision, Language, Money, Op, OpList, OpRequest, SearchResults, UsageReport},
+    model::{Decision, Money, Op, OpList, OpRequest, SearchResults, UsageReport},
 };
 
 #[tool_router(vis = "pub(super)")]
@@ -327,7 +327,6 @@ impl Tools {
             &client
                 .json(client.post(&op_route(op_id, direction)))
                 .await?,
-            Language::En,
         ))
     }
 }

@@ -5,7 +5,7 @@ use crate::{
         ops::{TASK_CHARS, standing},
         print,
     },
-    model::{ApprovalKind, Language, Op, OpStatus, Standing, Usage, UsageReport},
+    model::{ApprovalKind, Op, OpStatus, Standing, Usage, UsageReport},
     text,
 };
 
@@ -104,10 +104,7 @@ pub fn describe(op: &Op, full_output: Option<String>, is_with_person: bool) -> S
     if let Some(error) = &op.error {
         lines.push(format!("error: {error}"));
     }
-    lines.extend(
-        op.describe_wait(Language::En)
-            .map(|wait| format!("queued: it {wait}")),
-    );
+    lines.extend(op.describe_wait().map(|wait| format!("queued: it {wait}")));
     lines.extend(op.notes.iter().map(|note| format!("note: {note}")));
     for work in &op.background {
         lines.push(format!(
@@ -125,7 +122,7 @@ pub fn describe(op: &Op, full_output: Option<String>, is_with_person: bool) -> S
         lines.push(format!(
             "\ndsh needs a decision. Call {tool} with approvalId: {}\n{}",
             approval.approval_id,
-            approval.describe(Language::En)
+            approval.describe()
         ));
     }
     if op.status == OpStatus::Running && (op.pending_approvals.is_empty() || is_with_person) {
@@ -150,7 +147,7 @@ pub fn describe(op: &Op, full_output: Option<String>, is_with_person: bool) -> S
             }),
     );
     lines.extend(
-        op.describe_evidence(Language::En, LISTED_FILES)
+        op.describe_evidence(LISTED_FILES)
             .iter()
             .map(|section| format!("\n{section}")),
     );

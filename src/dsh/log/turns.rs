@@ -35,26 +35,24 @@ impl Failure {
     fn explain(&self) -> String {
         let said = self
             .message
-            .as_deref()
-            .unwrap_or("the model request failed");
+            .clone()
+            .unwrap_or_else(|| t!("model-request-failed"));
         let advice = match (self.code.as_str(), self.status) {
             (NO_KEY, _) => {
-                return Hint::NoKey.after(format!("dsh has no API key. dsh said: {said}"));
+                return Hint::NoKey.after(t!("dsh-has-no-api-key", said));
             }
             ("QUOTA", _) | (_, Some(402)) => {
-                "The account has no balance left. \
-                 Top it up with the provider (for DeepSeek, platform.deepseek.com)"
+                t!("account-has-no-balance-left")
             }
             ("AUTH", _) => {
-                return Hint::KeyRefused
-                    .after(format!("The API key was refused. dsh said: {said}"));
+                return Hint::KeyRefused.after(t!("api-key-was-refused-dsh", said));
             }
             ("CONTENT_REFUSED", _) => {
-                "The provider refused the conversation's content. Reword the task in a new session"
+                t!("provider-refused-conversation-content-reword")
             }
-            _ => return said.to_owned(),
+            _ => return said,
         };
-        format!("{advice}. dsh said: {said}")
+        t!("dsh-said", advice, said)
     }
 }
 
@@ -93,9 +91,7 @@ pub fn ended(data: &str) -> Option<Kind> {
         "aborted" if reason.reason.kind == "disposed" => Ending::Interrupted,
         "aborted" | "forked" => Ending::Aborted,
         "error" => Ending::Failed(reason.error.explain()),
-        other => Ending::Failed(format!(
-            "dsh ended the turn for a reason that this gateway does not know: `{other}`"
-        )),
+        other => Ending::Failed(t!("dsh-ended-turn-for-reason", other)),
     }))
 }
 

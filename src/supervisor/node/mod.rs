@@ -34,7 +34,7 @@ pub struct Node {
 }
 
 pub fn advice(needed: &Requirement) -> String {
-    Hint::NoNode.after(format!("It needs Node {needed}."))
+    Hint::NoNode.after(t!("it-needs-node", needed))
 }
 
 impl Node {
@@ -43,7 +43,7 @@ impl Node {
         if let Some(named) = path_from_env("DSH_NODE") {
             let node = Self::at(which::which(&named).unwrap_or(named.clone()), needed).await;
             return node.map(Some).map_err(|error| {
-                anyhow!(Hint::BadNode.after(format!("cannot use {}: {error:#}.", named.display())))
+                anyhow!(Hint::BadNode.after(t!("cannot-use", named = named.display(), error)))
             });
         }
         for path in candidates(data) {
@@ -71,17 +71,18 @@ impl Node {
             .flatten();
         let conda = on_path.chain(named).next();
         let Some((conda, major)) = conda.zip(needed.major_to_install()) else {
-            bail!(Hint::NoNode.after(format!("there is no Node {needed}, which this dsh needs.")));
+            bail!(Hint::NoNode.after(t!("there-is-no-node-which", needed)));
         };
-        progress(format!(
-            "installing a private Node {major} with {}",
-            conda.display()
+        progress(t!(
+            "installing-private-node-with",
+            major,
+            conda = conda.display()
         ));
 
         // A whole one that does not fit stays, since an older dsh may be running on it.
         let mut prefixes = private_prefixes(data);
         let prefix = prefixes.find(|prefix| !prefix.join(COMPLETE).exists());
-        let prefix = prefix.context("too many private Nodes; delete the data folder's node*")?;
+        let prefix = prefix.with_context(|| t!("too-many-private-nodes-delete"))?;
         if prefix.exists() {
             fs::remove_dir_all(&prefix)?;
         }
@@ -99,9 +100,11 @@ impl Node {
             .finish()
             .await;
         let failure = |error| {
-            format!(
-                "{} could not install Node {needed}: {error:#}",
-                conda.display()
+            t!(
+                "could-not-install-node",
+                conda = conda.display(),
+                needed,
+                error
             )
         };
         made.map_err(|error| anyhow!(Hint::NoNode.after(failure(error))))?;
@@ -112,7 +115,7 @@ impl Node {
             }
             Err(error) => {
                 fs::remove_dir_all(&prefix)?;
-                Err(error.context("conda-forge's newest Node will not do"))
+                Err(error.context(t!("conda-forge-newest-node-will")))
             }
         }
     }
@@ -121,11 +124,16 @@ impl Node {
         let version = version_of(Command::new(&path)).await?;
         if !needed.allows(&version) {
             let fault = if needed.is_above(&version) {
-                "too old"
+                t!("too-old")
             } else {
-                "the wrong line"
+                t!("wrong-line")
             };
-            bail!("Node {version} is {fault} for this dsh. {}", advice(needed));
+            bail!(t!(
+                "node-is-for-this-dsh",
+                version,
+                fault,
+                needed = advice(needed)
+            ));
         }
         Ok(Self {
             path: std::path::absolute(path)?,
@@ -172,15 +180,20 @@ pub async fn version_of(program: Command) -> anyhow::Result<Version> {
         .kill_on_drop(true)
         .output();
     let output = tokio::time::timeout(VERSION_TIMEOUT, run).await;
-    let output = output.with_context(|| format!("{name} hangs"))?;
-    let output = output.with_context(|| format!("cannot run {name}"))?;
+    let output = output.with_context(|| t!("hangs", name))?;
+    let output = output.with_context(|| t!("cannot-run-2", name))?;
     let printed = String::from_utf8_lossy(&output.stdout);
     let mut words = printed.split_whitespace();
     words
         .find_map(|word| word.trim_start_matches('v').parse().ok())
         .with_context(|| {
             let complaint = text::cut(String::from_utf8_lossy(&output.stderr).trim(), 1000);
-            format!("{name} printed no version ({}). {complaint}", output.status)
+            t!(
+                "printed-no-version",
+                name,
+                status = output.status,
+                complaint
+            )
         })
 }
 

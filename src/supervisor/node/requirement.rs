@@ -104,8 +104,8 @@ impl fmt::Display for Requirement {
         let in_words = |alternative: &str| {
             let lowest = |sign| alternative.strip_prefix(sign)?.parse::<Version>().ok();
             match (lowest(">="), lowest("^")) {
-                (Some(lowest), _) => format!("{lowest} or later"),
-                (_, Some(lowest)) => format!("{lowest} or a later {}", lowest.major),
+                (Some(lowest), _) => t!("or-later", lowest),
+                (_, Some(lowest)) => t!("or-later-2", lowest, major = lowest.major),
                 _ => alternative.to_owned(),
             }
         };
