@@ -52,8 +52,8 @@ help-key = 给 dsh 设置 DeepSeek API Key，从隐藏的提示或标准输入�
 help-key--unset = 删除 dsh 保存的 Key
 
 help-run = 把任务交给 dsh 并报告结果
-help-run--task = 任务；写 `-` 或不写则从标准输入读取。管道传入的内容会附在后面
-help-run--task-flag = 任务，以选项形式给出
+help-run--text = 任务；写 `-` 或不写则从标准输入读取。管道传入的内容会附在后面
+help-run--task = 任务，以选项形式给出
 help-run--task-file = 从文件读取任务
 help-run--workdir = 项目目录 [默认：当前目录]
 help-run--mode = read-only、workspace-write（默认）或 danger-full-access

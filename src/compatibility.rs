@@ -133,9 +133,7 @@ impl CompatibilityGate {
             Standing::Untried if self.rehearses => {
                 (Pending, t!("is-rehearsed-on-scratch-home", dsh))
             }
-            Standing::Untried if release.is_none() => {
-                (Pending, t!("attached-dsh-does-not-name").into())
-            }
+            Standing::Untried if release.is_none() => (Pending, t!("attached-dsh-does-not-name")),
             Standing::Untried => (Pending, t!("attached-is-used-untried-until", dsh)),
         };
         Compatibility { state, detail }

@@ -64,7 +64,7 @@ impl ImportedOp {
                 Ok(op) if op.op_id.trim().is_empty() => {
                     broken.push(BrokenRecord {
                         place,
-                        why: t!("opid-is-empty").into(),
+                        why: t!("opid-is-empty"),
                     });
                 }
                 Ok(op) => match positions.entry(op.op_id.clone()) {

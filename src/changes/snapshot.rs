@@ -134,6 +134,7 @@ impl Folder<'_> {
         snapshot
             .permissions
             .retain(|path, _| !gone.contains(path) && !present.contains(path));
+        self.refresh_permissions(&mut snapshot);
         let readable = self.examine(present, &mut snapshot)?;
         if !readable.is_empty() {
             let update = [
@@ -149,6 +150,16 @@ impl Folder<'_> {
         fs::write(permissions_file, serde_json::to_vec(&snapshot.permissions)?)?;
         snapshot.tree = self.git()?.args(["write-tree"]).line()?;
         Ok(snapshot)
+    }
+
+    /// git compares times by the second, so it can miss a `chmod` that opens a private file.
+    fn refresh_permissions(&self, snapshot: &mut Snapshot) {
+        snapshot.permissions.retain(|path, mode| {
+            let found = fs::symlink_metadata(self.root.join(path)).ok();
+            let unusual = found.as_ref().and_then(platform::unusual_permissions);
+            *mode = unusual.unwrap_or(*mode);
+            unusual.is_some()
+        });
     }
 
     /// Notes what git will not, and returns the files that it can take in.

@@ -76,7 +76,7 @@ impl Answer {
         let approval = find(client, &self.approval_id).await?;
         let questions = approval
             .questions
-            .ok_or_else(|| BadUsage(t!("that-is-approval-not-question").into()))?;
+            .ok_or_else(|| BadUsage(t!("that-is-approval-not-question")))?;
         let mut replies = vec![Vec::new(); questions.len()];
         for given in &self.answers {
             let (index, text) = question_for(given, &questions)?;

@@ -71,7 +71,7 @@ impl Connect {
         };
         ensure!(!data.is_locked(), t!("gateway-is-running-on-this-data"));
         let (mut remote, code) =
-            read_link(&link).ok_or_else(|| BadUsage(t!("that-is-not-pairing-link").into()))?;
+            read_link(&link).ok_or_else(|| BadUsage(t!("that-is-not-pairing-link")))?;
         data.create()?;
         let machine = sysinfo::System::host_name()
             .ok()

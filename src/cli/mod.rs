@@ -155,7 +155,7 @@ pub fn main() -> ExitCode {
 
 fn dispatch(cli: Cli) -> anyhow::Result<ExitCode> {
     if cli.command.is_some() && cli.serve.is_given() {
-        return Err(BadUsage(t!("options-of-serve-go-after").into()).into());
+        return Err(BadUsage(t!("options-of-serve-go-after")).into());
     }
     let command = cli
         .command

@@ -116,6 +116,17 @@ pub fn local_time(time: Time) -> String {
         .to_string()
 }
 
+/// The word for a grade, in a column of this width.
+pub fn grade(grade: Grade, width: usize) -> String {
+    let word = match grade {
+        Grade::Ok => t!("grade-ok"),
+        Grade::Warning => t!("grade-warning"),
+        Grade::Failed => t!("grade-failed"),
+    };
+    let padding = " ".repeat(width.saturating_sub(word.width()));
+    word + &padding
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -131,15 +142,4 @@ mod tests {
             ["59.9s", "1m 30s", "1h 1m"]
         );
     }
-}
-
-/// The word for a grade, in a column of this width.
-pub fn grade(grade: Grade, width: usize) -> String {
-    let word = match grade {
-        Grade::Ok => t!("grade-ok"),
-        Grade::Warning => t!("grade-warning"),
-        Grade::Failed => t!("grade-failed"),
-    };
-    let padding = " ".repeat(width.saturating_sub(word.width()));
-    word + &padding
 }

@@ -135,7 +135,7 @@ impl TryFrom<Entry> for Notifier {
         }
         match (service, &notifier.secret) {
             _ if notifier.allow_from_link && !notifier.details => {
-                Err(t!("allow-from-link-needs-details").into())
+                Err(t!("allow-from-link-needs-details"))
             }
             (Service::Ntfy | Service::Bark, _) if notifier.channel().is_none() => {
                 Err(t!("url-of-ends-in-its-topic", service))
@@ -144,7 +144,7 @@ impl TryFrom<Entry> for Notifier {
                 Err(t!("takes-no-secret-its-key", service))
             }
             _ if notifier.chat.is_some() != (service == Service::Telegram) => {
-                Err(t!("telegram-needs-chat-and-no-other").into())
+                Err(t!("telegram-needs-chat-and-no-other"))
             }
             (Service::Webhook, Some(secret)) => secret.0.parse::<WebhookKey>().map(|_| notifier),
             _ => Ok(notifier),
@@ -175,7 +175,7 @@ impl FromStr for WebhookKey {
             .and_then(|encoded| STANDARD.decode(encoded).ok());
         match key {
             Some(key) if key.len() >= MIN_WEBHOOK_KEY_BYTES => Ok(Self(key)),
-            _ => Err(t!("webhook-secret-is-whsec-and-at-least").into()),
+            _ => Err(t!("webhook-secret-is-whsec-and-at-least")),
         }
     }
 }

@@ -39,7 +39,7 @@ pub(super) struct Sink {
 
 impl Sink {
     pub fn send(&self, signal: Signal) -> Result<(), Error> {
-        let is_full = |_| Error::Unreachable(t!("ledger-fell-too-far-behind").into());
+        let is_full = |_| Error::Unreachable(t!("ledger-fell-too-far-behind"));
         self.signals.try_send(signal).map_err(is_full)
     }
 

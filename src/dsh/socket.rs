@@ -59,7 +59,7 @@ impl Socket {
         };
         let connected = tokio::time::timeout(SILENCE_LIMIT, connect).await;
         let (stream, _) =
-            connected.map_err(|_| Error::Unreachable(t!("its-socket-did-not-open").into()))??;
+            connected.map_err(|_| Error::Unreachable(t!("its-socket-did-not-open")))??;
         let mut pings = tokio::time::interval_at(Instant::now() + PING_EVERY, PING_EVERY);
         pings.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
         Ok(Self {
@@ -79,12 +79,12 @@ impl Socket {
                     match message.transpose()? {
                         Some(Message::Text(text)) => return Ok(text),
                         Some(_) => {}
-                        None => return Err(Error::Unreachable(t!("its-socket-closed").into())),
+                        None => return Err(Error::Unreachable(t!("its-socket-closed"))),
                     }
                 }
                 _ = self.pings.tick() => {
                     if self.heard.elapsed() > SILENCE_LIMIT {
-                        return Err(Error::Unreachable(t!("its-socket-fell-silent").into()));
+                        return Err(Error::Unreachable(t!("its-socket-fell-silent")));
                     }
                     self.stream.send(Message::Ping(Default::default())).await?;
                 }

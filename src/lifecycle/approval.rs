@@ -68,12 +68,12 @@ pub fn asker(open_calls: &[Value], questions: &[Question]) -> Option<usize> {
 /// Checks a decision against what was asked, and puts answers in the questions' order, as dsh wants.
 pub fn fit(decision: Decision, approval: &Approval) -> Result<Decision, String> {
     if decision.reason.is_some() && decision.outcome != Some(Verdict::Rejected) {
-        return Err(t!("only-rejection-takes-reason").into());
+        return Err(t!("only-rejection-takes-reason"));
     }
     if decision.outcome == Some(Verdict::AllowedForOp)
         && (approval.args.is_null() || approval.op_id.is_none())
     {
-        return Err(t!("call-arguments-or-its-op").into());
+        return Err(t!("call-arguments-or-its-op"));
     }
     match (approval.kind, decision) {
         (
@@ -84,7 +84,7 @@ pub fn fit(decision: Decision, approval: &Approval) -> Result<Decision, String> 
                 ..
             },
         ) => Ok(decision),
-        (ApprovalKind::Approval, _) => Err(t!("approval-takes-outcome-allowed-once").into()),
+        (ApprovalKind::Approval, _) => Err(t!("approval-takes-outcome-allowed-once")),
         (
             ApprovalKind::Question,
             Decision {
@@ -96,7 +96,7 @@ pub fn fit(decision: Decision, approval: &Approval) -> Result<Decision, String> 
             let questions = approval.questions.as_deref().unwrap_or_default();
             Ok(Decision::from(fit_answers(&answers, questions)?))
         }
-        (ApprovalKind::Question, _) => Err(t!("question-takes-answers-id-selected").into()),
+        (ApprovalKind::Question, _) => Err(t!("question-takes-answers-id-selected")),
     }
 }
 

@@ -140,11 +140,9 @@ fn conclude(ending: Ending, stop: Option<&Stop>, work: &Work) -> Conclusion {
         Ending::Blocked => failed(Cause::Blocked, &t!("dsh-blocked-turn-its-session")),
         Ending::Failed(why) => failed(Cause::Error, &why),
         Ending::Interrupted if work.turns.is_empty() => {
-            Conclusion::Interrupted(t!("dsh-never-started-task").into())
+            Conclusion::Interrupted(t!("dsh-never-started-task"))
         }
-        Ending::Interrupted => {
-            Conclusion::Interrupted(t!("dsh-stopped-before-work-was-done").into())
-        }
+        Ending::Interrupted => Conclusion::Interrupted(t!("dsh-stopped-before-work-was-done")),
     }
 }
 

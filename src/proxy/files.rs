@@ -232,8 +232,10 @@ mod tests {
 
     #[test]
     fn the_least_recently_used_file_goes_first_when_the_cache_is_full() {
-        let files = Files::default();
-        let key = |name: &str| (name.to_owned(), Coding::Gzip);
+        let files = Files::new(Pictures {
+            folder: "unused".into(),
+        });
+        let key = |name: &str| (name.to_owned(), Coding::Gzip, false);
         for name in ["a", "b", "a", "c"] {
             let _ = files.entry(key(name)).set(vec![0; MAX_KEPT / 2].into());
             files.trim();

@@ -222,8 +222,9 @@ async fn respond(
     );
     let accepted = request.headers().get(header::ACCEPT_LANGUAGE);
     let language = accepted.and_then(|accepted| messages::preferred_in(accepted.to_str().ok()?));
-    let responding = gateway.respond(request, peer, seat).instrument(span);
-    Ok(messages::in_language(language, responding).await)
+    // Pinned first, since each wrapper would copy its few kilobytes.
+    let responding = std::pin::pin!(gateway.respond(request, peer, seat));
+    Ok(messages::in_language(language, responding.instrument(span)).await)
 }
 
 /// A connection that fails when the client stops reading.

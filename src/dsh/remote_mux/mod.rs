@@ -126,7 +126,7 @@ impl Reader {
         }
         match (&*stream_id, value) {
             (HOST_EVENTS, Some(item)) => self.host_event(item).await,
-            (HOST_EVENTS, None) => Err(Error::Unreachable(t!("its-event-stream-ended").into())),
+            (HOST_EVENTS, None) => Err(Error::Unreachable(t!("its-event-stream-ended"))),
             (PROJECTIONS, Some(item)) => self.projection(item),
             (WORKSPACES, Some(item)) => match frames::archived(item) {
                 Some(session_ids) => self.sink.send(Signal::Archived(session_ids)),

@@ -5,10 +5,12 @@ use serde::{Deserialize, Serialize};
 use super::words::Spelled;
 use crate::model::{ChangedFile, Changes, FileStatus, Standing};
 
+/// Its path, its status, and the lines added and deleted.
+type StoredFile = (String, Spelled<FileStatus>, Option<u32>, Option<u32>);
+
 #[derive(Serialize, Deserialize)]
 pub struct StoredChanges {
-    /// Each one's path, status, and lines added and deleted.
-    files: Vec<(String, Spelled<FileStatus>, Option<u32>, Option<u32>)>,
+    files: Vec<StoredFile>,
     count: usize,
     /// Why they are not complete.
     gap: Option<String>,
