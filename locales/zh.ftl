@@ -660,7 +660,7 @@ dsh-goes-on-working-after = 取消之后 dsh 仍在工作
 op-did-not-end-as-cancelled = 任务没有以取消结束
 op-one-request-is-counted = 任务的一次请求被计了 { $requests } 次
 ledger = 账本
-model-said-but-op-has = 模型说的是 `{ $answer }`，任务里却是 `{ $answer }`
+model-said-but-op-has = 模型说的是 `{ $expected }`，任务里却是 `{ $answer }`
 requests-cache-misses-cache-hits = 请求数、缓存未命中、缓存命中和输出在账单上是 { $billed }，在{ $who }里却是 { $counted }
 
 ## search

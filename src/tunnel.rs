@@ -78,29 +78,30 @@ impl Tunnel {
         tunnel.let_through_the_gate();
 
         let mut overdue = std::pin::pin!(tokio::time::sleep(ADDRESS_TIMEOUT));
-        // Only the first address counts: later lines may quote what a visitor sent.
+        // Only the first address counts, and only at the start: later lines may quote what a visitor sent.
         let (mut has_address, mut is_overdue) = (false, false);
         loop {
             tokio::select! {
-                line = tunnel.line() => {
-                    let Some(line) = line else { break };
-                    let wanted = |origin: &Origin| !is_preset || origin.host().ends_with(PRESET_DOMAIN);
-                    if !has_address && let Some(origin) = addresses_in(&line).find(wanted) {
-                        tracing::info!("the tunnel serves other machines at {origin}");
-                        has_address = true;
-                        announce(Some(&origin));
-                        self.status.withdraw_warning(WARNING);
-                    }
-                }
-                () = &mut overdue, if !has_address && !is_overdue => {
-                    is_overdue = true;
-                    if self.needs_address {
-                        self.warn(t!("tunnel-has-printed-no-https-address"));
-                    } else {
-                        self.status.withdraw_warning(WARNING);
-                    }
-                }
-            }
+                           line = tunnel.line() => {
+                               let Some(line) = line else { break };
+                               let wanted = |origin: &Origin| !is_preset || origin.host().ends_with(PRESET_DOMAIN);
+                               let is_looking = is_preset || (self.needs_address && !is_overdue);
+            if is_looking && !has_address && let Some(origin) = addresses_in(&line).find(wanted) {
+                                   tracing::info!("the tunnel serves other machines at {origin}");
+                                   has_address = true;
+                                   announce(Some(&origin));
+                                   self.status.withdraw_warning(WARNING);
+                               }
+                           }
+                           () = &mut overdue, if !has_address && !is_overdue => {
+                               is_overdue = true;
+                               if self.needs_address {
+                                   self.warn(t!("tunnel-has-printed-no-https-address"));
+                               } else {
+                                   self.status.withdraw_warning(WARNING);
+                               }
+                           }
+                       }
         }
         tunnel.finish().await
     }

@@ -268,6 +268,7 @@ test("`skill` installs for the user or a project, names real flags, and keeps an
   const help =
     (await gateway.cli(["run", "--help"])).out +
     (await gateway.cli(["ops", "--help"])).out +
+    (await gateway.cli(["usage", "--help"])).out +
     (await gateway.cli(["approve", "--help"])).out;
   for (const [flag] of skill.matchAll(/--[a-z][a-z-]+/g)) assert.ok(help.includes(flag), flag);
 

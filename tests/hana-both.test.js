@@ -66,6 +66,8 @@ for (const Host of [Hana, HanaApp]) {
         await hana.control("setCredentials", { apiKey, baseUrl: DEEPSEEK });
         assert.equal(await keyUsed(), apiKey);
       }
+      await hana.control("setCredentials", { error: "credential_refresh_failed" });
+      assert.equal(await keyUsed(), "sk-hanas-second");
       await assert.rejects(run(script("Fail", { fail: 401 }), { wait: true }), /It is Hana's/);
       await (await open(t, hana.tab)).getByText("the DeepSeek key that you gave Hana").waitFor();
 

@@ -151,6 +151,10 @@ for (const release of ONE_PER_WIRE) {
       for (const target of [link, `${link}?outcome=rejected`, `${link}/state`])
         assert.equal((await fetch(target)).status, 200);
       assert.equal((await post(link, { outcome: "allowed-once" })).status, 403);
+      assert.equal(
+        (await post(link, { outcome: "rejected", reason: "Run this instead" })).status,
+        403,
+      );
       const token = link.split("/").at(-1);
       for (const headers of [{ authorization: `Bearer ${token}` }, { referer: link }])
         assert.equal((await gateway.request("/gateway/v1/approvals", { headers })).status, 401);

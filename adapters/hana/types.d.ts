@@ -15,6 +15,8 @@ interface Places {
 interface Credentials {
   apiKey?: string;
   baseUrl?: string;
+  /** Only `no_credentials` says that there is no key. */
+  error?: string;
 }
 
 /** Whom to wake: a chat's file for the plugin, and a task for the App. */

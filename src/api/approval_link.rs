@@ -107,7 +107,10 @@ pub async fn decide(
         paired.is_some(),
     )
     .may_allow;
-    if !may_allow && decision.outcome != Some(Verdict::Rejected) {
+    // A reason reaches the agent as the user's own words.
+    let only_rejects = decision.outcome == Some(Verdict::Rejected)
+        && (decision.reason.is_none() || paired.is_some());
+    if !may_allow && !only_rejects {
         return Err(Problem::new(
             ErrorCode::PairingRequired,
             t!("this-link-alone-can-only"),

@@ -19,12 +19,8 @@ pub async fn show(State(app): Shared) -> Result<Json<KeyStatus>, Problem> {
     Ok(Json(KeyStatus {
         source,
         digest: digest(&app).await,
-        base_url: base_url(&app).await,
+        base_url: client(&app)?.configured_base_url().await?,
     }))
-}
-
-async fn base_url(app: &App) -> Option<String> {
-    app.upstream.client()?.configured_base_url().await.ok()?
 }
 
 async fn digest(app: &App) -> Option<String> {
@@ -73,6 +69,6 @@ async fn report(
     Ok(Json(KeyStatus {
         source: source.unwrap_or_default(),
         digest: digest(app).await,
-        base_url: base_url(app).await,
+        base_url: client(app)?.configured_base_url().await.unwrap_or_default(),
     }))
 }

@@ -83,6 +83,8 @@ pub enum Identity {
     Surface,
     /// A page in Hana's frame, with the cookie that a surface session was traded for.
     Frame(Frame),
+    /// The same page at its first request, which spent a ticket.
+    Ticket(Frame),
     Browser(Arc<Device>),
     /// Never reaches the gateway's own routes.
     Guest(Guest),
@@ -93,7 +95,7 @@ impl Identity {
     pub fn name(&self) -> String {
         match self {
             Self::Adapter => "adapter".to_owned(),
-            Self::Surface | Self::Frame(_) => "hana".to_owned(),
+            Self::Surface | Self::Frame(_) | Self::Ticket(_) => "hana".to_owned(),
             Self::Browser(device) => format!("{} ({})", device.name, device.device_id),
             Self::Guest(_) => "guest".to_owned(),
         }
@@ -107,14 +109,14 @@ impl Identity {
     /// The other origins that may frame this visitor's pages, with spaces between.
     pub fn framers(&self) -> Option<String> {
         match self {
-            Self::Frame(frame) => frame.framers(),
+            Self::Frame(frame) | Self::Ticket(frame) => frame.framers(),
             _ => None,
         }
     }
 
     /// The one other origin that this visitor's pages talk to.
     pub fn hana_origin(&self) -> Option<&str> {
-        if let Self::Frame(frame) = self {
+        if let Self::Frame(frame) | Self::Ticket(frame) = self {
             frame.hana_origin.as_deref()
         } else {
             None
@@ -185,7 +187,7 @@ impl Gate {
         if place.local
             && let Some(frame) = self.frame_tickets.spend(&request.uri)
         {
-            return Ok(visitor(Identity::Frame(frame)));
+            return Ok(visitor(Identity::Ticket(frame)));
         }
         if let Some(token) = surface::token_in(request) {
             match self.check_surface_session(&token, place).await {

@@ -291,7 +291,10 @@ impl Players<'_> {
 
 fn has_answer(op: &Op) -> anyhow::Result<()> {
     let answer = op.summary.as_ref().map_or("", |summary| &summary.text);
-    ensure!(answer == ANSWER, t!("model-said-but-op-has", answer));
+    ensure!(
+        answer == ANSWER,
+        t!("model-said-but-op-has", expected = ANSWER, answer)
+    );
     Ok(())
 }
 

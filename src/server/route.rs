@@ -15,7 +15,7 @@ use super::crowd::Seat;
 use crate::{
     api::{self, App},
     dsh::{SearchCall, web},
-    gate::{Guest, GuestAction, Identity, Peer, Received, TICKET_QUERY, Visitor},
+    gate::{Guest, GuestAction, Identity, Peer, Received, Visitor},
     model::ErrorCode,
     pages,
     problem::Problem,
@@ -212,12 +212,7 @@ impl Gateway {
             elsewhere = clean_address;
         }
         // A spent ticket is no secret, so the page comes at once, with no redirect to hide it.
-        if let Identity::Frame(frame) = &visitor.identity
-            && head
-                .uri
-                .query()
-                .is_some_and(|query| query.contains(TICKET_QUERY))
-        {
+        if let Identity::Ticket(frame) = &visitor.identity {
             cookie = Some(self.app.gate.frame_cookie(frame)?);
         }
         // dsh's page finds its files relative to its own address, which a trailing slash would

@@ -96,7 +96,8 @@ impl Source {
         let authority = Authority::for_address(authority, address)?;
         let is_fit = |kept: &Certificate| {
             kept.key.cert.last() == Some(&authority.certificate)
-                && kept.names.contains(&as_host(address))
+                && (kept.names.contains(&as_host(address))
+                    || !authority.permits(&address.to_string()))
                 && Time::now() < kept.renewal_time()
         };
         let mut certificate = match file.exists().then(|| self.read()).transpose()? {
@@ -201,11 +202,14 @@ impl Tls {
 
     /// Where another device should go: a name of the user's certificate, or this machine's address.
     pub fn url(&self) -> String {
+        let address = as_host(machine::main_address(self.listen.ip()));
+        let names = &self.certificate().names;
         let named = match self.source {
-            Source::Generated { .. } => None,
+            Source::Generated { .. } if names.contains(&address) => None,
+            Source::Generated { .. } => names.iter().find(|name| name.ends_with(".local")).cloned(),
             _ => self.best_name(),
         };
-        let host = named.unwrap_or_else(|| as_host(machine::main_address(self.listen.ip())));
+        let host = named.unwrap_or(address);
         match self.port() {
             443 => format!("https://{host}"),
             port => format!("https://{host}:{port}"),

@@ -7,6 +7,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 const READY_MARKER = "dsh-gateway runtime is ready";
 const ENDED = ["exited", "failed", "stopped"];
 const LOOK_MS = 250;
+const LOOKS_TO_START = 240;
+const MISSES_WHEN_READY = 5;
 const LAST_RETRY_MS = 10_000;
 /** Below the ranges that systems hand out and that Windows reserves. */
 const PORTS = /** @type {const} */ ([20_000, 32_000]);
@@ -116,10 +118,15 @@ export class Bridge {
       service,
     });
     try {
-      while (!signal.aborted) {
-        const record = await runtime.get(runtimeId);
-        const isGone = record ? ENDED.includes(record.state) : this.#ready !== null;
-        if (isGone) throw new Error(`its runtime ended (${record?.signal ?? record?.exitCode})`);
+      for (let misses = 0; !signal.aborted;) {
+        const record = await runtime.get(runtimeId).catch(() => null);
+        if (ENDED.includes(record?.state))
+          throw new Error(`its runtime ended (${record.signal ?? record.exitCode})`);
+        // Hana may fail to answer about a runtime that is well.
+        const isWell = this.#ready && (record || (await this.call("checks").catch(() => false)));
+        misses = isWell ? 0 : misses + 1;
+        if (misses > (this.#ready ? MISSES_WHEN_READY : LOOKS_TO_START))
+          throw new Error("its runtime does not answer");
         if (!this.#ready && (record?.service?.state ?? record?.state) === "ready") {
           [this.#ready, this.#failure] = [{ runtimeId, secret: launch.secret }, ""];
           this.checks.note("runtime.start", true);

@@ -43,7 +43,7 @@ export function apply(ctx) {
     machine: bridge.machine,
     waker: new Tasks(ctx.tasks, store, checks),
     savedSettings: () => checks.attempt("config.getAll", () => ctx.config.getAll()),
-    deepSeekCredentials: () => checks.attempt("provider:credentials", askForKey).catch(() => null),
+    deepSeekCredentials: () => checks.attempt("provider:credentials", askForKey),
     card: (opId) => ({ pluginId: APP_ID, route: `/card.html?opId=${opId}`, title: "dsh" }),
     checks: async () => [...checks.all(), ...(await bridge.call("checks").catch(() => []))],
   });

@@ -12,6 +12,22 @@ const MAX_LABEL = 2000;
 const cut = (text, most) =>
   text.length > most ? `${text.slice(0, most)}\n[cut; dsh_ops with the opId has all of it]` : text;
 
+/**
+ * A request is shown whole or not at all, since its end may be what matters.
+ * @param {Record<string, any>} notice
+ */
+function labelFor(notice) {
+  const whole = JSON.stringify(notice);
+  if (whole.length <= MAX_LABEL) return whole;
+  const { opId, approvalId, kind } = notice;
+  return JSON.stringify({
+    opId,
+    approvalId,
+    kind,
+    next: "It is too long to show. Read it with dsh_ops and this opId before you call dsh_approve.",
+  });
+}
+
 /** @implements {Waker} */
 export class Tasks {
   /**
@@ -67,7 +83,7 @@ export class Tasks {
     // The details may not be shown, so the label has it all.
     const request = {
       taskId: delegation.taskId,
-      label: cut(JSON.stringify(notice), MAX_LABEL),
+      label: labelFor(notice),
       timeoutMs: 0,
     };
     const { approvalId } = await this.checks.attempt("tasks.requestApproval", () =>

@@ -6,6 +6,7 @@ import { Delegations } from "./delegations.js";
 /** Neither Hana is sure to say when a setting or a key changes. */
 const SETTINGS_POLL_MS = 1000;
 const KEY_POLL_MS = 5000;
+const UNKNOWN = { error: "no_answer" };
 
 export class Adapter {
   /** @type {Adapter | undefined} */
@@ -60,7 +61,9 @@ export class Adapter {
 
   async offerKey() {
     const { usesHanaKey } = await this.settings();
-    const credentials = usesHanaKey ? await this.host.deepSeekCredentials() : null;
+    const credentials = usesHanaKey
+      ? await this.host.deepSeekCredentials().catch(() => UNKNOWN)
+      : null;
     this.client.keySource = await this.host.machine.offerKey(credentials);
   }
 

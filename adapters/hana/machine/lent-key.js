@@ -13,6 +13,16 @@ const isDeepSeek = (baseUrl) =>
   URL.parse(baseUrl?.trim() ?? "")?.origin === "https://api.deepseek.com";
 
 /**
+ * A variable that names this very machine gives the key to nobody new.
+ * @param {string | undefined} configured In dsh's settings, which win over its variable.
+ */
+function goesToDeepSeek(configured) {
+  if (configured) return isDeepSeek(configured);
+  const named = process.env.DEEPSEEK_BASE_URL;
+  return !named || isDeepSeek(named) || URL.parse(named)?.hostname === "127.0.0.1";
+}
+
+/**
  * @param {Credentials | null} credentials Hana's, for its provider `deepseek`.
  * @returns {string | undefined} Nothing if Hana sends it to a relay.
  */
@@ -31,7 +41,7 @@ export async function lendKey(offered, digestFile, callKeyRoute) {
   const isLent = source !== "env" && digest !== null && lent.includes(digest);
   if (source && !isLent) return source;
 
-  const key = !baseUrl || isDeepSeek(baseUrl) ? offered : undefined;
+  const key = goesToDeepSeek(baseUrl) ? offered : undefined;
   if (!key) {
     const status = isLent ? await callKeyRoute("DELETE") : { source };
     fs.rmSync(digestFile, { force: true });

@@ -88,7 +88,8 @@ export class Machine {
       const { launch, usesHanaKey } = this.#settings ?? {};
       // A gateway that the user runs has the key that the user gave it.
       if (launch?.attachTo) return (await callKeyRoute("GET")).source;
-      this.#hanaKey = deepSeekKeyIn(credentials);
+      const isUnknown = credentials?.error && credentials.error !== "no_credentials";
+      if (!isUnknown) this.#hanaKey = deepSeekKeyIn(credentials);
       const digestFile = path.join(this.#launcher.dataDir, "lent-key");
       const source = await lendKey(
         usesHanaKey ? this.#hanaKey : undefined,

@@ -30,8 +30,7 @@ export default class {
       machine: new Machine({ packageDir: pluginDir, dataDir, hanaHome, log }, store),
       waker: new WakeUps(this.ctx),
       savedSettings: async () => config.getAll(),
-      deepSeekCredentials: () =>
-        bus.request("provider:credentials", { providerId: "deepseek" }).catch(() => null),
+      deepSeekCredentials: () => bus.request("provider:credentials", { providerId: "deepseek" }),
       card: (opId) => ({ route: `/card/op?opId=${opId}`, title: "DSHana" }),
       theme: (saved) => switchedTo ?? saved,
     });
