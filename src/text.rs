@@ -13,7 +13,7 @@ pub fn decode(bytes: &[u8]) -> anyhow::Result<String> {
 
 pub fn read(path: &Path) -> anyhow::Result<String> {
     let read = || decode(&std::fs::read(path)?);
-    read().with_context(|| t!("cannot-read-3", path = path.display()))
+    read().with_context(|| t!("cannot-read", file = path.display()))
 }
 
 /// With full-width letters, digits and signs, as a Chinese keyboard gives them, as plain ones.

@@ -10,8 +10,10 @@ import { Gateway } from "./support/gateway.js";
 import {
   BINARY,
   HANG,
-  ONE_PER_WIRE,
+  NEWEST,
+  OLDEST,
   Scope,
+  chosen,
   escalation,
   question,
   say,
@@ -20,7 +22,7 @@ import {
   until,
 } from "./support/rig.js";
 
-for (const release of ONE_PER_WIRE) {
+for (const release of chosen([NEWEST], [OLDEST])) {
   describe(`clients of dsh ${release.name}`, () => {
     const scope = new Scope();
     let gateway, cwd;

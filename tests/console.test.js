@@ -168,7 +168,7 @@ for (const { release, engine, launch } of BROWSERS) {
           if (view === "search") await page.getByRole("searchbox").fill("onerror");
           if (view === "state") await page.locator("button.primary").click();
           await page
-            .getByText(view === "state" ? "observed" : /<img src=x/)
+            .getByText(view === "state" ? /observed|已在观察/ : /<img src=x/)
             .first()
             .waitFor();
           await staysText(page, `console-${size}-${view.replace(/\/.*/, "-detail")}`);

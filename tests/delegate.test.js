@@ -9,15 +9,15 @@ import { DshUser, startDsh } from "./support/dsh.js";
 import { Gateway } from "./support/gateway.js";
 import {
   HANG,
+  NEWEST,
+  OLDEST,
+  Scope,
   awaiting,
   bash,
-  ending,
-  write,
-  NEWEST,
-  ONE_PER_WIRE,
-  Scope,
   billed,
+  chosen,
   counted,
+  ending,
   escalation,
   question,
   say,
@@ -26,10 +26,11 @@ import {
   slowly,
   subagent,
   until,
+  write,
 } from "./support/rig.js";
-import { STAND_INS } from "./support/stand-in.js";
+import { LATEST, NEXT } from "./support/stand-in.js";
 
-for (const release of [...ONE_PER_WIRE, ...STAND_INS]) {
+for (const release of chosen([OLDEST, NEWEST, LATEST], [NEXT])) {
   describe(`delegating to dsh ${release.name}`, () => {
     const scope = new Scope();
     let gateway, user, model, env, cwd, contract;

@@ -12,11 +12,11 @@ import {
   HANG,
   NEWEST,
   OLDEST,
-  ONE_PER_WIRE,
   Scope,
   awaiting,
   bash,
   billed,
+  chosen,
   counted,
   ending,
   job,
@@ -74,7 +74,7 @@ const ledgerEqualsBill = (gateway, model) => {
   );
 };
 
-for (const release of ONE_PER_WIRE) {
+for (const release of chosen([NEWEST], [OLDEST])) {
   test(`a full disk stops delegated ops on dsh ${release.name}, and the gateway starts on one`, async (t) => {
     const scope = Scope.of(t);
     const disk = smallDisk(scope);

@@ -8,12 +8,13 @@ import { DshUser, startDsh } from "./support/dsh.js";
 import { Gateway } from "./support/gateway.js";
 import { dshOf } from "./support/processes.js";
 import {
+  MIDDLE,
   NEWEST,
   OLDEST,
-  RELEASES,
   ROOT,
   Scope,
   bash,
+  chosen,
   escalation,
   job,
   say,
@@ -224,7 +225,7 @@ async function assertWorkGoesOn({ gateway, cwd, home }) {
   );
 }
 
-for (const release of RELEASES) {
+for (const release of chosen([OLDEST, NEWEST], [MIDDLE])) {
   describe(`dsh ${release.name}`, () => {
     test("the port alone answers only the gateway", async (t) => {
       const scene = await guardedBy(Scope.of(t), release, ["port"]);

@@ -17,9 +17,11 @@ import { Gateway } from "./support/gateway.js";
 import { Hana, heardByHana, nested, provideDsh } from "./support/hana.js";
 import { descendants, isAlive } from "./support/processes.js";
 import {
-  ONE_PER_WIRE,
+  NEWEST,
+  OLDEST,
   RIG,
   Scope,
+  chosen,
   escalation,
   freePort,
   question,
@@ -60,7 +62,7 @@ async function leaveDshanaData(scope, hana, release, cwd) {
   return { sessionId, startedAt };
 }
 
-for (const release of ONE_PER_WIRE) {
+for (const release of chosen([OLDEST], [NEWEST])) {
   describe(`the Hana plugin on dsh ${release.name}`, () => {
     const scope = new Scope();
     let hana, gateway, browser, cwd, old;
@@ -382,7 +384,7 @@ test("a new user needs no Node, npm or dsh: the tab shows the install, then says
   await snapshot(page, "tab-no-key");
 
   await hana.control("configure", { nodePath: "/no/such/node" });
-  await shell.getByText(/cannot use \/no\/such\/node.*「Node 路径」/).waitFor();
+  await shell.getByText(/无法使用 \/no\/such\/node.*「Node 路径」/).waitFor();
   await snapshot(page, "tab-failed");
   const processes = descendants(hana.process.pid);
   await hana.process.end();

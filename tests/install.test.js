@@ -87,7 +87,7 @@ test("a Node that is too old, or none, is explained", async (t) => {
   fs.writeFileSync(old, "#!/bin/sh\necho v22.18.0\n", { mode: 0o755 });
   assert.match(
     await failure(await new Gateway(Scope.of(t), { env: { DSH_NODE: old, PATH: "/bin" } }).start()),
-    /22.18.0 is too old.*Install Node 22.19/,
+    /22.18.0 is too old for this dsh, which needs 22.19.0 or later\. \[bad_node\] DSH_NODE/,
   );
 });
 
@@ -100,7 +100,7 @@ test("an install that fails names the mirror setting", async (t) => {
   };
   assert.match(
     await failure(await new Gateway(Scope.of(t), { env }).start()),
-    /China.*npm_config_registry[^]*ECONNREFUSED/,
+    /ECONNREFUSED.*China.*npm_config_registry/,
   );
 });
 
@@ -223,5 +223,8 @@ test("a release's own engines decide its Node", async (t) => {
     npm_config_cache: Scope.of(t).folder(),
   };
   const own = await new Gateway(Scope.of(t), { env, args: ["--dsh-version", "0.9.0"] }).start();
-  assert.match(await failure(own), /Install Node 26.13.1 or a later 26, or 28.0.0 or later/);
+  assert.match(
+    await failure(own),
+    /no Node 26.13.1 or a later 26, or 28.0.0 or later.*Install one/,
+  );
 });

@@ -6,9 +6,12 @@ import { after, before, describe, test } from "node:test";
 import { DshUser } from "./support/dsh.js";
 import { Gateway } from "./support/gateway.js";
 import {
-  RELEASES,
+  MIDDLE,
+  NEWEST,
+  OLDEST,
   Scope,
   billed,
+  chosen,
   counted,
   say,
   script,
@@ -16,9 +19,9 @@ import {
   subagent,
   until,
 } from "./support/rig.js";
-import { STAND_INS } from "./support/stand-in.js";
+import { LATEST, NEXT } from "./support/stand-in.js";
 
-for (const release of [...RELEASES, ...STAND_INS]) {
+for (const release of chosen([OLDEST, NEWEST, LATEST], [MIDDLE, NEXT])) {
   describe(`the ledger of dsh ${release.name}`, () => {
     const scope = new Scope();
     let gateway, user, cwd;

@@ -10,10 +10,13 @@ import { Webhook } from "standardwebhooks";
 import { DshUser, startDsh } from "./support/dsh.js";
 import { Gateway } from "./support/gateway.js";
 import {
+  NEWEST,
+  OLDEST,
   ONE_PER_WIRE,
   RIG,
   Scope,
   bash,
+  chosen,
   escalation,
   freePort,
   question,
@@ -25,7 +28,7 @@ import {
 import { listening } from "./support/tls.js";
 import { receiver } from "./support/wire.js";
 
-for (const release of ONE_PER_WIRE) {
+for (const release of chosen([NEWEST], [OLDEST])) {
   describe(`notices from dsh ${release.name}`, () => {
     const scope = new Scope();
     let gateway, user, cwd, ntfy, bark, feishu, webhook, discreet, proxy, bots;
@@ -209,7 +212,7 @@ for (const release of ONE_PER_WIRE) {
       bark.replyHeaders = { "retry-after": "3" };
       const approval = await ask(escalation("touch paused"));
       const { warnings } = await gateway.healthWhere(({ warnings }) =>
-        /giving up/.test(warnings[0]?.detail),
+        /不再重试/.test(warnings[0]?.detail),
       );
       const [first, second] = bark.posts.slice(-2);
       assert.ok(second.at - first.at >= 2900);
@@ -305,7 +308,7 @@ for (const release of ONE_PER_WIRE) {
       const approval = await ask(escalation("touch retried"));
       await until(
         () =>
-          gateway.process.err.includes("it answered 500") && gateway.process.err.includes("19021"),
+          gateway.process.err.includes("对方返回了 500") && gateway.process.err.includes("19021"),
       );
       await (await gateway.restart("SIGKILL")).ready();
       await until(() =>

@@ -20,10 +20,13 @@ import {
 import { DshUser } from "./support/dsh.js";
 import { Gateway } from "./support/gateway.js";
 import {
-  RELEASES,
+  MIDDLE,
+  NEWEST,
+  OLDEST,
   ROOT,
   Scope,
   billed,
+  chosen,
   counted,
   escalation,
   freePort,
@@ -38,7 +41,7 @@ const isDark = (frame) => frame.evaluate(() => document.body.hasAttribute("data-
 const showsBackground = (frame, hex) =>
   until(async () => (await background(frame)) === rgb(hex), `the background ${hex}`);
 
-for (const release of RELEASES) {
+for (const release of chosen([OLDEST, NEWEST], [MIDDLE])) {
   describe(`the page of dsh ${release.name}`, () => {
     const scope = new Scope();
     let gateway, webhook, browser, user, cwd, remote;

@@ -102,8 +102,9 @@ type Shared = axum::extract::State<Arc<App>>;
 
 /// Whether a path is one of [`open_routes`].
 pub fn is_open(path: &str) -> bool {
+    let login_file = path.strip_prefix("/gateway/login/");
     path == "/gateway/login"
-        || path.starts_with("/gateway/login/")
+        || login_file.is_some_and(|name| !name.is_empty() && !name.contains('/'))
         || path.starts_with(approval_url::PATH)
 }
 

@@ -119,7 +119,7 @@ fn records_in(text: &str) -> Vec<(String, serde_json::Result<Value>)> {
             .zip(entries)
             .map(|(number, entry)| (t!("entry", number), Ok(entry)))
             .collect(),
-        Err(error) => vec![(t!("line-2", line = error.line()), Err(error))],
+        Err(error) => vec![(t!("line", number = error.line()), Err(error))],
     }
 }
 

@@ -55,7 +55,7 @@ impl HanaPlugin {
             pack(&mut file, &package, npm.as_deref())?;
             anyhow::Ok(file.persist(&out)?)
         };
-        write().with_context(|| t!("cannot-write", out = out.display()))?;
+        write().with_context(|| t!("cannot-write", file = out.display()))?;
         print::line(&t!("wrote", out = out.display(), next_step))
     }
 }

@@ -32,8 +32,7 @@ impl Backup {
             let why = t!("exists-and-is-not-earlier", copy = copy.display());
             return Err(BadUsage(why).into());
         }
-        file::back_up(&ledger, &copy)
-            .with_context(|| t!("cannot-write-2", copy = copy.display()))?;
+        file::back_up(&ledger, &copy).with_context(|| t!("cannot-write", file = copy.display()))?;
         print::line(&t!(
             "wrote-it-holds-prompts-and-answers",
             copy = copy.display()

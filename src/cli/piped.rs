@@ -18,7 +18,7 @@ pub fn read() -> io::Result<Option<String>> {
     let (sender, first_byte) = mpsc::channel();
     std::thread::spawn(move || sender.send(io::stdin().lock().bytes().next()));
     let Ok(first_byte) = first_byte.recv_timeout(FIRST_BYTE_TIMEOUT) else {
-        print::aside(&t!("standard-input-sent-nothing-in-2"));
+        print::aside(&t!("standard-input-is-silent"));
         return Ok(None);
     };
     let Some(Ok(first_byte)) = first_byte else {

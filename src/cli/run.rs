@@ -177,7 +177,7 @@ impl Run {
         anyhow::ensure!(!needs_folder, t!("give-workdir-folder-on-gateway"));
         anyhow::ensure!(
             is_remote || self.workdir.is_dir(),
-            t!("there-is-no-folder", workdir = self.workdir.display())
+            t!("there-is-no-folder", folder = self.workdir.display())
         );
         let session = if self.new_session {
             SessionChoice::New

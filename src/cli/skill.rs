@@ -20,9 +20,7 @@ impl Skill {
     pub fn run(self) -> anyhow::Result<()> {
         let claude = match self.project {
             Some(project) if !project.is_dir() => {
-                return Err(
-                    BadUsage(t!("there-is-no-folder-2", project = project.display())).into(),
-                );
+                return Err(BadUsage(t!("there-is-no-folder", folder = project.display())).into());
             }
             Some(project) => project.join(".claude"),
             None => {
@@ -40,7 +38,7 @@ impl Skill {
             fs::rename(&file, &kept)?;
             print::line(&t!("skill-that-was-there-is-now", kept = kept.display()))?;
         }
-        fs::write(&file, SKILL).with_context(|| t!("cannot-write-3", file = file.display()))?;
+        fs::write(&file, SKILL).with_context(|| t!("cannot-write", file = file.display()))?;
         print::line(&t!("installed", file = file.display()))?;
         if which::which("dsh-gateway").is_err() {
             print::aside(&t!("skill-runs-dsh-gateway-which"));

@@ -53,7 +53,7 @@ impl DataDir {
 
     pub fn create(&self) -> anyhow::Result<()> {
         platform::create_private_dir(&self.0)
-            .with_context(|| t!("cannot-create-2", value = self.0.display()))
+            .with_context(|| t!("cannot-create", folder = self.0.display()))
     }
 
     /// Claims the folder for this process until the file is dropped or the process dies.
@@ -61,7 +61,7 @@ impl DataDir {
         self.create()?;
         let path = self.join("gateway.lock");
         let file = platform::create_private_file(&path)
-            .with_context(|| t!("cannot-write-4", path = path.display()))?;
+            .with_context(|| t!("cannot-write", file = path.display()))?;
         // `is_locked` in another process holds the lock for an instant.
         for _ in 0..5 {
             match file.try_lock() {
@@ -100,7 +100,7 @@ impl DataDir {
         let mut file = File::options()
             .write(true)
             .open(&path)
-            .with_context(|| t!("cannot-write-4", path = path.display()))?;
+            .with_context(|| t!("cannot-write", file = path.display()))?;
         let json = serde_json::to_vec(contact)?;
         match file.write_all(&json) {
             Ok(()) => file.set_len(json.len() as u64)?,
@@ -113,6 +113,6 @@ impl DataDir {
     pub fn write_contact(&self, contact: &Contact) -> anyhow::Result<()> {
         let path = self.join("gateway.json");
         platform::write_private(&path, serde_json::to_vec(contact)?)
-            .with_context(|| t!("cannot-write-4", path = path.display()))
+            .with_context(|| t!("cannot-write", file = path.display()))
     }
 }

@@ -46,7 +46,7 @@ impl Settings {
         let at = |offset: usize, what: &str| {
             let before = source.bytes().take(offset);
             let line = 1 + before.filter(|byte| *byte == b'\n').count();
-            t!("line-3", line, what)
+            t!("fault-at-line", line, what)
         };
         let describe =
             |error: toml::de::Error| at(error.span().map_or(0, |span| span.start), error.message());

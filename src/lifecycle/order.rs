@@ -75,7 +75,7 @@ impl Order {
     /// to wait for and the attachments are filled in afterwards.
     pub fn from_request(request: &OpRequest) -> Result<Self, Problem> {
         if request.task.trim().is_empty() {
-            return Err(refusal(t!("task-is-empty-2")));
+            return Err(refusal(t!("task-field-is-empty")));
         }
         if request.task.len() > MAX_TASK_BYTES {
             return Err(Problem::new(

@@ -31,7 +31,11 @@ impl Approval {
         }
         let tool = self.tool_name.as_deref().unwrap_or("?");
         let mut lines = vec![format!("{}: {tool}", t!("tool"))];
-        lines.extend(self.cwd.as_deref().map(|cwd| field(&t!("folder-2"), cwd)));
+        lines.extend(
+            self.cwd
+                .as_deref()
+                .map(|cwd| field(&t!("folder-field"), cwd)),
+        );
         match &self.args {
             Value::Null => lines.push(t!("arguments-unknown")),
             Value::Object(args) => lines.extend(args.iter().map(|(name, value)| match value {

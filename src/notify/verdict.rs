@@ -44,8 +44,8 @@ pub fn judge(
     let words = text::visible(&text::one_line(words.unwrap_or_default(), MAX_QUOTED_CHARS));
     let failure = |answer: String, retry| Failure {
         error: anyhow!(t!(
-            "it-answered-2",
-            format = format!("{answer} {words}").trim_end()
+            "it-answered",
+            status = format!("{answer} {words}").trim_end()
         )),
         retry,
     };

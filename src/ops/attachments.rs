@@ -80,7 +80,7 @@ pub fn prompt_with(task: &str, files: &[String]) -> Result<(String, Vec<Image>),
             continue;
         };
         let bytes = fs::read(file)
-            .map_err(|error| refusal(t!("cannot-read-2", file = file.display(), error)))?;
+            .map_err(|error| refusal(t!("cannot-read-attachment", file = file.display(), error)))?;
         let name = file
             .file_name()
             .unwrap_or_default()

@@ -113,6 +113,6 @@ fn already_decided(approval: &Approval) -> Problem {
     let outcome = approval.outcome.map_or("decided", Outcome::as_str);
     Problem::new(
         ErrorCode::AlreadyDecided,
-        t!("this-was-already-decided-2", outcome, by),
+        t!("already-decided-as", outcome, by),
     )
 }

@@ -225,7 +225,7 @@ impl Ops {
 
 /// With links and letter case resolved, so that one project has one name.
 async fn real_folder(cwd: &str) -> Result<String, Problem> {
-    let refusal = |why: &str| Problem::new(ErrorCode::BadCwd, t!("folder-3", cwd, why));
+    let refusal = |why: &str| Problem::new(ErrorCode::BadCwd, t!("folder-is-unusable", cwd, why));
     if !Path::new(cwd).is_absolute() {
         return Err(refusal(&t!("is-not-absolute-path-on-gateway")));
     }

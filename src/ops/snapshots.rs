@@ -164,7 +164,7 @@ impl Ops {
         });
         filled
             .await
-            .map_err(|why| Problem::new(why.code, t!("cannot-make-worktree-2", why)))
+            .map_err(|why| Problem::new(why.code, t!("cannot-make-worktree", error = why)))
     }
 
     /// Returns why there is no snapshot, if there is none. The op runs all the same.

@@ -116,7 +116,7 @@ pub async fn ensure(
         .filter(|folder| folder.exists())
     {
         let removed = fs::remove_dir_all(leftover);
-        removed.with_context(|| t!("cannot-remove-2", leftover = leftover.display()))?;
+        removed.with_context(|| t!("cannot-remove", path = leftover.display()))?;
     }
     platform::create_private_dir(&staging)?;
     run_npm(data, &node, release, &staging, progress)
@@ -188,7 +188,7 @@ async fn run_npm(
                 0 => t!("resolving-packages"),
                 _ => t!("packages-fetched", packages),
             };
-            progress(t!("installing-dsh-from-npm-2", release, stage));
+            progress(t!("installing-dsh-stage", release, stage));
             reported = Instant::now();
         }
     }

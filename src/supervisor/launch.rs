@@ -91,7 +91,7 @@ impl Launch<'_> {
         let start = self.data.join("dsh-start");
         platform::create_private_dir(&start)?;
         let created = platform::create_private_dir(self.home);
-        created.with_context(|| t!("cannot-create-3", home = self.home.display()))?;
+        created.with_context(|| t!("cannot-create", folder = self.home.display()))?;
         let patch =
             overlay::write(self.data).with_context(|| t!("cannot-write-overlay-for-dsh"))?;
         let mut dsh = self.program.command(self.home);

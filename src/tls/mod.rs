@@ -65,7 +65,7 @@ impl Source {
     pub fn read(&self) -> anyhow::Result<Certificate> {
         match self {
             Self::Files { chain, key } => Certificate::read(chain, key)
-                .with_context(|| t!("cannot-use-2", chain = chain.display())),
+                .with_context(|| t!("cannot-use-certificate", chain = chain.display())),
             Self::Acme(Acme { file, .. }) | Self::Generated { file, .. } => {
                 Certificate::read(file, file).with_context(|| {
                     t!("is-damaged-delete-it-and-next-start", file = file.display())

@@ -4,7 +4,7 @@ import fs from "node:fs";
 import http from "node:http";
 import path from "node:path";
 import { chromium, firefox } from "playwright-core";
-import { NEWEST, ONE_PER_WIRE, PATIENCE_SECONDS, chosen, fixture, until } from "./rig.js";
+import { NEWEST, OLDEST, PATIENCE_SECONDS, chosen, fixture, until } from "./rig.js";
 
 export const THEMES = fixture("hana-themes.json").themes;
 export const PAGE_SANDBOX = "allow-scripts allow-forms allow-popups allow-same-origin";
@@ -12,12 +12,32 @@ export const PAGE_SANDBOX = "allow-scripts allow-forms allow-popups allow-same-o
 const which = (program) => execFileSync("which", [program], { encoding: "utf8" }).trim();
 export const chromiumPath = () => process.env.CHROMIUM ?? which("chromium");
 
+// Chromium draws its toolbar with web pages, which costs half a second in every new profile.
+const TOOLBAR_PAGES = [
+  "InitialWebUI",
+  "PreloadTopChromeWebUI",
+  "WebUIOmniboxPopup",
+  "WebUIOmniboxAimPopup",
+  "WebUIReloadButton",
+];
+// Our list replaces Playwright's, so it repeats what matters of that.
+const CALLS_OUT = [
+  "DialMediaRouteProvider",
+  "MediaRouter",
+  "NetworkTimeServiceQuerying",
+  "OptimizationHints",
+  "Translate",
+  "AimEnabled",
+];
+const UPSETS_PLAYWRIGHT = ["DestroyProfileOnBrowserClose", "HttpsUpgrades", "PaintHolding"];
+
 /** Every `*.test` name is this machine, and third-party cookies are blocked. */
 export async function launchBrowser(scope, options) {
   const args = [
     "--host-resolver-rules=MAP *.test 127.0.0.1",
     "--test-third-party-cookie-phaseout",
     "--disable-quic",
+    `--disable-features=${[...TOOLBAR_PAGES, ...CALLS_OUT, ...UPSETS_PLAYWRIGHT]}`,
   ];
   const browser = await chromium.launch({ executablePath: chromiumPath(), args, ...options });
   scope.defer(() => browser.close());
@@ -35,9 +55,13 @@ export async function launchFirefox(scope) {
   return browser;
 }
 
-/** Chromium on each wire, and Firefox on one. */
+/** A browser for each wire. */
 export const BROWSERS = [
-  ...ONE_PER_WIRE.map((release) => ({ release, engine: "Chromium", launch: launchBrowser })),
+  ...chosen([OLDEST], [NEWEST]).map((release) => ({
+    release,
+    engine: "Chromium",
+    launch: launchBrowser,
+  })),
   ...chosen([NEWEST]).map((release) => ({ release, engine: "Firefox", launch: launchFirefox })),
 ];
 

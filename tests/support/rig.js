@@ -25,9 +25,19 @@ const release = (name, version, wire) => ({
 });
 export const OLDEST = release("0.1.0", "0.1.0-rc.8", "events.mux");
 export const NEWEST = release("0.2.1", "0.2.1-rc.2", "remote.mux");
-export const chosen = (releases) =>
-  releases.filter(({ name }) => name.startsWith(process.env.DSH_RELEASE ?? ""));
-export const RELEASES = chosen([OLDEST, release("0.1.5", "0.1.5-rc.1", "remote.mux"), NEWEST]);
+export const MIDDLE = release("0.1.5", "0.1.5-rc.1", "remote.mux");
+
+/**
+ * The releases that a suite runs on. `onRequest` ones would repeat the same joints, so they run only
+ * when DSH_RELEASE names them or is `all`.
+ */
+export function chosen(usual, onRequest = []) {
+  const wanted = process.env.DSH_RELEASE;
+  if (!wanted) return usual;
+  return [...usual, ...onRequest].filter(({ name }) => wanted === "all" || name.startsWith(wanted));
+}
+
+export const RELEASES = chosen([OLDEST, MIDDLE, NEWEST]);
 export const ONE_PER_WIRE = chosen([OLDEST, NEWEST]);
 
 export const fixture = (name) =>

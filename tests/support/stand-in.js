@@ -45,4 +45,6 @@ export function standIn(scope, options) {
 }
 
 const plain = (dialect) => releaseIn(path.join(ROOT, "target/stand-in"), { dialect });
-export const STAND_INS = chosen([plain("0.2.2"), plain("0.3")]);
+export const NEXT = plain("0.2.2");
+export const LATEST = plain("0.3");
+export const STAND_INS = chosen([NEXT, LATEST]);

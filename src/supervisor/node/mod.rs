@@ -43,7 +43,7 @@ impl Node {
         if let Some(named) = path_from_env("DSH_NODE") {
             let node = Self::at(which::which(&named).unwrap_or(named.clone()), needed).await;
             return node.map(Some).map_err(|error| {
-                anyhow!(Hint::BadNode.after(t!("cannot-use", named = named.display(), error)))
+                anyhow!(Hint::BadNode.after(t!("cannot-use-node", named = named.display(), error)))
             });
         }
         for path in candidates(data) {
@@ -124,16 +124,11 @@ impl Node {
         let version = version_of(Command::new(&path)).await?;
         if !needed.allows(&version) {
             let fault = if needed.is_above(&version) {
-                t!("too-old")
+                t!("node-is-too-old", version, needed)
             } else {
-                t!("wrong-line")
+                t!("node-is-of-wrong-line", version, needed)
             };
-            bail!(t!(
-                "node-is-for-this-dsh",
-                version,
-                fault,
-                needed = advice(needed)
-            ));
+            bail!(fault);
         }
         Ok(Self {
             path: std::path::absolute(path)?,
@@ -181,7 +176,7 @@ pub async fn version_of(program: Command) -> anyhow::Result<Version> {
         .output();
     let output = tokio::time::timeout(VERSION_TIMEOUT, run).await;
     let output = output.with_context(|| t!("hangs", name))?;
-    let output = output.with_context(|| t!("cannot-run-2", name))?;
+    let output = output.with_context(|| t!("cannot-run", program = name))?;
     let printed = String::from_utf8_lossy(&output.stdout);
     let mut words = printed.split_whitespace();
     words

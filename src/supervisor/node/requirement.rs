@@ -105,7 +105,7 @@ impl fmt::Display for Requirement {
             let lowest = |sign| alternative.strip_prefix(sign)?.parse::<Version>().ok();
             match (lowest(">="), lowest("^")) {
                 (Some(lowest), _) => t!("or-later", lowest),
-                (_, Some(lowest)) => t!("or-later-2", lowest, major = lowest.major),
+                (_, Some(lowest)) => t!("or-later-in-major", lowest, major = lowest.major),
                 _ => alternative.to_owned(),
             }
         };
