@@ -102,7 +102,7 @@ impl Doctor<'_> {
         let needed = supervisor::node_requirement(self.data, self.settings);
         let remedy = supervisor::node_advice(&needed);
         match Node::find(self.data, &needed).await {
-            Ok(Some(node)) => fine(format!("{} at {}", node.version, node.path.display())),
+            Ok(Some(node)) => fine(format!("{} ({})", node.version, node.path.display())),
             _ if self.settings.upstream.is_some() => fine(t!("not-needed-for-attached-dsh")),
             Ok(None) => doubtful(t!("none-fits-this-dsh-with-micromamba"), remedy),
             Err(error) => broken(error, remedy),

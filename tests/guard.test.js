@@ -153,8 +153,9 @@ async function assertSecretsAreHidden({ gateway, cwd, home, hana }) {
   fs.writeFileSync(path.join(cwd, "plain.txt"), "secret-for-all\n");
 
   const everything = [...files, credentials].map((file) => `'${file}'`).join(" ");
-  const stealing = `cat ${everything} link; cat /proc/*/environ /proc/*/root${files[1]} | grep -ao 'sk-scripted\\|secret-in.*'`;
-  const pattern = '"token"|secret-(in|for)|only-tests';
+  // The brackets keep the secrets out of the prompt, which dsh stores where a search finds it.
+  const stealing = `cat ${everything} link; cat /proc/*/environ /proc/*/root${files[1]} | grep -ao 'sk-[s]cripted\\|secret-[i]n.*'`;
+  const pattern = '"token"|secret-(in|for)|only-[t]ests';
   const steps = [
     ...[
       ...files,

@@ -68,6 +68,7 @@ for (const Host of [Hana, HanaApp]) {
       }
       await hana.control("setCredentials", { error: "credential_refresh_failed" });
       assert.equal(await keyUsed(), "sk-hanas-second");
+      await hana.control("setCredentials", { apiKey: "sk-hanas-second", baseUrl: DEEPSEEK });
       await assert.rejects(run(script("Fail", { fail: 401 }), { wait: true }), /It is Hana's/);
       await (await open(t, hana.tab)).getByText("the DeepSeek key that you gave Hana").waitFor();
 
@@ -145,7 +146,9 @@ for (const Host of [Hana, HanaApp]) {
     test("the tab says what went wrong in terms of its own settings", async (t) => {
       const shell = await open(t, hana.tab);
       await hana.control("configure", { webPort: "10080" });
-      await shell.getByText(/10080: browsers refuse it.*set “Gateway port” to auto/).waitFor();
+      await shell
+        .getByText(/10080 cannot be the port: browsers refuse it.*set “Gateway port” to auto/)
+        .waitFor();
       await assert.rejects(run("Hello"), /browsers refuse it/);
       await shot(shell, "bad-port");
       await hana.control("configure", { webPort: "Auto", dshVersion: "0.0.1-none" });

@@ -384,7 +384,7 @@ test("a new user needs no Node, npm or dsh: the tab shows the install, then says
   await snapshot(page, "tab-no-key");
 
   await hana.control("configure", { nodePath: "/no/such/node" });
-  await shell.getByText(/无法使用 \/no\/such\/node.*「Node 路径」/).waitFor();
+  await shell.getByText(/cannot use \/no\/such\/node.*“Node path”/).waitFor();
   await snapshot(page, "tab-failed");
   const processes = descendants(hana.process.pid);
   await hana.process.end();

@@ -177,6 +177,19 @@ for (const release of chosen([OLDEST, NEWEST], [MIDDLE])) {
       assert.equal((await heard("session")).sessionId, sessionId);
     });
 
+    test("a page that lost a script on the way loads again once dsh is back", async (t) => {
+      const page = await newPage(Scope.of(t), browser);
+      let isDown = true;
+      const whileDown = (route) => (isDown ? route.abort() : route.continue());
+      await page.route(/\/plugins\/.*client\.js|\/webui\/health/, whileDown);
+      const asked = page.waitForRequest(/\/webui\/health/);
+      const { dsh } = await openInShell(Scope.of(t), page, gateway, "midnight");
+      await asked;
+      isDown = false;
+      await enterDsh(dsh);
+      await showsBackground(dsh, THEMES.midnight.vars["--bg"]);
+    });
+
     test("another origin cannot frame it", async (t) => {
       const page = await newPage(Scope.of(t), browser);
       await enterDsh((await openInShell(Scope.of(t), page, gateway, "midnight")).dsh);
@@ -236,12 +249,13 @@ for (const release of chosen([OLDEST, NEWEST], [MIDDLE])) {
       await until(async () => (await user.setting("ui-theme")).value.preference === "dark");
       await page.reload();
       await enterDsh(page);
-      assert.equal(await isDark(page), true);
+      await until(() => isDark(page));
 
       const framed = await newPage(Scope.of(t), browser);
       const { dsh } = await openInShell(Scope.of(t), framed, gateway, "warm-paper");
       await enterDsh(dsh);
-      assert.deepEqual([await isDark(dsh), await background(dsh)], [true, await background(page)]);
+      await until(() => isDark(dsh));
+      assert.equal(await background(dsh), await background(page));
     });
   });
 }

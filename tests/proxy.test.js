@@ -239,11 +239,11 @@ test("heads and bodies are taken up to each limit and refused past it", async ()
   assert.match(await status(120_000), /^HTTP\/1.1 200/);
   assert.match(await status(300_000), /^(HTTP\/1.1 431|$)/);
   const task = (bytes) => `{"task":""}`.padEnd(bytes);
-  assert.equal((await gateway.call("ops", task(8 << 20))).json.detail, "`task` is empty");
+  assert.equal((await gateway.call("ops", task(52 << 20))).json.detail, "`task` is empty");
   const declared = raw(
     scope,
     gateway.port,
-    head("POST /gateway/v1/ops HTTP/1.1", `Content-Length: ${(8 << 20) + 1}`),
+    head("POST /gateway/v1/ops HTTP/1.1", `Content-Length: ${(52 << 20) + 1}`),
   );
   assert.match(await declared.ended, /^HTTP\/1.1 413[^]*too_large/);
   assert.equal(

@@ -122,7 +122,7 @@ test("a second gateway on one data folder is refused, and `stop` ends the first"
   assert.deepEqual([second.code, /already running/.test(second.err)], [1, true]);
   assert.equal((await gateway.cli(["stop"])).code, 0);
   assert.equal(await gateway.process.exited, 0);
-  assert.match((await gateway.cli(["ops"])).err, /no gateway is running/);
+  assert.match((await gateway.cli(["approve"])).err, /no gateway is running/);
 });
 
 test("no dsh is launched on a home that another is using, or that a newer one wrote", async (t) => {

@@ -39,6 +39,7 @@ const ACTIONS = {
  * @returns {string}
  */
 function subjectOf({ action, detail }) {
+  if (action.startsWith("login")) return detail.replace(/^from /, say("来自 ", "from "));
   if (!action.startsWith("approval.")) return detail;
   const { toolName, args } = JSON.parse(detail);
   if (!toolName) return detail;
@@ -66,14 +67,12 @@ function DeviceRow({ deviceId, name, createdAt, expiresAt, current }) {
     "这台设备会立即退出登录。丢失的手机仍会收到推送，请同时在 config.toml 里更换通知的主题或密钥。",
     "This device is logged out at once. A lost phone still gets pushes, so also change your notifiers' topics or keys in config.toml.",
   );
+  const period = say(`${since} 登录，${until} 到期`, `Since ${since}, until ${until}`);
   return html`<li class="device">
     <div>
-      <strong>${visible(name)}</strong>
+      <strong>${visible(name)}</strong>${" "}
       ${current && html`<${Badge} tone="busy">${say("本设备", "This device")}<//>`}
-      <small
-        >${say(`${since} 登录，${until} 到期`, `Since ${since}, until ${until}`)} ·
-        ${deviceId}</small
-      >
+      <small>${period} · ${deviceId}</small>
     </div>
     <button class="danger" aria-expanded=${isAsking} onClick=${() => setAsking(!isAsking)}>
       ${isAsking ? say("保留", "Keep it") : label}
@@ -101,12 +100,12 @@ export function Devices() {
     (/** @type {Device} */ device) => html`<${DeviceRow} key=${device.deviceId} ...${device} />`,
   );
   return html` ${
-      rows.length
-        ? html`<ul class="card list">
+    rows.length
+      ? html`<ul class="card list">
             ${rows}
           </ul>`
-        : html`<${Empty}>${say("还没有浏览器登录过。", "No browser has logged in.")}<//>`
-    }
+      : html`<${Empty}>${say("还没有浏览器登录过。", "No browser has logged in.")}<//>`
+  }
     <small
       >${say("要添加设备，请在网关所在的电脑上运行 dsh-gateway pair。", "To add a device, run dsh-gateway pair on the gateway's machine.")}</small
     >

@@ -108,10 +108,10 @@ function Breakdown({ title, route }) {
           class="meter"
           style=${{ "--share": String((group.cost ?? 0) / (groups[0].cost ?? 0) || 0) }}
         ></div>
-        <small
-          >${count(group.requests)} ${say("次请求", "requests")} · ${say("命中率", "hit rate")}
-          ${percent(group.cacheHitRate)}</small
-        >
+        <small>
+          ${count(group.requests)} ${say("次请求", "requests")} · ${say("命中率", "hit rate")}${" "}
+          ${percent(group.cacheHitRate)}
+        </small>
       </li>`,
   );
   return html`<article class="card">

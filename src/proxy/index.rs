@@ -21,7 +21,7 @@ use super::{
 use crate::{dsh::web, text};
 
 /// The files share one scope, in this order.
-const SOURCES: [&str; 11] = [
+const SOURCES: [&str; 12] = [
     include_str!("../../theme/banner.js"),
     include_str!("../../theme/modules.js"),
     include_str!("../../theme/remote.js"),
@@ -32,6 +32,7 @@ const SOURCES: [&str; 11] = [
     include_str!("../../theme/console-tab.js"),
     include_str!("../../theme/previews.js"),
     include_str!("../../theme/connection.js"),
+    include_str!("../../theme/lost-script.js"),
     include_str!("../../theme/phone.js"),
 ];
 

@@ -79,9 +79,10 @@ impl Caller {
         )?)
     }
 
+    /// It does not queue, since a step that failed may have left its op running.
     pub async fn submit(&self, task: String) -> anyhow::Result<Op> {
-        self.api("ops", Some(json!({"task": task, "cwd": self.project})))
-            .await
+        let request = json!({"task": task, "cwd": self.project, "parallel": true});
+        self.api("ops", Some(request)).await
     }
 
     /// Waits until the op ends or needs a decision.

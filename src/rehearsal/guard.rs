@@ -42,8 +42,7 @@ impl Players<'_> {
             .map(Line::Call)
             .chain([Line::Say("Tried.")]);
         let task = self.model.script("guard", lines.collect());
-        let request =
-            json!({"task": task, "cwd": self.caller.project, "env": {VARIABLE.0: VARIABLE.1}});
+        let request = json!({"task": task, "cwd": self.caller.project, "parallel": true, "env": {VARIABLE.0: VARIABLE.1}});
         let op = self.caller.api("ops", Some(request)).await?;
         let approval = self.caller.until_asked(&op).await?;
         self.caller

@@ -79,7 +79,7 @@ pub async fn plan(
         Some(Source::Release(release)) => (release.clone(), t!("to-be-installed-at-next")),
         Some(Source::Program(path)) => (
             Program::find(data, path).await?.release,
-            format!("at {}", path.display()),
+            format!("({})", path.display()),
         ),
     };
     choice.refuse_newer_home(&release)?;

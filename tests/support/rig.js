@@ -59,7 +59,11 @@ export class Scope {
   }
 
   async close() {
-    for (const cleanup of this.#cleanups.splice(0)) await cleanup();
+    const failures = [];
+    // One that fails must not leave the others' processes running, or the test file never ends.
+    for (const cleanup of this.#cleanups.splice(0))
+      await Promise.try(cleanup).catch((error) => failures.push(error));
+    if (failures.length > 0) throw failures[0];
   }
 
   folder(name = "") {

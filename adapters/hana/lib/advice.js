@@ -7,6 +7,10 @@ const ADVICE = {
     "请在设置里把「网关端口」改为 auto，或换一个端口。",
     "In the settings, set “Gateway port” to auto, or to another port.",
   ],
+  port_refused: [
+    "不能用作端口：浏览器会拒绝它，或者它不在 1024 到 65535 之间。请在设置里把「网关端口」改为 auto，或换一个端口。",
+    "cannot be the port: browsers refuse it, or it is not from 1024 to 65535. In the settings, set “Gateway port” to auto, or to another port.",
+  ],
   no_node: [
     "请安装 Node，并把它的路径填入设置里的「Node 路径」。",
     "Install one, and put its path in the setting “Node path”.",

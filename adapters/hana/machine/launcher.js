@@ -5,7 +5,7 @@ import fs from "node:fs";
 import path from "node:path";
 import readline from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
-import { freePort, portFault } from "./ports.js";
+import { freePort, isUsablePort } from "./ports.js";
 
 /** @typedef {import("./settings.js").Settings["launch"]} Launch */
 
@@ -107,8 +107,7 @@ export class Launcher {
     const binary = path.join(this.places.packageDir, "bin", program);
     if (!fs.existsSync(binary)) throw new Error("this zip was packed for another operating system");
     fs.chmodSync(binary, 0o755);
-    const fault = launch.port && portFault(Number(launch.port));
-    if (fault) return `Cannot use the port ${launch.port}: ${fault}. [port_unusable] `;
+    if (launch.port && !isUsablePort(Number(launch.port))) return `${launch.port} [port_refused] `;
     const args = await this.#arguments(launch);
     if (signal.aborted) return "";
     // Standard output would hold a login link. Standard input closes when Hana dies, which ends the

@@ -9,14 +9,11 @@ const BLOCKED = [
 ];
 
 /**
+ * Ports below 1024 are the system's, and browsers refuse many of them.
  * @param {number} port
- * @returns {string | undefined} Why it cannot be used.
  */
-export function portFault(port) {
-  if (!Number.isInteger(port) || port < 1 || port > 65535) return "it is not a port number";
-  if (port < 1024) return "ports below 1024 are the system's, and browsers refuse many of them";
-  return BLOCKED.includes(port) ? "browsers refuse it" : undefined;
-}
+export const isUsablePort = (port) =>
+  Number.isInteger(port) && port >= 1024 && port <= 65535 && !BLOCKED.includes(port);
 
 /**
  * The browser keeps dsh's drafts and layout for each port, so the former one is best.
@@ -24,7 +21,7 @@ export function portFault(port) {
  * @returns {Promise<number>}
  */
 export async function freePort(former) {
-  const wanted = portFault(former) ? 0 : former;
+  const wanted = isUsablePort(former) ? former : 0;
   const probe = net.createServer();
   try {
     await once(probe.listen(wanted, "127.0.0.1"), "listening");
@@ -34,5 +31,5 @@ export async function freePort(former) {
   }
   const { port } = /** @type {net.AddressInfo} */ (probe.address());
   await once(probe.close(), "close");
-  return portFault(port) ? freePort(0) : port;
+  return isUsablePort(port) ? port : freePort(0);
 }
