@@ -43,7 +43,7 @@ for (const [fault, step, cause] of [
   ["start", "start", /does not boot/],
   ["page", "page", /without the gateway's script[^]*GET \/webui/],
   ["prompt", "prompt", /to dsh: session\/prompt .*Rehearse.*\nfrom dsh: .*"ok":false/],
-  ["approval", "approval", /the approval shows .* in place of .*echo ran/],
+  ["approval", "approval", /the approval shows [^]* in place of [^]*echo ran/],
   ["rejection", "approval", /allowed-once|rejected command ran/],
   ["question", "question", /Ultramarine[^]*\$events\/result/],
   ["cancel", "cancel", /goes on working[^]*session\/cancel/],

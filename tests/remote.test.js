@@ -311,7 +311,7 @@ test("doctor names each fault with its remedy, with or without a running gateway
   fs.writeFileSync(path.join(gateway.data, "ledger.sqlite"), "not a database ".repeat(99));
   const stopped = await examine();
   assert.deepEqual([stopped.code, stopped.failed], [1, ["port", "certificate", "ledger"]]);
-  assert.match(stopped.dsh, /^0\.1\.0-rc\.8 at/);
+  assert.match(stopped.dsh, /^0\.1\.0-rc\.8 \(/);
 
   fs.rmSync(path.join(gateway.data, "ledger.sqlite"));
   gateway.configure(config);
