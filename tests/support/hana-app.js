@@ -170,7 +170,7 @@ export class HanaApp extends Hana {
       request.method,
       route,
       Buffer.concat(await request.toArray()).toString("base64"),
-    );
+    ).catch(({ message }) => ({ status: 500, text: JSON.stringify({ error: message }) }));
     return send(status, "application/json", text);
   }
 }

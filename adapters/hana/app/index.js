@@ -72,8 +72,9 @@ export function apply(ctx) {
   }
 
   return async () => {
-    await Adapter.unload();
+    // Stopping the gateway takes seconds, in which no call should arrive.
     for (const dispose of registrations) dispose?.();
+    await Adapter.unload();
   };
 }
 
