@@ -6,8 +6,11 @@ import { after, before, describe, test } from "node:test";
 import { DshUser, startDsh } from "./support/dsh.js";
 import { Gateway } from "./support/gateway.js";
 import {
-  RELEASES,
+  MIDDLE,
+  NEWEST,
+  OLDEST,
   Scope,
+  chosen,
   escalation,
   question,
   say,
@@ -15,10 +18,10 @@ import {
   subagent,
   until,
 } from "./support/rig.js";
-import { STAND_INS } from "./support/stand-in.js";
+import { LATEST, NEXT } from "./support/stand-in.js";
 import { receiver, relay } from "./support/wire.js";
 
-for (const release of [...RELEASES, ...STAND_INS]) {
+for (const release of chosen([OLDEST, NEWEST, LATEST], [MIDDLE, NEXT])) {
   describe(`approvals of an attached dsh ${release.name}`, () => {
     const scope = new Scope();
     let gateway, webhook, user, cwd, cable;

@@ -19,6 +19,7 @@ import { descendants, isAlive } from "./support/processes.js";
 import {
   HANG,
   NEWEST,
+  OLDEST,
   Scope,
   awaiting,
   bash,
@@ -40,7 +41,7 @@ for (const Host of [Hana, HanaApp]) {
     before(async () => {
       [browser, model] = [await launchBrowser(scope), await scope.model()];
       hana = new Host(scope, { model, env: { HOME: scope.folder() } });
-      provideDsh(hana.dataDir, NEWEST);
+      provideDsh(hana.dataDir, Host === Hana ? OLDEST : NEWEST);
       gateway = await (await hana.start()).gateway();
     });
     after(() => scope.close());

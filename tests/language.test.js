@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { Gateway } from "./support/gateway.js";
-import { NEWEST, Scope, freePort } from "./support/rig.js";
+import { OLDEST, Scope, freePort } from "./support/rig.js";
 
 const CHINESE = /\p{Script=Han}/u;
 const ZH = { env: { LANG: "zh_CN.UTF-8", LC_ALL: "zh_CN.UTF-8", LANGUAGE: "" } };
@@ -46,7 +46,7 @@ test("errors, pages, help and doctor are in the reader's language, and codes sta
 });
 
 test("a rehearsal passes in Chinese", async (t) => {
-  const { code, out } = await new Gateway(Scope.of(t)).cli(["rehearse", "--dsh", NEWEST.bin], ZH);
+  const { code, out } = await new Gateway(Scope.of(t)).cli(["rehearse", "--dsh", OLDEST.bin], ZH);
   assert.ok(
     code === 0 &&
       out

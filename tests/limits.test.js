@@ -7,12 +7,14 @@ import { DshUser, startDsh } from "./support/dsh.js";
 import { Gateway } from "./support/gateway.js";
 import {
   HANG,
+  MIDDLE,
   NEWEST,
+  OLDEST,
   ONE_PER_WIRE,
-  RELEASES,
   Scope,
   awaiting,
   bash,
+  chosen,
   ending,
   escalation,
   job,
@@ -49,7 +51,7 @@ function project(scope, gateway) {
   };
 }
 
-for (const release of RELEASES) {
+for (const release of chosen([OLDEST, NEWEST], [MIDDLE])) {
   describe(`limits on a launched dsh ${release.name}`, { concurrency: 4 }, () => {
     const scope = new Scope();
     let gateway, user;

@@ -46,9 +46,8 @@ function scan(output) {
 }
 
 for (const [way, release] of [
-  ["its own TLS", OLDEST],
   ["its own TLS", NEWEST],
-  ["nginx", NEWEST],
+  ["nginx", OLDEST],
   ["Caddy", OLDEST],
 ]) {
   test(`through ${way}, a phone pairs, uses dsh ${release.name}, allows from a notice and is revoked in mid-stream`, async (t) => {

@@ -4,7 +4,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { DIALECTS } from "../stand-in/dialects.js";
 import { FAULTS } from "../stand-in/faults.js";
-import { NEWEST, ROOT, chosen } from "./rig.js";
+import { NEWEST, ROOT } from "./rig.js";
 
 const quoted = (word) => `'${word.replaceAll("'", "'\\''")}'`;
 
@@ -47,4 +47,3 @@ export function standIn(scope, options) {
 const plain = (dialect) => releaseIn(path.join(ROOT, "target/stand-in"), { dialect });
 export const NEXT = plain("0.2.2");
 export const LATEST = plain("0.3");
-export const STAND_INS = chosen([NEXT, LATEST]);
