@@ -4,7 +4,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { after, before, test } from "node:test";
 import { Gateway } from "./support/gateway.js";
-import { NEWEST, Scope, escalation, say, script } from "./support/rig.js";
+import { OLDEST, Scope, escalation, say, script } from "./support/rig.js";
 
 const SECRETS = ["绝密任务", "hush-argument", "hush-answer"];
 const scope = new Scope();
@@ -16,7 +16,7 @@ const withoutDsh = (own, options) => Gateway.attached(own, "http://127.0.0.1:9",
 before(async () => {
   const data = scope.folder("shared");
   fs.chmodSync(data, 0o755);
-  gateway = await Gateway.launching(scope, NEWEST, { data });
+  gateway = await Gateway.launching(scope, OLDEST, { data });
   const task = script(SECRETS[0], escalation(`echo ${SECRETS[1]}`), say(SECRETS[2]));
   op = await gateway.api("ops", { task, cwd: scope.folder() });
   await gateway.cli(["approve", (await gateway.pending(op.sessionId)).approvalId]);

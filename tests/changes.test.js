@@ -8,10 +8,12 @@ import { DshUser } from "./support/dsh.js";
 import { Gateway } from "./support/gateway.js";
 import {
   HANG,
-  ONE_PER_WIRE,
+  NEWEST,
+  OLDEST,
   Scope,
   awaiting,
   bash,
+  chosen,
   ending,
   escalation,
   freePort,
@@ -39,7 +41,7 @@ function repository(scope) {
   };
 }
 
-for (const release of ONE_PER_WIRE) {
+for (const release of chosen([NEWEST], [OLDEST])) {
   describe(`delegating to dsh ${release.name}`, () => {
     const scope = new Scope();
     let gateway;

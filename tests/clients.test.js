@@ -22,7 +22,7 @@ import {
   until,
 } from "./support/rig.js";
 
-for (const release of chosen([NEWEST], [OLDEST])) {
+for (const release of chosen([OLDEST], [NEWEST])) {
   describe(`clients of dsh ${release.name}`, () => {
     const scope = new Scope();
     let gateway, cwd;

@@ -154,6 +154,10 @@ for (const { release, engine, launch } of BROWSERS) {
       const phone = await open(t, { ...PHONE, locale: "zh-CN", colorScheme: "dark" });
       await phone.getByRole("button", { name: "允许一次" }).waitFor();
       await staysText(phone, "console-phone-approval");
+      const inEnglish = await open(t, PHONE);
+      const fits = (element) => element.scrollWidth <= element.clientWidth;
+      assert.ok(await button(inEnglish, "Allow in this op").evaluate(fits));
+      await inEnglish.close();
       await gateway.api(`approvals/${approval.approvalId}`, { outcome: "rejected" });
       await stranger.getByText("已经处理过了").waitFor();
       await gateway.endedOps(op.sessionId);

@@ -30,7 +30,7 @@ import {
 } from "./support/rig.js";
 import { LATEST, NEXT } from "./support/stand-in.js";
 
-for (const release of chosen([OLDEST, NEWEST, LATEST], [NEXT])) {
+for (const release of chosen([OLDEST, LATEST], [NEWEST, NEXT])) {
   describe(`delegating to dsh ${release.name}`, () => {
     const scope = new Scope();
     let gateway, user, model, env, cwd, contract;
@@ -290,7 +290,7 @@ for (const release of chosen([OLDEST, NEWEST, LATEST], [NEXT])) {
       assert.deepEqual(await until(() => resumed().length === 2 && resumed()), notices.slice(1));
     });
 
-    if (release === NEWEST) {
+    if (release !== OLDEST) {
       test("a session that another process holds is refused by id, and stood in for when current", async (t) => {
         const project = scope.folder();
         const { sessionId } = await run({ cwd: project, session: "continue" });

@@ -198,7 +198,7 @@ test("a setting moves dsh to another release, and any failure leaves the old one
 
 test("a first start keeps npm's latest once it passes, and stays on it", async (t) => {
   const own = Scope.of(t);
-  const npm = await registry({ "0.2.9": startsReal(NEWEST) }, "0.2.9", { node: "^24" });
+  const npm = await registry({ "0.2.9": startsReal(OLDEST) }, "0.2.9", { node: "^24" });
   const env = {
     PATH: gateway.env.PATH,
     npm_config_registry: npm.url,

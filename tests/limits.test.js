@@ -10,7 +10,6 @@ import {
   MIDDLE,
   NEWEST,
   OLDEST,
-  ONE_PER_WIRE,
   Scope,
   awaiting,
   bash,
@@ -298,7 +297,7 @@ for (const release of chosen([OLDEST, NEWEST], [MIDDLE])) {
   });
 }
 
-for (const release of ONE_PER_WIRE) {
+for (const release of chosen([NEWEST], [OLDEST])) {
   test(`an attached dsh ${release.name} is held to what its wire allows`, async (t) => {
     const scope = Scope.of(t);
     const dsh = await startDsh(scope, release, scope.environment(await scope.model()));

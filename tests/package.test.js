@@ -5,7 +5,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
 import { Gateway } from "./support/gateway.js";
-import { BINARY, NEWEST, ROOT, Scope, say, script, write } from "./support/rig.js";
+import { BINARY, OLDEST, ROOT, Scope, say, script, write } from "./support/rig.js";
 
 test("npx on the packed files, outside the checkout, delegates a task", async (t) => {
   const scope = Scope.of(t);
@@ -18,7 +18,7 @@ test("npx on the packed files, outside the checkout, delegates a task", async (t
   const packages = fs.readdirSync(packed).map((name) => `--package=${path.join(packed, name)}`);
   const { env } = new Gateway(scope, {
     model: await scope.model(),
-    config: `dsh = "${NEWEST.bin}"\nlisten = "127.0.0.1:0"`,
+    config: `dsh = "${OLDEST.bin}"\nlisten = "127.0.0.1:0"`,
   });
   const options = {
     cwd: project,

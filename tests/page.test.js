@@ -41,7 +41,7 @@ const isDark = (frame) => frame.evaluate(() => document.body.hasAttribute("data-
 const showsBackground = (frame, hex) =>
   until(async () => (await background(frame)) === rgb(hex), `the background ${hex}`);
 
-for (const release of chosen([OLDEST, NEWEST], [MIDDLE])) {
+for (const release of chosen([NEWEST], [OLDEST, MIDDLE])) {
   describe(`the page of dsh ${release.name}`, () => {
     const scope = new Scope();
     let gateway, webhook, browser, user, cwd, remote;

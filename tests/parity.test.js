@@ -9,7 +9,7 @@ import { launchBrowser, newPage, openInShell, snapshot } from "./support/browser
 import { DshUser } from "./support/dsh.js";
 import { Gateway } from "./support/gateway.js";
 import { preview } from "./support/replies-plugin.js";
-import { NEWEST, ONE_PER_WIRE, RIG, ROOT, Scope, freePort, until } from "./support/rig.js";
+import { NEWEST, OLDEST, RIG, ROOT, Scope, chosen, freePort, until } from "./support/rig.js";
 import { certificate } from "./support/tls.js";
 
 const SCRIPTS = "allow-scripts";
@@ -132,7 +132,7 @@ async function startWithPlugin(scope, release, provider) {
   );
 }
 
-for (const release of ONE_PER_WIRE) {
+for (const release of chosen([NEWEST], [OLDEST])) {
   describe(`dsh ${release.name}, direct and through the gateway`, () => {
     const scope = new Scope();
     let browser, provider, gateway, direct, through;

@@ -7,7 +7,7 @@ import { test } from "node:test";
 import tls from "node:tls";
 import { Gateway } from "./support/gateway.js";
 import { isAlive } from "./support/processes.js";
-import { NEWEST, ROOT, Scope, freePort, until } from "./support/rig.js";
+import { OLDEST, ROOT, Scope, freePort, until } from "./support/rig.js";
 import { certificate, listening } from "./support/tls.js";
 import { fakeUpstream } from "./support/wire.js";
 
@@ -101,7 +101,7 @@ test("--tunnel is run, trusted at the address that it prints, started again, and
   const folder = scope.folder();
   const standIn = `#!/bin/sh\nexec node ${ROOT}/tests/stand-in/tunnel.js ${folder}/state.json "$@"\n`;
   fs.writeFileSync(path.join(folder, "cloudflared"), standIn, { mode: 0o755 });
-  const gateway = await Gateway.launching(scope, NEWEST, {
+  const gateway = await Gateway.launching(scope, OLDEST, {
     args: ["--tunnel", "cloudflared"],
     env: { PATH: `${folder}:${process.env.PATH}` },
   });

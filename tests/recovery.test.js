@@ -13,6 +13,7 @@ import {
   ONE_PER_WIRE,
   Scope,
   billed,
+  chosen,
   counted,
   escalation,
   say,
@@ -176,7 +177,9 @@ for (const release of ONE_PER_WIRE) {
       essence(before),
     );
   });
+}
 
+for (const release of chosen([OLDEST], [NEWEST])) {
   test(`while dsh ${release.name} fails to give history, no op ends and no approval is lost`, async (t) => {
     const { scope, model, user, dsh, cwd } = await rig(t, release);
     let failing = false;

@@ -7,16 +7,7 @@ import { test } from "node:test";
 import WebSocket from "ws";
 import { DshUser, startDsh } from "./support/dsh.js";
 import { Gateway } from "./support/gateway.js";
-import {
-  NEWEST,
-  OLDEST,
-  ONE_PER_WIRE,
-  Scope,
-  escalation,
-  say,
-  script,
-  until,
-} from "./support/rig.js";
+import { NEWEST, OLDEST, Scope, chosen, escalation, say, script, until } from "./support/rig.js";
 import { descendants, dshOf, isAlive } from "./support/processes.js";
 import { fakeUpstream } from "./support/wire.js";
 
@@ -40,7 +31,7 @@ async function startDaemon(scope, gateway) {
   return processes;
 }
 
-for (const release of ONE_PER_WIRE) {
+for (const release of chosen([NEWEST], [OLDEST])) {
   test(`dsh ${release.name} is restarted when it dies, and nothing outlives the gateway`, async (t) => {
     const scope = Scope.of(t);
     const gateway = await Gateway.launching(scope, release);
@@ -79,7 +70,7 @@ for (const release of ONE_PER_WIRE) {
   });
 }
 
-for (const release of ONE_PER_WIRE) {
+for (const release of chosen([OLDEST], [NEWEST])) {
   test(`dsh ${release.name} keeps its home and its port, and takes a key from \`key\``, async (t) => {
     const scope = Scope.of(t);
     const [home, cwd] = [scope.folder(), scope.folder()];

@@ -92,7 +92,11 @@ export async function newPage(scope, browser, options) {
 
 /** Saves a screenshot if SCREENSHOTS names a folder. Firefox's would break the page's own policy. */
 export async function snapshot(page, name, options) {
-  if (process.env.SCREENSHOTS && page.context().browser()?.browserType() !== firefox)
+  if (
+    process.env.SCREENSHOTS &&
+    !page.isClosed() &&
+    page.context().browser()?.browserType() !== firefox
+  )
     await page.screenshot({
       path: path.join(process.env.SCREENSHOTS, `${name}.png`),
       caret: "initial",

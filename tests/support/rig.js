@@ -127,12 +127,13 @@ export class Scope {
 /** Polls until `look` returns something truthy, and returns that. */
 export async function until(look, what = String(look), seconds = PATIENCE_SECONDS) {
   const deadline = Date.now() + seconds * 1000;
-  for (;;) {
+  // Asking often would take the processor from what is being waited for.
+  for (let pauseMs = 40; ; pauseMs = Math.min(pauseMs * 1.15, 200)) {
     const found = await look();
     if (found) return found;
     if (Date.now() > deadline)
       assert.fail(`gave up waiting for ${typeof what === "function" ? await what() : what}`);
-    await sleep(40);
+    await sleep(pauseMs);
   }
 }
 
