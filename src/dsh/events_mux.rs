@@ -22,6 +22,7 @@ use crate::model::{
 
 const SOCKETS: [&str; 2] = ["/api/events.host", "/api/events.mux"];
 const RESPOND: &str = "/api/respond";
+const LOG_ENTRY: &str = "session/event";
 
 /// Frames that only repeat what the log says, or serve dsh's page.
 const IGNORED: [&str; 12] = [
@@ -107,13 +108,12 @@ pub(super) async fn observe(
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Frame<'a> {
+struct Frame<'a, Payload> {
     #[serde(borrow)]
     rpc_id: Cow<'a, str>,
     #[serde(borrow)]
     method: Cow<'a, str>,
-    #[serde(borrow)]
-    payload: &'a RawValue,
+    payload: Payload,
 }
 
 #[derive(Deserialize)]
@@ -135,11 +135,22 @@ struct Status {
 /// Reads one frame of either socket; `None` for one that we have no use for.
 pub fn parse_frame(text: &str) -> Result<Option<Signal>, Unreadable> {
     let text = well_formed(text);
+    // Nine frames in ten are entries of a log. Expecting one saves a pass over its text.
+    match serde_json::from_str::<Frame<Logged>>(&text) {
+        Ok(frame) if frame.method == LOG_ENTRY => Ok(Some(Signal::Logged {
+            session_id: frame.payload.session_id,
+            event: log::parse(frame.payload.event).ok_or(Unreadable::Unparsed)?,
+        })),
+        _ => other_signal(serde_json::from_str(&text)?),
+    }
+}
+
+fn other_signal(frame: Frame<&RawValue>) -> Result<Option<Signal>, Unreadable> {
     let Frame {
         rpc_id,
         method,
         payload,
-    } = serde_json::from_str(&text)?;
+    } = frame;
     let payload = payload.get();
     let asked = |subject: Subject| -> Result<Signal, Unreadable> {
         let Status { session_id, .. } = serde_json::from_str(payload)?;
@@ -150,13 +161,7 @@ pub fn parse_frame(text: &str) -> Result<Option<Signal>, Unreadable> {
         }))
     };
     let signal = match &*method {
-        "session/event" => {
-            let Logged { session_id, event } = serde_json::from_str(payload)?;
-            Signal::Logged {
-                session_id,
-                event: log::parse(event).ok_or(Unreadable::Unparsed)?,
-            }
-        }
+        LOG_ENTRY => return Err(Unreadable::Unparsed),
         "host/session-added" => Signal::Session(serde_json::from_str::<Listed>(payload)?.into()),
         "host/session-status" | "host/session-removed" => {
             let Status {
