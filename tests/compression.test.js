@@ -1,4 +1,4 @@
-// What the gateway saves a remote browser: compressed sockets, and pictures lifted out of scripts.
+// What the gateway saves a remote browser: compressed sockets, preloads and lifted pictures.
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import { test } from "node:test";
@@ -6,7 +6,7 @@ import WebSocket from "ws";
 import { enterDsh, launchBrowser, newPage, snapshot } from "./support/browser.js";
 import { DshUser, startDsh } from "./support/dsh.js";
 import { Gateway } from "./support/gateway.js";
-import { NEWEST, Scope, until } from "./support/rig.js";
+import { NEWEST, OLDEST, Scope, until } from "./support/rig.js";
 import { fakeUpstream } from "./support/wire.js";
 
 test("only a remote socket is compressed, and a message that inflates too far closes it", async (t) => {
@@ -35,6 +35,23 @@ test("only a remote socket is compressed, and a message that inflates too far cl
 
   remote.send(Buffer.alloc(65 << 20));
   assert.equal((await once(remote, "close"))[0], 1009);
+});
+
+test("dsh 0.1.0's modules are asked for before dsh wants them, and each only once", async (t) => {
+  const scope = Scope.of(t);
+  const gateway = await Gateway.launching(scope, OLDEST);
+  const page = await newPage(scope, await launchBrowser(scope));
+  await page.goto(gateway.loginUrl);
+  await enterDsh(page);
+  const [modules, fetched] = await page.evaluate(() => [
+    window.__DSH_BOOT__.entries.length,
+    performance
+      .getEntriesByType("resource")
+      .filter(({ name }) => name.includes("/client.js"))
+      .map(({ initiatorType }) => initiatorType),
+  ]);
+  // The index names two of them itself.
+  assert.deepEqual(fetched, ["script", "script", ...Array(modules - 2).fill("link")]);
 });
 
 test("dsh's pictures are fetched only when shown, look the same, and outlive a restart", async (t) => {
@@ -67,10 +84,11 @@ test("dsh's pictures are fetched only when shown, look the same, and outlive a r
         ].map((match) => match.slice(1)),
       );
     }, scripts);
-    return { page, pictures, loaded };
+    return { page, pictures, loaded, scripts };
   }
   const direct = await visit(`${user.url}/`, user.headers.cookie);
   const ours = await visit(`${gateway.url}/webui`, await gateway.logIn());
+  assert.equal(ours.scripts.length, direct.scripts.length);
   const lifted = Object.keys(ours.pictures).filter((name) => ours.pictures[name].startsWith("/"));
   assert.deepEqual(
     [lifted.length, ours.loaded.filter((address) => address.includes("/pictures/"))],

@@ -15,7 +15,11 @@ interface DshLoader {
 }
 
 interface Window {
-  __DSH_BOOT__?: { release?: { version: string } };
+  __DSH_BOOT__?: {
+    release?: { version: string };
+    entries?: { url?: string; immediately?: boolean }[];
+    batches?: unknown;
+  };
 }
 
 /** `tokens.json`, which the gateway puts before these files. */

@@ -21,9 +21,10 @@ use super::{
 use crate::{dsh::web, text};
 
 /// The files share one scope, in this order.
-const SOURCES: [&str; 12] = [
+const SOURCES: [&str; 13] = [
     include_str!("../../theme/banner.js"),
     include_str!("../../theme/modules.js"),
+    include_str!("../../theme/preload.js"),
     include_str!("../../theme/remote.js"),
     include_str!("../../theme/storage.js"),
     include_str!("../../theme/session.js"),
