@@ -18,8 +18,9 @@ await within(async (scope) => {
     });
     return server;
   }
-  // As with dsh, the server behind the gateway does not compress.
-  const [echo, plainEcho] = [await echoServer(true), await echoServer(false)];
+  // The suite fails on a plain text message once compression is agreed, hence no threshold. As with
+  // dsh, the server behind the gateway does not compress.
+  const [echo, plainEcho] = [await echoServer({ threshold: 0 }), await echoServer(false)];
   const gateway = await Gateway.attached(scope, plainEcho.url, {
     args: ["--public-url", "http://gw.test"],
   });
@@ -40,7 +41,8 @@ await within(async (scope) => {
   async function verdicts(port) {
     const reports = scope.folder();
     // From the fifth on, each group of sections 12 and 13 repeats itself with larger messages, for an hour.
-    const slow = process.env.EVERY_CASE ? [] : ["12.*.[5-9]", "12.*.1?", "13.*.[5-9]", "13.*.1?"];
+    const larger = Array.from({ length: 14 }, (_, index) => index + 5);
+    const slow = process.env.EVERY_CASE ? [] : larger.flatMap((n) => [`12.*.${n}`, `13.*.${n}`]);
     const options = ["-p", "4", "-o", reports, ...slow.flatMap((pattern) => ["-x", pattern])];
     const kosoku = scope.spawn(path.join(RIG, "python/bin/kosoku"), [
       ...options,
@@ -59,9 +61,16 @@ await within(async (scope) => {
   console.log(
     `Autobahn: of ${Object.keys(direct).length} cases, ${passedDirect.length} pass direct and ${passedRelayed.length} through the relay`,
   );
-  assert.ok(passedDirect.length > 250);
+  // These groups offer nothing but a small window, and then do without compression.
+  const declined = Object.keys(relayed).filter(
+    (id) => /^13\.[35]\./.test(id) && relayed[id].behavior === "UNIMPLEMENTED",
+  );
+  const compressed = passedRelayed.filter((id) => /^1[23]\./.test(id));
+  console.log(`sections 12 and 13: ${compressed.length} pass, and ${declined.length} are declined`);
+  assert.ok(passedDirect.length > 250 && compressed.length >= 40);
+  const expected = passedDirect.filter((id) => !declined.includes(id));
   assert.deepEqual(
-    passedDirect.filter((id) => !passedRelayed.includes(id)).map((id) => [id, relayed[id]]),
+    expected.filter((id) => !passedRelayed.includes(id)).map((id) => [id, relayed[id]]),
     [],
   );
 });

@@ -33,8 +33,6 @@ pub enum Fault {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Terms {
     reply: String,
-    /// Our compressor has only the largest window. For a smaller one we send plainly.
-    pub compresses: bool,
     keeps_context: bool,
 }
 
@@ -55,7 +53,6 @@ impl Terms {
         let reply = "permessage-deflate; client_no_context_takeover".to_owned();
         let mut terms = Self {
             reply,
-            compresses: true,
             keeps_context: true,
         };
         for part in parts {
@@ -63,7 +60,8 @@ impl Terms {
             match (name, value.trim_matches('"').parse::<u8>()) {
                 ("client_no_context_takeover" | "client_max_window_bits", _) => continue,
                 ("server_no_context_takeover", _) => terms.keeps_context = false,
-                ("server_max_window_bits", Ok(bits @ 8..=15)) => terms.compresses = bits == 15,
+                // Our compressor has only the largest window, so we decline a smaller (§7.1.2.1).
+                ("server_max_window_bits", Ok(15)) => {}
                 _ => return None,
             }
             terms.reply += &format!("; {part}");
@@ -381,19 +379,14 @@ mod tests {
 
     #[test]
     fn only_an_offer_that_is_understood_is_taken() {
-        let compresses = |offer| Terms::for_offer(offer).map(|terms| terms.compresses);
-        assert_eq!(
-            compresses("permessage-deflate; client_max_window_bits"),
-            Some(true)
-        );
-        assert_eq!(
-            compresses("permessage-deflate; server_max_window_bits=9"),
-            Some(false)
-        );
-        assert_eq!(
-            compresses("permessage-deflate; server_max_window_bits=99"),
-            None
-        );
-        assert_eq!(compresses("x-webkit-deflate-frame"), None);
+        for (offer, is_taken) in [
+            ("permessage-deflate; client_max_window_bits", true),
+            ("permessage-deflate; server_max_window_bits=15", true),
+            ("permessage-deflate; server_max_window_bits=9", false),
+            ("permessage-deflate; server_max_window_bits=99", false),
+            ("x-webkit-deflate-frame", false),
+        ] {
+            assert_eq!(Terms::for_offer(offer).is_some(), is_taken, "{offer}");
+        }
     }
 }

@@ -67,7 +67,7 @@ pub async fn relay(
     let mut down = Pump::new(from_dsh, to_client, false, &shared);
     let mut up = Pump::new(from_client, to_dsh, true, &shared);
     if let Some(terms) = deflate {
-        down.recoder = terms.compresses.then(|| Recoder::to_browser(&terms).into());
+        down.recoder = Some(Recoder::to_browser(&terms).into());
         up.recoder = Some(Recoder::to_dsh().into());
     }
     let mut downward = std::pin::pin!(down.run(timeouts.ping.0, &disconnect));
