@@ -35,8 +35,10 @@ test("serve, log in, run an op, back up and stop", async (t) => {
   const cookie = await gateway.logIn((await cli("open")).trim());
   assert.match((await gateway.request("/webui", { headers: { cookie } })).text, /__DSH_BOOT__/);
 
-  // A Windows path means nothing to a Linux dsh, so the op resumes a session that has its folder.
-  const sessionId = await (await DshUser.direct(dsh, NEWEST)).start(scope.folder("项目"), "Hello");
+  // Both sides must accept the session's folder. `//var/tmp` is a path to Linux and a share to Wine.
+  const user = await DshUser.direct(dsh, NEWEST);
+  const { sessionId } = await user.call("session.create", { cwd: `/${scope.folder("项目")}` });
+  await user.prompt(sessionId, "Hello");
   await gateway.endedOps(sessionId);
   const op = JSON.parse(
     await cli("run", "--json", "--session-id", sessionId, script("问候", say("你好"))),
