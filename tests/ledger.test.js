@@ -350,3 +350,13 @@ for (const release of chosen([OLDEST, LATEST], [MIDDLE, NEWEST, NEXT])) {
     });
   });
 }
+
+test("every subagent is counted, though dsh 0.1.5 refuses a new one's log", async (t) => {
+  const scope = Scope.of(t);
+  const gateway = await Gateway.launching(scope, MIDDLE);
+  // Many, since the refusal comes only if we ask before the subagent runs.
+  const helper = (_, n) => subagent(`Help ${n}`, { run_in_background: false });
+  const task = script("Go", ...Array.from({ length: 20 }, helper));
+  const op = await gateway.run({ cwd: scope.folder(), task });
+  assert.deepEqual([op.status, op.error, op.subagentUsage.requests], ["ok", null, 20]);
+});

@@ -159,6 +159,7 @@ impl Tracker {
                 } => {
                     self.hear(&session_id, now);
                     if running {
+                        self.retry_if_subagent(&session_id, now);
                         self.running.insert(session_id);
                     } else {
                         self.running.remove(&session_id);
@@ -211,6 +212,15 @@ impl Tracker {
         match batch.logs.last_mut().filter(|(id, _)| *id == session_id) {
             Some((_, events)) => events.push(event),
             None => batch.logs.push((session_id, vec![event])),
+        }
+    }
+
+    /// dsh 0.1.5 announces a subagent before it runs, and refuses its log until it does. So one that
+    /// starts to run was not refused for good.
+    fn retry_if_subagent(&mut self, session_id: &SessionId, now: Instant) {
+        let is_subagent = self.families.root_of(session_id) != session_id;
+        if is_subagent && self.unreadable.remove(session_id).is_some() {
+            self.fall_behind(session_id.clone(), now);
         }
     }
 

@@ -126,3 +126,26 @@ fn parents_that_form_a_loop_hang_nothing() {
     );
     assert_eq!(tracker.sessions_to_fetch(&"a".into(), true, now).len(), 2);
 }
+
+#[test]
+fn a_subagent_that_was_refused_before_it_ran_is_read_as_soon_as_it_runs() {
+    let now = Instant::now();
+    let mut tracker = family(now);
+    let subagent = child_of("a", "sub", true);
+    tracker.fetch_failed(&subagent, true, "no descriptor", now);
+    assert!(tracker.take_behind(now + QUIET).is_empty());
+
+    let runs = Signal::Running {
+        session_id: subagent.id.clone(),
+        running: true,
+    };
+    tracker.sort(vec![runs], now);
+    assert!(
+        tracker
+            .take_behind(now)
+            .contains(&subagent.parent.clone().unwrap())
+    );
+    // A refusal is now a passing one, and keeps the op from ending without this log.
+    tracker.fetch_failed(&subagent, true, "no descriptor", now);
+    assert!(tracker.is_in_doubt(&"a".into()));
+}
