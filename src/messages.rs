@@ -17,19 +17,27 @@ macro_rules! t {
     (@shown $name:ident = $value:expr) => { format!("{:#}", $value) };
 }
 
-const ENGLISH_SOURCE: &str = include_str!("../locales/en.ftl");
-const CHINESE_SOURCE: &str = concat!(
-    include_str!("../locales/zh.ftl"),
-    include_str!("../locales/zh-help.ftl")
-);
+/// A folder for each language, with a Fluent file for each module.
+#[derive(rust_embed::Embed)]
+#[folder = "locales"]
+struct Locales;
 
 type Catalogue = FluentBundle<FluentResource>;
-static ENGLISH: LazyLock<Catalogue> = LazyLock::new(|| catalogue(ENGLISH_SOURCE));
-static CHINESE: LazyLock<Catalogue> = LazyLock::new(|| catalogue(CHINESE_SOURCE));
+static ENGLISH: LazyLock<Catalogue> = LazyLock::new(|| catalogue(&source("en/")));
+static CHINESE: LazyLock<Catalogue> = LazyLock::new(|| catalogue(&source("zh/")));
 static OF_PROCESS: OnceLock<Language> = OnceLock::new();
 
 tokio::task_local! {
     static OF_REQUEST: Option<Language>;
+}
+
+/// The text of every file whose path starts with `prefix`.
+fn source(prefix: &str) -> String {
+    Locales::iter()
+        .filter(|path| path.starts_with(prefix))
+        .filter_map(|path| Locales::get(&path))
+        .map(|file| String::from_utf8_lossy(&file.data).into_owned())
+        .collect()
 }
 
 fn catalogue(source: &str) -> Catalogue {
@@ -148,8 +156,11 @@ mod tests {
 
     #[test]
     fn both_catalogues_have_every_message_that_is_used_and_no_other() {
-        let english = entries(ENGLISH_SOURCE);
-        assert_eq!(english, entries(include_str!("../locales/zh.ftl")));
+        let english_source = source("en/");
+        let english = entries(&english_source);
+        // English `--help` is in the commands' doc comments.
+        let chinese_source = source("zh/").replace(&source("zh/help.ftl"), "");
+        assert_eq!(english, entries(&chinese_source));
 
         let mut code = include_str!("../pages/login/login.html")
             .replace("{{", "(t!(\"")

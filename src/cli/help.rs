@@ -1,5 +1,5 @@
 //! Parses the command line, with `--help` and complaints in the user's language. The English help
-//! is in the commands' doc comments, and the Chinese in `locales/zh-help.ftl`.
+//! is in the commands' doc comments, and the Chinese in `locales/zh/help.ftl`.
 
 use clap::{
     Arg, Command, Parser, ValueEnum,

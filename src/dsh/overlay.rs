@@ -15,23 +15,9 @@ pub const SETTINGS_VARIABLE: &str = "DSH_GATEWAY_GUARD";
 
 const SEARCH_PATCH: &str = include_str!("../../patches/session-query.patch.yml");
 
-macro_rules! guard_files {
-    ($($name:literal),+) => { [$(($name, include_str!(concat!("../../patches/guard/", $name)))),+] };
-}
-
-const GUARD_FILES: &[(&str, &str)] = &guard_files![
-    "holds.js",
-    "index.js",
-    "listing.js",
-    "package.json",
-    "places.js",
-    "port.js",
-    "sandbox.js",
-    "spawning.js",
-    "tools.js",
-    "turns.js",
-    "wrap.js"
-];
+#[derive(rust_embed::Embed)]
+#[folder = "patches/guard"]
+struct GuardFiles;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -53,12 +39,23 @@ pub fn write(data: &DataDir) -> io::Result<PathBuf> {
     let plugin = plugin.map_err(|()| io::Error::other(t!("data-folder-has-no-file")))?;
     let insertion = json!({"insert": [{"id": "dsh-gateway-guard", "name": plugin}]});
     let patch = format!("{SEARCH_PATCH}- {insertion}\n");
-    for (name, text) in GUARD_FILES.iter().chain([&("patch.yml", patch.as_str())]) {
-        let file = folder.join(name);
-        // A start on a full disk gets by with what is there.
-        if fs::read_to_string(&file).ok().as_deref() != Some(text) {
-            platform::write_private(&file, text)?;
+    for name in GuardFiles::iter() {
+        if let Some(file) = GuardFiles::get(&name) {
+            write_if_changed(&folder.join(&*name), &String::from_utf8_lossy(&file.data))?;
         }
     }
-    Ok(folder.join("patch.yml"))
+    let patch_file = folder.join("patch.yml");
+    write_if_changed(&patch_file, &patch)?;
+    Ok(patch_file)
+}
+
+/// A start on a full disk gets by with what is there.
+fn write_if_changed(file: &Path, text: &str) -> io::Result<()> {
+    if fs::read_to_string(file).ok().as_deref() == Some(text) {
+        return Ok(());
+    }
+    if let Some(folder) = file.parent() {
+        platform::create_private_dir(folder)?;
+    }
+    platform::write_private(file, text)
 }

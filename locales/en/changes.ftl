@@ -1,0 +1,11 @@
+git-gave-odd-diff = git gave an odd diff
+git-failed = git failed: { $complaint }
+git-is-not-installed = git is not installed
+cannot-run-git = cannot run git
+git-took-over-s = git took over { $seconds } s
+git-said-nothing = git said nothing
+folder-is-dsh-or-gateway = the folder is dsh's or the gateway's own
+over-files-are-new-or-changed = over { $max_new_files } files are new or changed
+over-gib-of-files-are-new = over { $gib } GiB of files are new or changed
+listing-files-failed = listing files failed
+its-snapshots-are-gone-they = its snapshots are gone; they are kept for 30 days

@@ -1,0 +1,11 @@
+no-task-can-be-delegated = no task can be delegated to it
+no-budget-can-be-kept = no budget can be kept
+guard-cannot-be-relied-on = the guard cannot be relied on
+approvals-must-be-decided-in-dsh = approvals must be decided in dsh's own page
+questions-must-be-answered-in-dsh = questions must be answered in dsh's own page
+dsh-failed-rehearsal-step-upgrade = { $consequence }: dsh { $dsh_version } failed the rehearsal's step `{ $name }` ({ $headline }). Upgrade dsh-gateway, or run `dsh-gateway rehearse` to try again
+this-gateway-is-tested-with = this gateway is tested with { $dsh }
+is-rehearsed-on-scratch-home = { $dsh } is rehearsed on a scratch home once it has started
+attached-dsh-does-not-name = the attached dsh does not name its release, and is used untried
+attached-is-used-untried-until = the attached { $dsh } is used untried until `dsh-gateway rehearse --dsh PATH`
+this-dsh-has-not-been = this dsh has not been rehearsed yet; the gateway's log says why

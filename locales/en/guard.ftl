@@ -1,0 +1,12 @@
+guard-off-names-it = `guard-off` names it
+dsh-has-not-been-checked = dsh has not been checked yet
+guard-did-not-load-in-this-dsh = the guard did not load in this dsh ({ $why })
+has-run-code-inside-dsh = { $culprit } has run code inside dsh, where no guard holds; a restart ends that
+dsh-answered-request-that-lacked = dsh answered a request that lacked the secret
+this-dsh-has-no-hook = this dsh has no hook for its file tools
+file-tools-cannot-read-secrets = file tools cannot read the secrets, but commands can: { $why }
+this-system-does-not-tell = this system does not tell who holds a socket ({ $why })
+dsh-answers-only-gateway = dsh answers only the gateway
+dsh-own-processes-are-refused = dsh's own processes are refused
+dsh-own-processes-are-refused-except = dsh's own processes are refused, except one whose parent has ended
+agent-can-neither-read-credentials = the agent can neither read credentials nor change dsh's settings

@@ -1,0 +1,36 @@
+will-retry = will retry
+giving-up = giving up
+cannot-notify = cannot notify { $target }, { $outlook }: { $error }
+dsh-needs-approval = dsh needs approval
+dsh-has-question = dsh has a question
+dsh-request-was-allowed = dsh's request was allowed
+dsh-request-was-rejected = dsh's request was rejected
+dsh-question-was-answered = dsh's question was answered
+dsh-request-was-withdrawn = dsh's request was withdrawn
+open-it-on-paired-device = Open it on a paired device.
+unpriced = unpriced
+task = task
+cut-short-link-has-all =
+    …
+    (cut short; the link has all of it)
+dsh-answer-was-cut-short = dsh's answer was cut short
+dsh-finished = dsh finished
+dsh-task-was-cancelled = dsh's task was cancelled
+dsh-ran-out-of-time = dsh ran out of time
+dsh-reached-its-budget = dsh reached its budget
+dsh-was-blocked = dsh was blocked
+dsh-was-interrupted = dsh was interrupted
+dsh-failed = dsh failed
+dsh-gateway-test = dsh-gateway test
+notices-get-through = Notices get through.
+check-its-url-and-secret = Check its `url` and `secret` in config.toml, and HTTPS_PROXY.
+notifier-is-set-twice = the notifier { $target } is set twice
+no-signing-key = no signing key
+cannot-set-up-tls = cannot set up TLS
+is-damaged = { $path } is damaged
+open = Open
+allow-once = Allow once
+reject = Reject
+url-has-no-topic = the url has no topic
+url-has-no-device-key = the url has no device key
+something-that-is-not-json = something that is not JSON

@@ -1,0 +1,11 @@
+no-progress-for = no progress for { $limit }
+dsh-did-not-send-whole = dsh did not send the whole file: { $error }
+only-websocket-upgrades-are-relayed = only WebSocket upgrades are relayed
+websocket-request-arrived-without-its-upgrade = a WebSocket request arrived without its Upgrade header. A front proxy has most likely dropped it; in nginx, set `proxy_http_version 1.1` and pass the Upgrade and Connection headers
+request-names-no-path = the request names no path
+there-is-no-such-picture = there is no such picture
+dsh-switched-protocols-unasked = dsh switched protocols unasked
+dsh-did-not-answer-within = dsh did not answer within { $seconds } s
+dsh-does-not-answer-at = dsh does not answer at { $authority }: { $error }
+request-body-stalled-was-cut = the request's body stalled, was cut short or was malformed
+dsh-dropped-request-which-was-not-sent = dsh dropped the request, which was not sent again: { $error }

@@ -1,0 +1,1 @@
+query-is-1-to-characters = a query is 1 to { $max_query } characters

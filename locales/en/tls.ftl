@@ -1,0 +1,16 @@
+domain-must-lead-to-this-machine = The domain must lead to this machine, and its port 443 to `tls-listen`.
+authority-is-too-slow = the authority is too slow
+cannot-get-certificate-for = cannot get a certificate for { $domain }: { $error }
+authority-refused = the authority refused
+order-has-no-authorization = the order has no authorization
+authority-offers-no-tls-alpn = the authority offers no tls-alpn-01 challenge
+is-damaged-delete-it = { $account_file } is damaged; delete it
+is-damaged-delete-it-and-next = { $file } is damaged. Delete it, and the next start makes a new authority, which each device must trust again
+it-has-no-name-constraints = it has no name constraints
+has-no-pem-certificate = { $chain_file } has no PEM certificate
+has-no-unencrypted-pem-private = { $key_file } has no unencrypted PEM private key
+is-not-usable-key-for = { $key_file } is not a usable key for { $chain_file }
+names-no-host-it-has-no-subjectaltname = { $chain_file } names no host (it has no subjectAltName), so no browser accepts it
+cannot-use-certificate = cannot use { $chain }
+is-damaged-delete-it-and-next-start = { $file } is damaged. Delete it, and the next start makes a new certificate
+certificate-is-not-one-that-pairing = the certificate is not the one that the pairing link named

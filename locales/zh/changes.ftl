@@ -1,0 +1,11 @@
+git-gave-odd-diff = git 给出的差异无法解析
+git-failed = git 失败：{ $complaint }
+git-is-not-installed = 没有安装 git
+cannot-run-git = 无法运行 git
+git-took-over-s = git 用时超过 { $seconds } 秒
+git-said-nothing = git 没有任何输出
+folder-is-dsh-or-gateway = 这个目录属于 dsh 或网关自己
+over-files-are-new-or-changed = 新增或改动的文件超过 { $max_new_files } 个
+over-gib-of-files-are-new = 新增或改动的文件超过 { $gib } GiB
+listing-files-failed = 无法列出文件
+its-snapshots-are-gone-they = 它的快照已不存在；快照保留 30 天

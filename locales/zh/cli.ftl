@@ -1,0 +1,142 @@
+that-is-approval-not-question = 这是审批而不是问题；请用 `approve`
+say-which-question-each-answer = 请指明每个回答对应哪个问题：{ $forms }
+nothing-is-waiting-for-decision = 没有等待决定的请求。
+cannot-start-gateway = 无法启动网关
+started-gateway-in-background-stop = 已在后台启动网关；`{ $command } stop` 可以停止它。
+gateway-did-not-start = 网关没有启动。{ $log }
+dsh-is-not-ready = dsh 还没有就绪：{ $detail }
+reads-it-at-its-next = { $op_id } 会在下一步读到它。
+cannot-connect-to-gateway-at-if = 连不上 { $url } 的网关：{ $cause }。如果这条命令运行在沙箱里（例如 Codex 的命令），请允许它联网，或改用 `dsh-gateway mcp`
+no-gateway-is-running-on-start = { $path } 上没有运行中的网关；请用 `dsh-gateway` 启动
+gateway-answered = 网关返回了 { $status }
+this-machine-login-was-revoked = 这台电脑的登录已被撤销或已过期；请用新的配对链接运行 `dsh-gateway connect`
+gateway-does-not-answer = 网关没有响应
+name-op = 请指定一个任务
+is-damaged-run-dsh-gateway = { $file } 已损坏；请重新运行 `dsh-gateway connect`
+this-data-folder-is-not-connected = 这个数据目录没有连接到其他网关
+disconnected-revoke-device-on-gateway = 已断开。请同时在网关上撤销这台设备。
+gateway-is-running-on-this-data = 这个数据目录上有网关在运行；请停止它，或用 --data-dir 换一个目录
+that-is-not-pairing-link = 这不是配对链接，配对链接形如 https://HOST/gateway/login#CODE；请用引号把它括起来
+cannot-reach-link-is-not-spent = 连不上 { $url }；链接还可以再用
+that-address-is-not-gateway = 这个地址不是网关
+connected-to-for-30-days = 已连接到 { $url }，有效期 30 天。运行 `run` 时请用 --workdir 指定那台电脑上的目录。
+it-works-once-for-ten =
+    { $url }
+    链接只能用一次，十分钟内有效。打开它的人可以在这台电脑上运行任何命令。
+if-browser-warns-go-on-only =
+    如果浏览器发出警告，只有证书的 SHA-256 是下面这个才继续：
+    { $fingerprint }
+page-then-offers-authority-to-trust =
+    随后页面会请你信任一张根证书，它的 SHA-256 是：
+    { $fingerprint }
+revoked-lost-phone-still-gets = 已撤销 { $device_id }。丢失的手机仍会收到推送，请同时更换通知的主题或密钥。
+device-name-logged-in-expires = 设备,名称,登录时间,到期时间
+time-action-by-detail = 时间,操作,操作者,详情
+correct = 请更正 { $config }。
+is-not-set-here-give = 这里没有设置 `{ $shown }`；请给出环境变量的名字，并导出它的值
+differs-from-key-that-dsh = 与 dsh 使用的 Key 不同，这个任务由后者付费
+is-not-passed-on-dsh = 不会传给 dsh：dsh 使用自己的 Key，两者可能不同
+is-not-passed-on-and-dsh = 不会传给 dsh，而 dsh 没有 Key
+your-deepseek-api-key-to-use = 你的 DEEPSEEK_API_KEY { $standing }。要用你的 Key，请运行 `{ $command } stop` 再重新启动。
+that-was-decided-elsewhere =
+    {""}
+    已在别处处理。
+allow-this-once-y-n = 允许这一次吗？[y/N，a 为本任务内都允许]{" "}
+number-option-or-your-own = 序号、选项或你的回答：
+op-goes-on-when-gateway = 网关再次运行后任务会继续；opId: { $op_ids }
+no-node-22-19-with-its-npm = 没有找到可打包的 Node 22.19+ 及其 npm，所以安装 dsh 时，Hana 所在环境的 PATH 里需要有 npm。
+install-it-in-hana-under = 请在 Hana 的「扩展」里安装它，并批准它申请的权限。
+drag-it-into-hana-plugin = 请在 Hana 的插件设置里打开「允许全权插件」，再把它拖进去。如果是替换 DSHana，之后请重启 Hana。
+cannot-write = 无法写入 { $file }
+wrote = 已写入 { $out }。{ $next_step }
+key-is-never-argument-which = Key 不能作为参数，因为其他程序和 shell 历史都能读到；请运行 `dsh-gateway key` 后粘贴，或通过管道传入
+dsh-has-saved-key-and-uses = dsh 已保存这个 Key，从下一次请求开始使用。
+dsh-has-no-key-now = dsh 现在没有 Key。
+saved-key-is-gone-dsh = 已删除保存的 Key。dsh 的环境变量里还有一个。
+deepseek-api-key-it-will = DeepSeek API Key（输入时不显示）：
+there-is-no-ledger-in = { $path } 里没有账本
+exists-and-is-not-earlier = { $copy } 已存在，而且不是以前的备份；请换一个文件名
+wrote-it-holds-prompts-and-answers = 已写入 { $copy }。其中有提问和回答，请妥善保管。
+removed-text-of-ops-from-ledger = 已从账本删除 { $ops } 个任务的文字，保留了费用。dsh 自己的日志、会话的分支和备份不受影响。
+options-of-serve-go-after = `serve` 的选项要写在它后面，其他命令不接受这些选项
+cannot-start-runtime = 无法启动运行时
+this-command-is-refused-inside = 这条命令不能在 dsh 的 shell 里运行（设置了 DSH_WEB_URL），否则 dsh 的智能体可以拿它给自己授权
+attached-dsh-before-0-2 = 附加的 dsh 在 0.2 之前无法结束后台作业；作业唤醒的工作会被取消。
+not-ended-yet = 尚未结束：{ $kind } { $brief }。{ $hint }
+no-gateway-is-running-so-op = 没有运行中的网关，任务无法结束；请用 `dsh-gateway` 启动
+no-ops = 没有任务。
+op-status-caller-started-took = 任务,状态,来源,开始时间,用时,费用,内容
+standard-input-is-silent = 标准输入 2 秒内没有内容，已忽略。加 --no-stdin 可以跳过这段等待。
+answer = 回答
+continued = 继续
+new = 新会话
+which-is-large-consider-new = ，已经很大，下次建议加 --new-session
+still-running = 仍在后台运行
+to-end-them = 结束它们：
+tool-calls = 工具调用
+and-earlier = … 此前另有 { $more } 次
+waiting-for-decision = 等待决定
+then-go-on-waiting = 然后继续等待：
+requests-input-tokens-cache-hits = { $requests } 次请求 · 输入 { $input } tokens，缓存命中 { $hits }（{ $rate }）· 输出 { $output }
+queued = 排队中
+needs-decision = 等待决定
+running = 运行中
+interrupted = 已中断
+done-but-answer-hit-token = 已完成，但回答达到长度上限
+done = 已完成
+cancelled = 已取消
+timed-out = 超时
+over-budget = 超出预算
+blocked = 已阻止
+failed = 失败
+unpriced-no-price-is-known = 未定价（没有该模型的价格）
+off-peak = 闲时价
+peak = 高峰价
+requests-at-peak-rest-off = { $peak } 次按高峰价，其余按闲时价
+hit-miss-output = { $total }（命中 { $hit } + 未命中 { $miss } + 输出 { $output }）
+prices-checked = 价格核对于 { $checked }
+more-unpriced = 另有 { $unpriced } 次未定价
+more-unmetered = 另有 { $unmetered } 次 dsh 未报用量
+status = 状态
+error = 原因
+queue = 排队
+note = 注意
+op = 任务
+session = 会话
+usage = 用量
+context = 上下文
+cost = 费用
+folder = 目录
+project = 项目
+log = 日志
+no-gateway-is-running-so-these = 没有运行中的网关，这些数字截至它上次停止时。
+these-figures-are-stale-ledger = 这些数字已过时：账本落后于 dsh，或无法写入。
+requests-cache-miss-cache-hit = { $grouping },请求,缓存未命中,缓存命中,输出,命中率,费用
+days-are-in-beijing-time =
+    {""}
+    日期按北京时间。价格核对于 { $prices_checked }。
+    费用不含 { $unpriced_requests } 次未定价的请求，以及 { $unmetered_requests } 次 dsh 未报告用量的请求。
+provider-names-no-balance = 供应商没有给出余额。
+there-are-more-page =
+    {""}
+    还有更多：--page { $page }
+no-session-matches = 没有找到会话。
+imported-ops-were-already-there = 导入了 { $imported } 个任务；{ $already_present } 个已存在；{ $count } 个无法读取。
+there-is-no-flag-if = 没有 { $flag } 这个选项；如果它是任务内容，请用 --task 给出
+give-task-as-argument-in-task = 请给出任务：作为参数、放在 --task-file 里，或从标准输入传入
+task-is-empty = 任务是空的
+give-workdir-folder-on-gateway = 请用 --workdir 指定网关所在电脑上的目录
+there-is-no-folder = 目录 { $folder } 不存在
+timeout-is-number-of-seconds = 超时是一个秒数
+cannot-read = 无法读取 { $file }
+is-not-file-of-at-most = { $file } 不是文件，或超过了 32 MiB
+cannot-create = 无法创建 { $folder }
+skill-that-was-there-is-now = 原有的技能已改名为 { $kept }
+installed = 已安装 { $file }
+skill-runs-dsh-gateway-which = 这个技能要运行 `dsh-gateway`，但它还不在 PATH 里。
+no-gateway-is-running = 没有运行中的网关。
+gateway-goes-on = 网关继续运行。
+gateway-was-asked-to-stop = 已请求网关停止，但它仍在运行
+gateway-has-stopped = 网关已停止。
+these-ops-go-on-in-dsh = 这些任务会在 dsh 里继续，网关再次运行之前不受任何限制：
+stopping-interrupts-these-ops = 停止会中断这些任务：

@@ -1,0 +1,11 @@
+no-task-can-be-delegated = 不能把任务交给它
+no-budget-can-be-kept = 无法保证预算
+guard-cannot-be-relied-on = 防护不可靠
+approvals-must-be-decided-in-dsh = 审批只能在 dsh 自己的页面里处理
+questions-must-be-answered-in-dsh = 问题只能在 dsh 自己的页面里回答
+dsh-failed-rehearsal-step-upgrade = { $consequence }：dsh { $dsh_version } 没有通过演练的 `{ $name }` 这一步（{ $headline }）。请升级 dsh-gateway，或运行 `dsh-gateway rehearse` 再试一次
+this-gateway-is-tested-with = 这个网关已用 { $dsh } 测试过
+is-rehearsed-on-scratch-home = { $dsh } 启动后会在临时目录里演练
+attached-dsh-does-not-name = 附加的 dsh 没有给出版本，未经演练就在使用
+attached-is-used-untried-until = 附加的 { $dsh } 未经演练就在使用，可以运行 `dsh-gateway rehearse --dsh PATH`
+this-dsh-has-not-been = 这个 dsh 还没有演练过；原因见网关的日志

@@ -1,0 +1,12 @@
+guard-off-names-it = 被 `guard-off` 关闭了
+dsh-has-not-been-checked = 还没有检查过 dsh
+guard-did-not-load-in-this-dsh = 防护没有在这个 dsh 里加载（{ $why }）
+has-run-code-inside-dsh = { $culprit } 在 dsh 内部运行过代码，那里没有任何防护；重启后恢复
+dsh-answered-request-that-lacked = dsh 回应了一个不带密钥的请求
+this-dsh-has-no-hook = 这个 dsh 的文件工具没有可用的钩子
+file-tools-cannot-read-secrets = 文件工具读不到机密，但命令可以：{ $why }
+this-system-does-not-tell = 这个系统不告知连接属于哪个进程（{ $why }）
+dsh-answers-only-gateway = dsh 只回应网关
+dsh-own-processes-are-refused = dsh 自己的进程会被拒绝
+dsh-own-processes-are-refused-except = dsh 自己的进程会被拒绝，父进程已结束的除外
+agent-can-neither-read-credentials = 智能体既读不到凭据，也改不了 dsh 的设置

@@ -1,0 +1,36 @@
+will-retry = 将会重试
+giving-up = 不再重试
+cannot-notify = 无法通知 { $target }，{ $outlook }：{ $error }
+dsh-needs-approval = dsh 请求批准
+dsh-has-question = dsh 有个问题
+dsh-request-was-allowed = dsh 的请求已允许
+dsh-request-was-rejected = dsh 的请求已拒绝
+dsh-question-was-answered = dsh 的问题已回答
+dsh-request-was-withdrawn = dsh 的请求已撤回
+open-it-on-paired-device = 请在已配对的设备上查看。
+unpriced = 未定价
+task = 任务
+cut-short-link-has-all =
+    …
+    （已截断，完整内容请打开链接）
+dsh-answer-was-cut-short = dsh 的回答被截断
+dsh-finished = dsh 任务完成
+dsh-task-was-cancelled = dsh 任务已取消
+dsh-ran-out-of-time = dsh 任务超时
+dsh-reached-its-budget = dsh 任务超出预算
+dsh-was-blocked = dsh 任务被阻止
+dsh-was-interrupted = dsh 任务被中断
+dsh-failed = dsh 任务失败
+dsh-gateway-test = dsh-gateway 测试
+notices-get-through = 通知可以送达。
+check-its-url-and-secret = 请检查 config.toml 里它的 `url` 和 `secret`，以及 HTTPS_PROXY。
+notifier-is-set-twice = 通知方式 { $target } 设置了两次
+no-signing-key = 没有签名密钥
+cannot-set-up-tls = 无法建立 TLS
+is-damaged = { $path } 已损坏
+open = 查看
+allow-once = 允许一次
+reject = 拒绝
+url-has-no-topic = 网址里没有主题
+url-has-no-device-key = 网址里没有设备密钥
+something-that-is-not-json = 不是 JSON 的内容

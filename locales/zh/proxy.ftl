@@ -1,0 +1,11 @@
+no-progress-for = { $limit } 内没有进展
+dsh-did-not-send-whole = dsh 没有发完整个文件：{ $error }
+only-websocket-upgrades-are-relayed = 只转发 WebSocket 升级
+websocket-request-arrived-without-its-upgrade = WebSocket 请求缺少 Upgrade 头，多半是被反向代理丢掉了；在 nginx 里请设置 `proxy_http_version 1.1`，并转发 Upgrade 和 Connection 头
+request-names-no-path = 请求没有路径
+there-is-no-such-picture = 没有这张图片
+dsh-switched-protocols-unasked = dsh 擅自切换了协议
+dsh-did-not-answer-within = dsh 在 { $seconds } 秒内没有回应
+dsh-does-not-answer-at = dsh 在 { $authority } 没有响应：{ $error }
+request-body-stalled-was-cut = 请求体停住了、被截断或格式不对
+dsh-dropped-request-which-was-not-sent = dsh 丢掉了请求，网关没有重发：{ $error }

@@ -1,0 +1,16 @@
+domain-must-lead-to-this-machine = 域名必须指向这台电脑，它的 443 端口必须通到 `tls-listen`。
+authority-is-too-slow = 证书机构响应太慢
+cannot-get-certificate-for = 无法获取 { $domain } 的证书：{ $error }
+authority-refused = 证书机构拒绝了
+order-has-no-authorization = 订单里没有授权项
+authority-offers-no-tls-alpn = 证书机构不提供 tls-alpn-01 验证
+is-damaged-delete-it = { $account_file } 已损坏；请删除它
+is-damaged-delete-it-and-next = { $file } 已损坏。删除它，下次启动会生成新的根证书，每台设备都要重新信任
+it-has-no-name-constraints = 它没有名称约束
+has-no-pem-certificate = { $chain_file } 里没有 PEM 证书
+has-no-unencrypted-pem-private = { $key_file } 里没有未加密的 PEM 私钥
+is-not-usable-key-for = { $key_file } 不是 { $chain_file } 可用的私钥
+names-no-host-it-has-no-subjectaltname = { $chain_file } 没有写明任何主机（没有 subjectAltName），浏览器都不会接受
+cannot-use-certificate = 无法使用 { $chain }
+is-damaged-delete-it-and-next-start = { $file } 已损坏。删除它，下次启动会生成新证书
+certificate-is-not-one-that-pairing = 证书不是配对链接里指明的那一张
