@@ -114,6 +114,7 @@ export class Scope {
     return {
       ...Object.fromEntries(inherited),
       LANG: "en_US.UTF-8",
+      HOME: this.folder(),
       DSH_HOME: this.folder(),
       HANA_HOME: this.folder(),
       DEEPSEEK_API_KEY: "sk-scripted",
