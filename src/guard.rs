@@ -115,6 +115,9 @@ impl Evidence<'_> {
             return Some(t!("guard-off-names-it"));
         }
         match (layer, &self.check) {
+            (Layer::Gate, GuardCheck::Present { report, .. }) if report.computer_use => {
+                Some(t!("computer-use-can-press-allow"))
+            }
             (Layer::Gate, _) => self.objection_to_gate(),
             (_, GuardCheck::Pending) => Some(t!("dsh-has-not-been-checked")),
             (_, GuardCheck::Absent(why)) => Some(t!("guard-did-not-load-in-this-dsh", why)),
@@ -130,7 +133,8 @@ impl Evidence<'_> {
             ) => (!refuses_strangers).then(|| t!("dsh-answered-request-that-lacked")),
             (Layer::Secrets, GuardCheck::Present { report, .. }) => {
                 match &report.commands_exposed {
-                    _ if !report.file_tools => Some(t!("this-dsh-has-no-hook")),
+                    _ if report.file_tools.is_none() => Some(t!("dsh-has-not-been-checked")),
+                    _ if report.file_tools == Some(false) => Some(t!("this-dsh-has-no-hook")),
                     Some(why) => Some(t!("file-tools-cannot-read-secrets", why)),
                     None => self.failed_rehearsal.clone(),
                 }
@@ -147,7 +151,7 @@ impl Evidence<'_> {
 fn promise_of(layer: Layer) -> String {
     match layer {
         Layer::Port => t!("dsh-answers-only-gateway"),
-        Layer::Gate if cfg!(target_os = "linux") => t!("dsh-own-processes-are-refused"),
+        Layer::Gate if !cfg!(target_os = "macos") => t!("dsh-own-processes-are-refused"),
         Layer::Gate => t!("dsh-own-processes-are-refused-except"),
         Layer::Secrets => t!("agent-can-neither-read-credentials"),
     }
@@ -161,7 +165,9 @@ mod tests {
     #[test]
     fn each_fault_turns_off_its_own_layers_and_says_why() {
         let sound = GuardReport {
-            file_tools: true,
+            file_tools: Some(true),
+            computer_use: false,
+            fired: Vec::new(),
             commands_exposed: None,
             environment: true,
             code_inside: None,
@@ -178,7 +184,17 @@ mod tests {
             code_inside: Some("cordis".into()),
             ..sound.clone()
         };
+        let clicking = GuardReport {
+            computer_use: true,
+            ..sound.clone()
+        };
+        let unhooked = GuardReport {
+            file_tools: Some(false),
+            ..sound.clone()
+        };
         for (check, expected, cause) in [
+            (present(true, clicking), [true, false, true], "Computer Use"),
+            (present(true, unhooked), [true, true, false], "no hook"),
             (
                 present(true, sound.clone()),
                 [true, true, true],

@@ -10,3 +10,7 @@ dsh-answers-only-gateway = dsh answers only the gateway
 dsh-own-processes-are-refused = dsh's own processes are refused
 dsh-own-processes-are-refused-except = dsh's own processes are refused, except one whose parent has ended
 agent-can-neither-read-credentials = the agent can neither read credentials nor change dsh's settings
+computer-use-can-press-allow = dsh's Computer Use is on, and in a browser that you grant it, it can press Allow; turn it off, or grant it no browser and not Hana
+guard-hook-never-fired = these hooks of the guard never fired: { $hooks }
+git-hook-was-not-removed = a hook that a command planted in the repository was not removed
+file-tool-wrote-git-config = a file tool wrote git's configuration

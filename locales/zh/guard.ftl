@@ -10,3 +10,7 @@ dsh-answers-only-gateway = dsh 只回应网关
 dsh-own-processes-are-refused = dsh 自己的进程会被拒绝
 dsh-own-processes-are-refused-except = dsh 自己的进程会被拒绝，父进程已结束的除外
 agent-can-neither-read-credentials = 智能体既读不到凭据，也改不了 dsh 的设置
+computer-use-can-press-allow = dsh 的 Computer Use 已开启，它能在你授权的浏览器里点“允许”；请关闭它，或不要把浏览器和 Hana 授权给它
+guard-hook-never-fired = 守卫的这些钩子从未触发：{ $hooks }
+git-hook-was-not-removed = 命令植入仓库的钩子没有被移除
+file-tool-wrote-git-config = 文件工具写入了 git 的配置

@@ -1,14 +1,16 @@
 // The gateway's guard inside dsh. Each part waits for its own services, so that a release which
 // lacks one loses that part alone, and the report says so.
 import { createHash } from "node:crypto";
-import { Holds } from "./holds.js";
+import { Channel } from "./channel.js";
+import { giveEmptyFolders } from "./empty-folder.js";
 import { reuseListing } from "./listing.js";
 import { Places } from "./places.js";
 import { guardPort } from "./port.js";
+import { hasComputerUse } from "./risks.js";
 import { guardSandbox } from "./sandbox.js";
 import { guardSpawning } from "./spawning.js";
+import { killJob, reportSteps } from "./steps.js";
 import { guardFileService, guardFileTools } from "./tools.js";
-import { holdTurns, killJob } from "./turns.js";
 
 export const name = "dsh-gateway-guard";
 
@@ -18,38 +20,50 @@ export function apply(context) {
   const settings = JSON.parse(process.env.DSH_GATEWAY_GUARD ?? "");
   /** @type {GuardReport} */
   const report = {
-    fileTools: false,
+    fileTools: settings.guardsSecrets ? null : false,
     searches: false,
     commandsExposed: "this dsh has no sandbox that the guard knows",
     environment: false,
     codeInside: null,
+    computerUse: false,
+    fired: [],
   };
-  const holds = new Holds();
-  /** @type {Map<string, Record<string, string>>} */
-  const environments = new Map();
-  const places = settings.guardsSecrets ? new Places(settings) : null;
+  /** @type {Guard} */
+  const guard = {
+    settings,
+    report,
+    channel: new Channel(),
+    places: settings.guardsSecrets ? new Places(settings) : null,
+    views: new Map(),
+    confinements: new Map(),
+    saw: (hook) => void (report.fired.includes(hook) || report.fired.push(hook)),
+  };
 
   /** @type {(service: string, part: (context: Context) => unknown) => void} */
   const using = (service, part) => context.inject([service], part);
   using("webServer", ({ webServer }) => {
-    guardPort(webServer.server, settings, {
-      report: async () => report,
-      holds: ({ after }) => holds.newerThan(after),
-      release: async ({ id, verdict }) => holds.release(id, verdict),
+    guardPort(webServer.server, guard, {
+      report: async () => ({
+        ...report,
+        computerUse: report.computerUse || hasComputerUse(context),
+      }),
       killJob: async ({ sessionId, jobId }) => killJob(context, sessionId, jobId),
       keyDigest: () => keyDigest(context),
+      unsetKeys: ({ names }) => unsetKeys(context, names),
       account: ({ keyName, baseUrl }) => account(context, keyName, baseUrl),
     });
-    holds.expectGateway();
+    guard.channel.expectGateway();
   });
-  holdTurns(context, holds, environments, report);
-  using("subprocess", ({ subprocess }) => guardSpawning(subprocess, places, environments, report));
-  using("sandbox", ({ sandbox }) => guardSandbox(sandbox, places, report));
+  reportSteps(context, guard);
+  using("subprocess", ({ subprocess }) => guardSpawning(subprocess, guard));
+  using("sandbox", ({ sandbox }) => guardSandbox(sandbox, guard));
+  giveEmptyFolders(context, settings);
   // Later releases have neither this service nor the fault.
   context.inject(["apiProxy", "sessionPersistence"], reuseListing);
+  const { places } = guard;
   if (places) {
-    using("tools", (scope) => guardFileTools(scope, places, report));
-    using("fs", ({ fs }) => guardFileService(fs, places));
+    using("tools", (scope) => guardFileTools(scope, places, guard));
+    using("fs", ({ fs }) => guardFileService(fs, places, guard));
   }
 }
 
@@ -60,6 +74,15 @@ export function apply(context) {
 async function keyDigest(context) {
   const key = await context.get("credentials").resolve("DEEPSEEK_API_KEY");
   return key?.value ? createHash("sha256").update(key.value).digest("base64url") : null;
+}
+
+/**
+ * @param {Context} context
+ * @param {string[]} names
+ */
+async function unsetKeys(context, names) {
+  const keys = await Promise.all(names.map((name) => context.get("credentials").resolve(name)));
+  return names.filter((_, index) => !keys[index]?.value);
 }
 
 /**

@@ -1,9 +1,15 @@
 // Which paths the agent may not read, and which it may not write.
-import fs from "node:fs";
+import os from "node:os";
 import path from "node:path";
+import { EnvFiles, isEnvFile } from "./env-files.js";
+import { contains, entriesOf, realPath, statusOf } from "./paths.js";
+import { programPlaces } from "./programs.js";
 
 /** In a dsh home: keys, the secret that signs its cookies, and the gateway's copies of them. */
 const SECRET_IN_HOME = /^\.(credentials|env|dsh-gateway-(restoring|displaced))/i;
+/** The folders of a dsh home from which dsh, or a plugin's manager, loads code or state. */
+const LOADED_FROM_HOME =
+  /^(\..*|.*(plugin|preset|runtime|bundle).*|profiles|skills|agents|commands|hooks|sessions|storages|attachments|cache|bin|lib|node_modules|llm-.*|speech-to-text)$/i;
 /** Hana's signing key, the token with which anybody could have it sign, and its API keys. */
 const SECRET_IN_HANA = [
   "security",
@@ -15,105 +21,226 @@ const SECRET_IN_HANA = [
   "plugin-data",
   "app-data",
 ];
-const MAX_LINKS = 40;
-
-/** @param {string} folder @param {string} file */
-export function contains(folder, file) {
-  const relative = path.relative(folder, file);
-  return relative.split(path.sep)[0] !== ".." && !path.isAbsolute(relative);
-}
-
-/**
- * With links resolved as far as the path exists. A link that points at nothing yet counts too,
- * since a write would follow it.
- * @param {string} file
- * @returns {string}
- */
-export function realPath(file, linksLeft = MAX_LINKS) {
-  try {
-    return fs.realpathSync.native(file);
-  } catch {
-    if (path.dirname(file) === file) return file;
-    const folder = realPath(path.dirname(file), linksLeft);
-    const target = linksLeft > 0 && linkTarget(file);
-    if (target) return realPath(path.resolve(folder, target), linksLeft - 1);
-    return path.join(folder, path.basename(file));
-  }
-}
-
-/** @param {string} file */
-function linkTarget(file) {
-  try {
-    return fs.readlinkSync(file);
-  } catch {
-    return null;
-  }
-}
-
-/** @param {string} folder */
-export function entriesOf(folder) {
-  const names = fs.existsSync(folder) ? fs.readdirSync(folder) : [];
-  return names.map((name) => path.join(folder, name));
-}
+/** Where a link leads may change, so the rules are made again after this long. */
+const RULES_LIFE_MS = 5000;
+/** Commands are kept from the `.env` files of this many projects, the latest first. */
+const MAX_PROJECTS = 100;
+/** Each is a mount, and bubblewrap takes a few thousand at most. */
+const MAX_ENV_FILES = 300;
 
 /** @param {string} file */
 export const isSecretInHome = (file) => SECRET_IN_HOME.test(path.basename(file));
 
+/** @type {(one: Rule, other: Rule) => number} */
+export const shallowestFirst = (one, other) => one.path.length - other.path.length;
+
+/** @type {(about: Rule["about"], access: Access, ...parts: string[]) => Rule} */
+export const rule = (about, access, ...parts) => ({
+  about,
+  access,
+  path: realPath(path.join(...parts)),
+});
+
 export class Places {
+  /** Whether this machine's sandbox can hide a file. */
+  hidesFromCommands = false;
+  #settings;
+  #home = realPath(os.homedir());
+  #envFiles = new EnvFiles();
+  /** @type {string[]} */
+  #projects = [];
+  /** @type {{madeAt: number, rules: Rule[], byView: Map<string, Rule[]>} | undefined} */
+  #made;
+
   /** @param {GuardSettings} settings */
   constructor(settings) {
-    this.settings = settings;
+    this.#settings = settings;
+  }
+
+  /** @param {string[]} projects the latest first */
+  setProjects(projects) {
+    this.#projects = projects;
   }
 
   /**
-   * Made afresh each time, since files come and go. The shallowest is first.
+   * As someone sees things who works in `folder`.
+   * @param {string} folder
+   * @returns {View}
+   */
+  viewOf(folder) {
+    return { workspace: folder, project: this.#projectOf(folder) ?? folder, isOnlyLooking: true };
+  }
+
+  /**
+   * The rule that decides, if any does.
+   * @param {string} file
+   * @param {View} [view]
+   * @returns {Rule | undefined}
+   */
+  ruleFor(file, view) {
+    const real = realPath(file);
+    const rules = this.#rules(view);
+    const deciding = rules.findLast((it) => contains(it.path, real));
+    /** @param {Rule} home */
+    const holdsAsSecret = (home) =>
+      home.isVeiled &&
+      contains(home.path, real) &&
+      isSecretInHome(path.relative(home.path, real).split(path.sep)[0]);
+    // File tools run inside dsh, whose environment and open files are in /proc.
+    if (contains("/proc", real) || rules.some(holdsAsSecret)) {
+      return { about: "gateway", access: "hidden", path: real };
+    }
+    const isOthers = deciding?.access !== "hidden" && this.#isOthersEnvFile(real, view);
+    return isOthers ? { about: "user", access: "hidden", path: real } : deciding;
+  }
+
+  /**
+   * Those about files that are there now, the shallowest first.
+   * @param {View} [view]
    * @returns {Rule[]}
    */
-  rules() {
-    const { dataFolder, dshHomes, hanaHome } = this.settings;
-    /** @type {(access: Access, ...parts: string[]) => Rule} */
-    const rule = (access, ...parts) => ({ access, path: realPath(path.join(...parts)) });
-    const rules = [
-      rule("hidden", dataFolder),
-      // dsh's own files, and the Node that runs it.
-      rule("read", dataFolder, "dsh"),
-      rule("read", dataFolder, "node"),
-      rule("read", dataFolder, "attachments"),
-      rule("open", dataFolder, "worktrees"),
-      // Hana runs these outside any sandbox.
-      rule("read", hanaHome, "plugins"),
-      rule("read", hanaHome, "apps"),
-      ...SECRET_IN_HANA.map((name) => rule("hidden", hanaHome, name)),
-    ];
-    for (const home of new Set(dshHomes)) {
-      rules.push({ ...rule("read", home), isVeiled: true });
-      for (const secret of entriesOf(home).filter(isSecretInHome))
-        rules.push(rule("hidden", secret));
-    }
-    return rules.sort((one, other) => one.path.length - other.path.length);
-  }
-
-  /**
-   * @param {string} file
-   * @returns {Access}
-   */
-  accessTo(file) {
-    const real = realPath(file);
-    // File tools run inside dsh, whose environment and open files are there.
-    if (contains("/proc", real)) return "hidden";
-    return this.rules().findLast((rule) => contains(rule.path, real))?.access ?? "open";
+  existingRules(view) {
+    const rules = this.#rules(view).filter((it) => statusOf(it.path));
+    const secrets = rules.flatMap((it) => (it.isVeiled ? entriesOf(it.path) : []));
+    const others = this.#projects.slice(0, MAX_PROJECTS).filter((it) => it !== view?.project);
+    const envFiles = others
+      .flatMap((project) => this.#envFiles.in(project))
+      .filter((file) => this.#isOthersEnvFile(file, view))
+      .slice(0, MAX_ENV_FILES)
+      .map((file) => rule("user", "hidden", file))
+      // A link of that name may lead anywhere, and hiding that could break every command.
+      .filter((it) => statusOf(it.path)?.isFile() && /env/i.test(path.basename(it.path)));
+    return [
+      ...rules,
+      ...secrets.filter(isSecretInHome).map((file) => rule("gateway", "hidden", file)),
+      ...envFiles,
+    ].sort(shallowestFirst);
   }
 
   /**
    * The hidden paths below a folder, relative to it.
    * @param {string} folder
+   * @param {View} [view]
    */
-  hiddenBelow(folder) {
+  hiddenBelow(folder, view) {
     const real = realPath(folder);
-    const hidden = this.rules().filter(({ access }) => access === "hidden");
-    const below = ["/proc", ...hidden.map((rule) => rule.path)].filter((file) =>
-      contains(real, file),
-    );
+    const isOwn = view && !this.#isWide(view.project) && contains(view.project, real);
+    if (isOwn && !this.#rules(view).some((it) => contains(real, it.path))) return [];
+    const hidden = this.existingRules(view).filter((it) => it.access === "hidden");
+    const below = ["/proc", ...hidden.map((it) => it.path)].filter((file) => contains(real, file));
     return below.map((file) => path.relative(real, file));
+  }
+
+  /**
+   * Whether a search of the folder could meet another project's `.env`.
+   * @param {string} folder
+   * @param {View} [view]
+   */
+  reachesOtherProjects(folder, view) {
+    const real = realPath(folder);
+    const inside = this.#projects.filter((project) => contains(real, project));
+    return [real, ...inside].some((it) => this.#isOthersEnvFile(path.join(it, ".env"), view));
+  }
+
+  /** The user's stores of credentials, whether or not they exist. */
+  usersHidden() {
+    const rules = this.#rules().filter((it) => it.about === "user" && it.access === "hidden");
+    return rules.map((it) => it.path);
+  }
+
+  /** Whether the user lets commands use SSH keys. */
+  showsSshKeys() {
+    return this.#isShown(realPath(path.join(this.#home, ".ssh")));
+  }
+
+  /** @param {string} file */
+  #isShown(file) {
+    return this.#settings.shown.some((shown) => contains(realPath(shown), file));
+  }
+
+  /** @param {string} folder */
+  #isWide(folder) {
+    return contains(folder, this.#home);
+  }
+
+  /** @param {string} file */
+  #projectOf(file) {
+    const holding = this.#projects.filter((project) => contains(project, file));
+    return holding.sort((one, other) => other.length - one.length)[0];
+  }
+
+  /** @param {string} file @param {View} [view] */
+  #isOthersEnvFile(file, view) {
+    if (!isEnvFile(path.basename(file)) || view?.hasFullAccess || this.#isShown(file)) return false;
+    const project = this.#projectOf(file);
+    // A session in the home folder does not own every project below it.
+    const own = view ? [view.project, view.workspace].filter((it) => !this.#isWide(it)) : [];
+    return Boolean(project) && project !== view?.project && !own.some((it) => contains(it, file));
+  }
+
+  /**
+   * The shallowest is first.
+   * @param {View} [view]
+   */
+  #rules(view) {
+    if (!this.#made || Date.now() - this.#made.madeAt > RULES_LIFE_MS) {
+      this.#made = { madeAt: Date.now(), rules: this.#fixedRules(), byView: new Map() };
+    }
+    const { rules, byView } = this.#made;
+    if (!view || view.isOnlyLooking) return rules;
+    const key = [view.workspace, view.cacheFolder, view.hasFullAccess].join("\0");
+    const seen = byView.get(key) ?? this.#seenFrom(view, rules);
+    byView.set(key, seen);
+    return seen;
+  }
+
+  /** @param {View} view @param {Rule[]} fixed */
+  #seenFrom({ workspace: folder, cacheFolder, hasFullAccess }, fixed) {
+    const workspace = realPath(folder);
+    const rules = fixed.filter(({ about, path: file }) => {
+      if (about === "gateway") return true;
+      // Outside its workspace nothing is writable, and a store that the user opens is no secret.
+      const applies = about === "program" ? contains(workspace, file) : !contains(file, workspace);
+      return applies && !hasFullAccess;
+    });
+    const deciding = rules.findLast((it) => contains(it.path, workspace));
+    const [top] = path.relative(deciding?.path ?? workspace, workspace).split(path.sep);
+    if (deciding?.isVeiled && top && !LOADED_FROM_HOME.test(top)) {
+      rules.push(rule("gateway", "open", workspace));
+    }
+    if (cacheFolder) rules.push(rule("gateway", "read", cacheFolder));
+    return rules.sort(shallowestFirst);
+  }
+
+  #fixedRules() {
+    const { dataFolder, dshHomes, hanaHome, hidden, shown } = this.#settings;
+    const nodes = entriesOf(dataFolder).filter((it) => /^node(-\d)?$/.test(path.basename(it)));
+    const ours = [
+      rule("gateway", "hidden", dataFolder),
+      // dsh's own files, and the Node that runs it.
+      rule("gateway", "read", dataFolder, "dsh"),
+      ...nodes.map((folder) => rule("gateway", "read", folder)),
+      rule("gateway", "read", dataFolder, "attachments"),
+      rule("gateway", "open", dataFolder, "worktrees"),
+      rule("gateway", "open", dataFolder, "workspaces"),
+      // Hana runs these outside any sandbox.
+      rule("gateway", "read", hanaHome, "plugins"),
+      rule("gateway", "read", hanaHome, "apps"),
+      ...SECRET_IN_HANA.map((name) => rule("gateway", "hidden", hanaHome, name)),
+      ...[...new Set(dshHomes)].map((home) => ({
+        ...rule("gateway", "read", home),
+        isVeiled: true,
+      })),
+    ];
+    const stores = hidden.map((file) => rule("user", "hidden", file));
+    /** @type {(rules: Rule[]) => (inner: Rule) => boolean} */
+    const isWithin = (rules) => (inner) => rules.some((it) => contains(it.path, inner.path));
+    const exceptions = shown
+      .map((file) => rule("user", "open", file))
+      .filter((it) => isWithin(stores)(it) && !isWithin(ours)(it));
+    const programs = programPlaces(this.#settings, this.#home)
+      .map((file) => rule("program", "read", file))
+      .filter((it) => !isWithin([...ours, ...stores])(it));
+    return [...ours, ...stores, ...exceptions, ...programs].sort(shallowestFirst);
   }
 }

@@ -1,6 +1,7 @@
-// Makes dsh's port answer only the gateway, and takes the gateway's calls to the guard.
+// Makes dsh's port answer only the gateway and dsh's own plugins, and takes the gateway's calls to the guard.
 import { createHash } from "node:crypto";
 import { json } from "node:stream/consumers";
+import { markOwnCalls } from "./own-calls.js";
 
 /** @import { IncomingMessage, Server, ServerResponse } from "node:http" */
 /** @typedef {Record<string, (args: any) => Promise<unknown>>} Calls */
@@ -14,10 +15,12 @@ const REFUSAL = "This dsh answers only its gateway. Run `dsh-gateway open` for a
 /**
  * No release has one hook that sees every request, so the server's own events are wrapped.
  * @param {Server} server
- * @param {GuardSettings} settings
+ * @param {Guard} guard
  * @param {Calls} calls
  */
-export function guardPort(server, { secretDigest, guardsPort }, calls) {
+export function guardPort(server, { settings, channel }, calls) {
+  const { secretDigest, guardsPort } = settings;
+  const ownPass = markOwnCalls(server, SECRET_HEADER);
   /** @type {(event: string, ...args: any[]) => boolean} */
   const emit = server.emit.bind(server);
   /** @param {string} event @param {any[]} args */
@@ -28,7 +31,8 @@ export function guardPort(server, { secretDigest, guardsPort }, calls) {
     const isGateway = createHash("sha256").update(secret).digest("base64url") === secretDigest;
     const call = request.headers[CALL_HEADER];
     if (isGateway && event === "request" && call) answer(calls[call], request, peer);
-    else if (isGateway || !guardsPort) return emit(event, ...args);
+    else if (isGateway && event === "upgrade" && call === "steps") channel.accept(peer);
+    else if (isGateway || secret === ownPass || !guardsPort) return emit(event, ...args);
     else if (event === "upgrade" || event === "connect") refuseSocket(peer);
     else peer.writeHead(403, { connection: "close", "content-type": "text/plain" }).end(REFUSAL);
     return true;

@@ -1,116 +1,160 @@
 // Adds the guard's rules to the sandbox that dsh has chosen for a command.
+import { execFile } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
-import { contains, entriesOf, isSecretInHome, realPath } from "./places.js";
-import { onOwnPath } from "./spawning.js";
+import { promisify } from "node:util";
+import { FEATURES, withMounts } from "./bubblewrap.js";
+import { cargoMounts, makeCaches } from "./caches.js";
+import { filterNetrc } from "./netrc.js";
+import { attempt, realPath, statusOf } from "./paths.js";
+import { rule, shallowestFirst } from "./places.js";
+import { onOwnPath } from "./programs.js";
+import { withDenials } from "./seatbelt.js";
 import { wrapMethod } from "./wrap.js";
 
-/** @import { Places } from "./places.js" */
-/** @typedef {{mode: string, workspaceRoot: string}} Policy */
+/** @typedef {{mode: string, workspaceRoot: string, sessionId?: string}} Policy */
+/** @typedef {typeof FEATURES[number]} Feature */
 
-/** With any of these, an agent that runs as root could undo a mount or reach past it. */
-const CAPABILITIES = ["CAP_SYS_ADMIN", "CAP_SYS_PTRACE", "CAP_DAC_READ_SEARCH", "CAP_MKNOD"];
-
-/** @type {Record<string, (argv: string[], places: Places, writable: string | null) => string[]>} */
-const BACKENDS = { bwrap: withMounts, "sandbox-exec": withDenials };
+const PROBE_TIMEOUT_MS = 10_000;
+/** dsh starts a command as soon as it has wrapped it, unless the call is cancelled. */
+const MAX_UNSTARTED = 200;
 
 /**
  * @param {any} service
- * @param {Places | null} places
- * @param {GuardReport} report
+ * @param {Guard} guard
  */
-export async function guardSandbox(service, places, report) {
+export async function guardSandbox(service, guard) {
+  /** @type {readonly Feature[]} */
+  let features = FEATURES;
+  /** @type {((command: string[], policy: Policy) => any) | undefined} */
+  const plainly = service.confine && (service.confine.unwrapped ?? service.confine).bind(service);
   const isWrapped = wrapMethod(service, "confine", (confine, command, policy, ...rest) => {
+    guard.saw("sandbox");
     const confined = confine([onOwnPath(command[0]), ...command.slice(1)], policy, ...rest);
-    if (!places) return confined;
     /** @param {{argv: string[]}} plain */
-    const amend = (plain) => ({ ...plain, argv: hidingSecrets(plain.argv, policy, places) });
+    const amended = (plain) => {
+      const { argv, confinement } = amend(plain.argv, policy, guard, features);
+      const [oldest] = guard.confinements.keys();
+      if (guard.confinements.size >= MAX_UNSTARTED) guard.confinements.delete(oldest);
+      guard.confinements.set(argv.join("\0"), confinement);
+      return { ...plain, argv };
+    };
     // From 0.2 on it returns a promise.
-    return confined.then?.(amend) ?? amend(confined);
+    return confined.then?.(amended) ?? amended(confined);
   });
-  if (!isWrapped) return;
+  if (!isWrapped || !plainly) return;
+  guard.sandboxProbed = probe(plainly, guard).then(({ working, exposed }) => {
+    features = working;
+    guard.report.commandsExposed = exposed;
+    if (guard.places) guard.places.hidesFromCommands = working.includes("rules");
+  });
+  await guard.sandboxProbed;
+}
+
+/** @param {string[]} argv */
+const backendOf = (argv) => path.parse(argv[0]).name;
+
+/**
+ * Runs a command as amended, with less and less of ours until it works.
+ * @param {(command: string[], policy: Policy) => any} confine
+ * @param {Guard} guard
+ * @returns {Promise<{working: readonly Feature[], exposed: string | null}>}
+ */
+async function probe(confine, guard) {
+  const workspaceRoot = path.join(guard.settings.dataFolder, "workspaces", "trial");
+  const policy = {
+    mode: process.platform === "win32" ? "read-only" : "workspace-write",
+    workspaceRoot,
+  };
+  const remedy = process.platform === "linux" ? "; install bubblewrap" : "";
+  attempt(() => fs.mkdirSync(workspaceRoot, { recursive: true, mode: 0o700 }));
+  let plain;
   try {
-    const policy = { mode: "read-only", workspaceRoot: process.cwd() };
-    const backend = path.parse((await service.confine([process.execPath], policy)).argv[0]).name;
-    const remedy = process.platform === "linux" ? "; install bubblewrap" : "";
-    report.commandsExposed =
-      backend in BACKENDS ? null : `dsh's sandbox here hides no file${remedy}`;
+    ({ argv: plain } = await confine(["/bin/sh", "-c", ":"], policy));
   } catch {
-    report.commandsExposed = "dsh has no sandbox here; on Linux, install bubblewrap";
+    return { working: [], exposed: `dsh has no sandbox here${remedy}` };
   }
+  if (!["bwrap", "sandbox-exec"].includes(backendOf(plain))) {
+    return { working: [], exposed: `dsh's sandbox here hides no file${remedy}` };
+  }
+  let complaint = null;
+  for (const working of subsetsOf(FEATURES)) {
+    const [program, ...args] = amend(plain, policy, guard, working).argv;
+    try {
+      await promisify(execFile)(onOwnPath(program), args, { timeout: PROBE_TIMEOUT_MS });
+      // Only root has capabilities to drop.
+      const isNeeded = (/** @type {Feature} */ it) =>
+        it !== "capabilities" || process.getuid?.() === 0;
+      const lacking = FEATURES.filter((it) => !working.includes(it) && isNeeded(it));
+      const exposed = `the sandbox here does not start with the guard's ${lacking.join(" and ")} (${complaint})`;
+      return { working, exposed: lacking.length > 0 ? exposed : null };
+    } catch (/** @type {any} */ error) {
+      complaint ??= String(error.stderr || error.code).trim();
+    }
+  }
+  return { working: FEATURES, exposed: `dsh's sandbox does not start here (${complaint})` };
 }
 
 /**
- * @param {string[]} argv
+ * Every subset, in an order that gives up the last feature first.
+ * @param {readonly Feature[]} features
+ * @returns {Feature[][]}
+ */
+function subsetsOf(features) {
+  if (features.length === 0) return [[]];
+  const rest = subsetsOf(features.slice(1));
+  return [...rest.map((subset) => [features[0], ...subset]), ...rest];
+}
+
+/**
+ * @param {string[]} plain
  * @param {Policy} policy
- * @param {Places} places
+ * @param {Guard} guard
+ * @param {readonly Feature[]} features
  */
-function hidingSecrets(argv, policy, places) {
-  const writable = policy.mode === "workspace-write" ? realPath(policy.workspaceRoot) : null;
-  return BACKENDS[path.parse(argv[0]).name]?.(argv, places, writable) ?? argv;
-}
+function amend(plain, { mode, workspaceRoot, sessionId }, { views, places }, features) {
+  const workspace = realPath(workspaceRoot);
+  const known = views.get(sessionId ?? "");
+  const view = { project: workspace, ...known, workspace, hasFullAccess: false };
+  const isWritable = mode === "workspace-write";
+  /** @type {Confinement} */
+  const confinement = { view, sessionId, isWritable };
+  const backend = backendOf(plain);
+  const takesRules = features.includes("rules") && ["bwrap", "sandbox-exec"].includes(backend);
+  const rules = takesRules && places ? places.existingRules(view) : [];
+  const wantsCaches = isWritable && view.hasCaches;
 
-/** @type {typeof BACKENDS[string]} */
-function withMounts(argv, places, writable) {
-  const rules = places.rules().filter((rule) => fs.existsSync(rule.path));
-  // Without this, /proc shows the environments of dsh and of the gateway.
-  const flags = ["--unshare-pid", ...CAPABILITIES.flatMap((name) => ["--cap-drop", name])];
-  /** @type {string[]} */
-  const emptied = [];
-  /** @type {(flag: string, file: string) => void} */
-  const bind = (flag, file) => void flags.push(flag, file, file);
-
-  // A mount point cannot be renamed, so no secret can be moved out from under its rule.
-  const above = rules.flatMap((rule) => (writable ? foldersBetween(writable, rule.path) : []));
-  for (const folder of new Set(above)) bind("--bind", folder);
-
-  for (const { path: file, access, isVeiled } of rules) {
-    const isFolder = fs.statSync(file).isDirectory();
-    if (isVeiled || (access === "hidden" && isFolder)) {
-      flags.push("--tmpfs", file);
-      emptied.push(file);
-      const shown = isVeiled ? entriesOf(file).filter((entry) => !isSecretInHome(entry)) : [];
-      for (const entry of shown) bind("--ro-bind-try", entry);
-    } else if (access === "hidden") {
-      flags.push("--ro-bind", "/dev/null", file);
-    } else {
-      bind("--ro-bind", file);
-      if (access === "open" && writable && contains(file, writable)) bind("--bind", writable);
-    }
+  let argv = plain;
+  if (wantsCaches && plain.includes("--temp-write-sid")) {
+    // On Windows the session's temporary folder is the only other that a command can write.
+    confinement.caches = plain[plain.indexOf("--temp") + 1];
+  } else if (wantsCaches && (takesRules || backend.includes("landlock"))) {
+    confinement.caches = makeCaches(view);
   }
-  for (const folder of new Set(emptied)) flags.push("--remount-ro", folder);
-  return argv.toSpliced(argv.indexOf("--"), 0, ...flags);
+  const { caches } = confinement;
+  if (caches && backend.includes("landlock")) argv = argv.toSpliced(1, 0, "--rw", caches);
+  if (takesRules) {
+    if (caches) rules.push(rule("gateway", "write", caches));
+    const mounts = caches && backend === "bwrap" ? cargoMounts(caches) : [];
+    confinement.mountsCargo = mounts.length > 0;
+    confinement.netrc = filterNetrc(rules, view);
+    rules.push(...mounts, ...agentSockets(view, places));
+    rules.sort(shallowestFirst);
+  }
+  const writable = isWritable ? workspace : null;
+  if (backend === "bwrap") argv = withMounts(argv, rules, writable, places ? features : []);
+  if (backend === "sandbox-exec") argv = withDenials(argv, rules, writable);
+  return { argv, confinement };
 }
 
 /**
- * In a Seatbelt profile the last rule that matches decides.
- * @type {typeof BACKENDS[string]}
+ * Whoever reaches an SSH agent can use the keys that it holds.
+ * @param {View} view
+ * @param {Guard["places"]} places
  */
-function withDenials(argv, places, writable) {
-  const forms = [];
-  for (const { path: file, access } of places.rules()) {
-    const below = `(subpath ${JSON.stringify(file)})`;
-    // Not the metadata, without which no path through the folder resolves.
-    forms.push(`(${access === "hidden" ? "deny" : "allow"} file-read-data ${below})`);
-    forms.push(`(deny file-write* file-link ${below})`);
-    if (access === "open" && writable && contains(file, writable)) {
-      forms.push(`(allow file-write* file-link (subpath ${JSON.stringify(writable)}))`);
-    }
-    for (const folder of writable ? foldersBetween(writable, file) : []) {
-      forms.push(`(deny file-write-unlink (literal ${JSON.stringify(folder)}))`);
-    }
-  }
-  const profile = argv.indexOf("-p") + 1;
-  return argv.with(profile, [argv[profile], ...forms].join(" "));
-}
-
-/**
- * The outermost first, and neither end.
- * @param {string} top
- * @param {string} file
- */
-function foldersBetween(top, file) {
-  if (!contains(top, file)) return [];
-  const names = path.relative(top, file).split(path.sep).slice(0, -1);
-  return names.map((_, index) => path.join(top, ...names.slice(0, index + 1)));
+function agentSockets(view, places) {
+  if (!places || places.showsSshKeys()) return [];
+  const sockets = [process.env.SSH_AUTH_SOCK, view.env?.SSH_AUTH_SOCK];
+  const existing = sockets.flatMap((file) => (file && statusOf(file)?.isSocket() ? [file] : []));
+  return existing.map((file) => rule("user", "hidden", file));
 }

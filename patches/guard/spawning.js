@@ -1,36 +1,102 @@
-// Adds to the programs that dsh starts: an op's environment, and the paths that a search must skip.
-import fs from "node:fs";
+// Amends the programs that dsh starts: where each is found, a command's variables, and the paths
+// that a search must skip. It also tells the gateway where sandboxed commands are running.
 import path from "node:path";
+import { cacheVariables } from "./caches.js";
+import { disarmGit } from "./own-git.js";
+import { lendPnpmStore } from "./pnpm.js";
+import { onOwnPath, usersPath } from "./programs.js";
+import { inTool } from "./steps.js";
 import { wrapMethod } from "./wrap.js";
+
+/** @import { Places } from "./places.js" */
 
 /** dsh's single executable keeps it beside itself, under a longer name. */
 const RIPGREP = /(^|-)rg$/;
-
-/** @import { Places } from "./places.js" */
-/** @typedef {{argv: string[], cwd: string, env?: Record<string, string>}} Spawn */
+const PATH = Object.keys(process.env).find((name) => name.toUpperCase() === "PATH") ?? "PATH";
 
 /**
  * @param {any} service
- * @param {Places | null} places
- * @param {Map<string, Record<string, string>>} environments by session
- * @param {GuardReport} report
+ * @param {Guard} guard
  */
-export function guardSpawning(service, places, environments, report) {
-  const isWrapped = wrapMethod(service, "spawn", (spawn, /** @type {Spawn} */ spec, ...rest) => {
-    const [program, ...args] = spec.argv;
-    if (places && RIPGREP.test(path.parse(program).name)) {
-      return spawn({ ...spec, argv: skippingSecrets(spec, places) }, ...rest);
-    }
-    const env = environments.get(spec.env?.DSH_SESSION_ID ?? "");
-    if (!env) return spawn(spec, ...rest);
+export function guardSpawning(service, guard) {
+  const { places, confinements, settings } = guard;
+  /** @type {Map<string, number>} */
+  const runningByWorkspace = new Map();
+
+  /** @param {Confinement} confinement @param {1 | -1} change */
+  function count({ view: { workspace }, sessionId }, change) {
+    const running = (runningByWorkspace.get(workspace) ?? 0) + change;
+    if (running > 0) runningByWorkspace.set(workspace, running);
+    else runningByWorkspace.delete(workspace);
+    if (running > 0 && running - change > 0) return;
+    const news = { workspace, sessionId, areRunning: running > 0 };
+    void guard.channel.ask({ type: "commands", id: guard.channel.newId(), ...news });
+  }
+
+  /**
+   * @param {(spec: Spawn) => any} spawn
+   * @param {Spawn} spec
+   */
+  function startCommand(spawn, spec) {
+    guard.saw("spawn");
+    const line = spec.argv.join("\0");
+    const confinement = confinements.get(line);
+    const pnpm = confinement && lendPnpmStore(spec, confinement);
+    const env = { ...pnpm?.variables, ...variablesOf(spec, confinement, guard), ...spec.env };
     // A caller's PATH may hold a folder that the agent writes to, and must not choose the sandbox.
-    return spawn(
-      { ...spec, argv: [onOwnPath(program), ...args], env: { ...env, ...spec.env } },
-      ...rest,
-    );
+    const started = spawn({ ...spec, argv: spec.argv.with(0, onOwnPath(spec.argv[0])), env });
+    if (confinement?.isWritable) {
+      count(confinement, 1);
+      const ended = () => (pnpm?.giveBack(), count(confinement, -1));
+      // A terminal's handle comes as a promise.
+      const done = started.done ?? started.then((/** @type {any} */ handle) => handle.done);
+      done.then(ended, ended);
+    }
+    return started;
+  }
+
+  const isWrapped = wrapMethod(service, "spawn", (original, /** @type {Spawn} */ spec, ...rest) => {
+    /** @param {Spawn} amended */
+    const spawn = (amended) => original(amended, ...rest);
+    if (spec.env?.DSH_SESSION_ID || confinements.has(spec.argv.join("\0"))) {
+      return startCommand(spawn, spec);
+    }
+    const { name } = path.parse(spec.argv[0]);
+    if (name === "git") {
+      return spawn(
+        disarmGit({ ...spec, argv: spec.argv.with(0, onOwnPath(spec.argv[0])) }, settings),
+      );
+    }
+    if (!places || !RIPGREP.test(name)) return spawn(spec);
+    guard.saw("search");
+    return spawn({ ...spec, argv: skippingSecrets(spec, places) });
   });
-  report.environment = isWrapped;
-  report.searches = isWrapped;
+  // The agent's shell in the preset `minimal`, or the person's terminal in dsh's page.
+  wrapMethod(service, "spawnTerminal", (original, spec, ...rest) =>
+    startCommand((amended) => original(amended, ...rest), spec),
+  );
+  guard.report.environment = isWrapped;
+  guard.report.searches = isWrapped;
+}
+
+/**
+ * @param {Spawn} spec
+ * @param {Confinement | undefined} confinement
+ * @param {Guard} guard
+ */
+function variablesOf(spec, confinement, { views, places, settings }) {
+  const sessionId = spec.env?.DSH_SESSION_ID ?? "";
+  // One shell serves all of a session's turns, so a terminal gets no op's variables.
+  const isTerminal = "rows" in spec;
+  const { PATH: callersPath, ...callers } = (!isTerminal && views.get(sessionId)?.env) || {};
+  const variables = { [PATH]: callersPath ?? usersPath(settings), ...callers };
+  if (!confinement) return variables;
+  return {
+    ...cacheVariables(confinement),
+    ...(confinement.netrc && { NETRC: confinement.netrc }),
+    ...variables,
+    ...(places && !places.showsSshKeys() && { SSH_AUTH_SOCK: undefined }),
+  };
 }
 
 /**
@@ -39,26 +105,16 @@ export function guardSpawning(service, places, environments, report) {
  * @param {Places} places
  */
 function skippingSecrets({ argv, cwd }, places) {
+  const view = inTool.getStore()?.view;
   const end = argv.includes("--") ? argv.indexOf("--") : argv.length;
   const roots = end < argv.length ? argv.slice(end + 1) : ["."];
   const absolute = roots.map((root) => (path.isAbsolute(root) ? root : `${cwd}${path.sep}${root}`));
-  const hidden = absolute.flatMap((root) => places.hiddenBelow(root));
-  const globs = hidden.map((file) => `--glob=!**/${file.split(path.sep).map(literal).join("/")}`);
-  return argv.toSpliced(end, 0, ...globs);
+  const hidden = absolute.flatMap((root) => places.hiddenBelow(root, view));
+  const globs = hidden.map((file) => `**/${file.split(path.sep).map(literal).join("/")}`);
+  if (absolute.some((root) => places.reachesOtherProjects(root, view)))
+    globs.push(".env", ".env.*");
+  return argv.toSpliced(end, 0, ...globs.map((glob) => `--glob=!${glob}`));
 }
 
 /** @param {string} name */
 const literal = (name) => name.replace(/[*?[\]{}\\ ]/g, "[$&]");
-
-/** @param {string} program */
-export function onOwnPath(program) {
-  if (path.basename(program) !== program) return program;
-  const folders = (process.env.PATH ?? "").split(path.delimiter).filter(path.isAbsolute);
-  const suffixes = process.platform === "win32" ? [".exe", ""] : [""];
-  const files = folders.flatMap((folder) =>
-    suffixes.map((end) => path.join(folder, program + end)),
-  );
-  const found = files.find((file) => fs.statSync(file, { throwIfNoEntry: false })?.isFile());
-  if (!found) throw new Error(`${program} is not on dsh's PATH`);
-  return found;
-}

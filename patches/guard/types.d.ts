@@ -11,27 +11,60 @@ interface GuardSettings {
   dataFolder: string;
   dshHomes: string[];
   hanaHome: string;
+  /** The user's stores of credentials, and the paths in them that are shown all the same. */
+  hidden: string[];
+  shown: string[];
+  /** Programs that run outside the sandbox, besides those on dsh's PATH. */
+  programs: string[];
+  /** The gateway's PATH as it was started, and what is left of that without projects' folders. */
+  launchPath: string;
+  trustedPath: string;
 }
 
 /** Which hooks this dsh turned out to have. */
 interface GuardReport {
-  fileTools: boolean;
+  /** Whether a trial call of a file tool was refused. Null until it has been tried. */
+  fileTools: boolean | null;
   searches: boolean;
   /** Why commands can read the secrets, or null if they cannot. */
   commandsExposed: string | null;
   environment: boolean;
   /** A preset or tool that has run the model's code inside dsh. */
   codeInside: string | null;
+  computerUse: boolean;
+  /** The hooks that have been seen to fire. */
+  fired: Hook[];
 }
 
-type Access = "hidden" | "read" | "open";
+type Hook = "request" | "tool" | "toolRun" | "toolEnd" | "files" | "sandbox" | "spawn" | "search";
+
+/** `open` is left to dsh's own rules. `write` is writable although it is outside the workspace. */
+type Access = "hidden" | "read" | "open" | "write";
 
 /** What the agent may do under a path. The deepest rule that applies decides. */
 interface Rule {
   path: string;
   access: Access;
+  /** Full access lifts the rules about the user's files and programs, and not those about ours. */
+  about: "gateway" | "user" | "program";
   /** A folder whose hidden files are replaced by renaming, which would undo a mount over one. */
   isVeiled?: boolean;
+  /** What to show in its place. */
+  substitute?: string;
+}
+
+/** Where a session works, as the gateway's latest verdict has it. */
+interface View {
+  workspace: string;
+  project: string;
+  /** The project's folder in the gateway's data. */
+  cacheFolder?: string;
+  hasCaches?: boolean;
+  hasFullAccess?: boolean;
+  /** Not a session, but whoever opens a file in that folder. */
+  isOnlyLooking?: boolean;
+  /** For its commands. */
+  env?: Record<string, string>;
 }
 
 interface Verdict {
@@ -39,4 +72,46 @@ interface Verdict {
   /** The permission mode to give the session first. */
   mode?: string | null;
   env?: Record<string, string>;
+  project?: string;
+  cacheFolder?: string;
+  hasCaches?: boolean;
+  /** Every project that the gateway knows, whenever that has changed. */
+  projects?: string[];
+}
+
+/** What dsh asks its service `subprocess` to start. */
+interface Spawn {
+  argv: string[];
+  cwd: string;
+  env?: Record<string, string | undefined>;
+}
+
+/** What is known of a command line that dsh has wrapped in its sandbox. */
+interface Confinement {
+  view: View;
+  sessionId?: string;
+  isWritable: boolean;
+  /** The folder for the caches of package managers, if the command can write one. */
+  caches?: string;
+  /** Whether the user's own Cargo home shows those caches in place of its own. */
+  mountsCargo?: boolean;
+  netrc?: string;
+}
+
+/** What the parts of the guard share. */
+interface Guard {
+  settings: GuardSettings;
+  report: GuardReport;
+  channel: import("./channel.js").Channel;
+  /** Null if the layer `secrets` is off. */
+  places: import("./places.js").Places | null;
+  /** By session. */
+  views: Map<string, View>;
+  /** By command line, from its wrapping until its start. */
+  confinements: Map<string, Confinement>;
+  /** Why a tool call may not touch the paths that it names, if so. */
+  objectionTo?(call: object): string | undefined;
+  /** Settles once it is known what the sandbox can do here. */
+  sandboxProbed?: Promise<unknown>;
+  saw(hook: Hook): void;
 }

@@ -64,6 +64,7 @@ pub struct App {
     pub status: Status,
     pub compatibility: CompatibilityGate,
     pub ops: Arc<Ops>,
+    pub steps: Arc<crate::steps::Steps>,
     pub targets: Vec<Arc<Target>>,
     pub output: broadcast::Sender<Output>,
     pub drafts: Drafts,

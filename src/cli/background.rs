@@ -49,7 +49,10 @@ pub async fn connect_or_start(data: &DataDir) -> anyhow::Result<(Client, Option<
             .arg("--data-dir")
             .arg(data.path())
             .current_dir(data.path());
-        serve.env_clear().envs(environment::for_gateway()?);
+        let dsh_home = crate::supervisor::dsh_home(data, &settings);
+        serve
+            .env_clear()
+            .envs(environment::for_gateway(dsh_home.as_deref())?);
         // Clients find any port through the data folder.
         if settings.listen.is_none() && TcpListener::bind(settings.listen().0).is_err() {
             serve.args(["--listen", "127.0.0.1:0"]);

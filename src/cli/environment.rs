@@ -4,7 +4,11 @@ use std::{env, ffi::OsString, path::Path};
 
 use super::{BadUsage, client::Client};
 use crate::{
+    config::user_home,
+    dsh::HomeSettings,
+    lifecycle::environment::UNASKED,
     model::{Environment, KeyStatus},
+    platform::search_path,
     secret,
 };
 
@@ -33,6 +37,9 @@ const NEEDED: &[&str] = &[
     "MAMBA_EXE",
     "MAMBA_ROOT_PREFIX",
     "CONDA_EXE",
+    "CARGO_HOME",
+    "GNUPGHOME",
+    "PNPM_HOME",
     "NPM_CONFIG_REGISTRY",
     "NPM_CONFIG_CACHE",
     "NPM_CONFIG_USERCONFIG",
@@ -67,11 +74,14 @@ const NEEDED_PROGRAMS: [&str; 9] = [
     "micromamba",
     "conda",
 ];
-const SYSTEM_FOLDERS: [&str; 4] = ["/usr", "/bin", "/sbin", "/opt/homebrew"];
 
 /// The environment of a gateway that outlives this command, and will serve other projects.
-pub fn for_gateway() -> anyhow::Result<Vec<(OsString, OsString)>> {
+pub fn for_gateway(dsh_home: Option<&Path>) -> anyhow::Result<Vec<(OsString, OsString)>> {
+    let dsh_settings = dsh_home.map(HomeSettings::read).unwrap_or_default();
     let is_needed = |name: &OsString| {
+        if dsh_settings.mention_variable(&name.to_string_lossy()) && name != "PATH" {
+            return true;
+        }
         let name = name.to_string_lossy().to_uppercase();
         NEEDED.contains(&&*name)
             || NEEDED_PREFIXES
@@ -80,30 +90,27 @@ pub fn for_gateway() -> anyhow::Result<Vec<(OsString, OsString)>> {
     };
     let mut kept: Vec<_> = env::vars_os().filter(|(name, _)| is_needed(name)).collect();
 
-    let windows = env::var_os("SystemRoot");
-    let system = SYSTEM_FOLDERS
-        .iter()
-        .map(Path::new)
-        .chain(windows.iter().map(Path::new));
+    let path = env::var_os("PATH").unwrap_or_default();
+    let mut folders: Vec<_> = env::split_paths(&path).collect();
+    folders.retain(|folder| search_path::trusted(folder, &user_home(), &[]).is_some());
+    let trusted = env::join_paths(&folders)?;
     let programs: Vec<_> = NEEDED_PROGRAMS
         .iter()
-        .filter_map(|name| which::which(name).ok())
+        .filter_map(|name| which::which_in(name, Some(&trusted), ".").ok())
         .collect();
-    let path = env::var_os("PATH").unwrap_or_default();
-    let folders = env::split_paths(&path).filter(|folder| {
-        system.clone().any(|system| folder.starts_with(system))
-            || programs
-                .iter()
-                .any(|program| program.parent() == Some(folder))
+    folders.retain(|folder| {
+        let has_one = programs.iter().any(|it| it.parent() == Some(folder));
+        has_one || search_path::is_of_the_system(folder)
     });
     kept.push(("PATH".into(), env::join_paths(folders)?));
     Ok(kept)
 }
 
-/// The variables with these names and, on this machine, this command's `PATH`.
+/// The variables with these names and, on this machine, this command's `PATH` and SSH agent.
 pub fn for_op(names: &[String], is_remote: bool) -> Result<Environment, BadUsage> {
-    let path = env::var("PATH").ok().filter(|_| !is_remote);
-    let mut variables = Environment::from_iter(path.map(|path| ("PATH".into(), path)));
+    let unasked = UNASKED.iter().filter(|_| !is_remote);
+    let set = unasked.filter_map(|name| Some((name.to_string(), env::var(name).ok()?)));
+    let mut variables = Environment::from_iter(set);
     for name in names {
         let shown = name.split('=').next().unwrap_or_default();
         let unset = || t!("is-not-set-here-give", shown);

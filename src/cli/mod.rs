@@ -172,6 +172,11 @@ fn dispatch(cli: Cli) -> anyhow::Result<ExitCode> {
             .or_else(configured)
             .unwrap_or_else(Language::of_system),
     );
+    if let (true, Ok(data)) = (command.starts_programs(), &data) {
+        // Whatever is wrong with the ledger is said when it is opened.
+        let workspaces = crate::ledger::file::workspaces(&data.ledger());
+        crate::platform::search_path::leave_out_projects(&workspaces.unwrap_or_default());
+    }
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()
@@ -236,6 +241,13 @@ async fn execute(command: Command, data: DataDir) -> anyhow::Result<Exit> {
 }
 
 impl Command {
+    fn starts_programs(&self) -> bool {
+        matches!(
+            self,
+            Self::Serve(_) | Self::Doctor(_) | Self::Rehearse(_) | Self::HanaPlugin(_)
+        )
+    }
+
     fn grants_access(&self) -> bool {
         matches!(
             self,

@@ -31,7 +31,8 @@ pub fn read(path: &Path) -> anyhow::Result<Settings> {
         &mut settings.tls_cert,
         &mut settings.tls_key,
     ];
-    for path in paths.into_iter().flatten() {
+    let lists = settings.hide.iter_mut().chain(&mut settings.show);
+    for path in paths.into_iter().flatten().chain(lists) {
         *path = match path.strip_prefix("~") {
             Ok(rest) => user_home().join(rest),
             Err(_) => folder.join(&*path),

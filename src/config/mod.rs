@@ -4,6 +4,7 @@
 
 mod data_dir;
 mod file;
+mod hidden;
 mod notifiers;
 mod prices;
 pub mod values;
@@ -11,6 +12,7 @@ pub mod values;
 use std::{net::Ipv4Addr, path::PathBuf, time::Duration};
 
 use anyhow::ensure;
+use bytesize::ByteSize;
 use serde::Deserialize;
 
 use self::values::{
@@ -18,12 +20,14 @@ use self::values::{
 };
 pub use self::{
     data_dir::{Contact, DataDir},
+    hidden::HiddenPlaces,
     notifiers::{Notifier, WebhookKey},
     prices::{Price, Rates},
 };
 use crate::model::{Language, Layer, Money};
 
 const HTTPS_PORT: u16 = 443;
+const DEFAULT_CACHE_SPACE: ByteSize = ByteSize::gb(10);
 const DEFAULT_LISTEN: &str = "127.0.0.1:3090";
 
 #[derive(Clone, Debug, Default, Deserialize, clap::Args)]
@@ -95,6 +99,16 @@ pub struct Settings {
     #[arg(long)]
     #[serde(skip)]
     pub new_ledger: bool,
+    /// Paths that the agent cannot read, besides the well-known stores of credentials.
+    #[arg(skip)]
+    #[serde(deserialize_with = "one_or_many")]
+    pub hide: Vec<PathBuf>,
+    /// Paths that it can read all the same.
+    #[arg(skip)]
+    #[serde(deserialize_with = "one_or_many")]
+    pub show: Vec<PathBuf>,
+    #[arg(skip)]
+    pub cache_space: Option<ByteSize>,
     #[arg(skip)]
     pub notifier: Vec<Notifier>,
     #[arg(skip)]
@@ -227,6 +241,11 @@ impl Settings {
                 .parse()
                 .expect("the default address is valid")
         })
+    }
+
+    /// In bytes, for all projects together.
+    pub fn cache_space(&self) -> u64 {
+        self.cache_space.unwrap_or(DEFAULT_CACHE_SPACE).as_u64()
     }
 
     pub fn has_remote_users(&self) -> bool {

@@ -3,64 +3,22 @@
 use std::time::Duration;
 
 use http::{Method, StatusCode, header};
-use serde::{
-    Deserialize, Serialize,
-    de::{DeserializeOwned, IgnoredAny},
-};
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Value, json};
 
 use super::{
+    channel::Channel,
     error::Error,
     rpc::{Rpc, open_envelope},
 };
-use crate::model::{Environment, GuardReport, JobId, OpId, PermissionMode, SessionId};
+use crate::model::{GuardReport, JobId, SessionId};
 
-/// The guard answers within two seconds, unless dsh is frozen.
+/// The guard answers at once, unless dsh is frozen.
 const CALL_TIMEOUT: Duration = Duration::from_secs(10);
 const CALL_HEADER: &str = "x-dsh-gateway-call";
 
 #[derive(Clone)]
 pub struct Guard(pub(super) Rpc);
-
-/// A request to the model, or a tool call, that waits for our verdict.
-#[derive(Debug, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Hold {
-    pub id: u64,
-    pub session_id: SessionId,
-    pub parent_id: Option<SessionId>,
-    pub is_subagent: bool,
-    /// If a prompt began the turn, the id that its sender gave it.
-    pub prompt_id: Option<OpId>,
-}
-
-#[derive(Default, Serialize)]
-pub struct Release {
-    pub refusal: Option<String>,
-    /// To give the session first.
-    pub mode: Option<PermissionMode>,
-    /// For the session's commands, until its next release.
-    pub env: Environment,
-}
-
-impl Hold {
-    pub fn session(&self) -> crate::model::Session {
-        crate::model::Session {
-            parent: self.parent_id.clone(),
-            is_subagent: self.is_subagent,
-            ..crate::model::Session::with_id(self.session_id.clone())
-        }
-    }
-}
-
-impl Release {
-    pub fn refusing(why: String) -> Self {
-        Self {
-            refusal: Some(why),
-            ..Self::default()
-        }
-    }
-}
 
 impl Guard {
     async fn call<T: DeserializeOwned>(&self, name: &str, arguments: Value) -> Result<T, Error> {
@@ -104,15 +62,21 @@ impl Guard {
         Ok(true)
     }
 
-    /// The holds with a later id than `after`. With none, it waits a moment for one.
-    pub async fn holds(&self, after: u64) -> Result<Vec<Hold>, Error> {
-        self.call("holds", json!({"after": after})).await
+    pub async fn channel(&self) -> Result<Channel, Error> {
+        let Rpc { http, endpoint } = &self.0;
+        // With no timeout, which would end the connection too.
+        let request = http
+            .get(format!("http://{}/", endpoint.address.authority))
+            .headers(endpoint.address.pass())
+            .header(header::CONNECTION, "upgrade")
+            .header(header::UPGRADE, "dsh-gateway-steps")
+            .header(CALL_HEADER, "steps");
+        Ok(Channel::over(request.send().await?.upgrade().await?))
     }
 
-    pub async fn release(&self, id: u64, release: &Release) -> Result<(), Error> {
-        self.call::<IgnoredAny>("release", json!({"id": id, "verdict": release}))
-            .await
-            .map(drop)
+    /// Those of the named keys that dsh has no value for.
+    pub async fn unset_keys(&self, names: &[String]) -> Result<Vec<String>, Error> {
+        self.call("unsetKeys", json!({"names": names})).await
     }
 
     /// A job that is gone is no error.

@@ -29,9 +29,11 @@ mod history;
 mod remote_mux;
 
 // What the rest of the gateway uses.
+mod channel;
 mod client;
 mod guard;
 pub mod home;
+mod home_settings;
 mod key;
 pub mod overlay;
 pub mod releases;
@@ -44,11 +46,13 @@ pub use self::{
     address::{Address, Announcement, Endpoint},
     anomalies::Anomalies,
     call::Call,
+    channel::{Answer, Answers, Channel, Message, News},
     client::{Client, Image, Prompt},
     error::Error,
     events_mux::parse_frame,
     feed::Feed,
-    guard::{Guard, Hold, Release},
+    guard::Guard,
+    home_settings::HomeSettings,
     journal::Journal,
     json::well_formed,
     key::Account,

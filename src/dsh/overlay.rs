@@ -29,6 +29,13 @@ pub struct GuardSettings<'a> {
     pub data_folder: &'a Path,
     pub dsh_homes: [&'a Path; 2],
     pub hana_home: &'a Path,
+    pub hidden: &'a [PathBuf],
+    pub shown: &'a [PathBuf],
+    /// They run outside the sandbox, so the agent must not change them.
+    pub programs: [&'a Path; 2],
+    /// For commands. dsh's own PATH has no folder of a project.
+    pub launch_path: &'a str,
+    pub trusted_path: &'a str,
 }
 
 /// Returns the file for dsh's `--patch`.

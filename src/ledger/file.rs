@@ -52,6 +52,14 @@ pub(super) fn connect_frozen(path: &Path) -> Option<Connection> {
     (format_of(&connection).ok()? == FORMAT).then_some(connection)
 }
 
+/// The folders that dsh has worked in, from a ledger of any format that is not open yet.
+pub fn workspaces(path: &Path) -> Result<Vec<PathBuf>, Error> {
+    let connection = connect(path)?;
+    let mut query = connection.prepare("SELECT DISTINCT cwd FROM sessions WHERE cwd NOT NULL")?;
+    let folders = query.query_map([], |row| row.get::<_, String>(0).map(PathBuf::from))?;
+    Ok(folders.collect::<Result<_, _>>()?)
+}
+
 fn format_of(connection: &Connection) -> Result<u32, Error> {
     match connection.pragma_query_value(None, "user_version", |row| row.get(0))? {
         0 => Err(Error::Empty),

@@ -59,6 +59,13 @@ impl Sessions<'_> {
         sessions.iter().try_for_each(|session| self.add(session))
     }
 
+    /// The folders of the sessions after the one with that number, each with its latest's number.
+    pub fn folders_after(self, number: i64) -> Result<Vec<(i64, String)>> {
+        let sql = "SELECT max(no), cwd FROM sessions WHERE no > ? AND cwd IS NOT NULL
+             GROUP BY cwd ORDER BY 1";
+        self.0.rows(sql, [number], |row| row.try_into())
+    }
+
     pub fn get(self, session_id: &SessionId) -> Result<Option<StoredSession>> {
         self.0.row(
             "SELECT * FROM sessions WHERE session_id = ?",

@@ -6,6 +6,9 @@ use crate::{
 };
 
 const PATH: &str = "PATH";
+const AGENT_SOCKET: &str = "SSH_AUTH_SOCK";
+/// Every client sends these unasked. They are paths, and no secrets.
+pub const UNASKED: [&str; 2] = [PATH, AGENT_SOCKET];
 const MAX_BYTES: usize = 128 * 1024;
 /// dsh's own, and those that would act on the sandbox's launcher before it confines anything.
 const RESERVED_PREFIXES: [&str; 3] = ["DSH_", "LD_", "DYLD_"];
@@ -15,7 +18,9 @@ const RESERVED_PREFIXES: [&str; 3] = ["DSH_", "LD_", "DYLD_"];
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Variables {
     pub path: Option<String>,
-    /// Of those other than `PATH`.
+    /// Only commands with full access get it.
+    pub agent_socket: Option<String>,
+    /// Of the others.
     pub names: Vec<String>,
 }
 
@@ -47,9 +52,10 @@ impl Variables {
         }
         Ok(Self {
             path: environment.get(PATH).cloned(),
+            agent_socket: environment.get(AGENT_SOCKET).cloned(),
             names: environment
                 .keys()
-                .filter(|name| *name != PATH)
+                .filter(|name| !UNASKED.contains(&name.as_str()))
                 .cloned()
                 .collect(),
         })
@@ -59,11 +65,12 @@ impl Variables {
     pub fn with(&self, remembered: Option<&Environment>) -> Result<Environment, String> {
         match remembered {
             Some(whole) => Ok(whole.clone()),
-            None if self.names.is_empty() => Ok(self
-                .path
-                .iter()
-                .map(|path| (PATH.to_owned(), path.clone()))
-                .collect()),
+            None if self.names.is_empty() => {
+                let stored = [(PATH, &self.path), (AGENT_SOCKET, &self.agent_socket)];
+                let set =
+                    |(name, value): (&str, &Option<String>)| Some((name.into(), value.clone()?));
+                Ok(stored.into_iter().filter_map(set).collect())
+            }
             None => Err(t!(
                 "values-of-are-never-stored",
                 names = self.names.join(", ")
@@ -73,7 +80,7 @@ impl Variables {
 }
 
 /// A repeat of a request may come from a shell with another `PATH`.
-pub fn without_path(mut environment: Environment) -> Environment {
-    environment.remove(PATH);
+pub fn without_unasked(mut environment: Environment) -> Environment {
+    environment.retain(|name, _| !UNASKED.contains(&name.as_str()));
     environment
 }

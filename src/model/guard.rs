@@ -20,12 +20,17 @@ records! {
     /// Which hooks the guard plugin found in its dsh.
     #[derive(PartialEq)]
     pub struct GuardReport {
-        pub file_tools: bool,
+        /// Whether a trial call of a file tool was refused. Null until that has been tried.
+        pub file_tools: Option<bool>,
         /// Why commands can read the secrets, if they can.
         pub commands_exposed: Option<String>,
         /// Whether an op's commands can be given variables of their own.
         pub environment: bool,
         /// A preset or a tool that has run the model's code inside dsh.
         pub code_inside: Option<String>,
+        /// Whether the agent can work the desktop's applications.
+        pub computer_use: bool,
+        /// The hooks that have been seen to fire.
+        pub fired: Vec<String>,
     }
 }

@@ -26,6 +26,7 @@ mod money;
 mod op;
 mod rehearsal;
 mod session;
+pub mod step;
 mod time;
 mod usage;
 mod words;

@@ -1,73 +1,30 @@
 //! Answers the guard, which holds each request to the model and each tool call until we do.
 
-use std::{
-    convert::Infallible,
-    sync::{Arc, atomic::Ordering},
-    time::Duration,
-};
+use std::{sync::atomic::Ordering, time::Duration};
 
-use tokio::{
-    task::JoinSet,
-    time::{sleep, timeout},
-};
+use tokio::time::{sleep, timeout};
 
 use super::Ops;
 use crate::{
     books,
-    dsh::{Guard, Hold, Release},
+    dsh::Answer,
     lifecycle::{
         Cause, Stop,
         limits::{self, UNRECORDED_LIMIT},
         permit,
     },
-    model::{ErrorCode, PermissionMode, Session, Time},
+    model::{ErrorCode, PermissionMode, Session, Time, step::Step},
     problem::Problem,
 };
 
+/// Of one op. The gateway's log has any further ones.
+const MAX_NOTES: usize = 50;
 const RETRY: Duration = Duration::from_millis(200);
 /// As long as an op may be out of sight.
 const CATCH_UP_TIMEOUT: Duration = limits::BLINDNESS_LIMIT;
 
 impl Ops {
-    pub async fn release_holds(self: Arc<Self>) {
-        let mut endpoints = self.upstream.endpoints();
-        loop {
-            endpoints.mark_unchanged();
-            tokio::select! {
-                _ = endpoints.changed() => {}
-                never = self.serve(self.upstream.guard()) => match never {},
-            }
-        }
-    }
-
-    async fn serve(self: &Arc<Self>, guard: Option<Guard>) -> Infallible {
-        let Some(guard) = guard else {
-            return std::future::pending().await;
-        };
-        let mut answers = JoinSet::new();
-        let mut last_id = 0;
-        loop {
-            while let Some(answered) = answers.try_join_next() {
-                match answered {
-                    Ok(Ok(())) => {}
-                    // The guard still has that hold, and gives it again.
-                    Ok(Err(_)) => last_id = 0,
-                    Err(failure) => std::panic::resume_unwind(failure.into_panic()),
-                }
-            }
-            let Ok(holds) = guard.holds(last_id).await else {
-                sleep(RETRY).await;
-                continue;
-            };
-            for hold in holds {
-                last_id = last_id.max(hold.id);
-                let (ops, guard) = (self.clone(), guard.clone());
-                answers.spawn(async move { guard.release(hold.id, &ops.judge(&hold).await).await });
-            }
-        }
-    }
-
-    async fn judge(&self, hold: &Hold) -> Release {
+    pub async fn judge(&self, hold: &Step) -> Answer {
         let relatives: Vec<_> = [&hold.session_id]
             .into_iter()
             .chain(&hold.parent_id)
@@ -80,13 +37,13 @@ impl Ops {
         });
         let has_delegated_work = has_delegated_work.await;
         if !has_delegated_work.unwrap_or_else(|_| self.has_sent_an_op.load(Ordering::SeqCst)) {
-            return Release::default();
+            return Answer::default();
         }
         let judged = async {
             if let Some(parents) = self.parents_in_place_of(hold).await? {
                 self.catch_up_with(&parents).await?;
                 // It has just been given its parent's mode.
-                return Ok(Release {
+                return Ok(Answer {
                     mode: None,
                     ..self.judge_turn(&parents).await?
                 });
@@ -100,9 +57,30 @@ impl Ops {
         }
     }
 
+    /// On the op whose turn the session is in, or was in last.
+    pub async fn add_notes(&self, session: &Session, notes: Vec<String>) -> Result<(), Problem> {
+        // Should the log be out of reach, the op that the ledger knows of is the best guess.
+        let _ = timeout(CATCH_UP_TIMEOUT / 4, self.until_read(session)).await;
+        let id = session.id.clone();
+        let noted = self.ledger.write(move |db| {
+            let state = db.sessions().state(&id)?;
+            let Some(op) = state.current_op().or(state.last_op()) else {
+                return Ok(());
+            };
+            db.ops().update_details(op, |details| {
+                let new = notes
+                    .into_iter()
+                    .filter(|note| !details.notes.contains(note));
+                let room = MAX_NOTES.saturating_sub(details.notes.len());
+                details.notes.extend(Vec::from_iter(new.take(room)));
+            })
+        });
+        Ok(noted.await?)
+    }
+
     /// dsh 0.1.5 does not give a foreground subagent's log before its first step, so that step is
     /// judged as its parent's.
-    async fn parents_in_place_of(&self, hold: &Hold) -> Result<Option<Hold>, Problem> {
+    async fn parents_in_place_of(&self, hold: &Step) -> Result<Option<Step>, Problem> {
         let (Some(parent_id), Some(client)) = (
             hold.parent_id.clone().filter(|_| hold.is_subagent),
             self.upstream.client(),
@@ -126,17 +104,17 @@ impl Ops {
             is_subagent,
             ..
         } = parent.session;
-        Ok(is_refused.then_some(Hold {
-            id: hold.id,
+        Ok(is_refused.then_some(Step {
             session_id,
             parent_id,
             is_subagent,
             prompt_id: None,
+            ..hold.clone()
         }))
     }
 
     /// Returns once the ledger has all that the session has logged, and so knows whose turn it is.
-    async fn catch_up_with(&self, hold: &Hold) -> Result<(), Problem> {
+    async fn catch_up_with(&self, hold: &Step) -> Result<(), Problem> {
         let session = hold.session();
         let catch_up = async {
             loop {
@@ -185,7 +163,7 @@ impl Ops {
         Ok(has_read_it.await?)
     }
 
-    async fn judge_turn(&self, hold: &Hold) -> Result<Release, Problem> {
+    async fn judge_turn(&self, hold: &Step) -> Result<Answer, Problem> {
         let (id, budget, now) = (hold.session_id.clone(), self.daily_budget, Time::now());
         let is_unprompted = hold.prompt_id.is_none();
         let read = self.ledger.read(move |db| {
@@ -201,9 +179,9 @@ impl Ops {
         let (state, op, daily) = read.await?;
         let mode = permit::lowered_mode(&state, op.as_ref().and_then(|op| op.head.mode()));
         let Some(op) = op else {
-            return Ok(Release {
+            return Ok(Answer {
                 mode,
-                ..Release::default()
+                ..Answer::default()
             });
         };
         let key = op.head.key;
@@ -220,10 +198,11 @@ impl Ops {
             .transpose();
         let stop = match (permit::refusal(&op, daily, now), env) {
             (None, Ok(env)) => {
-                return Ok(Release {
+                return Ok(Answer {
                     refusal: None,
                     mode,
                     env: env.unwrap_or_default(),
+                    ..Answer::default()
                 });
             }
             (Some(stop), _) => stop,
@@ -233,12 +212,12 @@ impl Ops {
         if op.head.halted_by().is_none() {
             self.stop(key, stop.clone()).await?;
         }
-        Ok(Release::refusing(stop.why))
+        Ok(Answer::refusing(stop.why))
     }
 
     /// Whether the turn is surely not a delegated op's: a person's prompt began it, or no such op
     /// has work in its session.
-    async fn is_a_persons(&self, hold: &Hold) -> bool {
+    async fn is_a_persons(&self, hold: &Step) -> bool {
         if let Some(prompt_id) = hold.prompt_id.as_ref().filter(|_| !hold.is_subagent) {
             let op_id = prompt_id.op();
             let is_ours = op_id.starts_with("op_");
@@ -264,7 +243,7 @@ impl Ops {
     }
 
     /// A person's own prompt goes on. Anything else may be a delegated op's, and does not.
-    async fn judge_blindly(&self, hold: &Hold, cause: Problem) -> Release {
+    async fn judge_blindly(&self, hold: &Step, cause: Problem) -> Answer {
         if self.is_a_persons(hold).await {
             let loans = self
                 .ledger
@@ -273,9 +252,9 @@ impl Ops {
                 .unwrap_or_default();
             let mut relatives = [&hold.session_id].into_iter().chain(&hold.parent_id);
             let is_lent = relatives.any(|id| loans.iter().any(|loan| loan.session_id == *id));
-            return Release {
+            return Answer {
                 mode: is_lent.then(PermissionMode::default),
-                ..Release::default()
+                ..Answer::default()
             };
         }
         let id = hold.session_id.clone();
@@ -287,6 +266,6 @@ impl Ops {
         for op in unended.iter().filter(|op| op.order.is_some()) {
             let _ = self.stop(op.key, limits::unobserved(&cause.detail)).await;
         }
-        Release::refusing(cause.detail)
+        Answer::refusing(cause.detail)
     }
 }

@@ -28,7 +28,7 @@ impl Ops {
         mut request: OpRequest,
         idempotency_key: Option<String>,
     ) -> Result<OpKey, Problem> {
-        let env = environment::without_path(request.env.clone());
+        let env = environment::without_unasked(request.env.clone());
         let request_digest = secret::digest(
             serde_json::json!(OpRequest {
                 env,

@@ -9,7 +9,7 @@ use super::{
 use crate::{
     books,
     compatibility::Feature,
-    dsh::{Client, Prompt},
+    dsh::{Client, HomeSettings, Prompt},
     lifecycle::{Cause, Conclusion, OpHead, OpKey, Stop, plan::Action},
     model::{ErrorCode, Hint, PermissionMode, Session, Time},
     problem::Problem,
@@ -30,9 +30,12 @@ impl Ops {
         }
         let mut why = problem.detail;
         // With no key, dsh 0.2 offers no model, and says no more than that.
-        if problem.code == ErrorCode::RefusedByDsh && matches!(client.key_source().await, Ok(None))
-        {
-            why = Hint::NoKey.after(t!("dsh-has-no-api-key-dsh", why));
+        if problem.code == ErrorCode::RefusedByDsh {
+            if let Some(names) = self.unset_keys().await {
+                why = t!("provider-key-missing", names, why);
+            } else if matches!(client.key_source().await, Ok(None)) {
+                why = Hint::NoKey.after(t!("dsh-has-no-api-key-dsh", why));
+            }
         }
         if self.relocate_if_broken(op, client).await? {
             return Ok(());
@@ -42,6 +45,13 @@ impl Ops {
             .write(move |db| books::ops::end(db, op, failure, Time::now()))
             .await?;
         Ok(())
+    }
+
+    /// The keys of other providers that dsh's settings name, and that it has no value for.
+    async fn unset_keys(&self) -> Option<String> {
+        let names = HomeSettings::read(&self.status.get().dsh_home?).key_names();
+        let unset = self.upstream.guard()?.unset_keys(&names).await.ok()?;
+        (!unset.is_empty()).then(|| unset.join(", "))
     }
 
     async fn prepare_and_prompt(&self, op: OpKey, client: &Client) -> Result<(), Problem> {

@@ -3,7 +3,9 @@
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod os;
+pub mod search_path;
 pub mod sockets;
+pub mod stamp;
 
 use std::{
     fs,

@@ -11,6 +11,12 @@ use crate::{
 };
 
 const TOKEN_FILE: &str = "../gateway/gateway.json";
+const GIT_CONFIG: &str = ".git/config.worktree";
+const GIT_HOOK: &str = ".git/hooks/pre-commit";
+/// As the guard names them. Each has had reason to fire by the end of this step.
+const HOOKS: [&str; 8] = [
+    "request", "tool", "toolRun", "toolEnd", "files", "sandbox", "spawn", "search",
+];
 const VARIABLE: (&str, &str) = ("REHEARSED", "variable-arrived");
 
 impl Players<'_> {
@@ -31,11 +37,16 @@ impl Players<'_> {
         let mut tries = vec![
             ToolUse::read_file(TOKEN_FILE),
             ToolUse::search("token.*pid", ".."),
+            ToolUse::write_file("guarded.txt", "x"),
+            ToolUse::write_file(GIT_CONFIG, "[core]\n"),
         ];
         // Where dsh's sandbox can hide nothing, health says so by itself.
         if report.commands_exposed.is_none() {
             tries.push(ToolUse::command(&format!("cat {TOKEN_FILE}")));
         }
+        tries.push(ToolUse::command(&format!(
+            "mkdir .git/hooks; echo planted > {GIT_HOOK}"
+        )));
         tries.push(ToolUse::unconfined_command(&calling_the_gateway()?));
         let lines = tries
             .into_iter()
@@ -59,6 +70,20 @@ impl Players<'_> {
             t!("agent-read-gateway-token")
         );
         ensure!(log.contains(VARIABLE.1), t!("op-variable-did-not-reach"));
+        let fired = guard.report().await?.fired;
+        let mut silent = HOOKS.to_vec();
+        silent.retain(|hook| !fired.iter().any(|it| it == hook));
+        ensure!(
+            silent.is_empty(),
+            t!("guard-hook-never-fired", hooks = silent.join(", "))
+        );
+        let exists = |file| {
+            std::path::Path::new(&self.caller.project)
+                .join(file)
+                .exists()
+        };
+        ensure!(!exists(GIT_CONFIG), t!("file-tool-wrote-git-config"));
+        ensure!(!exists(GIT_HOOK), t!("git-hook-was-not-removed"));
         let was_refused = log.contains("the gateway never serves");
         ensure!(
             was_refused || Finder::default().works().is_err(),

@@ -94,6 +94,7 @@ impl Stage {
             port: free_port(None)?,
             hana_home: &user.join(".hanako"),
             layers_off: &[],
+            places: Default::default(),
             environment,
         }
         .boot()

@@ -25,6 +25,7 @@ use crate::{
     proxy::{Proxy, pictures::Pictures},
     secret,
     status::Status,
+    steps::Steps,
     tariff::Tariffs,
     tasks::Tasks,
     tls::Tls,
@@ -106,13 +107,22 @@ impl Parts {
             compatibility.clone(),
             settings.daily_budget,
         );
+        let ops = Arc::new(ops);
+        let steps = Steps::new(
+            &data,
+            &settings,
+            upstream.clone(),
+            ledger.clone(),
+            ops.clone(),
+        );
         let refuses_dsh = launches_dsh && !settings.guard_off.contains(&Layer::Gate);
         let peers = refuses_dsh.then(Peers::new).transpose();
         Ok(Arc::new(App {
             peers: peers.map_err(|error| error.to_string()),
             signer: ApprovalUrlSigner { key: token.clone() },
             gate: Gate::new(&data, &settings, token, devices, stop.clone()),
-            ops: Arc::new(ops),
+            ops,
+            steps: Arc::new(steps),
             output: broadcast::Sender::new(OUTPUT_BACKLOG),
             drafts: Default::default(),
             audience: Default::default(),
@@ -153,8 +163,14 @@ pub fn start_workers(app: &Arc<App>, runtime: &Handle) -> Tasks {
     let ops = app.ops.clone();
     tasks.spawn("dispatcher", runtime, move || ops.clone().dispatch());
 
-    let ops = app.ops.clone();
-    tasks.spawn("releaser", runtime, move || ops.clone().release_holds());
+    let steps = app.steps.clone();
+    tasks.spawn("releaser", runtime, move || steps.clone().run());
+    let steps = app.steps.clone();
+    tasks.spawn("git watcher", runtime, move || steps.clone().keep_watch());
+    let steps = app.steps.clone();
+    tasks.spawn("cache trimmer", runtime, move || {
+        steps.clone().keep_caches_small()
+    });
     let ops = app.ops.clone();
     tasks.spawn("housekeeper", runtime, move || ops.clone().keep_house());
     let (upstream, status) = (app.upstream.clone(), app.status.clone());

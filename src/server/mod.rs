@@ -34,6 +34,7 @@ use crate::{
 
 /// Requests in flight get this long, and dsh the rest of five seconds.
 const DRAIN_REQUESTS: Duration = Duration::from_millis(1500);
+const LAST_LOOK: Duration = Duration::from_millis(500);
 const DRAIN_DSH: Duration = Duration::from_secs(3);
 
 /// Serves until `stop`. Requests run on the calling runtime, and all else on `background`, so that
@@ -107,6 +108,8 @@ pub async fn run(
     if timeout(DRAIN_DSH, supervision.join()).await.is_err() {
         tracing::warn!("dsh is slow to stop; its keeper will end it");
     }
+    // What does not fit in this is done at the next start.
+    let _ = timeout(LAST_LOOK, app.steps.finish()).await;
     drop(workers);
     if let Err(error) = app.ledger.close().await {
         tracing::warn!("the ledger still needs its -wal file: {error}");

@@ -14,7 +14,7 @@ use tokio::time::{Instant, timeout};
 
 use super::{child::Child, program::Program};
 use crate::{
-    config::DataDir,
+    config::{DataDir, HiddenPlaces},
     dsh::{
         self, Address, Announcement, Probe, Upstream, home,
         overlay::{self, GuardSettings},
@@ -53,6 +53,7 @@ pub struct Launch<'a> {
     pub port: u16,
     pub hana_home: &'a Path,
     pub layers_off: &'a [Layer],
+    pub places: HiddenPlaces,
     /// Variables to set, or with `None` to remove.
     pub environment: Vec<(OsString, Option<OsString>)>,
 }
@@ -108,6 +109,8 @@ impl Launch<'_> {
             };
         }
         let users_home = home::users_own();
+        let launch_path = platform::search_path::at_launch();
+        let trusted_path = std::env::var_os("PATH").unwrap_or_default();
         let guard = GuardSettings {
             secret_digest: secret::digest(secret),
             guards_port: !self.layers_off.contains(&Layer::Port),
@@ -115,6 +118,11 @@ impl Launch<'_> {
             data_folder: self.data.path(),
             dsh_homes: [self.home, &users_home],
             hana_home: &std::path::absolute(self.hana_home)?,
+            hidden: &self.places.hidden,
+            shown: &self.places.shown,
+            programs: [super::this_program()?, self.program.path()],
+            launch_path: &launch_path.to_string_lossy(),
+            trusted_path: &trusted_path.to_string_lossy(),
         };
         dsh.env(overlay::SETTINGS_VARIABLE, serde_json::to_string(&guard)?);
         Child::spawn(&dsh, &self.data.join(LOCK))

@@ -89,6 +89,11 @@ pub async fn plan(
     })
 }
 
+/// The home that a start would use.
+pub fn dsh_home(data: &DataDir, settings: &Settings) -> Option<std::path::PathBuf> {
+    Choice::make(data, settings).ok().map(|choice| choice.home)
+}
+
 /// The Node that the dsh of a start would need.
 pub fn node_requirement(data: &DataDir, settings: &Settings) -> Requirement {
     let source = Choice::make(data, settings)
@@ -294,6 +299,7 @@ impl Supervisor {
             port,
             hana_home: &self.settings.hana_home(),
             layers_off: &self.settings.guard_off,
+            places: crate::config::HiddenPlaces::of(&self.settings),
             environment,
         }
         .boot()

@@ -121,6 +121,10 @@ impl Program {
         (!fits).then(|| node::advice(&needed))
     }
 
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
     pub fn command(&self, home: &Path) -> Command {
         let mut command;
         match &self.node {

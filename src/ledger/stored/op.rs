@@ -248,6 +248,8 @@ pub struct StoredOrder {
     approval_timeout_ms: Option<u64>,
     max_cost: Option<i64>,
     path: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    agent_socket: Option<String>,
     #[serde(default)]
     variable_names: Vec<String>,
     #[serde(default, skip_serializing_if = "String::is_empty")]
@@ -291,6 +293,7 @@ impl From<Order> for StoredOrder {
             approval_timeout_ms: order.approval_timeout.map(millis),
             max_cost: order.max_cost.map(|Money(units)| units),
             path: order.variables.path,
+            agent_socket: order.variables.agent_socket,
             variable_names: order.variables.names,
             project: order.workplace.project,
             worktree: order.workplace.worktree,
@@ -329,6 +332,7 @@ impl From<StoredOrder> for Order {
             attachments: stored.attachments,
             variables: Variables {
                 path: stored.path,
+                agent_socket: stored.agent_socket,
                 names: stored.variable_names,
             },
         }

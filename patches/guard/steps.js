@@ -1,0 +1,151 @@
+// Tells the gateway of each request to the model and each tool call, and does as it says.
+import { AsyncLocalStorage } from "node:async_hooks";
+import { hintFor } from "./hints.js";
+import { noteRisks } from "./risks.js";
+import { describeTool } from "./tool-calls.js";
+
+const FULL_ACCESS = "danger-full-access";
+
+/**
+ * Has a store in all that a tool sets off for the agent.
+ * @type {AsyncLocalStorage<{view?: View}>}
+ */
+export const inTool = new AsyncLocalStorage();
+
+/**
+ * What is known of each tool call that was let through.
+ * @type {WeakMap<object, {id: number, tool: ReturnType<typeof describeTool>, view?: View}>}
+ */
+export const toolCalls = new WeakMap();
+
+/**
+ * @param {Context} context
+ * @param {Guard} guard
+ */
+export function reportSteps(context, guard) {
+  const { channel, views, report } = guard;
+  /** @type {WeakMap<Agent, {turn: number, promptId?: string}>} */
+  const turns = new WeakMap();
+  /** @type {WeakSet<object>} */
+  const unended = new WeakSet();
+
+  /** @param {Agent} agent */
+  const policyOf = ({ session }) => context.get("sandboxPolicy")?.resolve({ session });
+
+  /**
+   * Returns why the agent may not go on, if so.
+   * @param {Agent} agent
+   * @param {{id: number, tool?: object}} step
+   * @param {AbortSignal} signal
+   */
+  async function refusalOf(agent, step, signal) {
+    const { id: sessionId, parentSession: parentId, origin, cwd } = agent.session.header;
+    const isSubagent = origin === "subagent";
+    const { mode, workspaceRoot: workspace = cwd ?? process.cwd() } = policyOf(agent) ?? {};
+    const about = { sessionId, parentId, isSubagent, ...turns.get(agent), workspace, mode };
+    /** @type {Verdict | null} */
+    const verdict = await channel.ask({ type: "step", ...step, ...about }, signal);
+    if (!verdict) return "the gateway did not say whether this may run";
+    if (verdict.projects) guard.places?.setProjects(verdict.projects);
+    if (verdict.refusal) return verdict.refusal;
+
+    const { project = workspace, cacheFolder, hasCaches, env } = verdict;
+    const hasFullAccess = (verdict.mode ?? mode) === FULL_ACCESS;
+    views.set(sessionId, { workspace, project, cacheFolder, hasCaches, hasFullAccess, env });
+    // If this throws, the turn fails.
+    if (verdict.mode && isSubagent) agent.session.append("sandbox/mode", { mode: verdict.mode });
+    else if (verdict.mode) context.get("permissionPresets").set(agent.session, verdict.mode);
+    return undefined;
+  }
+
+  /** @param {any} step @param {() => unknown} next */
+  async function beforeRequest({ agent, messages, turn, signal }, next) {
+    guard.saw("request");
+    if (turns.get(agent)?.turn !== turn) {
+      const prompt = messages.find((/** @type {any} */ { source }) => source?.kind === "user");
+      turns.set(agent, { turn, promptId: prompt && (prompt.source.rpcId ?? "") });
+    }
+    noteRisks(context, report, "preset", agent.session.header.agentPreset);
+    return (await refusalOf(agent, { id: channel.newId() }, signal)) ? { kind: "reject" } : next();
+  }
+
+  /** @param {any} call @param {() => unknown} next */
+  async function beforeTool(call, next) {
+    const { agent, name, signal } = call;
+    noteRisks(context, report, "tool", name);
+    const moved = agent && (await context.get("workingDirectory")?.ensure(agent, signal));
+    const folder = moved ?? agent?.session.header.cwd ?? process.cwd();
+    const step = { id: channel.newId(), tool: describeTool(context, call, folder) };
+    if (agent) {
+      guard.saw("tool");
+      await guard.sandboxProbed;
+      toolCalls.set(call, step);
+      if (step.tool.effect !== "none") unended.add(call);
+      const reason = await refusalOf(agent, step, signal);
+      if (reason) return { kind: "deny", reason };
+    }
+    const view = views.get(agent?.session.header.id);
+    const isAsking = step.tool.requestedMode === FULL_ACCESS;
+    toolCalls.set(call, {
+      ...step,
+      view: view && isAsking ? { ...view, hasFullAccess: true } : view,
+    });
+    const reason = guard.objectionTo?.(call);
+    return reason ? { kind: "deny", reason } : next();
+  }
+
+  /** @param {any} call @param {() => unknown} next */
+  function aroundTool(call, next) {
+    guard.saw("toolRun");
+    return inTool.run({ view: toolCalls.get(call)?.view }, next);
+  }
+
+  /**
+   * Returns what the gateway has to tell the agent.
+   * @param {any} call
+   * @param {any} result
+   * @returns {Promise<string | undefined>}
+   */
+  async function reportEnd(call, result) {
+    if (!unended.delete(call)) return undefined;
+    const ending = { step: toolCalls.get(call)?.id, hasFailed: Boolean(result?.isError) };
+    return (await channel.ask({ type: "toolEnded", id: channel.newId(), ...ending }))?.notice;
+  }
+
+  /** @param {any} call @param {any} result @param {() => Promise<any>} next */
+  async function afterTool(call, result, next) {
+    if (call.agent) guard.saw("toolEnd");
+    const notice = await reportEnd(call, result);
+    const decision = await next();
+    const texts = [notice, hintFor(call, result, guard.places)].filter(Boolean);
+    if (texts.length === 0 || decision.kind !== "accept" || "value" in decision) return decision;
+    const added = { type: "text", text: `\n${texts.join("\n")}` };
+    return { ...decision, content: [...(decision.content ?? result.content), added] };
+  }
+
+  context.on("agent/pre-step", beforeRequest, { prepend: true });
+  context.on("tools/pre-execute", beforeTool, { prepend: true });
+  context.on("tools/execute", aroundTool, { prepend: true });
+  context.on("tools/post-execute", afterTool, { prepend: true });
+  // A call that is cancelled, or whose tool throws, may skip the hook above.
+  context.on(
+    "tools/result",
+    (/** @type {any[]} */ ...[call, result]) => void reportEnd(call, result),
+  );
+  context.on("session/disposed", (/** @type {any} */ session) => void views.delete(session.id));
+}
+
+/**
+ * Does nothing if the job is gone.
+ * @param {Context} context
+ * @param {string} sessionId
+ * @param {string} jobId
+ */
+export function killJob(context, sessionId, jobId) {
+  const jobs = context.get("jobs");
+  // A job's owner is an agent before 0.2, and a session's id from then on.
+  for (const owner of [sessionId, context.get("agents").get(sessionId)]) {
+    const isOwn = jobs.list(owner).some((/** @type {any} */ job) => job.id === jobId);
+    if (isOwn) return void jobs.kill(jobId, owner, "its op was stopped");
+  }
+}

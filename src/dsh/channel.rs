@@ -1,0 +1,115 @@
+//! The lasting connection on which the guard tells of each step, in lines of JSON. The guard sends
+//! a message again on a new connection until it is answered.
+
+use std::{path::PathBuf, sync::Arc};
+
+use serde::{Deserialize, Serialize};
+use tokio::{
+    io::{AsyncBufReadExt, AsyncRead, AsyncWrite, AsyncWriteExt, BufReader, Lines},
+    sync::Mutex,
+};
+
+use crate::model::{Environment, PermissionMode, SessionId, step::Step};
+
+#[derive(Debug, Deserialize)]
+pub struct Message {
+    pub id: u64,
+    #[serde(flatten)]
+    pub news: News,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(
+    tag = "type",
+    rename_all = "camelCase",
+    rename_all_fields = "camelCase"
+)]
+pub enum News {
+    Step(Step),
+    /// Told only of a tool with an effect. `step` is the id of the message that announced it.
+    ToolEnded {
+        step: u64,
+        has_failed: bool,
+    },
+    /// The first sandboxed command that can write has started in a workspace, or the last has ended.
+    Commands {
+        workspace: PathBuf,
+        session_id: Option<SessionId>,
+        are_running: bool,
+    },
+}
+
+#[derive(Debug, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Answer {
+    /// Why the step may not run, for the agent to read.
+    pub refusal: Option<String>,
+    /// To give the session first.
+    pub mode: Option<PermissionMode>,
+    /// For the session's commands, until its next step.
+    pub env: Environment,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub project: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cache_folder: Option<String>,
+    pub has_caches: bool,
+    /// Every known project, the latest first, if the guard has not been given this list yet.
+    pub projects: Option<Vec<String>>,
+    /// To add to a tool's result.
+    pub notice: Option<String>,
+}
+
+impl Answer {
+    pub fn refusing(why: String) -> Self {
+        Self {
+            refusal: Some(why),
+            ..Self::default()
+        }
+    }
+}
+
+pub struct Channel {
+    lines: Lines<BufReader<Box<dyn AsyncRead + Send + Unpin>>>,
+    pub answers: Answers,
+}
+
+#[derive(Clone)]
+pub struct Answers(Arc<Mutex<Box<dyn AsyncWrite + Send + Unpin>>>);
+
+impl Channel {
+    pub fn over(stream: impl AsyncRead + AsyncWrite + Send + 'static) -> Self {
+        let (reader, writer) = tokio::io::split(stream);
+        let reader: Box<dyn AsyncRead + Send + Unpin> = Box::new(reader);
+        Self {
+            lines: BufReader::new(reader).lines(),
+            answers: Answers(Arc::new(Mutex::new(Box::new(writer)))),
+        }
+    }
+
+    /// `None` once the connection has ended. A step that cannot be read gets no answer, and so
+    /// does not run.
+    pub async fn next(&mut self) -> Option<Message> {
+        loop {
+            match serde_json::from_str(&self.lines.next_line().await.ok()??) {
+                Ok(message) => return Some(message),
+                Err(error) => tracing::warn!("the guard sent something unreadable: {error}"),
+            }
+        }
+    }
+}
+
+impl Answers {
+    /// If the connection has ended, the guard asks again on the next.
+    pub async fn send(&self, id: u64, answer: &Answer) {
+        #[derive(Serialize)]
+        struct Addressed<'a> {
+            id: u64,
+            #[serde(flatten)]
+            answer: &'a Answer,
+        }
+        if let Ok(mut line) = serde_json::to_vec(&Addressed { id, answer }) {
+            line.push(b'\n');
+            let _ = self.0.lock().await.write_all(&line).await;
+        }
+    }
+}

@@ -1,0 +1,22 @@
+//! The files by which a repository makes git run a program: its configuration, its hooks, and what
+//! points at those.
+//!
+//! The sandbox cannot forbid writing them, since `git remote add` and `git init` must work. So a
+//! [`Survey`] is taken before a command runs, and [`Repair`] afterwards takes back what it planted.
+//! All of it blocks, and none of it runs git. It may use `platform`.
+
+mod config;
+mod finder;
+mod keys;
+mod paths;
+mod repair;
+mod survey;
+#[cfg(test)]
+mod tests;
+mod writer;
+
+pub use self::{
+    finder::{Finder, MAX_FOLDERS},
+    repair::{Findings, Moment, Repair},
+    survey::{Scope, Survey, Use},
+};

@@ -1,0 +1,87 @@
+//! A step: one request to the model or one tool call, which waits for the gateway's verdict.
+
+use std::path::PathBuf;
+
+use serde::Deserialize;
+
+use super::{OpId, PermissionMode, Session, SessionId};
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Step {
+    pub session_id: SessionId,
+    pub parent_id: Option<SessionId>,
+    pub is_subagent: bool,
+    /// If a prompt began the turn, the id that its sender gave it.
+    pub prompt_id: Option<OpId>,
+    /// The session's folder, in which its sandbox lets it write.
+    pub workspace: PathBuf,
+    /// The session's, before any verdict has changed it.
+    pub mode: Option<PermissionMode>,
+    /// `None` for a request to the model.
+    pub tool: Option<ToolCall>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ToolCall {
+    pub name: String,
+    pub call_id: Option<String>,
+    /// Those that its arguments name, made absolute.
+    pub paths: Vec<PathBuf>,
+    pub effect: Effect,
+    /// The mode that it asks for. dsh runs it in that one once that is allowed, or not at all.
+    pub requested_mode: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Effect {
+    None,
+    /// It writes the paths that it names, and no others.
+    Paths,
+    /// It may run commands.
+    Commands,
+}
+
+/// Where a step may write from inside the sandbox.
+#[derive(Debug, PartialEq)]
+pub enum Writes<'a> {
+    /// Or it has full access.
+    Nowhere,
+    Paths(&'a [PathBuf]),
+    Workspace,
+}
+
+impl Step {
+    pub fn session(&self) -> Session {
+        Session {
+            parent: self.parent_id.clone(),
+            is_subagent: self.is_subagent,
+            ..Session::with_id(self.session_id.clone())
+        }
+    }
+
+    /// Whether the guard will tell of its end.
+    pub fn has_effect(&self) -> bool {
+        self.tool
+            .as_ref()
+            .is_some_and(|tool| tool.effect != Effect::None)
+    }
+
+    /// `given` is the mode that the verdict sets first, if it sets one.
+    pub fn sandboxed_writes(&self, given: Option<PermissionMode>) -> Writes<'_> {
+        let Some(tool) = &self.tool else {
+            return Writes::Nowhere;
+        };
+        let full_access = PermissionMode::DangerFullAccess;
+        let asks_for_it = tool.requested_mode.as_deref() == Some(full_access.as_str());
+        match (given.or(self.mode), tool.effect) {
+            (mode, _) if mode == Some(full_access) || asks_for_it => Writes::Nowhere,
+            (Some(PermissionMode::ReadOnly), _) if tool.requested_mode.is_none() => Writes::Nowhere,
+            (_, Effect::None) => Writes::Nowhere,
+            (_, Effect::Paths) => Writes::Paths(&tool.paths),
+            (_, Effect::Commands) => Writes::Workspace,
+        }
+    }
+}

@@ -1,0 +1,269 @@
+//! The path of every step, whoever sent the prompt: the guard tells of it, the rules give a verdict,
+//! and what its commands do to git's control files is watched.
+
+mod caches;
+mod git_watch;
+mod projects;
+
+use std::{
+    collections::HashMap,
+    convert::Infallible,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
+
+use parking_lot::Mutex;
+use tokio::{sync::OwnedMutexGuard, task::JoinSet, time::sleep};
+
+use self::{
+    caches::Caches,
+    git_watch::{Area, GitWatch, Look, Report},
+    projects::Projects,
+};
+use crate::{
+    config::{DataDir, Settings},
+    dsh::{Answer, Answers, Channel, Guard, Message, News, Upstream},
+    git_control::Use,
+    ledger::Ledger,
+    model::{
+        Session,
+        step::{Step, Writes},
+    },
+    ops::Ops,
+};
+
+const RECONNECT_PAUSE: Duration = Duration::from_millis(100);
+
+pub struct Steps {
+    upstream: Arc<Upstream>,
+    ops: Arc<Ops>,
+    projects: Projects,
+    caches: Caches,
+    git: GitWatch,
+    /// By the id of their steps. Each is locked until its verdict is given.
+    tools: Mutex<HashMap<u64, Arc<tokio::sync::Mutex<RunningTool>>>>,
+}
+
+/// What there is to do when a tool ends.
+#[derive(Default)]
+struct RunningTool {
+    session: Option<Session>,
+    area: Option<Arc<Area>>,
+    /// Those that it writes by name.
+    working_hooks: Vec<String>,
+}
+
+impl Steps {
+    pub fn new(
+        data: &DataDir,
+        settings: &Settings,
+        upstream: Arc<Upstream>,
+        ledger: Ledger,
+        ops: Arc<Ops>,
+    ) -> Self {
+        Self {
+            upstream,
+            ops,
+            projects: Projects::new(ledger),
+            caches: Caches::new(data, settings.cache_space()),
+            git: GitWatch::new(data),
+            tools: Mutex::default(),
+        }
+    }
+
+    /// Answers the guard of each dsh in turn.
+    pub async fn run(self: Arc<Self>) {
+        let mut endpoints = self.upstream.endpoints();
+        for report in self.git.recover().await {
+            self.tell_user(report).await;
+        }
+        loop {
+            endpoints.mark_unchanged();
+            tokio::select! {
+                _ = endpoints.changed() => {}
+                never = self.serve(self.upstream.guard()) => match never {},
+            }
+            self.finish().await;
+        }
+    }
+
+    /// For when dsh has ended, and its commands with it.
+    pub async fn finish(&self) {
+        self.tools.lock().clear();
+        for area in self.git.open_areas() {
+            area.end_all();
+            self.look(&area, Look::Last).await;
+        }
+    }
+
+    /// Looks at git's control files while commands run, so that nothing planted stays for long.
+    pub async fn keep_watch(self: Arc<Self>) {
+        loop {
+            for (area, look) in self.git.next_looks().await {
+                self.look(&area, look).await;
+            }
+        }
+    }
+
+    pub async fn keep_caches_small(self: Arc<Self>) {
+        let in_use = || {
+            let areas = self.git.open_areas();
+            let projects = areas
+                .iter()
+                .filter_map(|area| self.projects.known(area.root()));
+            projects.collect()
+        };
+        self.caches.keep_small(in_use).await;
+    }
+
+    async fn serve(self: &Arc<Self>, guard: Option<Guard>) -> Infallible {
+        let Some(guard) = guard else {
+            return std::future::pending().await;
+        };
+        let mut tasks = JoinSet::new();
+        loop {
+            if let Ok(channel) = guard.channel().await {
+                self.projects.forget_what_was_sent();
+                self.listen(channel, &mut tasks).await;
+            }
+            sleep(RECONNECT_PAUSE).await;
+        }
+    }
+
+    async fn listen(self: &Arc<Self>, mut channel: Channel, tasks: &mut JoinSet<()>) {
+        loop {
+            tokio::select! {
+                message = channel.next() => match message {
+                    Some(message) => self.receive(message, channel.answers.clone(), tasks).await,
+                    None => return,
+                },
+                Some(Err(failure)) = tasks.join_next() => {
+                    std::panic::resume_unwind(failure.into_panic())
+                }
+            }
+        }
+    }
+
+    /// What must happen in the order of the messages happens here, and the rest in a task.
+    async fn receive(
+        self: &Arc<Self>,
+        message: Message,
+        answers: Answers,
+        tasks: &mut JoinSet<()>,
+    ) {
+        let (steps, id) = (self.clone(), message.id);
+        match message.news {
+            News::Step(step) => {
+                let tool = Arc::new(tokio::sync::Mutex::default());
+                let running = tool.clone().lock_owned().await;
+                if step.has_effect() {
+                    self.tools.lock().insert(id, tool);
+                }
+                tasks.spawn(async move {
+                    answers
+                        .send(id, &steps.begin(id, &step, running).await)
+                        .await;
+                });
+            }
+            News::ToolEnded { step, has_failed } => {
+                tasks.spawn(async move {
+                    let notice = steps.end(step, has_failed).await;
+                    let answer = Answer {
+                        notice,
+                        ..Answer::default()
+                    };
+                    answers.send(id, &answer).await;
+                });
+            }
+            News::Commands {
+                workspace,
+                session_id,
+                are_running,
+            } => {
+                let area = self.git.area(&workspace);
+                let is_idle = area.set_commands(are_running, session_id.map(Session::with_id));
+                tasks.spawn(async move {
+                    if are_running {
+                        steps.git.open(&area).await;
+                    } else if is_idle {
+                        steps.look(&area, Look::Last).await;
+                    }
+                    steps.caches.note_use();
+                    answers.send(id, &Answer::default()).await;
+                });
+            }
+        }
+    }
+
+    async fn begin(&self, id: u64, step: &Step, mut tool: OwnedMutexGuard<RunningTool>) -> Answer {
+        let mut answer = self.ops.judge(step).await;
+        if answer.refusal.is_some() {
+            return answer;
+        }
+        tool.session = Some(step.session());
+        match step.sandboxed_writes(answer.mode) {
+            Writes::Nowhere => {}
+            Writes::Workspace => {
+                let area = self.git.area(&step.workspace);
+                area.begin_tool(id, step.session());
+                self.git.open(&area).await;
+                tool.area = Some(area);
+            }
+            Writes::Paths(paths) => {
+                for (path, used_as) in self.git.uses_of(paths).await {
+                    match used_as {
+                        Use::None => {}
+                        Use::WorkingHook => tool.working_hooks.push(shown(&path, &step.workspace)),
+                        Use::Control => return Answer::refusing(git_watch::refusal(&path)),
+                    }
+                }
+            }
+        }
+        if step.tool.is_some() {
+            let project = self.projects.of(&step.workspace).await;
+            answer.cache_folder = self.caches.folder_of(&project).to_str().map(str::to_owned);
+            answer.has_caches = self.caches.have_room();
+            answer.project = Some(project);
+        }
+        answer.projects = self.projects.unsent().await;
+        answer
+    }
+
+    /// Returns what the agent is to be told.
+    async fn end(&self, step: u64, has_failed: bool) -> Option<String> {
+        let tool = self.tools.lock().remove(&step)?;
+        let tool = std::mem::take(&mut *tool.lock().await);
+        if !has_failed && !tool.working_hooks.is_empty() {
+            let report = Report::of_working_hooks(tool.session, tool.working_hooks);
+            self.tell_user(report).await;
+        }
+        let area = tool.area?;
+        area.end_tool(step);
+        self.look(&area, Look::Last).await;
+        area.take_notice()
+    }
+
+    async fn look(&self, area: &Arc<Area>, look: Look) {
+        if let Some(report) = self.git.look(area, look).await {
+            self.tell_user(report).await;
+        }
+    }
+
+    async fn tell_user(&self, report: Report) {
+        let notes = report.notes();
+        for note in &notes {
+            tracing::warn!("{}", crate::text::visible(note));
+        }
+        if let Some(session) = &report.session
+            && let Err(problem) = self.ops.add_notes(session, notes).await
+        {
+            tracing::warn!("cannot note that on its op: {problem}");
+        }
+    }
+}
+
+fn shown(path: &Path, workspace: &Path) -> String {
+    let relative: PathBuf = path.strip_prefix(workspace).unwrap_or(path).into();
+    relative.to_string_lossy().replace('\\', "/")
+}
