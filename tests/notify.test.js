@@ -7,6 +7,7 @@ import http from "node:http";
 import path from "node:path";
 import { after, before, describe, test } from "node:test";
 import { Webhook } from "standardwebhooks";
+import { PHONE, launchBrowser, newPage, snapshot } from "./support/browser.js";
 import { DshUser, startDsh } from "./support/dsh.js";
 import { Gateway } from "./support/gateway.js";
 import {
@@ -254,6 +255,41 @@ for (const release of chosen([NEWEST], [OLDEST])) {
         assert.ok(!bark.posts.some(({ text }) => text.includes("watched is done")));
       });
     }
+
+    test("a trusted link allows once or rejects, and its page offers no more", async (t) => {
+      await ask(escalation("touch once"));
+      const { click: link } = await pushed("trusted", "touch once");
+      for (const decision of [
+        { outcome: "rejected", reason: "Run this instead" },
+        { outcome: "allowed-once", reason: "And then this" },
+        { outcome: "allowed-for-op" },
+      ])
+        assert.equal((await post(link, decision)).status, 403, JSON.stringify(decision));
+      const page = await newPage(Scope.of(t), await launchBrowser(Scope.of(t)), PHONE);
+      const offers = async (address) => {
+        await page.goto(address);
+        await page.locator("article").waitFor();
+        const buttons = await page.locator("article button").allInnerTexts();
+        return [...buttons, await page.getByRole("textbox").count()];
+      };
+      assert.deepEqual(await offers(link), ["Reject", "Allow once", 0]);
+      await snapshot(page, "link-trusted");
+
+      await ask(question("shade", "Red"));
+      const { click } = await pushed("trusted", "Which shade");
+      const answers = [{ id: "shade", custom: "Run this instead" }];
+      assert.equal((await post(click, { answers })).status, 403);
+      assert.deepEqual(await offers(click), [0]);
+      await snapshot(page, "link-question");
+
+      const cookie = await gateway.logIn();
+      const [name, value] = cookie.split("=");
+      await page.context().addCookies([{ name, value, url: gateway.url }]);
+      assert.deepEqual(await offers(link), ["Reject", "Allow in this op", "Allow once", 1]);
+      await snapshot(page, "link-paired");
+      assert.equal((await post(link, { outcome: "allowed-for-op" }, { cookie })).status, 200);
+      assert.equal((await post(click, { answers }, { cookie })).status, 200);
+    });
 
     test("a trusted notifier allows with one tap, but never beside a command that is cut", async () => {
       const { sessionId } = await ask(escalation("touch tapped"));

@@ -13,12 +13,14 @@ const PROSE_ARGUMENTS = ["description", "justification", "sandbox_permissions"];
  * @property {Approval} approval
  * @property {(decision: object) => Promise<unknown>} decide
  * @property {boolean} [mayAllow]
+ * @property {boolean} [paired] False for a link alone, which gives no reason and no lasting grant.
  * @property {string} [opLink] Where its op is shown.
  * @property {unknown} [children] A note, above the buttons.
  */
 
 /** @param {CardProps} props */
-export function ApprovalCard({ approval, decide, mayAllow = true, opLink, children }) {
+export function ApprovalCard(props) {
+  const { approval, decide, mayAllow = true, paired = true, opLink, children } = props;
   const { kind, cwd, task, toolName, expiresAt, outcome } = approval;
   const title =
     kind === "question"
@@ -33,7 +35,7 @@ export function ApprovalCard({ approval, decide, mayAllow = true, opLink, childr
     </header>
     ${task && html`<a class="asker" href=${opLink}>${visible(task)}</a>`}
     ${cwd && html`<small>${visible(cwd)}</small>`}
-    <${Body} ...${{ approval, decide, mayAllow }}>${children}<//>
+    <${Body} ...${{ approval, decide, mayAllow, paired }}>${children}<//>
     ${deadline && !outcome && html`<small>${say(`${deadline} 前无人处理则视为拒绝`, `Rejected at ${deadline} if nobody answers`)}</small>`}
   </article>`;
 }
@@ -81,7 +83,7 @@ function Questions({ approval: { questions, outcome }, decide, mayAllow, childre
 }
 
 /** @param {CardProps} props */
-function Call({ approval, decide, mayAllow, children }) {
+function Call({ approval, decide, mayAllow, paired, children }) {
   const action = useAction();
   const [reason, setReason] = useState("");
   /** @param {object} decision */
@@ -92,27 +94,18 @@ function Call({ approval, decide, mayAllow, children }) {
   const write = ({ target }) => setReason(target.value);
   // An allowance would drop the reason, which may be a condition.
   const hasReason = reason.trim() !== "";
+  const allowForOp = html`<${SteadyButton} isOff=${hasReason} onClick=${send({ outcome: "allowed-for-op" })}>${say("本任务内允许", "Allow in this op")}<//>`;
+  const allowOnce = html`<${SteadyButton} kind="primary" isOff=${hasReason} onClick=${send({ outcome: "allowed-once" })}>${say("允许一次", "Allow once")}<//>`;
   return html`<${Arguments} ...${approval} />${children}
     ${
       !approval.outcome &&
-      html` ${mayAllow && html`<input type="text" placeholder=${hint} aria-label=${hint} value=${reason} onInput=${write} />`}
+      html` ${paired && html`<input type="text" placeholder=${hint} aria-label=${hint} value=${reason} onInput=${write} />`}
         <${Buttons} action=${action}>
           <${SteadyButton}
             onClick=${send({ outcome: "rejected", reason: hasReason ? reason : undefined })}
             >${say("拒绝", "Reject")}<//
           >
-          ${
-            canAllow &&
-            html` <${SteadyButton} isOff=${hasReason} onClick=${send({ outcome: "allowed-for-op" })}
-                >${say("本任务内允许", "Allow in this op")}<//
-              >
-              <${SteadyButton}
-                kind="primary"
-                isOff=${hasReason}
-                onClick=${send({ outcome: "allowed-once" })}
-                >${say("允许一次", "Allow once")}<//
-              >`
-          }
+          ${canAllow && paired && allowForOp} ${canAllow && allowOnce}
         <//>`
     }`;
 }

@@ -1,5 +1,5 @@
 //! The page that a notice links to. Anyone who reads the topic or the group has the link, so by itself it only shows
-//! and rejects.
+//! and rejects. With `allow-from-link` it also allows that one call.
 
 use axum::{
     Extension, Json,
@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     gate::Visitor,
-    model::{Approval, Decision, ErrorCode, Verdict},
+    model::{Approval, ApprovalKind, Decision, ErrorCode, Verdict},
     notify::approval_url::{self, Grant},
     pages,
     problem::Problem,
@@ -30,6 +30,7 @@ pub struct View {
     approval: Approval,
     /// Whether the notifier's `details = false` keeps what was asked from this viewer.
     hidden: bool,
+    /// Whether this viewer may allow the call once. Anything more takes a paired device.
     may_allow: bool,
     paired: bool,
 }
@@ -56,8 +57,9 @@ fn view(mut approval: Approval, grant: &Grant, paired: bool) -> View {
     if !paired {
         approval.decided_by = None;
     }
+    let link_allows = grant.may_allow && approval.kind == ApprovalKind::Approval;
     View {
-        may_allow: (paired || grant.may_allow) && !approval.args.is_null(),
+        may_allow: (paired || link_allows) && !approval.args.is_null(),
         approval,
         hidden,
         paired,
@@ -93,7 +95,18 @@ pub async fn state(
     )))
 }
 
-/// An answer to a question counts as allowing: it can approve a plan, or tell the agent anything.
+impl View {
+    /// A reason or an answer reaches the agent as the user's own words, and allowing for the op
+    /// covers later calls. A link alone does none of these.
+    fn permits(&self, decision: &Decision) -> bool {
+        if self.paired {
+            return self.may_allow || decision.outcome == Some(Verdict::Rejected);
+        }
+        let is_only = |verdict: Verdict| *decision == Decision::from(verdict);
+        is_only(Verdict::Rejected) || (self.may_allow && is_only(Verdict::AllowedOnce))
+    }
+}
+
 pub async fn decide(
     State(app): Shared,
     paired: Paired,
@@ -101,20 +114,14 @@ pub async fn decide(
     Body(decision): Body<Decision, 65_536>,
 ) -> Result<Json<View>, Problem> {
     let grant = grant(&app, &token)?;
-    let may_allow = view(
-        app.ops.approval(&grant.approval_id).await?,
-        &grant,
-        paired.is_some(),
-    )
-    .may_allow;
-    // A reason reaches the agent as the user's own words.
-    let only_rejects = decision.outcome == Some(Verdict::Rejected)
-        && (decision.reason.is_none() || paired.is_some());
-    if !may_allow && !only_rejects {
-        return Err(Problem::new(
-            ErrorCode::PairingRequired,
-            t!("this-link-alone-can-only"),
-        ));
+    let asked = app.ops.approval(&grant.approval_id).await?;
+    let shown = view(asked, &grant, paired.is_some());
+    if !shown.permits(&decision) {
+        let detail = match shown.may_allow {
+            true => t!("link-only-allows-once-or-rejects"),
+            false => t!("this-link-alone-can-only"),
+        };
+        return Err(Problem::new(ErrorCode::PairingRequired, detail));
     }
     let by = paired.as_ref().map_or_else(
         || format!("a {} link", grant.via),
