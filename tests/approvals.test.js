@@ -143,6 +143,12 @@ for (const release of chosen([OLDEST, NEWEST, LATEST], [MIDDLE, NEXT])) {
       ]) {
         assert.equal((await decide(approval, { answers })).status, 400);
       }
+      const posing = await gateway.request(`/gateway/v1/approvals/${approval.approvalId}`, {
+        method: "POST",
+        headers: { ...gateway.bearer, "dsh-gateway-actor": "timeout" },
+        body: JSON.stringify({ answers: [{ id: "colour", selected: ["Red"] }] }),
+      });
+      assert.equal(posing.status, 400);
       assert.equal((await gateway.cli(["answer", approval.approvalId, "蓝"])).code, 0);
       assert.match(
         await gateway.api(`ops/${approval.opId}/events`),
@@ -150,7 +156,7 @@ for (const release of chosen([OLDEST, NEWEST, LATEST], [MIDDLE, NEXT])) {
       );
       assert.deepEqual(
         [(await resolution(approval)).outcome, (await resolution(approval)).decidedBy],
-        ["answered", "adapter"],
+        ["answered", "cli/script"],
       );
     });
 

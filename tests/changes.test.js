@@ -226,9 +226,9 @@ for (const release of chosen([NEWEST], [OLDEST])) {
         audit.map(({ action, actor }) => `${action} ${actor}`),
         [
           "approval.allowed-once cli, beforehand",
-          "approval.allowed-for-op adapter",
-          "approval.allowed-once adapter, beforehand",
-          "approval.rejected adapter",
+          "approval.allowed-for-op cli/script",
+          "approval.allowed-once cli/script, beforehand",
+          "approval.rejected cli/script",
         ],
       );
       const later = await gateway.ended(

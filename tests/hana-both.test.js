@@ -112,7 +112,8 @@ for (const Host of [Hana, HanaApp]) {
       await button(card, "Cancel").click();
       await card.getByText("Cancelled", { exact: true }).waitFor();
       await until(() => !isAlive(sleeper));
-      assert.doesNotMatch(await card.locator("#card").textContent(), /adapter/);
+      assert.doesNotMatch(await card.locator("#card").textContent(), /hana\/person/);
+      assert.equal((await gateway.api("audit")).entries[0].actor, "hana/person");
       assert.match((await hana.wokenFor(first.opId, "dsh-run")).result, /It was cancelled/);
     });
 
@@ -142,6 +143,12 @@ for (const Host of [Hana, HanaApp]) {
       await shot(card, "changes");
       await button(card, "撤销").click();
       await until(() => fs.readdirSync(cwd).length === 0);
+      const latest = async () => (await gateway.api("audit")).entries.slice(0, 2);
+      await until(async () => (await latest())[0].action === "undo");
+      assert.deepEqual(
+        (await latest()).map(({ actor }) => actor),
+        ["hana/person", "hana/model"],
+      );
     });
 
     test("the tab says what went wrong in terms of its own settings", async (t) => {

@@ -254,6 +254,10 @@ for (const release of chosen([OLDEST], [NEWEST])) {
       );
       await assert.rejects(hana.tool("dsh_approve", { opId, approvalId }), /needs `outcome`/);
       await hana.tool("dsh_approve", { opId, approvalId, outcome: "allowed-once" });
+      await assert.rejects(
+        hana.tool("dsh_approve", { opId, approvalId, outcome: "rejected" }),
+        /allowed-once.*hana\/model/,
+      );
       const asked = (await hana.wokenFor(opId, "dsh-approval")).result;
       await hana.tool("dsh_approve", {
         opId,

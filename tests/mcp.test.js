@@ -1,9 +1,11 @@
-// MCP as real clients use it, under the official SDK's client.
+// MCP as real clients use it, under the official SDK's clients of both eras.
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import { after, before, test } from "node:test";
 import { pathToFileURL } from "node:url";
+import { Client as RoundClient } from "@modelcontextprotocol/client";
+import { StdioClientTransport as RoundTransport } from "@modelcontextprotocol/client/stdio";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { ElicitRequestSchema, ListRootsRequestSchema } from "@modelcontextprotocol/sdk/types.js";
@@ -27,23 +29,38 @@ let gateway;
 before(async () => void (gateway = await Gateway.launching(scope, NEWEST)));
 after(() => scope.close());
 
-/** A client that starts the server in the home folder. */
-async function connect(capabilities = {}) {
+/** Starts the server in the home folder. */
+function serverCommand() {
   const home = scope.folder();
-  const client = new Client({ name: "some-editor", version: "1" }, { capabilities });
-  await client.connect(
-    new StdioClientTransport({
-      command: BINARY,
-      args: ["mcp"],
-      env: { ...gateway.env, HOME: home },
-      cwd: home,
-    }),
-  );
+  return { command: BINARY, args: ["mcp"], env: { ...gateway.env, HOME: home }, cwd: home };
+}
+const EDITOR = { name: "some-editor", version: "1" };
+
+/** A client that takes requests from the server. */
+async function connect(capabilities = {}) {
+  const client = new Client(EDITOR, { capabilities });
+  await client.connect(new StdioClientTransport(serverCommand()));
   scope.defer(() => client.close());
   const call = async (name, args, options) =>
     (await client.callTool({ name, arguments: args }, undefined, options)).content[0].text;
-  return { client, call };
+  const onForm = (handler) => client.setRequestHandler(ElicitRequestSchema, handler);
+  return { client, call, onForm };
 }
+
+/** A client of revision 2026-07-28, which answers by making its call again. */
+async function connectInRounds(capabilities) {
+  const versionNegotiation = { mode: { pin: "2026-07-28" } };
+  const client = new RoundClient(EDITOR, { capabilities, versionNegotiation });
+  await client.connect(new RoundTransport(serverCommand()));
+  scope.defer(() => client.close());
+  const call = async (name, args) =>
+    (await client.callTool({ name, arguments: args })).content[0].text;
+  const onForm = (handler) => client.setRequestHandler("elicitation/create", handler);
+  return { client, call, onForm };
+}
+
+const FORMS = { elicitation: { form: {} } };
+const ALLOW = { action: "accept", content: { outcome: "allowed-once" } };
 const opIdIn = (text) => /opId: (\S+)/.exec(text)?.[1] ?? assert.fail(text);
 
 test("schemas are flat, and a task never defaults to the home folder", async () => {
@@ -108,35 +125,96 @@ test("a wait takes several ops and returns in time, and a cancelled call cancels
   assert.equal((await gateway.ended(slow)).stopReason, "aborted");
 });
 
-test("a client that can ask its person does, and a closed form leaves it to the model", async () => {
-  const { client, call } = await connect({ elicitation: { form: {} } });
-  const replies = [
-    { action: "accept", content: { outcome: "allowed-once" } },
-    { action: "accept", content: { colour: "red" } },
-    { action: "decline" },
-    { action: "cancel" },
-  ];
-  const shown = [];
-  client.setRequestHandler(
-    ElicitRequestSchema,
-    ({ params }) => replies[shown.push(params.message) - 1],
-  );
+for (const [era, open] of [
+  ["an older client", connect],
+  ["a client of 2026-07-28", connectInRounds],
+]) {
+  test(`${era} asks its person, and only a closed form leaves it to the model`, async () => {
+    const { call, onForm } = await open(FORMS);
+    const replies = [
+      ALLOW,
+      { action: "accept", content: { colour: "red" } },
+      { action: "decline" },
+      { action: "cancel" },
+    ];
+    const shown = [];
+    onForm(({ params }) => replies[shown.push(params.message) - 1]);
+    const cwd = scope.folder();
+    const task = script(
+      "Go",
+      escalation("touch yes"),
+      question("colour", "Red"),
+      escalation("touch no"),
+      escalation("touch unsure"),
+      escalation("touch unasked"),
+    );
+    const result = await call("dsh_run", { task, cwd, wait: true });
+    assert.match(result, /Call dsh_approve[^]*touch unsure/);
+    assert.deepEqual(
+      [fs.readdirSync(cwd), shown.length, /command: touch yes/.test(shown[0])],
+      [["yes"], 4, true],
+    );
+    const { ops } = await gateway.api(`ops?cwd=${cwd}`);
+    assert.equal(ops.length, 1);
+
+    const allow = (approvalId) => call("dsh_approve", { approvalId, outcome: "allowed-once" });
+    assert.match(await allow(/approvalId: (\S+)/.exec(result)[1]), /^allowed-once/);
+    const entries = (await gateway.api("audit")).entries.slice(0, 4);
+    assert.deepEqual(
+      entries.map(({ actor }) => actor),
+      ["mcp/model", "mcp/person", "mcp/person", "mcp/person"],
+    );
+    assert.match(await allow(JSON.parse(entries[1].detail).approvalId), /rejected by mcp\/person/);
+    const unasked = await gateway.pending(ops[0].sessionId);
+    assert.match(await allow(unasked.approvalId), /for the user to decide/);
+    await gateway.cancel(ops[0]);
+  });
+}
+
+test("a client of 2026-07-28 gives its roots, and hears of its op before it runs out of rounds", async () => {
+  const { client, call, onForm } = await connectInRounds({ ...FORMS, roots: {} });
   const cwd = scope.folder();
-  const task = script(
-    "Go",
-    escalation("touch yes"),
-    question("colour", "Red"),
-    escalation("touch no"),
-    escalation("touch unsure"),
-  );
-  assert.match(
-    await call("dsh_run", { task, cwd, wait: true }),
-    /Call dsh_approve[^]*touch unsure/,
-  );
-  assert.deepEqual(
-    [fs.readdirSync(cwd), shown.length, /command: touch yes/.test(shown[0])],
-    [["yes"], 4, true],
-  );
+  client.setRequestHandler("roots/list", () => ({ roots: [{ uri: pathToFileURL(cwd).href }] }));
+  onForm(() => ALLOW);
+  const files = [..."abcdefg"];
+  const task = script("Go", ...files.map((file) => escalation(`touch ${file}`)), say("all made"));
+  const first = await call("dsh_run", { task, wait: true });
+  assert.match(first, /decision from the user[^]*Call dsh_wait/);
+  assert.match(await call("dsh_wait", { opId: opIdIn(first) }), /all made/);
+  assert.deepEqual(fs.readdirSync(cwd), files);
+});
+
+test("an answer counts only with the state of the call that asked for it", async () => {
+  const { client, call } = await connectInRounds(FORMS);
+  const cwd = scope.folder();
+  const task = script("Go", escalation("touch first"), escalation("touch second"));
+  const opId = opIdIn(await call("dsh_run", { task, cwd }));
+  const wait = (params) =>
+    client.callTool(
+      { name: "dsh_wait", arguments: { opId }, ...params },
+      { allowInputRequired: true },
+    );
+  const { requestState, inputRequests } = await wait();
+  const inputResponses = { [Object.keys(inputRequests)[0]]: ALLOW };
+  const asksFor = ({ inputRequests }) => Object.values(inputRequests)[0].params.message;
+
+  assert.match(asksFor(await wait({ inputResponses })), /touch first/);
+  assert.match(asksFor(await wait({ requestState })), /touch first/);
+  const asArguments = await wait({ arguments: { opId, requestState, inputResponses } });
+  assert.match(asArguments.content[0].text, /unknown field/);
+  for (const params of [
+    { requestState: `A${requestState}` },
+    { requestState, arguments: { opId, seconds: 1 } },
+    { requestState, name: "dsh_run", arguments: { task, cwd } },
+  ])
+    await assert.rejects(wait({ inputResponses, ...params }), /not this call's/);
+  assert.deepEqual(fs.readdirSync(cwd), []);
+
+  assert.match(asksFor(await wait({ requestState, inputResponses })), /touch second/);
+  const replayed = await wait({ requestState, inputResponses });
+  assert.match(replayed.content[0].text, /already decided/);
+  assert.deepEqual(fs.readdirSync(cwd), ["first"]);
+  await gateway.cancel({ opId });
 });
 
 test("a line that is not JSON gets a reply", async () => {

@@ -143,7 +143,7 @@ for (const [way, release] of [
     const audit = (await gateway.api("audit")).entries.map(
       ({ action, actor }) => `${action} ${actor.includes(device.deviceId) ? "phone" : actor}`,
     );
-    assert.deepEqual(audit, ["revoke adapter", "approval.allowed-once phone", "login phone"]);
+    assert.deepEqual(audit, ["revoke cli/script", "approval.allowed-once phone", "login phone"]);
   });
 }
 

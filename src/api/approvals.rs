@@ -1,13 +1,13 @@
 //! Pending approvals and questions.
 
-use axum::{Extension, Json, extract::State};
+use axum::{Json, extract::State};
 
 use super::{
     Shared,
+    actor::ActorName,
     extract::{Body, Id},
 };
 use crate::{
-    gate::Visitor,
     model::{Approval, ApprovalId, ApprovalList, Decision},
     problem::Problem,
 };
@@ -24,12 +24,9 @@ pub async fn show(State(app): Shared, Id(id): Id<ApprovalId>) -> Result<Json<App
 
 pub async fn decide(
     State(app): Shared,
-    Extension(visitor): Extension<Visitor>,
+    ActorName(actor): ActorName,
     Id(id): Id<ApprovalId>,
     Body(decision): Body<Decision>,
 ) -> Result<Json<Approval>, Problem> {
-    app.ops
-        .decide(&id, decision, &visitor.identity.name())
-        .await
-        .map(Json)
+    app.ops.decide(&id, decision, &actor).await.map(Json)
 }

@@ -3,7 +3,7 @@
 use axum::{Extension, Json, extract::State};
 use http::StatusCode;
 
-use super::{Shared, extract::Id};
+use super::{Shared, actor::ActorName, extract::Id};
 use crate::{
     gate::{Identity, Visitor},
     model::{AuditList, DeviceList},
@@ -22,12 +22,12 @@ pub async fn list(State(app): Shared, Extension(visitor): Extension<Visitor>) ->
 
 pub async fn revoke(
     State(app): Shared,
-    Extension(visitor): Extension<Visitor>,
+    ActorName(actor): ActorName,
     Id(device_id): Id,
 ) -> Result<StatusCode, Problem> {
     app.gate
         .devices
-        .revoke(&device_id, visitor.identity.name())
+        .revoke(&device_id, actor)
         .await
         .map(|()| StatusCode::NO_CONTENT)
 }

@@ -1,11 +1,10 @@
 //! dsh's API key, which can be set and removed but never read.
 
-use axum::{Extension, Json, extract::State};
+use axum::{Json, extract::State};
 
-use super::{App, Shared, extract::Body};
+use super::{App, Shared, actor::ActorName, extract::Body};
 use crate::{
     dsh::{self, Client},
-    gate::Visitor,
     model::{ErrorCode, KeyRequest, KeyStatus},
     problem::Problem,
 };
@@ -29,27 +28,27 @@ async fn digest(app: &App) -> Option<String> {
 
 pub async fn set(
     State(app): Shared,
-    Extension(visitor): Extension<Visitor>,
+    ActorName(actor): ActorName,
     Body(request): Body<KeyRequest, 4096>,
 ) -> Result<Json<KeyStatus>, Problem> {
     let key = request
         .checked()
         .map_err(|why| Problem::new(ErrorCode::BadRequest, why))?;
     let changed = client(&app)?.set_key(key).await;
-    report(&app, &visitor, "key.set", changed).await
+    report(&app, actor, "key.set", changed).await
 }
 
 pub async fn unset(
     State(app): Shared,
-    Extension(visitor): Extension<Visitor>,
+    ActorName(actor): ActorName,
 ) -> Result<Json<KeyStatus>, Problem> {
     let changed = client(&app)?.unset_key().await;
-    report(&app, &visitor, "key.unset", changed).await
+    report(&app, actor, "key.unset", changed).await
 }
 
 async fn report(
     app: &App,
-    visitor: &Visitor,
+    actor: String,
     action: &'static str,
     changed: Result<(), dsh::Error>,
 ) -> Result<Json<KeyStatus>, Problem> {
@@ -60,7 +59,6 @@ async fn report(
         return Err(Problem::new(ErrorCode::RefusedByDsh, detail));
     }
     changed?;
-    let actor = visitor.identity.name();
     // A ledger that fails says so in health.
     let _ = app
         .ledger

@@ -1,6 +1,7 @@
 //! The gateway's own HTTP API. `docs/api.md` describes it.
 
 mod access;
+mod actor;
 mod approval_link;
 mod approvals;
 mod balance;

@@ -67,6 +67,7 @@ pub async fn document() -> Json<Value> {
         "post approvals/{approvalId}",
         "Decide; 409 if already decided",
     )
+    .header(ACTOR_HEADER)
     .takes::<Decision>()
     .gives::<Approval>(200);
     api.route("get search", "Search prompts, answers and titles")

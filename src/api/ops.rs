@@ -9,6 +9,7 @@ use serde::Deserialize;
 
 use super::{
     App, Shared,
+    actor::ActorName,
     extract::{Body, Id, Query},
 };
 use crate::{
@@ -163,11 +164,11 @@ pub async fn submit(
 
 pub async fn cancel(
     State(app): Shared,
-    Extension(visitor): Extension<Visitor>,
+    ActorName(actor): ActorName,
     Id(op_id): Id<OpId>,
 ) -> Result<Json<Op>, Problem> {
     let op = app.ops.find(op_id).await?;
-    let why = t!("cancelled-by", name = visitor.identity.name());
+    let why = t!("cancelled-by", name = actor);
     app.ops.stop(op, Stop::new(Cause::Aborted, why)).await?;
     let ended = app.ledger.until(move |db| {
         let has_ended = view::is_over(db, op)?;
@@ -200,31 +201,27 @@ pub async fn diff(State(app): Shared, Id(op_id): Id<OpId>) -> Result<impl IntoRe
 
 pub async fn undo(
     State(app): Shared,
-    Extension(visitor): Extension<Visitor>,
+    ActorName(actor): ActorName,
     Id(op_id): Id<OpId>,
 ) -> Result<Json<Op>, Problem> {
-    move_changes(&app, &visitor, op_id, Direction::Undo).await
+    move_changes(&app, actor, op_id, Direction::Undo).await
 }
 
 pub async fn apply(
     State(app): Shared,
-    Extension(visitor): Extension<Visitor>,
+    ActorName(actor): ActorName,
     Id(op_id): Id<OpId>,
 ) -> Result<Json<Op>, Problem> {
-    move_changes(&app, &visitor, op_id, Direction::Apply).await
+    move_changes(&app, actor, op_id, Direction::Apply).await
 }
 
 async fn move_changes(
     app: &App,
-    visitor: &Visitor,
+    by: String,
     op_id: OpId,
     direction: Direction,
 ) -> Result<Json<Op>, Problem> {
-    let (ops, op, by) = (
-        app.ops.clone(),
-        app.ops.find(op_id).await?,
-        visitor.identity.name(),
-    );
+    let (ops, op) = (app.ops.clone(), app.ops.find(op_id).await?);
     // A task of its own, so that a caller who hangs up leaves nothing half done.
     let moved = app
         .connections

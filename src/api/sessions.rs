@@ -1,11 +1,10 @@
 //! Whether dsh still shows a session, and forgetting one.
 
-use axum::{Extension, Json, extract::State};
+use axum::{Json, extract::State};
 
-use super::{Shared, extract::Id};
+use super::{Shared, actor::ActorName, extract::Id};
 use crate::{
     books::{self, Forgetting},
-    gate::Visitor,
     model::{ErrorCode, Forgotten, SessionId, SessionPresence, SessionStanding, Time},
     problem::Problem,
 };
@@ -30,14 +29,14 @@ pub async fn show(
 
 pub async fn forget(
     State(app): Shared,
-    Extension(visitor): Extension<Visitor>,
+    ActorName(actor): ActorName,
     Id(session_id): Id<SessionId>,
 ) -> Result<Json<Forgotten>, Problem> {
     let id = session_id.clone();
     let forgetting = app.ledger.write(move |db| {
         let forgetting = books::forget(db, &id, Time::now())?;
         if matches!(forgetting, Forgetting::Done(_)) {
-            db.audit().add("forget", &visitor.identity.name(), &id)?;
+            db.audit().add("forget", &actor, &id)?;
         }
         Ok(forgetting)
     });

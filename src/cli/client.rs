@@ -1,5 +1,7 @@
 //! Reaches the gateway that a data folder stands for.
 
+use std::io::{self, IsTerminal};
+
 use anyhow::{Context, bail};
 use reqwest::{Method, RequestBuilder, Response};
 use serde::de::DeserializeOwned;
@@ -9,7 +11,7 @@ use super::connect::Remote;
 use crate::{
     config::{DataDir, path_from_env},
     dsh, messages,
-    model::{ErrorBody, Op, Steering},
+    model::{ACTOR_HEADER, Actor, ErrorBody, Op, Steering},
     platform, server,
 };
 
@@ -34,6 +36,7 @@ pub struct Client {
     http: reqwest::Client,
     url: String,
     way: Way,
+    actor: Actor,
     pub data: DataDir,
 }
 
@@ -61,6 +64,7 @@ impl Client {
                 way: Way::Local {
                     token: contact.token,
                 },
+                actor: actor_at_command_line(),
                 data,
             });
         }
@@ -76,6 +80,7 @@ impl Client {
             way: Way::Remote {
                 cookie: remote.cookie,
             },
+            actor: actor_at_command_line(),
             data,
         })
     }
@@ -90,8 +95,13 @@ impl Client {
             http: dsh::http_client(),
             url: "http://localhost".into(),
             way,
+            actor: actor_at_command_line(),
             data: data.clone(),
         })
+    }
+
+    pub fn acting_as(self, actor: Actor) -> Self {
+        Self { actor, ..self }
     }
 
     /// Whether its folders and its `PATH` are another machine's.
@@ -121,7 +131,8 @@ impl Client {
         let request = self
             .http
             .request(method, format!("{}{prefix}{route}", self.url))
-            .header(http::header::ACCEPT_LANGUAGE, messages::language().as_str());
+            .header(http::header::ACCEPT_LANGUAGE, messages::language().as_str())
+            .header(ACTOR_HEADER, self.actor.as_str());
         match &self.way {
             Way::Local { token } => request.bearer_auth(token),
             Way::Remote { cookie } => request.header(http::header::COOKIE, cookie),
@@ -204,6 +215,14 @@ impl Client {
 
     pub async fn text(&self, request: RequestBuilder) -> anyhow::Result<String> {
         Ok(self.send(request).await?.text().await?)
+    }
+}
+
+/// A command cannot know who runs it, only whether it has a terminal, as an agent's seldom does.
+fn actor_at_command_line() -> Actor {
+    match io::stdin().is_terminal() && io::stderr().is_terminal() {
+        true => Actor::CliTerminal,
+        false => Actor::CliScript,
     }
 }
 

@@ -91,7 +91,7 @@ pub enum Identity {
 }
 
 impl Identity {
-    /// As the audit table shows it.
+    /// The credential's name. The audit table adds on whose behalf a client says that it acts.
     pub fn name(&self) -> String {
         match self {
             Self::Adapter => "adapter".to_owned(),

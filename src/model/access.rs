@@ -2,6 +2,9 @@
 
 use super::Time;
 
+/// Holds an [`Actor`](super::Actor).
+pub const ACTOR_HEADER: &str = "Dsh-Gateway-Actor";
+
 /// A login link, as the gateway remembers it.
 #[derive(Clone)]
 pub struct IssuedLink {
@@ -29,6 +32,7 @@ records! {
     pub struct AuditEntry {
         pub time: Time,
         pub action: String,
+        /// Who did it, such as `hana/person`, `mcp/model` or a device.
         pub actor: String,
         pub detail: String,
     }

@@ -25,6 +25,7 @@ records! {
         pub expires_at: Option<Time>,
         /// Null while pending.
         pub outcome: Option<Outcome>,
+        /// Such as `hana/person`, `mcp/model`, a device, or `timeout`.
         pub decided_by: Option<String>,
     }
 

@@ -134,6 +134,20 @@ words! {
 }
 
 words! {
+    /// On whose behalf a client says that it acts.
+    Actor {
+        HanaPerson = "hana/person",
+        HanaModel = "hana/model",
+        McpPerson = "mcp/person",
+        McpModel = "mcp/model",
+        CliTerminal = "cli/terminal",
+        CliScript = "cli/script",
+        ApiPerson = "api/person",
+        ApiModel = "api/model",
+    }
+}
+
+words! {
     NoticeType {
         ApprovalRequested = "approval.requested",
         ApprovalResolved = "approval.resolved",

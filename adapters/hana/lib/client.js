@@ -4,6 +4,9 @@ import { withOwnAdvice } from "./advice.js";
 
 const FIELDS_WITH_ADVICE = ["error", "detail", "releaseSwitch"];
 
+/** @typedef {"hana/person" | "hana/model"} Actor Whom the audit log names. */
+/** @typedef {{json?: object, actor?: Actor, timeoutMs?: number}} CallOptions */
+
 /** The gateway answered, and said no. */
 export class Refusal extends Error {
   /**
@@ -37,7 +40,7 @@ export class Client {
 
   /**
    * @param {string} route Under `/gateway/v1/` unless it starts with a slash.
-   * @param {{json?: object, timeoutMs?: number}} [options] With `json` it is a POST.
+   * @param {CallOptions} [options] With `json` it is a POST.
    */
   async text(route, options) {
     const { status, text } = await this.machine
@@ -51,7 +54,7 @@ export class Client {
 
   /**
    * @param {string} route
-   * @param {{json?: object, timeoutMs?: number}} [options]
+   * @param {CallOptions} [options]
    * @returns {Promise<any>}
    */
   async call(route, options) {
@@ -97,21 +100,30 @@ export class Client {
   /**
    * @param {string} opId
    * @param {"cancel" | "undo" | "apply" | "steer"} action
+   * @param {Actor} [actor] Left out where Hana does not say who stopped a task.
    * @param {object} [json]
    * @returns {Promise<Op>}
    */
-  act(opId, action, json = {}) {
-    return this.call(`${routeOf(opId)}/${action}`, { json });
+  act(opId, action, actor, json = {}) {
+    return this.call(`${routeOf(opId)}/${action}`, { json, actor });
   }
 
   /**
-   * Reads an approval or, with a decision, answers it.
    * @param {string} id
-   * @param {object} [decision]
    * @returns {Promise<Approval>}
    */
-  approval(id, decision) {
-    return this.call(`approvals/${encodeURIComponent(id)}`, { json: decision });
+  approval(id) {
+    return this.call(`approvals/${encodeURIComponent(id)}`);
+  }
+
+  /**
+   * @param {string} id
+   * @param {Actor} actor
+   * @param {object} decision
+   * @returns {Promise<Approval>}
+   */
+  decide(id, actor, decision) {
+    return this.call(`approvals/${encodeURIComponent(id)}`, { json: decision, actor });
   }
 
   /** Never fails: a gateway that does not answer is a state too. */

@@ -9,7 +9,7 @@ import { deepSeekKeyIn, lendKey } from "./lent-key.js";
 import { readSettings } from "./settings.js";
 import { Tails } from "./tails.js";
 
-/** @typedef {{method?: string, json?: object, language?: string, timeoutMs?: number}} RequestOptions */
+/** @typedef {{method?: string, json?: object, language?: string, actor?: string, timeoutMs?: number}} RequestOptions */
 
 export class Machine {
   #places;
@@ -147,12 +147,17 @@ export class Machine {
       body = json && JSON.stringify(json),
       method = body ? "POST" : "GET",
       language = "en",
+      actor,
       timeoutMs,
     } = {},
   ) {
     const contact = this.#launcher.contact();
     if (!contact) throw new Error(this.#launcher.failure || "The gateway is starting.");
-    const headers = { authorization: `Bearer ${contact.token}`, "accept-language": language };
+    const headers = {
+      authorization: `Bearer ${contact.token}`,
+      "accept-language": language,
+      ...(actor && { "dsh-gateway-actor": actor }),
+    };
     const signals = [this.#stopping.signal, ...(timeoutMs ? [AbortSignal.timeout(timeoutMs)] : [])];
     return fetch(new URL(route, `${contact.url}/gateway/v1/`), {
       method,

@@ -14,7 +14,8 @@ export default function (app) {
     app.post(
       `/ops/${action}`,
       route(async (query, request) => {
-        await Adapter.current.client.act((await find(query)).opId, action, await request.json());
+        const { opId } = await find(query);
+        await Adapter.current.client.act(opId, action, "hana/person", await request.json());
         return {};
       }),
     );
@@ -84,7 +85,7 @@ async function output(query) {
  */
 async function decide(_, request) {
   const { approvalId, ...decision } = await request.json();
-  const { outcome } = await Adapter.current.client.approval(approvalId, decision);
+  const { outcome } = await Adapter.current.client.decide(approvalId, "hana/person", decision);
   return { outcome };
 }
 

@@ -16,6 +16,6 @@ export const parameters = TAKES_OP_ID;
  * @returns {Promise<ToolResult>}
  */
 export async function execute({ opId }) {
-  const op = await Adapter.current.client.act(opId, "apply");
+  const op = await Adapter.current.client.act(opId, "apply", "hana/model");
   return toolResult(`${ids(op)}\n${evidenceText(op)}`, { opId });
 }

@@ -64,7 +64,8 @@ export async function execute({ opId, approvalId, outcome, answers }) {
   if (asked.kind === "approval" && !outcome) {
     throw new Error("An approval needs `outcome`: allowed-once or rejected.");
   }
-  const decided = await client.approval(approvalId, answers?.length ? { answers } : { outcome });
+  const decision = answers?.length ? { answers } : { outcome };
+  const decided = await client.decide(approvalId, "hana/model", decision);
   const details = {
     opId,
     approvalId,

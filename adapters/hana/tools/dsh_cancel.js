@@ -27,7 +27,9 @@ export async function execute({ opId, sessionId }) {
   const targets = opId
     ? [{ opId }]
     : await client.ops({ sessionId, caller: "hana", status: "running" });
-  const ops = await Promise.all(targets.map((target) => client.act(target.opId, "cancel")));
+  const ops = await Promise.all(
+    targets.map((target) => client.act(target.opId, "cancel", "hana/model")),
+  );
   /** @param {Op} op */
   const standing = (op) => (op.status === "running" ? "cancelling" : (op.stopReason ?? op.status));
   const lines = ops.map((op) => `${standing(op)} · ${ids(op)}`);

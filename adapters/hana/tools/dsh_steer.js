@@ -17,6 +17,6 @@ export const parameters = {
  * @returns {Promise<ToolResult>}
  */
 export async function execute({ opId, text }) {
-  const op = await Adapter.current.client.act(opId, "steer", { text });
+  const op = await Adapter.current.client.act(opId, "steer", "hana/model", { text });
   return toolResult(`dsh reads it at its next step. ${ids(op)}`, { opId });
 }

@@ -13,6 +13,6 @@ export const parameters = TAKES_OP_ID;
  * @returns {Promise<ToolResult>}
  */
 export async function execute({ opId }) {
-  const op = await Adapter.current.client.act(opId, "undo");
+  const op = await Adapter.current.client.act(opId, "undo", "hana/model");
   return toolResult(`${ids(op)}\n${evidenceText(op)}`, { opId });
 }

@@ -6,15 +6,33 @@ use std::{
 };
 
 use anyhow::ensure;
+use rmcp::model::InputRequiredResult;
+use serde_json::json;
 
-use super::Call;
+use super::{
+    Call,
+    round::{self, Asked, Round},
+};
 use crate::config::user_home;
 
 const ROOTS_TIMEOUT: Duration = Duration::from_secs(3);
 
+/// What to end the call with, if the client has roots and gives them only in a further round.
+pub fn request_for_roots(
+    call: &Call,
+    round: &Round,
+) -> anyhow::Result<Option<InputRequiredResult>> {
+    if !has_roots(call) || !round::is_needed_for(call) || round.asked.is_some() {
+        return Ok(None);
+    }
+    round
+        .ask(Asked::Roots, json!({"method": "roots/list"}))
+        .map(Some)
+}
+
 /// The client's first root, or else the folder that it started us in.
-pub async fn default_for(call: &Call) -> anyhow::Result<String> {
-    let folder = match first_root(call).await {
+pub async fn default_for(call: &Call, round: &Round) -> anyhow::Result<String> {
+    let folder = match first_root(call, round).await {
         Some(root) => root,
         None => std::env::current_dir()?,
     };
@@ -28,16 +46,25 @@ pub async fn default_for(call: &Call) -> anyhow::Result<String> {
     Ok(folder.to_string_lossy().into_owned())
 }
 
+fn has_roots(call: &Call) -> bool {
+    call.client_capabilities()
+        .is_some_and(|offered| offered.roots.is_some())
+}
+
 #[expect(
     deprecated,
     reason = "the protocol is retiring roots, but clients still offer them"
 )]
-async fn first_root(call: &Call) -> Option<PathBuf> {
-    call.client_capabilities()?.roots?;
-    let listed = tokio::time::timeout(ROOTS_TIMEOUT, call.peer.list_roots())
-        .await
-        .ok()?
-        .ok()?;
+async fn first_root(call: &Call, round: &Round) -> Option<PathBuf> {
+    if !has_roots(call) {
+        return None;
+    }
+    let listed = if round::is_needed_for(call) {
+        serde_json::from_value(round.answer.clone()).ok()?
+    } else {
+        let asking = tokio::time::timeout(ROOTS_TIMEOUT, call.peer.list_roots());
+        asking.await.ok()?.ok()?
+    };
     listed
         .roots
         .iter()

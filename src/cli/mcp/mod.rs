@@ -3,8 +3,10 @@
 //! Like the other commands, it reaches the gateway only through `client`.
 
 mod folder;
+mod form;
 mod params;
 mod person;
+mod round;
 mod schema;
 mod tools;
 mod transport;
@@ -18,27 +20,41 @@ use rmcp::{
     handler::server::{router::tool::ToolRouter, tool::ToolCallContext},
     model::{
         CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
-        ServerCapabilities, ServerConfig,
+        InputRequiredResult, ServerCapabilities, ServerConfig,
     },
     service::RequestContext,
     tool_handler,
 };
 use tokio::sync::Mutex;
 
-use self::person::Person;
+use self::{person::Person, round::Round};
 use super::{background, client::Client, print};
-use crate::config::DataDir;
+use crate::{config::DataDir, model::Actor, secret};
 
 /// Most clients give a call a minute, and then lose its result.
 const LONGEST_WAIT: Duration = Duration::from_secs(50);
 
 type Call = RequestContext<RoleServer>;
 
+/// How a tool ends, unless it fails.
+enum Reply {
+    Text(String),
+    NeedsInput(InputRequiredResult),
+}
+
+impl From<String> for Reply {
+    fn from(text: String) -> Self {
+        Self::Text(text)
+    }
+}
+
 #[derive(Clone)]
 struct Tools {
     data: DataDir,
     router: Arc<ToolRouter<Self>>,
     person: Person,
+    /// Seals the state that goes round through the client. It never leaves this process.
+    round_key: String,
     /// That a gateway was started, until a result has said so.
     note: Arc<Mutex<Option<String>>>,
 }
@@ -52,6 +68,7 @@ pub async fn serve(data: DataDir) -> anyhow::Result<()> {
         data,
         router: router.into(),
         person: Person::default(),
+        round_key: secret::random(),
         note: Arc::default(),
     };
     // The tools say it again, where the model can read it.
@@ -81,8 +98,11 @@ impl ServerHandler for Tools {
     async fn call_tool(
         &self,
         mut request: CallToolRequestParams,
-        call: Call,
+        mut call: Call,
     ) -> Result<CallToolResponse, ErrorData> {
+        let round = Round::of(&request, &self.round_key)
+            .map_err(|error| ErrorData::invalid_params(error.to_string(), None))?;
+        call.extensions.insert(round);
         if let Some((arguments, tool)) = request
             .arguments
             .as_mut()
@@ -104,12 +124,19 @@ impl Tools {
             print::aside(&started);
             *note = Some(started);
         }
-        Ok(client)
+        Ok(client.acting_as(Actor::McpModel))
     }
 
     /// A failure is a result that the model can read, not a protocol error.
-    async fn respond(&self, tool: impl Future<Output = anyhow::Result<String>>) -> CallToolResult {
-        let result = tool.await;
+    async fn respond(
+        &self,
+        tool: impl Future<Output = anyhow::Result<impl Into<Reply>>>,
+    ) -> CallToolResponse {
+        let result = match tool.await.map(Into::into) {
+            Ok(Reply::NeedsInput(request)) => return request.into(),
+            Ok(Reply::Text(text)) => Ok(text),
+            Err(error) => Err(error),
+        };
         let note = self
             .note
             .lock()
@@ -123,8 +150,8 @@ impl Tools {
             )]
         };
         match result {
-            Ok(text) => CallToolResult::success(content(text)),
-            Err(error) => CallToolResult::error(content(format!("{error:#}"))),
+            Ok(text) => CallToolResult::success(content(text)).into(),
+            Err(error) => CallToolResult::error(content(format!("{error:#}"))).into(),
         }
     }
 }

@@ -1,115 +1,107 @@
-//! Puts a decision to the client's person, where the client can do that.
+//! Puts a decision to the client's person, where the client can do that. The model may decide only
+//! what the person has left to it.
 
 use std::{
     collections::HashMap,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
-use rmcp::{
-    Peer, RoleServer,
-    model::{ElicitResult, ElicitationAction},
-};
-use serde_json::{Map, Value, json};
+use rmcp::{Peer, RoleServer, model::ElicitResult};
+use serde_json::Value;
 
-use super::{
-    super::{approvals, client::Client},
-    Call,
+use super::{Call, form};
+use crate::{
+    cli::{approvals, client::Client},
+    model::{Actor, Approval, ApprovalId, Op},
 };
-use crate::model::{Approval, ApprovalId, Decision, Verdict};
 
-/// Each approval that was put to the person, and whether they still have it. A person may take
-/// longer than one call lasts.
+#[derive(Clone, Copy, PartialEq)]
+enum Form {
+    /// Sent as a request. A person may take longer over it than one call lasts.
+    Open,
+    /// Closed with no decision, which leaves it to the model.
+    Closed,
+}
+
 #[derive(Clone, Default)]
-pub struct Person(Arc<Mutex<HashMap<ApprovalId, bool>>>);
+pub struct Person(Arc<Mutex<HashMap<ApprovalId, Form>>>);
 
 impl Person {
-    fn asked(&self) -> MutexGuard<'_, HashMap<ApprovalId, bool>> {
+    fn forms(&self) -> MutexGuard<'_, HashMap<ApprovalId, Form>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn has(&self, id: &str) -> bool {
-        self.asked().get(id) == Some(&true)
+    /// Whether it is the person's to decide, even if they have not been asked yet.
+    pub fn decides(&self, approval: &Approval, call: &Call) -> bool {
+        shows_forms(call)
+            && approval.outcome.is_none()
+            && self.forms().get(&approval.approval_id) != Some(&Form::Closed)
     }
 
-    /// Asks once, and returns whether the person has it. If not, it is left to the model.
-    pub fn ask(&self, approval: &Approval, call: &Call, client: &Client) -> bool {
+    /// The first thing that an op needs from the person.
+    pub fn next_in<'a>(&self, op: &'a Op, call: &Call) -> Option<&'a Approval> {
+        let mut pending = op.pending_approvals.iter();
+        pending.find(|approval| self.decides(approval, call))
+    }
+
+    /// Sends the form as a request, unless it is open already.
+    pub fn send_form(&self, approval: &Approval, call: &Call, client: &Client) {
         let id = approval.approval_id.clone();
-        let can_ask = call
-            .client_capabilities()
-            .is_some_and(|offered| offered.elicitation.is_some());
-        if can_ask && !self.asked().contains_key(&id) {
-            self.asked().insert(id.clone(), true);
-            let (person, approval, peer, client) = (
-                self.clone(),
-                approval.clone(),
-                call.peer.clone(),
-                client.clone(),
-            );
-            tokio::spawn(async move {
-                if let Ok(Some(decision)) = elicit(&peer, &approval).await {
-                    // It may have been decided elsewhere meanwhile.
-                    let _ = approvals::decide(&client, &approval.approval_id, &decision).await;
-                }
-                person.asked().insert(approval.approval_id, false);
-            });
+        {
+            let mut forms = self.forms();
+            if forms.contains_key(&id) {
+                return;
+            }
+            forms.insert(id.clone(), Form::Open);
         }
-        self.has(&id)
+        let (person, approval) = (self.clone(), approval.clone());
+        let (peer, client) = (call.peer.clone(), client.clone());
+        tokio::spawn(async move {
+            let Ok(result) = elicit(&peer, &approval).await else {
+                person.forms().insert(id, Form::Closed);
+                return;
+            };
+            if person.act_on(result, &approval, &client).await.is_err() {
+                // If it is still pending, the person is asked again.
+                person.forms().remove(&id);
+            }
+        });
+    }
+
+    /// Takes the form that came back with a call. Without one, the person is asked again.
+    pub async fn take_form(&self, id: &str, answer: &Value, client: &Client) -> anyhow::Result<()> {
+        let Ok(result) = serde_json::from_value(answer.clone()) else {
+            return Ok(());
+        };
+        let approval = approvals::find(client, id).await?;
+        self.act_on(result, &approval, client).await
+    }
+
+    async fn act_on(
+        &self,
+        result: ElicitResult,
+        approval: &Approval,
+        client: &Client,
+    ) -> anyhow::Result<()> {
+        let id = &approval.approval_id;
+        let Some(decision) = form::decision_in(result, approval)? else {
+            self.forms().insert(id.clone(), Form::Closed);
+            return Ok(());
+        };
+        let client = client.clone().acting_as(Actor::McpPerson);
+        approvals::decide(&client, id, &decision).await.map(drop)
     }
 }
 
-fn form_for(approval: &Approval) -> Value {
-    let Some(questions) = &approval.questions else {
-        let outcomes = [
-            Verdict::Rejected,
-            Verdict::AllowedOnce,
-            Verdict::AllowedForOp,
-        ];
-        let fields =
-            json!({"outcome": {"type": "string", "enum": outcomes}, "reason": {"type": "string"}});
-        return json!({"type": "object", "properties": fields, "required": ["outcome"]});
-    };
-    let field = |question: &crate::model::Question| {
-        (
-            question.id.clone(),
-            json!({"type": "string", "title": question.question}),
-        )
-    };
-    let fields: Map<_, _> = questions.iter().map(field).collect();
-    json!({"type": "object", "required": fields.keys().collect::<Vec<_>>(), "properties": fields})
+/// A client that names no mode of elicitation shows forms.
+fn shows_forms(call: &Call) -> bool {
+    let modes = call
+        .client_capabilities()
+        .and_then(|offered| offered.elicitation);
+    modes.is_some_and(|modes| modes.form.is_some() || modes.url.is_none())
 }
 
-/// `None` if the person closed the form.
-async fn elicit(peer: &Peer<RoleServer>, approval: &Approval) -> anyhow::Result<Option<Decision>> {
-    let message = format!("dsh:\n{}", approval.describe());
-    let request =
-        json!({"mode": "form", "message": message, "requestedSchema": form_for(approval)});
-    let ElicitResult {
-        action, content, ..
-    } = peer
-        .create_elicitation(serde_json::from_value(request)?)
-        .await?;
-    let content = content.unwrap_or_default();
-    Ok(match (action, &approval.questions) {
-        (ElicitationAction::Accept, Some(questions)) => {
-            let answer = |question: &crate::model::Question| {
-                approvals::answer_to(
-                    question,
-                    &[content[&question.id].as_str().unwrap_or_default()],
-                )
-            };
-            Some(questions.iter().map(answer).collect::<Vec<_>>().into())
-        }
-        (ElicitationAction::Accept, None) => {
-            let verdict: Verdict = serde_json::from_value(content["outcome"].clone())?;
-            let reason = content["reason"]
-                .as_str()
-                .filter(|_| verdict == Verdict::Rejected);
-            Some(Decision {
-                reason: reason.map(str::to_owned),
-                ..verdict.into()
-            })
-        }
-        (ElicitationAction::Decline, None) => Some(Verdict::Rejected.into()),
-        _ => None,
-    })
+async fn elicit(peer: &Peer<RoleServer>, approval: &Approval) -> anyhow::Result<ElicitResult> {
+    let request = serde_json::from_value(form::request_for(approval))?;
+    Ok(peer.create_elicitation(request).await?)
 }

@@ -3,10 +3,15 @@
 use std::{path::Path, time::Duration};
 
 use anyhow::{Context, ensure};
-use rmcp::{handler::server::wrapper::Parameters, model::CallToolResult, tool, tool_router};
+use rmcp::{
+    handler::server::{common::Extension, wrapper::Parameters},
+    model::CallToolResponse,
+    tool, tool_router,
+};
 
 use super::{
-    Call, LONGEST_WAIT, Tools, caller, folder, params,
+    Call, LONGEST_WAIT, Reply, Tools, caller, folder, params,
+    round::{Asked, Round},
     waiting::Waiting,
     wording::{self, page_of},
 };
@@ -20,7 +25,7 @@ use crate::{
         reports::{describe_balances, describe_hits},
         run::attachment,
     },
-    model::{Decision, Money, Op, OpList, OpRequest, SearchResults, UsageReport},
+    model::{Actor, Decision, Money, Op, OpList, OpRequest, SearchResults, UsageReport},
 };
 
 #[tool_router(vis = "pub(super)")]
@@ -34,9 +39,10 @@ impl Tools {
     async fn dsh_run(
         &self,
         Parameters(run): Parameters<params::Run>,
+        Extension(round): Extension<Round>,
         call: Call,
-    ) -> CallToolResult {
-        self.respond(self.run(run, &call)).await
+    ) -> CallToolResponse {
+        self.respond(self.run(run, &call, &round)).await
     }
 
     /// Wait until an op, or the first of several, ends or needs a decision.
@@ -44,15 +50,16 @@ impl Tools {
     async fn dsh_wait(
         &self,
         Parameters(wait): Parameters<params::Wait>,
+        Extension(round): Extension<Round>,
         call: Call,
-    ) -> CallToolResult {
+    ) -> CallToolResponse {
         self.respond(async {
             let op_ids: Vec<_> = wait.op_id.into_iter().chain(wait.op_ids).collect();
             ensure!(!op_ids.is_empty(), "give opId or opIds");
             let patience = wait
                 .seconds
                 .map_or(LONGEST_WAIT, |seconds| Duration::from_secs(seconds.into()));
-            Waiting::during(&call, patience.min(LONGEST_WAIT))
+            Waiting::during(&call, &round, patience.min(LONGEST_WAIT))
                 .for_ops(self, self.client().await?, &op_ids)
                 .await
         })
@@ -68,12 +75,13 @@ impl Tools {
     async fn dsh_approve(
         &self,
         Parameters(approve): Parameters<params::Approve>,
-    ) -> CallToolResult {
+        call: Call,
+    ) -> CallToolResponse {
         let decision = Decision {
             reason: approve.reason,
             ..approve.outcome.into()
         };
-        self.respond(self.decide(approve.op_id, &approve.approval_id, decision))
+        self.respond(self.decide(approve.op_id, &approve.approval_id, decision, &call))
             .await
     }
 
@@ -83,9 +91,18 @@ impl Tools {
         destructive_hint = true,
         open_world_hint = true
     ))]
-    async fn dsh_answer(&self, Parameters(answer): Parameters<params::Answer>) -> CallToolResult {
-        self.respond(self.decide(answer.op_id, &answer.approval_id, answer.answers.into()))
-            .await
+    async fn dsh_answer(
+        &self,
+        Parameters(answer): Parameters<params::Answer>,
+        call: Call,
+    ) -> CallToolResponse {
+        self.respond(self.decide(
+            answer.op_id,
+            &answer.approval_id,
+            answer.answers.into(),
+            &call,
+        ))
+        .await
     }
 
     /// Add an instruction to an op that is running or queued.
@@ -94,7 +111,7 @@ impl Tools {
         destructive_hint = true,
         open_world_hint = true
     ))]
-    async fn dsh_steer(&self, Parameters(steer): Parameters<params::Steer>) -> CallToolResult {
+    async fn dsh_steer(&self, Parameters(steer): Parameters<params::Steer>) -> CallToolResponse {
         self.respond(async {
             let op = self.client().await?.steer(&steer.op_id, steer.text).await?;
             Ok(format!(
@@ -116,7 +133,7 @@ impl Tools {
         &self,
         Parameters(cancel): Parameters<params::Cancel>,
         call: Call,
-    ) -> CallToolResult {
+    ) -> CallToolResponse {
         self.respond(async {
             let client = self.client().await?;
             if let Some(op_id) = cancel.op_id {
@@ -144,7 +161,7 @@ impl Tools {
 
     /// Show what an op changed, as a unified diff.
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
-    async fn dsh_diff(&self, Parameters(diff): Parameters<params::Diff>) -> CallToolResult {
+    async fn dsh_diff(&self, Parameters(diff): Parameters<params::Diff>) -> CallToolResponse {
         self.respond(async {
             let client = self.client().await?;
             let patch = client
@@ -166,7 +183,7 @@ impl Tools {
         idempotent_hint = true,
         open_world_hint = false
     ))]
-    async fn dsh_undo(&self, Parameters(op): Parameters<params::OneOp>) -> CallToolResult {
+    async fn dsh_undo(&self, Parameters(op): Parameters<params::OneOp>) -> CallToolResponse {
         self.respond(self.move_changes(&op.op_id, "undo")).await
     }
 
@@ -177,13 +194,17 @@ impl Tools {
         idempotent_hint = true,
         open_world_hint = false
     ))]
-    async fn dsh_apply(&self, Parameters(op): Parameters<params::OneOp>) -> CallToolResult {
+    async fn dsh_apply(&self, Parameters(op): Parameters<params::OneOp>) -> CallToolResponse {
         self.respond(self.move_changes(&op.op_id, "apply")).await
     }
 
     /// List ops, newest first, or show one with its summary or its whole output.
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
-    async fn dsh_ops(&self, Parameters(ops): Parameters<params::Ops>) -> CallToolResult {
+    async fn dsh_ops(
+        &self,
+        Parameters(ops): Parameters<params::Ops>,
+        call: Call,
+    ) -> CallToolResponse {
         self.respond(async {
             let client = self.client().await?;
             let Some(op_id) = ops.op_id else {
@@ -204,10 +225,7 @@ impl Tools {
                 false => None,
             };
             let op = client.op(&op_id, 0.0).await?;
-            let is_with_person = op
-                .pending_approvals
-                .iter()
-                .any(|asked| self.person.has(&asked.approval_id));
+            let is_with_person = self.person.next_in(&op, &call).is_some();
             Ok(page_of(
                 &wording::describe(&op, output, is_with_person),
                 ops.page,
@@ -219,7 +237,7 @@ impl Tools {
 
     /// Find earlier dsh sessions by their prompts, answers and titles.
     #[tool(annotations(read_only_hint = true, open_world_hint = false))]
-    async fn dsh_search(&self, Parameters(search): Parameters<params::Search>) -> CallToolResult {
+    async fn dsh_search(&self, Parameters(search): Parameters<params::Search>) -> CallToolResponse {
         self.respond(async {
             let client = self.client().await?;
             let request = client
@@ -244,7 +262,7 @@ impl Tools {
 
     /// Show what dsh has cost in a month, and what is left on the account.
     #[tool(annotations(read_only_hint = true, open_world_hint = true))]
-    async fn dsh_usage(&self, Parameters(usage): Parameters<params::Usage>) -> CallToolResult {
+    async fn dsh_usage(&self, Parameters(usage): Parameters<params::Usage>) -> CallToolResponse {
         self.respond(async {
             let client = self.client().await?;
             let request = client
@@ -268,29 +286,37 @@ impl Tools {
 }
 
 impl Tools {
-    async fn run(&self, run: params::Run, call: &Call) -> anyhow::Result<String> {
-        let waiting = Waiting::during(call, LONGEST_WAIT);
+    async fn run(&self, run: params::Run, call: &Call, round: &Round) -> anyhow::Result<Reply> {
+        let waiting = Waiting::during(call, round, LONGEST_WAIT);
         let client = self.client().await?;
+        let needs_folder = run.cwd.is_none() && run.session_id.is_none() && !client.is_remote();
+        if needs_folder && let Some(request) = folder::request_for_roots(call, round)? {
+            return Ok(Reply::NeedsInput(request));
+        }
         let wants_to_wait = run.wait;
-        let request = request_for(run, call, &client).await?;
-        waiting.for_dsh(&client).await?;
-        let op: Op = client.json(client.post("ops").json(&request)).await?;
-        let note = environment::note_on_key(&client)
-            .await
-            .map(|note| format!("\n\n{note}"));
-        let result = match wants_to_wait {
-            true => {
-                waiting
-                    .for_ops(self, client.clone(), &[op.op_id.to_string()])
-                    .await
+        let op: Op = match &round.asked {
+            // An earlier round of this call made the op.
+            Some(Asked::Decision { op_id, .. }) => client.op(op_id, 0.0).await?,
+            _ => {
+                let request = request_for(run, call, round, &client).await?;
+                waiting.for_dsh(&client).await?;
+                client.json(client.post("ops").json(&request)).await?
             }
-            false => Ok(wording::describe_first_page(&op, false)),
+        };
+        let note = environment::note_on_key(&client).await;
+        let reply = match wants_to_wait {
+            true => waiting.for_ops(self, client, &[op.op_id.to_string()]).await,
+            false => Ok(wording::describe_first_page(&op, false).into()),
         };
         // Nobody will hear of this op, so it must not run on.
         if call.ct.is_cancelled() {
-            Client::connect(&self.data)?.cancel(&op.op_id).await?;
+            let client = Client::connect(&self.data)?.acting_as(Actor::McpModel);
+            client.cancel(&op.op_id).await?;
         }
-        Ok(result? + &note.unwrap_or_default())
+        Ok(match (reply?, note) {
+            (Reply::Text(text), Some(note)) => Reply::Text(format!("{text}\n\n{note}")),
+            (reply, _) => reply,
+        })
     }
 
     async fn decide(
@@ -298,16 +324,15 @@ impl Tools {
         op_id: Option<String>,
         approval_id: &str,
         decision: Decision,
+        call: &Call,
     ) -> anyhow::Result<String> {
-        ensure!(
-            !self.person.has(approval_id),
-            "the user is being asked; call dsh_wait"
-        );
         let client = self.client().await?;
-        let owner = approvals::find(&client, approval_id)
-            .await?
-            .op_id
-            .unwrap_or_default();
+        let asked = approvals::find(&client, approval_id).await?;
+        let owner = asked.op_id.clone().unwrap_or_default();
+        ensure!(
+            !self.person.decides(&asked, call),
+            "this is for the user to decide; call dsh_wait with opId {owner}, which asks them"
+        );
         ensure!(
             op_id.is_none_or(|op_id| owner.starts_with(&op_id)),
             "the approval {approval_id} belongs to the op {owner}"
@@ -331,14 +356,19 @@ impl Tools {
     }
 }
 
-async fn request_for(run: params::Run, call: &Call, client: &Client) -> anyhow::Result<OpRequest> {
+async fn request_for(
+    run: params::Run,
+    call: &Call,
+    round: &Round,
+    client: &Client,
+) -> anyhow::Result<OpRequest> {
     let cwd = match (run.cwd, &run.session_id) {
         (None, None) => {
             ensure!(
                 !client.is_remote(),
                 "give `cwd`: a folder on the gateway's machine"
             );
-            Some(folder::default_for(call).await?)
+            Some(folder::default_for(call, round).await?)
         }
         (cwd, _) => cwd,
     };

@@ -2,29 +2,33 @@
 
 use std::time::Duration;
 
-use anyhow::{bail, ensure};
+use anyhow::{Context, bail, ensure};
 use rmcp::model::ProgressNotificationParam;
+use serde_json::json;
 use tokio::time::{Instant, sleep, timeout_at};
 
 use super::{
     super::{background, client::Client, follow, ops::standing},
-    Call, Tools,
+    Call, Reply, Tools, form,
+    round::{self, Asked, Round},
     wording::describe_first_page,
 };
-use crate::model::{Op, OpStatus};
+use crate::model::{Approval, Op, OpStatus};
 
 const PROGRESS_EVERY: Duration = Duration::from_secs(1);
 
 pub struct Waiting<'a> {
     call: &'a Call,
+    round: &'a Round,
     began: Instant,
     deadline: Instant,
 }
 
 impl<'a> Waiting<'a> {
-    pub fn during(call: &'a Call, patience: Duration) -> Self {
+    pub fn during(call: &'a Call, round: &'a Round, patience: Duration) -> Self {
         Self {
             call,
+            round,
             began: Instant::now(),
             deadline: Instant::now() + patience,
         }
@@ -58,13 +62,41 @@ impl<'a> Waiting<'a> {
         }
     }
 
+    /// Passes on what the person decided between the last round and this one.
+    async fn take_answer(&self, tools: &Tools, client: &Client) -> anyhow::Result<()> {
+        let Some(Asked::Decision { op_id, approval_id }) = &self.round.asked else {
+            return Ok(());
+        };
+        let taken = tools
+            .person
+            .take_form(approval_id, &self.round.answer, client);
+        taken.await.with_context(|| {
+            format!("call dsh_wait with opId: {op_id} to go on; the user's answer did not count")
+        })
+    }
+
+    /// Ends the call with a form for the person or, with no round left, with the op's id.
+    fn ask_in_next_round(&self, op: &Op, approval: &Approval) -> anyhow::Result<Reply> {
+        if self.round.is_last() {
+            return Ok(describe_first_page(op, true).into());
+        }
+        let asked = Asked::Decision {
+            op_id: op.op_id.to_string(),
+            approval_id: approval.approval_id.clone(),
+        };
+        let request =
+            json!({"method": "elicitation/create", "params": form::request_for(approval)});
+        self.round.ask(asked, request).map(Reply::NeedsInput)
+    }
+
     /// An op that ended badly is an error, whose text still has the ids.
     pub async fn for_ops(
         &self,
         tools: &Tools,
         mut client: Client,
         op_ids: &[String],
-    ) -> anyhow::Result<String> {
+    ) -> anyhow::Result<Reply> {
+        self.take_answer(tools, &client).await?;
         let mut seconds = 0.0;
         loop {
             let polled = timeout_at(
@@ -79,15 +111,19 @@ impl<'a> Waiting<'a> {
                 )
             };
             let op = op?;
-            let is_with_person = op
-                .pending_approvals
-                .first()
-                .is_some_and(|asked| tools.person.ask(asked, self.call, &client));
+            let for_person = tools.person.next_in(&op, self.call);
+            if let Some(approval) = for_person {
+                if round::is_needed_for(self.call) {
+                    return self.ask_in_next_round(&op, approval);
+                }
+                tools.person.send_form(approval, self.call, &client);
+            }
+            let is_with_person = for_person.is_some();
             let is_time_up = Instant::now() >= self.deadline || self.call.ct.is_cancelled();
             if is_time_up || follow::wants_attention(&op) && !is_with_person {
                 let text = describe_first_page(&op, is_with_person);
                 ensure!(matches!(op.status, OpStatus::Running | OpStatus::Ok), text);
-                return Ok(text);
+                return Ok(text.into());
             }
             self.report(progress_of(&op)).await;
             if is_with_person {

@@ -112,7 +112,10 @@ pub fn describe(op: &Op, full_output: Option<String>, is_with_person: bool) -> S
             work.kind, work.brief
         ));
     }
-    lines.extend(is_with_person.then(|| "The user is being asked for a decision.".to_owned()));
+    lines.extend(
+        is_with_person
+            .then(|| "dsh needs a decision from the user, whom dsh_wait asks.".to_owned()),
+    );
     for approval in op.pending_approvals.iter().filter(|_| !is_with_person) {
         let tool = if approval.kind == ApprovalKind::Question {
             "dsh_answer"
