@@ -11,7 +11,7 @@ use tokio::time::Instant;
 use crate::{
     config::DataDir,
     dsh::releases,
-    model::{Compatibility, CompatibilityState, ErrorCode, Rehearsal, Step},
+    model::{Compatibility, CompatibilityState, ErrorCode, Rehearsal, Step, StepResult},
     platform,
     problem::Problem,
     status::Status,
@@ -87,6 +87,14 @@ impl Feature {
             headline = step.headline()
         ))
     }
+}
+
+/// The first failed step that keeps tasks from running, or the guard from holding.
+pub fn disqualifying_step(report: &Rehearsal) -> Option<&StepResult> {
+    let is_essential =
+        |step| Feature::Delegating.rests_on(step) || Feature::Guarding.rests_on(step);
+    let mut steps = report.steps.iter();
+    steps.find(|step| !step.ok && is_essential(step.name))
 }
 
 enum Standing {
@@ -171,7 +179,6 @@ impl CompatibilityGate {
 #[cfg(test)]
 mod tests {
     use super::{Feature::*, *};
-    use crate::model::StepResult;
 
     #[test]
     fn a_failed_step_turns_off_what_rests_on_it_and_no_more() {
@@ -199,6 +206,11 @@ mod tests {
                 dsh_version: None,
                 steps,
             };
+            assert_eq!(
+                disqualifying_step(&report).is_some(),
+                expected.contains(&Delegating) || expected.contains(&Guarding),
+                "{name}"
+            );
             let names_cause = |feature: &Feature| {
                 feature
                     .refusal(&report)

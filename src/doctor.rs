@@ -53,6 +53,7 @@ impl Doctor<'_> {
         let (dsh, planned_release) = self.dsh().await;
         let status = self.status();
         let release = status.get().dsh_version.or(planned_release);
+        let offer = status.get().locked_release.and_then(|locked| locked.offer);
         let judge = CompatibilityGate {
             data: self.data.clone(),
             status,
@@ -62,7 +63,7 @@ impl Doctor<'_> {
             ("node", self.node().await),
             ("dsh", dsh),
             ("compatibility", compatibility(judge.of(release.as_ref()))),
-            ("advisories", advisories(release.as_ref())),
+            ("advisories", advisories(release.as_ref(), offer)),
             ("wire", wire),
             ("sandbox", sandbox().await),
             ("git", git()),
@@ -122,10 +123,11 @@ impl Doctor<'_> {
             .as_ref()
             .and_then(|running| running.status.get().release_switch);
         if let Some(switch) = switch.filter(|switch| switch.failed) {
-            return (
-                broken(switch.detail, t!("correct-or-remove-dsh-version")),
-                None,
-            );
+            let remedy = match self.settings.dsh_version {
+                Some(_) => t!("correct-or-remove-dsh-version"),
+                None => t!("retry-move-in-console"),
+            };
+            return (broken(switch.detail, remedy), None);
         }
         match supervisor::plan(self.data, self.settings, self.running.is_none()).await {
             Ok(plan) => (fine(plan.description), plan.release),
@@ -350,7 +352,7 @@ fn compatibility(Compatibility { state, detail }: Compatibility) -> Finding {
     }
 }
 
-fn advisories(release: Option<&Version>) -> Finding {
+fn advisories(release: Option<&Version>, offer: Option<String>) -> Finding {
     let Some(release) = release else {
         return fine(t!("none-can-be-named-while"));
     };
@@ -363,7 +365,11 @@ fn advisories(release: Option<&Version>) -> Finding {
         .map(|advisory| format!("{}: {}", advisory.id, advisory.summary))
         .collect();
     let detail = t!("dsh-is-affected-by", release, lines = lines.join("\n"));
-    doubtful(detail, t!("upgrade-dsh-for-one-in-data"))
+    let remedy = match offer {
+        Some(release) => t!("move-to-offered-release", release),
+        None => t!("upgrade-dsh-for-one-in-data"),
+    };
+    doubtful(detail, remedy)
 }
 
 fn git() -> Finding {

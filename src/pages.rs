@@ -23,14 +23,14 @@ macro_rules! scripts {
 
 const CONSOLE_SCRIPTS: &[(&str, &str)] = scripts! {
     "console": "address.js" "api.js" "approval-page.js" "chosen-language.js" "console.js"
-        "devices.js" "format.js" "frame.js" "hold-still.js" "layout.js" "live.js" "new-op.js"
-        "op.js" "ops.js" "search.js" "spend.js" "state.js";
+        "devices.js" "format.js" "frame.js" "hold-still.js" "layout.js" "live.js"
+        "locked-release.js" "new-op.js" "op.js" "ops.js" "search.js" "spend.js" "state.js";
     "shared": "socket.js";
 };
 /// The console and Hana's pages both import these, as if from their own folders.
 pub const SHARED_SCRIPTS: &[(&str, &str)] = scripts! {
     "shared": "approval.js" "changes.js" "controls.js" "language.js" "markdown.js" "op-status.js"
-        "question.js" "visible.js";
+        "question.js" "release-note.js" "visible.js";
     "vendor": "preact.js";
 };
 const CONSOLE_STYLE: &str = concat!(

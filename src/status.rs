@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use tokio::{sync::watch, time::Instant};
 
 use crate::{
-    model::{Backfill, Check, Crash, ErrorCode, Grade, GuardReport, SessionId, State},
+    model::{
+        Backfill, Check, Crash, ErrorCode, Grade, GuardReport, LockedRelease, SessionId, State,
+    },
     problem::Problem,
 };
 
@@ -22,6 +24,7 @@ pub struct Facts {
     pub dsh_version: Option<semver::Version>,
     pub backfill: Option<Backfill>,
     pub release_switch: Option<ReleaseSwitch>,
+    pub locked_release: Option<LockedRelease>,
     pub unreadable_sessions: usize,
     /// Families that are at work while their history cannot be read, by root session.
     pub unreadable_work: BTreeMap<SessionId, Fault>,
@@ -164,6 +167,21 @@ impl Status {
 
     pub fn withdraw_warning(&self, key: &str) {
         self.update(|facts| drop(facts.warnings.remove(key)));
+    }
+
+    /// Tells the supervisor to move to `release`. Returns `false` if that is not on offer.
+    pub fn accept_offer(&self, release: &str) -> bool {
+        let mut is_accepted = false;
+        self.update(|facts| {
+            let Some(locked) = &mut facts.locked_release else {
+                return;
+            };
+            if let Some(offer) = locked.offer.take_if(|offer| offer == release) {
+                locked.moving_to = Some(offer);
+            }
+            is_accepted = locked.moving_to.as_deref() == Some(release);
+        });
+        is_accepted
     }
 
     /// Why a request that needs dsh cannot be served now.

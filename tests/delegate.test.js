@@ -388,7 +388,10 @@ for (const release of chosen([OLDEST, LATEST], [NEWEST, NEXT])) {
       assert.deepEqual((await changeKey("DELETE")).json, { source: null, digest: null });
       await gateway.api("stop", "");
       // An attached dsh does not tell its key.
-      const expected = contract.documented().filter((route) => !route.endsWith("/balance"));
+      // Nor is it upgraded, which tests/install.test.js does.
+      const expected = contract
+        .documented()
+        .filter((route) => !/\/(balance|dsh\/upgrade)$/.test(route));
       assert.deepEqual(contract.exercised(), expected);
     });
   });

@@ -285,12 +285,17 @@ describe("a dsh that lacks an optional call", () => {
     });
   }
 
-  test("without workspace/create, a task still runs in its folder", async (t) => {
-    const bench = await new Bench().start(Scope.of(t), { without: ["workspace/create"] });
-    const op = await bench.run({});
-    assert.equal(ending(op), "ok end_turn");
-    const sessions = await bench.user.sessions();
-    const session = sessions.find(({ sessionId }) => sessionId === op.sessionId);
-    assert.deepEqual([op.cwd, session.cwd], [bench.cwd, bench.cwd]);
-  });
+  for (const [how, options] of [
+    ["absent", { without: ["workspace/create"] }],
+    ["refused", { fault: "workspace" }],
+  ]) {
+    test(`with workspace/create ${how}, a task still runs in its folder`, async (t) => {
+      const bench = await new Bench().start(Scope.of(t), options);
+      const op = await bench.run({});
+      assert.equal(ending(op), "ok end_turn");
+      const sessions = await bench.user.sessions();
+      const session = sessions.find(({ sessionId }) => sessionId === op.sessionId);
+      assert.deepEqual([op.cwd, session.cwd], [bench.cwd, bench.cwd]);
+    });
+  }
 });

@@ -5,8 +5,10 @@ import fs from "node:fs";
 import http from "node:http";
 import path from "node:path";
 import { after, before, test } from "node:test";
+import { launchBrowser, newPage, snapshot } from "./support/browser.js";
 import { DshUser } from "./support/dsh.js";
 import { Gateway } from "./support/gateway.js";
+import { Hana } from "./support/hana.js";
 import { descendants, isAlive } from "./support/processes.js";
 import {
   NEWEST,
@@ -20,6 +22,7 @@ import {
   script,
   until,
 } from "./support/rig.js";
+import { standIn } from "./support/stand-in.js";
 
 const REAL_REGISTRY = execFileSync("npm", ["config", "get", "registry"], {
   encoding: "utf8",
@@ -38,7 +41,9 @@ after(() => scope.close());
 
 /** An npm registry whose releases of dsh are the given scripts. */
 async function registry(releases, latest, engines, real = {}) {
+  const seen = { fetched: [], npmMajors: new Set() };
   const server = http.createServer((request, response) => {
+    seen.npmMajors.add(/^npm\/(\d+)/.exec(request.headers["user-agent"])?.[1]);
     const wanted = /dsh-(.*)\.tgz$/.exec(request.url)?.[1];
     const manifest = (version) => ({
       name: "@deepseek-ai/dsh",
@@ -66,6 +71,7 @@ async function registry(releases, latest, engines, real = {}) {
           },
         }),
       );
+    seen.fetched.push(wanted);
     const folder = scope.folder("package/lib");
     fs.writeFileSync(path.join(folder, "../package.json"), JSON.stringify(manifest(wanted)));
     fs.writeFileSync(
@@ -74,11 +80,12 @@ async function registry(releases, latest, engines, real = {}) {
     );
     response.end(execFileSync("tar", ["cz", "-C", path.join(folder, "../.."), "package"]));
   });
-  return scope.listen(server);
+  return Object.assign(await scope.listen(server), seen);
 }
 
 const startsReal = (release) =>
   `process.execve("${release.bin}", ["dsh", ...process.argv.slice(2)], process.env);`;
+const CRASHES = 'console.error("no boot"); process.exit(1)';
 const failure = async (gateway) =>
   (await gateway.healthWhere(({ state }) => state === "failed", 120)).detail;
 
@@ -107,7 +114,7 @@ test("an install that fails names the mirror setting", async (t) => {
 test("a first start falls back from a latest that fails, even after an interrupted try, and takes a key", async () => {
   const view = ["view", `@deepseek-ai/dsh@${OLDEST.version}`, "--json"];
   const locked = { [OLDEST.version]: JSON.parse(execFileSync("npm", view)) };
-  const broken = { "9.0.0": 'console.error("no boot"); process.exit(1)' };
+  const broken = { "9.0.0": CRASHES };
   const npm = await registry(broken, "9.0.0", { node: ">=22" }, locked);
   gateway.env["npm_config_@deepseek-ai:registry"] = npm.url;
   await gateway.start();
@@ -129,6 +136,8 @@ test("a first start falls back from a latest that fails, even after an interrupt
   await (await gateway.restart("SIGKILL")).ready(280);
   assert.deepEqual(installing.filter(isAlive), []);
   assert.equal((await gateway.health()).dshVersion, OLDEST.version);
+  assert.match(gateway.process.err, /will not do: 9.0.0: .*no boot/);
+  assert.doesNotMatch(gateway.process.err, /(installing|rehearsing) dsh 9.0.0/);
   assert.ok(fs.existsSync(path.join(gateway.data, "dsh-home/profiles")));
 
   const user = DshUser.through(gateway);
@@ -149,7 +158,7 @@ test("a setting moves dsh to another release, and any failure leaves the old one
   const wrecks = `if (process.env.DSH_HOME.endsWith("dsh-home")) { (await import("fs")).rmSync(process.env.DSH_HOME + "/sessions", { recursive: true }); process.exit(7); } ${real}`;
   const { url } = await registry(
     {
-      "0.2.0-crash": 'console.error("no boot"); process.exit(1)',
+      "0.2.0-crash": CRASHES,
       "0.2.0-wreck": wrecks,
       [NEWEST.version]: real,
     },
@@ -211,6 +220,106 @@ test("a first start keeps npm's latest once it passes, and stays on it", async (
   fresh.env.npm_config_registry = (await registry({ "0.3.0": "" }, "0.3.0")).url;
   await (await fresh.restart()).ready();
   assert.equal((await fresh.health()).dshVersion, "0.2.9");
+});
+
+/** Variables that make the gateway use npm 12, with a Node that has no npm beside it. */
+function withNpm12(scope) {
+  const folder = scope.folder();
+  execFileSync("npm", ["install", "--prefix", folder, "--silent", "--no-audit", "npm@12"]);
+  const node = path.join(scope.folder("bin"), "node");
+  fs.writeFileSync(node, `#!/bin/sh\nexec "${process.execPath}" "$@"\n`, { mode: 0o755 });
+  return { DSH_NODE: node, DSH_NPM: path.join(folder, "node_modules/npm/bin/npm-cli.js") };
+}
+
+test("with npm 12, a first start takes the newest release on which tasks run and the guard holds", async (t) => {
+  const own = Scope.of(t);
+  const releases = {
+    "0.5.0-rc.1": startsReal(NEWEST),
+    "0.5.0-rc.2": startsReal(standIn(own, { fault: "page" })),
+    "0.5.0-rc.9": startsReal(standIn(own, { fault: "guard" })),
+    "0.5.0-rc.10": CRASHES,
+    "0.6.0-alpha.1": startsReal(NEWEST),
+  };
+  const npm = await registry(releases, "0.5.0-rc.10");
+  const env = {
+    ...withNpm12(own),
+    PATH: gateway.env.PATH,
+    npm_config_registry: npm.url,
+    npm_config_cache: own.folder(),
+  };
+  const fresh = await new Gateway(own, { env, model: await own.model() }).start();
+  await until(() => fresh.process.err.includes("using dsh"), "the choice", 240);
+  assert.match(fresh.process.err, /using dsh 0.5.0-rc.2, since .* 0.5.0-rc.10: .*no boot/);
+  assert.match(fresh.process.err, /passing over dsh 0.5.0-rc.9: .*`guard`/);
+  assert.deepEqual([...npm.npmMajors], ["12"]);
+
+  await fresh.ready();
+  const { dshVersion, lockedRelease } = await fresh.health();
+  assert.deepEqual([dshVersion, lockedRelease], ["0.5.0-rc.2", null]);
+  assert.deepEqual(fs.readdirSync(path.join(fresh.data, "dsh")), ["0.5.0-rc.2"]);
+  assert.equal((await fresh.cli(["run", "Hello", "--workdir", own.folder()])).code, 0);
+});
+
+test("a user on the locked release is told so, and moves by a button once a better one passes", async (t) => {
+  const own = Scope.of(t);
+  const hana = new Hana(own, { model: await own.model() });
+  const env = {
+    PATH: gateway.env.PATH,
+    DSH_HOME: "",
+    HANA_HOME: hana.env.HANA_HOME,
+    npm_config_registry: (await registry({ "0.5.0": CRASHES }, "0.5.0")).url,
+    npm_config_cache: own.folder(),
+  };
+  const locked = new Gateway(own, { env, model: await own.model() });
+  // The install of the locked release is tested above.
+  const lib = path.join(locked.data, "dsh", OLDEST.version, "node_modules/@deepseek-ai/dsh/lib");
+  fs.mkdirSync(lib, { recursive: true });
+  fs.writeFileSync(path.join(lib, "bin.js"), startsReal(OLDEST));
+  await (await locked.start()).ready(120);
+  assert.equal((await locked.cli(["run", "Hello", "--workdir", own.folder()])).code, 0);
+
+  const browser = await launchBrowser(own);
+  const page = await newPage(own, browser);
+  await page.goto(locked.loginUrl);
+  await page.waitForURL((url) => !url.pathname.includes("login"));
+  await page.goto(`${locked.url}/gateway/`);
+  await page.getByText(/0.1.0-rc.8, an old release .* Once a newer release works/).waitFor();
+  assert.equal((await locked.call("dsh/upgrade", { release: "0.5.0" })).status, 409);
+
+  const mended = path.join(own.folder(), "mended");
+  const failsOnRealHome = `if (process.env.DSH_HOME === ${JSON.stringify(path.join(locked.data, "dsh-home"))} && !(await import("fs")).existsSync(${JSON.stringify(mended)})) process.exit(7);`;
+  const releases = { "0.5.0": CRASHES, "0.4.0": failsOnRealHome + startsReal(NEWEST) };
+  const npm = await registry(releases, "0.5.0");
+  locked.env.npm_config_registry = npm.url;
+  await locked.restart();
+  await locked.healthWhere(({ lockedRelease }) => lockedRelease?.offer === "0.4.0", 180);
+  assert.deepEqual(npm.fetched, ["0.4.0"]);
+  assert.equal((await locked.health()).dshVersion, OLDEST.version);
+  assert.match((await locked.cli(["doctor"])).out, /Move to dsh 0.4.0 in the console/);
+
+  const button = ["button", { name: "Move to dsh 0.4.0" }];
+  await page.getByRole(...button).waitFor();
+  await snapshot(page, "locked-release-console");
+  await page.getByRole(...button).click();
+  await page.getByText(/put back as it was/).waitFor();
+  await locked.healthWhere(({ ok, lockedRelease }) => ok && lockedRelease?.offer, 120);
+
+  fs.writeFileSync(mended, "");
+  await hana.start();
+  await hana.control("configure", { gatewayDataDir: locked.data });
+  const window = await newPage(own, browser);
+  const tab = await hana.open(window, "/webui");
+  await tab.getByText(/0.1.0-rc.8, an old release/).waitFor();
+  await snapshot(window, "locked-release-hana");
+  await tab.getByRole(...button).click();
+  const moved = await locked.healthWhere(({ ok, dshVersion }) => ok && dshVersion === "0.4.0", 120);
+  assert.equal(moved.lockedRelease, null);
+  assert.equal(fs.globSync(`${locked.data}/backups/*/sessions`).length, 1);
+  await page.getByText(/an old release/).waitFor({ state: "detached" });
+  assert.equal((await locked.call("dsh/upgrade", { release: "0.4.0" })).status, 204);
+
+  await (await locked.restart()).ready();
+  assert.equal((await locked.health()).dshVersion, "0.4.0");
 });
 
 test("a release's own engines decide its Node", async (t) => {

@@ -62,3 +62,5 @@ not-in-environment-and-dsh = not in the environment, and dsh cannot be asked for
 from-deepseek-api-key-in-dsh = from DEEPSEEK_API_KEY in dsh's environment
 saved-in-dsh = saved in dsh ({ $source })
 dsh-has-no-deepseek-api = dsh has no DeepSeek API key
+move-to-offered-release = Move to dsh { $release } in the console, or restart the gateway with `--dsh-version { $release }`.
+retry-move-in-console = Mend the cause, and try the move again in the console.

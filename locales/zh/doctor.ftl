@@ -62,3 +62,5 @@ not-in-environment-and-dsh = 环境变量里没有，也无法询问 dsh 是否�
 from-deepseek-api-key-in-dsh = 来自 dsh 环境里的 DEEPSEEK_API_KEY
 saved-in-dsh = 保存在 dsh 里（{ $source }）
 dsh-has-no-deepseek-api = dsh 没有 DeepSeek API Key
+move-to-offered-release = 请在控制台里换到 dsh { $release }，或用 `--dsh-version { $release }` 重启网关。
+retry-move-in-console = 请排除原因，再到控制台里重新更换。

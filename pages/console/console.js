@@ -9,6 +9,7 @@ import { holdStill } from "./hold-still.js";
 import { say } from "./language.js";
 import { Empty } from "./layout.js";
 import { reload, useLive } from "./live.js";
+import { LockedRelease } from "./locked-release.js";
 import { NewOp } from "./new-op.js";
 import { OpView } from "./op.js";
 import { OpList, opLink } from "./ops.js";
@@ -114,7 +115,7 @@ function Console() {
     <${Banner} standing=${standing} />
     <main class=${standing === "offline" || standing === "logged-out" ? "stale" : ""}>
       <${Asks} approvals=${approvals} />
-      <section class="stack"><${View} address=${address} /></section>
+      <section class="stack"><${LockedRelease} /><${View} address=${address} /></section>
     </main>`;
 }
 

@@ -26,6 +26,7 @@ const ACTIONS = {
   "login.failed": say("登录失败", "Login failed"),
   revoke: say("撤销设备", "Revoked a device"),
   "approval.allowed-once": say("允许", "Allowed"),
+  "dsh.upgrade": say("更换 dsh 版本", "Accepted a move to dsh"),
   undo: say("撤销改动", "Undid"),
   apply: say("应用改动", "Applied"),
   "approval.allowed-for-op": say("本任务内允许", "Allowed in its op"),

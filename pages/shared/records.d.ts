@@ -92,3 +92,9 @@ interface Answer {
   selected: string[];
   custom: string;
 }
+
+interface LockedRelease {
+  pinned: boolean;
+  offer: string | null;
+  movingTo: string | null;
+}

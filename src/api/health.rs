@@ -55,6 +55,7 @@ pub async fn current(app: &App) -> Health {
         flagged_events: flagged_events.unwrap_or(0),
         release_switch,
         release_switch_failed,
+        locked_release: facts.locked_release,
         compatibility: app.compatibility.current(),
         guard: app.guard(),
         missing_calls: missing_calls.map(|call| call.to_string()).collect(),

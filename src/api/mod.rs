@@ -17,6 +17,7 @@ mod ops;
 mod reports;
 mod sessions;
 mod socket;
+mod upgrade;
 
 use std::sync::Arc;
 
@@ -165,6 +166,7 @@ pub fn routes(app: Arc<App>) -> Router {
         .route("/devices/{device_id}", delete(devices::revoke))
         .route("/audit", get(devices::audit))
         .route("/doctor", post(health::doctor))
+        .route("/dsh/upgrade", post(upgrade::accept))
         .route("/key", get(key::show).put(key::set).delete(key::unset))
         .route("/stop", post(health::stop));
     let router = Router::new()

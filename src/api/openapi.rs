@@ -126,6 +126,12 @@ pub async fn document() -> Json<Value> {
     api.route("post doctor", "Check all that the gateway depends on")
         .takes::<CheckRequest>()
         .gives::<CheckList>(200);
+    api.route(
+        "post dsh/upgrade",
+        "Move to the release of dsh that health offers; 409 for another",
+    )
+    .takes::<UpgradeRequest>()
+    .gives_nothing();
     api.route("post stop", "Stop the gateway; bearer token only")
         .gives_nothing();
     api.route("get openapi.json", "This document")

@@ -154,9 +154,12 @@ impl Client {
         let folder = dialect.request(json!({"path": cwd}));
         let mut request = match dialect.call(Call::CreateWorkspace, folder).await {
             Ok(CreatedWorkspace { workspace }) => json!(workspace),
-            // The sidebar then shows the session as ungrouped.
-            Err(error) if error.is_missing() => json!({"cwd": cwd}),
-            Err(error) => return Err(error),
+            Err(error) if error.is_outage() => return Err(error),
+            // A workspace only groups sessions, so the sidebar shows this one as ungrouped.
+            Err(error) => {
+                tracing::debug!("going on without a workspace: {error}");
+                json!({"cwd": cwd})
+            }
         };
         if let Some(preset) = preset {
             request["agentPreset"] = preset.into();

@@ -25,6 +25,8 @@ records! {
         /// Progress or failure of a move to another dsh release.
         pub release_switch: Option<String>,
         pub release_switch_failed: bool,
+        /// Present while the locked release of dsh is in use, which has published sandbox escapes.
+        pub locked_release: Option<LockedRelease>,
         pub compatibility: Compatibility,
         pub guard: GuardStatus,
         /// What this dsh has no call for. Each costs the feature that uses it.
@@ -37,6 +39,20 @@ records! {
         pub crashes: Vec<Crash>,
         /// A notifier, the tunnel or a certificate's renewal that is failing. They leave `ok` alone.
         pub warnings: Vec<Check>,
+    }
+
+    pub struct LockedRelease {
+        /// `dsh-version` asks for it, so no other release is looked for.
+        pub pinned: bool,
+        /// A newer release that is installed and rehearsed. `POST dsh/upgrade` moves to it.
+        pub offer: Option<String>,
+        /// The offer that was accepted, until it takes over.
+        pub moving_to: Option<String>,
+    }
+
+    pub struct UpgradeRequest {
+        /// The `lockedRelease.offer` of health.
+        pub release: String,
     }
 
     #[derive(Copy, PartialEq)]

@@ -35,7 +35,7 @@ struct Remembered {
 }
 
 pub struct Choice {
-    /// `None` until a first start has settled on npm's latest release or the locked one.
+    /// `None` until a first start has settled on one of npm's releases.
     pub source: Option<Source>,
     pub home: PathBuf,
     pub port: Option<u16>,

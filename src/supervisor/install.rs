@@ -9,6 +9,7 @@ use std::{
 
 use anyhow::{Context, anyhow, ensure};
 use semver::Version;
+use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
@@ -68,16 +69,68 @@ pub async fn look_up(
     version_or_tag: &str,
     progress: impl Fn(String),
 ) -> anyhow::Result<Manifest> {
+    view(data, version_or_tag, "engines", progress).await
+}
+
+pub struct Published {
+    pub latest: Version,
+    pub releases: Vec<Version>,
+}
+
+/// Every release that the registry has.
+pub async fn published(data: &DataDir, progress: impl Fn(String)) -> anyhow::Result<Published> {
+    #[derive(Deserialize)]
+    struct Listing {
+        version: Version,
+        versions: Option<OneOrMany<String>>,
+    }
+    let listing: Listing = view(data, "latest", "versions", progress).await?;
+    let names = listing.versions.into_iter().flat_map(OneOrMany::into_vec);
+    Ok(Published {
+        latest: listing.version,
+        releases: names.filter_map(|name| name.parse().ok()).collect(),
+    })
+}
+
+/// npm 12 prints a list even of one result, where earlier ones print the result alone.
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum OneOrMany<T> {
+    Many(Vec<T>),
+    One(T),
+}
+
+impl<T> OneOrMany<T> {
+    fn into_vec(self) -> Vec<T> {
+        match self {
+            Self::Many(all) => all,
+            Self::One(only) => vec![only],
+        }
+    }
+}
+
+fn parse_view<T: DeserializeOwned>(output: &[u8]) -> Option<T> {
+    let results: OneOrMany<T> = serde_json::from_slice(output).ok()?;
+    results.into_vec().pop()
+}
+
+/// A release's name, its version and one more field.
+async fn view<T: DeserializeOwned>(
+    data: &DataDir,
+    version_or_tag: &str,
+    field: &str,
+    progress: impl Fn(String),
+) -> anyhow::Result<T> {
     let node = Node::find_or_make(data, &Requirement::lowest(), progress).await?;
     let mut view = tokio::process::Command::from(npm(&node)?);
     view.args(["view", &format!("{}@{version_or_tag}", Manifest::PACKAGE)]);
-    view.args(["name", "version", "engines", "--json", "--fetch-retries=1"]);
+    view.args(["name", "version", field, "--json", "--fetch-retries=1"]);
     view.current_dir(data.path())
         .stdin(Stdio::null())
         .kill_on_drop(true);
     let output = timeout(LOOKUP_LIMIT, view.output()).await;
     let output = output.with_context(|| t!("npm-registry-does-not-answer"))??;
-    serde_json::from_slice(&output.stdout).map_err(|_| {
+    parse_view(&output.stdout).ok_or_else(|| {
         let complaint = npm_errors(&String::from_utf8_lossy(&output.stderr));
         anyhow!(t!("npm-finds-no-dsh", version_or_tag, complaint))
     })
@@ -237,4 +290,21 @@ fn npm(node: &Node) -> anyhow::Result<Command> {
     };
     npm.env("PATH", node.search_path());
     Ok(npm)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_release_is_read_as_any_npm_prints_it() {
+        let release = |output: &str| Some(parse_view::<Manifest>(output.as_bytes())?.version);
+        let manifest = r#"{"name": "@deepseek-ai/dsh", "version": "0.3.0"}"#;
+        for output in [manifest, &format!("[{manifest}]")] {
+            assert_eq!(release(output), Some(Version::new(0, 3, 0)));
+        }
+        for output in ["", "[]", r#"{"error": {"code": "E404"}}"#] {
+            assert_eq!(release(output), None);
+        }
+    }
 }

@@ -2,13 +2,17 @@
 //! another release. It may use the settings and `dsh`, and reports through `Status`.
 
 mod backup;
+mod candidates;
 mod child;
 mod choice;
+mod failures;
 mod install;
 pub mod keeper;
 mod launch;
 mod node;
+mod offer;
 mod program;
+mod selection;
 mod switch;
 mod vetting;
 
@@ -25,6 +29,7 @@ use tokio_util::sync::CancellationToken;
 use self::{
     backup::{Backup, Unfinished},
     choice::Choice,
+    selection::Occasion,
 };
 pub use self::{
     child::{Child, this_program},
@@ -36,10 +41,9 @@ use crate::{
     compatibility,
     config::{DataDir, Settings, values::WantedRelease},
     dsh::{Upstream, home, releases},
-    model::State,
+    model::{LockedRelease, State},
     platform,
     status::{ReleaseSwitch, Status},
-    text,
 };
 
 const FIRST_RETRY: Duration = Duration::from_millis(500);
@@ -49,7 +53,7 @@ const HEALTHY_RUN: Duration = Duration::from_secs(30);
 
 /// What a start would launch.
 pub struct Plan {
-    /// `None` if that will be npm's latest release or the locked one.
+    /// `None` if that is yet to be chosen from npm's releases.
     pub release: Option<Version>,
     pub description: String,
 }
@@ -213,8 +217,16 @@ impl Supervisor {
         if let Some(wanted) = self.choice.switch_to.take() {
             self.switch(wanted, &program.release).await?;
         }
-        if let Some(dsh) = &mut self.dsh {
-            dsh.follow(&self.upstream).await;
+        // A move that the old dsh's end cut short is left for the next run.
+        while let Some(dsh) = &mut self.dsh
+            && self.choice.switch_to.is_none()
+        {
+            let accepted = tokio::select! {
+                release = offer::accepted(&self.data, &self.status) => release,
+                () = dsh.follow(&self.upstream) => break,
+            };
+            self.switch(WantedRelease::Exact(accepted), &program.release)
+                .await?;
         }
         Err(self
             .dsh
@@ -250,21 +262,17 @@ impl Supervisor {
         self.conclude_upgrade(backup, booted).await
     }
 
-    /// npm's latest release if it passes its rehearsal, and else the locked one.
+    /// The newest of npm's releases that will do, and else the locked one.
     async fn first_release(&self) -> Version {
         let progress = |step| self.status.set(State::Installing, step);
-        let (release, detail) = match vetting::latest(&self.data, progress).await {
-            Ok(latest) => (latest, None),
-            Err(error) => {
-                let (locked, why) = (
-                    install::locked_release(),
-                    text::one_line(&format!("{error:#}"), 300),
-                );
-                let detail = t!("using-dsh-since-npm-latest", locked, why);
-                progress(detail.clone());
-                (locked, Some(detail))
-            }
-        };
+        let selection = selection::best(&self.data, Occasion::FirstStart, progress).await;
+        let release = selection.release.unwrap_or_else(install::locked_release);
+        let detail = selection
+            .why_not_latest
+            .map(|why| t!("using-dsh-since-npm-latest", release, why));
+        if let Some(detail) = &detail {
+            progress(detail.clone());
+        }
         let switch = detail.map(|detail| ReleaseSwitch {
             detail,
             failed: false,
@@ -315,12 +323,24 @@ impl Supervisor {
             );
         }
         self.status.update(|facts| {
+            facts.locked_release = self.locked_release();
             facts.dsh_version = Some(program.release.clone());
             facts.dsh_home = Some(self.choice.home.clone());
             facts.dsh_started_at = Some(crate::model::Time::now());
         });
         self.upstream.point_at(Some(dsh.address()));
         self.dsh = Some(dsh);
+    }
+
+    /// `None` on any other release, and on a dsh that the user installed.
+    fn locked_release(&self) -> Option<LockedRelease> {
+        let locked = install::locked_release();
+        let is_in_use = self.choice.source == Some(Source::Release(locked.clone()));
+        is_in_use.then(|| LockedRelease {
+            pinned: self.settings.dsh_version == Some(WantedRelease::Exact(locked)),
+            offer: None,
+            moving_to: None,
+        })
     }
 
     async fn stop_dsh(&mut self) {

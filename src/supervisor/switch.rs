@@ -9,7 +9,7 @@ use super::{
     choice::Choice,
     install,
     program::{Program, Source},
-    vetting,
+    vetting::{self, Standard},
 };
 use crate::{
     config::{DataDir, values::WantedRelease},
@@ -44,7 +44,10 @@ impl Supervisor {
                 facts.release_switch = Some(ReleaseSwitch {
                     detail,
                     failed: true,
-                })
+                });
+                if let Some(locked) = &mut facts.locked_release {
+                    locked.moving_to = None;
+                }
             });
         };
         match prepared {
@@ -140,7 +143,12 @@ async fn prepare(
         return Ok(None);
     }
     choice.refuse_newer_home(&release)?;
-    vetting::install_and_vet(data, &release, progress).await?;
+    let standard = if *current == install::locked_release() {
+        Standard::Usable
+    } else {
+        Standard::Flawless
+    };
+    vetting::install_and_vet(data, &release, standard, progress).await?;
     let program = Program::prepare(data, &Source::Release(release), progress).await?;
     progress(t!(
         "dsh-takes-over-when-no-session",

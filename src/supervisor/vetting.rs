@@ -35,39 +35,45 @@ pub async fn rehearse(
     report.with_context(|| t!("rehearsal-of-dsh-could-not-be-held", release, output))
 }
 
-/// Installs a release, and fails unless it passes its rehearsal.
+/// How well a release must do in its rehearsal.
+#[derive(Clone, Copy)]
+pub enum Standard {
+    /// Every step passes, so that a move from a good release loses nothing.
+    Flawless,
+    /// Tasks run and the guard holds, which is better than the locked release.
+    Usable,
+}
+
+impl Standard {
+    pub fn judge(self, report: &Rehearsal) -> anyhow::Result<()> {
+        let failure = match self {
+            Self::Flawless => report.first_failure(),
+            Self::Usable => compatibility::disqualifying_step(report),
+        };
+        match failure {
+            Some(step) => bail!(t!(
+                "it-fails-rehearsal-step",
+                name = step.name,
+                detail = step.detail
+            )),
+            None => Ok(()),
+        }
+    }
+}
+
+/// Installs a release, and fails unless its rehearsal meets the standard.
 pub async fn install_and_vet(
     data: &DataDir,
     release: &Version,
+    standard: Standard,
     progress: impl Fn(String),
 ) -> anyhow::Result<()> {
     install::ensure(data, release, &progress).await?;
-    if compatibility::recorded(data, release).is_some_and(|report| report.ok) {
+    if compatibility::recorded(data, release).is_some_and(|report| standard.judge(&report).is_ok())
+    {
         return Ok(());
     }
     progress(t!("rehearsing-dsh-on-scratch-home", release));
     let report = rehearse(data, &Source::Release(release.clone()), release).await?;
-    match report.first_failure() {
-        Some(step) => bail!(t!(
-            "it-fails-rehearsal-step",
-            name = step.name,
-            detail = step.detail
-        )),
-        None => Ok(()),
-    }
-}
-
-/// npm's latest release, installed and rehearsed.
-pub async fn latest(data: &DataDir, progress: impl Fn(String)) -> anyhow::Result<Version> {
-    progress(t!("looking-up-latest-dsh-on-npm"));
-    let release = install::look_up(data, "latest", &progress).await?.version;
-    let was_installed = install::entry(data, &release).is_file();
-    if let Err(error) = install_and_vet(data, &release, progress).await {
-        if !was_installed {
-            install::remove(data, &release);
-        }
-        // The root cause fits a line, and advice about mirrors is beside the point here.
-        bail!("{release}: {}", error.root_cause());
-    }
-    Ok(release)
+    standard.judge(&report)
 }

@@ -77,6 +77,13 @@ export const FAULTS = {
       },
     },
   },
+  workspace: {
+    calls: {
+      "workspace/create"() {
+        throw new Refusal("gateway/arguments-invalid", "a workspace has no path");
+      },
+    },
+  },
   approval: {
     logRule({ type, data }) {
       const asks = type === "tool/call" && data.arguments.includes('"sandbox_permissions"');

@@ -3,6 +3,7 @@
 import { Look, askHana, call, isApp, sayReady } from "./hana.js";
 import { say } from "./language.js";
 import { html, render } from "./preact.js";
+import { lockedReleaseNote, moveLabel } from "./release-note.js";
 import { SelfCheckPanel } from "./self-check.js";
 import { notesOn, trouble } from "./shell-notes.js";
 
@@ -23,6 +24,7 @@ let gateway = { origin: "", ready: false, openedAt: 0 };
 let health = { state: "starting" };
 let isChecking = false;
 let downloadNote = "";
+let upgradeFailure = "";
 /** @type {string[]} */
 let dismissed = [];
 try {
@@ -109,6 +111,25 @@ function dismiss(note) {
     );
 }
 
+/** @param {string} release */
+async function upgrade(release) {
+  const { error } = await call("/webui/upgrade", JSON.stringify({ release }));
+  upgradeFailure = error ?? "";
+  draw();
+}
+
+function lockedReleaseBar() {
+  if (!health.lockedRelease) return null;
+  const note = lockedReleaseNote(health);
+  if (dismissed.includes(note)) return null;
+  const { offer } = health.lockedRelease;
+  return html`<div class="bar" role="status">
+    <span>${note} ${offer && upgradeFailure}</span>
+    ${offer && html`<button onClick=${() => upgrade(offer)}>${moveLabel(offer)}</button>`}
+    <button onClick=${() => dismiss(note)}>${say("知道了", "Dismiss")}</button>
+  </div>`;
+}
+
 /** @param {boolean} isOpen */
 function setChecking(isOpen) {
   isChecking = isOpen;
@@ -148,6 +169,7 @@ function draw() {
   const openInBrowser = async () => openOutside((await call("/webui/link", "{}")).url);
   render(
     html` ${notes.map((note) => html`<div class="bar" role="status"><span>${note}</span><button onClick=${() => dismiss(note)}>${say("知道了", "Dismiss")}</button></div>`)}
+    ${lockedReleaseBar()}
     ${cannotFrame && html`<div class="bar" role="status"><span>${say("dsh 的页面无法在这里连接。", "dsh's page cannot connect here.")}</span><button onClick=${openInBrowser}>${say("在浏览器中打开", "Open in a browser")}</button></div>`}
     ${
       title &&

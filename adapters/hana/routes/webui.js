@@ -23,6 +23,7 @@ export default function (app) {
     "/webui/link",
     route(() => Adapter.current.client.call("links", { json: {} })),
   );
+  app.post("/webui/upgrade", route(upgrade));
   app.post("/webui/session", route(rememberSession));
   app.post("/webui/download", route(download));
 }
@@ -48,6 +49,16 @@ async function rememberSession(_, request) {
   const { sessionId } = await request.json();
   const openSession = typeof sessionId === "string" ? sessionId : undefined;
   Adapter.current.host.store.update((state) => (state.openSession = openSession));
+  return {};
+}
+
+/**
+ * @param {URLSearchParams} _
+ * @param {Request} request
+ */
+async function upgrade(_, request) {
+  const { release } = await request.json();
+  await Adapter.current.client.text("dsh/upgrade", { json: { release } });
   return {};
 }
 
