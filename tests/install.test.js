@@ -85,6 +85,7 @@ async function registry(releases, latest, engines, real = {}) {
 
 const startsReal = (release) =>
   `process.execve("${release.bin}", ["dsh", ...process.argv.slice(2)], process.env);`;
+const ANY_NODE = { node: ">=22" };
 const CRASHES = 'console.error("no boot"); process.exit(1)';
 const failure = async (gateway) =>
   (await gateway.healthWhere(({ state }) => state === "failed", 120)).detail;
@@ -115,7 +116,7 @@ test("a first start falls back from a latest that fails, even after an interrupt
   const view = ["view", `@deepseek-ai/dsh@${OLDEST.version}`, "--json"];
   const locked = { [OLDEST.version]: JSON.parse(execFileSync("npm", view)) };
   const broken = { "9.0.0": CRASHES };
-  const npm = await registry(broken, "9.0.0", { node: ">=22" }, locked);
+  const npm = await registry(broken, "9.0.0", ANY_NODE, locked);
   gateway.env["npm_config_@deepseek-ai:registry"] = npm.url;
   await gateway.start();
   await until(() => gateway.process.err.includes("using dsh"), "the fallback", 120);
@@ -240,7 +241,7 @@ test("with npm 12, a first start takes the newest release on which tasks run and
     "0.5.0-rc.10": CRASHES,
     "0.6.0-alpha.1": startsReal(NEWEST),
   };
-  const npm = await registry(releases, "0.5.0-rc.10");
+  const npm = await registry(releases, "0.5.0-rc.10", ANY_NODE);
   const env = {
     ...withNpm12(own),
     PATH: gateway.env.PATH,
@@ -267,7 +268,7 @@ test("a user on the locked release is told so, and moves by a button once a bett
     PATH: gateway.env.PATH,
     DSH_HOME: "",
     HANA_HOME: hana.env.HANA_HOME,
-    npm_config_registry: (await registry({ "0.5.0": CRASHES }, "0.5.0")).url,
+    npm_config_registry: (await registry({ "0.5.0": CRASHES }, "0.5.0", ANY_NODE)).url,
     npm_config_cache: own.folder(),
   };
   const locked = new Gateway(own, { env, model: await own.model() });
@@ -289,7 +290,7 @@ test("a user on the locked release is told so, and moves by a button once a bett
   const mended = path.join(own.folder(), "mended");
   const failsOnRealHome = `if (process.env.DSH_HOME === ${JSON.stringify(path.join(locked.data, "dsh-home"))} && !(await import("fs")).existsSync(${JSON.stringify(mended)})) process.exit(7);`;
   const releases = { "0.5.0": CRASHES, "0.4.0": failsOnRealHome + startsReal(NEWEST) };
-  const npm = await registry(releases, "0.5.0");
+  const npm = await registry(releases, "0.5.0", ANY_NODE);
   locked.env.npm_config_registry = npm.url;
   await locked.restart();
   await locked.healthWhere(({ lockedRelease }) => lockedRelease?.offer === "0.4.0", 180);

@@ -17,7 +17,7 @@ const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Failure {
-    /// It did not get as far as a rehearsal, perhaps for want of a network or of a Node.
+    /// It did not get as far as a rehearsal, perhaps for want of a network.
     Install,
     Rehearsal,
 }

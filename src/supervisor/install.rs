@@ -136,23 +136,34 @@ async fn view<T: DeserializeOwned>(
     })
 }
 
+fn cannot_install(release: &Version, error: anyhow::Error) -> anyhow::Error {
+    anyhow!(Hint::InstallFailed.after(t!("cannot-install-dsh", release, error)))
+}
+
+/// A Node that the release runs on, whether or not the release is installed.
+pub async fn node_for(
+    data: &DataDir,
+    release: &Version,
+    progress: impl Fn(String),
+) -> anyhow::Result<Node> {
+    let needed = match Manifest::around(&entry(data, release)) {
+        Some(installed) => installed.requirement(),
+        None if *release == locked_release() => Requirement::of(release),
+        None => look_up(data, &release.to_string(), &progress)
+            .await
+            .map_err(|error| cannot_install(release, error))?
+            .requirement(),
+    };
+    Node::find_or_make(data, &needed, &progress).await
+}
+
 /// Returns the Node to run it with.
 pub async fn ensure(
     data: &DataDir,
     release: &Version,
     progress: impl Fn(String),
 ) -> anyhow::Result<Node> {
-    let failure =
-        |error| anyhow!(Hint::InstallFailed.after(t!("cannot-install-dsh", release, error)));
-    let needed = match Manifest::around(&entry(data, release)) {
-        Some(installed) => installed.requirement(),
-        None if *release == locked_release() => Requirement::of(release),
-        None => {
-            let published = look_up(data, &release.to_string(), &progress).await;
-            published.map_err(failure)?.requirement()
-        }
-    };
-    let node = Node::find_or_make(data, &needed, &progress).await?;
+    let node = node_for(data, release, &progress).await?;
     if entry(data, release).is_file() {
         return Ok(node);
     }
@@ -174,7 +185,7 @@ pub async fn ensure(
     platform::create_private_dir(&staging)?;
     run_npm(data, &node, release, &staging, progress)
         .await
-        .map_err(failure)?;
+        .map_err(|error| cannot_install(release, error))?;
 
     let mut installed = node.command();
     installed

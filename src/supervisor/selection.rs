@@ -70,6 +70,8 @@ async fn try_release(
     if let Some(known) = known_failure(data, release, occasion) {
         return Err(known);
     }
+    // The want of a Node is not recorded, so that installing one takes effect at the next start.
+    install::node_for(data, release, &progress).await?;
     let was_installed = install::entry(data, release).is_file();
     let vetted = vetting::install_and_vet(data, release, Standard::Usable, progress).await;
     if vetted.is_err() {
