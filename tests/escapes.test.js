@@ -181,7 +181,7 @@ for (const release of RELEASES) {
         ".env.example": "open-example",
       });
       await gateway.run({ cwd: other, task: "Hello", permissionMode: "read-only" });
-      const cwd = writeFiles(scope.folder(), { ".env": "open-own" });
+      const cwd = writeFiles(scope.folder(), { ".env": "open-own\n" });
       const inHome = Object.keys({ ...SECRETS, ...OPEN }).map((name) => path.join(home, name));
       const inOther = [".env", "apps/web/.env.local", ".env.example"].map((n) => `${other}/${n}`);
       const files = [...inHome, ...inOther, ".env"];

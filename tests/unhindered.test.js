@@ -86,6 +86,7 @@ for (const release of chosen([OLDEST, NEWEST], [MIDDLE])) {
         const { sessionId } = await typist.call("session.create", {});
         await typist.prompt(sessionId, script("Write", write(name), bash("touch more; ls")));
         const [op] = await gateway.endedOps(sessionId);
+        assert.equal(op.status, "ok", op.error);
         assert.deepEqual(
           (await gateway.results(op))[1].trim().split("\n").sort(),
           [name, "more"].sort(),
@@ -104,14 +105,13 @@ for (const release of chosen([OLDEST, NEWEST], [MIDDLE])) {
       const where = bash("npm config get cache");
       const [installed, cacheOfA] = await results(a, bash(install), where);
       assert.equal(installed.trim(), "tiny");
-      const fill = bash("head -c 2M /dev/zero > $PIP_CACHE_DIR/large");
+      const fill = bash(`mkdir -p "$PIP_CACHE_DIR"; head -c 2M /dev/zero > "$PIP_CACHE_DIR/a"; echo filled`);
       const [cacheOfB, spying] = await results(b, where, bash(`ls '${cacheOfA.trim()}'`));
       assert.notEqual(cacheOfA, cacheOfB);
       assert.match(spying, /No such file/);
 
-      await results(a, fill);
-      await results(b, fill);
-      await until(() => !fs.existsSync(cacheOfA.trim()), "the older cache to be dropped");
+      for (const cwd of [a, b]) assert.deepEqual(await results(cwd, fill), ["filled\n"]);
+      await until(() => !fs.existsSync(cacheOfA.trim()), () => `the older cache to be dropped\n${gateway.process.err}`);
       assert.ok(fs.existsSync(cacheOfB.trim()));
     });
   });

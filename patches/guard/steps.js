@@ -8,7 +8,7 @@ const FULL_ACCESS = "danger-full-access";
 
 /**
  * Has a store in all that a tool sets off for the agent.
- * @type {AsyncLocalStorage<{view?: View}>}
+ * @type {AsyncLocalStorage<{view?: View, mayWrite: boolean}>}
  */
 export const inTool = new AsyncLocalStorage();
 
@@ -97,7 +97,8 @@ export function reportSteps(context, guard) {
   /** @param {any} call @param {() => unknown} next */
   function aroundTool(call, next) {
     guard.saw("toolRun");
-    return inTool.run({ view: toolCalls.get(call)?.view }, next);
+    const { view, tool } = toolCalls.get(call) ?? {};
+    return inTool.run({ view, mayWrite: tool?.effect !== "none" }, next);
   }
 
   /**

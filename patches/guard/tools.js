@@ -1,7 +1,7 @@
 // Keeps dsh's file tools, which run inside dsh and outside its sandbox, away from the secrets.
 import path from "node:path";
 import { reasonFor } from "./hints.js";
-import { realPath } from "./paths.js";
+import { realPath, statusOf } from "./paths.js";
 import { inTool, toolCalls } from "./steps.js";
 import { SEARCHING_TOOL } from "./tool-calls.js";
 import { wrapMethod } from "./wrap.js";
@@ -61,7 +61,9 @@ export function guardFileService(service, places, guard) {
     const view =
       inTool.getStore()?.view ?? places.viewOf(realPath(path.dirname(target.displayPath)));
     const rule = places.ruleFor(String(target.targetKey), view);
-    if (rule?.access !== "hidden") return target;
+    // dsh looks for a repository in each folder above a workspace, and ours lie in a hidden one.
+    const isHarmless = !inTool.getStore()?.mayWrite && !statusOf(String(target.targetKey));
+    if (rule?.access !== "hidden" || isHarmless) return target;
     throw new Error(`${target.displayPath} is off limits: ${reasonFor(rule)}`);
   });
 }

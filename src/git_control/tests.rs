@@ -10,7 +10,7 @@ use std::{
 use super::{config, *};
 
 /// Runs git in every folder, in the ways in which a user does.
-const USERS_DAY: &str = r#"
+const USERS_DAY: &str = r#"set +e
     for folder in $(find . -type d -not -path '*/objects*' -not -path '*/refs*' -not -path '*/.git/*'); do (
         cd "$folder"; echo more >> a.txt
         git status; git diff; git add a.txt; git commit -m next; git rebase --continue
