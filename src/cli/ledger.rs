@@ -13,14 +13,15 @@ use crate::{config::DataDir, ledger::file, model::Forgotten};
 
 #[derive(clap::Args)]
 pub struct Backup {
-    /// Where to write the copy. An earlier backup there is replaced.
-    file: PathBuf,
+    /// Where to write the copy. An earlier backup there is replaced [default: ledger-backup.sqlite in the data folder, which dsh's agent cannot read]
+    file: Option<PathBuf>,
 }
 
 impl Backup {
     /// It reads the ledger's file itself, so it needs no running gateway.
     pub fn run(self, data: &DataDir) -> anyhow::Result<()> {
-        let (ledger, copy) = (data.ledger(), std::path::absolute(&self.file)?);
+        let file = self.file.unwrap_or(data.join("ledger-backup.sqlite"));
+        let (ledger, copy) = (data.ledger(), std::path::absolute(file)?);
         ensure!(
             data.has_had_ledger(),
             t!("there-is-no-ledger-in", path = data.path().display())
