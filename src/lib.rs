@@ -5,18 +5,11 @@
 
 // Words that every layer shares. The first has a macro that the others use.
 #[macro_use]
-mod messages;
-
-mod dates;
-#[cfg(test)]
-mod fuzz;
-mod metrics;
-pub mod model;
-mod problem;
-mod secret;
-mod status;
-mod tasks;
 mod text;
+
+pub mod model;
+#[cfg(test)]
+mod testing;
 
 // Rules: no SQL, clock, socket or task.
 pub mod lifecycle;
@@ -33,9 +26,7 @@ pub mod search;
 
 // Workers: they read an edge, ask the rules, and act on an edge.
 pub mod books;
-mod compatibility;
-mod doctor;
-mod guard;
+mod health;
 mod notify;
 mod observer;
 mod ops;
@@ -43,12 +34,10 @@ mod rehearsal;
 mod steps;
 mod supervisor;
 mod tls;
-mod tunnel;
 
 // The request path.
 mod api;
 mod gate;
-mod pages;
 mod proxy;
 mod server;
 

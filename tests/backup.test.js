@@ -44,6 +44,8 @@ test("a backup is whole with the gateway running or not, and so is the file afte
   const file = path.join(scope.folder(), "备份.sqlite");
   assert.equal((await gateway.cli(["backup", file])).code, 0);
   await assertRestores(t, file);
+  assert.equal((await gateway.cli(["backup"])).code, 0);
+  assert.ok(fs.statSync(path.join(gateway.data, "ledger-backup.sqlite")).size > 0);
   await gateway.cli(["stop"]);
   await assertRestores(t, ledgerOf(gateway));
   assert.equal((await gateway.cli(["backup", file])).code, 0);

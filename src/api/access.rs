@@ -14,10 +14,9 @@ use super::{
     extract::{Body, Id},
 };
 use crate::{
+    api::pages,
     gate::{Frame, Identity, Login, Peer, Place, SURFACE_QUERY, TICKET_QUERY, Visitor},
-    model::{ErrorCode, FrameRequest, LinkRequest, LoginLink},
-    pages,
-    problem::Problem,
+    model::{ErrorCode, FrameRequest, LinkRequest, LoginLink, Problem},
     tls,
 };
 

@@ -6,8 +6,7 @@ use http::request::Parts;
 
 use crate::{
     gate::{Identity, Visitor},
-    model::{ACTOR_HEADER, Actor, ErrorCode},
-    problem::Problem,
+    model::{ACTOR_HEADER, Actor, ErrorCode, Problem},
 };
 
 /// A credential names only a program, which may act for a person or for a model. The program says

@@ -14,11 +14,10 @@ use super::{
     extract::{Body, Id},
 };
 use crate::{
+    api::pages,
     gate::Visitor,
-    model::{Approval, ApprovalKind, Decision, ErrorCode, Verdict},
+    model::{Approval, ApprovalKind, Decision, ErrorCode, Problem, Verdict},
     notify::approval_url::{self, Grant},
-    pages,
-    problem::Problem,
 };
 
 /// Present if the browser is also logged in.

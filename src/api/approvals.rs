@@ -7,10 +7,7 @@ use super::{
     actor::ActorName,
     extract::{Body, Id},
 };
-use crate::{
-    model::{Approval, ApprovalId, ApprovalList, Decision},
-    problem::Problem,
-};
+use crate::model::{Approval, ApprovalId, ApprovalList, Decision, Problem};
 
 pub async fn list(State(app): Shared) -> Result<Json<ApprovalList>, Problem> {
     Ok(Json(ApprovalList {

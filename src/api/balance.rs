@@ -10,8 +10,7 @@ use super::Shared;
 use crate::{
     config::values::is_loopback_name,
     dsh::Account,
-    model::{Balance, Balances, ErrorCode, Time},
-    problem::Problem,
+    model::{Balance, Balances, ErrorCode, Problem, Time},
 };
 
 const TIMEOUT: Duration = Duration::from_secs(15);

@@ -3,7 +3,7 @@
 use axum::{Extension, response::Response};
 
 use super::extract::Id;
-use crate::{gate::Visitor, pages, problem::Problem};
+use crate::{api::pages, gate::Visitor, model::Problem};
 
 pub async fn page(Extension(visitor): Extension<Visitor>) -> Response {
     pages::console(visitor.identity.hana_origin())

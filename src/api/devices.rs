@@ -6,8 +6,7 @@ use http::StatusCode;
 use super::{Shared, actor::ActorName, extract::Id};
 use crate::{
     gate::{Identity, Visitor},
-    model::{AuditList, DeviceList},
-    problem::Problem,
+    model::{AuditList, DeviceList, Problem},
 };
 
 const AUDIT_ENTRIES: u32 = 200;

@@ -21,9 +21,8 @@ use super::{Shared, extract::Query};
 use crate::{
     gate::Visitor,
     ledger::Ledger,
-    model::{Notice, OpId},
+    model::{Notice, OpId, Problem},
     observer::Output,
-    problem::Problem,
 };
 
 #[derive(Deserialize, JsonSchema)]

@@ -7,7 +7,10 @@ use futures_util::StreamExt;
 use http::{StatusCode, header, request::Parts};
 use serde::de::DeserializeOwned;
 
-use crate::{model::ErrorCode, problem::Problem, text};
+use crate::{
+    model::{ErrorCode, Problem},
+    text,
+};
 
 /// Twice the text that fits the largest context window.
 const MAX_JSON: usize = 8 << 20;

@@ -5,11 +5,12 @@ use http::StatusCode;
 
 use super::{App, Shared, access::require_adapter, extract::Body};
 use crate::{
-    compatibility::Feature,
-    doctor::{Doctor, Running},
     gate::Visitor,
-    model::{self, CheckList, CheckRequest, Health, Time},
-    problem::Problem,
+    health::{
+        Feature,
+        doctor::{Doctor, Running},
+    },
+    model::{self, CheckList, CheckRequest, Health, Problem, Time},
 };
 
 pub async fn health(State(app): Shared) -> Json<Health> {

@@ -5,8 +5,7 @@ use axum::{Json, extract::State};
 use super::{App, Shared, actor::ActorName, extract::Body};
 use crate::{
     dsh::{self, Client},
-    model::{ErrorCode, KeyRequest, KeyStatus},
-    problem::Problem,
+    model::{ErrorCode, KeyRequest, KeyStatus, Problem},
 };
 
 fn client(app: &App) -> Result<std::sync::Arc<Client>, Problem> {

@@ -4,7 +4,7 @@ use axum::{extract::State, response::IntoResponse};
 use http::header;
 
 use super::Shared;
-use crate::{metrics::Page, model::Grouping};
+use crate::{health::Page, model::Grouping};
 
 pub async fn page(State(app): Shared) -> impl IntoResponse {
     let mut page = Page::default();

@@ -14,6 +14,8 @@ mod key;
 mod metrics;
 mod openapi;
 mod ops;
+pub mod pages;
+mod problem;
 mod reports;
 mod sessions;
 mod socket;
@@ -33,22 +35,18 @@ pub use self::{
     approval_link::is_decision,
 };
 use crate::{
-    compatibility::{CompatibilityGate, Feature},
     config::{DataDir, Settings},
     dsh::Upstream,
     gate::{Gate, Peers},
-    guard,
+    health::{CompatibilityGate, Feature, Metrics, Status, guard},
     ledger::Ledger,
-    metrics::Metrics,
-    model::{ErrorCode, GuardStatus},
+    model::{ErrorCode, GuardStatus, Problem},
     notify::{
         Audience, Target,
         approval_url::{self, ApprovalUrlSigner},
     },
     observer::{Drafts, Output},
     ops::Ops,
-    problem::Problem,
-    status::Status,
     tls::Tls,
 };
 

@@ -17,11 +17,12 @@ use crate::{
     gate::Visitor,
     ledger::OpFilter,
     lifecycle::{Cause, OpKey, Stop},
-    messages::in_this_language,
-    model::{ErrorCode, Op, OpId, OpList, OpRequest, OpStatus, ProjectList, SessionId, Steering},
+    model::{
+        ErrorCode, Op, OpId, OpList, OpRequest, OpStatus, Problem, ProjectList, SessionId,
+        Steering, secret,
+    },
     ops::Direction,
-    problem::Problem,
-    secret,
+    text::messages::in_this_language,
 };
 
 const DEFAULT_LIMIT: u32 = 50;

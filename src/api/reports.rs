@@ -16,12 +16,11 @@ use super::{
 };
 use crate::{
     books::{self, ImportedOp},
-    dates,
     dsh::SearchCall,
-    model::{ErrorCode, Grouping, ImportReport, SearchResults, Time, UsageReport},
-    problem::Problem,
+    model::{ErrorCode, Grouping, ImportReport, Problem, SearchResults, Time, UsageReport},
     search,
     tariff::in_beijing,
+    text::dates,
 };
 
 /// DSHana kept 50 ops, with their whole output in its oldest format.

@@ -5,8 +5,7 @@ use axum::{Json, extract::State};
 use super::{Shared, actor::ActorName, extract::Id};
 use crate::{
     books::{self, Forgetting},
-    model::{ErrorCode, Forgotten, SessionId, SessionPresence, SessionStanding, Time},
-    problem::Problem,
+    model::{ErrorCode, Forgotten, Problem, SessionId, SessionPresence, SessionStanding, Time},
 };
 
 pub async fn show(

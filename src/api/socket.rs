@@ -28,11 +28,10 @@ use super::{App, Shared, health};
 use crate::{
     books::view,
     gate::Visitor,
-    messages::in_this_language,
-    model::{ErrorCode, OpId, SessionId},
+    model::{ErrorCode, OpId, Problem, SessionId},
     notify::Watcher,
     observer::Draft,
-    problem::Problem,
+    text::messages::in_this_language,
 };
 
 const BEAT: Duration = Duration::from_secs(2);

@@ -6,8 +6,7 @@ use http::StatusCode;
 use super::{Shared, extract::Body};
 use crate::{
     gate::Visitor,
-    model::{ErrorCode, UpgradeRequest},
-    problem::Problem,
+    model::{ErrorCode, Problem, UpgradeRequest},
 };
 
 /// Only the release on offer can be asked for, so a cookie cannot choose what is installed.

@@ -10,8 +10,7 @@ use crate::{
         settle::{self, Activity, Work},
         summary,
     },
-    model::{Changes, MessageId, NoticeType, Session, SessionId, Time},
-    secret,
+    model::{Changes, MessageId, NoticeType, Session, SessionId, Time, secret},
 };
 
 /// A task that has been checked and given a session.

@@ -9,7 +9,7 @@ use std::{
 use anyhow::Context;
 
 use super::{Snapshot, git::Git};
-use crate::{config::DataDir, platform, secret};
+use crate::{config::DataDir, model::secret, platform};
 
 /// It outranks every `.gitattributes`, so that files are stored and restored byte for byte.
 const VERBATIM: &str = "* -text -eol -filter -ident -working-tree-encoding !diff !merge\n";

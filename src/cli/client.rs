@@ -10,9 +10,10 @@ use tower::ServiceExt;
 use super::connect::Remote;
 use crate::{
     config::{DataDir, path_from_env},
-    dsh, messages,
+    dsh,
     model::{ACTOR_HEADER, Actor, ErrorBody, Op, Steering},
     platform, server,
+    text::messages,
 };
 
 /// An error from the API.

@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 use super::{BadUsage, print};
 use crate::{
     config::{DataDir, values::is_loopback_name},
-    messages,
     model::ErrorBody,
     platform, text,
+    text::messages,
     tls::pin,
 };
 

@@ -4,7 +4,7 @@
 use super::{Exit, client::Client, print};
 use crate::{
     config::{DataDir, Settings},
-    doctor,
+    health::doctor,
     model::{Check, CheckList, CheckRequest, Grade},
 };
 

@@ -7,9 +7,8 @@ use crate::{
     config::user_home,
     dsh::HomeSettings,
     lifecycle::environment::UNASKED,
-    model::{Environment, KeyStatus},
+    model::{Environment, KeyStatus, secret},
     platform::search_path,
-    secret,
 };
 
 /// What a gateway and its dsh need: who and where the user is, the network, and their own settings.

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::{pages, secret};
+use crate::{api::pages, model::secret};
 
 macro_rules! sources {
     ($($name:literal)+) => {

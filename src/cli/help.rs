@@ -7,7 +7,7 @@ use clap::{
 };
 
 use super::{Exit, print};
-use crate::{messages, model::Language};
+use crate::{model::Language, text::messages};
 
 pub fn parse<Cli: Parser>() -> Cli {
     let language = named_language().unwrap_or_else(Language::of_system);

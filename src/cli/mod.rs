@@ -34,10 +34,10 @@ use clap::{CommandFactory, Parser, Subcommand};
 use self::client::{Client, Refusal};
 use crate::{
     config::{DataDir, Settings},
-    messages,
     model::Language,
     supervisor::keeper,
     text,
+    text::messages,
 };
 
 /// The exit codes, which programs rely on.

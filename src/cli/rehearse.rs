@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use super::{BadUsage, Exit, print};
 use crate::{
-    compatibility,
     config::{DataDir, Settings, values::WantedRelease},
+    health::compatibility,
     model::{Grade, Rehearsal, StepResult},
     rehearsal, server,
     supervisor::{self, Program},

@@ -145,7 +145,7 @@ mod tests {
                     .iter()
                     .all(|example| Settings::parse(example).is_ok())
         );
-        crate::fuzz::damaged(&examples, |text| match Settings::parse(text) {
+        crate::testing::fuzz::damaged(&examples, |text| match Settings::parse(text) {
             Ok(settings) => drop(settings.check()),
             Err(mistakes) => {
                 assert!(!mistakes.is_empty());

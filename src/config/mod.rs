@@ -1,12 +1,11 @@
 //! Settings, from flags and from `<data>/config.toml`. A flag wins over the file.
 //!
-//! It may use `model`, `platform` and `text`, and nothing that runs.
+//! It may use `model`, `tariff`, `platform` and `text`, and nothing that runs.
 
 mod data_dir;
 mod file;
 mod hidden;
 mod notifiers;
-mod prices;
 pub mod values;
 
 use std::{net::Ipv4Addr, path::PathBuf, time::Duration};
@@ -15,16 +14,17 @@ use anyhow::ensure;
 use bytesize::ByteSize;
 use serde::Deserialize;
 
-use self::values::{
-    DayRange, Domain, HttpUrl, Listen, Origin, Seconds, UpstreamUrl, WantedRelease, one_or_many,
-};
+use self::values::{Domain, HttpUrl, Listen, Origin, Seconds, UpstreamUrl, WantedRelease};
 pub use self::{
     data_dir::{Contact, DataDir},
     hidden::HiddenPlaces,
     notifiers::{Notifier, WebhookKey},
-    prices::{Price, Rates},
 };
-use crate::model::{Language, Layer, Money};
+use crate::{
+    model::{Language, Layer, Money},
+    tariff::{DayRange, Price},
+    text::typed::one_or_many,
+};
 
 const HTTPS_PORT: u16 = 443;
 const DEFAULT_CACHE_SPACE: ByteSize = ByteSize::gb(10);

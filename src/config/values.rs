@@ -1,33 +1,13 @@
 //! Setting values that are checked as they are parsed, from a flag or from the file alike.
 
-use std::{fmt, net::SocketAddr, ops::RangeInclusive, str::FromStr, time::Duration};
+use std::{fmt, net::SocketAddr, str::FromStr, time::Duration};
 
-use jiff::civil::{Date, DateTime};
 use serde::{Deserialize, Deserializer, de};
 use url::{Host, Url};
 
-use crate::dates;
+use crate::text::typed::deserialize_from_text;
 
-macro_rules! deserialize_from_text {
-    ($($name:ty),+) => {$(
-        impl<'de> Deserialize<'de> for $name {
-            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                String::deserialize(deserializer)?.trim().parse().map_err(de::Error::custom)
-            }
-        }
-    )+};
-}
-
-deserialize_from_text!(
-    Domain,
-    Listen,
-    HttpUrl,
-    Origin,
-    UpstreamUrl,
-    BeijingTime,
-    DayRange,
-    WantedRelease
-);
+deserialize_from_text!(Domain, Listen, HttpUrl, Origin, UpstreamUrl, WantedRelease);
 
 /// One of an enum's words, in any letter case.
 pub fn word<T: clap::ValueEnum + fmt::Display>(text: &str) -> Result<T, String> {
@@ -47,28 +27,6 @@ pub fn any_case<'de, D: Deserializer<'de>, T: clap::ValueEnum + fmt::Display>(
     word(&String::deserialize(deserializer)?)
         .map(Some)
         .map_err(de::Error::custom)
-}
-
-/// Takes one string where a list of them is expected.
-pub fn one_or_many<'de, D, T>(deserializer: D) -> Result<Vec<T>, D::Error>
-where
-    D: Deserializer<'de>,
-    T: FromStr<Err: fmt::Display>,
-{
-    #[derive(Deserialize)]
-    #[serde(untagged, expecting = "expected a string or a list of strings")]
-    enum Texts {
-        One(String),
-        Many(Vec<String>),
-    }
-    let texts = match Texts::deserialize(deserializer)? {
-        Texts::One(text) => vec![text],
-        Texts::Many(texts) => texts,
-    };
-    texts
-        .iter()
-        .map(|text| text.trim().parse().map_err(de::Error::custom))
-        .collect()
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -237,37 +195,5 @@ impl TryFrom<f64> for Seconds {
             return Err(t!("expected-seconds-from-0-1"));
         }
         Ok(Self(Duration::from_secs_f64(seconds)))
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct BeijingTime(pub DateTime);
-
-impl FromStr for BeijingTime {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        if let Ok(moment) = text.parse::<jiff::Timestamp>() {
-            return Ok(Self(jiff::tz::offset(8).to_datetime(moment)));
-        }
-        dates::moment(text).map(Self)
-    }
-}
-
-#[derive(Clone, Debug)]
-pub struct DayRange(pub RangeInclusive<Date>);
-
-impl FromStr for DayRange {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let (first, last) = text
-            .split_once("..")
-            .or(text.split_once(['~', '～', '至']))
-            .unwrap_or((text, text));
-        match (dates::day(first), dates::day(last)) {
-            (Ok(first), Ok(last)) if first <= last => Ok(Self(first..=last)),
-            _ => Err(t!("is-not-day-such-as-2028", text)),
-        }
     }
 }

@@ -15,7 +15,7 @@ use super::{
     journal::Journal,
     rpc::{Rpc, is_envelope, open_envelope},
 };
-use crate::secret;
+use crate::model::secret;
 
 /// What one connection has learnt of one dsh.
 pub struct Dialect {

@@ -1,7 +1,7 @@
 //! The ways in which a call to dsh fails.
 
 use super::{call::Call, prose::Phrase};
-use crate::{model::ErrorCode, problem::Problem};
+use crate::model::{ErrorCode, Problem};
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {

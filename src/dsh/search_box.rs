@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::{model::SearchResults, problem::Problem};
+use crate::model::{Problem, SearchResults};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]

@@ -14,9 +14,7 @@ use super::{
 };
 use crate::{
     ledger::Ledger,
-    model::{Device, ErrorCode, Time},
-    problem::Problem,
-    secret,
+    model::{Device, ErrorCode, Problem, Time, secret},
 };
 
 const MINUTE_MS: i64 = 60_000;

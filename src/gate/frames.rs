@@ -11,9 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     config::values::{Origin, is_loopback_name},
-    model::{ErrorCode, Time},
-    problem::Problem,
-    secret,
+    model::{ErrorCode, Problem, Time, secret},
 };
 
 pub const TICKET_QUERY: &str = "frameTicket";

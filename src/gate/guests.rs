@@ -13,7 +13,7 @@ use super::{
     previews::{self, Owner, Proof, TICKET_PATH},
     set_cookie,
 };
-use crate::problem::Problem;
+use crate::model::Problem;
 
 /// A visitor that gets only what dsh gives to another site with no login.
 #[derive(Clone, Copy)]

@@ -1,11 +1,7 @@
 //! The one-time links that log a browser in, as rules over a list. A link is remembered for a day
 //! after it stops working, so that a refusal can say why.
 
-use crate::{
-    model::{ErrorCode, IssuedLink, Time},
-    problem::Problem,
-    secret,
-};
+use crate::model::{ErrorCode, IssuedLink, Problem, Time, secret};
 
 const LIFE_MS: i64 = 10 * 60_000;
 const REMEMBERED_MS: i64 = 24 * 3_600_000;

@@ -35,9 +35,7 @@ pub use self::{
 use self::{sign_in::SignIn, surface::SurfaceVerifier};
 use crate::{
     config::{DataDir, Settings},
-    model::{Device, ErrorCode, Time},
-    problem::Problem,
-    secret,
+    model::{Device, ErrorCode, Problem, Time, secret},
 };
 
 const COOKIE_LIFE_MS: i64 = 30 * 24 * 3_600_000;

@@ -8,8 +8,7 @@ use http::{header, request::Parts, uri::Authority};
 use super::Peer;
 use crate::{
     config::values::{Origin, is_loopback_name},
-    model::ErrorCode,
-    problem::Problem,
+    model::{ErrorCode, Problem},
     text,
 };
 

@@ -10,7 +10,10 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 
 use super::COOKIE_LIFE_MS;
-use crate::{dsh::web, model::Time, secret};
+use crate::{
+    dsh::web,
+    model::{Time, secret},
+};
 
 /// Followed by a ticket, this is the address that sets the preview cookie.
 pub const TICKET_PATH: &str = "/gateway/preview/";

@@ -6,9 +6,8 @@ use http::request::Parts;
 use serde_json::Value;
 
 use crate::{
-    model::{ErrorCode, Time},
-    problem::Problem,
-    secret, text,
+    model::{ErrorCode, Problem, Time, secret},
+    text,
 };
 
 pub const SURFACE_HEADER: &str = "x-hana-plugin-surface-session";
@@ -124,7 +123,7 @@ mod tests {
     fn no_change_to_a_valid_token_passes() {
         let valid = &vectors()[0];
         let token = valid["token"].as_str().unwrap();
-        crate::fuzz::damaged(&[token], |damaged| {
+        crate::testing::fuzz::damaged(&[token], |damaged| {
             assert_eq!(check_vector(valid, damaged).is_ok(), damaged == token)
         });
     }
@@ -133,7 +132,7 @@ mod tests {
     fn no_signed_payload_panics() {
         let valid = &vectors()[0];
         let claims = valid["expected"]["claims"].to_string();
-        crate::fuzz::damaged(&[&claims], |claims| {
+        crate::testing::fuzz::damaged(&[&claims], |claims| {
             let body = secret::encode(claims);
             let signature = secret::sign(valid["key"].as_str().unwrap(), &body);
             let passed = check_vector(valid, &format!("{body}.{signature}")).is_ok();

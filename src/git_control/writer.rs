@@ -12,8 +12,8 @@ use cap_std::fs::{Dir, OpenOptions};
 
 use super::survey::Content;
 use crate::{
+    model::secret,
     platform::{self, stamp},
-    secret,
 };
 
 /// So that a job which plants without end cannot fill the disk.

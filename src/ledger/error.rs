@@ -2,7 +2,7 @@
 
 use rusqlite::ErrorCode::{DatabaseCorrupt, NotADatabase};
 
-use crate::{model::ErrorCode, problem::Problem};
+use crate::model::{ErrorCode, Problem};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

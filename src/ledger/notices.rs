@@ -7,10 +7,7 @@ use super::{
     Result,
     sql::{Json, Sql},
 };
-use crate::{
-    model::{Notice, NoticeType, SessionId, Time},
-    secret,
-};
+use crate::model::{Notice, NoticeType, SessionId, Time, secret};
 
 /// How long a client may be away and still resume the event stream.
 const KEPT_FOR_MS: i64 = 30 * 24 * 3_600_000;

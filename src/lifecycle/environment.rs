@@ -1,9 +1,6 @@
 //! The variables that an op's commands get from its caller.
 
-use crate::{
-    model::{Environment, ErrorCode},
-    problem::Problem,
-};
+use crate::model::{Environment, ErrorCode, Problem};
 
 const PATH: &str = "PATH";
 const AGENT_SOCKET: &str = "SSH_AUTH_SOCK";

@@ -3,10 +3,7 @@
 use std::{path::Path, time::Duration};
 
 use super::{WEB_CALLER, environment::Variables};
-use crate::{
-    model::{ErrorCode, Money, OfferedModel, OpRequest, PermissionMode, Selection},
-    problem::Problem,
-};
+use crate::model::{ErrorCode, Money, OfferedModel, OpRequest, PermissionMode, Problem, Selection};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30 * 60);
 const DEFAULT_APPROVAL_TIMEOUT: Duration = Duration::from_secs(5 * 60);

@@ -24,7 +24,9 @@ mod ids;
 pub mod log;
 mod money;
 mod op;
+mod problem;
 mod rehearsal;
+pub mod secret;
 mod session;
 pub mod step;
 mod time;
@@ -33,5 +35,6 @@ mod words;
 
 pub use self::{
     access::*, approval::*, changes::*, error::*, guard::*, health::*, hint::Hint, history::*,
-    ids::*, money::Money, op::*, rehearsal::*, session::*, time::Time, usage::*, words::*,
+    ids::*, money::Money, op::*, problem::Problem, rehearsal::*, session::*, time::Time, usage::*,
+    words::*,
 };

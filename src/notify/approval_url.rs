@@ -2,10 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    model::{Service, Time},
-    secret,
-};
+use crate::model::{Service, Time, secret};
 
 pub const PATH: &str = "/gateway/approval/";
 const PURPOSE: &str = "approval link";

@@ -8,9 +8,9 @@ use super::{
     verdict::{Failure, Retry},
 };
 use crate::{
+    health::Status,
     ledger::{self, Delivery, Ledger},
     model::{Notice, NoticeType, Time},
-    status::Status,
 };
 
 const LAST_RETRY: Duration = Duration::from_secs(600);

@@ -23,11 +23,10 @@ use self::{
 };
 use crate::{
     config::{DataDir, Notifier, Settings, WebhookKey, values::is_loopback_name},
+    health::Status,
     ledger::Subscription,
-    model::{Notice, Service, Time},
-    platform, secret,
-    status::Status,
-    text,
+    model::{Notice, Service, Time, secret},
+    platform, text,
 };
 
 const SEND_TIMEOUT: Duration = Duration::from_secs(15);

@@ -9,8 +9,7 @@ use serde_json::{Value, json};
 use super::message::Message;
 use crate::{
     config::{Notifier, WebhookKey},
-    model::Time,
-    secret,
+    model::{Time, secret},
 };
 
 /// ntfy takes a message of 4,096 bytes, but relays only 4,000 to Android and iOS, title, link and

@@ -9,8 +9,8 @@ use tokio::time::{Instant, sleep, timeout};
 
 use crate::{
     dsh::Error,
+    health::{Fault, Status},
     model::State,
-    status::{Fault, Status},
 };
 
 /// Together under the 15 s within which health tells of a frozen dsh.

@@ -19,9 +19,9 @@ pub use self::drafts::{Draft, Drafts};
 use self::{driver::Driver, source::Connection};
 use crate::{
     dsh::{self, Client, Endpoint, Probe, Upstream},
+    health::Status,
     ledger::{self, Ledger},
     model::{OpId, SessionId, State},
-    status::Status,
 };
 
 const FIRST_RETRY: Duration = Duration::from_millis(100);

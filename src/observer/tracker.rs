@@ -12,11 +12,11 @@ use tokio::time::Instant;
 
 use super::family::Families;
 use crate::{
+    health::Fault,
     model::{
         Backfill, Session, SessionId, State,
         log::{Ask, Event, Kind, Signal},
     },
-    status::Fault,
 };
 
 pub const TICK: Duration = Duration::from_millis(250);

@@ -7,10 +7,8 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use crate::{
     config::DataDir,
     dsh::Image,
-    model::{Attachment, ErrorCode},
+    model::{Attachment, ErrorCode, Problem, secret},
     platform,
-    problem::Problem,
-    secret,
 };
 
 pub const FOLDER: &str = "attachments";

@@ -4,10 +4,9 @@ use std::time::Duration;
 
 use super::Ops;
 use crate::{
-    compatibility::Feature,
+    health::Feature,
     lifecycle::approval::{self, Claim},
-    model::{Approval, ApprovalId, ApprovalKind, Decision, ErrorCode, Outcome, Ticket},
-    problem::Problem,
+    model::{Approval, ApprovalId, ApprovalKind, Decision, ErrorCode, Outcome, Problem, Ticket},
 };
 
 /// Covers a reconnect to dsh.

@@ -13,15 +13,14 @@ use super::Ops;
 use crate::{
     books,
     dsh::Client,
+    health::GuardCheck,
     ledger,
     lifecycle::{
         OpKey, approval,
         plan::{self, Action},
         world::{LiveOp, World},
     },
-    model::{Op, Session, SessionId, Time, Verdict, log::Kind},
-    problem::Problem,
-    status::GuardCheck,
+    model::{Op, Problem, Session, SessionId, Time, Verdict, log::Kind},
 };
 
 /// How often deadlines are looked at, and the least time between two tries of one action.

@@ -10,11 +10,9 @@ use tokio::time::timeout;
 
 use super::Ops;
 use crate::{
-    compatibility::Feature,
+    health::{Feature, GuardCheck},
     lifecycle::{OpKey, Order},
-    model::{Environment, ErrorCode},
-    problem::Problem,
-    status::GuardCheck,
+    model::{Environment, ErrorCode, Problem},
 };
 
 /// dsh's plugins have loaded well within this.

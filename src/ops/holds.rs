@@ -13,8 +13,7 @@ use crate::{
         limits::{self, UNRECORDED_LIMIT},
         permit,
     },
-    model::{ErrorCode, PermissionMode, Session, Time, step::Step},
-    problem::Problem,
+    model::{ErrorCode, PermissionMode, Problem, Session, Time, step::Step},
 };
 
 /// Of one op. The gateway's log has any further ones.

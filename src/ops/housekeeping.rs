@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     changes::{self, Store},
-    problem::Problem,
+    model::Problem,
 };
 
 const PAUSE: Duration = Duration::from_secs(5);

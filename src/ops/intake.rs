@@ -5,16 +5,14 @@ use std::{sync::Arc, time::Duration};
 use super::{Ops, attachments, snapshots::blocking};
 use crate::{
     books::{self, ops::Delegation},
-    compatibility::Feature,
     dsh::Client,
+    health::Feature,
     ledger::Receipt,
     lifecycle::{
         OpKey, Order, environment,
         order::{self, given},
     },
-    model::{ErrorCode, OpRequest, Selection, State, Time, Tokens},
-    problem::Problem,
-    secret,
+    model::{ErrorCode, OpRequest, Problem, Selection, State, Time, Tokens, secret},
 };
 
 /// A dsh that is starting is worth a wait, and one in any other trouble only that of a reconnect.

@@ -24,13 +24,11 @@ pub use self::undo::Direction;
 use self::{environments::Environments, locks::Locks};
 use crate::{
     books::view,
-    compatibility::CompatibilityGate,
     dsh::{Client, Upstream},
+    health::{CompatibilityGate, Status},
     ledger::Ledger,
     lifecycle::{OpHead, OpKey},
-    model::{ApprovalId, ErrorCode, Money, OpId, Session, SessionId, log::Event},
-    problem::Problem,
-    status::Status,
+    model::{ApprovalId, ErrorCode, Money, OpId, Problem, Session, SessionId, log::Event},
 };
 
 pub struct Ops {

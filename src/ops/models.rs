@@ -4,8 +4,7 @@ use super::Ops;
 use crate::{
     dsh::Client,
     lifecycle::order,
-    model::{OpRequest, Selection, SessionId},
-    problem::Problem,
+    model::{OpRequest, Problem, Selection, SessionId},
 };
 
 impl Ops {

@@ -7,8 +7,7 @@ use futures_util::future::join_all;
 use super::Ops;
 use crate::{
     lifecycle::plan::Action,
-    model::{PermissionMode, Session, SessionId},
-    problem::Problem,
+    model::{PermissionMode, Problem, Session, SessionId},
 };
 
 const RETRY: Duration = Duration::from_secs(2);

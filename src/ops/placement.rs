@@ -11,8 +11,7 @@ use crate::{
         order::{Workplace, given},
         placement::{self, Current, Placement},
     },
-    model::{ErrorCode, OpRequest, Session, SessionChoice, SessionId},
-    problem::Problem,
+    model::{ErrorCode, OpRequest, Problem, Session, SessionChoice, SessionId},
 };
 
 pub struct Place {

@@ -8,11 +8,10 @@ use super::{
 };
 use crate::{
     books,
-    compatibility::Feature,
     dsh::{Client, HomeSettings, Prompt},
+    health::Feature,
     lifecycle::{Cause, Conclusion, OpHead, OpKey, Stop, plan::Action},
-    model::{ErrorCode, Hint, PermissionMode, Session, Time},
-    problem::Problem,
+    model::{ErrorCode, Hint, PermissionMode, Problem, Session, Time},
 };
 
 impl Ops {

@@ -8,10 +8,8 @@ use crate::{
     changes::{self, Store},
     dsh::home,
     lifecycle::{OpHead, OpKey, order::Workplace},
-    model::{Changes, ErrorCode, OpId, OpStatus, Standing},
+    model::{Changes, ErrorCode, OpId, OpStatus, Problem, Standing, secret},
     platform,
-    problem::Problem,
-    secret,
 };
 
 pub(super) const WORKTREES: &str = "worktrees";

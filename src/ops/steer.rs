@@ -5,9 +5,7 @@ use crate::{
     books,
     dsh::Prompt,
     lifecycle::{OpKey, OpState},
-    model::{ErrorCode, OpId, Session, SessionId},
-    problem::Problem,
-    secret,
+    model::{ErrorCode, OpId, Problem, Session, SessionId, secret},
 };
 
 impl Ops {

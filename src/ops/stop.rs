@@ -10,8 +10,7 @@ use crate::{
     dsh::Client,
     ledger::Db,
     lifecycle::{Conclusion, OpKey, OpState, Stop, plan::Action},
-    model::{Background, BackgroundKind, ErrorCode, JobId, Session, SessionId, Time},
-    problem::Problem,
+    model::{Background, BackgroundKind, ErrorCode, JobId, Problem, Session, SessionId, Time},
 };
 
 /// For calls to a dsh that may be frozen.

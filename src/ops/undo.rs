@@ -10,9 +10,8 @@ use crate::{
     books,
     changes::{Conflicts, Overlap, Store},
     lifecycle::{OpKey, OpState, order::Workplace},
-    messages,
-    model::{Changes, ErrorCode, OpId, Standing, Time},
-    problem::Problem,
+    model::{Changes, ErrorCode, OpId, Problem, Standing, Time},
+    text::messages,
 };
 
 #[derive(Clone, Copy, PartialEq)]

@@ -22,7 +22,7 @@ use super::{
     headers::{has_directive, is_type},
     pictures::{Holder, Pictures},
 };
-use crate::{model::ErrorCode, problem::Problem};
+use crate::model::{ErrorCode, Problem};
 
 /// A larger file streams through like any other reply.
 const MAX_FILE: usize = 32 << 20;

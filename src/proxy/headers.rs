@@ -5,8 +5,7 @@ use http::{HeaderMap, HeaderName, HeaderValue, Uri, Version, header, request::Pa
 use crate::{
     dsh::Endpoint,
     gate::{SURFACE_HEADER, SURFACE_QUERY},
-    model::ErrorCode,
-    problem::Problem,
+    model::{ErrorCode, Problem},
 };
 
 pub const NO_STORE: HeaderValue = HeaderValue::from_static("no-store");

@@ -40,9 +40,8 @@ use crate::{
     config::Timeouts,
     dsh::{Endpoint, Upstream, web},
     gate::{Identity, Place, Visitor},
-    model::{ErrorCode, State},
-    problem::Problem,
-    status::Status,
+    health::Status,
+    model::{ErrorCode, Problem, State},
 };
 
 /// Long enough to hide the instant between dsh printing its address and our learning it.

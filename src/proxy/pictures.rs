@@ -9,7 +9,7 @@ use http::header;
 use memchr::memmem;
 
 use super::files::IMMUTABLE;
-use crate::{platform, secret};
+use crate::{model::secret, platform};
 
 pub const PATH: &str = "/gateway/pictures/";
 /// A smaller one costs less than a request of its own would.

@@ -17,7 +17,10 @@ use hyper_util::rt::TokioIo;
 use tokio::{net::TcpStream, time::timeout};
 
 use super::body::{IdleTimer, Polled, Upload};
-use crate::{dsh::Endpoint, model::ErrorCode, problem::Problem};
+use crate::{
+    dsh::Endpoint,
+    model::{ErrorCode, Problem},
+};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// A client that stops reading holds a few of these. It is also the most that the head of dsh's

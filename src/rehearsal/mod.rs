@@ -24,9 +24,9 @@ use self::{
 use crate::{
     config::{DataDir, user_home},
     dsh::{self, Journal, Upstream},
+    health::Tasks,
     model::{Rehearsal, Step, StepResult},
     supervisor::Program,
-    tasks::Tasks,
 };
 
 /// A step takes a second or two. This allows for a very busy machine.

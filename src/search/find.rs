@@ -7,8 +7,7 @@ use rusqlite::params;
 use super::{index::text_numbers, words::Term};
 use crate::{
     ledger::{Db, Result, Sql},
-    model::{ErrorCode, SearchHit, SearchResults},
-    problem::Problem,
+    model::{ErrorCode, Problem, SearchHit, SearchResults},
 };
 
 const PAGE: usize = 20;

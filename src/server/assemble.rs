@@ -11,23 +11,18 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use super::{listen::Listener, route::Gateway};
 use crate::{
     api::App,
-    compatibility::CompatibilityGate,
     config::{Contact, DataDir, Settings},
     dsh::Upstream,
     gate::{Devices, Gate, Peers},
-    guard,
+    health::{CompatibilityGate, Metrics, Status, Tasks, guard},
     ledger::{self, Ledger},
-    metrics::Metrics,
-    model::Layer,
+    model::{Layer, secret},
     notify::{Courier, Target, approval_url::ApprovalUrlSigner},
     observer::Observer,
     ops::Ops,
     proxy::{Proxy, pictures::Pictures},
-    secret,
-    status::Status,
     steps::Steps,
     tariff::Tariffs,
-    tasks::Tasks,
     tls::Tls,
 };
 

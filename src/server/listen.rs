@@ -38,9 +38,9 @@ use crate::{
     api,
     config::Timeouts,
     gate::{Peer, Peers, Process},
-    messages,
     platform::sockets::Ends,
     proxy::IdleTimer,
+    text::messages,
     tls::acme,
 };
 

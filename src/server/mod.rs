@@ -25,10 +25,10 @@ use crate::{
     config::{DataDir, Settings},
     dsh::{Address, Upstream},
     gate::{Identity, Visitor},
+    health::Tasks,
     model::Hint,
     notify::Target,
     supervisor::Supervisor,
-    tasks::Tasks,
     tls::{Source, Tls},
 };
 
@@ -204,7 +204,7 @@ pub async fn api_at_rest(data: DataDir) -> anyhow::Result<axum::Router> {
         data,
         settings,
     };
-    let app = parts.assemble_with(crate::secret::random()).await?;
+    let app = parts.assemble_with(crate::model::secret::random()).await?;
     let visitor = Visitor {
         identity: Identity::Adapter,
         disconnect: stop,

@@ -6,9 +6,9 @@ use tokio::runtime::Handle;
 
 use crate::{
     api::App,
-    tasks::Tasks,
+    health::Tasks,
+    supervisor::tunnel::Tunnel,
     tls::{Tls, acme::Acme},
-    tunnel::Tunnel,
 };
 
 const REFRESH_INTERVAL: Duration = Duration::from_secs(2);

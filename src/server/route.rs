@@ -13,12 +13,10 @@ use tower::ServiceExt;
 
 use super::crowd::Seat;
 use crate::{
-    api::{self, App},
+    api::{self, App, pages},
     dsh::{SearchCall, web},
     gate::{Guest, GuestAction, Identity, Peer, Received, Visitor},
-    model::ErrorCode,
-    pages,
-    problem::Problem,
+    model::{ErrorCode, Problem},
     proxy::{self, Admitted, Coding, Proxy, embedding, pictures},
 };
 

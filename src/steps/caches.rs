@@ -12,7 +12,7 @@ use tokio::{
     time::{Instant, sleep},
 };
 
-use crate::{config::DataDir, secret};
+use crate::{config::DataDir, model::secret};
 
 const LEAST_PAUSE: Duration = Duration::from_secs(1);
 /// Measuring the caches takes at most one part in this many of the time.

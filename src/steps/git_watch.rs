@@ -20,8 +20,8 @@ use tokio::{
 use crate::{
     config::{DataDir, path_from_env, user_home},
     git_control::{Finder, Findings, MAX_FOLDERS, Moment, Repair, Scope, Survey, Use},
-    model::{Session, SessionId, Time},
-    platform, secret, text,
+    model::{Session, SessionId, Time, secret},
+    platform, text,
 };
 
 /// Between looks at the known repositories while a command runs.

@@ -19,8 +19,8 @@ use crate::{
         self, Address, Announcement, Probe, Upstream, home,
         overlay::{self, GuardSettings},
     },
-    model::Layer,
-    platform, secret,
+    model::{Layer, secret},
+    platform,
 };
 
 /// Held by a running dsh's keeper.

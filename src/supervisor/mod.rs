@@ -14,6 +14,7 @@ mod offer;
 mod program;
 mod selection;
 mod switch;
+pub mod tunnel;
 mod vetting;
 
 use std::{
@@ -38,12 +39,11 @@ pub use self::{
     program::{Program, Source},
 };
 use crate::{
-    compatibility,
     config::{DataDir, Settings, values::WantedRelease},
     dsh::{Upstream, home, releases},
+    health::{ReleaseSwitch, Status, compatibility},
     model::{LockedRelease, State},
     platform,
-    status::{ReleaseSwitch, Status},
 };
 
 const FIRST_RETRY: Duration = Duration::from_millis(500);

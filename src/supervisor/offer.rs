@@ -7,7 +7,7 @@ use semver::Version;
 use super::selection::{self, Occasion};
 use crate::{
     config::DataDir,
-    status::{Facts, Status},
+    health::{Facts, Status},
 };
 
 const LOOK_EVERY: Duration = Duration::from_secs(6 * 60 * 60);

@@ -11,7 +11,7 @@ use super::{
     install,
     vetting::{self, Standard},
 };
-use crate::{compatibility, config::DataDir, text};
+use crate::{config::DataDir, health::compatibility, text};
 
 /// No further release is begun after this long. A later search goes on from there.
 const TIME_LIMIT: Duration = Duration::from_secs(15 * 60);

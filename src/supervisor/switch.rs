@@ -13,8 +13,8 @@ use super::{
 };
 use crate::{
     config::{DataDir, values::WantedRelease},
+    health::{ReleaseSwitch, Status},
     model::State,
-    status::{ReleaseSwitch, Status},
 };
 
 impl Supervisor {

@@ -10,7 +10,7 @@ use super::{
     install,
     program::Source,
 };
-use crate::{compatibility, config::DataDir, messages, model::Rehearsal};
+use crate::{config::DataDir, health::compatibility, model::Rehearsal, text::messages};
 
 /// Runs `dsh-gateway rehearse`. A process of its own keeps its memory and its log out of ours.
 /// An error means that the rehearsal could not be held, which says nothing about that dsh.

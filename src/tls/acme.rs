@@ -14,10 +14,9 @@ use rcgen::{CertificateParams, CustomExtension};
 use super::{Tls, certificate::self_signed};
 use crate::{
     config::{DataDir, Settings},
-    model::Time,
-    platform, secret,
-    status::Status,
-    text,
+    health::Status,
+    model::{Time, secret},
+    platform, text,
 };
 
 pub const CHALLENGE_PROTOCOL: &[u8] = b"acme-tls/1";

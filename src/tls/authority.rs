@@ -17,7 +17,10 @@ use rustls::pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject};
 use x509_parser::extensions::GeneralName;
 
 use super::machine;
-use crate::{model::Time, platform, secret, text};
+use crate::{
+    model::{Time, secret},
+    platform, text,
+};
 
 const DAY: Duration = Duration::from_secs(86_400);
 const AUTHORITY_DAYS: u32 = 20 * 365;

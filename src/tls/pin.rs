@@ -12,7 +12,7 @@ use rustls::{
     pki_types::{CertificateDer, ServerName, UnixTime},
 };
 
-use crate::secret;
+use crate::model::secret;
 
 pub fn of(certificate: &CertificateDer) -> String {
     secret::digest(certificate)

@@ -1,5 +1,5 @@
 use super::*;
-use crate::{dsh, fuzz, model::log::Signal};
+use crate::{dsh, model::log::Signal, testing::fuzz};
 
 #[test]
 fn chunks_compaction_forks_and_replays_count_once() {

@@ -2,7 +2,7 @@ use proptest::{collection::vec, prelude::*, sample::Index};
 use serde_json::Value;
 
 use super::*;
-use crate::fuzz::seeded;
+use crate::testing::fuzz::seeded;
 
 /// One request of a turn.
 #[derive(Clone, Debug)]

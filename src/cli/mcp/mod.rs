@@ -29,7 +29,10 @@ use tokio::sync::Mutex;
 
 use self::{person::Person, round::Round};
 use super::{background, client::Client, print};
-use crate::{config::DataDir, model::Actor, secret};
+use crate::{
+    config::DataDir,
+    model::{Actor, secret},
+};
 
 /// Most clients give a call a minute, and then lose its result.
 const LONGEST_WAIT: Duration = Duration::from_secs(50);

@@ -10,10 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::Call;
-use crate::{
-    model::{ApprovalId, Time},
-    secret,
-};
+use crate::model::{ApprovalId, Time, secret};
 
 /// The name of a round's one request, and of its answer.
 const INPUT: &str = "input";

@@ -6,8 +6,8 @@ use crate::{
     model::{
         MessageId, OpId, SessionId,
         log::{Message, Origin},
+        secret,
     },
-    secret,
 };
 
 /// Whether a later message in the same turn may still change its op.

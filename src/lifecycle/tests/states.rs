@@ -1,7 +1,7 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::{fuzz::seeded, model::OpStatus};
+use crate::{model::OpStatus, testing::fuzz::seeded};
 
 #[test]
 fn a_queued_op_ends_when_it_is_stopped_and_a_running_one_waits_for_dsh() {

@@ -9,13 +9,13 @@ use super::*;
 use crate::{
     books,
     dsh::{Error, Upstream},
+    health::Status,
     ledger::{self, Ledger, OpFilter},
     model::{
         MessageId, OpStatus, SessionId, State,
         log::{Ending, History, Mark, Message, Origin},
     },
     observer::{Observer, driver::Driver, heartbeat, source::Source},
-    status::Status,
     tariff::Tariffs,
 };
 

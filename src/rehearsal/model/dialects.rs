@@ -3,7 +3,10 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::{dsh::ToolUse, model::Tokens, secret};
+use crate::{
+    dsh::ToolUse,
+    model::{Tokens, secret},
+};
 
 #[derive(Clone, Copy)]
 pub enum Dialect {

@@ -1,4 +1,10 @@
-//! Reading, cutting and quoting text that came from users or the model.
+//! Reading, cutting and quoting text that came from users or the model, and wording our own.
+
+#[macro_use]
+pub mod messages;
+
+pub mod dates;
+pub mod typed;
 
 use std::path::Path;
 

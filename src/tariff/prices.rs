@@ -2,8 +2,8 @@
 
 use serde::Deserialize;
 
-use super::values::{BeijingTime, one_or_many};
-use crate::model::Money;
+use super::BeijingTime;
+use crate::{model::Money, text::typed::one_or_many};
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -1,5 +1,8 @@
 //! What a request costs: dated prices, peak hours and holidays, all in Beijing time.
 
+mod calendar;
+mod prices;
+
 use std::collections::HashMap;
 
 use jiff::{
@@ -8,16 +11,13 @@ use jiff::{
 };
 use serde::Deserialize;
 
-use crate::{
-    config::{
-        Price, Rates,
-        values::{BeijingTime, DayRange},
-    },
-    model::{Money, Time, Tokens},
-    secret,
+pub use self::{
+    calendar::{BeijingTime, DayRange},
+    prices::{Price, Rates},
 };
+use crate::model::{Money, Time, Tokens, secret};
 
-const SHIPPED: &str = include_str!("../data/tariffs.toml");
+const SHIPPED: &str = include_str!("../../data/tariffs.toml");
 
 /// A price that names no provider is for these: an API key, and an account login, which is billed
 /// at API rates.

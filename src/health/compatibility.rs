@@ -11,10 +11,9 @@ use tokio::time::Instant;
 use crate::{
     config::DataDir,
     dsh::releases,
-    model::{Compatibility, CompatibilityState, ErrorCode, Rehearsal, Step, StepResult},
+    health::Status,
+    model::{Compatibility, CompatibilityState, ErrorCode, Problem, Rehearsal, Step, StepResult},
     platform,
-    problem::Problem,
-    status::Status,
 };
 
 /// A rehearsal takes under half a minute, unless the machine is very busy.

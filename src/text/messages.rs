@@ -10,7 +10,7 @@ use crate::model::Language;
 /// A message by its id, with its variables as `name` or `name = value`.
 macro_rules! t {
     ($id:literal $(, $name:ident $(= $value:expr)?)* $(,)?) => {
-        $crate::messages::text($id, [$((stringify!($name), t!(@shown $name $(= $value)?))),*].into())
+        $crate::text::messages::text($id, [$((stringify!($name), t!(@shown $name $(= $value)?))),*].into())
     };
     // The alternate form of an error has its causes too.
     (@shown $name:ident) => { format!("{:#}", $name) };
@@ -162,7 +162,7 @@ mod tests {
         let chinese_source = source("zh/").replace(&source("zh/help.ftl"), "");
         assert_eq!(english, entries(&chinese_source));
 
-        let mut code = include_str!("../pages/login/login.html")
+        let mut code = include_str!("../../pages/login/login.html")
             .replace("{{", "(t!(\"")
             .replace("}}", "\"");
         for file in walkdir::WalkDir::new(concat!(env!("CARGO_MANIFEST_DIR"), "/src"))

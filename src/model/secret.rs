@@ -80,7 +80,7 @@ mod tests {
         assert_eq!(unseal::<i32>("key", "link", &sealed(60_000)), None);
         assert_eq!(unseal::<i32>("key", "frame", &sealed(-1)), None);
         let valid = sealed(3_600_000);
-        crate::fuzz::damaged(&[&valid], |damaged| {
+        crate::testing::fuzz::damaged(&[&valid], |damaged| {
             assert_eq!(
                 unseal::<i32>("key", "frame", damaged).is_some(),
                 damaged == valid

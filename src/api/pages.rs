@@ -5,19 +5,22 @@ use base64::{Engine, engine::general_purpose::STANDARD};
 use http::{HeaderMap, HeaderValue, StatusCode, header};
 use sha2::{Digest, Sha256};
 
-use crate::{messages, model::ErrorCode, problem::Problem, text::escape_html};
+use crate::{
+    model::{ErrorCode, Problem},
+    text::{escape_html, messages},
+};
 
 const STYLE: &str = concat!(
-    include_str!("../pages/base.css"),
-    include_str!("../pages/notice.css")
+    include_str!("../../pages/base.css"),
+    include_str!("../../pages/notice.css")
 );
-const LOGIN_SCRIPT: &str = include_str!("../pages/login/login.js");
+const LOGIN_SCRIPT: &str = include_str!("../../pages/login/login.js");
 const LOGIN_HEAD: &str = "<link rel=\"manifest\" href=\"/gateway/login/manifest.json\">\
     <link rel=\"apple-touch-icon\" href=\"/gateway/login/icon.png\">";
 
 macro_rules! scripts {
     ($($folder:literal: $($name:literal)+;)+) => {
-        &[$($(($name, include_str!(concat!("../pages/", $folder, "/", $name))),)+)+]
+        &[$($(($name, include_str!(concat!("../../pages/", $folder, "/", $name))),)+)+]
     };
 }
 
@@ -34,9 +37,9 @@ pub const SHARED_SCRIPTS: &[(&str, &str)] = scripts! {
     "vendor": "preact.js";
 };
 const CONSOLE_STYLE: &str = concat!(
-    include_str!("../pages/base.css"),
-    include_str!("../pages/shared/parts.css"),
-    include_str!("../pages/console/console.css")
+    include_str!("../../pages/base.css"),
+    include_str!("../../pages/shared/parts.css"),
+    include_str!("../../pages/console/console.css")
 );
 const CONSOLE_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; \
     connect-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; \
@@ -94,7 +97,7 @@ pub fn is_navigation(headers: &HeaderMap) -> bool {
 /// Holds no secret: the link's code is in the fragment, and the script spends it. `authority` is
 /// the fingerprint of the authority that the device should come to trust, if there is one.
 pub fn login(authority: &str) -> Response {
-    let template = include_str!("../pages/login/login.html").replace("{authority}", authority);
+    let template = include_str!("../../pages/login/login.html").replace("{authority}", authority);
     // `{{id}}` stands for a message, which is HTML.
     let fill = |part: &str| match part.split_once("}}") {
         Some((id, rest)) => messages::text(id, Vec::new()) + rest,
@@ -109,9 +112,9 @@ pub fn login_file(name: &str) -> Option<Response> {
     let (media_type, bytes): (_, &[u8]) = match name {
         "manifest.json" => (
             "application/manifest+json",
-            include_bytes!("../pages/login/manifest.json"),
+            include_bytes!("../../pages/login/manifest.json"),
         ),
-        "icon.png" => ("image/png", include_bytes!("../pages/login/icon.png")),
+        "icon.png" => ("image/png", include_bytes!("../../pages/login/icon.png")),
         // Whether a browser registers it tells whether it trusts the certificate.
         "probe.js" => ("text/javascript", b""),
         _ => return None,

@@ -10,8 +10,8 @@ use tokio::time::sleep;
 use crate::{
     config::Settings,
     dsh::{self, Guard, Upstream},
+    health::{GuardCheck, Status},
     model::{GuardStatus, Layer, LayerStatus},
-    status::{GuardCheck, Status},
 };
 
 const CHECK_EVERY: Duration = Duration::from_secs(2);

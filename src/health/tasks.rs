@@ -7,8 +7,8 @@ use futures_util::FutureExt;
 use tokio::{runtime::Handle, task::JoinSet, time::Instant};
 
 use crate::{
+    health::Status,
     model::{Crash, Time},
-    status::Status,
 };
 
 const FIRST_RESTART: Duration = Duration::from_secs(1);

@@ -4,7 +4,7 @@ use std::{convert::Infallible, path::PathBuf, time::Duration};
 
 use tokio::time::Instant;
 
-use crate::{config::values::Origin, platform, status::Status, supervisor::Child};
+use crate::{config::values::Origin, health::Status, platform, supervisor::Child};
 
 const PRESET: &str = "cloudflared";
 const PRESET_COMMAND: &str = "cloudflared tunnel --no-autoupdate --url {url}";

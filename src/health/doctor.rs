@@ -5,14 +5,13 @@ use std::{net::TcpListener, sync::Arc};
 use semver::Version;
 
 use crate::{
-    compatibility::CompatibilityGate,
     config::{DataDir, Settings},
     dsh::{Address, Client, Probe, Upstream, releases},
+    health::{CompatibilityGate, Status},
     ledger::{self, Ledger},
     model::{Check, Compatibility, CompatibilityState, Grade, GuardStatus, State, Time},
     notify::Target,
     platform,
-    status::Status,
     supervisor::{self, Node},
     tls::Source,
 };

@@ -4,11 +4,8 @@ use std::collections::BTreeMap;
 
 use tokio::{sync::watch, time::Instant};
 
-use crate::{
-    model::{
-        Backfill, Check, Crash, ErrorCode, Grade, GuardReport, LockedRelease, SessionId, State,
-    },
-    problem::Problem,
+use crate::model::{
+    Backfill, Check, Crash, ErrorCode, Grade, GuardReport, LockedRelease, Problem, SessionId, State,
 };
 
 #[derive(Clone, Debug, Default)]

@@ -1,0 +1,24 @@
+//! The one place where an error becomes a response.
+
+use axum::{
+    Json,
+    response::{IntoResponse, Response},
+};
+use http::header;
+
+use crate::model::{ErrorBody, Problem};
+
+impl IntoResponse for Problem {
+    /// The problem rides along as an extension, so that a browser can be given a page instead.
+    fn into_response(self) -> Response {
+        let body = Json(ErrorBody {
+            error: self.code,
+            detail: self.detail.clone(),
+            paths: self.paths.clone(),
+        });
+        let no_store = [(header::CACHE_CONTROL, "no-store")];
+        let mut response = (self.status, no_store, body).into_response();
+        response.extensions_mut().insert(self);
+        response
+    }
+}
