@@ -26,6 +26,7 @@ pub mod search;
 
 // Workers: they read an edge, ask the rules, and act on an edge.
 pub mod books;
+mod checkpoints;
 mod health;
 mod notify;
 mod observer;

@@ -4,6 +4,7 @@ import { createHash } from "node:crypto";
 import { Channel } from "./channel.js";
 import { giveEmptyFolders } from "./empty-folder.js";
 import { reuseListing } from "./listing.js";
+import { defaultModel, selectModel } from "./models.js";
 import { Places } from "./places.js";
 import { guardPort } from "./port.js";
 import { hasComputerUse } from "./risks.js";
@@ -48,6 +49,8 @@ export function apply(context) {
         computerUse: report.computerUse || hasComputerUse(context),
       }),
       killJob: async ({ sessionId, jobId }) => killJob(context, sessionId, jobId),
+      defaultModel: async () => defaultModel(context),
+      selectModel: (request) => selectModel(context, request),
       keyDigest: () => keyDigest(context),
       unsetKeys: ({ names }) => unsetKeys(context, names),
       account: ({ keyName, baseUrl }) => account(context, keyName, baseUrl),

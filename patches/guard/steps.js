@@ -35,7 +35,7 @@ export function reportSteps(context, guard) {
   /**
    * Returns why the agent may not go on, if so.
    * @param {Agent} agent
-   * @param {{id: number, tool?: object}} step
+   * @param {{id: number, opensTurn?: boolean, tool?: object}} step
    * @param {AbortSignal} signal
    */
   async function refusalOf(agent, step, signal) {
@@ -61,12 +61,14 @@ export function reportSteps(context, guard) {
   /** @param {any} step @param {() => unknown} next */
   async function beforeRequest({ agent, messages, turn, signal }, next) {
     guard.saw("request");
-    if (turns.get(agent)?.turn !== turn) {
+    const opensTurn = turns.get(agent)?.turn !== turn;
+    if (opensTurn) {
       const prompt = messages.find((/** @type {any} */ { source }) => source?.kind === "user");
       turns.set(agent, { turn, promptId: prompt && (prompt.source.rpcId ?? "") });
     }
     noteRisks(context, report, "preset", agent.session.header.agentPreset);
-    return (await refusalOf(agent, { id: channel.newId() }, signal)) ? { kind: "reject" } : next();
+    const step = { id: channel.newId(), opensTurn };
+    return (await refusalOf(agent, step, signal)) ? { kind: "reject" } : next();
   }
 
   /** @param {any} call @param {() => unknown} next */

@@ -88,7 +88,7 @@ pub async fn state(
 ) -> Result<Json<View>, Problem> {
     let grant = grant(&app, &token)?;
     Ok(Json(view(
-        app.ops.approval(&grant.approval_id).await?,
+        app.ops.approvals.approval(&grant.approval_id).await?,
         &grant,
         paired.is_some(),
     )))
@@ -113,7 +113,7 @@ pub async fn decide(
     Body(decision): Body<Decision, 65_536>,
 ) -> Result<Json<View>, Problem> {
     let grant = grant(&app, &token)?;
-    let asked = app.ops.approval(&grant.approval_id).await?;
+    let asked = app.ops.approvals.approval(&grant.approval_id).await?;
     let shown = view(asked, &grant, paired.is_some());
     if !shown.permits(&decision) {
         let detail = match shown.may_allow {
@@ -128,6 +128,7 @@ pub async fn decide(
     );
     let decided = app
         .ops
+        .approvals
         .decide(&grant.approval_id, decision, &by)
         .await
         .map_err(|problem| match problem.code {

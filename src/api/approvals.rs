@@ -16,7 +16,7 @@ pub async fn list(State(app): Shared) -> Result<Json<ApprovalList>, Problem> {
 }
 
 pub async fn show(State(app): Shared, Id(id): Id<ApprovalId>) -> Result<Json<Approval>, Problem> {
-    app.ops.approval(&id).await.map(Json)
+    app.ops.approvals.approval(&id).await.map(Json)
 }
 
 pub async fn decide(
@@ -25,5 +25,9 @@ pub async fn decide(
     Id(id): Id<ApprovalId>,
     Body(decision): Body<Decision>,
 ) -> Result<Json<Approval>, Problem> {
-    app.ops.decide(&id, decision, &actor).await.map(Json)
+    app.ops
+        .approvals
+        .decide(&id, decision, &actor)
+        .await
+        .map(Json)
 }

@@ -35,6 +35,7 @@ pub use self::{
     approval_link::is_decision,
 };
 use crate::{
+    checkpoints::Checkpoints,
     config::{DataDir, Settings},
     dsh::Upstream,
     gate::{Gate, Peers},
@@ -47,6 +48,7 @@ use crate::{
     },
     observer::{Drafts, Output},
     ops::Ops,
+    steps::Steps,
     tls::Tls,
 };
 
@@ -63,8 +65,9 @@ pub struct App {
     pub upstream: Arc<Upstream>,
     pub status: Status,
     pub compatibility: CompatibilityGate,
-    pub ops: Arc<Ops>,
-    pub steps: Arc<crate::steps::Steps>,
+    pub ops: Ops,
+    pub steps: Arc<Steps>,
+    pub checkpoints: Arc<Checkpoints>,
     pub targets: Vec<Arc<Target>>,
     pub output: broadcast::Sender<Output>,
     pub drafts: Drafts,

@@ -14,6 +14,7 @@ use super::{
 };
 use crate::{
     books::view,
+    checkpoints::Direction,
     gate::Visitor,
     ledger::OpFilter,
     lifecycle::{Cause, OpKey, Stop},
@@ -21,7 +22,6 @@ use crate::{
         ErrorCode, Op, OpId, OpList, OpRequest, OpStatus, Problem, ProjectList, SessionId,
         Steering, secret,
     },
-    ops::Direction,
     text::messages::in_this_language,
 };
 
@@ -116,7 +116,7 @@ pub async fn show(
     Id(op_id): Id<OpId>,
     Query(ShowQuery { wait }): Query<ShowQuery>,
 ) -> Result<Json<Op>, Problem> {
-    let op = app.ops.find(op_id).await?;
+    let op = app.ops.edges.find(op_id).await?;
     let seconds = wait.unwrap_or(0.0);
     if !(0.0..=MAX_WAIT_SECONDS).contains(&seconds) {
         return Err(Problem::new(
@@ -152,12 +152,12 @@ pub async fn submit(
         .get("idempotency-key")
         .map(|key| secret::digest(key.as_bytes()));
     // A task of its own, so that a caller who hangs up leaves no session without its op.
-    let ops = app.ops.clone();
+    let intake = app.ops.intake.clone();
     let accepted = app
         .connections
-        .spawn(in_this_language(
-            async move { ops.accept(request, key).await },
-        ))
+        .spawn(in_this_language(async move {
+            intake.accept(request, key).await
+        }))
         .await;
     let op = accepted.map_err(|crash| Problem::new(ErrorCode::Internal, crash.to_string()))??;
     Ok((StatusCode::ACCEPTED, shown(&app, op).await?))
@@ -168,9 +168,12 @@ pub async fn cancel(
     ActorName(actor): ActorName,
     Id(op_id): Id<OpId>,
 ) -> Result<Json<Op>, Problem> {
-    let op = app.ops.find(op_id).await?;
+    let op = app.ops.edges.find(op_id).await?;
     let why = t!("cancelled-by", name = actor);
-    app.ops.stop(op, Stop::new(Cause::Aborted, why)).await?;
+    app.ops
+        .stopper
+        .stop(op, Stop::new(Cause::Aborted, why))
+        .await?;
     let ended = app.ledger.until(move |db| {
         let has_ended = view::is_over(db, op)?;
         Ok((has_ended && db.background().running_for(op)?.is_empty()).then_some(()))
@@ -186,13 +189,16 @@ pub async fn steer(
     Id(op_id): Id<OpId>,
     Body(Steering { text }): Body<Steering>,
 ) -> Result<Json<Op>, Problem> {
-    let op = app.ops.find(op_id).await?;
-    app.ops.steer(op, text).await?;
+    let op = app.ops.edges.find(op_id).await?;
+    app.ops.prompter.steer(op, text).await?;
     shown(&app, op).await
 }
 
 pub async fn diff(State(app): Shared, Id(op_id): Id<OpId>) -> Result<impl IntoResponse, Problem> {
-    let patch = app.ops.diff(app.ops.find(op_id).await?).await?;
+    let patch = app
+        .checkpoints
+        .diff(app.ops.edges.find(op_id).await?)
+        .await?;
     let headers = [
         (header::CONTENT_TYPE, "text/plain; charset=utf-8"),
         (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
@@ -222,12 +228,12 @@ async fn move_changes(
     op_id: OpId,
     direction: Direction,
 ) -> Result<Json<Op>, Problem> {
-    let (ops, op) = (app.ops.clone(), app.ops.find(op_id).await?);
+    let (checkpoints, op) = (app.checkpoints.clone(), app.ops.edges.find(op_id).await?);
     // A task of its own, so that a caller who hangs up leaves nothing half done.
     let moved = app
         .connections
         .spawn(in_this_language(async move {
-            ops.move_changes(op, direction, by).await
+            checkpoints.move_changes(op, direction, by).await
         }))
         .await;
     moved.map_err(|crash| Problem::new(ErrorCode::Internal, crash.to_string()))??;
@@ -235,12 +241,12 @@ async fn move_changes(
 }
 
 pub async fn output(State(app): Shared, Id(op_id): Id<OpId>) -> Result<String, Problem> {
-    let op = app.ops.find(op_id).await?;
+    let op = app.ops.edges.find(op_id).await?;
     Ok(app.ledger.read(move |db| view::output(db, op)).await?)
 }
 
 pub async fn log(State(app): Shared, Id(op_id): Id<OpId>) -> Result<impl IntoResponse, Problem> {
-    let op = app.ops.find(op_id).await?;
+    let op = app.ops.edges.find(op_id).await?;
     let lines = app
         .ledger
         .read(move |db| db.entries().json_lines(op))

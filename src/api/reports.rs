@@ -78,7 +78,7 @@ pub async fn usage(
     }
     if by == Grouping::Project {
         // On a full disk, a new folder is shown as a project of its own.
-        let _ = app.ops.place_folders().await;
+        let _ = app.checkpoints.place_folders().await;
     }
     if from.zip(to).is_some_and(|(from, to)| from > to) {
         return Err(Problem::new(ErrorCode::BadRequest, t!("from-is-after-to")));

@@ -117,6 +117,8 @@ impl Store<'_> {
             }),
             Change::Delegated { child, since, op } => db.turns().delegate(&child, since, op),
             Change::SubagentHeard(child) => db.turns().set_heard(&child, at),
+            Change::LoanInherited(loan) => db.loans().add(&loan),
+            Change::InheritedLoanEnded => db.loans().end_inherited(session_id, at),
             Change::Requested(request) => db.requests().record(session_id, &request),
             Change::Logged { op, key, entry } => db.entries().add(
                 Place {

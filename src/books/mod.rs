@@ -9,6 +9,7 @@ mod import;
 mod log;
 pub mod ops;
 mod past;
+pub mod step;
 #[cfg(test)]
 mod tests;
 pub mod view;

@@ -6,8 +6,8 @@ use serde_json::Value;
 use super::import;
 use crate::{
     ledger::{Db, Result},
-    lifecycle::{OpKey, SessionState, TurnKey, reader::Past},
-    model::{MessageId, OpId, PermissionMode, SessionId, Time},
+    lifecycle::{OpKey, SessionState, TurnKey, loan::Loan, reader::Past},
+    model::{MessageId, OpId, SessionId, Time},
 };
 
 impl Past for Db<'_> {
@@ -40,12 +40,22 @@ impl Past for Db<'_> {
             .is_some_and(|head| head.state.has_ended()))
     }
 
-    fn mode_of(&self, op: OpKey) -> Result<Option<PermissionMode>> {
-        Ok(self.ops().head(op).optional()?.and_then(|head| head.mode()))
+    fn loans_of(&self, session: &SessionId) -> Result<Vec<(Loan, Option<Time>)>> {
+        let with_beginning = |loan: Loan| {
+            let turns = loan.op.map(|op| self.turns().of(op, session)).transpose()?;
+            let begun_at = turns.and_then(|turns| Some(turns.first()?.started_at));
+            Ok((loan, begun_at))
+        };
+        self.loans()
+            .of(session)?
+            .into_iter()
+            .map(with_beginning)
+            .collect()
     }
 
-    fn awaited_full_access(&self, session: &SessionId, at: Time) -> Result<bool> {
-        self.orders().awaited_full_access(session, at)
+    fn is_delegated(&self, op: OpKey) -> Result<bool> {
+        let head = self.ops().head(op).optional()?;
+        Ok(head.is_some_and(|head| head.order.is_some()))
     }
 
     fn task_of(&self, op: OpKey) -> Result<String> {

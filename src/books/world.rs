@@ -5,7 +5,7 @@ use crate::{
     lifecycle::{
         OpHead, OpKey,
         limits::{self, Daily, Spend},
-        permit,
+        loan,
         world::{LiveOp, World},
     },
     model::{Money, PermissionMode, Session, SessionId, Time},
@@ -37,7 +37,7 @@ pub fn world(db: Db, daily_budget: Option<Money>, now: Time) -> Result<World> {
             .into_iter()
             .map(|(session_id, _)| session_id)
             .collect(),
-        loans: db.orders().loans()?,
+        loans: db.loans().outstanding()?,
         pending_approvals: db.approvals().pending()?,
         granted_approvals: db.approvals().granted()?,
         newest_op: OpKey(db.ops().next_key()?.0 - 1),
@@ -67,7 +67,11 @@ fn overreaching(
                 .sessions()
                 .get(session_id)?
                 .filter(|stored| stored.is_listed)
-            && let Some(mode) = permit::lowered_mode(&stored.state, head.mode())
+            && let Some(mode) = loan::lowered_mode(
+                stored.state.mode,
+                head.mode(),
+                db.loans().is_lent(session_id)?,
+            )
         {
             overreaching.push((stored.session, mode));
         }

@@ -42,6 +42,10 @@ impl DataDir {
         self.join("config.toml")
     }
 
+    pub fn attachments(&self) -> PathBuf {
+        self.join("attachments")
+    }
+
     pub fn ledger(&self) -> PathBuf {
         self.join("ledger.sqlite")
     }

@@ -11,7 +11,7 @@ use super::{
     error::Error,
     rpc::{Rpc, open_envelope},
 };
-use crate::model::{GuardReport, JobId, SessionId};
+use crate::model::{GuardReport, JobId, Selection, SessionId};
 
 /// The guard answers at once, unless dsh is frozen.
 const CALL_TIMEOUT: Duration = Duration::from_secs(10);
@@ -72,6 +72,23 @@ impl Guard {
             .header(header::UPGRADE, "dsh-gateway-steps")
             .header(CALL_HEADER, "steps");
         Ok(Channel::over(request.send().await?.upgrade().await?))
+    }
+
+    pub async fn default_model(&self) -> Result<Selection, Error> {
+        self.call("defaultModel", json!({})).await
+    }
+
+    /// Unlike dsh's own call, this leaves the user's default as it is.
+    pub async fn select_model(
+        &self,
+        session_id: &SessionId,
+        selection: &Selection,
+    ) -> Result<(), Error> {
+        let mut request = json!(selection);
+        request["sessionId"] = json!(session_id);
+        self.call::<IgnoredAny>("selectModel", request)
+            .await
+            .map(drop)
     }
 
     /// Those of the named keys that dsh has no value for.

@@ -11,10 +11,13 @@ use rusqlite::{Connection, OpenFlags, TransactionBehavior};
 use super::Error;
 use crate::{model::Time, platform};
 
-const FORMAT: u32 = 2;
+const FORMAT: u32 = 3;
 const SCHEMA: &str = include_str!("schema.sql");
 /// Entry `n` takes a ledger from format `n + 1` to the next. A released entry never changes.
-const MIGRATIONS: [&str; FORMAT as usize - 1] = [include_str!("migrations/1-to-2.sql")];
+const MIGRATIONS: [&str; FORMAT as usize - 1] = [
+    include_str!("migrations/1-to-2.sql"),
+    include_str!("migrations/2-to-3.sql"),
+];
 const BUSY_TIMEOUT: Duration = Duration::from_secs(2);
 const CACHED_STATEMENTS: usize = 128;
 

@@ -11,6 +11,7 @@ mod devices;
 mod entries;
 mod error;
 pub mod file;
+mod loans;
 mod meta;
 mod notices;
 mod ops;
@@ -103,6 +104,10 @@ impl<'a> Db<'a> {
 
     pub fn folders(self) -> changes::Folders<'a> {
         changes::Folders(self.sql)
+    }
+
+    pub fn loans(self) -> loans::Loans<'a> {
+        loans::Loans(self.sql)
     }
 
     pub fn meta(self) -> meta::Meta<'a> {

@@ -1,4 +1,4 @@
--- Format 2. `stored/` has the JSON columns. Times are Unix milliseconds; money is in 10^-10 CNY.
+-- Format 3. `stored/` has the JSON columns. Times are Unix milliseconds; money is in 10^-10 CNY.
 
 CREATE TABLE meta (key TEXT PRIMARY KEY, value NOT NULL) WITHOUT ROWID;
 
@@ -14,10 +14,8 @@ CREATE TABLE sessions (
   mark_seq    INTEGER,                    -- the last event read
   mark_time   INTEGER,
   reading     TEXT,                       -- JSON: the reader's state at the mark
-  forgotten_through INTEGER,              -- no text from up to this time is kept
-  is_lent     INTEGER NOT NULL DEFAULT 0  -- follows from `reading`, for the index
+  forgotten_through INTEGER               -- no text from up to this time is kept
 );
-CREATE INDEX lent_sessions ON sessions (session_id) WHERE is_lent;
 CREATE INDEX sessions_by_activity ON sessions (active_at) WHERE listed AND NOT is_subagent;
 
 CREATE TABLE archived (session_id TEXT PRIMARY KEY) WITHOUT ROWID;
@@ -46,10 +44,19 @@ CREATE TABLE orders (
   op              INTEGER PRIMARY KEY REFERENCES ops,
   idempotency_key TEXT UNIQUE,
   request_digest  TEXT NOT NULL,
-  elevated        INTEGER NOT NULL,       -- its session still has the full access that it was given
   terms           TEXT NOT NULL           -- JSON
 );
-CREATE INDEX elevated_orders ON orders (op) WHERE elevated;
+
+-- Full access that a session has, or had, for the sake of one op.
+CREATE TABLE loans (
+  session_id   TEXT NOT NULL,
+  op           INTEGER REFERENCES ops,
+  is_inherited INTEGER NOT NULL,          -- by a subagent or a fork, from its parent
+  lent_at      INTEGER NOT NULL,
+  returned_at  INTEGER,
+  UNIQUE (session_id, op)
+);
+CREATE INDEX open_loans ON loans (session_id) WHERE returned_at IS NULL;
 
 CREATE TABLE current_sessions (project TEXT PRIMARY KEY, session_id TEXT NOT NULL) WITHOUT ROWID;
 

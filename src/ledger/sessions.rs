@@ -112,12 +112,10 @@ impl Sessions<'_> {
         mark: Mark,
         state: &SessionState,
     ) -> Result<()> {
-        let sql = "UPDATE sessions SET mark_seq = ?, mark_time = ?, reading = ?, is_lent = ?
+        let sql = "UPDATE sessions SET mark_seq = ?, mark_time = ?, reading = ?
              WHERE session_id = ?";
-        self.0.run(
-            sql,
-            params![mark.seq, mark.time, Json(state), state.is_lent, session_id],
-        )
+        self.0
+            .run(sql, params![mark.seq, mark.time, Json(state), session_id])
     }
 
     pub fn set_title(self, session_id: &SessionId, title: &str) -> Result<()> {

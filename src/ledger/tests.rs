@@ -223,7 +223,7 @@ fn the_readers_checkpoint_keeps_its_spelling() {
             "calls": 4, "open_calls": [{"call_id": "c", "key": "k", "about": "j", "searches": 5,
                 "purpose": "Command", "unallowed": "a"}],
         },
-        "schedules": {"s": {"op": 2, "repeats": true}}, "mode": "read-only", "is_lent": true,
+        "schedules": {"s": {"op": 2, "repeats": true}}, "mode": "read-only",
         "workflows": {"w": [2, "2026-12-31T00:00:00.000Z"]},
         "model": {"provider": "p", "model": "m"}, "next_turn": messages, "next_step": messages,
         "last_op": 2, "jobs": {"j": 2}, "goal": ["g", 2], "subagents": {"a": "s"}, "folder": "/p",

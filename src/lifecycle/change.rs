@@ -45,6 +45,10 @@ pub enum Change {
     },
     /// A parent has had news of its subagent.
     SubagentHeard(SessionId),
+    /// It has full access because its parent had.
+    LoanInherited(super::loan::Loan),
+    /// It has been given a mode of its own.
+    InheritedLoanEnded,
     Requested(Request),
     /// A line of an op's log.
     Logged {

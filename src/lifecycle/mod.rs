@@ -11,7 +11,8 @@
 //! | Is an op over, and how did it end? | [`settle`] |
 //! | Has it reached a limit? | [`limits`] |
 //! | What does a queued op wait for? | [`queue`] |
-//! | May this step run, and in which mode? | [`permit`] |
+//! | May this step run, and in which mode? | [`verdict`] |
+//! | Is a session's full access lent? | [`loan`] |
 //! | What should be done now? | [`plan`] |
 //! | Has this call been allowed already? | [`grant`] |
 //! | Does a decision fit, and whose was it? | [`approval`] |
@@ -21,9 +22,9 @@ mod change;
 pub mod environment;
 pub mod grant;
 pub mod limits;
+pub mod loan;
 mod op;
 pub mod order;
-pub mod permit;
 pub mod placement;
 pub mod plan;
 pub mod queue;
@@ -33,6 +34,7 @@ pub mod settle;
 pub mod summary;
 #[cfg(test)]
 mod tests;
+pub mod verdict;
 pub mod world;
 
 pub use self::{

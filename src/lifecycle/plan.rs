@@ -7,8 +7,9 @@ use std::time::Duration;
 use super::{
     Cause, OpKey, OpState, Stop, approval,
     limits::{self, BLINDNESS_LIMIT, UNRECORDED_LIMIT},
+    loan::Loan,
     queue,
-    world::{LiveOp, Loan, World},
+    world::{LiveOp, World},
 };
 use crate::model::{
     ApprovalId, Background, Decision, MessageId, PermissionMode, Session, SessionId, Time,
@@ -182,7 +183,9 @@ fn is_next_in_queue(op: &LiveOp, world: &World) -> bool {
 /// Full access goes back when its op ends. With no guard to look at the next turn before it runs,
 /// it goes back as soon as the op leaves its session idle.
 fn is_due_back(loan: &Loan, world: &World) -> bool {
-    let Some(op) = world.ops.iter().find(|op| Some(op.head.key) == loan.op) else {
+    // A fork does no work for the op whose access it has copied.
+    let borrower = loan.op.filter(|_| !loan.is_inherited);
+    let Some(op) = world.ops.iter().find(|op| Some(op.head.key) == borrower) else {
         return true;
     };
     let is_idle = op.head.is_logged && op.working.iter().all(|session| session.is_subagent);

@@ -2,7 +2,7 @@
 //!
 //! The ledger stores it beside the mark, as a checkpoint. A test there pins its JSON.
 
-use std::{collections::BTreeMap, fmt, ops::Not};
+use std::{collections::BTreeMap, fmt};
 
 use serde::{Deserialize, Serialize};
 
@@ -35,9 +35,6 @@ pub struct SessionState {
     /// As far as the log has shown it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mode: Option<PermissionMode>,
-    /// Its full access was given for an op, and not by a person for the session.
-    #[serde(skip_serializing_if = "Not::not")]
-    pub is_lent: bool,
     /// Where the session has moved to.
     pub folder: Option<String>,
 }
@@ -132,9 +129,9 @@ impl SessionState {
         !self.next_turn.is_empty()
     }
 
-    /// Whether the turn under way has yet to ask the model anything.
-    pub fn is_at_start_of_turn(&self) -> bool {
-        self.turn.as_ref().is_some_and(|turn| turn.requests == 0)
+    /// Whether a further prompt could make the turn under way another op's.
+    pub fn is_turn_claimable(&self) -> bool {
+        self.turn.as_ref().is_none_or(|turn| !turn.op_is_final)
     }
 
     pub fn has_job_of(&self, op: OpKey) -> bool {

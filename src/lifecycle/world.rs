@@ -5,6 +5,7 @@ use std::{collections::HashSet, time::Duration};
 use super::{
     OpHead, OpKey,
     limits::{Daily, Spend, Wait},
+    loan::Loan,
 };
 use crate::model::{Approval, Background, MessageId, PermissionMode, Session, SessionId, Time};
 
@@ -30,14 +31,6 @@ pub struct World {
     pub ledger_fault: Option<(Duration, String)>,
     /// For how long, and why, dsh has taken no tasks.
     pub dsh_fault: Option<(Duration, String)>,
-}
-
-/// A session that still has the full access that an op was given.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Loan {
-    pub session_id: SessionId,
-    /// `None` for a fork, which has it from the session that it copies.
-    pub op: Option<OpKey>,
 }
 
 #[derive(Debug)]

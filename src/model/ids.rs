@@ -63,6 +63,11 @@ ids! {
 }
 
 impl OpId {
+    /// Whether a prompt's id has the form that the gateway gives.
+    pub fn could_be_ours(&self) -> bool {
+        self.starts_with("op_")
+    }
+
     /// What an addition to the op is sent as. dsh wants each prompt to have an id of its own.
     pub fn steering(&self, unique: &str) -> Self {
         Self(format!("{self}+{unique}"))

@@ -12,6 +12,11 @@ pub struct Step {
     pub session_id: SessionId,
     pub parent_id: Option<SessionId>,
     pub is_subagent: bool,
+    /// dsh's number for its turn, within the session.
+    pub turn: Option<i64>,
+    /// Whether it is the turn's first step.
+    #[serde(default)]
+    pub opens_turn: bool,
     /// If a prompt began the turn, the id that its sender gave it.
     pub prompt_id: Option<OpId>,
     /// The session's folder, in which its sandbox lets it write.
@@ -60,6 +65,11 @@ impl Step {
             is_subagent: self.is_subagent,
             ..Session::with_id(self.session_id.clone())
         }
+    }
+
+    /// Whether its turn could begin with no prompt from a person or a caller.
+    pub fn needs_no_prompt(&self) -> bool {
+        self.is_subagent || self.prompt_id.is_none()
     }
 
     /// Whether the guard will tell of its end.

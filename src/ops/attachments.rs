@@ -1,6 +1,9 @@
 //! Files that come with a task. Images go to the model, and the agent is told where the others are.
 
-use std::{fs, path::Path};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 
@@ -11,7 +14,6 @@ use crate::{
     platform,
 };
 
-pub const FOLDER: &str = "attachments";
 const MAX_FILES: usize = 20;
 const MAX_BYTES: usize = 32 << 20;
 
@@ -19,8 +21,31 @@ fn refusal(why: impl std::fmt::Display) -> Problem {
     Problem::new(ErrorCode::BadRequest, format!("`attachments`: {why}"))
 }
 
-/// Returns the paths of our copies.
-pub fn save(data: &DataDir, attachments: &[Attachment]) -> Result<Vec<String>, Problem> {
+/// Our copies. Dropping this deletes them, so that an op which is refused leaves nothing.
+#[derive(Default)]
+pub struct Saved(Vec<PathBuf>);
+
+impl Saved {
+    pub fn paths(&self) -> Vec<String> {
+        let paths = self.0.iter().map(|file| file.to_string_lossy());
+        paths.map(String::from).collect()
+    }
+
+    pub fn keep(mut self) {
+        self.0.clear();
+    }
+}
+
+impl Drop for Saved {
+    fn drop(&mut self) {
+        for folder in self.0.iter().filter_map(|file| file.parent()) {
+            // What cannot be deleted now goes with the old attachments.
+            let _ = fs::remove_dir_all(folder);
+        }
+    }
+}
+
+pub fn save(data: &DataDir, attachments: &[Attachment]) -> Result<Saved, Problem> {
     let decode = |Attachment { name, data }: &Attachment| {
         let plain_name = name
             .rsplit(['/', '\\', ':'])
@@ -48,15 +73,16 @@ pub fn save(data: &DataDir, attachments: &[Attachment]) -> Result<Vec<String>, P
             mib = MAX_BYTES >> 20
         )));
     }
-    let write = |(name, bytes): (String, Vec<u8>)| {
+    let mut saved = Saved::default();
+    for (name, bytes) in files {
         // A folder for each, since two may have one name.
-        let folder = data.join(FOLDER).join(secret::new_id("file"));
+        let folder = data.attachments().join(secret::new_id("file"));
+        saved.0.push(folder.join(&name));
         let written = platform::create_private_dir(&folder)
             .and_then(|()| platform::write_private(&folder.join(&name), bytes));
         written.map_err(|error| refusal(t!("cannot-save", name, error)))?;
-        Ok(folder.join(name).to_string_lossy().into_owned())
-    };
-    files.into_iter().map(write).collect()
+    }
+    Ok(saved)
 }
 
 fn image_type(file: &Path) -> Option<&'static str> {

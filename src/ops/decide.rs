@@ -2,21 +2,36 @@
 
 use std::time::Duration;
 
-use super::Ops;
+use super::edges::Edges;
 use crate::{
     health::Feature,
     lifecycle::approval::{self, Claim},
     model::{Approval, ApprovalId, ApprovalKind, Decision, ErrorCode, Outcome, Problem, Ticket},
+    platform::Locks,
 };
 
 /// Covers a reconnect to dsh.
 const CLIENT_TIMEOUT: Duration = Duration::from_secs(5);
 const CONFIRMATION_TIMEOUT: Duration = Duration::from_secs(20);
 
-impl Ops {
+pub struct Approvals {
+    edges: Edges,
+    /// So that of two answers at once, the second finds the approval decided.
+    locks: Locks<ApprovalId>,
+}
+
+impl Approvals {
+    pub(super) fn new(edges: Edges) -> Self {
+        Self {
+            edges,
+            locks: Locks::default(),
+        }
+    }
+
     pub async fn approval(&self, id: &ApprovalId) -> Result<Approval, Problem> {
         let wanted = id.clone();
         let found = self
+            .edges
             .ledger
             .read(move |db| db.approvals().get(&wanted))
             .await?;
@@ -30,7 +45,7 @@ impl Ops {
         decision: Decision,
         by: &str,
     ) -> Result<Approval, Problem> {
-        let _alone = self.approval_locks.lock(id).await;
+        let _alone = self.locks.lock(id).await;
         let asked = self.approval(id).await?;
         let decision = approval::fit(decision, &asked)
             .map_err(|why| Problem::new(ErrorCode::BadAnswer, why))?;
@@ -41,8 +56,8 @@ impl Ops {
             ApprovalKind::Approval => Feature::Approvals,
             ApprovalKind::Question => Feature::Questions,
         };
-        self.compatibility.permit(feature).await?;
-        let client = self.client_within(CLIENT_TIMEOUT).await?;
+        self.edges.compatibility.permit(feature).await?;
+        let client = self.edges.client_within(CLIENT_TIMEOUT).await?;
 
         // First, so that the agent reads it together with the rejection.
         if let Some((reason, op_id)) = decision
@@ -52,9 +67,9 @@ impl Ops {
             .zip(asked.op_id.as_ref())
         {
             let text = format!("I rejected `{}`. {reason}", asked.in_brief());
-            let op = self.find(op_id.clone()).await?;
-            let session_id = self.head(op).await?.session_id.unwrap_or_default();
-            self.tell(op, op_id, &session_id, &text).await?;
+            let op = self.edges.find(op_id.clone()).await?;
+            let session_id = self.edges.head(op).await?.session_id.unwrap_or_default();
+            self.edges.tell(op, op_id, &session_id, &text).await?;
         }
         // Stored first, so that the outcome can be credited even after a restart.
         let claim = Claim {
@@ -82,6 +97,7 @@ impl Ops {
     ) -> Result<Option<Ticket>, Problem> {
         let id = id.clone();
         Ok(self
+            .edges
             .ledger
             .write(move |db| db.approvals().set_claim(&id, claim))
             .await?)
@@ -89,7 +105,7 @@ impl Ops {
 
     async fn until_decided(&self, id: &ApprovalId) -> Result<Approval, Problem> {
         let id = id.clone();
-        let decided = self.ledger.until(move |db| {
+        let decided = self.edges.ledger.until(move |db| {
             Ok(db
                 .approvals()
                 .get(&id)?

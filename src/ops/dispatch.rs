@@ -1,26 +1,26 @@
 //! Carries out the plan, again after every change. It keeps no state that a restart could lose.
 
-use std::{
-    collections::HashMap,
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
-use tokio::task::{self, JoinSet};
+use tokio::{
+    task::{self, JoinSet},
+    time::Instant,
+};
 use tracing::{Instrument, Span};
 
-use super::Ops;
+use super::{
+    decide::Approvals, edges::Edges, environments::Environments, models::Models, planner::Planner,
+    prompter::Prompter, stop::Stopper,
+};
 use crate::{
     books,
-    dsh::Client,
-    health::GuardCheck,
-    ledger,
+    checkpoints::Checkpoints,
     lifecycle::{
         OpKey, approval,
         plan::{self, Action},
         world::{LiveOp, World},
     },
-    model::{Op, Problem, Session, SessionId, Time, Verdict, log::Kind},
+    model::{Op, Problem, SessionId, Time, Verdict},
 };
 
 /// How often deadlines are looked at, and the least time between two tries of one action.
@@ -68,9 +68,20 @@ fn has_deadline(world: &World) -> bool {
         .any(|op| (op.head.order.is_some() || op.head.halted_by().is_some()) && is_awake(op))
 }
 
-impl Ops {
-    pub async fn dispatch(self: Arc<Self>) {
-        let mut changes = self.ledger.changes();
+pub struct Dispatcher {
+    pub(super) edges: Edges,
+    pub(super) planner: Planner,
+    pub(super) stopper: Stopper,
+    pub(super) prompter: Arc<Prompter>,
+    pub(super) approvals: Arc<Approvals>,
+    pub(super) models: Arc<Models>,
+    pub(super) environments: Arc<Environments>,
+    pub(super) checkpoints: Arc<Checkpoints>,
+}
+
+impl Dispatcher {
+    pub async fn run(self: Arc<Self>) {
+        let mut changes = self.edges.ledger.changes();
         let mut in_flight = InFlight::default();
         let mut spans = HashMap::new();
         let mut dsh_seen_at = Instant::now();
@@ -78,8 +89,8 @@ impl Ops {
             in_flight.reap();
             // A ledger that fails says so in health, and is tried again.
             let mut has_clock_running = true;
-            if let Ok(mut world) = self.world().await {
-                match self.client() {
+            if let Ok(mut world) = self.planner.world().await {
+                match self.edges.client() {
                     Ok(_) => dsh_seen_at = Instant::now(),
                     Err(why) => world.dsh_fault = Some((dsh_seen_at.elapsed(), why.detail)),
                 }
@@ -102,34 +113,15 @@ impl Ops {
         }
     }
 
-    async fn world(&self) -> Result<World, ledger::Error> {
-        let daily_budget = self.daily_budget;
-        let mut world = self
-            .ledger
-            .read(move |db| books::world(db, daily_budget, Time::now()))
-            .await?;
-        let facts = self.status.get();
-        world.ledger_fault = self.ledger.lasting_fault();
-        world.is_guarded = self.is_guarded();
-        for op in &mut world.ops {
-            let blindness = facts.blind_to(&op.session_id);
-            op.blindness = blindness.map(|(since, cause)| (since.elapsed(), cause.to_owned()));
-        }
-        Ok(world)
-    }
-
-    pub(super) fn is_guarded(&self) -> bool {
-        self.upstream.guard().is_some() && !matches!(self.status.get().guard, GuardCheck::Absent(_))
-    }
-
     fn forget_settled_lowerings(&self, actions: &[Action]) {
         let is_wanted = |id: &SessionId| {
             actions
                 .iter()
                 .any(|action| matches!(action, Action::Lower(wanted, _) if wanted == id))
         };
-        if !self.status.get().unlowered.keys().all(is_wanted) {
-            self.status
+        if !self.edges.status.get().unlowered.keys().all(is_wanted) {
+            self.edges
+                .status
                 .update(|facts| facts.unlowered.retain(|id, _| is_wanted(id)));
         }
     }
@@ -155,7 +147,11 @@ impl Ops {
                 duration_ms,
                 usage,
                 ..
-            }) = self.ledger.read(move |db| books::view::op(db, op)).await
+            }) = self
+                .edges
+                .ledger
+                .read(move |db| books::view::op(db, op))
+                .await
             {
                 tracing::info!(parent: &span, %status, duration_ms, requests = usage.requests, "ended");
             }
@@ -171,22 +167,26 @@ impl Ops {
 
     async fn try_perform(&self, action: Action) -> Result<(), Problem> {
         match action {
-            Action::Stop(op, stop) => self.stop(op, stop).await,
-            Action::Abandon(op, session_id, stop) => self.abandon(op, &session_id, stop).await,
-            Action::Send(op) => self.send(op, &*self.client()?).await,
-            Action::CancelTurn(session) => self.cancel_turn(&session).await,
+            Action::Stop(op, stop) => self.stopper.stop(op, stop).await,
+            Action::Abandon(op, session_id, stop) => {
+                self.stopper.abandon(op, &session_id, stop).await
+            }
+            Action::Send(op) => self.prompter.send(op, &*self.edges.client()?).await,
+            Action::CancelTurn(session) => self.stopper.cancel_turn(&session).await,
             Action::Unqueue(op, session_id, prompt) => {
-                self.client()?.unqueue(&session_id, &prompt).await?;
+                self.edges.client()?.unqueue(&session_id, &prompt).await?;
                 Ok(self
+                    .edges
                     .ledger
                     .write(move |db| books::ops::end_unqueued(db, op, Time::now()))
                     .await?)
             }
-            Action::EndBackground(work) => self.end_background(work).await,
-            Action::Lower(session_id, mode) => self.lower(&session_id, mode).await,
-            Action::Close(op) => self.close(op).await,
-            Action::ProbeLedger => Ok(self.ledger.write(|db| db.meta().probe()).await?),
+            Action::EndBackground(work) => self.stopper.end_background(work).await,
+            Action::Lower(session_id, mode) => self.prompter.lower(&session_id, mode).await,
+            Action::Close(op) => self.checkpoints.close(op).await,
+            Action::ProbeLedger => Ok(self.edges.ledger.write(|db| db.meta().probe()).await?),
             Action::Grant(id, by) => self
+                .approvals
                 .decide(
                     &id,
                     Verdict::AllowedOnce.into(),
@@ -194,31 +194,16 @@ impl Ops {
                 )
                 .await
                 .map(drop),
-            Action::RestoreDefaultModel => self.restore_default_model(&*self.client()?).await,
+            Action::RestoreDefaultModel => {
+                self.models
+                    .restore_default_model(&*self.edges.client()?)
+                    .await
+            }
             Action::Expire(id, decision) => self
+                .approvals
                 .decide(&id, decision, approval::BY_TIMEOUT)
                 .await
                 .map(drop),
         }
-    }
-
-    /// Whether the plan still has an action on a session, and was made knowing of every turn that
-    /// has begun or ended there. dsh acts on whatever turn is current, which may be a person's.
-    pub(super) async fn is_still_due(
-        &self,
-        action: &Action,
-        session: &Session,
-        client: &Client,
-    ) -> Result<bool, Problem> {
-        let unread = self.unread(session, client).await?;
-        if unread.iter().any(|event| {
-            matches!(
-                event.kind,
-                Kind::TurnStarted(_) | Kind::TurnEnded(_) | Kind::ModeChanged(_)
-            )
-        }) {
-            return Ok(false);
-        }
-        Ok(plan::plan(&self.world().await?, Time::now()).contains(action))
     }
 }

@@ -2,9 +2,13 @@
 
 use std::{sync::Arc, time::Duration};
 
-use super::{Ops, attachments, snapshots::blocking};
+use super::{
+    attachments, edges::Edges, environments::Environments, models::Models, placement::Placer,
+    planner::Planner,
+};
 use crate::{
     books::{self, ops::Delegation},
+    checkpoints::Checkpoints,
     dsh::Client,
     health::Feature,
     ledger::Receipt,
@@ -12,17 +16,47 @@ use crate::{
         OpKey, Order, environment,
         order::{self, given},
     },
-    model::{ErrorCode, OpRequest, Problem, Selection, State, Time, Tokens, secret},
+    model::{ErrorCode, Money, OpRequest, Problem, Selection, State, Time, Tokens, secret},
+    platform::{Locks, blocking},
 };
 
 /// A dsh that is starting is worth a wait, and one in any other trouble only that of a reconnect.
 const START_TIMEOUT: Duration = Duration::from_secs(60);
 const RECONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
-impl Ops {
+pub struct Intake {
+    edges: Edges,
+    placer: Arc<Placer>,
+    models: Arc<Models>,
+    environments: Arc<Environments>,
+    checkpoints: Arc<Checkpoints>,
+    daily_budget: Option<Money>,
+    /// So that of two tasks with one idempotency key, the second finds the first.
+    key_locks: Locks<String>,
+}
+
+impl Intake {
+    pub(super) fn new(
+        planner: &Planner,
+        placer: Arc<Placer>,
+        models: Arc<Models>,
+        environments: Arc<Environments>,
+        checkpoints: Arc<Checkpoints>,
+    ) -> Self {
+        Self {
+            edges: planner.edges.clone(),
+            placer,
+            models,
+            environments,
+            checkpoints,
+            daily_budget: planner.daily_budget,
+            key_locks: Locks::default(),
+        }
+    }
+
     /// Returns once the op is stored.
     pub async fn accept(
-        self: Arc<Self>,
+        &self,
         mut request: OpRequest,
         idempotency_key: Option<String>,
     ) -> Result<OpKey, Problem> {
@@ -34,6 +68,10 @@ impl Ops {
             })
             .to_string(),
         );
+        let _alone = match &idempotency_key {
+            Some(key) => Some(self.key_locks.lock(key).await),
+            None => None,
+        };
         let receipt = Receipt {
             idempotency_key,
             request_digest,
@@ -45,39 +83,50 @@ impl Ops {
         let caller = order::caller(&request)?.to_owned();
 
         if let Some(fault) = self
+            .edges
             .ledger
             .fault()
-            .filter(|_| self.upstream.client().is_none())
+            .filter(|_| self.edges.upstream.client().is_none())
         {
             return Err(Problem::new(ErrorCode::LedgerUnavailable, fault));
         }
         let client = self.healthy_client().await?;
-        self.compatibility.permit(Feature::Delegating).await?;
-        order.selection = self.model_for(&request, &client).await?;
+        self.edges.compatibility.permit(Feature::Delegating).await?;
+        order.selection = self.models.model_for(&request, &client).await?;
         self.ensure_budget_can_be_kept(&order).await?;
         let preset = choose_preset(&request, &client).await?;
 
-        self.ensure_variables_can_be_set(&order, preset.as_deref())
+        self.environments
+            .ensure_variables_can_be_set(&order, preset.as_deref())
             .await?;
 
         if let Some(earlier) = request.after.clone().filter(|id| !id.is_empty()) {
-            order.after = Some(self.find(earlier).await?);
+            order.after = Some(self.edges.find(earlier).await?);
         }
-        let (data, files) = (self.data.clone(), std::mem::take(&mut request.attachments));
-        order.attachments = blocking(move || attachments::save(&data, &files)).await??;
+        let (data, files) = (
+            self.edges.data.clone(),
+            std::mem::take(&mut request.attachments),
+        );
+        let attached = blocking(move || attachments::save(&data, &files)).await??;
+        order.attachments = attached.paths();
 
-        let _alone = self.intake.lock().await;
-        if let Some(op) = self.repeated(&receipt).await? {
-            return Ok(op);
-        }
         if request.worktree {
-            order.workplace = self.move_into_worktree(&mut request).await?;
+            order.workplace = self.placer.move_into_worktree(&mut request).await?;
         }
-        let place = self.place(&client, &request, preset.as_deref()).await?;
+        let place = self
+            .placer
+            .place(&client, &request, preset.as_deref())
+            .await?;
         if !request.worktree {
-            order.workplace = self.workplace_of(&place.cwd).await?;
+            order.workplace = self.checkpoints.workplace_of(&place.cwd).await?;
         }
-        self.ensure_variables_can_be_set(&order, place.preset.as_deref())
+        self.environments
+            .ensure_variables_can_be_set(&order, place.preset.as_deref())
+            .await?;
+        // Keeps a follow-up from being queued in a worktree that is about to go.
+        let _worktree = self.checkpoints.hold_worktree(&order.workplace).await;
+        self.placer
+            .ensure_usable(&place.session_id, &place.cwd)
             .await?;
         let delegation = Delegation {
             session_id: place.session_id,
@@ -89,15 +138,17 @@ impl Ops {
             receipt,
             note: place.note,
         };
-        let ops = self.clone();
-        let enqueued = self.ledger.write(move |db| {
+        let environments = self.environments.clone();
+        let enqueued = self.edges.ledger.write(move |db| {
             let order = delegation.order.clone();
             let op = books::ops::enqueue(db, delegation, Time::now())?;
             // Before the commit, after which the op may be sent at once.
-            ops.environments.remember(op, &order, request.env);
+            environments.remember(op, &order, request.env);
             Ok(op)
         });
-        Ok(enqueued.await?)
+        let op = enqueued.await?;
+        attached.keep();
+        Ok(op)
     }
 
     async fn repeated(&self, receipt: &Receipt) -> Result<Option<OpKey>, Problem> {
@@ -105,6 +156,7 @@ impl Ops {
             return Ok(None);
         };
         match self
+            .edges
             .ledger
             .read(move |db| db.orders().made_with(&key))
             .await?
@@ -118,15 +170,16 @@ impl Ops {
     }
 
     async fn healthy_client(&self) -> Result<Arc<Client>, Problem> {
-        let is_starting = self.status.get().state == State::Starting;
+        let is_starting = self.edges.status.get().state == State::Starting;
         let client = self
+            .edges
             .client_within(if is_starting {
                 START_TIMEOUT
             } else {
                 RECONNECT_TIMEOUT
             })
             .await?;
-        match self.status.get().heartbeat_fault {
+        match self.edges.status.get().heartbeat_fault {
             Some(fault) => Err(Problem::new(ErrorCode::DshNotReady, fault.cause)),
             None => Ok(client),
         }
@@ -137,7 +190,7 @@ impl Ops {
         if self.daily_budget.or(order.max_cost).is_none() {
             return Ok(());
         }
-        self.compatibility.permit(Feature::Budgets).await?;
+        self.edges.compatibility.permit(Feature::Budgets).await?;
         let Some(Selection {
             provider, model, ..
         }) = &order.selection
@@ -145,6 +198,7 @@ impl Ops {
             return Ok(());
         };
         if self
+            .edges
             .ledger
             .tariffs()
             .cost(provider, model, Time::now(), Tokens::default())

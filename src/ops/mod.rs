@@ -1,117 +1,96 @@
 //! Acts on dsh for callers of the API: takes tasks in, sends them, holds them to their limits, and
 //! answers for them. The rules are `lifecycle`'s. It may use that, `books` and `dsh`.
+//!
+//! | Part | The lock that it owns | So that |
+//! |---|---|---|
+//! | [`Intake`] | One for each idempotency key | Of two tasks with one key, one is made |
+//! | `Placer` | One for each folder | A folder gets one current session |
+//! | `Models` | The user's default model | No op takes another's choice for the default |
+//! | [`Prompter`] | One for each session | A session's mode is set by one at a time |
+//! | [`Approvals`] | One for each approval | The second answer finds it decided |
 
 mod attachments;
 mod decide;
 mod dispatch;
+mod edges;
 mod environments;
-mod holds;
-mod housekeeping;
 mod intake;
-mod locks;
 mod models;
-mod modes;
 mod placement;
-mod send;
-mod snapshots;
-mod steer;
+mod planner;
+mod prompter;
 mod stop;
-mod undo;
+#[cfg(test)]
+mod tests;
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
-pub use self::undo::Direction;
-use self::{environments::Environments, locks::Locks};
-use crate::{
-    books::view,
-    dsh::{Client, Upstream},
-    health::{CompatibilityGate, Status},
-    ledger::Ledger,
-    lifecycle::{OpHead, OpKey},
-    model::{ApprovalId, ErrorCode, Money, OpId, Problem, Session, SessionId, log::Event},
+pub use self::{
+    decide::Approvals, dispatch::Dispatcher, edges::Edges, environments::Environments,
+    intake::Intake, planner::Planner, prompter::Prompter, stop::Stopper,
 };
+use self::{models::Models, placement::Placer};
+use crate::{checkpoints::Checkpoints, model::Money};
 
+#[derive(Clone)]
 pub struct Ops {
-    data: crate::config::DataDir,
-    upstream: Arc<Upstream>,
-    ledger: Ledger,
-    status: Status,
-    compatibility: CompatibilityGate,
-    daily_budget: Option<Money>,
-    /// One task at a time, so that two with one key, or two for one folder's current session,
-    /// cannot both go first.
-    intake: tokio::sync::Mutex<()>,
-    /// So that of two answers at once, the second finds the approval decided.
-    approval_locks: Locks<ApprovalId>,
-    /// Held from deciding on a session's mode until it is set.
-    mode_locks: Locks<SessionId>,
-    /// Held while a project's store is in use.
-    store_locks: Locks<String>,
-    /// Since this gateway started. Without it, a ledger that cannot be read holds nobody up.
-    has_sent_an_op: std::sync::atomic::AtomicBool,
-    /// Held while the user's default model is displaced.
-    default_model: tokio::sync::Mutex<()>,
-    environments: Environments,
+    pub edges: Edges,
+    pub planner: Planner,
+    pub stopper: Stopper,
+    pub environments: Arc<Environments>,
+    pub intake: Arc<Intake>,
+    pub prompter: Arc<Prompter>,
+    pub approvals: Arc<Approvals>,
+    pub dispatcher: Arc<Dispatcher>,
 }
 
 impl Ops {
-    pub fn new(
-        upstream: Arc<Upstream>,
-        ledger: Ledger,
-        compatibility: CompatibilityGate,
-        daily_budget: Option<Money>,
-    ) -> Self {
-        Self {
-            upstream,
-            ledger,
-            data: compatibility.data.clone(),
-            store_locks: Locks::default(),
-            has_sent_an_op: false.into(),
-            status: compatibility.status.clone(),
-            compatibility,
+    pub fn new(edges: Edges, checkpoints: Arc<Checkpoints>, daily_budget: Option<Money>) -> Self {
+        let planner = Planner {
+            edges: edges.clone(),
             daily_budget,
-            intake: Default::default(),
-            approval_locks: Locks::default(),
-            mode_locks: Locks::default(),
-            default_model: Default::default(),
-            environments: Environments::default(),
+        };
+        let stopper = Stopper {
+            edges: edges.clone(),
+            planner: planner.clone(),
+        };
+        let environments = Arc::new(Environments::new(edges.clone()));
+        let models = Arc::new(Models::new(edges.clone()));
+        let placer = Arc::new(Placer::new(edges.clone(), checkpoints.clone()));
+        let approvals = Arc::new(Approvals::new(edges.clone()));
+        let intake = Arc::new(Intake::new(
+            &planner,
+            placer.clone(),
+            models.clone(),
+            environments.clone(),
+            checkpoints.clone(),
+        ));
+        let prompter = Arc::new(Prompter::new(
+            &planner,
+            placer,
+            models.clone(),
+            environments.clone(),
+            checkpoints.clone(),
+        ));
+        let dispatcher = Arc::new(Dispatcher {
+            edges: edges.clone(),
+            planner: planner.clone(),
+            stopper: stopper.clone(),
+            prompter: prompter.clone(),
+            approvals: approvals.clone(),
+            environments: environments.clone(),
+            models,
+            checkpoints,
+        });
+        Self {
+            edges,
+            planner,
+            stopper,
+            environments,
+            intake,
+            prompter,
+            approvals,
+            dispatcher,
         }
-    }
-
-    /// What the session has logged that the ledger has yet to read.
-    async fn unread(&self, session: &Session, client: &Client) -> Result<Vec<Event>, Problem> {
-        let id = session.id.clone();
-        let mark = self.ledger.read(move |db| db.sessions().mark(&id)).await?;
-        Ok(client.history(session, mark).await?.events)
-    }
-
-    /// By its id, or by the start of that.
-    pub async fn find(&self, id: OpId) -> Result<OpKey, Problem> {
-        let wanted = id.clone();
-        let found = self.ledger.read(move |db| view::find(db, &wanted)).await?;
-        found.map_err(|fitting| match fitting.is_empty() {
-            true => Problem::new(ErrorCode::UnknownOp, t!("there-is-no-op", id)),
-            false => Problem::new(
-                ErrorCode::BadRequest,
-                t!("begins-several-ops-ids", id, fitting = fitting.join(", ")),
-            ),
-        })
-    }
-
-    async fn head(&self, op: OpKey) -> Result<OpHead, Problem> {
-        Ok(self.ledger.read(move |db| db.ops().head(op)).await?)
-    }
-
-    fn client(&self) -> Result<Arc<Client>, Problem> {
-        self.upstream
-            .client()
-            .ok_or_else(|| self.status.not_ready())
-    }
-
-    async fn client_within(&self, timeout: Duration) -> Result<Arc<Client>, Problem> {
-        self.upstream
-            .client_within(timeout)
-            .await
-            .ok_or_else(|| self.status.not_ready())
     }
 }

@@ -1,10 +1,13 @@
 //! Finds or makes the session that a task runs in.
 
-use std::path::Path;
+use std::{path::Path, sync::Arc};
 
-use super::Ops;
+use tokio::sync::OwnedMutexGuard;
+
+use super::edges::Edges;
 use crate::{
     books,
+    checkpoints::Checkpoints,
     dsh::Client,
     lifecycle::{
         OpKey, OpState,
@@ -12,6 +15,7 @@ use crate::{
         placement::{self, Current, Placement},
     },
     model::{ErrorCode, OpRequest, Problem, Session, SessionChoice, SessionId},
+    platform::Locks,
 };
 
 pub struct Place {
@@ -22,13 +26,30 @@ pub struct Place {
     pub preset: Option<String>,
     /// Why it is not the session that was asked for.
     pub note: Option<String>,
+    /// Until this is dropped, no other task looks for the folder's current session.
+    _turn: Option<OwnedMutexGuard<()>>,
 }
 
 fn note_on_new_session(why: &Problem) -> String {
     t!("this-op-ran-in-new", why)
 }
 
-impl Ops {
+pub struct Placer {
+    edges: Edges,
+    checkpoints: Arc<Checkpoints>,
+    /// So that two tasks for one folder's current session cannot both go first.
+    folder_locks: Locks<String>,
+}
+
+impl Placer {
+    pub(super) fn new(edges: Edges, checkpoints: Arc<Checkpoints>) -> Self {
+        Self {
+            edges,
+            checkpoints,
+            folder_locks: Locks::default(),
+        }
+    }
+
     pub(super) async fn place(
         &self,
         client: &Client,
@@ -50,17 +71,25 @@ impl Ops {
         let no_folder = || Problem::new(ErrorCode::BadCwd, t!("give-cwd-or-sessionid-to-resume"));
         let cwd = real_folder(given(&request.cwd).ok_or_else(no_folder)?).await?;
         let choice = request.session.unwrap_or_default();
+        let turn = match choice {
+            SessionChoice::OneOff => None,
+            _ => Some(self.folder_locks.lock(&cwd).await),
+        };
         let (current, found) = match choice {
             SessionChoice::Continue => self.try_current(client, &cwd, preset).await?,
             SessionChoice::New | SessionChoice::OneOff => (Current::Gone, None),
         };
         match (placement::place(choice, current), found) {
-            (Placement::Resume, Some(Ok(resumed))) => Ok(resumed),
+            (Placement::Resume, Some(Ok(resumed))) => Ok(Place {
+                _turn: turn,
+                ..resumed
+            }),
             (placement, found) => Ok(Place {
                 session_id: client.create_session(&cwd, preset).await?,
                 cwd,
                 make_current: placement == Placement::Replace,
                 preset: None,
+                _turn: turn,
                 note: found
                     .and_then(Result::err)
                     .as_ref()
@@ -82,7 +111,10 @@ impl Ops {
             let detail = t!("worktree-needs-cwd-and-no-sessionid");
             return Err(Problem::new(ErrorCode::BadRequest, detail));
         };
-        let (workplace, cwd) = self.new_worktree(&real_folder(cwd).await?).await?;
+        let (workplace, cwd) = self
+            .checkpoints
+            .new_worktree(&real_folder(cwd).await?)
+            .await?;
         (request.cwd, request.session) = (Some(cwd), Some(SessionChoice::OneOff));
         Ok(workplace)
     }
@@ -116,6 +148,7 @@ impl Ops {
     async fn current_in(&self, cwd: &str) -> Result<Option<SessionId>, Problem> {
         let folder = cwd.to_owned();
         Ok(self
+            .edges
             .ledger
             .read(move |db| db.sessions().current_in(&folder))
             .await?)
@@ -128,6 +161,7 @@ impl Ops {
         client: &Client,
     ) -> Result<bool, Problem> {
         let (head, details) = self
+            .edges
             .ledger
             .read(move |db| Ok((db.ops().head(op)?, db.ops().details(op)?)))
             .await?;
@@ -135,7 +169,7 @@ impl Ops {
         else {
             return Ok(false);
         };
-        let _alone = self.intake.lock().await;
+        let _alone = self.folder_locks.lock(&cwd).await;
         // If a new session has failed too, the fault is not the session's.
         if !details.notes.is_empty() || self.current_in(&cwd).await?.as_ref() != Some(&broken) {
             return Ok(false);
@@ -151,7 +185,8 @@ impl Ops {
         let preset = listed.and_then(|session| session.preset);
         let new = client.create_session(&cwd, preset.as_deref()).await?;
         let note = note_on_new_session(&why);
-        self.ledger
+        self.edges
+            .ledger
             .write(move |db| books::ops::relocate(db, &broken, &new, &cwd, &note))
             .await?;
         Ok(true)
@@ -180,7 +215,11 @@ impl Ops {
             let detail = t!("dsh-has-no-session-that-takes", session_id);
             return Err(Problem::new(ErrorCode::UnknownSession, detail));
         };
-        let state = self.ledger.read(move |db| db.sessions().state(&id)).await?;
+        let state = self
+            .edges
+            .ledger
+            .read(move |db| db.sessions().state(&id))
+            .await?;
         let cwd = state.folder.unwrap_or(listed_cwd);
         self.ensure_usable(session_id, &cwd).await?;
         if let Some((wanted, own)) = preset.zip(own_preset.clone())
@@ -191,7 +230,8 @@ impl Ops {
         }
         client.load_session(session_id).await?;
         // An op in a session whose log cannot be read could not be observed.
-        self.unread(&Session::with_id(session_id.clone()), client)
+        self.edges
+            .unread(&Session::with_id(session_id.clone()), client)
             .await?;
         Ok(Place {
             session_id: session_id.clone(),
@@ -199,6 +239,7 @@ impl Ops {
             make_current: false,
             preset: own_preset,
             note: None,
+            _turn: None,
         })
     }
 
@@ -211,6 +252,7 @@ impl Ops {
     ) -> Result<(), Problem> {
         let id = session_id.clone();
         if self
+            .edges
             .ledger
             .read(move |db| db.sessions().is_archived(&id))
             .await?

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tokio::time::{sleep, timeout};
 
-use super::Ops;
+use super::{edges::Edges, planner::Planner};
 use crate::{
     books,
     dsh::Client,
@@ -18,7 +18,13 @@ const BLIND_TIMEOUT: Duration = Duration::from_secs(2);
 /// Before asking again of a dsh that has no way to end a job.
 const HOPELESS_RETRY: Duration = Duration::from_secs(30);
 
-impl Ops {
+#[derive(Clone)]
+pub struct Stopper {
+    pub(super) edges: Edges,
+    pub(super) planner: Planner,
+}
+
+impl Stopper {
     pub async fn stop(&self, op: OpKey, stop: Stop) -> Result<(), Problem> {
         let now = Time::now();
         self.transition(op, move |state| state.stop(stop.clone(), now))
@@ -33,10 +39,10 @@ impl Ops {
     ) -> Result<(), Problem> {
         let stored_change = change.clone();
         let store = move |db: Db| books::ops::transition(db, op, &stored_change).map(drop);
-        if self.ledger.write(store.clone()).await.is_err() {
-            let head = self.ledger.read(move |db| db.ops().head(op)).await?;
+        if self.edges.ledger.write(store.clone()).await.is_err() {
+            let head = self.edges.ledger.read(move |db| db.ops().head(op)).await?;
             if let Some(state) = change(&head.state) {
-                self.ledger.defer(op, state, store);
+                self.edges.ledger.defer(op, state, store);
             }
         }
         Ok(())
@@ -44,14 +50,15 @@ impl Ops {
 
     /// A foreground subagent refuses, and ends with its parent's turn.
     pub(super) async fn cancel_turn(&self, session: &Session) -> Result<(), Problem> {
-        let client = self.client()?;
+        let client = self.edges.client()?;
         let is_due = match self
+            .planner
             .is_still_due(&Action::CancelTurn(session.clone()), session, &client)
             .await
         {
             Ok(is_due) => is_due,
             // Live events still tell whose turn it is, unless some were missed.
-            Err(_) => self.status.get().blind_to(&session.id).is_none(),
+            Err(_) => self.edges.status.get().blind_to(&session.id).is_none(),
         };
         if is_due {
             client.cancel_turn(session).await?;
@@ -61,7 +68,12 @@ impl Ops {
 
     pub(super) async fn end_background(&self, work: Background) -> Result<(), Problem> {
         let ended = self
-            .end_in_dsh(&*self.client()?, &work.session_id, work.kind, &work.id)
+            .end_in_dsh(
+                &*self.edges.client()?,
+                &work.session_id,
+                work.kind,
+                &work.id,
+            )
             .await;
         if ended
             .as_ref()
@@ -71,6 +83,7 @@ impl Ops {
         }
         ended?;
         Ok(self
+            .edges
             .ledger
             .write(move |db| db.background().set_stopped(&work))
             .await?)
@@ -87,7 +100,10 @@ impl Ops {
             return Ok(client.delete_schedule(session_id, id).await?);
         }
         // Before 0.2 only the guard can.
-        match (client.kill_job(session_id, id).await, self.upstream.guard()) {
+        match (
+            client.kill_job(session_id, id).await,
+            self.edges.upstream.guard(),
+        ) {
             (Err(error), Some(guard)) if error.is_missing() => {
                 Ok(guard.kill_job(session_id, id).await?)
             }
@@ -103,7 +119,7 @@ impl Ops {
         stop: Stop,
     ) -> Result<(), Problem> {
         self.stop(op, stop.clone()).await?;
-        if let Some(client) = self.upstream.blind_client() {
+        if let Some(client) = self.edges.upstream.blind_client() {
             let _ = timeout(BLIND_TIMEOUT, self.stop_blindly(op, session_id, &client)).await;
         }
         let now = Time::now();
@@ -117,15 +133,20 @@ impl Ops {
     async fn stop_blindly(&self, op: OpKey, root: &SessionId, client: &Client) {
         let listed = client.sessions().await.unwrap_or_default();
         let mut family = vec![Session::with_id(root.clone())];
-        let has_ended = self.head(op).await.is_ok_and(|head| head.state.has_ended());
+        let has_ended = self
+            .edges
+            .head(op)
+            .await
+            .is_ok_and(|head| head.state.has_ended());
         let mut has_latest_turn = false;
         while let Some(session) = family.pop() {
-            let unread = self.unread(&session, client).await;
+            let unread = self.edges.unread(&session, client).await;
             // An op is sent to an idle session, so with no history the turn is taken to be its own.
             let is_presumed = unread.is_err() && !has_ended && !session.is_subagent;
             let unread = unread.unwrap_or_default();
             let peeked = session.clone();
             let Ok(state) = self
+                .edges
                 .ledger
                 .read(move |db| books::peek(db, &peeked, &unread))
                 .await

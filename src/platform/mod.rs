@@ -1,5 +1,7 @@
 //! Everything that differs between Linux, macOS and Windows.
 
+mod blocking;
+mod locks;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod os;
@@ -14,7 +16,7 @@ use std::{
     process::Command,
 };
 
-pub use self::os::*;
+pub use self::{blocking::blocking, locks::Locks, os::*};
 
 pub const NODE: &str = if cfg!(windows) { "node.exe" } else { "node" };
 

@@ -11,6 +11,7 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use super::{listen::Listener, route::Gateway};
 use crate::{
     api::App,
+    checkpoints::Checkpoints,
     config::{Contact, DataDir, Settings},
     dsh::Upstream,
     gate::{Devices, Gate, Peers},
@@ -19,7 +20,7 @@ use crate::{
     model::{Layer, secret},
     notify::{Courier, Target, approval_url::ApprovalUrlSigner},
     observer::Observer,
-    ops::Ops,
+    ops::{Edges, Ops},
     proxy::{Proxy, pictures::Pictures},
     steps::Steps,
     tariff::Tariffs,
@@ -96,20 +97,20 @@ impl Parts {
             rehearses: settings.upstream.is_none(),
         };
         let devices = Devices::load(ledger.clone(), stop.clone()).await;
-        let ops = Ops::new(
-            upstream.clone(),
+        let checkpoints = Arc::new(Checkpoints::new(
+            data.clone(),
             ledger.clone(),
-            compatibility.clone(),
-            settings.daily_budget,
-        );
-        let ops = Arc::new(ops);
-        let steps = Steps::new(
-            &data,
-            &settings,
-            upstream.clone(),
-            ledger.clone(),
-            ops.clone(),
-        );
+            status.clone(),
+        ));
+        let edges = Edges {
+            data: data.clone(),
+            upstream: upstream.clone(),
+            ledger: ledger.clone(),
+            status: status.clone(),
+            compatibility: compatibility.clone(),
+        };
+        let ops = Ops::new(edges, checkpoints.clone(), settings.daily_budget);
+        let steps = Steps::new(&ops, settings.cache_space());
         let refuses_dsh = launches_dsh && !settings.guard_off.contains(&Layer::Gate);
         let peers = refuses_dsh.then(Peers::new).transpose();
         Ok(Arc::new(App {
@@ -117,6 +118,7 @@ impl Parts {
             signer: ApprovalUrlSigner { key: token.clone() },
             gate: Gate::new(&data, &settings, token, devices, stop.clone()),
             ops,
+            checkpoints,
             steps: Arc::new(steps),
             output: broadcast::Sender::new(OUTPUT_BACKLOG),
             drafts: Default::default(),
@@ -155,8 +157,8 @@ pub fn start_workers(app: &Arc<App>, runtime: &Handle) -> Tasks {
         attached: app.settings.upstream.is_some(),
     };
     tasks.spawn("observer", runtime, move || observer.clone().run());
-    let ops = app.ops.clone();
-    tasks.spawn("dispatcher", runtime, move || ops.clone().dispatch());
+    let dispatcher = app.ops.dispatcher.clone();
+    tasks.spawn("dispatcher", runtime, move || dispatcher.clone().run());
 
     let steps = app.steps.clone();
     tasks.spawn("releaser", runtime, move || steps.clone().run());
@@ -166,8 +168,10 @@ pub fn start_workers(app: &Arc<App>, runtime: &Handle) -> Tasks {
     tasks.spawn("cache trimmer", runtime, move || {
         steps.clone().keep_caches_small()
     });
-    let ops = app.ops.clone();
-    tasks.spawn("housekeeper", runtime, move || ops.clone().keep_house());
+    let checkpoints = app.checkpoints.clone();
+    tasks.spawn("housekeeper", runtime, move || {
+        checkpoints.clone().keep_house()
+    });
     let (upstream, status) = (app.upstream.clone(), app.status.clone());
     tasks.spawn("guard's checker", runtime, move || {
         guard::keep_checking(upstream.clone(), status.clone())

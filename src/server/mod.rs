@@ -96,7 +96,7 @@ pub async fn run(
     app.connections.close();
     let (drained, _) = tokio::join!(
         timeout(DRAIN_REQUESTS, app.connections.wait()),
-        timeout(DRAIN_REQUESTS, app.ops.take_back_full_access()),
+        timeout(DRAIN_REQUESTS, app.ops.prompter.take_back_full_access()),
     );
     if drained.is_err() {
         tracing::warn!(

@@ -3,6 +3,7 @@
 
 mod caches;
 mod git_watch;
+mod judge;
 mod projects;
 
 use std::{
@@ -19,25 +20,24 @@ use tokio::{sync::OwnedMutexGuard, task::JoinSet, time::sleep};
 use self::{
     caches::Caches,
     git_watch::{Area, GitWatch, Look, Report},
+    judge::Judge,
     projects::Projects,
 };
 use crate::{
-    config::{DataDir, Settings},
     dsh::{Answer, Answers, Channel, Guard, Message, News, Upstream},
     git_control::Use,
-    ledger::Ledger,
     model::{
         Session,
         step::{Step, Writes},
     },
-    ops::Ops,
+    ops::{Edges, Ops},
 };
 
 const RECONNECT_PAUSE: Duration = Duration::from_millis(100);
 
 pub struct Steps {
     upstream: Arc<Upstream>,
-    ops: Arc<Ops>,
+    judge: Judge,
     projects: Projects,
     caches: Caches,
     git: GitWatch,
@@ -55,18 +55,18 @@ struct RunningTool {
 }
 
 impl Steps {
-    pub fn new(
-        data: &DataDir,
-        settings: &Settings,
-        upstream: Arc<Upstream>,
-        ledger: Ledger,
-        ops: Arc<Ops>,
-    ) -> Self {
-        Self {
+    pub fn new(ops: &Ops, cache_space: u64) -> Self {
+        let Edges {
+            data,
             upstream,
-            ops,
-            projects: Projects::new(ledger),
-            caches: Caches::new(data, settings.cache_space()),
+            ledger,
+            ..
+        } = &ops.edges;
+        Self {
+            upstream: upstream.clone(),
+            judge: Judge::new(ops.clone()),
+            projects: Projects::new(ledger.clone()),
+            caches: Caches::new(data, cache_space),
             git: GitWatch::new(data),
             tools: Mutex::default(),
         }
@@ -91,6 +91,7 @@ impl Steps {
     /// For when dsh has ended, and its commands with it.
     pub async fn finish(&self) {
         self.tools.lock().clear();
+        self.judge.forget_turns();
         for area in self.git.open_areas() {
             area.end_all();
             self.look(&area, Look::Last).await;
@@ -197,7 +198,7 @@ impl Steps {
     }
 
     async fn begin(&self, id: u64, step: &Step, mut tool: OwnedMutexGuard<RunningTool>) -> Answer {
-        let mut answer = self.ops.judge(step).await;
+        let mut answer = self.judge.judge(step).await;
         if answer.refusal.is_some() {
             return answer;
         }
@@ -256,7 +257,7 @@ impl Steps {
             tracing::warn!("{}", crate::text::visible(note));
         }
         if let Some(session) = &report.session
-            && let Err(problem) = self.ops.add_notes(session, notes).await
+            && let Err(problem) = self.judge.add_notes(session, notes).await
         {
             tracing::warn!("cannot note that on its op: {problem}");
         }

@@ -101,7 +101,7 @@ impl<P: Past> Reader<'_, P> {
         // A run that a delegated op has scheduled stays under that op's limits.
         if *origin == Origin::Schedule
             && let Some(op) = self.schedule_came_due(text)
-            && self.past.mode_of(op)?.is_some()
+            && self.past.is_delegated(op)?
         {
             return Ok(op);
         }
@@ -109,7 +109,7 @@ impl<P: Past> Reader<'_, P> {
             // A goal's rounds are one op. A delegated op does not shed them by ending.
             (Origin::Goal(goal), Some((active, op)), _)
                 if goal == active
-                    && (!self.past.has_ended(*op)? || self.past.mode_of(*op)?.is_some()) =>
+                    && (!self.past.has_ended(*op)? || self.past.is_delegated(*op)?) =>
             {
                 Ok(*op)
             }

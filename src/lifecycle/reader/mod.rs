@@ -9,7 +9,7 @@ mod tools;
 
 use serde_json::Value;
 
-use super::{Change, Entry, OpKey, SessionState, TurnKey, session::Turn};
+use super::{Change, Entry, OpKey, SessionState, TurnKey, loan::Loan, session::Turn};
 use crate::model::{
     MessageId, OpId, PermissionMode, Session, SessionId, Time,
     log::{Ending, Event, Kind, Message, Origin},
@@ -33,11 +33,9 @@ pub trait Past {
         at: Time,
     ) -> Result<Option<OpKey>, Self::Error>;
     fn has_ended(&self, op: OpKey) -> Result<bool, Self::Error>;
-    /// `None` for an op that was not delegated.
-    fn mode_of(&self, op: OpKey) -> Result<Option<PermissionMode>, Self::Error>;
-    /// Whether an op with full access was about to be sent to this session, or to one that it
-    /// descends from.
-    fn awaited_full_access(&self, session: &SessionId, at: Time) -> Result<bool, Self::Error>;
+    /// The latest first, each with the time at which its op's first turn began.
+    fn loans_of(&self, session: &SessionId) -> Result<Vec<(Loan, Option<Time>)>, Self::Error>;
+    fn is_delegated(&self, op: OpKey) -> Result<bool, Self::Error>;
     fn task_of(&self, op: OpKey) -> Result<String, Self::Error>;
     /// What an earlier reading of this turn decided.
     fn op_of_turn(&self, session: &SessionId, turn: TurnKey) -> Result<Option<OpKey>, Self::Error>;
@@ -148,10 +146,7 @@ impl<P: Past> Reader<'_, P> {
             Kind::WorkflowStarted { run_id } => self.workflow_started(run_id)?,
             Kind::WorkflowCalled { run_id, subagent } => self.workflow_called(run_id, subagent),
             Kind::WorkflowEnded { run_id } => drop(self.state.workflows.remove(run_id)),
-            Kind::RequestStarted => {
-                self.note_loan()?;
-                self.start_request()?;
-            }
+            Kind::RequestStarted => self.start_request()?,
             Kind::StepEnded => self.abandon_request()?,
             Kind::Metered(tokens) => self.record_request(None, Some(*tokens))?,
             Kind::RequestFailed { tokens, refused } => self.request_failed(*tokens, *refused)?,
@@ -187,19 +182,18 @@ impl<P: Past> Reader<'_, P> {
 
     fn mode_changed(&mut self, mode: PermissionMode) -> Read<P> {
         self.state.mode = Some(mode);
-        self.state.is_lent = mode == PermissionMode::DangerFullAccess
-            && self.past.awaited_full_access(&self.session.id, self.now)?;
-        Ok(())
-    }
-
-    /// Full access under which such an op has worked is that op's, as in a subagent that it began.
-    fn note_loan(&mut self) -> Read<P> {
-        let full_access = Some(PermissionMode::DangerFullAccess);
-        if let Some(op) = self.state.current_op()
-            && self.state.mode == full_access
-        {
-            self.state.is_lent |= self.past.mode_of(op)? == full_access;
-        }
+        let Some(parent) = &self.session.parent else {
+            return Ok(());
+        };
+        let loans = match mode {
+            PermissionMode::DangerFullAccess => self.past.loans_of(parent)?,
+            _ => Vec::new(),
+        };
+        let inherited = loans
+            .iter()
+            .find_map(|(loan, begun_at)| loan.inherited_by(self.session, self.now, *begun_at));
+        self.changes
+            .push(inherited.map_or(Change::InheritedLoanEnded, Change::LoanInherited));
         Ok(())
     }
 

@@ -1,14 +1,16 @@
 //! The rules by tables. `books` tests them together, by seeded properties.
 
 mod decisions;
+mod loans;
 mod orders;
 mod planning;
 mod settling;
 mod states;
+mod verdicts;
 
 use std::time::Duration;
 
-use super::*;
+use super::{world::LiveOp, *};
 use crate::model::{PermissionMode, Time};
 
 fn at(seconds: i64) -> Time {
@@ -51,4 +53,19 @@ fn ended(conclusion: Conclusion) -> OpState {
         at: at(1),
         conclusion,
     }
+}
+
+fn op(key: i64, state: OpState) -> LiveOp {
+    let head = OpHead {
+        key: OpKey(key),
+        id: format!("op_{key}").into(),
+        session_id: Some("s".into()),
+        cwd: None,
+        caller: "api".into(),
+        started_at: at(0),
+        is_logged: state != OpState::Queued,
+        state,
+        order: Some(order()),
+    };
+    LiveOp::of(head)
 }

@@ -2,26 +2,12 @@ use super::*;
 use crate::{
     lifecycle::{
         limits::{Daily, Spend},
+        loan::Loan,
         plan::{Action, plan},
-        world::{LiveOp, Loan, World},
+        world::World,
     },
     model::{Background, BackgroundKind, Money, Session},
 };
-
-fn op(key: i64, state: OpState) -> LiveOp {
-    let head = OpHead {
-        key: OpKey(key),
-        id: format!("op_{key}").into(),
-        session_id: Some("s".into()),
-        cwd: None,
-        caller: "api".into(),
-        started_at: at(0),
-        is_logged: state != OpState::Queued,
-        state,
-        order: Some(order()),
-    };
-    LiveOp::of(head)
-}
 
 fn world(ops: Vec<LiveOp>) -> World {
     World {
@@ -76,6 +62,9 @@ fn full_access_goes_back_when_its_op_ends_or_with_no_guard_rests() {
         let loans = vec![Loan {
             session_id: "s".into(),
             op: Some(OpKey(1)),
+            is_inherited: false,
+            lent_at: at(0),
+            returned_at: None,
         }];
         let mut world = World {
             loans,
@@ -108,10 +97,7 @@ fn only_an_op_that_ends_well_keeps_its_background_work() {
             is_ended,
             "{world:?}"
         );
-        assert_eq!(
-            permit::refusal(&world.ops[0], None, at(3)).is_some(),
-            is_ended
-        );
+        assert_eq!(world.ops[0].head.halted_by().is_some(), is_ended);
     }
 }
 
@@ -129,30 +115,6 @@ fn an_op_that_has_ended_meets_its_limits_again_when_it_wakes() {
     assert_eq!(cause_of_stop(&world, 9), None);
     world.ops[0].working.push(Session::with_id("s".into()));
     assert_eq!(cause_of_stop(&world, 9), Some(Cause::Budget));
-}
-
-#[test]
-fn a_turn_has_no_more_permission_than_its_op() {
-    use PermissionMode::{DangerFullAccess as Full, ReadOnly, WorkspaceWrite as Write};
-    for (mode, is_lent, given, lowered) in [
-        (Full, true, Some(Full), None),
-        (Full, true, Some(ReadOnly), Some(ReadOnly)),
-        (Write, false, Some(ReadOnly), Some(ReadOnly)),
-        (ReadOnly, false, Some(Full), None),
-        (Full, true, None, Some(Write)),
-        (Full, false, None, None),
-    ] {
-        let state = SessionState {
-            mode: Some(mode),
-            is_lent,
-            ..SessionState::default()
-        };
-        assert_eq!(
-            permit::lowered_mode(&state, given),
-            lowered,
-            "{state:?} {given:?}"
-        );
-    }
 }
 
 #[test]

@@ -2,10 +2,7 @@
 
 use std::path::Path;
 
-use super::{
-    Ops,
-    snapshots::{base_of, labels},
-};
+use super::{Checkpoints, base_of, labels};
 use crate::{
     books,
     changes::{Conflicts, Overlap, Store},
@@ -84,7 +81,7 @@ fn apply(store: &Store, op: &OpId, place: &Workplace, state: Standing) -> Moved 
     Ok(Ok(()))
 }
 
-impl Ops {
+impl Checkpoints {
     async fn recorded(&self, op: OpKey) -> Result<(OpId, Workplace, Changes), Problem> {
         let (head, changes) = self
             .ledger
@@ -122,8 +119,8 @@ impl Ops {
         direction: Direction,
         by: String,
     ) -> Result<(), Problem> {
-        // Also keeps a follow-up from being queued in a worktree that is about to go.
-        let _alone = self.intake.lock().await;
+        let (_, place, _) = self.recorded(op).await?;
+        let _alone = self.move_locks.lock(&place.project).await;
         let (id, place, mut changes) = self.recorded(op).await?;
         let (was, wanted) = (
             changes.state,

@@ -2,22 +2,22 @@
 
 use std::sync::atomic::Ordering;
 
-use super::{
-    Ops, attachments,
-    snapshots::{blocking, unrecorded},
-};
+use super::Prompter;
 use crate::{
     books,
+    checkpoints::unrecorded,
     dsh::{Client, HomeSettings, Prompt},
     health::Feature,
-    lifecycle::{Cause, Conclusion, OpHead, OpKey, Stop, plan::Action},
+    lifecycle::{Cause, Conclusion, OpHead, OpKey, Stop, loan::Loan, plan::Action},
     model::{ErrorCode, Hint, PermissionMode, Problem, Session, Time},
+    ops::attachments,
+    platform::blocking,
 };
 
-impl Ops {
+impl Prompter {
     /// An outage leaves the op queued or, once the prompt may have gone, for dsh's log to account
     /// for. Any other failure ends it.
-    pub(super) async fn send(&self, op: OpKey, client: &Client) -> Result<(), Problem> {
+    pub async fn send(&self, op: OpKey, client: &Client) -> Result<(), Problem> {
         let Err(problem) = self.prepare_and_prompt(op, client).await else {
             return Ok(());
         };
@@ -36,11 +36,12 @@ impl Ops {
                 why = Hint::NoKey.after(t!("dsh-has-no-api-key-dsh", why));
             }
         }
-        if self.relocate_if_broken(op, client).await? {
+        if self.placer.relocate_if_broken(op, client).await? {
             return Ok(());
         }
         let failure = Conclusion::Failed(Stop::new(Cause::Error, why));
-        self.ledger
+        self.edges
+            .ledger
             .write(move |db| books::ops::end(db, op, failure, Time::now()))
             .await?;
         Ok(())
@@ -48,13 +49,13 @@ impl Ops {
 
     /// The keys of other providers that dsh's settings name, and that it has no value for.
     async fn unset_keys(&self) -> Option<String> {
-        let names = HomeSettings::read(&self.status.get().dsh_home?).key_names();
-        let unset = self.upstream.guard()?.unset_keys(&names).await.ok()?;
+        let names = HomeSettings::read(&self.edges.status.get().dsh_home?).key_names();
+        let unset = self.edges.upstream.guard()?.unset_keys(&names).await.ok()?;
         (!unset.is_empty()).then(|| unset.join(", "))
     }
 
     async fn prepare_and_prompt(&self, op: OpKey, client: &Client) -> Result<(), Problem> {
-        let head = self.head(op).await?;
+        let head = self.edges.head(op).await?;
         let OpHead {
             id,
             session_id: Some(session_id),
@@ -65,12 +66,13 @@ impl Ops {
         else {
             return Ok(());
         };
-        self.compatibility.permit(Feature::Delegating).await?;
-        self.ensure_usable(&session_id, &cwd).await?;
+        self.edges.compatibility.permit(Feature::Delegating).await?;
+        self.placer.ensure_usable(&session_id, &cwd).await?;
         let environment = self.environments.of(op, &order);
         environment.map_err(|why| Problem::new(ErrorCode::BadRequest, why))?;
         let session = Session::with_id(session_id.clone());
         if !self
+            .planner
             .is_still_due(&Action::Send(op), &session, client)
             .await?
         {
@@ -78,19 +80,24 @@ impl Ops {
         }
         // Always, since the session keeps the last op's choice.
         if let Some(selection) = &order.selection {
-            self.select_model(client, &session_id, selection).await?;
+            self.models
+                .select_model(client, &session_id, selection)
+                .await?;
         }
-        self.fill_worktree(&order.workplace).await?;
+        self.checkpoints.fill_worktree(&order.workplace).await?;
         let is_recorded = order.may_write() && !order.workplace.project.is_empty();
         let since = Time::now();
         let gap = if is_recorded {
-            self.snapshot_before(&id, &order.workplace).await
+            self.checkpoints
+                .snapshot_before(&id, &order.workplace)
+                .await
         } else {
             None
         };
-        let _alone = self.mode_locks.lock(&session_id).await;
+        let _alone = self.session_locks.lock(&session_id).await;
         // All that can take a while, and a person's turn must never run under this op's mode.
         if !self
+            .planner
             .is_still_due(&Action::Send(op), &session, client)
             .await?
         {
@@ -98,18 +105,28 @@ impl Ops {
         }
         let read_id = session_id.clone();
         let (task, state) = self
+            .edges
             .ledger
             .read(move |db| Ok((db.ops().task(op)?, db.sessions().state(&read_id)?)))
             .await?;
         let files = order.attachments.clone();
         let (text, images) = blocking(move || attachments::prompt_with(&task, &files)).await??;
         if order.permission_mode == PermissionMode::DangerFullAccess {
-            self.ledger
-                .write(move |db| db.orders().lend_full_access(op))
+            let loan = Loan {
+                session_id: session_id.clone(),
+                op: Some(op),
+                is_inherited: false,
+                lent_at: Time::now(),
+                returned_at: None,
+            };
+            self.edges
+                .ledger
+                .write(move |db| db.loans().add(&loan))
                 .await?;
         }
         // A prompt that is left in dsh's queue runs first. The guard sets the mode after that.
-        let is_left_to_guard = state.has_queued_turn() && state.mode.is_some() && self.is_guarded();
+        let is_left_to_guard =
+            state.has_queued_turn() && state.mode.is_some() && self.edges.is_guarded();
         if !is_left_to_guard {
             client
                 .set_permission_mode(&session_id, order.permission_mode)
@@ -117,11 +134,11 @@ impl Ops {
         }
         self.has_sent_an_op.store(true, Ordering::SeqCst);
         let sent_to = session_id.clone();
-        let mark_sent = self.ledger.write(move |db| {
+        let mark_sent = self.edges.ledger.write(move |db| {
             if !books::ops::transition(db, op, |state| state.send(Time::now()))? {
                 return Ok(false);
             }
-            db.orders().end_loans(&sent_to, Some(op))?;
+            db.loans().end(&sent_to, Some(op), Time::now())?;
             if is_recorded {
                 db.changes().open(op, since)?;
             }

@@ -4,27 +4,24 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 
-use super::Ops;
+use super::Prompter;
 use crate::{
     lifecycle::plan::Action,
-    model::{PermissionMode, Problem, Session, SessionId},
+    model::{PermissionMode, Problem, Session, SessionId, Time},
 };
 
 const RETRY: Duration = Duration::from_secs(2);
 
-impl Ops {
+impl Prompter {
     /// A refusal shows in health, and is tried again for as long as the plan asks.
-    pub(super) async fn lower(
-        &self,
-        session_id: &SessionId,
-        mode: PermissionMode,
-    ) -> Result<(), Problem> {
-        let client = self.client()?;
-        let alone = self.mode_locks.lock(session_id).await;
+    pub async fn lower(&self, session_id: &SessionId, mode: PermissionMode) -> Result<(), Problem> {
+        let client = self.edges.client()?;
+        let alone = self.session_locks.lock(session_id).await;
         let action = Action::Lower(session_id.clone(), mode);
         // With no history to check against, too little permission beats too much.
         if matches!(
-            self.is_still_due(&action, &Session::with_id(session_id.clone()), &client)
+            self.planner
+                .is_still_due(&action, &Session::with_id(session_id.clone()), &client)
                 .await,
             Ok(false)
         ) {
@@ -32,6 +29,7 @@ impl Ops {
         }
         let id = session_id.clone();
         let logged = self
+            .edges
             .ledger
             .read(move |db| db.sessions().state(&id))
             .await?
@@ -42,7 +40,8 @@ impl Ops {
             drop(alone);
             let why = t!("session-cannot-be-set-back", session_id, mode, error);
             if !error.is_outage() {
-                self.status
+                self.edges
+                    .status
                     .update(|facts| drop(facts.unlowered.insert(session_id.clone(), why)));
             }
             tokio::time::sleep(RETRY).await;
@@ -50,19 +49,21 @@ impl Ops {
         }
         let id = session_id.clone();
         Ok(self
+            .edges
             .ledger
-            .write(move |db| db.orders().end_loans(&id, None))
+            .write(move |db| db.loans().end(&id, None, Time::now()))
             .await?)
     }
 
     /// For a gateway that is stopping, and will not be there when their ops end.
     pub async fn take_back_full_access(&self) {
         let loans = self
+            .edges
             .ledger
-            .read(|db| db.orders().loans())
+            .read(|db| db.loans().outstanding())
             .await
             .unwrap_or_default();
-        let Some(client) = self.upstream.blind_client() else {
+        let Some(client) = self.edges.upstream.blind_client() else {
             return;
         };
         let mode = PermissionMode::default();

@@ -4,13 +4,11 @@ use std::{fs, path::Path, sync::Arc, time::Duration};
 
 use tokio::time::{Instant, sleep, timeout};
 
-use super::{
-    Ops, attachments,
-    snapshots::{WORKTREES, base_of, blocking},
-};
+use super::{Checkpoints, WORKTREES, base_of};
 use crate::{
     changes::{self, Store},
     model::Problem,
+    platform::blocking,
 };
 
 const PAUSE: Duration = Duration::from_secs(5);
@@ -18,7 +16,7 @@ const PAUSE: Duration = Duration::from_secs(5);
 const FIRST_SWEEP: Duration = Duration::from_secs(600);
 const SWEEP_EVERY: Duration = Duration::from_secs(86_400);
 
-impl Ops {
+impl Checkpoints {
     pub async fn keep_house(self: Arc<Self>) {
         let mut changes = self.ledger.changes();
         let mut sweep_at = Instant::now() + FIRST_SWEEP;
@@ -83,7 +81,7 @@ impl Ops {
                     .and_then(|time| time.elapsed().ok());
                 age > Some(changes::KEPT_FOR)
             };
-            for old in entries(&data.join(attachments::FOLDER)).filter(is_old) {
+            for old in entries(&data.attachments()).filter(is_old) {
                 let _ = fs::remove_dir_all(old.path());
             }
             // Only one that was never filled is empty.

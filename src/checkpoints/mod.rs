@@ -1,27 +1,36 @@
 //! Takes a snapshot before and after each op that may write, and makes worktrees.
 
+mod housekeeping;
+mod undo;
+
 use std::path::{Path, PathBuf};
 
-use super::Ops;
+use tokio::sync::OwnedMutexGuard;
+
+pub use self::undo::Direction;
 use crate::{
     books,
     changes::{self, Store},
+    config::DataDir,
     dsh::home,
+    health::Status,
+    ledger::Ledger,
     lifecycle::{OpHead, OpKey, order::Workplace},
     model::{Changes, ErrorCode, OpId, OpStatus, Problem, Standing, secret},
     platform,
+    platform::{Locks, blocking},
 };
 
-pub(super) const WORKTREES: &str = "worktrees";
+const WORKTREES: &str = "worktrees";
 const LISTED_FILES: usize = 1000;
 
 /// The labels of an op's two snapshots.
-pub(super) fn labels(op: &OpId) -> [String; 2] {
+fn labels(op: &OpId) -> [String; 2] {
     ["before", "after"].map(|when| format!("{op}-{when}"))
 }
 
 /// The label of the snapshot from which a worktree was made.
-pub(super) fn base_of(worktree: &Path) -> String {
+fn base_of(worktree: &Path) -> String {
     worktree
         .file_name()
         .unwrap_or_default()
@@ -29,7 +38,7 @@ pub(super) fn base_of(worktree: &Path) -> String {
         .into_owned()
 }
 
-pub(super) fn unrecorded(why: String, place: &Workplace) -> Changes {
+pub fn unrecorded(why: String, place: &Workplace) -> Changes {
     let state = if place.worktree.is_some() {
         Standing::InWorktree
     } else {
@@ -44,16 +53,34 @@ pub(super) fn unrecorded(why: String, place: &Workplace) -> Changes {
     }
 }
 
-pub(super) async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> T + Send + 'static,
-) -> Result<T, Problem> {
-    tokio::task::spawn_blocking(work)
-        .await
-        .map_err(|crash| Problem::new(ErrorCode::Internal, crash.to_string()))
+pub struct Checkpoints {
+    data: DataDir,
+    ledger: Ledger,
+    status: Status,
+    /// Held while a project's store is in use.
+    store_locks: Locks<String>,
+    /// Held through a project's undo or apply, which may remove a worktree.
+    move_locks: Locks<String>,
 }
 
-impl Ops {
-    pub(super) async fn with_store<T: Send + 'static>(
+impl Checkpoints {
+    pub fn new(data: DataDir, ledger: Ledger, status: Status) -> Self {
+        Self {
+            data,
+            ledger,
+            status,
+            store_locks: Locks::default(),
+            move_locks: Locks::default(),
+        }
+    }
+
+    /// The place's worktree, if it has one, is not removed until this is dropped.
+    pub async fn hold_worktree(&self, place: &Workplace) -> Option<OwnedMutexGuard<()>> {
+        place.worktree.as_ref()?;
+        Some(self.move_locks.lock(&place.project).await)
+    }
+
+    async fn with_store<T: Send + 'static>(
         &self,
         project: &str,
         work: impl FnOnce(Store) -> anyhow::Result<T> + Send + 'static,
@@ -89,7 +116,7 @@ impl Ops {
     }
 
     /// A folder in a worktree belongs to the project that the worktree copies.
-    pub(super) async fn workplace_of(&self, cwd: &str) -> Result<Workplace, Problem> {
+    pub async fn workplace_of(&self, cwd: &str) -> Result<Workplace, Problem> {
         let worktrees = self.worktrees()?;
         let worktree = Path::new(cwd)
             .ancestors()
@@ -115,7 +142,7 @@ impl Ops {
     }
 
     /// It stays empty until its op is sent. Also returns the folder in it that stands for `cwd`.
-    pub(super) async fn new_worktree(&self, cwd: &str) -> Result<(Workplace, String), Problem> {
+    pub async fn new_worktree(&self, cwd: &str) -> Result<(Workplace, String), Problem> {
         let Workplace {
             project,
             worktree: None,
@@ -147,7 +174,7 @@ impl Ops {
         ))
     }
 
-    pub(super) async fn fill_worktree(&self, place: &Workplace) -> Result<(), Problem> {
+    pub async fn fill_worktree(&self, place: &Workplace) -> Result<(), Problem> {
         let Some(root) = place.worktree.clone().map(PathBuf::from) else {
             return Ok(());
         };
@@ -166,7 +193,7 @@ impl Ops {
     }
 
     /// Returns why there is no snapshot, if there is none. The op runs all the same.
-    pub(super) async fn snapshot_before(&self, op: &OpId, place: &Workplace) -> Option<String> {
+    pub async fn snapshot_before(&self, op: &OpId, place: &Workplace) -> Option<String> {
         let ([label, _], root) = (labels(op), place.root().to_owned());
         let taken = self.with_store(&place.project, move |store| {
             store.save(&label, &store.folder(&root).baseline()?)
@@ -177,8 +204,8 @@ impl Ops {
             .map(|why| t!("no-snapshot-could-be-taken", why))
     }
 
-    pub(super) async fn close(&self, op: OpKey) -> Result<(), Problem> {
-        let head = self.head(op).await?;
+    pub async fn close(&self, op: OpKey) -> Result<(), Problem> {
+        let head = self.ledger.read(move |db| db.ops().head(op)).await?;
         let place = head
             .order
             .clone()

@@ -1,0 +1,48 @@
+//! Gathers what a step's verdict looks at.
+
+use super::world::{daily, live_op, world};
+use crate::{
+    ledger::{Db, Result},
+    lifecycle::{OpKey, verdict::Records},
+    model::{Money, Time, step::Step},
+};
+
+pub fn records(db: Db, step: &Step, daily_budget: Option<Money>, now: Time) -> Result<Records> {
+    let mut has_delegated_past = false;
+    for session_id in [&step.session_id].into_iter().chain(&step.parent_id) {
+        has_delegated_past |= db.orders().any_in_lineage(session_id)?;
+    }
+    // Nothing below could change the verdict then, and most typed work is of this kind.
+    if !has_delegated_past {
+        return Ok(Records::default());
+    }
+    let live = |op: Option<OpKey>| {
+        let live = |op| live_op(db, db.ops().head(op)?, &db.turns().open()?, now);
+        op.map(live).transpose()
+    };
+    let state = db.sessions().state(&step.session_id)?;
+    let continued = state.last_op().filter(|_| step.prompt_id.is_none());
+    let prompted = step.prompt_id.as_ref().map(|id| db.ops().find(&id.op()));
+    let parent_lent = step.parent_id.as_ref().map(|id| db.loans().is_lent(id));
+    Ok(Records {
+        has_delegated_past,
+        has_delegated_work: step.needs_no_prompt() && has_delegated_work(db, step, now)?,
+        prompted: live(prompted.transpose()?.flatten())?,
+        in_turn: live(state.current_op().or(continued))?,
+        is_turn_claimable: state.is_turn_claimable(),
+        is_lent: db.loans().is_lent(&step.session_id)?,
+        is_parent_lent: parent_lent.transpose()?.unwrap_or(false),
+        logged_mode: state.mode,
+        daily: daily(db, daily_budget, now)?,
+    })
+}
+
+/// For a subagent's subagent, any delegated op at all may be its root's.
+fn has_delegated_work(db: Db, step: &Step, now: Time) -> Result<bool> {
+    let parent = step.parent_id.as_ref().filter(|_| step.is_subagent);
+    let session_id = parent.unwrap_or(&step.session_id);
+    let stored = db.sessions().get(session_id)?;
+    let is_nested = stored.is_none_or(|stored| stored.session.is_subagent);
+    let mut ops = world(db, None, now)?.ops.into_iter();
+    Ok(ops.any(|op| op.head.order.is_some() && (is_nested || op.session_id == *session_id)))
+}

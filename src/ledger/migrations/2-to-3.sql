@@ -1,0 +1,25 @@
+-- Full access that a session has, or had, for the sake of one op.
+CREATE TABLE loans (
+  session_id   TEXT NOT NULL,
+  op           INTEGER REFERENCES ops,
+  is_inherited INTEGER NOT NULL,          -- by a subagent or a fork, from its parent
+  lent_at      INTEGER NOT NULL,
+  returned_at  INTEGER,
+  UNIQUE (session_id, op)
+);
+CREATE INDEX open_loans ON loans (session_id) WHERE returned_at IS NULL;
+
+INSERT INTO loans
+SELECT session_id, op, 0, started_at, iif(elevated, NULL, coalesce(state ->> 'at', started_at))
+FROM orders JOIN ops ON no = op
+WHERE session_id NOT NULL
+  AND (elevated OR status <> 'running' AND terms ->> 'permissionMode' = 'danger-full-access');
+
+INSERT INTO loans
+SELECT session_id, NULL, 1, 0, NULL FROM sessions
+WHERE is_lent AND session_id NOT IN (SELECT session_id FROM loans WHERE returned_at IS NULL);
+
+DROP INDEX lent_sessions;
+ALTER TABLE sessions DROP COLUMN is_lent;
+DROP INDEX elevated_orders;
+ALTER TABLE orders DROP COLUMN elevated;

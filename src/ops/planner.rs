@@ -1,0 +1,58 @@
+//! Gathers the world that the plan looks at.
+
+use super::edges::Edges;
+use crate::{
+    books,
+    dsh::Client,
+    ledger,
+    lifecycle::{
+        plan::{self, Action},
+        world::World,
+    },
+    model::{Money, Problem, Session, Time, log::Kind},
+};
+
+#[derive(Clone)]
+pub struct Planner {
+    pub(super) edges: Edges,
+    pub daily_budget: Option<Money>,
+}
+
+impl Planner {
+    pub async fn world(&self) -> Result<World, ledger::Error> {
+        let daily_budget = self.daily_budget;
+        let mut world = self
+            .edges
+            .ledger
+            .read(move |db| books::world(db, daily_budget, Time::now()))
+            .await?;
+        let facts = self.edges.status.get();
+        world.ledger_fault = self.edges.ledger.lasting_fault();
+        world.is_guarded = self.edges.is_guarded();
+        for op in &mut world.ops {
+            let blindness = facts.blind_to(&op.session_id);
+            op.blindness = blindness.map(|(since, cause)| (since.elapsed(), cause.to_owned()));
+        }
+        Ok(world)
+    }
+
+    /// Whether the plan still has an action on a session, and was made knowing of every turn that
+    /// has begun or ended there. dsh acts on whatever turn is current, which may be a person's.
+    pub async fn is_still_due(
+        &self,
+        action: &Action,
+        session: &Session,
+        client: &Client,
+    ) -> Result<bool, Problem> {
+        let unread = self.edges.unread(session, client).await?;
+        if unread.iter().any(|event| {
+            matches!(
+                event.kind,
+                Kind::TurnStarted(_) | Kind::TurnEnded(_) | Kind::ModeChanged(_)
+            )
+        }) {
+            return Ok(false);
+        }
+        Ok(plan::plan(&self.world().await?, Time::now()).contains(action))
+    }
+}

@@ -1,0 +1,33 @@
+//! Adds to an op that has not ended.
+
+use super::Prompter;
+use crate::{
+    lifecycle::{OpKey, OpState},
+    model::{ErrorCode, Problem},
+};
+
+impl Prompter {
+    pub async fn steer(&self, op: OpKey, text: String) -> Result<(), Problem> {
+        if text.trim().is_empty() {
+            return Err(Problem::new(ErrorCode::BadRequest, t!("text-is-empty")));
+        }
+        let session_id = self.edges.head(op).await?.session_id.unwrap_or_default();
+        // Sending holds it too, so the op is either still queued or has its prompt in dsh.
+        let _alone = self.session_locks.lock(&session_id).await;
+        let head = self.edges.head(op).await?;
+        match head.state {
+            OpState::Queued => {
+                let extend = self.edges.ledger.write(move |db| {
+                    db.ops()
+                        .set_task(op, &format!("{}\n\n{text}", db.ops().task(op)?))
+                });
+                Ok(extend.await?)
+            }
+            OpState::Running { .. } => self.edges.tell(op, &head.id, &session_id, &text).await,
+            _ => Err(Problem::new(
+                ErrorCode::OpEnded,
+                t!("op-has-ended-or-is-stopping"),
+            )),
+        }
+    }
+}
