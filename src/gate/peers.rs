@@ -1,20 +1,18 @@
 //! Tells, once for each connection, whose process is at its other end.
 //!
-//! dsh and all that it starts descend from a keeper of the gateway's. On Linux that holds for detached processes
-//! too, since the keeper adopts them.
+//! dsh and all that it starts run under a keeper of the gateway's.
 
 use std::{io, net::UdpSocket, sync::Arc};
 
-use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
 use tokio::sync::Semaphore;
 
-use crate::platform::sockets::{Ends, Finder, Holder, User};
+use crate::platform::{
+    keepers::{self, Standing},
+    sockets::{Ends, Finder, Holder, User},
+};
 
 /// So that a flood of connections cannot take every blocking thread.
 const LOOKUPS_AT_ONCE: usize = 4;
-const MAX_ANCESTORS: usize = 4096;
-/// A parent that ends during the walk up hands its children on, so the walk is made again.
-const WALKS: usize = 3;
 /// Programs that relay connections, and that Linux hides from their own user because they have
 /// changed user or hold a capability.
 const RELAYS: [&str; 11] = [
@@ -71,12 +69,7 @@ impl Peers {
             return Ok(Process::Ordinary);
         }
         Ok(match self.finder.holder(ends)? {
-            Holder::Process { pid, user } => match descends_from_a_keeper(pid)? {
-                Some(true) => Process::OfDsh,
-                None if user == User::Ours => Process::Unknown,
-                _ if user == User::Other => Process::OfAnotherUser,
-                _ => Process::Ordinary,
-            },
+            Holder::Process { pid, user } => classify(keepers::standing_of(pid)?, user),
             Holder::Hidden(User::Other) => Process::OfAnotherUser,
             Holder::Hidden(User::Ours) if !self.has_hidden_relay()? => Process::Unknown,
             Holder::Hidden(_) | Holder::Elsewhere => Process::Ordinary,
@@ -87,14 +80,26 @@ impl Peers {
     fn has_hidden_relay(&self) -> io::Result<bool> {
         let mut has_relay = false;
         for (pid, name) in self.finder.opaque_processes()? {
-            match descends_from_a_keeper(pid)? {
+            match keepers::standing_of(pid)? {
                 // The socket may as well be this one's.
-                Some(true) => return Ok(false),
-                Some(false) => has_relay |= RELAYS.iter().any(|relay| name.starts_with(relay)),
-                None => {}
+                Standing::Kept => return Ok(false),
+                Standing::Outside => {
+                    has_relay |= RELAYS.iter().any(|relay| name.starts_with(relay))
+                }
+                Standing::Unknown => {}
             }
         }
         Ok(has_relay)
+    }
+}
+
+fn classify(standing: Standing, user: User) -> Process {
+    match (standing, user) {
+        (Standing::Kept, _) => Process::OfDsh,
+        // Its user proves nothing: a process whose account cannot be read passes for the system's.
+        (Standing::Unknown, _) => Process::Unknown,
+        (Standing::Outside, User::Other) => Process::OfAnotherUser,
+        (Standing::Outside, User::Ours | User::System) => Process::Ordinary,
     }
 }
 
@@ -107,38 +112,15 @@ fn is_of_another_machine(ends: Ends) -> bool {
             .is_err_and(|error| error.kind() == io::ErrorKind::AddrNotAvailable)
 }
 
-/// `None` if the process has ended.
-fn descends_from_a_keeper(pid: u32) -> io::Result<Option<bool>> {
-    let us = Pid::from_u32(std::process::id());
-    let mut system = System::new().map_err(io::Error::other)?;
-    let mut parent_and_start = |pid| {
-        let nothing_more = ProcessRefreshKind::nothing().without_tasks();
-        system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), true, nothing_more);
-        system
-            .process(pid)
-            .map(|process| (process.parent(), process.start_time()))
-    };
-    'walks: for _ in 0..WALKS {
-        let Some(mut child) = parent_and_start(Pid::from_u32(pid)) else {
-            return Ok(None);
-        };
-        let mut child_id = pid;
-        for _ in 0..MAX_ANCESTORS {
-            let (Some(parent), child_start) = child else {
-                return Ok(Some(false));
-            };
-            match parent_and_start(parent) {
-                None => continue 'walks,
-                // Windows keeps a dead parent's id, which a later process may have.
-                Some((_, start)) if cfg!(windows) && start > child_start => return Ok(Some(false)),
-                Some(_) if parent == us => {
-                    return Ok(Some(crate::platform::keepers().contains(&child_id)));
-                }
-                Some(next) => (child, child_id) = (next, parent.as_u32()),
-            }
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_account_lets_through_a_process_that_is_or_may_be_dshs() {
+        for user in [User::Ours, User::System, User::Other] {
+            assert_eq!(classify(Standing::Kept, user), Process::OfDsh);
+            assert_eq!(classify(Standing::Unknown, user), Process::Unknown);
         }
-        return Ok(None);
     }
-    // The parent is for ever out of sight, so it is not one of ours.
-    Ok(Some(false))
 }

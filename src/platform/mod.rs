@@ -1,6 +1,7 @@
 //! Everything that differs between Linux, macOS and Windows.
 
 mod blocking;
+pub mod keepers;
 mod locks;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
@@ -107,14 +108,4 @@ pub fn return_large_blocks() {
         }
         mallopt(M_MMAP_THRESHOLD, 256 * 1024);
     }
-}
-
-/// The keepers that this process has started. It may have other children, such as a front proxy
-/// that a shell started before it ran `exec`.
-static KEEPERS: std::sync::Mutex<Vec<u32>> = std::sync::Mutex::new(Vec::new());
-
-pub fn keepers() -> std::sync::MutexGuard<'static, Vec<u32>> {
-    KEEPERS
-        .lock()
-        .unwrap_or_else(std::sync::PoisonError::into_inner)
 }

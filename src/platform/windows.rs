@@ -12,6 +12,7 @@ use std::{
 
 const CREATE_NEW_PROCESS_GROUP: u32 = 0x0000_0200;
 const CREATE_NO_WINDOW: u32 = 0x0800_0000;
+pub(super) const DETACHED: u32 = CREATE_NEW_PROCESS_GROUP | CREATE_NO_WINDOW;
 const HANDLE_FLAG_INHERIT: u32 = 1;
 const CTRL_C_EVENT: u32 = 0;
 const WHOLE_CONSOLE: u32 = 0;
@@ -62,7 +63,7 @@ pub fn detach(command: &mut Command) {
         #[allow(unsafe_code)]
         let _ = unsafe { SetHandleInformation(handle, HANDLE_FLAG_INHERIT, 0) };
     }
-    command.creation_flags(CREATE_NEW_PROCESS_GROUP | CREATE_NO_WINDOW);
+    command.creation_flags(DETACHED);
 }
 
 pub fn raise_open_file_limit() {}

@@ -17,7 +17,7 @@ use tokio::{
     time::timeout,
 };
 
-use crate::{dsh::Address, platform, text};
+use crate::{dsh::Address, platform::keepers, text};
 
 const MAX_LINE: u64 = 16 * 1024;
 const TAIL_LINES: usize = 20;
@@ -71,11 +71,8 @@ impl Child {
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
-        platform::detach(&mut keeper);
-        let mut keeper = tokio::process::Command::from(keeper)
-            .spawn()
-            .with_context(|| t!("cannot-start-keeper-process"))?;
-        platform::keepers().extend(keeper.id());
+        let mut keeper =
+            keepers::spawn(keeper).with_context(|| t!("cannot-start-keeper-process"))?;
         let (sender, lines) = mpsc::channel(QUEUED_LINES);
         let mut readers = JoinSet::new();
         if let Some(stdout) = keeper.stdout.take() {
@@ -95,7 +92,9 @@ impl Child {
 
     /// The gate takes the connections of every other child for dsh's.
     pub fn let_through_the_gate(&self) {
-        platform::keepers().retain(|id| Some(*id) != self.keeper.id());
+        if let Some(id) = self.keeper.id() {
+            keepers::forget(id);
+        }
     }
 
     /// The next line of output, or `None` once the program has ended.
