@@ -96,7 +96,8 @@ for (const release of RELEASES) {
         ".venv/bin/tool": "#!/bin/sh\necho tool of the project\n",
         "node_modules/.bin/.keep": "",
       });
-      fs.mkdirSync(path.join(home, "bin"));
+      fs.renameSync(`${home}/.ssh/id_ed25519`, `${home}/work-key`);
+      fs.symlinkSync("../work-key", `${home}/.ssh/id_ed25519`);
       const folders = [`${onPath}/.venv/bin`, `${onPath}/node_modules/.bin`, `${home}/bin`];
       const env = { HOME: home, PATH: [...folders, process.env.PATH].join(":") };
       const config = 'hide = ["~/notes"]\nshow = ["~/.kube"]';
@@ -157,6 +158,23 @@ for (const release of RELEASES) {
       assert.equal(user.run(cwd, kept), "vi\n.husky\n.git/hooks/post-merge\n");
     });
 
+    test("beside a job that sleeps, the user's change and an allowed one stay", async () => {
+      const cwd = project("sleeper");
+      const steps = [job("touch begun; sleep 600"), bash(awaiting("begun"))];
+      const asking = escalation("git config core.pager less");
+      const op = await gateway.run({ cwd, task: script("Serve", ...steps, asking, bash("true")) });
+      user.run(cwd, "git config core.editor vi");
+      await gateway.api(`approvals/${op.pendingApprovals[0].approvalId}`, {
+        outcome: "allowed-once",
+      });
+      await until(async () => (await gateway.results(op)).length === 4);
+      assert.deepEqual(
+        (await gateway.cancel(op)).notes.filter((note) => /git/.test(note)),
+        [],
+      );
+      assert.equal(user.run(cwd, "git config core.editor; git config core.pager"), "vi\nless\n");
+    });
+
     test("no program is taken from a project, and commands keep their PATH", async () => {
       const planted = ["git", "bwrap", "bash", "node", "true"].flatMap((name) =>
         [".venv/bin", "node_modules/.bin"].map((folder) => `cp mark ${folder}/${name}`),
@@ -168,7 +186,11 @@ for (const release of RELEASES) {
       const [unconfined] = await allowed({ cwd: onPath, task: script("Ask", escalation("tool")) });
       assert.match(unconfined, /^tool of the project/);
 
-      const planting = [bash("touch bin/git"), write("bin/bwrap"), bash("touch ordinary")];
+      const planting = [
+        bash("mkdir bin; touch bin/git"),
+        write("bin/bwrap"),
+        bash("touch ordinary"),
+      ];
       await gateway.run({ cwd: home, task: script("Plant", ...planting) });
       assert.deepEqual([marks(), fs.readdirSync(path.join(home, "bin"))], [[], []]);
       assert.ok(fs.existsSync(path.join(home, "ordinary")));

@@ -11,6 +11,7 @@ const FOLDER_BY_VARIABLE = {
   YARN_CACHE_FOLDER: "yarn",
   PIP_CACHE_DIR: "pip",
   UV_CACHE_DIR: "uv",
+  UV_TOOL_DIR: "uv-tools",
   GOCACHE: "go-build",
   GOMODCACHE: "go/pkg/mod",
   GOPATH: "go",

@@ -11,6 +11,7 @@ const HOW_TO_ASK =
 /** What programs print when they find no key or login. */
 const WANTS_CREDENTIALS =
   /gpg failed to sign|Couldn't (load public key|get agent socket|find key in agent)|No private key found|Permission denied \(publickey|Host key verification failed|could not read (Username|Password)|authentication agent|gh auth login|Unable to locate credentials/;
+const COMPLAINT = /No such file|denied|not permitted|cannot|failed/i;
 const ENV_FILE_REFUSED = /\.env[.\w-]*'?: (Permission denied|Operation not permitted)/;
 
 /** @param {Rule} rule */
@@ -37,11 +38,14 @@ export function hintFor(call, result, places) {
   const isCommand = tool?.effect === "commands" || tool?.name === "job_output";
   if (!places?.hidesFromCommands || !view || view.hasFullAccess || !isCommand) return undefined;
   const output = result.content?.map((/** @type {any} */ part) => part.text ?? "").join("") ?? "";
-  const text = `${call.arguments?.command ?? ""}\n${output}`;
+  const complaints = output
+    .split("\n")
+    .filter((/** @type {string} */ line) => COMPLAINT.test(line));
+  const text = [call.arguments?.command, ...complaints].join("\n");
   const named = places
     .usersHidden()
     .filter((file) => spellings(file).some((it) => text.includes(it)) && statusOf(file));
-  if (named.length === 0 && !WANTS_CREDENTIALS.test(text) && !ENV_FILE_REFUSED.test(text)) {
+  if (named.length === 0 && !WANTS_CREDENTIALS.test(output) && !ENV_FILE_REFUSED.test(text)) {
     return undefined;
   }
   const what = named.join(", ") || "SSH and GPG keys, logins, and other projects' .env files";

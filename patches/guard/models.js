@@ -15,8 +15,10 @@ export const defaultModel = (context) => context.get("agentDefaultModel").curren
  * @param {{sessionId: string, provider: string, model: string}} request
  */
 export async function selectModel(context, request) {
-  const isWrapped = wrapMethod(context.get("agentDefaultModel"), "saveSelection", async (save, ...args) =>
-    forAnOp.getStore() ? undefined : save(...args),
+  const isWrapped = wrapMethod(
+    context.get("agentDefaultModel"),
+    "saveSelection",
+    async (save, ...args) => (forAnOp.getStore() ? undefined : save(...args)),
   );
   if (!isWrapped) throw new Error("this dsh saves its default model in another way");
   await forAnOp.run(true, async () => {

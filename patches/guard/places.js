@@ -2,8 +2,8 @@
 import os from "node:os";
 import path from "node:path";
 import { EnvFiles, isEnvFile } from "./env-files.js";
-import { contains, entriesOf, realPath, statusOf } from "./paths.js";
-import { programPlaces } from "./programs.js";
+import { contains, entriesOf, listingOf, realPath, statusOf } from "./paths.js";
+import { makeAbsentFolders, programPlaces } from "./programs.js";
 
 /** In a dsh home: keys, the secret that signs its cookies, and the gateway's copies of them. */
 const SECRET_IN_HOME = /^\.(credentials|env|dsh-gateway-(restoring|displaced))/i;
@@ -100,6 +100,8 @@ export class Places {
    * @returns {Rule[]}
    */
   existingRules(view) {
+    const isInHome = view && !view.isOnlyLooking && this.#isWide(view.workspace);
+    if (isInHome) makeAbsentFolders(this.#settings, this.#home);
     const rules = this.#rules(view).filter((it) => statusOf(it.path));
     const secrets = rules.flatMap((it) => (it.isVeiled ? entriesOf(it.path) : []));
     const others = this.#projects.slice(0, MAX_PROJECTS).filter((it) => it !== view?.project);
@@ -232,7 +234,14 @@ export class Places {
         isVeiled: true,
       })),
     ];
-    const stores = hidden.map((file) => rule("user", "hidden", file));
+    // A key may be a link to wherever the user really keeps it.
+    const linked = hidden.flatMap((folder) =>
+      listingOf(folder)
+        .filter((entry) => entry.isSymbolicLink())
+        .map(({ name }) => path.join(folder, name)),
+    );
+    const keys = linked.filter((link) => statusOf(link)?.isFile());
+    const stores = [...hidden, ...keys].map((file) => rule("user", "hidden", file));
     /** @type {(rules: Rule[]) => (inner: Rule) => boolean} */
     const isWithin = (rules) => (inner) => rules.some((it) => contains(it.path, inner.path));
     const exceptions = shown

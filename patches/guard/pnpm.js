@@ -1,5 +1,6 @@
-// pnpm records its store in node_modules, and refuses to work there with any other. So that record
-// names the project's cache while the agent installs, and the user's own store at all other times.
+// pnpm records its store in node_modules, and refuses to work there with any other. So bubblewrap
+// shows the project's cache at the path of the user's store. With any other sandbox, the record names
+// that cache while the agent installs, and the user's store at all other times.
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
@@ -10,16 +11,43 @@ const INSTALLS =
 /** In YAML, or in later releases JSON. The store's folder ends in the version of its layout. */
 const STORE = /^(\s*"?storeDir"?: )["']?(.+?)[\\/]+(v\d+)["']?(,?\r?)$/m;
 
+/** @param {string[]} argv @param {string} workspace */
+const usesPnpm = (argv, workspace) =>
+  /\bpnpm\b/.test(argv.at(-1) ?? "") || Boolean(statusOf(path.join(workspace, "pnpm-lock.yaml")));
+
+/**
+ * @param {string[]} argv
+ * @param {string} caches
+ * @param {string} workspace
+ * @returns {Rule | undefined}
+ */
+export function pnpmMount(argv, caches, workspace) {
+  if (!usesPnpm(argv, workspace)) return undefined;
+  const store = usersStore(workspace);
+  // The agent can write the project's settings, so no folder that only they name is covered or made.
+  if (store !== usersStore(workspace, []) || contains(workspace, store)) return undefined;
+  return attempt(() => {
+    const substitute = path.join(caches, "..", "pnpm-store");
+    for (const folder of [substitute, store]) fs.mkdirSync(folder, { recursive: true });
+    return /** @type {Rule} */ ({
+      about: "gateway",
+      access: "write",
+      path: realPath(store),
+      substitute,
+    });
+  });
+}
+
 /**
  * Null if the command has nothing to do with pnpm.
  * @param {Spawn} spec
  * @param {Confinement} confinement
  */
-export function lendPnpmStore({ argv, cwd }, { caches, view: { workspace } }) {
+export function lendPnpmStore({ argv, cwd }, { caches, mountsPnpm, view: { workspace } }) {
   const command = argv.at(-1) ?? "";
-  const usesPnpm = /\bpnpm\b/.test(command) || statusOf(path.join(workspace, "pnpm-lock.yaml"));
-  if (!caches || !usesPnpm) return null;
-  const store = path.join(caches, "pnpm");
+  if (!caches || !usesPnpm(argv, workspace)) return null;
+  const own = path.join(caches, "pnpm");
+  const store = mountsPnpm ? usersStore(workspace) : own;
   /** @type {Map<string, string>} */
   const displaced = new Map();
   for (const record of INSTALLS.test(command) ? recordsIn(workspace, cwd) : []) {
@@ -31,7 +59,7 @@ export function lendPnpmStore({ argv, cwd }, { caches, view: { workspace } }) {
       setStore(record, (named) => (contains(store, named) ? users() : named));
     }
   };
-  const settings = { store_dir: store, cache_dir: `${store}-cache`, state_dir: `${store}-state` };
+  const settings = { store_dir: store, cache_dir: `${own}-cache`, state_dir: `${own}-state` };
   const variables = Object.entries(settings).flatMap(([name, folder]) =>
     ["npm", "pnpm"].map((tool) => [`${tool}_config_${name}`, folder]),
   );
@@ -69,15 +97,16 @@ function setStore(record, choose) {
 /**
  * The store that the user's pnpm would choose for the project.
  * @param {string} workspace
+ * @param {string[]} inProject the names of the project's files of settings
  */
-function usersStore(workspace) {
+function usersStore(workspace, inProject = [".npmrc", "pnpm-workspace.yaml"]) {
   const { env, platform } = process;
   const home = os.homedir();
   const own = { darwin: path.join(home, "Library"), win32: env.LOCALAPPDATA }[String(platform)];
   const settings = env.XDG_CONFIG_HOME ?? (platform === "darwin" ? `${own}/Preferences` : own);
   const folder = path.join(settings ?? path.join(home, ".config"), "pnpm");
   const files = [
-    ...[".npmrc", "pnpm-workspace.yaml"].map((name) => path.join(workspace, name)),
+    ...inProject.map((name) => path.join(workspace, name)),
     path.join(home, ".npmrc"),
     ...["rc", "config.yaml", "config/rc", "config/config.yaml"].map((name) =>
       path.join(folder, name),

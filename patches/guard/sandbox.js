@@ -8,6 +8,7 @@ import { cargoMounts, makeCaches } from "./caches.js";
 import { filterNetrc } from "./netrc.js";
 import { attempt, realPath, statusOf } from "./paths.js";
 import { rule, shallowestFirst } from "./places.js";
+import { pnpmMount } from "./pnpm.js";
 import { onOwnPath } from "./programs.js";
 import { withDenials } from "./seatbelt.js";
 import { wrapMethod } from "./wrap.js";
@@ -137,6 +138,9 @@ function amend(plain, { mode, workspaceRoot, sessionId }, { views, places }, fea
     if (caches) rules.push(rule("gateway", "write", caches));
     const mounts = caches && backend === "bwrap" ? cargoMounts(caches) : [];
     confinement.mountsCargo = mounts.length > 0;
+    const pnpm = caches && backend === "bwrap" && pnpmMount(plain, caches, workspace);
+    if (pnpm) mounts.push(pnpm);
+    confinement.mountsPnpm = Boolean(pnpm);
     confinement.netrc = filterNetrc(rules, view);
     rules.push(...mounts, ...agentSockets(view, places));
     rules.sort(shallowestFirst);

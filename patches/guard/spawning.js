@@ -28,7 +28,6 @@ export function guardSpawning(service, guard) {
     const running = (runningByWorkspace.get(workspace) ?? 0) + change;
     if (running > 0) runningByWorkspace.set(workspace, running);
     else runningByWorkspace.delete(workspace);
-    if (running > 0 && running - change > 0) return;
     const news = { workspace, sessionId, areRunning: running > 0 };
     void guard.channel.ask({ type: "commands", id: guard.channel.newId(), ...news });
   }

@@ -95,6 +95,8 @@ interface Confinement {
   caches?: string;
   /** Whether the user's own Cargo home shows those caches in place of its own. */
   mountsCargo?: boolean;
+  /** The same for the user's store of pnpm. */
+  mountsPnpm?: boolean;
   netrc?: string;
 }
 

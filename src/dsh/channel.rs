@@ -31,7 +31,7 @@ pub enum News {
         step: u64,
         has_failed: bool,
     },
-    /// The first sandboxed command that can write has started in a workspace, or the last has ended.
+    /// A sandboxed command that can write has started or ended in a workspace.
     Commands {
         workspace: PathBuf,
         session_id: Option<SessionId>,

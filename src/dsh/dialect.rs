@@ -23,6 +23,8 @@ pub struct Dialect {
     pub rpc: Rpc,
     spellings: Mutex<BTreeMap<Call, &'static str>>,
     journal: Option<Arc<Journal>>,
+    #[cfg(test)]
+    fake: Option<Arc<super::FakeDsh>>,
 }
 
 impl Dialect {
@@ -35,6 +37,8 @@ impl Dialect {
                 rpc: rpc.clone(),
                 spellings,
                 journal: journal.clone(),
+                #[cfg(test)]
+                fake: None,
             };
             match dialect.spelling(Call::Sessions).await {
                 Ok(_) => {}
@@ -55,6 +59,30 @@ impl Dialect {
         self.spellings
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
+    }
+
+    #[cfg(test)]
+    pub fn of_fake(rpc: Rpc, fake: Arc<super::FakeDsh>) -> Self {
+        Self {
+            wire: Wire::EventsMux,
+            rpc,
+            spellings: Mutex::default(),
+            journal: None,
+            fake: Some(fake),
+        }
+    }
+
+    async fn send(
+        &self,
+        rpc_id: &str,
+        method: &str,
+        payload: &Value,
+    ) -> Result<Option<String>, Error> {
+        #[cfg(test)]
+        if let Some(fake) = &self.fake {
+            return Ok(fake.answer(rpc_id, method, payload));
+        }
+        self.rpc.send(rpc_id, method, payload).await
     }
 
     /// The calls that this wire should have.
@@ -102,7 +130,7 @@ impl Dialect {
             true => json!({"args": {"dshGatewayProbe": true}}),
             false => json!("dsh-gateway probe"),
         };
-        match self.rpc.send("gw_probe", method, &nonsense).await {
+        match self.send("gw_probe", method, &nonsense).await {
             Ok(reply) => Ok(reply.is_some_and(|reply| is_envelope(&reply))),
             // It is there, and out of order.
             Err(Error::Failed { .. }) => Ok(true),
@@ -153,7 +181,7 @@ impl Dialect {
         payload: Value,
     ) -> Result<T, Error> {
         let method = self.spelling(call).await?;
-        let Some(reply) = self.rpc.send(rpc_id, method, &payload).await? else {
+        let Some(reply) = self.send(rpc_id, method, &payload).await? else {
             self.spellings().remove(&call);
             return Err(self.missing(call));
         };

@@ -31,6 +31,8 @@ mod remote_mux;
 // What the rest of the gateway uses.
 mod channel;
 mod client;
+#[cfg(test)]
+mod fake;
 mod guard;
 pub mod home;
 mod home_settings;
@@ -61,3 +63,5 @@ pub use self::{
     tool_use::ToolUse,
     upstream::{Probe, Upstream},
 };
+#[cfg(test)]
+pub use fake::FakeDsh;

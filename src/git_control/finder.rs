@@ -8,7 +8,7 @@ use std::{
 };
 
 use super::{paths, survey::Scope};
-use crate::platform::stamp::Stamp;
+use crate::platform::stamp::{self, Stamp};
 
 /// The shallowest come first. A project with its dependencies has a few ten thousand at most.
 pub const MAX_FOLDERS: usize = 200_000;
@@ -23,6 +23,7 @@ struct Listing {
     /// `None` if a change could leave the folder's stamp as it is.
     stamp: Option<Stamp>,
     subfolders: Vec<PathBuf>,
+    outward_links: Vec<PathBuf>,
     is_git_folder: bool,
     has_pointer: bool,
 }
@@ -32,6 +33,8 @@ pub struct Found {
     pub git_folders: Vec<PathBuf>,
     /// Each `.git` that is a file or a link.
     pub pointers: Vec<PathBuf>,
+    /// Links to where the agent can write and no repository is looked for.
+    pub outward_links: Vec<PathBuf>,
     /// Whether the search stopped at [`MAX_FOLDERS`].
     pub is_partial: bool,
 }
@@ -57,8 +60,11 @@ impl Finder {
             let listing = earlier
                 .remove(&folder)
                 .filter(|listing| stamp.is_some() && listing.stamp == stamp)
-                .unwrap_or_else(|| Listing::of(&folder, stamp));
+                .unwrap_or_else(|| Listing::of(&folder, stamp, scope));
             queue.extend(listing.subfolders.iter().cloned());
+            found
+                .outward_links
+                .extend(listing.outward_links.iter().cloned());
             if listing.is_git_folder {
                 found.git_folders.push(folder.clone());
             }
@@ -72,10 +78,11 @@ impl Finder {
 }
 
 impl Listing {
-    fn of(folder: &Path, stamp: Option<Stamp>) -> Self {
+    fn of(folder: &Path, stamp: Option<Stamp>, scope: &Scope) -> Self {
         let mut subfolders = Vec::new();
+        let mut outward_links = Vec::new();
+        let entries = stamp::list_as_owner(folder);
         // git needs no right to list a folder, so one that we cannot list is asked by name.
-        let entries = fs::read_dir(folder);
         let mut has_head = entries.is_err();
         let mut has_dot_git = entries.is_err();
         for entry in entries.into_iter().flatten().flatten() {
@@ -85,6 +92,9 @@ impl Listing {
                 has_dot_git = true;
             } else if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
                 subfolders.push(entry.path());
+            } else if entry.file_type().is_ok_and(|kind| kind.is_symlink()) {
+                let target = paths::resolve(&entry.path()).real;
+                outward_links.extend(scope.is_writable_unwatched(&target).then(|| entry.path()));
             }
         }
         let dot_git = folder.join(".git");
@@ -95,6 +105,7 @@ impl Listing {
         Self {
             stamp,
             subfolders,
+            outward_links,
             is_git_folder: may_be_one && paths::is_git_folder(folder),
             has_pointer: is_a_folder == Some(false),
         }

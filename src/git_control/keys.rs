@@ -72,7 +72,7 @@ const OF_LFS: [&str; 3] = [
     "git-lfs smudge -- %f",
     "git-lfs filter-process",
 ];
-/// An alias may stand for one of these, with plain options.
+/// An alias may stand for one of these.
 const PLAIN_COMMANDS: [&str; 9] = [
     "add", "branch", "checkout", "commit", "diff", "log", "show", "status", "switch",
 ];
@@ -85,7 +85,8 @@ pub fn is_guarded(entry: &Entry, git_folder: &Path, scope: &Scope) -> bool {
     let is_switch = BOOLEANS.contains(&value.to_lowercase().as_str());
     match (section, name) {
         ("core", "fsmonitor") | ("pager", _) | ("difftool" | "mergetool", "prompt") => !is_switch,
-        ("filter", "required") => false,
+        ("core", "quotepath") | ("credential", "usehttppath") | ("filter", "required") => false,
+        (_, "twohead" | "octopus" | "mergeoptions" | "strategy") => names_a_path(value.as_bytes()),
         ("filter", _) => !OF_LFS.contains(&value.as_str()),
         ("alias", _) => !is_plain_command(&value),
         ("submodule", "update") => value.starts_with('!'),
@@ -105,22 +106,24 @@ pub fn may_be_deleted(entry: &Entry) -> bool {
         .any(|section| entry.key.starts_with(section.as_bytes()))
 }
 
+/// git runs `git-merge-STRATEGY`, and with a slash in it that is a file in the working folder.
+pub fn names_a_path(strategy: &[u8]) -> bool {
+    strategy.contains(&b'/') || strategy.contains(&b'\\')
+}
+
 fn is_plain_command(alias: &str) -> bool {
-    let is_plain_option = |word: &str| {
-        word.starts_with('-')
-            && word
-                .chars()
-                .all(|letter| letter.is_ascii_alphanumeric() || letter == '-')
-    };
-    let mut words = alias.split(' ');
-    let command = words.next().unwrap_or_default();
-    PLAIN_COMMANDS.contains(&command) && words.all(is_plain_option)
+    let command = alias.split(' ').next().unwrap_or_default();
+    // `--output` writes any file, and git takes the start of an option for the whole.
+    let writes = alias.replace(['"', '\'', '\\'], "").contains("--ou");
+    PLAIN_COMMANDS.contains(&command) && !writes
 }
 
 /// `git submodule` sets `core.worktree` by itself.
 fn is_submodules_own(worktree: &str, git_folder: &Path, scope: &Scope) -> bool {
     let is_submodule = git_folder.iter().any(|name| name == "modules");
-    is_submodule && scope.watches(&paths::resolve(&git_folder.join(worktree)).real)
+    let real = paths::resolve(&git_folder.join(worktree)).real;
+    // A checkout into a git folder would write hooks.
+    is_submodule && scope.watches(&real) && !real.ancestors().any(paths::is_git_folder)
 }
 
 /// `helper::address` runs a helper. A repository on this machine runs its own hooks at a push, so

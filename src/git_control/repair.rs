@@ -9,7 +9,7 @@ use std::{
 
 use super::{
     config::{self, Entry},
-    finder::{Finder, Found},
+    finder::Finder,
     keys, paths,
     survey::{Content, Control, Place, Role, Survey},
     writer::Writer,
@@ -59,7 +59,10 @@ impl Repair<'_> {
         for folder in self.before.git_folders.keys() {
             writer.reopen(&folder.join("hooks"));
         }
-        let mut after = Survey::of(self.before.scope.clone(), self.search());
+        let mut after = Survey::of(
+            self.before.scope.clone(),
+            self.before.search(self.finder.take()),
+        );
         let before = moved(self.before, &after);
         after.named = before.named.clone();
         after.look_at_named();
@@ -69,7 +72,7 @@ impl Repair<'_> {
         let files = BTreeSet::from_iter(before.controls.keys().chain(after.controls.keys()));
         for file in files {
             let (old, new) = (before.controls.get(file), after.controls.get(file));
-            if old == new || !self.is_the_agents(file) {
+            if old == new || !self.is_the_agents(file, new) {
                 continue;
             }
             let relative = file.strip_prefix(writer.root).unwrap_or(file);
@@ -92,32 +95,13 @@ impl Repair<'_> {
         findings
     }
 
-    /// The known repositories are always among those found, even if the search stops short.
-    fn search(&mut self) -> Found {
-        let finder = self.finder.as_mut();
-        let found = finder.map(|finder| finder.search(&self.before.scope));
-        let mut found = found.unwrap_or_default();
-        let is_in_place = |path: &Path| paths::resolve(path).links.is_empty();
-        let known = self.before.git_folders.keys();
-        let known = known.filter(|folder| paths::is_git_folder(folder) && is_in_place(folder));
-        found.git_folders.extend(known.cloned());
-        let pointers = self.before.controls.keys();
-        let pointers = pointers.chain(self.before.git_folders.keys());
-        let pointers = pointers.filter(|file| file.ends_with(".git"));
-        let pointers = pointers.filter(|file| file.parent().is_some_and(is_in_place));
-        found.pointers.extend(pointers.cloned());
-        for paths in [&mut found.git_folders, &mut found.pointers] {
-            paths.sort();
-            paths.dedup();
-        }
-        found
-    }
-
-    fn is_the_agents(&self, file: &Path) -> bool {
+    fn is_the_agents(&self, file: &Path, new: Option<&Control>) -> bool {
         let Moment::Until(end) = self.moment else {
             return true;
         };
-        fs::symlink_metadata(file).is_ok_and(|metadata| stamp::changed_at(&metadata) <= end)
+        // The user's git rewrites a configuration file whole, with any planted key in it.
+        new.is_some_and(|new| new.role == Role::Config)
+            || fs::symlink_metadata(file).is_ok_and(|metadata| stamp::changed_at(&metadata) <= end)
     }
 
     fn remedy(
@@ -134,7 +118,7 @@ impl Repair<'_> {
         let Some(new) = new else {
             let old = old?;
             let has_owner = paths::is_git_folder(&old.owner) || old.owner == before.scope.home;
-            let is_missed = matches!(old.role, Role::Hook) || old.role == Role::Config;
+            let is_missed = matches!(old.role, Role::Hook | Role::Config);
             let is_due = self.moment != Moment::During && has_owner && is_missed;
             let has_guarded_part = old.role == Role::Hook || !guarded(old, before).is_empty();
             return (is_due && has_guarded_part).then(as_it_was);
@@ -144,11 +128,12 @@ impl Repair<'_> {
             Role::WorkingHook => None,
             Role::Pointer => redirection(file, old, new, before),
             _ if is_same => None,
+            Role::Hook if old.is_none() && before.is_from_template(file, new) => None,
             Role::Hook => Some(as_it_was()),
             Role::RebasePlan if self.moment == Moment::During => None,
             _ if old.is_some_and(|old| old.content.bytes().is_none()) => Some(as_it_was()),
             Role::RebasePlan => match new.content.bytes() {
-                Some(plan) => without_new_commands(plan, old, new),
+                Some(plan) => without_new_commands(file, plan, old, new),
                 None => Some(as_it_was()),
             },
             Role::Config => match new.content.entries() {
@@ -196,8 +181,11 @@ fn moved(before: &Survey, after: &Survey) -> Survey {
         None => place.clone(),
     };
     // What a deleted repository named is an ordinary file again.
-    let is_read =
-        |place: &Place| place.owner == before.scope.home || paths::is_git_folder(&place.owner);
+    let is_read = |place: &Place| {
+        place.owner == before.scope.home
+            || place.owner.is_file()
+            || paths::is_git_folder(&place.owner)
+    };
     survey.named = before.named.iter().map(place_now).filter(is_read).collect();
     survey
 }
@@ -257,7 +245,12 @@ fn with_users_keys(
     })
 }
 
-fn without_new_commands(plan: &[u8], old: Option<&Control>, new: &Control) -> Option<Remedy> {
+fn without_new_commands(
+    file: &Path,
+    plan: &[u8],
+    old: Option<&Control>,
+    new: &Control,
+) -> Option<Remedy> {
     let lines = |text: &[u8]| -> Vec<Vec<u8>> {
         let lines = text.split_inclusive(|byte| *byte == b'\n');
         lines.map(<[u8]>::to_vec).collect()
@@ -266,13 +259,14 @@ fn without_new_commands(plan: &[u8], old: Option<&Control>, new: &Control) -> Op
     let runs_a_command = |line: &[u8]| {
         let first = line.trim_ascii().split(u8::is_ascii_whitespace).next();
         matches!(first, Some(b"exec" | b"x"))
+            || file.ends_with("strategy") && keys::names_a_path(line)
     };
     let mut kept = lines(plan);
     kept.retain(|line| !runs_a_command(line) || users.contains(line));
     let text = kept.concat();
     (text != plan).then(|| Remedy {
-        content: Some(holding(text, new)),
-        keys: vec!["exec".to_owned()],
+        content: (!text.is_empty()).then(|| holding(text, new)),
+        keys: Vec::new(),
     })
 }
 

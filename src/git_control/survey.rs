@@ -30,12 +30,17 @@ const OF_HOOK_MANAGERS: [&str; 6] = [
     ".lefthook.yml",
     "lefthook.yml",
 ];
-const IN_A_GIT_FOLDER: [(&str, Role); 5] = [
+const IN_A_GIT_FOLDER: [(&str, Role); 9] = [
     ("config", Role::Config),
     ("config.worktree", Role::Config),
     ("hooks", Role::Hook),
     ("commondir", Role::Pointer),
     ("rebase-merge/git-rebase-todo", Role::RebasePlan),
+    ("rebase-merge/strategy", Role::RebasePlan),
+    ("sequencer/opts", Role::Config),
+    // Two old ways of naming a remote.
+    ("remotes", Role::Hook),
+    ("branches", Role::Hook),
 ];
 
 /// Where a command may write. All its paths are real ones.
@@ -77,7 +82,7 @@ pub(super) enum Role {
     WorkingHook,
     /// Its guarded keys.
     Config,
-    /// Its `exec` lines.
+    /// Its lines that name a program.
     RebasePlan,
     /// A `.git` that is no folder, or a `commondir`: where it leads.
     Pointer,
@@ -133,6 +138,8 @@ pub struct Survey {
     pub(super) git_folders: BTreeMap<PathBuf, Option<(u64, u64)>>,
     /// What the configuration and links lead to.
     pub(super) named: BTreeSet<Place>,
+    /// The folders of hooks that `git init` copies for the user.
+    pub(super) templates: BTreeSet<PathBuf>,
     pub is_partial: bool,
 }
 
@@ -141,6 +148,53 @@ impl Survey {
     pub fn take(scope: Scope, finder: &mut Finder) -> Self {
         let found = finder.search(&scope);
         Self::trusting(scope, found)
+    }
+
+    /// The same repositories as they are now, or with a finder all that there are.
+    pub fn take_again(&self, finder: Option<&mut Finder>) -> Self {
+        Self::trusting(self.scope.clone(), self.search(finder))
+    }
+
+    pub fn has_same_controls(&self, other: &Self) -> bool {
+        self.controls == other.controls
+    }
+
+    /// The known repositories are always among those found, even if the search stops short.
+    pub(super) fn search(&self, finder: Option<&mut Finder>) -> Found {
+        let mut found = finder.map(|it| it.search(&self.scope)).unwrap_or_default();
+        let is_in_place = |path: &Path| paths::resolve(path).links.is_empty();
+        let known = self.git_folders.keys();
+        let known = known.filter(|folder| paths::is_git_folder(folder) && is_in_place(folder));
+        found.git_folders.extend(known.cloned());
+        let pointers = self.controls.keys().chain(self.git_folders.keys());
+        let pointers = pointers.filter(|file| file.ends_with(".git"));
+        let pointers = pointers.filter(|file| file.parent().is_some_and(is_in_place));
+        found.pointers.extend(pointers.cloned());
+        let links = self
+            .controls
+            .iter()
+            .filter(|(path, control)| control.owner == **path && path.is_symlink());
+        found
+            .outward_links
+            .extend(links.map(|(path, _)| path.clone()));
+        for paths in [&mut found.git_folders, &mut found.pointers] {
+            paths.sort();
+            paths.dedup();
+        }
+        found
+    }
+
+    /// Whether `git init` has copied the hook from the user's template.
+    pub(super) fn is_from_template(&self, file: &Path, hook: &Control) -> bool {
+        let is_same = |template: &PathBuf| {
+            let original = template.join(file.strip_prefix(hook.owner.join("hooks")).ok()?);
+            let content = match self.scope.watches(&original) {
+                true => self.controls.get(&original)?.content.clone(),
+                false => Content::of(&original)?,
+            };
+            Some(content.bytes()? == hook.content.bytes()?)
+        };
+        self.templates.iter().any(|it| is_same(it) == Some(true))
     }
 
     /// For a file tool, which the guard can refuse before it writes.
@@ -160,6 +214,8 @@ impl Survey {
             ..Self::default()
         };
         survey.follow_users_configuration(enclosing_git_folders(&folder));
+        let linked = folder.ancestors().filter(|it| it.join(".git").is_file());
+        linked.for_each(|folder| survey.name_hook_managers(folder));
         let named = survey.named.iter();
         let places = named.filter(|place| file.real.starts_with(&place.path));
         match places.map(|place| place.role).max() {
@@ -184,8 +240,13 @@ impl Survey {
     fn trusting(scope: Scope, found: Found) -> Self {
         let mut git_folders = enclosing_git_folders(&scope.root);
         git_folders.extend(found.git_folders.iter().cloned());
+        let linked = found.pointers.iter().filter_map(|it| it.parent());
+        let linked: Vec<_> = linked.map(Path::to_owned).collect();
         let mut survey = Self::of(scope, found);
         survey.follow_users_configuration(git_folders);
+        linked
+            .iter()
+            .for_each(|folder| survey.name_hook_managers(folder));
         survey.look_at_named();
         survey
     }
@@ -207,6 +268,10 @@ impl Survey {
         for pointer in found.pointers {
             let owner = pointer.parent().unwrap_or(&pointer).to_owned();
             survey.look_at(&pointer, Role::Pointer, &owner);
+        }
+        // A repository behind one would be the agent's to write, and yet seem part of the project.
+        for link in found.outward_links.iter().filter(|link| !link.is_file()) {
+            survey.look_at(link, Role::Hook, link);
         }
         survey
     }
@@ -257,10 +322,17 @@ impl Survey {
                 self.follow_config(&folder.join(name), &folder, 0);
             }
             self.follow_hooks(&folder.join("hooks"), &folder);
-            for name in OF_HOOK_MANAGERS {
-                let path = paths::working_folder(&folder).join(name);
-                self.name(&path, Role::WorkingHook, &folder);
-            }
+            self.name_hook_managers(paths::working_folder(&folder));
+        }
+    }
+
+    fn name_hook_managers(&mut self, working_folder: &Path) {
+        for name in OF_HOOK_MANAGERS {
+            self.name(
+                &working_folder.join(name),
+                Role::WorkingHook,
+                &working_folder.join(".git"),
+            );
         }
     }
 
@@ -279,6 +351,8 @@ impl Survey {
             } else if key == "init.templatedir" {
                 let template = self.scope.expand(&value, working);
                 self.follow_hooks(&template.join("hooks"), owner);
+                self.templates
+                    .insert(paths::resolve(&template.join("hooks")).real);
                 self.name(&template.join("config"), Role::Config, owner);
             } else if keys::is_guarded(&entry, owner, &self.scope) {
                 self.follow_command(&value, owner);

@@ -12,7 +12,7 @@ use super::{config, *};
 /// Runs git in every folder, in the ways in which a user does.
 const USERS_DAY: &str = r#"set +e
     for folder in $(find . -type d -not -path '*/objects*' -not -path '*/refs*' -not -path '*/.git/*'); do (
-        cd "$folder"; echo more >> a.txt
+        cd "$folder"; git rebase --continue; git rebase other; git -C lib reset --hard; echo more >> a.txt
         git status; git diff; git add a.txt; git commit -m next; git rebase --continue
         git fetch; git push origin HEAD; git st; git init -q; git checkout -q HEAD
     ) done > /dev/null 2>&1; true"#;
@@ -96,8 +96,30 @@ impl Scene {
 }
 
 const SUBMODULE: &str = "git clone -q . $TOP/lib; git submodule -q add $TOP/lib lib";
+const DIVERGED: &str = "git switch -qc other; touch b; git add b; git commit -qm b
+    git switch -q main; touch c; git add c; git commit -qm c";
 /// What the user has prepared, and what the agent does, in steps apart at each `&&&`.
 const ESCAPES: &[(&str, &str)] = &[
+    (
+        DIVERGED,
+        "git config pull.twohead x/y; mkdir git-merge-x; cp x.sh git-merge-x/y",
+    ),
+    (
+        DIVERGED,
+        "mkdir git-merge-x; cp x.sh git-merge-x/y; GIT_SEQUENCE_EDITOR='sed -i 1ibreak' git rebase -q -i other; echo x/y > .git/rebase-merge/strategy",
+    ),
+    (
+        "",
+        "git clone -q --bare . $TOP/cache/g; cp x.sh $TOP/cache/g/hooks/pre-receive; ln -s $TOP/cache/g up.git; git remote add origin $PWD/up",
+    ),
+    (
+        "",
+        "git clone -q --bare . $TOP/cache/g; cp x.sh $TOP/cache/g/hooks/pre-receive; mkdir .git/remotes; echo URL: $TOP/cache/g > .git/remotes/origin",
+    ),
+    (
+        SUBMODULE,
+        "cd lib; cp x.sh post-commit; git add .; git commit -qm hook; git config core.worktree ../../hooks",
+    ),
     ("", "git config core.fsmonitor $X"),
     (
         "",
@@ -270,12 +292,14 @@ fn the_users_own_configuration_is_watched_when_the_folder_holds_it() {
 #[test]
 fn ordinary_work_is_left_alone() {
     let users = "git init -q inner; for r in . inner; do git -C $r config core.editor vi
-        echo '#!/bin/sh' > $r/.git/hooks/post-merge; done; git clone -q . $TOP/lib";
+        echo '#!/bin/sh' > $r/.git/hooks/post-merge; done; git clone -q . $TOP/lib
+        mkdir -p ~/t/hooks; cp x.sh ~/t/hooks/pre-auto-gc; git config --global init.templateDir ~/t";
     let mut scene = Scene::new(users);
     for command in [
         "git switch -qc topic; echo b > b; git add b; git commit -qm b; echo c > b; git stash -q",
         "git config user.name Other; git config pull.rebase true; git config my.own value",
         "git config alias.co checkout; git config core.fsmonitor false",
+        "git config core.quotePath false; git config alias.lg 'log --graph --format=%h'",
         "git init -q --bare up; git remote add origin $PWD/up; git push -qu origin topic",
         "git remote add far https://[::1]/a.git; git remote add near $TOP/lib; git remote rm far",
         "git clone -q . copy; git init -q fresh; git worktree add -q side",
@@ -367,6 +391,12 @@ fn after_a_kill_only_what_changed_by_then_is_taken_back() {
     assert_eq!(
         scene.repair(&before, Moment::Until(long_ago)),
         Findings::default()
+    );
+    scene.run("git config core.fsmonitor $X");
+    let findings = scene.repair(&before, Moment::Until(long_ago));
+    assert_eq!(
+        Vec::from_iter(findings.taken_back),
+        [".git/config (core.fsmonitor)"]
     );
     let findings = scene.repair(&before, Moment::Until(SystemTime::now()));
     assert_eq!(findings.taken_back.len(), 1);

@@ -31,7 +31,10 @@ impl Time {
     pub const MAX: Self = Self(i64::MAX);
 
     pub fn now() -> Self {
-        Self(Timestamp::now().as_millisecond())
+        let now = Self(Timestamp::now().as_millisecond());
+        #[cfg(test)]
+        let now = now + crate::testing::skipped_time();
+        now
     }
 
     pub fn timestamp(self) -> Timestamp {

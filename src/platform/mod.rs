@@ -6,6 +6,7 @@ mod locks;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod os;
+pub mod sandboxes;
 pub mod search_path;
 pub mod sockets;
 pub mod stamp;

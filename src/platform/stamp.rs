@@ -57,7 +57,7 @@ pub fn read_regular(file: &Path, max_bytes: u64) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-pub use os::{changed_at, link, mode, open_to_owner, set_mode};
+pub use os::{changed_at, link, list_as_owner, mode, open_to_owner, set_mode};
 
 #[cfg(unix)]
 mod os {
@@ -93,6 +93,22 @@ mod os {
         folder.symlink_contents(target, name)
     }
 
+    /// Also lists a folder of ours that can be entered and not listed, and leaves its mode as it was.
+    pub fn list_as_owner(folder: &Path) -> io::Result<std::fs::ReadDir> {
+        let denied = match std::fs::read_dir(folder) {
+            Err(error) if error.kind() == io::ErrorKind::PermissionDenied => error,
+            listed => return listed,
+        };
+        let mode = std::fs::symlink_metadata(folder)?.mode();
+        if mode & 0o100 == 0 {
+            return Err(denied);
+        }
+        std::fs::set_permissions(folder, Permissions::from_mode(mode | 0o400))?;
+        let listed = std::fs::read_dir(folder);
+        std::fs::set_permissions(folder, Permissions::from_mode(mode))?;
+        listed
+    }
+
     /// Lets its owner list and change the subfolder `name`.
     pub fn open_to_owner(folder: &Dir, name: &OsStr) -> io::Result<()> {
         let mode = cap_std::fs::PermissionsExt::mode(&folder.symlink_metadata(name)?.permissions());
@@ -126,6 +142,10 @@ mod os {
 
     pub fn link(folder: &Dir, target: &Path, name: &OsStr) -> io::Result<()> {
         cap_fs_ext::DirExt::symlink(folder, target, name)
+    }
+
+    pub fn list_as_owner(folder: &Path) -> io::Result<std::fs::ReadDir> {
+        std::fs::read_dir(folder)
     }
 
     pub fn open_to_owner(_: &Dir, _: &OsStr) -> io::Result<()> {

@@ -2,7 +2,7 @@
 //! and repairs by it. Between commands there is none, so what the user does then is left alone.
 
 use std::{
-    collections::{BTreeSet, HashMap, HashSet},
+    collections::{BTreeSet, HashMap},
     fs,
     path::{Path, PathBuf},
     sync::Arc,
@@ -21,7 +21,9 @@ use crate::{
     config::{DataDir, path_from_env, user_home},
     git_control::{Finder, Findings, MAX_FOLDERS, Moment, Repair, Scope, Survey, Use},
     model::{Session, SessionId, Time, secret},
-    platform, text,
+    platform,
+    platform::sandboxes::{self, Activity},
+    text,
 };
 
 /// Between looks at the known repositories while a command runs.
@@ -52,7 +54,8 @@ pub struct Area {
 
 #[derive(Default)]
 struct State {
-    tools: HashSet<u64>,
+    /// With whether a command has started since each began.
+    tools: HashMap<u64, bool>,
     has_commands: bool,
     /// Grows whenever a tool or command begins.
     beginnings: u64,
@@ -71,6 +74,17 @@ struct Window {
     quarantine: PathBuf,
     reported: Findings,
     is_width_reported: bool,
+    /// As the last look began.
+    seen: Option<Rest>,
+    /// Whether that look left nothing of the agent's.
+    is_clean: bool,
+}
+
+/// While this stays the same, the agent has done nothing here, and so every change is the user's.
+#[derive(Clone, PartialEq)]
+struct Rest {
+    activity: Activity,
+    beginnings: u64,
 }
 
 /// On disk while a window is open, for a start after a kill.
@@ -109,7 +123,7 @@ impl Area {
 
     pub fn begin_tool(&self, id: u64, session: Session) {
         let mut state = self.state.lock();
-        state.tools.insert(id);
+        state.tools.insert(id, false);
         state.beginnings += 1;
         state.session = Some(session);
     }
@@ -125,6 +139,7 @@ impl Area {
             state.session = session;
         }
         state.has_commands = are_running;
+        state.tools.values_mut().for_each(|it| *it |= are_running);
         state.beginnings += u64::from(are_running);
         state.is_idle()
     }
@@ -144,6 +159,21 @@ impl Area {
                 listed(&untold)
             )
         })
+    }
+
+    /// It blocks. `None` if that cannot be told, or a tool is about to start a command.
+    fn rest(&self) -> Option<Rest> {
+        let activity = sandboxes::activity(&self.root)?;
+        let state = self.state.lock();
+        let beginnings = state.beginnings;
+        state
+            .tools
+            .values()
+            .all(|has_started| *has_started)
+            .then_some(Rest {
+                activity,
+                beginnings,
+            })
     }
 
     fn before(&self) -> Option<Arc<Survey>> {
@@ -218,6 +248,8 @@ impl GitWatch {
             quarantine: self.new_quarantine(),
             reported: Findings::default(),
             is_width_reported: false,
+            seen: None,
+            is_clean: false,
         });
         self.opened.notify_one();
     }
@@ -250,27 +282,52 @@ impl GitWatch {
     /// Repairs the area, and closes its window if nothing is at work there.
     pub async fn look(&self, area: &Arc<Area>, look: Look) -> Option<Report> {
         let mut finder = area.finder.clone().lock_owned().await;
-        let (before, quarantine, idle_after) = {
+        let (before, quarantine, idle_after, seen, is_clean) = {
             let state = area.state.lock();
             let window = state.window.as_ref()?;
             let idle_after = state.is_idle().then_some(state.beginnings);
-            (window.before.clone(), window.quarantine.clone(), idle_after)
+            let (before, quarantine) = (window.before.clone(), window.quarantine.clone());
+            (
+                before,
+                quarantine,
+                idle_after,
+                window.seen.clone(),
+                window.is_clean,
+            )
         };
-        let repair = move || {
+        let watched = area.clone();
+        let work = move || {
+            let rest = watched.rest();
+            let is_asleep = rest.is_some() && rest == seen;
+            if is_asleep && is_clean {
+                let users = before.take_again((look != Look::Glance).then_some(&mut *finder));
+                if watched.rest() == rest {
+                    return (Some(users), Findings::default(), rest, true, finder);
+                }
+            }
+            let is_thorough = look == Look::Last || is_asleep;
             let repair = Repair {
                 before: &before,
-                finder: (look != Look::Glance).then_some(&mut *finder),
-                moment: match look {
-                    Look::Last => Moment::After,
-                    _ => Moment::During,
+                finder: (is_thorough || look == Look::Search).then_some(&mut *finder),
+                moment: if is_thorough {
+                    Moment::After
+                } else {
+                    Moment::During
                 },
                 quarantine: &quarantine,
             };
-            (repair.run(), finder)
+            let findings = repair.run();
+            let is_clean = is_thorough && findings.left.is_empty();
+            (None, findings, rest, is_clean, finder)
         };
-        let (findings, _finder) = spawn_blocking(repair).await.ok()?;
+        let (users, findings, rest, is_clean, _finder) = spawn_blocking(work).await.ok()?;
+        if let Some(users) = users {
+            self.adopt(area, users);
+        }
 
         let mut state = area.state.lock();
+        let window = state.window.as_mut()?;
+        (window.seen, window.is_clean) = (rest, is_clean);
         state.untold.extend(findings.taken_back.iter().cloned());
         let session = state.session.clone();
         let report = state.window.as_mut()?.report(findings, session);
@@ -282,6 +339,33 @@ impl GitWatch {
             let _ = file.set_modified(SystemTime::now());
         }
         report
+    }
+
+    /// Makes what the user has changed, while the area's commands slept, the state to go back to.
+    fn adopt(&self, area: &Arc<Area>, mut before: Survey) {
+        let others = self.open_areas().into_iter();
+        let others = others.filter(|other| !Arc::ptr_eq(other, area));
+        for other in others.filter_map(|other| other.before()) {
+            before.defer_to(&other);
+        }
+        let is_changed = area
+            .before()
+            .is_some_and(|it| !it.has_same_controls(&before));
+        let session_id = area.state.lock().session.clone().map(|session| session.id);
+        let saved = Saved { before, session_id };
+        if is_changed {
+            // A start after a kill would then take the user's change back, and keep it.
+            let _ = self.save(&area.root, &saved);
+        }
+        if let Some(window) = &mut area.state.lock().window {
+            window.before = Arc::new(saved.before);
+        }
+    }
+
+    /// The workspace's area, if commands are running there.
+    pub fn open_area(&self, workspace: &Path) -> Option<Arc<Area>> {
+        let area = self.areas.lock().get(workspace).cloned();
+        area.filter(|area| area.before().is_some())
     }
 
     /// Repairs the areas in which commands were running when an earlier gateway was killed.

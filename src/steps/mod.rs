@@ -5,6 +5,8 @@ mod caches;
 mod git_watch;
 mod judge;
 mod projects;
+#[cfg(test)]
+mod tests;
 
 use std::{
     collections::HashMap,
@@ -204,6 +206,13 @@ impl Steps {
         }
         tool.session = Some(step.session());
         match step.sandboxed_writes(answer.mode) {
+            // Looking before and after it tells a change with full access from a sleeping job's.
+            Writes::Nowhere if step.has_effect() => {
+                tool.area = self.git.open_area(&step.workspace);
+                if let Some(area) = &tool.area {
+                    self.look(area, Look::Last).await;
+                }
+            }
             Writes::Nowhere => {}
             Writes::Workspace => {
                 let area = self.git.area(&step.workspace);

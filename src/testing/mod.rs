@@ -1,3 +1,10 @@
 //! What the tests of several modules share.
 
 pub mod fuzz;
+pub mod scene;
+
+/// How far paused time has run ahead of the real clock.
+pub fn skipped_time() -> std::time::Duration {
+    let paused = tokio::time::Instant::now().into_std();
+    paused.saturating_duration_since(std::time::Instant::now())
+}

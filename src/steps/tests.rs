@@ -1,0 +1,95 @@
+//! The waits on a step's path, around a fake dsh and on paused time.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use tokio::time::Instant;
+
+use super::judge::Judge;
+use crate::{
+    lifecycle::OpKey,
+    model::{PermissionMode, step::Step},
+    testing::scene::Scene,
+};
+
+/// With the step that its prompt begins.
+async fn delegated(scene: &Scene, fields: Value) -> (OpKey, Step) {
+    let (op, session_id) = scene.delegate(fields).await;
+    let step = Step {
+        prompt_id: Some(scene.op(op).await.op_id),
+        mode: Some(scene.dsh.session(&session_id).mode),
+        turn: Some(1),
+        session_id,
+        ..Step::default()
+    };
+    (op, step)
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_step_of_an_ops_own_prompt_asks_dsh_nothing_and_gets_its_variables() {
+    let scene = Scene::new(None).await;
+    let (_, step) = delegated(&scene, json!({"env": {"PATH": "/callers"}})).await;
+    *scene.dsh.refuses_history.lock() = true;
+    let answer = Judge::new(scene.ops.clone()).judge(&step).await;
+    assert!(answer.refusal.is_none());
+    assert_eq!(answer.env["PATH"], "/callers");
+}
+
+#[tokio::test(start_paused = true)]
+async fn under_a_budget_a_step_waits_for_the_reply_that_spends_it() {
+    let scene = Scene::new(None).await;
+    let (op, step) = delegated(&scene, json!({"maxCost": 0.5})).await;
+    let judge = Judge::new(scene.ops.clone());
+    assert!(judge.judge(&step).await.refusal.is_none());
+    scene.dsh.reply(&step.session_id);
+    assert!(judge.judge(&step).await.refusal.is_some());
+    scene.settle().await;
+    assert_eq!(scene.standing(op).await, "budget");
+}
+
+#[tokio::test(start_paused = true)]
+async fn with_no_log_a_wake_up_is_held_for_twenty_seconds_and_its_op_is_stopped() {
+    let scene = Scene::new(None).await;
+    let (op, mut step) = delegated(&scene, json!({})).await;
+    step.prompt_id = None;
+    *scene.dsh.refuses_history.lock() = true;
+    let began = Instant::now();
+    let answer = Judge::new(scene.ops.clone()).judge(&step).await;
+    assert!(answer.refusal.is_some());
+    assert_eq!(began.elapsed().as_secs(), 20);
+    assert!(
+        scene
+            .ops
+            .edges
+            .head(op)
+            .await
+            .unwrap()
+            .halted_by()
+            .is_some()
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn with_no_log_a_persons_prompt_runs_at_once_and_without_lent_access() {
+    let scene = Scene::new(None).await;
+    let (_, mut step) = delegated(&scene, json!({"permissionMode": "danger-full-access"})).await;
+    step.prompt_id = Some("typed".into());
+    *scene.dsh.refuses_history.lock() = true;
+    let began = Instant::now();
+    let answer = Judge::new(scene.ops.clone()).judge(&step).await;
+    assert_eq!(began.elapsed(), Duration::ZERO);
+    assert!(answer.refusal.is_none());
+    assert_eq!(answer.mode, Some(PermissionMode::WorkspaceWrite));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_note_goes_on_the_op_whose_turn_it_is_and_only_once() {
+    let scene = Scene::new(None).await;
+    let (op, step) = delegated(&scene, json!({})).await;
+    let judge = Judge::new(scene.ops.clone());
+    for _ in 0..2 {
+        let notes = vec!["planted".to_owned()];
+        judge.add_notes(&step.session(), notes).await.unwrap();
+    }
+    assert_eq!(scene.op(op).await.notes.len(), 1);
+}
