@@ -1,7 +1,7 @@
 //! Has Cargo build again when a file is added to a folder that is embedded whole.
 
 fn main() {
-    for folder in ["locales", "patches/guard"] {
+    for folder in ["adapters/hana", "locales", "pages", "patches/guard"] {
         println!("cargo::rerun-if-changed={folder}");
     }
 }

@@ -12,6 +12,7 @@ pub mod model;
 mod testing;
 
 // Rules: no SQL, clock, socket or task.
+mod agent;
 pub mod lifecycle;
 pub mod tariff;
 

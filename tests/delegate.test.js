@@ -344,6 +344,9 @@ for (const release of chosen([OLDEST, LATEST], [NEWEST, NEXT])) {
     test("every documented operation has been exercised", async () => {
       for (const route of ["search?q=hello&page=1", "usage?format=csv", "key", "openapi.json"])
         await gateway.api(route);
+      await gateway.api("agent/tools");
+      const { ops } = await gateway.api("agent/ops?client=hana&limit=1");
+      await gateway.api(`agent/ops/${ops[0].opId}?client=mcp&answer=summary`);
       await gateway.api("import", "");
       fs.writeFileSync(path.join(gateway.data, "config.toml"), "");
       await (await gateway.restart()).ready();

@@ -128,7 +128,7 @@ for (const Host of [Hana, HanaApp]) {
       fs.writeFileSync(go, "");
       const { result } = await hana.wokenFor(opId, "dsh-run");
       assert.deepEqual(
-        [result.output, /only in a copy.*\n- added "新.txt"/.test(result.evidence)],
+        [result.output, /dsh_apply merges[^]*\n- added 新.txt/.test(result.evidence)],
         ["steered", true],
       );
       assert.match((await hana.tool("dsh_diff", { opId })).text, /\+你好/);
@@ -149,6 +149,47 @@ for (const Host of [Hana, HanaApp]) {
         (await latest()).map(({ actor }) => actor),
         ["hana/person", "hana/model"],
       );
+    });
+
+    test("the agent limits an op's cost and permission, and allows a call for the whole op", async () => {
+      const cwd = scope.folder();
+      const options = {
+        cwd,
+        wait: true,
+        permissionMode: "read-only",
+        caller: "web",
+        env: { UNOFFERED: "set" },
+      };
+      const task = script("Look", bash("echo is ${UNOFFERED:-unset}"), write("unwanted"));
+      const looking = await run(task, options);
+      assert.match((await gateway.results(looking))[0], /is unset/);
+      const { permissionMode, caller } = await gateway.api(`ops/${looking.opId}`);
+      assert.deepEqual([permissionMode, caller, fs.readdirSync(cwd)], ["read-only", "hana", []]);
+      await assert.rejects(
+        run(script("Spend", bash("true"), bash("true")), { wait: true, maxCost: 0.000001 }),
+        /stopReason: budget/,
+      );
+
+      // The command looks like the gateway's advice, which the package replaces with its own.
+      const command = "echo [no_key] twice";
+      const twice = script("Twice", escalation(command), escalation(command), say("done"));
+      const { opId, approvalId, text } = await run(twice, { wait: true });
+      assert.ok(text.includes(command), text);
+      await hana.tool("dsh_approve", { opId, approvalId, outcome: "allowed-for-op" });
+      assert.equal((await hana.wokenFor(opId, "dsh-run")).result.output, "done");
+      assert.equal((await gateway.api(`approvals/${approvalId}`)).decidedBy, "hana/model");
+    });
+
+    test("the agent has the tools and the report that the gateway serves", async () => {
+      const offered = await hana.offeredTools();
+      const { tools } = await gateway.api("agent/tools?client=hana");
+      assert.deepEqual(
+        Object.fromEntries(offered.map((tool) => [tool.name, [tool.description, tool.parameters]])),
+        Object.fromEntries(tools.map((tool) => [tool.name, [tool.description, tool.inputSchema]])),
+      );
+      const { opId, text } = await run(script("Fail", bash("exit 3"), say("ok")), { wait: true });
+      assert.match(text, /exit 3 \[exit code 3\]/);
+      assert.equal(text, (await gateway.api(`agent/ops/${opId}?client=hana&answer=full`)).text);
     });
 
     test("the tab says what went wrong in terms of its own settings", async (t) => {

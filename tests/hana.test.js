@@ -89,8 +89,11 @@ for (const release of chosen([OLDEST], [NEWEST])) {
           .map(({ name }) => name),
         ["dsh_apply", "dsh_approve", "dsh_cancel", "dsh_run", "dsh_steer", "dsh_undo"],
       );
+      const input = { task: "Go", permissionMode: "danger-full-access", allow: ["git push"] };
+      const { summary } = await hana.control("review", { name: "dsh_run", input });
+      assert.match(summary, /danger-full-access.*git push/);
       await until(async () =>
-        (await hana.tool("dsh_ops", {})).text.startsWith("1 tasks\nop_old_k3f · ok"),
+        /^1 ops .*\nop_old_k3f · ok/.test((await hana.tool("dsh_ops", {})).text),
       );
       assert.match(
         (await hana.tool("dsh_search", { query: "回答" })).text,
@@ -110,7 +113,7 @@ for (const release of chosen([OLDEST], [NEWEST])) {
       await (await hana.open(page, "/card/op?opId=op_nope")).getByText("no record").waitFor();
       assert.match(
         (await run(script("Again", say("resumed")), { sessionId: old.sessionId, wait: true })).text,
-        /^resumed\n\nopId: /,
+        /^opId: [^]*## Output\nresumed$/,
       );
     });
 
@@ -233,7 +236,7 @@ for (const release of chosen([OLDEST], [NEWEST])) {
       await snapshot(page, "card-failed");
       assert.match(
         (await hana.wokenFor(failed.opId, "dsh-run")).result,
-        new RegExp(`${failed.sessionId}\\n.*key was refused`),
+        new RegExp(`${failed.sessionId}\\n[^]*error: .*key was refused`),
       );
     });
 
@@ -321,7 +324,7 @@ for (const release of chosen([OLDEST], [NEWEST])) {
       await hana.start();
       assert.match(
         (await hana.wokenFor(opId, "dsh-run")).result,
-        new RegExp(`interrupted.*${sessionId}`),
+        new RegExp(`${sessionId}[^]*status: interrupted`),
       );
       assert.ok(!hana.process.out.includes("imported"));
     });

@@ -2,6 +2,7 @@
 
 mod access;
 mod actor;
+mod agent;
 mod approval_link;
 mod approvals;
 mod balance;
@@ -149,6 +150,9 @@ pub fn routes(app: Arc<App>) -> Router {
         .route("/ops/{op_id}", get(ops::show))
         .route("/ops/{op_id}/output", get(ops::output))
         .route("/ops/{op_id}/events", get(ops::log))
+        .route("/agent/tools", get(agent::tools))
+        .route("/agent/ops", get(agent::list))
+        .route("/agent/ops/{op_id}", get(agent::show))
         .route("/approvals", get(approvals::list))
         .route(
             "/approvals/{approval_id}",

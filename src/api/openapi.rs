@@ -5,6 +5,7 @@ use schemars::{JsonSchema, SchemaGenerator, generate::SchemaSettings};
 use serde_json::{Value, json};
 
 use super::{
+    agent::{AgentOpList, AgentReport, AgentToolList, AnswerQuery, ClientQuery},
     events::EventsQuery,
     ops::{ListQuery, ShowQuery},
     reports::{SearchQuery, UsageQuery},
@@ -57,6 +58,17 @@ pub async fn document() -> Json<Value> {
         "Merge its changes in; 409 on a conflict",
     )
     .gives::<Op>(200);
+    api.route("get agent/tools", "The tools for an agent")
+        .query::<ClientQuery>()
+        .gives::<AgentToolList>(200);
+    api.route("get agent/ops", "List ops for an agent")
+        .query::<ClientQuery>()
+        .query::<ListQuery>()
+        .gives::<AgentOpList>(200);
+    api.route("get agent/ops/{opId}", "Report on an op to an agent")
+        .query::<ClientQuery>()
+        .query::<AnswerQuery>()
+        .gives::<AgentReport>(200);
     api.route("get balance", "What is left on the provider's account")
         .gives::<Balances>(200);
     api.route("get approvals", "Pending approvals and questions")

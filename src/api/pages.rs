@@ -18,24 +18,13 @@ const LOGIN_SCRIPT: &str = include_str!("../../pages/login/login.js");
 const LOGIN_HEAD: &str = "<link rel=\"manifest\" href=\"/gateway/login/manifest.json\">\
     <link rel=\"apple-touch-icon\" href=\"/gateway/login/icon.png\">";
 
-macro_rules! scripts {
-    ($($folder:literal: $($name:literal)+;)+) => {
-        &[$($(($name, include_str!(concat!("../../pages/", $folder, "/", $name))),)+)+]
-    };
-}
+#[derive(rust_embed::Embed)]
+#[folder = "pages"]
+pub struct PageFiles;
 
-const CONSOLE_SCRIPTS: &[(&str, &str)] = scripts! {
-    "console": "address.js" "api.js" "approval-page.js" "chosen-language.js" "console.js"
-        "devices.js" "format.js" "frame.js" "hold-still.js" "layout.js" "live.js"
-        "locked-release.js" "new-op.js" "op.js" "ops.js" "search.js" "spend.js" "state.js";
-    "shared": "socket.js";
-};
-/// The console and Hana's pages both import these, as if from their own folders.
-pub const SHARED_SCRIPTS: &[(&str, &str)] = scripts! {
-    "shared": "approval.js" "changes.js" "controls.js" "language.js" "markdown.js" "op-status.js"
-        "question.js" "release-note.js" "visible.js";
-    "vendor": "preact.js";
-};
+/// The console and Hana's pages both import from these, as if from their own folders.
+pub const SHARED_FOLDERS: [&str; 2] = ["shared/", "vendor/"];
+
 const CONSOLE_STYLE: &str = concat!(
     include_str!("../../pages/base.css"),
     include_str!("../../pages/shared/parts.css"),
@@ -75,17 +64,18 @@ fn application(assets: &str, script: &str, hana_origin: &str) -> Response {
 }
 
 pub fn asset(name: &str) -> Result<Response, Problem> {
-    let mut scripts = CONSOLE_SCRIPTS.iter().chain(SHARED_SCRIPTS);
-    let script = scripts.find(|(known, _)| *known == name);
-    let (media_type, text) = match script {
-        Some((_, text)) => ("text/javascript; charset=utf-8", *text),
-        None if name == "console.css" => ("text/css; charset=utf-8", CONSOLE_STYLE),
-        None => {
-            let detail = t!("console-has-no-such-file");
-            return Err(Problem::new(ErrorCode::NotFound, detail));
-        }
-    };
-    Ok(([(header::CONTENT_TYPE, media_type)], text).into_response())
+    if name == "console.css" {
+        let headers = [(header::CONTENT_TYPE, "text/css; charset=utf-8")];
+        return Ok((headers, CONSOLE_STYLE).into_response());
+    }
+    let script = ["console/"]
+        .into_iter()
+        .chain(SHARED_FOLDERS)
+        .find_map(|folder| PageFiles::get(&format!("{folder}{name}")))
+        .filter(|_| name.ends_with(".js"))
+        .ok_or_else(|| Problem::new(ErrorCode::NotFound, t!("console-has-no-such-file")))?;
+    let headers = [(header::CONTENT_TYPE, "text/javascript; charset=utf-8")];
+    Ok((headers, script.data).into_response())
 }
 
 /// Whether the request is a browser going to a page.
@@ -170,4 +160,19 @@ fn document(title: &str, body: &str, script: &str) -> Response {
         (header::CONTENT_SECURITY_POLICY, &policy),
     ];
     (headers, html).into_response()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_consoles_scripts_and_its_style_are_assets() {
+        for name in ["console.js", "socket.js", "preact.js", "console.css"] {
+            assert!(asset(name).is_ok(), "{name}");
+        }
+        for name in ["", "login.js", "../login/login.js", "records.d.ts"] {
+            assert!(asset(name).is_err(), "{name}");
+        }
+    }
 }

@@ -1,46 +1,20 @@
 //! The files of the Hana plugin and of the Hana App, but for the binary and npm.
 
-use serde_json::{Value, json};
+use rust_embed::Embed;
+use serde_json::{Map, Value, json};
 
-use crate::{api::pages, model::secret};
-
-macro_rules! sources {
-    ($($name:literal)+) => {
-        &[$(($name, include_str!(concat!("../../adapters/hana/", $name))),)+]
-    };
-}
-
-type Sources = &'static [(&'static str, &'static str)];
-
-const SHARED: Sources = sources! {
-    "lib/adapter.js" "lib/advice.js" "lib/client.js" "lib/delegations.js" "lib/store.js" "lib/wording.js"
-    "machine/downloads.js" "machine/launcher.js" "machine/lent-key.js" "machine/machine.js" "machine/ports.js"
-    "machine/settings.js" "machine/tails.js"
-    "routes/ops.js" "routes/webui.js"
-    "tools/dsh_apply.js" "tools/dsh_approve.js" "tools/dsh_cancel.js" "tools/dsh_diff.js" "tools/dsh_ops.js"
-    "tools/dsh_run.js" "tools/dsh_search.js" "tools/dsh_steer.js" "tools/dsh_undo.js"
+use crate::{
+    agent,
+    api::pages::{PageFiles, SHARED_FOLDERS},
+    model::secret,
 };
-const PLUGIN: Sources =
-    sources! { "plugin/index.js" "plugin/page.js" "plugin/routes.js" "plugin/wake-ups.js" };
-const APP: Sources = sources! {
-    "app/bridge.js" "app/checks.js" "app/index.js" "app/runtime.js" "app/tasks.js" "app/user-environment.js"
-};
-const AT_THE_ROOT: Sources = sources! { "package.json" "skills/dsh-hanako/SKILL.md" };
-const BROWSER: Sources = sources! {
-    "browser/base.css" "browser/card.css" "browser/card.js" "browser/hana.js" "browser/self-check.js"
-    "browser/shell.css" "browser/shell.js" "browser/shell-notes.js"
-};
-const BORROWED_BY_BROWSER: Sources = &[
-    ("parts.css", include_str!("../../pages/shared/parts.css")),
-    (
-        "LICENSE.preact",
-        include_str!("../../pages/vendor/LICENSE.preact"),
-    ),
-    (
-        "LICENSE.htm",
-        include_str!("../../pages/vendor/LICENSE.htm"),
-    ),
-];
+
+#[derive(Embed)]
+#[folder = "adapters/hana"]
+struct AdapterFiles;
+
+/// The code that the plugin and the App both have.
+const SHARED_CODE: [&str; 4] = ["lib/", "machine/", "routes/", "tools/"];
 const SETTINGS: &str = include_str!("../../adapters/hana/settings.json");
 const ICON: &[u8] = include_bytes!("../../pages/login/icon.png");
 /// How much of the sources' hash goes into the name of their folder.
@@ -52,7 +26,7 @@ pub struct Package(pub Vec<(String, Vec<u8>)>);
 impl Package {
     /// For Hana 0.x, which finds tools and routes by their folders.
     pub fn plugin() -> anyhow::Result<Self> {
-        let (mut package, code) = Self::with_code(PLUGIN);
+        let (mut package, code) = Self::with_code("plugin/")?;
         let mut manifest = manifest(include_str!("../../adapters/hana/plugin/manifest.json"))?;
         manifest["contributes"]["configuration"] = settings()?;
         package.add("manifest.json", format!("{manifest:#}"));
@@ -64,15 +38,15 @@ impl Package {
             "routes/index.js",
             format!("export {{ default }} from \"../{code}/plugin/routes.js\";\n"),
         );
-        for (tool, _) in SHARED.iter().filter(|(name, _)| name.starts_with("tools/")) {
-            package.add(tool, format!("export * from \"../{code}/{tool}\";\n"));
+        for (tool, _) in files_in::<AdapterFiles>("tools/") {
+            package.add(&tool, format!("export * from \"../{code}/{tool}\";\n"));
         }
         Ok(package)
     }
 
     /// For Hana 1.x, which serves `ui/` itself.
     pub fn app() -> anyhow::Result<Self> {
-        let (mut package, code) = Self::with_code(APP);
+        let (mut package, code) = Self::with_code("app/")?;
         let mut manifest = manifest(include_str!("../../adapters/hana/app/manifest.json"))?;
         manifest["contributes"]["settings"]["schema"] = settings()?;
         package.add("manifest.json", format!("{manifest:#}"));
@@ -94,34 +68,64 @@ impl Package {
 
     /// Also returns the code's folder. Hana reloads a package's entry files, but what they import
     /// stays cached by path until Hana restarts, so each version has a folder of its own.
-    fn with_code(own: Sources) -> (Self, String) {
-        let sources = || SHARED.iter().chain(own);
-        let all: String = sources().map(|(_, text)| *text).collect();
+    fn with_code(own_folder: &str) -> anyhow::Result<(Self, String)> {
+        let folders = SHARED_CODE.into_iter().chain([own_folder]);
+        let mut sources: Vec<_> = folders.flat_map(files_in::<AdapterFiles>).collect();
+        sources.push(("lib/definitions.js".to_owned(), tool_definitions()?.into()));
+        let all: Vec<u8> = sources
+            .iter()
+            .flat_map(|(_, bytes)| bytes)
+            .copied()
+            .collect();
         let code = format!("code-{}", &secret::digest(all)[..TAG_LENGTH]);
         let mut package = Self::default();
-        for (name, text) in sources() {
-            package.add(&format!("{code}/{name}"), *text);
+        for (path, bytes) in sources {
+            package.add(&format!("{code}/{path}"), bytes);
         }
-        for (name, text) in BROWSER
-            .iter()
-            .chain(BORROWED_BY_BROWSER)
-            .chain(pages::SHARED_SCRIPTS)
-        {
-            package.add(
-                &format!("ui/{}", name.trim_start_matches("browser/")),
-                *text,
-            );
+        let borrowed = SHARED_FOLDERS.into_iter().flat_map(files_in::<PageFiles>);
+        for (path, bytes) in files_in::<AdapterFiles>("browser/").chain(borrowed) {
+            let name = path.rsplit('/').next().unwrap_or_default();
+            package.add(&format!("ui/{name}"), bytes);
         }
-        for (name, text) in AT_THE_ROOT {
-            package.add(name, *text);
-        }
+        package.0.extend(files_in::<AdapterFiles>("skills/"));
+        package.add(
+            "package.json",
+            include_str!("../../adapters/hana/package.json"),
+        );
         package.add("LICENSE", include_str!("../../LICENSE"));
-        (package, code)
+        Ok((package, code))
     }
 
     fn add(&mut self, name: &str, contents: impl Into<Vec<u8>>) {
         self.0.push((name.to_owned(), contents.into()));
     }
+}
+
+/// Paths and contents, without what only a type checker reads, what an editor leaves behind, and
+/// the manifests, which are completed first.
+fn files_in<Files: Embed>(folder: &str) -> impl Iterator<Item = (String, Vec<u8>)> {
+    let is_left_out = |path: &str| {
+        let endings = [".d.ts", "~", "/manifest.json"];
+        path.contains("/.") || endings.iter().any(|ending| path.ends_with(ending))
+    };
+    Files::iter()
+        .filter(move |path| path.starts_with(folder) && !is_left_out(path))
+        .filter_map(|path| Some((path.to_string(), Files::get(&path)?.data.into_owned())))
+}
+
+/// A module with each tool under its name. Hana loads its tools before a gateway is running.
+fn tool_definitions() -> serde_json::Result<String> {
+    let mut definitions = Map::new();
+    for tool in agent::tools::offered_to(agent::Client::Hana) {
+        let definition = json!({
+            "name": tool.name,
+            "description": tool.description,
+            "parameters": tool.input_schema,
+        });
+        definitions.insert(tool.name.to_owned(), definition);
+    }
+    let definitions = serde_json::to_string_pretty(&definitions)?;
+    Ok(format!("export const TOOLS = {definitions};\n"))
 }
 
 fn settings() -> serde_json::Result<Value> {

@@ -89,7 +89,7 @@ pub fn describe_cancelled(op: &Op) -> String {
     let standing = if op.status == OpStatus::Running {
         "stopping"
     } else {
-        standing(op)
+        op.standing()
     };
     let session = op.session_id.as_deref().unwrap_or("-");
     let mut lines = vec![format!("{}: {standing} (sessionId: {session})", op.op_id)];
@@ -187,24 +187,14 @@ impl Ops {
         let rows = list.ops.iter().map(|op| {
             vec![
                 op.op_id.to_string(),
-                standing(op).to_owned(),
+                op.standing().to_owned(),
                 op.caller.clone(),
                 print::local_time(op.started_at),
-                print::duration(op.duration_ms),
-                print::cost(&op.usage),
+                text::duration(op.duration_ms),
+                op.usage.describe_cost(),
                 text::one_line(&op.task, TASK_CHARS),
             ]
         });
         print::table(&t!("op-status-caller-started-took"), rows, 4..6)
-    }
-}
-
-/// The status, made more exact where the op allows.
-pub fn standing(op: &Op) -> &'static str {
-    match op.status {
-        OpStatus::Running if op.queued => "queued",
-        OpStatus::Running if !op.pending_approvals.is_empty() => "waiting",
-        OpStatus::Error => op.stop_reason.map_or("error", |reason| reason.as_str()),
-        status => status.as_str(),
     }
 }

@@ -11,9 +11,6 @@ use crate::{
     text,
 };
 
-const MINUTE_MS: i64 = 60_000;
-const HOUR_MS: i64 = 60 * MINUTE_MS;
-
 /// A reader that has had enough, such as `head`, is not a failure.
 pub fn bytes(bytes: &[u8]) -> anyhow::Result<()> {
     let mut stdout = io::stdout();
@@ -84,29 +81,10 @@ pub fn count(number: i64) -> String {
         .join(",")
 }
 
-/// A `+` marks a cost that leaves unpriced requests out.
-pub fn cost(usage: &Usage) -> String {
-    let Some(cost) = usage.cost else {
-        return t!("unpriced");
-    };
-    let mark = if usage.unpriced_requests > 0 { "+" } else { "" };
-    format!("¥{:.4}{mark}", f64::from(cost))
-}
-
 pub fn hit_rate(usage: &Usage) -> String {
     usage
         .cache_hit_rate
         .map_or("-".to_owned(), |rate| format!("{:.1}%", rate * 100.0))
-}
-
-pub fn duration(ms: Option<i64>) -> String {
-    match ms {
-        None => "-".to_owned(),
-        // Rounded down, so that it never reads 60.0s.
-        Some(ms @ ..MINUTE_MS) => format!("{:.1}s", (ms / 100) as f64 / 10.0),
-        Some(ms @ ..HOUR_MS) => format!("{}m {}s", ms / MINUTE_MS, ms % MINUTE_MS / 1000),
-        Some(ms) => format!("{}h {}m", ms / HOUR_MS, ms % HOUR_MS / MINUTE_MS),
-    }
 }
 
 pub fn local_time(time: Time) -> String {
@@ -136,10 +114,6 @@ mod tests {
         assert_eq!(
             [0, 999, 1000, 1_234_567].map(count),
             ["0", "999", "1,000", "1,234,567"]
-        );
-        assert_eq!(
-            [59_999, 90_000, 3_660_000].map(|ms| duration(Some(ms))),
-            ["59.9s", "1m 30s", "1h 1m"]
         );
     }
 }

@@ -72,7 +72,7 @@ impl Style {
             lines.push(format!("{label}: {value}"));
         };
 
-        let took = op.duration_ms.map(|ms| print::duration(Some(ms)));
+        let took = op.duration_ms.map(|ms| crate::text::duration(Some(ms)));
         row(t!("status"), &with_note(&ending(op), took));
         if let Some(error) = &op.error {
             row(t!("error"), error);

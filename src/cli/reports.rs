@@ -88,7 +88,7 @@ fn usage_row(name: String, usage: &model::Usage) -> Vec<String> {
         print::count(usage.cache_read_tokens),
         print::count(usage.output_tokens),
         print::hit_rate(usage),
-        print::cost(usage),
+        usage.describe_cost(),
     ]
 }
 

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Approval, Changes, Obstacle, Op, Question, Standing, ToolCall};
+use super::{Approval, Changes, Obstacle, Op, OpStatus, Question, Standing, ToolCall, Usage};
 
 impl Approval {
     /// On one line, for a list.
@@ -75,6 +75,16 @@ impl Question {
 }
 
 impl Op {
+    /// The status, made more exact where the op allows.
+    pub fn standing(&self) -> &'static str {
+        match self.status {
+            OpStatus::Running if self.queued => "queued",
+            OpStatus::Running if !self.pending_approvals.is_empty() => "waiting",
+            OpStatus::Error => self.stop_reason.map_or("error", |reason| reason.as_str()),
+            status => status.as_str(),
+        }
+    }
+
     /// What to check its answer against, as headed lists: changes, failures and expired approvals.
     pub fn describe_evidence(&self, max_files: usize) -> Vec<String> {
         let section = |heading: &str, lines: Vec<String>| {
@@ -111,6 +121,17 @@ impl Op {
             Obstacle::Person => t!("waits-for-person-turn-which", ahead),
             Obstacle::Dsh => t!("waits-for-dsh"),
         })
+    }
+}
+
+impl Usage {
+    /// A `+` marks a cost that leaves unpriced requests out.
+    pub fn describe_cost(&self) -> String {
+        let Some(cost) = self.cost else {
+            return t!("unpriced");
+        };
+        let mark = if self.unpriced_requests > 0 { "+" } else { "" };
+        format!("¥{:.4}{mark}", f64::from(cost))
     }
 }
 

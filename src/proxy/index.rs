@@ -20,7 +20,8 @@ use super::{
 };
 use crate::{dsh::web, text};
 
-/// The files share one scope, in this order.
+/// The files share one scope, and later ones use the constants of earlier ones as they load. So they
+/// are listed in that order, and not embedded as a folder.
 const SOURCES: [&str; 13] = [
     include_str!("../../theme/banner.js"),
     include_str!("../../theme/modules.js"),
@@ -156,6 +157,20 @@ impl<Sink: lol_html::OutputSink + Send + 'static> Filter for Injector<Sink> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn no_script_of_the_theme_folder_is_left_out() {
+        let folder = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/theme")).unwrap();
+        let mut scripts: Vec<_> = folder
+            .map(|entry| entry.unwrap().path())
+            .filter(|path| path.extension().is_some_and(|ending| ending == "js"))
+            .map(|path| std::fs::read_to_string(path).unwrap())
+            .collect();
+        let mut listed = SOURCES;
+        scripts.sort();
+        listed.sort();
+        assert!(scripts == listed, "SOURCES and theme/*.js differ");
+    }
 
     #[test]
     fn the_script_goes_in_once_however_the_page_is_split() {

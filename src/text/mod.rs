@@ -10,6 +10,9 @@ use std::path::Path;
 
 use anyhow::{Context, ensure};
 
+const MINUTE_MS: i64 = 60_000;
+const HOUR_MS: i64 = 60 * MINUTE_MS;
+
 /// Decodes UTF-8, or UTF-16 with a byte order mark, as Windows tools save it.
 pub fn decode(bytes: &[u8]) -> anyhow::Result<String> {
     let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
@@ -69,6 +72,16 @@ fn sets_direction(character: char) -> bool {
     )
 }
 
+pub fn duration(ms: Option<i64>) -> String {
+    match ms {
+        None => "-".to_owned(),
+        // Rounded down, so that it never reads 60.0s.
+        Some(ms @ ..MINUTE_MS) => format!("{:.1}s", (ms / 100) as f64 / 10.0),
+        Some(ms @ ..HOUR_MS) => format!("{}m {}s", ms / MINUTE_MS, ms % MINUTE_MS / 1000),
+        Some(ms) => format!("{}h {}m", ms / HOUR_MS, ms % HOUR_MS / MINUTE_MS),
+    }
+}
+
 pub fn escape_html(text: &str) -> String {
     text.replace('&', "&amp;")
         .replace('<', "&lt;")
@@ -96,6 +109,14 @@ mod tests {
         assert_eq!(
             visible("a\x1b[2J\r\u{9b}\u{202e}b\r\n\tc"),
             "a\\u001b[2J\\u000d\\u009b\\u202eb\n\tc"
+        );
+    }
+
+    #[test]
+    fn a_duration_is_rounded_down() {
+        assert_eq!(
+            [59_999, 90_000, 3_660_000].map(|ms| duration(Some(ms))),
+            ["59.9s", "1m 30s", "1h 1m"]
         );
     }
 

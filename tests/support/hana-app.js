@@ -40,7 +40,7 @@ export class HanaApp extends Hana {
     this.origin ??= (
       await this.scope.listen(http.createServer((...exchange) => this.#serve(...exchange)))
     ).url;
-    Object.assign(this, { grants: [], tools: new Set(), hasApplied: false, hasRoutes: false });
+    Object.assign(this, { grants: [], tools: new Map(), hasApplied: false, hasRoutes: false });
     const script = path.join(ROOT, "tests/stand-in/hana-app-process.js");
     const readable = [script, this.folder, this.dataDir].map(
       (allowed) => `--allow-fs-read=${allowed}`,
@@ -102,7 +102,7 @@ export class HanaApp extends Hana {
     const [group, call] = name.split(".");
     if (group === "tasks") return this.tasks[call](...args);
     if (group === "runtime") return this.runtimes[call](...args);
-    if (group === "tools") return void this.tools.add(args[0].name);
+    if (group === "tools") return void this.tools.set(args[0].name, args[0]);
     if (group === "bus") return this.credentials;
     if (group === "config")
       return this.hasApplied ? this.settings : Promise.reject(refusal("NOT_READY"));
@@ -127,6 +127,10 @@ export class HanaApp extends Hana {
     );
     assert.equal(result.details.card?.pluginId ?? ID, ID);
     return result;
+  }
+
+  async offeredTools() {
+    return [...this.tools.values()];
   }
 
   async wakeUps(opId) {

@@ -102,8 +102,10 @@ const newSession = () =>
 const CONTROLS = {
   describe: () => ({
     manifest,
-    tools: tools.map(({ name, sessionPermission }) => ({ name, sessionPermission })),
+    tools: tools.map((tool) => ({ ...tool })),
   }),
+  review: ({ name, input }) =>
+    tools.find((tool) => tool.name === name).sessionPermission.describeSideEffect(input),
   wakeUps: () => wakeUps,
   newSession,
   setCredentials: (given) => void (credentials = given),

@@ -66,6 +66,10 @@ export class Hana {
     return reply?.thrown ? assert.fail(reply.thrown) : reply;
   }
 
+  async offeredTools() {
+    return (await this.control("describe")).tools;
+  }
+
   /** The result, with `text`: all that the model gets to see. */
   async tool(name, input, chat = "chat-1") {
     const result = await this.control("tool", { name, input, chat });

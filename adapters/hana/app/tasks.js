@@ -3,6 +3,7 @@ import { Adapter } from "../lib/adapter.js";
 
 /** A result may have about 64 KiB, and a character takes up to six bytes in JSON. */
 const MAX_OUTPUT = 8000;
+const MAX_EVIDENCE = 2400;
 const MAX_LABEL = 2000;
 
 /**
@@ -104,7 +105,7 @@ export class Tasks {
       return this.tasks.complete(taskId, {
         ...ending.result,
         output: cut(output, MAX_OUTPUT),
-        evidence: cut(evidence, MAX_LABEL),
+        evidence: cut(evidence, MAX_EVIDENCE),
       });
     });
   }

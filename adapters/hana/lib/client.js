@@ -6,6 +6,7 @@ const FIELDS_WITH_ADVICE = ["error", "detail", "releaseSwitch"];
 
 /** @typedef {"hana/person" | "hana/model"} Actor Whom the audit log names. */
 /** @typedef {{json?: object, actor?: Actor, timeoutMs?: number}} CallOptions */
+/** @typedef {Record<string, string | number | undefined>} Filter */
 
 /** The gateway answered, and said no. */
 export class Refusal extends Error {
@@ -21,6 +22,15 @@ export class Refusal extends Error {
 
 /** @param {string} opId */
 const routeOf = (opId) => `ops/${encodeURIComponent(opId)}`;
+
+/** @param {Filter} filter */
+function queryOf(filter) {
+  const query = new URLSearchParams();
+  for (const [name, value] of Object.entries(filter)) {
+    if (value) query.set(name, String(value));
+  }
+  return query;
+}
 
 export class Client {
   /** Hana's. */
@@ -75,16 +85,34 @@ export class Client {
   }
 
   /**
-   * @param {Record<string, string | number | undefined>} filter
+   * @param {Filter} filter
    * @returns {Promise<Op[]>}
    */
   async ops(filter) {
-    const query = new URLSearchParams();
-    for (const [name, value] of Object.entries(filter)) {
-      if (value) query.set(name, String(value));
-    }
-    const { ops } = await this.call(`ops?${query}`);
+    const { ops } = await this.call(`ops?${queryOf(filter)}`);
     return ops;
+  }
+
+  /**
+   * @param {Filter} filter
+   * @returns {Promise<AgentOpList>}
+   */
+  listing(filter) {
+    return this.call(`agent/ops?${queryOf({ ...filter, client: "hana" })}`);
+  }
+
+  /**
+   * @param {string} opId
+   * @param {"none" | "full"} answer How much of dsh's answer it has.
+   * @returns {Promise<AgentReport>}
+   */
+  async report(opId, answer) {
+    /** @type {AgentReport} */
+    const { op, text } = await this.call(`agent/${routeOf(opId)}?client=hana&answer=${answer}`);
+    const { error } = op;
+    if (!error) return { op, text };
+    // Only the error is the gateway's own. The rest quotes dsh, and must reach the agent unchanged.
+    return { op, text: text.replace(`error: ${error}`, () => `error: ${this.explain(error)}`) };
   }
 
   /** @param {string} opId */

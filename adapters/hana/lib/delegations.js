@@ -3,7 +3,7 @@
 // Hana takes each wake-up once and ignores repeats. So nothing here needs to know whether one went
 // out before a crash: it is simply sent again.
 import { Refusal, repeat } from "./client.js";
-import { approvalNotice, endingNotice, failureText } from "./wording.js";
+import { approvalNotice, endingNotice, ids } from "./wording.js";
 
 const POLL_MS = 400;
 /** Hana saves a wake-up a second late, so it is remembered for a while in case Hana crashes. */
@@ -104,9 +104,17 @@ export class Delegations {
    * @returns {Promise<Ending>}
    */
   async #endingOf(op) {
-    if (op.status !== "ok") return { failure: failureText(op) };
+    const report = await this.adapter.client.report(op.opId, "none").catch((error) => {
+      // Asking again would never help, and the chat must still be woken.
+      if (!(error instanceof Refusal && error.status === 404)) throw error;
+      return {
+        op,
+        text: `${ids(op)}\nIt has ended (${op.status}), with no report: ${error.message}`,
+      };
+    });
+    if (op.status !== "ok") return { failure: report.text };
     const { wakesWithFullOutput } = await this.adapter.settings();
     const fullOutput = wakesWithFullOutput ? await this.adapter.client.output(op.opId) : undefined;
-    return { result: endingNotice(op, fullOutput) };
+    return { result: endingNotice(report, fullOutput) };
   }
 }

@@ -1,11 +1,4 @@
-// What Hana's agent is told. It sees only text, so every id that it may need is in there.
-
-const LISTED_FILES = 50;
-const STANDINGS = {
-  "in-project": "dsh_diff shows them, and dsh_undo takes them back",
-  "in-worktree": "only in a copy until dsh_apply; dsh_diff shows them",
-  undone: "undone; dsh_apply brings them back",
-};
+// The shapes in which Hana takes results and wake-ups. The report on an op is the gateway's.
 
 /**
  * @param {string} text
@@ -20,46 +13,6 @@ export const toolResult = (text, dsh, card) => ({
 
 /** @param {Op} op */
 export const ids = ({ opId, sessionId }) => `opId: ${opId} · sessionId: ${sessionId ?? "-"}`;
-
-/**
- * What to check an answer against.
- * @param {Op} op
- */
-export function evidenceText({ changes, failedCommands, expiredApprovals, background, notes }) {
-  /** @param {string} heading @param {string[]} lines */
-  const list = (heading, lines) => (lines.length ? `${heading}\n- ${lines.join("\n- ")}` : "");
-  const files = changes?.files.slice(0, LISTED_FILES).map(({ status, path, added, deleted }) => {
-    const counts = added === null ? "binary" : `+${added} -${deleted}`;
-    return `${status} ${JSON.stringify(path)} (${counts})`;
-  });
-  return [
-    changes &&
-      list(`Changed files (${changes.fileCount}; ${STANDINGS[changes.state]}):`, files ?? []),
-    changes?.detail && `The list of changes is incomplete: ${changes.detail}`,
-    list(
-      "Commands that failed:",
-      failedCommands.map(({ brief, notRun }) => brief + (notRun ? " (not allowed, not run)" : "")),
-    ),
-    list("Approvals that expired:", expiredApprovals),
-    list(
-      "Still running; dsh_cancel ends these:",
-      background.map(({ brief }) => brief),
-    ),
-    ...notes,
-  ]
-    .filter(Boolean)
-    .join("\n");
-}
-
-/** @param {Op} op */
-export function failureText(op) {
-  const why = op.stopReason ?? op.status;
-  const cause =
-    why === "aborted" ? "It was cancelled. Do not start it again unless the user asks." : op.error;
-  return [`dsh did not finish (${why}). ${ids(op)}`, cause, evidenceText(op)]
-    .filter(Boolean)
-    .join("\n");
-}
 
 /**
  * @param {Op} op
@@ -88,10 +41,10 @@ export function approvalNotice(op, approval) {
 }
 
 /**
- * @param {Op} op
+ * @param {AgentReport} report Without dsh's answer.
  * @param {string} [fullOutput]
  */
-export function endingNotice(op, fullOutput) {
+export function endingNotice({ op, text }, fullOutput) {
   const { opId, status, cwd, sessionId, summary, stopReason, usage } = op;
   const mode = fullOutput === undefined ? "summary" : "full";
   const outputMeta = {
@@ -108,7 +61,7 @@ export function endingNotice(op, fullOutput) {
     sessionId,
     output: fullOutput ?? summary?.text,
     outputMeta,
-    evidence: evidenceText(op) || undefined,
+    evidence: text,
     stopReason,
     usage,
   };
@@ -123,9 +76,3 @@ export const sideEffect = (name, summary) => ({
   kind: "external_side_effect",
   describeSideEffect: () => ({ kind: `external_${name}`, summary, ruleId: `dsh-hanako-${name}` }),
 });
-
-export const TAKES_OP_ID = {
-  type: "object",
-  required: ["opId"],
-  properties: { opId: { type: "string" } },
-};

@@ -1,11 +1,9 @@
 // The tool with which Hana's agent decides an approval or answers a question.
 import { Adapter } from "../lib/adapter.js";
+import { TOOLS } from "../lib/definitions.js";
 import { toolResult } from "../lib/wording.js";
 
-export const name = "dsh_approve";
-export const description =
-  "Allow or reject what a dsh task asks permission for, or answer its question. " +
-  "Judge the real arguments, not the stated reason.";
+export const { name, description, parameters } = TOOLS.dsh_approve;
 export const sessionPermission = {
   kind: "external_side_effect",
   /** @param {Input} input */
@@ -18,42 +16,14 @@ export const sessionPermission = {
     };
   },
 };
-export const parameters = {
-  type: "object",
-  required: ["opId", "approvalId"],
-  properties: {
-    opId: { type: "string" },
-    approvalId: { type: "string" },
-    outcome: {
-      type: "string",
-      enum: ["allowed-once", "rejected"],
-      description: "Required for an approval.",
-    },
-    answers: {
-      type: "array",
-      description:
-        "For a question: one entry each, " +
-        "with chosen labels in `selected` or free text in `custom`.",
-      items: {
-        type: "object",
-        required: ["id"],
-        properties: {
-          id: { type: "string" },
-          selected: { type: "array", items: { type: "string" } },
-          custom: { type: "string" },
-        },
-      },
-    },
-  },
-};
 
-/** @typedef {{opId: string, approvalId: string, outcome?: string, answers?: object[]}} Input */
+/** @typedef {{opId: string, approvalId: string, outcome?: string, reason?: string, answers?: object[]}} Input */
 
 /**
  * @param {Input} input
  * @returns {Promise<ToolResult>}
  */
-export async function execute({ opId, approvalId, outcome, answers }) {
+export async function execute({ opId, approvalId, outcome, reason, answers }) {
   const { client } = Adapter.current;
   const { pendingApprovals } = await client.op(opId);
   const asked = await client.approval(approvalId).catch(() => null);
@@ -62,9 +32,9 @@ export async function execute({ opId, approvalId, outcome, answers }) {
     throw new Error(`${opId} has no approval ${approvalId}. Pending: ${pending || "none"}`);
   }
   if (asked.kind === "approval" && !outcome) {
-    throw new Error("An approval needs `outcome`: allowed-once or rejected.");
+    throw new Error("An approval needs `outcome`: allowed-once, allowed-for-op or rejected.");
   }
-  const decision = answers?.length ? { answers } : { outcome };
+  const decision = answers?.length ? { answers } : { outcome, reason: reason || undefined };
   const decided = await client.decide(approvalId, "hana/model", decision);
   const details = {
     opId,

@@ -1,21 +1,10 @@
 // The tool with which Hana's agent stops an op, or all that it gave to a session.
 import { Adapter } from "../lib/adapter.js";
+import { TOOLS } from "../lib/definitions.js";
 import { ids, sideEffect, toolResult } from "../lib/wording.js";
 
-export const name = "dsh_cancel";
-export const description =
-  "Stop a dsh task and its subagents. Changes that it has made stay, until dsh_undo.";
+export const { name, description, parameters } = TOOLS.dsh_cancel;
 export const sessionPermission = sideEffect("cancel", "Stops a dsh task");
-export const parameters = {
-  type: "object",
-  properties: {
-    opId: { type: "string" },
-    sessionId: {
-      type: "string",
-      description: "Instead of opId: stops the tasks that Hana gave to this session.",
-    },
-  },
-};
 
 /**
  * @param {{opId?: string, sessionId?: string}} input

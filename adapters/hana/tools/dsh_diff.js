@@ -1,13 +1,12 @@
 // The tool with which Hana's agent reads what an op changed.
 import { Adapter } from "../lib/adapter.js";
-import { TAKES_OP_ID, toolResult } from "../lib/wording.js";
+import { TOOLS } from "../lib/definitions.js";
+import { toolResult } from "../lib/wording.js";
 
 const MAX_CHARACTERS = 40_000;
 
-export const name = "dsh_diff";
-export const description = "Show what a dsh task changed in the files, as a patch.";
+export const { name, description, parameters } = TOOLS.dsh_diff;
 export const sessionPermission = { readOnly: true };
-export const parameters = TAKES_OP_ID;
 
 /**
  * @param {{opId: string}} input

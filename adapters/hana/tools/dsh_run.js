@@ -2,62 +2,40 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Refusal, unless } from "../lib/client.js";
 import { Adapter } from "../lib/adapter.js";
-import { approvalNotice, evidenceText, failureText, ids, toolResult } from "../lib/wording.js";
+import { TOOLS } from "../lib/definitions.js";
+import { ids, toolResult } from "../lib/wording.js";
 
-export const name = "dsh_run";
-export const description =
-  "Give a task to dsh, a coding agent that reads and edits files and runs commands in a folder. " +
-  "It runs in the background, and you are woken when it ends or needs a decision.";
+export const { name, description, parameters } = TOOLS.dsh_run;
 export const sessionPermission = {
   kind: "external_side_effect",
   /** @param {Input} input */
-  describeSideEffect({ task, cwd }) {
+  describeSideEffect({ task, cwd, permissionMode, allow }) {
     const folder = cwd || "the default folder";
     const taskStart = String(task).slice(0, 300);
+    // What widens dsh's reach comes before the task, whose text could otherwise bury it.
+    const terms = [
+      `dsh works in ${folder}`,
+      permissionMode && `with the permission mode ${permissionMode}`,
+      allow?.length && `may run ${JSON.stringify(allow)} outside its sandbox unasked`,
+      "on DeepSeek's paid API",
+    ];
     return {
       kind: "external_llm",
-      summary: `dsh works in ${folder}, on DeepSeek's paid API: ${taskStart}`,
+      summary: `${terms.filter(Boolean).join(", ")}: ${taskStart}`,
       ruleId: "dsh-hanako-external-llm",
     };
   },
 };
-export const parameters = {
-  type: "object",
-  required: ["task"],
-  properties: {
-    task: { type: "string", description: "A complete brief: dsh sees nothing of this chat." },
-    cwd: {
-      type: "string",
-      description:
-        "Absolute path of an existing folder. " +
-        "Needed unless a default is set or a session is resumed.",
-    },
-    timeout: { type: "number", description: "Seconds of work allowed." },
-    wait: {
-      type: "boolean",
-      description: "True blocks until the task ends or needs a decision. Only for short tasks.",
-    },
-    worktree: {
-      type: "boolean",
-      description:
-        "Work in a copy, beside other tasks; dsh_apply then brings the changes in. Otherwise tasks in one project take turns.",
-    },
-    agentPreset: {
-      type: "string",
-      description: "standard, code, cordis or minimal; for a new session.",
-    },
-    reasoningEffort: { type: "string", description: "off, low, high or max." },
-    sessionId: { type: "string", description: "Resume this dsh session, in its own folder." },
-    provider: { type: "string", description: "Leave out for dsh's default." },
-    model: { type: "string", description: "Leave out for the default." },
-  },
-};
 
 /**
+ * The arguments that are read here. The others go to the gateway as they are.
  * @typedef {object} Input
  * @property {string} [task]
  * @property {string} [cwd]
  * @property {number} [timeout]
+ * @property {number} [approvalTimeout]
+ * @property {string} [permissionMode]
+ * @property {string[]} [allow]
  * @property {boolean} [wait]
  * @property {boolean} [worktree]
  * @property {string} [agentPreset]
@@ -107,23 +85,20 @@ export async function execute(input, context) {
   const details = { opId, sessionId, status, stopReason, usage, cwd, wait };
   const card = { ...host.card(opId), description: op.task.slice(0, 80), aspectRatio: "5:2" };
   if (wait && status !== "running") {
-    if (status !== "ok") throw new Error(failureText(op));
-    const cut = stopReason === "end_turn" ? "" : `[stopReason: ${stopReason}]`;
-    const output = (await client.output(opId)) || "dsh gave no text.";
-    return toolResult(
-      [output, cut, evidenceText(op), ids(op)].filter(Boolean).join("\n\n"),
-      details,
-      card,
-    );
+    const { text } = await client.report(opId, status === "ok" ? "full" : "none");
+    if (status !== "ok") throw new Error(text);
+    return toolResult(text, details, card);
   }
 
-  const told = wait ? op.pendingApprovals : [];
+  const needsDecision = wait && op.pendingApprovals.length > 0;
+  // Without the report, the chat is woken for the decision instead.
+  const report = needsDecision
+    ? await client.report(opId, "none").catch(() => undefined)
+    : undefined;
   const chat = await openChat();
-  if (chat) await delegations.add(op, chat, told);
-  const asked = told.map((approval) => JSON.stringify(approvalNotice(op, approval), null, 2));
-  const heading = asked.length ? "dsh needs a decision." : "dsh has the task.";
-  const lines = [`${heading} ${ids(op)}`, ...asked, chat ? WILL_BE_WOKEN : CANNOT_BE_WOKEN];
-  return toolResult(lines.join("\n"), details, card);
+  if (chat) await delegations.add(op, chat, report?.op.pendingApprovals);
+  const text = report?.text ?? `dsh has the task. ${ids(op)}`;
+  return toolResult(`${text}\n\n${chat ? WILL_BE_WOKEN : CANNOT_BE_WOKEN}`, details, card);
 }
 
 /**
@@ -172,14 +147,18 @@ async function waitedFor(op, { sessionPath }, leaving) {
 function request(input, settings) {
   const { task = "", cwd, timeout = 0, sessionId } = input;
   const { agentPreset, reasoningEffort, provider, model } = input;
+  // Only what the tool offers goes on, so that the agent cannot set `env` or `attachments`.
+  const offered = Object.entries(input).filter(
+    ([key, value]) => Object.hasOwn(parameters.properties, key) && value !== null && value !== "",
+  );
   return {
+    ...Object.fromEntries(offered),
+    wait: undefined,
     task,
-    sessionId,
-    provider,
     worktree: input.worktree === true,
     cwd: cwd || settings.cwd,
     timeout: timeout > 0 ? Number(timeout) : settings.timeout,
-    approvalTimeout: settings.approvalTimeout,
+    approvalTimeout: input.approvalTimeout ?? settings.approvalTimeout,
     // A resumed session keeps its own preset, and the saved model is one of the default provider's.
     agentPreset: agentPreset || (sessionId ? undefined : settings.agentPreset),
     model: model || (provider ? undefined : settings.model),

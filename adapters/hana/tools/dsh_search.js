@@ -1,29 +1,19 @@
 // The tool with which Hana's agent finds earlier sessions.
 import { Adapter } from "../lib/adapter.js";
+import { TOOLS } from "../lib/definitions.js";
 import { toolResult } from "../lib/wording.js";
 
-export const name = "dsh_search";
-export const description = "Find earlier dsh sessions by their prompts, answers and titles.";
+export const { name, description, parameters } = TOOLS.dsh_search;
 export const sessionPermission = { readOnly: true };
-export const parameters = {
-  type: "object",
-  required: ["query"],
-  properties: {
-    query: {
-      type: "string",
-      description: "1 to 500 characters: any Chinese substring, or English words.",
-    },
-  },
-};
 
 /** @typedef {{sessionId: string, title: string | null, snippet: string}} Hit */
 
 /**
- * @param {{query?: string}} input
+ * @param {{query?: string, page?: number}} input
  * @returns {Promise<ToolResult>}
  */
-export async function execute({ query = "" }) {
-  const route = `search?${new URLSearchParams({ q: query })}`;
+export async function execute({ query = "", page }) {
+  const route = `search?${new URLSearchParams({ q: query, page: String(page || 1) })}`;
   /** @type {{items: Hit[], hasMore: boolean}} */
   const { items, hasMore } = await Adapter.current.client.call(route);
   const details = { query, count: items.length, hasMore };

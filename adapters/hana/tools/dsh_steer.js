@@ -1,16 +1,10 @@
 // The tool with which Hana's agent adds to an op that is running.
 import { Adapter } from "../lib/adapter.js";
+import { TOOLS } from "../lib/definitions.js";
 import { ids, sideEffect, toolResult } from "../lib/wording.js";
 
-export const name = "dsh_steer";
-export const description =
-  "Add a correction or an instruction to a dsh task that is still running.";
+export const { name, description, parameters } = TOOLS.dsh_steer;
 export const sessionPermission = sideEffect("steer", "Adds an instruction to a running dsh task");
-export const parameters = {
-  type: "object",
-  required: ["opId", "text"],
-  properties: { opId: { type: "string" }, text: { type: "string" } },
-};
 
 /**
  * @param {{opId: string, text: string}} input

@@ -2,12 +2,11 @@
 //!
 //! Like the other commands, it reaches the gateway only through `client`.
 
+mod arguments;
 mod folder;
 mod form;
-mod params;
 mod person;
 mod round;
-mod schema;
 mod tools;
 mod transport;
 mod waiting;
@@ -15,6 +14,7 @@ mod wording;
 
 use std::{sync::Arc, time::Duration};
 
+use anyhow::Context;
 use rmcp::{
     ErrorData, RoleServer, ServerHandler, ServiceExt,
     handler::server::{router::tool::ToolRouter, tool::ToolCallContext},
@@ -30,6 +30,7 @@ use tokio::sync::Mutex;
 use self::{person::Person, round::Round};
 use super::{background, client::Client, print};
 use crate::{
+    agent,
     config::DataDir,
     model::{Actor, secret},
 };
@@ -62,14 +63,23 @@ struct Tools {
     note: Arc<Mutex<Option<String>>>,
 }
 
-pub async fn serve(data: DataDir) -> anyhow::Result<()> {
+/// Joins each tool's handler to its definition.
+fn router() -> anyhow::Result<ToolRouter<Tools>> {
+    let definitions = agent::tools::offered_to(agent::Client::Mcp);
     let mut router = Tools::tool_router();
     for route in router.map.values_mut() {
-        route.attr.input_schema = schema::flattened(&route.attr.input_schema).into();
+        let name = &route.attr.name;
+        let definition = definitions.iter().find(|tool| name == tool.name);
+        let definition = definition.with_context(|| format!("{name} has no definition"))?;
+        route.attr = serde_json::from_value(serde_json::to_value(definition)?)?;
     }
+    Ok(router)
+}
+
+pub async fn serve(data: DataDir) -> anyhow::Result<()> {
     let tools = Tools {
         data,
-        router: router.into(),
+        router: router()?.into(),
         person: Person::default(),
         round_key: secret::random(),
         note: Arc::default(),
@@ -111,7 +121,7 @@ impl ServerHandler for Tools {
             .as_mut()
             .zip(self.router.get(&request.name))
         {
-            schema::coerce(arguments, &tool.input_schema);
+            arguments::coerce(arguments, &tool.input_schema);
         }
         self.router
             .call(ToolCallContext::new(self, request, call))

@@ -1,4 +1,4 @@
-//! The tools. Their doc comments are what the model reads.
+//! What each tool does. `agent::tools` has what the model reads of them.
 
 use std::{path::Path, time::Duration};
 
@@ -10,12 +10,16 @@ use rmcp::{
 };
 
 use super::{
-    Call, LONGEST_WAIT, Reply, Tools, caller, folder, params,
+    Call, LONGEST_WAIT, Reply, Tools, caller, folder,
     round::{Asked, Round},
     waiting::Waiting,
     wording::{self, page_of},
 };
 use crate::{
+    agent::{
+        self, params,
+        report::{self, Answer},
+    },
     cli::{
         approvals,
         changes::describe_moved,
@@ -30,12 +34,7 @@ use crate::{
 
 #[tool_router(vis = "pub(super)")]
 impl Tools {
-    /// Give a task to dsh, a coding agent that reads and edits files and runs commands in a folder.
-    #[tool(annotations(
-        read_only_hint = false,
-        destructive_hint = true,
-        open_world_hint = true
-    ))]
+    #[tool]
     async fn dsh_run(
         &self,
         Parameters(run): Parameters<params::Run>,
@@ -45,8 +44,7 @@ impl Tools {
         self.respond(self.run(run, &call, &round)).await
     }
 
-    /// Wait until an op, or the first of several, ends or needs a decision.
-    #[tool(annotations(read_only_hint = true, open_world_hint = false))]
+    #[tool]
     async fn dsh_wait(
         &self,
         Parameters(wait): Parameters<params::Wait>,
@@ -66,12 +64,7 @@ impl Tools {
         .await
     }
 
-    /// Allow or reject what dsh asks to do. Judge the real arguments, not the stated reason.
-    #[tool(annotations(
-        read_only_hint = false,
-        destructive_hint = true,
-        open_world_hint = true
-    ))]
+    #[tool]
     async fn dsh_approve(
         &self,
         Parameters(approve): Parameters<params::Approve>,
@@ -85,12 +78,7 @@ impl Tools {
             .await
     }
 
-    /// Answer a question that dsh asks.
-    #[tool(annotations(
-        read_only_hint = false,
-        destructive_hint = true,
-        open_world_hint = true
-    ))]
+    #[tool]
     async fn dsh_answer(
         &self,
         Parameters(answer): Parameters<params::Answer>,
@@ -105,12 +93,7 @@ impl Tools {
         .await
     }
 
-    /// Add an instruction to an op that is running or queued.
-    #[tool(annotations(
-        read_only_hint = false,
-        destructive_hint = true,
-        open_world_hint = true
-    ))]
+    #[tool]
     async fn dsh_steer(&self, Parameters(steer): Parameters<params::Steer>) -> CallToolResponse {
         self.respond(async {
             let op = self.client().await?.steer(&steer.op_id, steer.text).await?;
@@ -122,13 +105,7 @@ impl Tools {
         .await
     }
 
-    /// Stop an op and all that it set off. Changes that it has made stay until dsh_undo.
-    #[tool(annotations(
-        read_only_hint = false,
-        destructive_hint = false,
-        idempotent_hint = true,
-        open_world_hint = false
-    ))]
+    #[tool]
     async fn dsh_cancel(
         &self,
         Parameters(cancel): Parameters<params::Cancel>,
@@ -159,8 +136,7 @@ impl Tools {
         .await
     }
 
-    /// Show what an op changed, as a unified diff.
-    #[tool(annotations(read_only_hint = true, open_world_hint = false))]
+    #[tool]
     async fn dsh_diff(&self, Parameters(diff): Parameters<params::Diff>) -> CallToolResponse {
         self.respond(async {
             let client = self.client().await?;
@@ -176,30 +152,17 @@ impl Tools {
         .await
     }
 
-    /// Take back all that an op changed. If any of its files has changed since, nothing is done.
-    #[tool(annotations(
-        read_only_hint = false,
-        destructive_hint = true,
-        idempotent_hint = true,
-        open_world_hint = false
-    ))]
+    #[tool]
     async fn dsh_undo(&self, Parameters(op): Parameters<params::OneOp>) -> CallToolResponse {
         self.respond(self.move_changes(&op.op_id, "undo")).await
     }
 
-    /// Merge an op's changes into its project, from its worktree or after dsh_undo.
-    #[tool(annotations(
-        read_only_hint = false,
-        destructive_hint = true,
-        idempotent_hint = true,
-        open_world_hint = false
-    ))]
+    #[tool]
     async fn dsh_apply(&self, Parameters(op): Parameters<params::OneOp>) -> CallToolResponse {
         self.respond(self.move_changes(&op.op_id, "apply")).await
     }
 
-    /// List ops, newest first, or show one with its summary or its whole output.
-    #[tool(annotations(read_only_hint = true, open_world_hint = false))]
+    #[tool]
     async fn dsh_ops(
         &self,
         Parameters(ops): Parameters<params::Ops>,
@@ -215,19 +178,19 @@ impl Tools {
                     .query(&[("cwd", ops.cwd)]);
                 let list: OpList = client.json(request).await?;
                 return Ok(page_of(
-                    &wording::describe_list(&list.ops),
+                    &report::describe_list(&list.ops, agent::Client::Mcp),
                     ops.page,
                     "dsh_ops",
                 ));
             };
-            let output = match ops.full_output {
-                true => Some(client.text(client.get(&op_route(&op_id, "output"))).await?),
-                false => None,
+            let answer = match ops.full_output {
+                true => Answer::Full(client.text(client.get(&op_route(&op_id, "output"))).await?),
+                false => Answer::Summary,
             };
             let op = client.op(&op_id, 0.0).await?;
             let is_with_person = self.person.next_in(&op, &call).is_some();
             Ok(page_of(
-                &wording::describe(&op, output, is_with_person),
+                &wording::describe(&op, answer, is_with_person),
                 ops.page,
                 "dsh_ops",
             ))
@@ -235,8 +198,7 @@ impl Tools {
         .await
     }
 
-    /// Find earlier dsh sessions by their prompts, answers and titles.
-    #[tool(annotations(read_only_hint = true, open_world_hint = false))]
+    #[tool]
     async fn dsh_search(&self, Parameters(search): Parameters<params::Search>) -> CallToolResponse {
         self.respond(async {
             let client = self.client().await?;
@@ -260,8 +222,7 @@ impl Tools {
         .await
     }
 
-    /// Show what dsh has cost in a month, and what is left on the account.
-    #[tool(annotations(read_only_hint = true, open_world_hint = true))]
+    #[tool]
     async fn dsh_usage(&self, Parameters(usage): Parameters<params::Usage>) -> CallToolResponse {
         self.respond(async {
             let client = self.client().await?;

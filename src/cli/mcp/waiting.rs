@@ -8,7 +8,7 @@ use serde_json::json;
 use tokio::time::{Instant, sleep, timeout_at};
 
 use super::{
-    super::{background, client::Client, follow, ops::standing},
+    super::{background, client::Client, follow},
     Call, Reply, Tools, form,
     round::{self, Asked, Round},
     wording::describe_first_page,
@@ -142,7 +142,7 @@ fn progress_of(op: &Op) -> String {
     format!(
         "{} is {}, {} tool calls{}",
         op.op_id,
-        standing(op),
+        op.standing(),
         op.tool_call_count,
         latest.unwrap_or_default()
     )

@@ -20,7 +20,7 @@ parameters! {
         pub task: String,
         /// Absolute path of the project folder. Defaults to your first root.
         pub cwd: Option<String>,
-        /// Seconds of work allowed; 1800 by default.
+        /// Seconds of work allowed; 1800 unless the user has set another default.
         pub timeout: Option<f64>,
         /// True waits up to 50 s for the op to end or need a decision. Then use dsh_wait.
         #[serde(default)]
@@ -38,7 +38,7 @@ parameters! {
         pub model: Option<String>,
         /// `workspace-write` by default.
         pub permission_mode: Option<PermissionMode>,
-        /// Seconds after which an unanswered approval is rejected; 300 by default, 0 for never.
+        /// Seconds after which an unanswered approval is rejected; usually 300, and 0 for never.
         pub approval_timeout: Option<f64>,
         /// Stop once the op has cost this many CNY.
         pub max_cost: Option<f64>,
