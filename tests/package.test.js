@@ -5,6 +5,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
 import { Gateway } from "./support/gateway.js";
+import { RECORDS_FILE, declareRecords } from "./support/records.js";
 import { BINARY, OLDEST, ROOT, Scope, say, script, write } from "./support/rig.js";
 
 test("npx on the packed files, outside the checkout, delegates a task", async (t) => {
@@ -40,4 +41,9 @@ test("bash completes commands with what `completions` prints", () => {
   const tryIt = `source <("$0" completions bash); COMP_WORDS=(dsh-gateway reh); COMP_CWORD=1
     $(complete -p dsh-gateway | grep -o '_dsh[^ ]*') dsh-gateway reh dsh-gateway; echo "\${COMPREPLY[@]}"`;
   assert.equal(execFileSync("bash", ["-c", tryIt, BINARY], { encoding: "utf8" }), "rehearse\n");
+});
+
+test("the types that the pages and adapters are checked against are the API's", async (t) => {
+  const isCurrent = fs.readFileSync(RECORDS_FILE, "utf8") === (await declareRecords(Scope.of(t)));
+  assert.ok(isCurrent, `${RECORDS_FILE} is out of date: run \`npm run records\``);
 });

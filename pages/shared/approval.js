@@ -5,6 +5,8 @@ import { html, useState } from "./preact.js";
 import { QuestionForm, isEmpty } from "./question.js";
 import { visible } from "./visible.js";
 
+/** @typedef {import("./question.js").Answer} Answer */
+
 /** Arguments that are sentences or labels, and not code. */
 const PROSE_ARGUMENTS = ["description", "justification", "sandbox_permissions"];
 

@@ -3,6 +3,8 @@ import { say } from "./language.js";
 import { html } from "./preact.js";
 import { visible } from "./visible.js";
 
+/** @typedef {{id: string, selected: string[], custom: string}} Answer As the form holds it. */
+
 /** @param {Answer} answer */
 export const isEmpty = ({ selected, custom }) => selected.length === 0 && custom.trim() === "";
 

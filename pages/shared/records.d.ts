@@ -1,100 +1,737 @@
-/** The parts of the gateway's records that the pages and the Hana adapters use. */
+// Made from the gateway's OpenAPI document by `npm run records`. Do not edit.
 
-interface Question {
-  id: string;
-  question: string;
-  detail?: string;
-  options: { label: string; description?: string }[];
-  multiSelect: boolean;
+/**
+ * Stable, for programs to act on.
+ */
+type ErrorCode =
+  | "bad_answer"
+  | "bad_body"
+  | "bad_cookie"
+  | "bad_cwd"
+  | "bad_framing"
+  | "bad_hana_origin"
+  | "bad_host"
+  | "bad_method"
+  | "bad_query"
+  | "bad_request"
+  | "bad_target"
+  | "bad_upgrade"
+  | "unknown_value"
+  | "unpriced_model"
+  | "upgrade_missing"
+  | "bad_login_code"
+  | "link_expired"
+  | "link_used"
+  | "unauthorized"
+  | "bad_link"
+  | "cross_site"
+  | "dsh_process"
+  | "foreign_origin"
+  | "other_user"
+  | "pairing_required"
+  | "plugin_surface_session_expired"
+  | "plugin_surface_session_invalid"
+  | "plugin_surface_session_required"
+  | "token_required"
+  | "unlisted_host"
+  | "not_found"
+  | "unknown_approval"
+  | "unknown_device"
+  | "unknown_op"
+  | "unknown_session"
+  | "method_not_allowed"
+  | "already_decided"
+  | "conflict"
+  | "no_key"
+  | "no_snapshot"
+  | "op_ended"
+  | "project_busy"
+  | "dsh_incompatible"
+  | "no_public_address"
+  | "preset_conflict"
+  | "refused_by_dsh"
+  | "session_archived"
+  | "session_busy"
+  | "session_locked"
+  | "too_large"
+  | "idempotency_key_reused"
+  | "too_many_logins"
+  | "unsupported_by_dsh"
+  | "balance_failed"
+  | "dsh_failed"
+  | "dsh_unreachable"
+  | "csv_failed"
+  | "git_failed"
+  | "dsh_not_ready"
+  | "internal"
+  | "ledger_unavailable"
+  | "stopping"
+  | "dsh_timeout"
+  | "unconfirmed";
+/**
+ * A moment, in Unix milliseconds inside and RFC 3339 (UTC) outside.
+ */
+type Time = string;
+/**
+ * Where dsh stands.
+ */
+type State =
+  "installing" | "starting" | "ready" | "unobserved" | "unauthorized" | "unreachable" | "failed";
+type CompatibilityState = "tested" | "rehearsed" | "pending" | "failed";
+/**
+ * A layer of the guard that keeps dsh's agent from approving itself.
+ */
+type Layer = "port" | "gate" | "secrets";
+type Grade = "ok" | "warning" | "failed";
+type FileStatus = "added" | "modified" | "deleted";
+/**
+ * Where an op's changes are.
+ */
+type Standing = "in-project" | "in-worktree" | "undone";
+type OpStatus = "running" | "ok" | "error" | "interrupted";
+/**
+ * What a queued op waits for.
+ */
+type Obstacle = "op" | "person" | "dsh";
+type StopReason =
+  "end_turn" | "max_tokens" | "aborted" | "timeout" | "budget" | "blocked" | "error";
+/**
+ * From the least permission to the most.
+ */
+type PermissionMode = "read-only" | "workspace-write" | "danger-full-access";
+type ApprovalKind = "approval" | "question";
+/**
+ * How an approval or question ended, as dsh's log has it.
+ */
+type Outcome = "allowed-once" | "rejected" | "answered" | "cancelled" | "unavailable";
+/**
+ * An amount in CNY.
+ */
+type Money = number;
+/**
+ * What an op can leave running.
+ */
+type BackgroundKind = "job" | "workflow" | "schedule";
+/**
+ * Whether dsh's page can open a session.
+ */
+type SessionPresence = "listed" | "archived" | "gone";
+type NoticeType = "approval.requested" | "approval.resolved" | "op.finished";
+
+/**
+ * The body of every refusal or failure.
+ */
+interface ErrorBody {
+  error: ErrorCode;
+  /**
+   * What happened and what to do.
+   */
+  detail: string;
+  /**
+   * With `conflict`: the files that are in the way.
+   */
+  paths?: string[];
 }
-
-interface Approval {
-  approvalId: string;
-  kind: "approval" | "question";
-  opId: string | null;
-  sessionId: string;
-  task: string | null;
-  cwd: string | null;
-  toolName: string | null;
-  args: unknown;
-  reason: string | null;
-  questions: Question[] | null;
-  expiresAt: string | null;
-  outcome: string | null;
+interface Health {
+  /**
+   * dsh answers, is observed and takes tasks, and the ledger can be written.
+   */
+  ok: boolean;
+  port: number;
+  timestamp: Time;
+  state: State;
+  /**
+   * dsh was started by somebody else, and outlives the gateway.
+   */
+  attached: boolean;
+  wire: string | null;
+  dshVersion: string | null;
+  detail: string | null;
+  /**
+   * Present while stored sessions are being read into the ledger.
+   */
+  backfill: Backfill | null;
+  /**
+   * Why the ledger cannot be written, if it cannot.
+   */
+  ledgerError: string | null;
+  /**
+   * Sessions whose history dsh does not give, so that the ledger may lack some of it. They are retried.
+   */
+  unreadableSessions: number;
+  /**
+   * Entries of dsh's logs that were skipped as malformed.
+   */
+  flaggedEvents: number;
+  /**
+   * Progress or failure of a move to another dsh release.
+   */
+  releaseSwitch: string | null;
+  releaseSwitchFailed: boolean;
+  /**
+   * Present while the locked release of dsh is in use, which has published sandbox escapes.
+   */
+  lockedRelease: LockedRelease | null;
+  compatibility: Compatibility;
+  guard: GuardStatus;
+  /**
+   * What this dsh has no call for. Each costs the feature that uses it.
+   */
+  missingCalls: string[];
+  /**
+   * Events of a type that this gateway does not know, since it started.
+   */
+  unknownEvents: number;
+  /**
+   * Frames from dsh that did not parse, since the gateway started.
+   */
+  unparsedFrames: number;
+  /**
+   * The latest of each task, since the gateway started.
+   */
+  crashes: Crash[];
+  /**
+   * A notifier, the tunnel or a certificate's renewal that is failing. They leave `ok` alone.
+   */
+  warnings: Check[];
 }
-
-interface Usage {
-  requests: number;
-  unpricedRequests: number;
-  unmeteredRequests: number;
-  inputTokens: number;
-  cacheReadTokens: number;
-  outputTokens: number;
-  reasoningTokens: number;
-  cacheHitRate: number | null;
-  cost: number | null;
+interface Backfill {
+  done: number;
+  total: number;
 }
-
+interface LockedRelease {
+  /**
+   * `dsh-version` asks for it, so no other release is looked for.
+   */
+  pinned: boolean;
+  /**
+   * A newer release that is installed and rehearsed. `POST dsh/upgrade` moves to it.
+   */
+  offer: string | null;
+  /**
+   * The offer that was accepted, until it takes over.
+   */
+  movingTo: string | null;
+}
+/**
+ * Whether the dsh in use is known to work with this gateway.
+ */
+interface Compatibility {
+  state: CompatibilityState;
+  detail: string;
+}
+interface GuardStatus {
+  /**
+   * Whether every layer is.
+   */
+  active: boolean;
+  detail: string;
+  layers: LayerStatus[];
+}
+interface LayerStatus {
+  name: Layer;
+  active: boolean;
+  /**
+   * What the layer does, or why it does not.
+   */
+  detail: string;
+}
+/**
+ * A task of the gateway's that panicked, and was started again.
+ */
+interface Crash {
+  task: string;
+  detail: string;
+  time: Time;
+}
+interface Check {
+  name: string;
+  grade: Grade;
+  detail: string;
+  remedy: string | null;
+}
+/**
+ * One prompt and all that it sets off.
+ */
 interface Op {
   opId: string;
   sessionId: string | null;
+  /**
+   * In a list, cut to 500 characters.
+   */
   task: string;
   cwd: string | null;
+  /**
+   * The root of its git repository, or else its folder.
+   */
+  project: string | null;
+  /**
+   * The copy of the project that it works in, until that is removed.
+   */
+  worktree: string | null;
+  /**
+   * Null until it ends, and for an op that is read-only or was not delegated.
+   */
+  changes: Changes | null;
+  /**
+   * `web` for dsh's own UI.
+   */
   caller: string;
-  status: "running" | "ok" | "error" | "interrupted";
+  status: OpStatus;
+  /**
+   * Running, but still waiting for its session to be idle.
+   */
   queued: boolean;
-  stopReason: string | null;
+  queuedFor: Obstacle | null;
+  /**
+   * The op that it waits for, whether delegated or a person's.
+   */
+  queuedBehind: string | null;
+  stopReason: StopReason | null;
   error: string | null;
-  startedAt: string;
+  startedAt: Time;
   durationMs: number | null;
+  /**
+   * How much of its timeout a delegated op has used. Null once it has ended.
+   */
   workedMs: number | null;
-  timeout: number | null;
   model: string | null;
-  permissionMode: string | null;
-  summary: { text: string; summaryOf: string; fullLength: number } | null;
+  /**
+   * Whether the session had earlier ops.
+   */
+  continued: boolean;
+  /**
+   * Known for delegated ops only.
+   */
+  permissionMode: PermissionMode | null;
+  /**
+   * Seconds; null for an op that never times out.
+   */
+  timeout: number | null;
+  summary: Summary | null;
+  /**
+   * The latest 100; the op's events have all of them.
+   */
   toolCalls: ToolCall[];
   toolCallCount: number;
-  pendingApprovals: Approval[];
-  usage: Usage;
-  project: string | null;
-  worktree: string | null;
-  changes: Changes | null;
-  queuedFor: "op" | "person" | "dsh" | null;
-  queuedBehind: string | null;
-  background: { kind: string; brief: string }[];
-  notes: string[];
+  /**
+   * The latest 20 commands that failed or were not allowed.
+   */
   failedCommands: ToolCall[];
+  pendingApprovals: Approval[];
+  /**
+   * What nobody decided in time, each on one line.
+   */
   expiredApprovals: string[];
+  /**
+   * Subagents included.
+   */
+  usage: Usage;
+  /**
+   * The part of `usage` that subagents made.
+   */
+  subagentUsage: Usage;
+  costDetail: CostDetail;
+  /**
+   * The size of the session's context at the op's latest request.
+   */
+  contextTokens: number | null;
+  /**
+   * What it started that still runs. Cancelling the op ends these.
+   */
+  background: Background[];
+  /**
+   * What its caller should know, and did not ask for.
+   */
+  notes: string[];
 }
-
+interface Changes {
+  /**
+   * The first 1,000; the diff has all of them.
+   */
+  files: ChangedFile[];
+  fileCount: number;
+  /**
+   * Whether these are all of the op's changes, and nobody else's.
+   */
+  complete: boolean;
+  /**
+   * Why not, if not.
+   */
+  detail: string | null;
+  state: Standing;
+}
+interface ChangedFile {
+  /**
+   * From the project's root.
+   */
+  path: string;
+  status: FileStatus;
+  /**
+   * Lines; null for a binary file.
+   */
+  added: number | null;
+  deleted: number | null;
+}
+interface Summary {
+  text: string;
+  /**
+   * `final-message`, `head-tail` or `full`.
+   */
+  summaryOf: string;
+  /**
+   * The length of the whole output, in UTF-16 units.
+   */
+  fullLength: number;
+}
 interface ToolCall {
   name: string;
+  /**
+   * The command or path, on one line and cut to 160 characters.
+   */
   brief: string;
+  /**
+   * Null until the call returns.
+   */
   failed: boolean | null;
+  /**
+   * Of a command that ran to its end.
+   */
   exitCode: number | null;
+  /**
+   * It asked for approval, and was not allowed.
+   */
   notRun: boolean;
 }
-
-interface Changes {
-  files: {
-    path: string;
-    status: "added" | "modified" | "deleted";
-    added: number | null;
-    deleted: number | null;
-  }[];
-  fileCount: number;
-  detail: string | null;
-  state: "in-project" | "in-worktree" | "undone";
+/**
+ * Something that waits for a decision: an approval or a question.
+ */
+interface Approval {
+  approvalId: string;
+  kind: ApprovalKind;
+  opId: string | null;
+  sessionId: string;
+  /**
+   * The start of its op's task, up to 200 characters.
+   */
+  task: string | null;
+  project: string | null;
+  cwd: string | null;
+  toolName: string | null;
+  /**
+   * The call's real arguments; null if they are unknown.
+   */
+  args: {
+    [k: string]: unknown;
+  };
+  /**
+   * dsh's or the model's stated reason, which proves nothing.
+   */
+  reason: string | null;
+  questions: Question[] | null;
+  requestedAt: Time;
+  expiresAt: Time | null;
+  /**
+   * Null while pending.
+   */
+  outcome: Outcome | null;
+  /**
+   * Such as `hana/person`, `mcp/model`, a device, or `timeout`.
+   */
+  decidedBy: string | null;
 }
-
-interface Answer {
+interface Question {
   id: string;
-  selected: string[];
-  custom: string;
+  question: string;
+  header?: string | null;
+  detail?: string | null;
+  options: QuestionOption[];
+  multiSelect: boolean;
 }
-
-interface LockedRelease {
-  pinned: boolean;
-  offer: string | null;
-  movingTo: string | null;
+interface QuestionOption {
+  label: string;
+  description?: string | null;
+}
+interface Usage {
+  /**
+   * Requests that reported usage.
+   */
+  requests: number;
+  /**
+   * Cache hits are left out.
+   */
+  inputTokens: number;
+  cacheReadTokens: number;
+  cacheWriteTokens: number;
+  /**
+   * Reasoning is included.
+   */
+  outputTokens: number;
+  reasoningTokens: number;
+  /**
+   * CNY over the priced requests; null if there are requests and none is priced.
+   */
+  cost: Money | null;
+  unpricedRequests: number;
+  /**
+   * Requests that dsh made and reported nothing for.
+   */
+  unmeteredRequests: number;
+  /**
+   * Cache hits as a share of all input; null with no input.
+   */
+  cacheHitRate: number | null;
+}
+/**
+ * An op's cost in CNY by kind of token.
+ */
+interface CostDetail {
+  hit: Money;
+  miss: Money;
+  output: Money;
+  peakRequests: number;
+  pricesChecked: string;
+}
+interface Background {
+  kind: BackgroundKind;
+  /**
+   * dsh's name for it.
+   */
+  id: string;
+  sessionId: string;
+  /**
+   * The command or title.
+   */
+  brief: string;
+}
+interface OpList {
+  ops: Op[];
+  /**
+   * The `cursor` of the next page.
+   */
+  next: string | null;
+}
+interface AgentToolList {
+  tools: AgentTool[];
+}
+/**
+ * A tool for an agent, as MCP describes one.
+ */
+interface AgentTool {
+  name: string;
+  description: string;
+  /**
+   * A JSON Schema with no references or unions.
+   */
+  inputSchema: {
+    [k: string]: unknown;
+  };
+  annotations: AgentToolAnnotations;
+}
+/**
+ * What a call may do, for a client that decides whether to ask its person first.
+ */
+interface AgentToolAnnotations {
+  readOnlyHint: boolean;
+  destructiveHint: boolean;
+  idempotentHint: boolean;
+  openWorldHint: boolean;
+}
+/**
+ * A list of ops as text for an agent, with the records that the text was made from.
+ */
+interface AgentOpList {
+  text: string;
+  ops: Op[];
+}
+/**
+ * An op as text for an agent, with the record that the text was made from.
+ */
+interface AgentReport {
+  text: string;
+  op: Op;
+}
+interface Balances {
+  balances: Balance[];
+  checkedAt: Time;
+}
+interface Balance {
+  currency: string;
+  total: number;
+}
+interface ApprovalList {
+  approvals: Approval[];
+}
+interface SearchResults {
+  items: SearchHit[];
+  hasMore: boolean;
+}
+interface SearchHit {
+  sessionId: string;
+  title: string | null;
+  snippet: string;
+}
+/**
+ * How much `forget` has removed the text of.
+ */
+interface Forgotten {
+  /**
+   * The session and its subagents.
+   */
+  sessions: number;
+  ops: number;
+}
+interface SessionStanding {
+  sessionId: string;
+  state: SessionPresence;
+}
+interface ProjectList {
+  /**
+   * Those of the latest ops, the most recent first.
+   */
+  projects: string[];
+}
+interface UsageReport {
+  total: Usage;
+  groups: UsageGroup[];
+  /**
+   * The day on which the shipped prices were last checked.
+   */
+  pricesChecked: string;
+  /**
+   * The ledger is behind dsh or cannot be written, so the real figures may be higher.
+   */
+  stale: boolean;
+}
+interface UsageGroup {
+  /**
+   * The day, model, project, caller or session id.
+   */
+  key: string;
+  /**
+   * A session's title.
+   */
+  title?: string | null;
+  /**
+   * Requests that reported usage.
+   */
+  requests: number;
+  /**
+   * Cache hits are left out.
+   */
+  inputTokens: number;
+  cacheReadTokens: number;
+  cacheWriteTokens: number;
+  /**
+   * Reasoning is included.
+   */
+  outputTokens: number;
+  reasoningTokens: number;
+  /**
+   * CNY over the priced requests; null if there are requests and none is priced.
+   */
+  cost: Money | null;
+  unpricedRequests: number;
+  /**
+   * Requests that dsh made and reported nothing for.
+   */
+  unmeteredRequests: number;
+  /**
+   * Cache hits as a share of all input; null with no input.
+   */
+  cacheHitRate: number | null;
+}
+interface ImportReport {
+  imported: number;
+  alreadyPresent: number;
+  broken: BrokenRecord[];
+}
+interface BrokenRecord {
+  /**
+   * `line 3` of a JSON Lines file, or `entry 3` of an array.
+   */
+  place: string;
+  why: string;
+}
+interface LoginLink {
+  url: string;
+  /**
+   * The SHA-256 of the certificate that the device will be shown, if the gateway serves it itself.
+   */
+  fingerprint: string | null;
+  /**
+   * The SHA-256 of the gateway's own authority, which the device is asked to trust.
+   */
+  authorityFingerprint: string | null;
+  expiresAt: Time;
+}
+interface KeyStatus {
+  /**
+   * Where dsh gets its DeepSeek API key, such as `env`; null if it has none.
+   */
+  source: string | null;
+  /**
+   * SHA-256 of the key in base64url, to compare yours with; null if dsh does not tell it.
+   */
+  digest: string | null;
+  /**
+   * Present if dsh's settings name where the key is sent.
+   */
+  baseUrl?: string | null;
+}
+interface DeviceList {
+  devices: Device[];
+}
+/**
+ * A browser that has logged in.
+ */
+interface Device {
+  deviceId: string;
+  name: string;
+  createdAt: Time;
+  expiresAt: Time;
+  /**
+   * Whether it is the one asking.
+   */
+  current: boolean;
+  /**
+   * Whether it logged in at a loopback address, so that no other user's process may use it.
+   */
+  local: boolean;
+}
+interface AuditList {
+  /**
+   * The latest 200, newest first.
+   */
+  entries: AuditEntry[];
+}
+interface AuditEntry {
+  time: Time;
+  action: string;
+  /**
+   * Who did it, such as `hana/person`, `mcp/model` or a device.
+   */
+  actor: string;
+  detail: string;
+}
+interface CheckList {
+  checks: Check[];
+}
+interface Notice {
+  /**
+   * The same on every delivery.
+   */
+  id: string;
+  type: NoticeType;
+  timestamp: Time;
+  /**
+   * The approval or the op.
+   */
+  data: {
+    [k: string]: unknown;
+  };
+  /**
+   * In a delivery to a notifier: the approval's own page, or the op in the console.
+   */
+  link?: string | null;
 }
