@@ -6,10 +6,14 @@
 //! All of it blocks, and none of it runs git. It may use `platform`.
 
 mod config;
+mod control;
 mod finder;
 mod keys;
+mod named_file;
 mod paths;
+mod references;
 mod repair;
+mod scope;
 mod survey;
 #[cfg(test)]
 mod tests;
@@ -17,6 +21,8 @@ mod writer;
 
 pub use self::{
     finder::{Finder, MAX_FOLDERS},
+    named_file::Use,
     repair::{Findings, Moment, Repair},
-    survey::{Scope, Survey, Use},
+    scope::Scope,
+    survey::Survey,
 };

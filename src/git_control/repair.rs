@@ -9,9 +9,10 @@ use std::{
 
 use super::{
     config::{self, Entry},
+    control::{Content, Control, Role},
     finder::Finder,
     keys, paths,
-    survey::{Content, Control, Place, Role, Survey},
+    survey::{Place, Survey},
     writer::Writer,
 };
 use crate::platform::stamp;

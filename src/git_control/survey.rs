@@ -2,34 +2,21 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    fs,
     path::{Path, PathBuf},
 };
 
 use serde::{Deserialize, Serialize};
 
 use super::{
-    config::{self, Entry},
+    control::{Content, Control, Role},
     finder::{Finder, Found},
-    keys, paths,
+    paths,
+    scope::Scope,
 };
 use crate::platform::stamp;
 
-/// Of a larger file only the size and time are kept, so it cannot be put back.
-const MAX_FILE_BYTES: u64 = 1 << 20;
-/// git's own limit.
-const MAX_INCLUDE_DEPTH: usize = 10;
 /// `core.hooksPath` may name a folder that holds much else.
 const MAX_WORKING_HOOKS: usize = 500;
-/// Where hook managers keep what their hooks run.
-const OF_HOOK_MANAGERS: [&str; 6] = [
-    ".husky",
-    ".githooks",
-    ".pre-commit-config.yaml",
-    ".lefthook",
-    ".lefthook.yml",
-    "lefthook.yml",
-];
 const IN_A_GIT_FOLDER: [(&str, Role); 9] = [
     ("config", Role::Config),
     ("config.worktree", Role::Config),
@@ -43,91 +30,12 @@ const IN_A_GIT_FOLDER: [(&str, Role); 9] = [
     ("branches", Role::Hook),
 ];
 
-/// Where a command may write. All its paths are real ones.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Scope {
-    pub root: PathBuf,
-    /// Folders in which the agent can write too, and no repository is looked for.
-    pub unwatched: Vec<PathBuf>,
-    pub home: PathBuf,
-    /// The user's own configuration files, whether or not they exist.
-    pub global_configs: Vec<PathBuf>,
-}
-
-impl Scope {
-    pub(super) fn watches(&self, path: &Path) -> bool {
-        let is_left_out = |folder: &PathBuf| {
-            path.starts_with(folder) && folder.starts_with(&self.root) && *folder != self.root
-        };
-        path.starts_with(&self.root) && !self.unwatched.iter().any(is_left_out)
-    }
-
-    pub(super) fn is_writable_unwatched(&self, path: &Path) -> bool {
-        !self.watches(path) && self.unwatched.iter().any(|other| path.starts_with(other))
-    }
-
-    /// A path as git's configuration spells it.
-    pub(super) fn expand(&self, path: &str, from: &Path) -> PathBuf {
-        match path.strip_prefix("~/") {
-            Some(rest) => self.home.join(rest),
-            None => from.join(path),
-        }
-    }
-}
-
-/// What git does with a file, and so how much of it must stay as it was.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(super) enum Role {
-    /// Among the working files. A change is only pointed out.
-    WorkingHook,
-    /// Its guarded keys.
-    Config,
-    /// Its lines that name a program.
-    RebasePlan,
-    /// A `.git` that is no folder, or a `commondir`: where it leads.
-    Pointer,
-    /// All of it. This is also the role of a link on the way to another control file.
-    Hook,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) enum Content {
-    File {
-        bytes: Vec<u8>,
-        mode: Option<u32>,
-    },
-    Link(PathBuf),
-    /// Too large, unreadable, or neither file nor link.
-    Opaque {
-        size: u64,
-        changed_at: Option<u128>,
-    },
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Control {
-    pub role: Role,
-    pub content: Content,
-    /// The repository that reads it, or for the user's own configuration the home folder.
-    pub owner: PathBuf,
-    /// Where a pointer leads.
-    pub target: Option<PathBuf>,
-}
-
 /// A file or folder that is looked at, whether or not it exists.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(super) struct Place {
     pub path: PathBuf,
     pub role: Role,
     pub owner: PathBuf,
-}
-
-/// What git would do with a file that a file tool names.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Use {
-    None,
-    WorkingHook,
-    Control,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -195,34 +103,6 @@ impl Survey {
             Some(content.bytes()? == hook.content.bytes()?)
         };
         self.templates.iter().any(|it| is_same(it) == Some(true))
-    }
-
-    /// For a file tool, which the guard can refuse before it writes.
-    pub fn use_of(file: &Path, scope: Scope) -> Use {
-        let file = paths::resolve(file);
-        if is_of_a_git_folder(&file.real) {
-            return Use::Control;
-        }
-        let folder = file.real.parent().unwrap_or(&file.real).to_owned();
-        let scope = Scope {
-            root: folder.ancestors().last().unwrap_or(&folder).to_owned(),
-            unwatched: Vec::new(),
-            ..scope
-        };
-        let mut survey = Self {
-            scope,
-            ..Self::default()
-        };
-        survey.follow_users_configuration(enclosing_git_folders(&folder));
-        let linked = folder.ancestors().filter(|it| it.join(".git").is_file());
-        linked.for_each(|folder| survey.name_hook_managers(folder));
-        let named = survey.named.iter();
-        let places = named.filter(|place| file.real.starts_with(&place.path));
-        match places.map(|place| place.role).max() {
-            None => Use::None,
-            Some(Role::WorkingHook) => Use::WorkingHook,
-            Some(_) => Use::Control,
-        }
     }
 
     /// Takes `other`'s word for the part that they share, which its commands may have written since.
@@ -311,150 +191,6 @@ impl Survey {
             }
         }
     }
-
-    fn follow_users_configuration(&mut self, git_folders: Vec<PathBuf>) {
-        let home = self.scope.home.clone();
-        for file in self.scope.global_configs.clone() {
-            self.follow_config(&file, &home, 0);
-        }
-        for folder in BTreeSet::from_iter(git_folders) {
-            for name in ["config", "config.worktree"] {
-                self.follow_config(&folder.join(name), &folder, 0);
-            }
-            self.follow_hooks(&folder.join("hooks"), &folder);
-            self.name_hook_managers(paths::working_folder(&folder));
-        }
-    }
-
-    fn name_hook_managers(&mut self, working_folder: &Path) {
-        for name in OF_HOOK_MANAGERS {
-            self.name(
-                &working_folder.join(name),
-                Role::WorkingHook,
-                &working_folder.join(".git"),
-            );
-        }
-    }
-
-    fn follow_config(&mut self, file: &Path, owner: &Path, depth: usize) {
-        let real = self.name(file, Role::Config, owner);
-        let entries = Content::of(&real).and_then(|content| content.entries());
-        let beside = file.parent().unwrap_or(file);
-        let working = paths::working_folder(owner);
-        for entry in entries.unwrap_or_default() {
-            let (key, value) = (entry.key(), entry.value());
-            let includes = key.starts_with("include") && key.ends_with(".path");
-            if includes && depth < MAX_INCLUDE_DEPTH {
-                self.follow_config(&self.scope.expand(&value, beside), owner, depth + 1);
-            } else if key == "core.hookspath" {
-                self.follow_hooks(&self.scope.expand(&value, working), owner);
-            } else if key == "init.templatedir" {
-                let template = self.scope.expand(&value, working);
-                self.follow_hooks(&template.join("hooks"), owner);
-                self.templates
-                    .insert(paths::resolve(&template.join("hooks")).real);
-                self.name(&template.join("config"), Role::Config, owner);
-            } else if keys::is_guarded(&entry, owner, &self.scope) {
-                self.follow_command(&value, owner);
-            }
-        }
-    }
-
-    fn follow_hooks(&mut self, folder: &Path, owner: &Path) {
-        let real = self.name_program(folder, owner);
-        for entry in fs::read_dir(real).into_iter().flatten().flatten() {
-            if entry.file_type().is_ok_and(|kind| kind.is_symlink()) {
-                self.name_program(&entry.path(), owner);
-            }
-        }
-    }
-
-    /// The scripts that a command line of the user's names.
-    fn follow_command(&mut self, line: &str, owner: &Path) {
-        for word in line.split([' ', '!', '"', '\'', ';']) {
-            let script = self.scope.expand(word, paths::working_folder(owner));
-            if !word.is_empty() && script.is_file() {
-                self.name_program(&script, owner);
-            }
-        }
-    }
-
-    fn name_program(&mut self, path: &Path, owner: &Path) -> PathBuf {
-        let real = paths::resolve(path).real;
-        let is_users_own = owner == self.scope.home && real != self.scope.home;
-        let role = if is_users_own || real.ancestors().any(paths::is_git_folder) {
-            Role::Hook
-        } else {
-            Role::WorkingHook
-        };
-        self.name(path, role, owner)
-    }
-
-    /// Returns the real path.
-    fn name(&mut self, path: &Path, role: Role, owner: &Path) -> PathBuf {
-        let paths::Resolved { real, links } = paths::resolve(path);
-        let role_of_link = match role {
-            Role::WorkingHook => role,
-            _ => Role::Hook,
-        };
-        let links = links.into_iter().map(|link| (link, role_of_link));
-        for (path, role) in links.chain([(real.clone(), role)]) {
-            if self.scope.watches(&path) {
-                let owner = owner.to_owned();
-                self.named.insert(Place { path, role, owner });
-            }
-        }
-        real
-    }
-}
-
-impl Content {
-    pub(super) fn of(file: &Path) -> Option<Self> {
-        let metadata = fs::symlink_metadata(file).ok()?;
-        let readable = if metadata.is_symlink() {
-            fs::read_link(file).ok().map(Self::Link)
-        } else if metadata.is_file() && metadata.len() <= MAX_FILE_BYTES {
-            let mode = stamp::mode(&metadata);
-            let bytes = stamp::read_regular(file, MAX_FILE_BYTES).ok();
-            bytes.map(|bytes| Self::File { bytes, mode })
-        } else {
-            None
-        };
-        let changed_at = stamp::changed_at(&metadata).duration_since(std::time::UNIX_EPOCH);
-        Some(readable.unwrap_or(Self::Opaque {
-            size: metadata.len(),
-            changed_at: changed_at.ok().map(|since| since.as_nanos()),
-        }))
-    }
-
-    pub(super) fn bytes(&self) -> Option<&[u8]> {
-        match self {
-            Self::File { bytes, .. } => Some(bytes),
-            _ => None,
-        }
-    }
-
-    pub(super) fn entries(&self) -> Option<Vec<Entry>> {
-        config::parse(self.bytes()?)
-    }
-
-    /// Where the pointer at `file` leads. One that we cannot read as git would leads nowhere good.
-    fn target(&self, file: &Path) -> PathBuf {
-        let named = match self {
-            Self::Link(target) if file.ends_with(".git") => Some(target.clone()),
-            Self::File { bytes, .. } => str::from_utf8(bytes).ok().and_then(|text| {
-                let path = match file.ends_with(".git") {
-                    true => text.strip_prefix("gitdir: ").unwrap_or(".git"),
-                    false => text,
-                };
-                let path = path.trim_end_matches(['\r', '\n']);
-                (!path.contains('\0')).then(|| path.into())
-            }),
-            _ => None,
-        };
-        let folder = file.parent().unwrap_or(file);
-        named.map_or_else(PathBuf::new, |path| paths::resolve(&folder.join(path)).real)
-    }
 }
 
 fn is_sample(file: &Path) -> bool {
@@ -462,7 +198,7 @@ fn is_sample(file: &Path) -> bool {
 }
 
 /// Those of the repositories that hold `folder`, whose configuration may name files in it.
-fn enclosing_git_folders(folder: &Path) -> Vec<PathBuf> {
+pub(super) fn enclosing_git_folders(folder: &Path) -> Vec<PathBuf> {
     let mut git_folders = Vec::new();
     for dot_git in folder.ancestors().map(|above| above.join(".git")) {
         if dot_git.is_dir() {
@@ -476,22 +212,4 @@ fn enclosing_git_folders(folder: &Path) -> Vec<PathBuf> {
     }
     git_folders.retain(|folder| folder.is_absolute());
     git_folders
-}
-
-/// Whether the file is in a git folder, or writing it would complete one.
-fn is_of_a_git_folder(file: &Path) -> bool {
-    // Agents write these as a matter of course, and git runs nothing for them.
-    let is_message = file.to_string_lossy().ends_with("MSG");
-    let is_harmless = is_message || file.ends_with("info/exclude");
-    file.ancestors().any(|path| {
-        let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else {
-            return false;
-        };
-        let has = |entry: &str| {
-            name.eq_ignore_ascii_case(entry) || fs::symlink_metadata(folder.join(entry)).is_ok()
-        };
-        let is_new = !paths::is_git_folder(folder);
-        paths::is_dot_git(name) && !is_harmless
-            || paths::makes_a_git_folder(has) && (is_new || !is_harmless)
-    })
 }

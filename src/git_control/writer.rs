@@ -10,7 +10,7 @@ use std::{
 use cap_fs_ext::DirExt;
 use cap_std::fs::{Dir, OpenOptions};
 
-use super::survey::Content;
+use super::control::Content;
 use crate::{
     model::secret,
     platform::{self, stamp},
