@@ -15,6 +15,7 @@ import {
   snapshot,
 } from "./support/browser.js";
 import { DshUser } from "./support/dsh.js";
+import { openEventStream } from "./support/events.js";
 import { Gateway } from "./support/gateway.js";
 import {
   Scope,
@@ -119,6 +120,39 @@ for (const { release, engine, launch } of BROWSERS) {
         .waitFor();
       await page.getByRole("link", { name: "Console" }).click();
       await page.getByRole("link", { name: "Spend" }).waitFor();
+    });
+
+    test("an op's error is in the language that the page was set to, whatever the gateway's is", async (t) => {
+      const page = await open(t, { locale: "en-US" });
+      const headers = { "accept-language": "zh" };
+      const stream = await openEventStream(Scope.of(t), gateway, { headers });
+      const task = script("run out of time", { stream: 100_000, everyMs: 50 });
+      const { opId } = await gateway.run({ cwd, task, timeout: 0.5 });
+      const [english, chinese] = ["timed out after 0.5 s", "0.5 秒后超时"];
+      await page.addInitScript(() => {
+        window.WebSocket = class extends WebSocket {
+          constructor(url) {
+            super(url);
+            this.addEventListener("message", ({ data }) => {
+              window.health = JSON.parse(data).health ?? window.health;
+            });
+          }
+        };
+      });
+
+      await page.goto(`${gateway.url}/gateway/?lang=zh#ops/${opId}`);
+      await page.getByText(chinese).waitFor();
+      await snapshot(page, "console-error-in-chinese");
+      const health = await until(() => page.evaluate(() => window.health));
+      assert.match(health.compatibility.detail, /\p{Script=Han}/u);
+      await page.getByRole("button", { name: "English" }).click();
+      await page.getByText(english).waitFor();
+
+      const endIn = (notices) => notices.find(({ id, data }) => id && data.opId === opId);
+      assert.equal((await until(() => endIn(stream.events()))).data.error, chinese);
+      assert.match((await gateway.cli(["ops", opId, "--lang", "zh"])).out, new RegExp(chinese));
+      const pushed = await until(() => endIn(webhook.posts.map(({ body }) => body)));
+      assert.equal(pushed.data.error, english);
     });
 
     test("hostile text stays text in every view, on a phone and a desktop, and in terminals and spreadsheets", async (t) => {

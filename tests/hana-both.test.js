@@ -30,6 +30,7 @@ import {
   until,
   write,
 } from "./support/rig.js";
+import { receiver } from "./support/wire.js";
 
 const CARD = { viewport: { width: 400, height: 600 } };
 const DEEPSEEK = "https://api.deepseek.com/v1";
@@ -200,6 +201,9 @@ for (const Host of [Hana, HanaApp]) {
         .waitFor();
       await assert.rejects(run("Hello"), /browsers refuse it/);
       await shot(shell, "bad-port");
+      const taken = await receiver(Scope.of(t));
+      await hana.control("configure", { webPort: new URL(taken.url).port });
+      await shell.getByText(/cannot listen on.*set “Gateway port” to auto/).waitFor();
       await hana.control("configure", { webPort: "Auto", dshVersion: "0.0.1-none" });
       await shell.getByText(/The change of release failed/).waitFor({ timeout: 120_000 });
       assert.doesNotMatch(await shell.locator("body").textContent(), /npm config/);

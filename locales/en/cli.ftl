@@ -57,7 +57,10 @@ deepseek-api-key-it-will = DeepSeek API key (it will not show):{" "}
 there-is-no-ledger-in = there is no ledger in { $path }
 exists-and-is-not-earlier = { $copy } exists and is not an earlier backup; name another file
 wrote-it-holds-prompts-and-answers = Wrote { $copy }. It holds prompts and answers, so keep it private.
-removed-text-of-ops-from-ledger = Removed the text of { $ops } ops from the ledger, and kept their spend. dsh's own log, forks of the session and backups are not touched.
+removed-text-of-ops-from-ledger = Removed the text of { $ops } { $ops ->
+        [one] op from the ledger, and kept its
+       *[other] ops from the ledger, and kept their
+    } spend. dsh's own log, forks of the session and backups are not touched.
 options-of-serve-go-after = the options of `serve` go after it, and other commands do not take them
 cannot-start-runtime = cannot start the runtime
 this-command-is-refused-inside = this command is refused inside dsh's shell (DSH_WEB_URL is set), where dsh's agent could use it on itself
@@ -77,7 +80,10 @@ tool-calls = Tool calls
 and-earlier = … and { $more } earlier
 waiting-for-decision = Waiting for a decision
 then-go-on-waiting = Then go on waiting:
-requests-input-tokens-cache-hits = { $requests } requests · input { $input } tokens, cache hits { $hits } ({ $rate }) · output { $output }
+requests-input-tokens-cache-hits = { $requests } { $requests ->
+        [one] request
+       *[other] requests
+    } · input { $input } tokens, cache hits { $hits } ({ $rate }) · output { $output }
 queued = queued
 needs-decision = needs a decision
 running = running
@@ -92,7 +98,10 @@ failed = failed
 unpriced-no-price-is-known = unpriced (no price is known for this model)
 off-peak = off-peak
 peak = peak
-requests-at-peak-rest-off = { $peak } requests at peak, the rest off-peak
+requests-at-peak-rest-off = { $peak } { $peak ->
+        [one] request
+       *[other] requests
+    } at peak, the rest off-peak
 hit-miss-output = { $total } (hit { $hit } + miss { $miss } + output { $output })
 prices-checked = prices checked { $checked }
 more-unpriced = { $unpriced } more unpriced
@@ -115,13 +124,22 @@ requests-cache-miss-cache-hit = { $grouping },REQUESTS,CACHE MISS,CACHE HIT,OUTP
 days-are-in-beijing-time =
     {""}
     Days are in Beijing time. Prices were checked on { $prices_checked }.
-    Left out of the cost: { $unpriced_requests } requests with no known price, and { $unmetered_requests } for which dsh reported no usage.
+    Left out of the cost: { $unpriced_requests } { $unpriced_requests ->
+        [one] request
+       *[other] requests
+    } with no known price, and { $unmetered_requests } for which dsh reported no usage.
 provider-names-no-balance = The provider names no balance.
 there-are-more-page =
     {""}
     There are more: --page { $page }
 no-session-matches = No session matches.
-imported-ops-were-already-there = Imported { $imported } ops; { $already_present } were already there; { $count } could not be read.
+imported-ops-were-already-there = Imported { $imported } { $imported ->
+        [one] op
+       *[other] ops
+    }; { $already_present } { $already_present ->
+        [one] was
+       *[other] were
+    } already there; { $count } could not be read.
 there-is-no-flag-if = there is no flag { $flag }; if that is the task, give it with --task
 give-task-as-argument-in-task = give a task: as an argument, in --task-file or on standard input
 task-is-empty = the task is empty

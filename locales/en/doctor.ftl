@@ -33,7 +33,10 @@ hana-is-not-installed = Hana is not installed
 does-not-exist-yet = { $file } does not exist yet
 do-as-it-says-docs = Do as it says; docs/backup.md has the steps.
 it-is-made-at-first = it is made at the first start
-dsh-does-not-give-history = dsh does not give the history of { $unreadable } sessions, so totals may lack what was not read earlier
+dsh-does-not-give-history = dsh does not give the history of { $unreadable } { $unreadable ->
+        [one] session
+       *[other] sessions
+    }, so totals may lack what was not read earlier
 gateway-log-names-them-dsh = The gateway's log names them. dsh 0.2 cannot read the subagents of dsh 0.1.0, which nothing mends.
 is-sound = { $file } is sound
 there-is-none-to-send = there is none to send a test to

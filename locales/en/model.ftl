@@ -31,3 +31,6 @@ is-not-amount-of-cny = `{ $text }` is not an amount of CNY from 0 to 900000000
 dsh-passed-its-rehearsal-on-this-machine = dsh { $release } passed its rehearsal on this machine
 dsh-failed-rehearsal-step = dsh { $release } failed the rehearsal's step `{ $name }`: { $headline }
 is-not-layer-port-gate = `{ $word }` is not a layer: port, gate or secrets
+error-with-cause = { $error }: { $cause }
+advice-with-code = [{ $code }] { $advice }
+note-worktree-kept = Its worktree is kept, for what is only there: { $obstacles }

@@ -37,7 +37,10 @@ no-subagent-ran-dsh-told = no subagent ran; dsh told the model { $heard }
 op-subagents = the op's subagents
 dsh-goes-on-working-after = dsh goes on working after the cancel
 op-did-not-end-as-cancelled = the op did not end as cancelled
-op-one-request-is-counted = the op's one request is counted { $requests } times
+op-one-request-is-counted = the op's one request is counted { $requests } { $requests ->
+        [one] time
+       *[other] times
+    }
 ledger = the ledger
 model-said-but-op-has = the model said `{ $expected }`, but the op has `{ $answer }`
 requests-cache-misses-cache-hits = requests, cache misses, cache hits and output are { $billed } on the bill, but { $counted } in { $who }

@@ -11,9 +11,15 @@ cannot-install-dsh = cannot install dsh { $release }: { $error }.
 installing-dsh-from-npm = installing dsh { $release } from npm
 installed-dsh-does-not-run = the installed dsh { $release } does not run
 npm-installed-dsh-not = npm installed dsh { $found }, not { $release }
-npm-did-not-finish-in-minutes = npm did not finish in { $minutes } minutes
+npm-did-not-finish-in-minutes = npm did not finish in { $minutes } { $minutes ->
+        [one] minute
+       *[other] minutes
+    }
 resolving-packages = resolving packages
-packages-fetched = { $packages } packages fetched
+packages-fetched = { $packages } { $packages ->
+        [one] package
+       *[other] packages
+    } fetched
 installing-dsh-stage = installing dsh { $release } from npm: { $stage }
 request-to-registry-failed-with = a request to the registry failed with { $code }
 came-without-npm-install-npm = { $path } came without npm; install npm
@@ -65,3 +71,6 @@ rehearsing-dsh-on-scratch-home = rehearsing dsh { $release } on a scratch home
 it-fails-rehearsal-step = it fails the rehearsal's step `{ $name }`: { $detail }
 looking-up-latest-dsh-on-npm = looking up the latest dsh on npm
 release-failed-to-install-lately = it could not be installed or rehearsed at a recent try
+boot-failure-with-advice =
+    { $failure }
+    { $advice }

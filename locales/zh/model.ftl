@@ -31,3 +31,6 @@ is-not-amount-of-cny = `{ $text }` 不是 0 到 900000000 的人民币金额
 dsh-passed-its-rehearsal-on-this-machine = dsh { $release } 在这台电脑上通过了演练
 dsh-failed-rehearsal-step = dsh { $release } 没有通过演练的 `{ $name }` 这一步：{ $headline }
 is-not-layer-port-gate = `{ $word }` 不是防护层：应为 port、gate 或 secrets
+error-with-cause = { $error }：{ $cause }
+advice-with-code = [{ $code }] { $advice }
+note-worktree-kept = 它的副本已保留，因为有些东西只在那里：{ $obstacles }

@@ -65,3 +65,6 @@ rehearsing-dsh-on-scratch-home = 正在临时目录里演练 dsh { $release }
 it-fails-rehearsal-step = 它没有通过演练的 `{ $name }` 这一步：{ $detail }
 looking-up-latest-dsh-on-npm = 正在 npm 上查找最新的 dsh
 release-failed-to-install-lately = 最近一次尝试时无法安装或演练
+boot-failure-with-advice =
+    { $failure }
+    { $advice }

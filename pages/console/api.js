@@ -21,9 +21,13 @@ export class Refusal extends Error {
  */
 export async function api(route, body, method = body ? "POST" : "GET") {
   const url = route.startsWith("/") ? route : `/gateway/v1/${route}`;
-  const response = await fetch(url, { method, body: body && JSON.stringify(body) }).catch(() => {
-    throw new Error(say("连不上网关。", "The gateway cannot be reached."));
-  });
+  // The page's language is the reader's choice, and need not be the browser's.
+  const headers = { "accept-language": say("zh", "en") };
+  const response = await fetch(url, { method, headers, body: body && JSON.stringify(body) }).catch(
+    () => {
+      throw new Error(say("连不上网关。", "The gateway cannot be reached."));
+    },
+  );
   const isJson = response.headers.get("content-type")?.startsWith("application/json");
   const reply = isJson ? await response.json() : await response.text();
   if (!response.ok) throw new Refusal(response.status, reply.detail ?? `HTTP ${response.status}`);

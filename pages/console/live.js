@@ -1,5 +1,6 @@
 // What the gateway's socket has told the console, and hooks that keep a view in step with it.
 import { api } from "./api.js";
+import { say } from "./language.js";
 import { useEffect, useRef, useState } from "./preact.js";
 import { stayConnected } from "./socket.js";
 
@@ -34,7 +35,7 @@ export function reload() {
 document.addEventListener("visibilitychange", () => isOutdated && reload());
 
 const socket = stayConnected({
-  interest: () => ({ isConsole: true, opId: watchedOp }),
+  interest: () => ({ isConsole: true, opId: watchedOp, language: say("zh", "en") }),
   // A new socket starts the draft afresh.
   onStanding: (standing) =>
     update(standing === "online" ? { standing, draft: { text: "", isWhole: true } } : { standing }),

@@ -4,7 +4,7 @@ import { Refusal, api } from "./api.js";
 import { ChangedFiles, hasChangesToShow } from "./changes.js";
 import { Badge, Buttons, Markdown, useAction } from "./controls.js";
 import { cost, count, dotted, percent, sessionLink } from "./format.js";
-import { say, when } from "./language.js";
+import { plural, say, when } from "./language.js";
 import { Empty, Facts, Loading, typed } from "./layout.js";
 import { reload, useApi, useDraft, useNow } from "./live.js";
 import { describeFailure, describeWait } from "./op-status.js";
@@ -46,7 +46,7 @@ function Task({ op, route }) {
   const { usage, queuedBehind } = op;
   const action = useAction();
   const tokens = dotted(
-    `${usage.requests} ${say("次请求", "requests")}`,
+    `${usage.requests} ${say("次请求", plural(usage.requests, "request", "requests"))}`,
     `${say("未命中", "miss")} ${count(usage.inputTokens)}`,
     `${say("命中", "hit")} ${count(usage.cacheReadTokens)}`,
     `${say("输出", "output")} ${count(usage.outputTokens)}`,

@@ -3,7 +3,7 @@ import { setQuery } from "./address.js";
 import { api } from "./api.js";
 import { cost, count, percent, yuan } from "./format.js";
 import { isFramed } from "./frame.js";
-import { say } from "./language.js";
+import { plural, say } from "./language.js";
 import { Empty, Loading, typed } from "./layout.js";
 import { useApi } from "./live.js";
 import { html, useEffect, useState } from "./preact.js";
@@ -80,7 +80,7 @@ function Chart({ groups, span }) {
       <${CsvLink} route=${routeFor(span, "day")} />
     </header>
     <small aria-live="polite"
-      >${spent.key} · ${cost(spent)} · ${spent.requests} ${say("次请求", "requests")}</small
+      >${spent.key} · ${cost(spent)} · ${spent.requests} ${say("次请求", plural(spent.requests, "request", "requests"))}</small
     >
     <small class="scale">${yuan(highest)}</small>
     <div
@@ -109,7 +109,7 @@ function Breakdown({ title, route }) {
           style=${{ "--share": String((group.cost ?? 0) / (groups[0].cost ?? 0) || 0) }}
         ></div>
         <small>
-          ${count(group.requests)} ${say("次请求", "requests")} · ${say("命中率", "hit rate")}${" "}
+          ${count(group.requests)} ${say("次请求", plural(group.requests, "request", "requests"))} · ${say("命中率", "hit rate")}${" "}
           ${percent(group.cacheHitRate)}
         </small>
       </li>`,
@@ -156,7 +156,7 @@ function BalanceTile() {
 function footnote({ total: { unpricedRequests, unmeteredRequests }, pricesChecked }) {
   return say(
     `日期按北京时间。价格核对于 ${pricesChecked}。费用不含 ${unpricedRequests} 次未定价的请求和 ${unmeteredRequests} 次 dsh 未报告用量的请求。`,
-    `Days are in Beijing time. Prices were checked on ${pricesChecked}. The cost leaves out ${unpricedRequests} unpriced requests, and ${unmeteredRequests} for which dsh reported no usage.`,
+    `Days are in Beijing time. Prices were checked on ${pricesChecked}. The cost leaves out ${unpricedRequests} unpriced ${plural(unpricedRequests, "request", "requests")}, and ${unmeteredRequests} for which dsh reported no usage.`,
   );
 }
 

@@ -6,6 +6,17 @@
  */
 export const say = (zh, en) => (document.documentElement.lang.startsWith("zh") ? zh : en);
 
+const ENGLISH_PLURALS = new Intl.PluralRules("en");
+
+/**
+ * The English form that goes with a count.
+ * @param {number} count
+ * @param {string} one
+ * @param {string} other
+ */
+export const plural = (count, one, other) =>
+  ENGLISH_PLURALS.select(count) === "one" ? one : other;
+
 /** @param {string} time */
 export const when = (time) =>
   new Date(time).toLocaleString(document.documentElement.lang, {

@@ -21,8 +21,9 @@ use super::{Shared, extract::Query};
 use crate::{
     gate::Visitor,
     ledger::Ledger,
-    model::{Notice, OpId, Problem},
+    model::{Language, Notice, OpId, Problem},
     observer::Output,
+    text::messages,
 };
 
 #[derive(Deserialize, JsonSchema)]
@@ -37,6 +38,8 @@ struct Subscriber {
     changes: watch::Receiver<()>,
     output: broadcast::Receiver<Output>,
     only: Option<OpId>,
+    /// That of the request, which is over by the time that the stream is read.
+    language: Language,
     last_seq: i64,
     unsent: VecDeque<(i64, Notice)>,
 }
@@ -63,6 +66,7 @@ pub async fn stream(
         changes,
         output,
         only: op_id,
+        language: messages::language(),
         last_seq,
         unsent: VecDeque::new(),
     };
@@ -85,6 +89,7 @@ impl Subscriber {
             while let Some((seq, notice)) = self.unsent.pop_front() {
                 self.last_seq = seq;
                 if self.wants(notice.data["opId"].as_str()) {
+                    let notice = messages::with_language(self.language, || notice.worded());
                     let event = Event::default().id(&notice.id).event(notice.kind.as_str());
                     return Some(event.data(json!(notice).to_string()));
                 }

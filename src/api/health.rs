@@ -10,7 +10,7 @@ use crate::{
         Feature,
         doctor::{Doctor, Running},
     },
-    model::{self, CheckList, CheckRequest, Health, Problem, Time},
+    model::{self, CheckList, CheckRequest, Health, Message, Problem, Time},
 };
 
 pub async fn health(State(app): Shared) -> Json<Health> {
@@ -31,7 +31,7 @@ pub async fn current(app: &App) -> Health {
         .or(fault.as_ref().map(|fault| fault.cause.clone()));
     let unlowered = facts.unlowered.values().next().cloned();
     let trouble = trouble
-        .or(ledger_error.clone())
+        .or(ledger_error.clone().map(Message::from))
         .or(incompatibility)
         .or(unlowered);
     let flagged_events = app.ledger.read(|db| db.sessions().flagged_events()).await;
@@ -41,15 +41,21 @@ pub async fn current(app: &App) -> Health {
         .is_some_and(|switch| switch.failed);
     let release_switch = facts.release_switch.map(|switch| switch.detail);
     let missing_calls = client.iter().flat_map(|client| client.missing_calls());
+    let ok = facts.state == model::State::Ready && client.is_some() && trouble.is_none();
+    let detail = facts.detail.or(trouble).or(release_switch.clone());
+    let texts = detail.iter().chain(&release_switch);
+    let mut advice: Vec<_> = texts.flat_map(Message::advice).collect();
+    advice.dedup_by_key(|advice| advice.code);
     Health {
-        ok: facts.state == model::State::Ready && client.is_some() && trouble.is_none(),
+        ok,
         port: app.port,
         timestamp: Time::now(),
         state: fault.map_or(facts.state, |fault| fault.state),
         attached: app.settings.upstream.is_some(),
         wire: facts.wire.map(str::to_owned),
         dsh_version: facts.dsh_version.map(|release| release.to_string()),
-        detail: facts.detail.or(trouble).or(release_switch.clone()),
+        detail,
+        advice,
         backfill: facts.backfill,
         ledger_error,
         unreadable_sessions: facts.unreadable_sessions,

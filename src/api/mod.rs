@@ -91,7 +91,7 @@ impl App {
             failed_rehearsal: self
                 .compatibility
                 .refusal(Feature::Guarding)
-                .map(|why| why.detail),
+                .map(|why| why.to_string()),
         };
         evidence.status()
     }

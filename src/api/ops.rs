@@ -169,7 +169,7 @@ pub async fn cancel(
     Id(op_id): Id<OpId>,
 ) -> Result<Json<Op>, Problem> {
     let op = app.ops.edges.find(op_id).await?;
-    let why = t!("cancelled-by", name = actor);
+    let why = message!("cancelled-by", name = actor);
     app.ops
         .stopper
         .stop(op, Stop::new(Cause::Aborted, why))

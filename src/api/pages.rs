@@ -126,7 +126,7 @@ pub fn problem(problem: &Problem) -> Response {
     };
     let body = format!(
         "<h1>{title}</h1><p>{hint}</p><pre>{}</pre><small>{}</small>",
-        escape_html(&problem.detail),
+        escape_html(&problem.to_string()),
         problem.code
     );
     let mut response = document(&title, &body, "");

@@ -13,7 +13,8 @@ impl IntoResponse for Problem {
     fn into_response(self) -> Response {
         let body = Json(ErrorBody {
             error: self.code,
-            detail: self.detail.clone(),
+            detail: self.detail.to_string(),
+            advice: self.detail.advice(),
             paths: self.paths.clone(),
         });
         let no_store = [(header::CACHE_CONTROL, "no-store")];

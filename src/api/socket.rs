@@ -28,10 +28,10 @@ use super::{App, Shared, health};
 use crate::{
     books::view,
     gate::Visitor,
-    model::{ErrorCode, OpId, Problem, SessionId},
+    model::{ErrorCode, Language, OpId, Problem, SessionId},
     notify::Watcher,
     observer::Draft,
-    text::messages::in_this_language,
+    text::messages::{self, in_this_language},
 };
 
 const BEAT: Duration = Duration::from_secs(2);
@@ -50,6 +50,8 @@ struct Interest {
     session_id: Option<SessionId>,
     /// Somebody is at it.
     is_watched: bool,
+    /// The page's own, which need not be its browser's.
+    language: Option<Language>,
 }
 
 pub async fn open(
@@ -161,7 +163,9 @@ impl Page {
         if !self.interest.is_console {
             return self.send(json!({"type": "beat"})).await;
         }
-        let health = health::current(&self.app).await;
+        let language = self.interest.language.unwrap_or(messages::language());
+        let health = async { json!(health::current(&self.app).await) };
+        let health = messages::in_language(Some(language), health).await;
         self.send(json!({"type": "health", "health": health})).await
     }
 

@@ -96,7 +96,7 @@ impl ImportedOp {
         ImportedState {
             status: status.unwrap_or(OpStatus::Interrupted),
             stop_reason: StopReason::deserialize(json!(self.stop_reason)).ok(),
-            error: self.error.clone(),
+            error: self.error.clone().map(Into::into),
             ended_at: self
                 .duration_ms
                 .map(|ms| Time(self.start().0.saturating_add(ms as i64))),

@@ -10,7 +10,7 @@ use crate::{
         settle::{self, Activity, Work},
         summary,
     },
-    model::{Changes, MessageId, NoticeType, Session, SessionId, Time, secret},
+    model::{Changes, MessageId, Note, Session, SessionId, Time, secret},
 };
 
 /// A task that has been checked and given a session.
@@ -23,7 +23,7 @@ pub struct Delegation {
     pub caller: String,
     pub order: Order,
     pub receipt: Receipt,
-    pub note: Option<String>,
+    pub note: Option<Note>,
 }
 
 pub fn enqueue(db: Db, delegation: Delegation, now: Time) -> Result<OpKey> {
@@ -87,7 +87,7 @@ fn note_session(db: Db, session_id: &SessionId, cwd: &str, make_current: bool) -
 }
 
 /// Moves the queue of a folder's broken session to a new one, which becomes current.
-pub fn relocate(db: Db, broken: &SessionId, new: &SessionId, cwd: &str, note: &str) -> Result<()> {
+pub fn relocate(db: Db, broken: &SessionId, new: &SessionId, cwd: &str, note: &Note) -> Result<()> {
     for op in db
         .ops()
         .unended_in(broken)?
@@ -96,7 +96,7 @@ pub fn relocate(db: Db, broken: &SessionId, new: &SessionId, cwd: &str, note: &s
     {
         db.ops().set_session(op.key, new)?;
         db.ops()
-            .update_details(op.key, |details| details.notes.push(note.to_owned()))?;
+            .update_details(op.key, |details| details.notes.push(note.clone()))?;
     }
     note_session(db, new, cwd, true)
 }
@@ -134,8 +134,7 @@ fn announce_end(db: Db, op: OpKey) -> Result<()> {
     if db.ops().head(op)?.state.ended_at() < Some(db.notices().kept_since()?) {
         return Ok(());
     }
-    let op = view::op(db, op)?;
-    db.notices().publish(NoticeType::OpFinished, &op.op_id, &op)
+    db.notices().publish_end_of(&view::op(db, op)?)
 }
 
 /// Newest first, so that each names the op that began it all.

@@ -3,7 +3,7 @@
 use crate::{
     ledger::{Db, OpFilter, Result},
     lifecycle::{Cause, OpHead, OpKey, OpState, approval, queue, summary},
-    model::{Approval, Obstacle, Op, OpId, OpList, SessionId, Time},
+    model::{Approval, Message, Obstacle, Op, OpId, OpList, SessionId, Time},
     text,
 };
 
@@ -57,13 +57,12 @@ fn whole(db: Db, mut head: OpHead, task: String) -> Result<Op> {
             since: head.started_at,
         };
     }
-    let mut details = db.ops().details(head.key)?;
+    let details = db.ops().details(head.key)?;
+    let mut notes: Vec<_> = details.notes.into_iter().map(Message::from).collect();
     if let OpState::Dismissed { stop, .. } = &head.state
         && (stop.cause != Cause::Aborted || db.background().any_left_by(head.key)?)
     {
-        details
-            .notes
-            .push(t!("nothing-more-runs-for-this-op", why = stop.why));
+        notes.push(message!("nothing-more-runs-for-this-op", why = stop.why));
     }
     let is_queued = head.state == OpState::Queued;
     let (queued_for, queued_behind) = is_queued.then(|| obstacle(db, &head)).transpose()?.unzip();
@@ -81,9 +80,10 @@ fn whole(db: Db, mut head: OpHead, task: String) -> Result<Op> {
         queued_for,
         queued_behind: queued_behind.flatten(),
         background: db.background().running_for(head.key)?,
-        notes: details.notes,
+        notes,
         stop_reason: state.stop_reason(),
-        error: state.error().map(str::to_owned),
+        error: state.error().cloned(),
+        advice: state.error().map(Message::advice).unwrap_or_default(),
         started_at: head.started_at,
         duration_ms: state
             .ended_at()

@@ -29,7 +29,8 @@ pub struct Git {
 
 impl Git {
     pub fn within(folder: &Path) -> anyhow::Result<Self> {
-        let program = which::which_global("git").with_context(|| t!("git-is-not-installed"))?;
+        let program =
+            which::which_global("git").with_context(|| message!("git-is-not-installed"))?;
         let mut command = Command::new(program);
         for (name, _) in std::env::vars_os() {
             if name.to_string_lossy().starts_with("GIT_") {
@@ -79,7 +80,10 @@ impl Git {
             .stdin(input)
             .stdout(output.try_clone()?)
             .stderr(errors.try_clone()?);
-        let mut git = self.command.spawn().with_context(|| t!("cannot-run-git"))?;
+        let mut git = self
+            .command
+            .spawn()
+            .with_context(|| message!("cannot-run-git"))?;
         let deadline = Instant::now() + TIMEOUT;
         let status = loop {
             if let Some(status) = git.try_wait()? {
@@ -88,7 +92,7 @@ impl Git {
             if Instant::now() > deadline {
                 git.kill()?;
                 git.wait()?;
-                bail!(t!("git-took-over-s", seconds = TIMEOUT.as_secs()));
+                bail!(message!("git-took-over-s", seconds = TIMEOUT.as_secs()));
             }
             std::thread::sleep(POLL);
         };
@@ -109,7 +113,7 @@ impl Git {
 
     pub fn bytes(self) -> anyhow::Result<Vec<u8>> {
         self.attempt()?.map_err(|complaint| {
-            anyhow::anyhow!(t!(
+            anyhow::anyhow!(message!(
                 "git-failed",
                 complaint = crate::text::one_line(&complaint, 300)
             ))
@@ -122,7 +126,7 @@ impl Git {
 
     pub fn line(self) -> anyhow::Result<String> {
         let line = String::from_utf8(self.bytes()?)?.trim_end().to_owned();
-        ensure!(!line.is_empty(), t!("git-said-nothing"));
+        ensure!(!line.is_empty(), message!("git-said-nothing"));
         Ok(line)
     }
 

@@ -69,7 +69,7 @@ impl Folder<'_> {
         ensure!(
             self.private_parts()
                 .all(|part| part.iter().next().is_some()),
-            t!("folder-is-dsh-or-gateway")
+            message!("folder-is-dsh-or-gateway")
         );
         let repository = self.root.join(".git");
         let sources =
@@ -115,7 +115,7 @@ impl Folder<'_> {
         let Differences { present, gone } = differences;
         ensure!(
             present.len() <= MAX_NEW_FILES,
-            t!(
+            message!(
                 "over-files-are-new-or-changed",
                 max_new_files = MAX_NEW_FILES
             )
@@ -193,7 +193,7 @@ impl Folder<'_> {
         }
         ensure!(
             bytes <= MAX_NEW_BYTES,
-            t!("over-gib-of-files-are-new", gib = MAX_NEW_BYTES >> 30)
+            message!("over-gib-of-files-are-new", gib = MAX_NEW_BYTES >> 30)
         );
         Ok(readable)
     }
@@ -209,7 +209,7 @@ impl Folder<'_> {
                 changed,
                 untracked
                     .join()
-                    .unwrap_or_else(|_| Err(anyhow!(t!("listing-files-failed")))),
+                    .unwrap_or_else(|_| Err(anyhow!(message!("listing-files-failed")))),
             )
         });
         let mut differences = Differences::default();

@@ -98,8 +98,8 @@ impl Store {
     }
 
     pub fn load(&self, label: &str) -> anyhow::Result<Snapshot> {
-        let saved =
-            fs::read(self.file_of(label)).with_context(|| t!("its-snapshots-are-gone-they"))?;
+        let saved = fs::read(self.file_of(label))
+            .with_context(|| message!("its-snapshots-are-gone-they"))?;
         Ok(serde_json::from_slice(&saved)?)
     }
 

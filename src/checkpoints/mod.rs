@@ -16,7 +16,7 @@ use crate::{
     health::Status,
     ledger::Ledger,
     lifecycle::{OpHead, OpKey, order::Workplace},
-    model::{Changes, ErrorCode, OpId, OpStatus, Problem, Standing, secret},
+    model::{Changes, ErrorCode, Message, OpId, OpStatus, Problem, Standing, secret},
     platform,
     platform::{Locks, blocking},
 };
@@ -38,7 +38,7 @@ fn base_of(worktree: &Path) -> String {
         .into_owned()
 }
 
-pub fn unrecorded(why: String, place: &Workplace) -> Changes {
+pub fn unrecorded(why: Message, place: &Workplace) -> Changes {
     let state = if place.worktree.is_some() {
         Standing::InWorktree
     } else {
@@ -100,7 +100,7 @@ impl Checkpoints {
             work(Store::open(&data, &project, &private)?)
         });
         done.await?
-            .map_err(|error| Problem::new(ErrorCode::GitFailed, format!("{error:#}")))
+            .map_err(|error| Problem::new(ErrorCode::GitFailed, &error))
     }
 
     fn worktrees(&self) -> Result<PathBuf, Problem> {
@@ -110,7 +110,7 @@ impl Checkpoints {
         real.map_err(|error| {
             Problem::new(
                 ErrorCode::Internal,
-                t!("cannot-make", folder = folder.display(), error),
+                message!("cannot-make", folder = folder.display(), error),
             )
         })
     }
@@ -163,7 +163,9 @@ impl Checkpoints {
             )
             .collect();
         let made = tokio::fs::create_dir_all(&inside).await;
-        made.map_err(|error| Problem::new(ErrorCode::Internal, t!("cannot-make-worktree", error)))?;
+        made.map_err(|error| {
+            Problem::new(ErrorCode::Internal, message!("cannot-make-worktree", error))
+        })?;
         let [root, inside] = [root, inside].map(|path| path.to_string_lossy().into_owned());
         Ok((
             Workplace {
@@ -189,11 +191,11 @@ impl Checkpoints {
         });
         filled
             .await
-            .map_err(|why| Problem::new(why.code, t!("cannot-make-worktree", error = why)))
+            .map_err(|why| Problem::new(why.code, message!("cannot-make-worktree", error = why)))
     }
 
     /// Returns why there is no snapshot, if there is none. The op runs all the same.
-    pub async fn snapshot_before(&self, op: &OpId, place: &Workplace) -> Option<String> {
+    pub async fn snapshot_before(&self, op: &OpId, place: &Workplace) -> Option<Message> {
         let ([label, _], root) = (labels(op), place.root().to_owned());
         let taken = self.with_store(&place.project, move |store| {
             store.save(&label, &store.folder(&root).baseline()?)
@@ -201,7 +203,7 @@ impl Checkpoints {
         taken
             .await
             .err()
-            .map(|why| t!("no-snapshot-could-be-taken", why))
+            .map(|why| message!("no-snapshot-could-be-taken", why))
     }
 
     pub async fn close(&self, op: OpKey) -> Result<(), Problem> {
@@ -222,7 +224,7 @@ impl Checkpoints {
             ))
         });
         let changes = match compared.await {
-            Err(why) => unrecorded(t!("no-snapshot-could-be-taken", why), &place),
+            Err(why) => unrecorded(message!("no-snapshot-could-be-taken", why), &place),
             Ok((mut files, uncovered)) => {
                 let detail = self.doubts(&head, &place, &uncovered).await?;
                 let file_count = files.len();
@@ -232,7 +234,7 @@ impl Checkpoints {
                     file_count,
                     complete: detail.is_none(),
                     detail,
-                    ..unrecorded(String::new(), &place)
+                    ..unrecorded("".into(), &place)
                 }
             }
         };
@@ -251,7 +253,7 @@ impl Checkpoints {
         op: &OpHead,
         place: &Workplace,
         uncovered: &[String],
-    ) -> Result<Option<String>, Problem> {
+    ) -> Result<Option<Message>, Problem> {
         let (key, place) = (op.key, place.clone());
         let rivals = self
             .ledger
@@ -263,10 +265,13 @@ impl Checkpoints {
         let mut doubts = Vec::new();
         if !uncovered.is_empty() {
             let names = crate::text::cut(&uncovered.join(", "), 500);
-            doubts.push(t!("files-over-64-mib-or-unreadable", names));
+            doubts.push(message!("files-over-64-mib-or-unreadable", names));
         }
         if !rivals.is_empty() {
-            doubts.push(t!("changes-by-at-same-time", rivals = rivals.join(", ")));
+            doubts.push(message!(
+                "changes-by-at-same-time",
+                rivals = rivals.join(", ")
+            ));
         }
         let has_outlived_dsh = self
             .status
@@ -274,8 +279,10 @@ impl Checkpoints {
             .dsh_started_at
             .is_none_or(|at| at > op.started_at);
         if op.state.status() == OpStatus::Interrupted && has_outlived_dsh {
-            doubts.push(t!("what-others-changed-while-dsh"));
+            doubts.push(message!("what-others-changed-while-dsh"));
         }
-        Ok((!doubts.is_empty()).then(|| doubts.join("; ")))
+        Ok(doubts
+            .into_iter()
+            .reduce(|first, second| message!("two-doubts", first, second)))
     }
 }

@@ -7,8 +7,7 @@ use crate::{
     books,
     changes::{Conflicts, Overlap, Store},
     lifecycle::{OpKey, OpState, order::Workplace},
-    model::{Changes, ErrorCode, OpId, Problem, Standing, Time},
-    text::messages,
+    model::{Changes, ErrorCode, Note, OpId, Problem, Standing, Time},
 };
 
 #[derive(Clone, Copy, PartialEq)]
@@ -245,7 +244,7 @@ impl Checkpoints {
             .any(|order| order.workplace.overlaps(place));
         let folder = root.clone();
         let obstacles = match is_in_use {
-            true => vec![t!("work-that-still-runs")],
+            true => Vec::new(),
             false => {
                 self.with_store(&place.project, move |store| {
                     let root = Path::new(&folder);
@@ -256,21 +255,23 @@ impl Checkpoints {
                 .await?
             }
         };
-        let note = t!(
-            "for-what-is-only-there",
-            kept = t!("its-worktree-is-kept"),
-            obstacles = crate::text::cut(&obstacles.join(", "), 500)
-        );
+        let note = Note::WorktreeKept {
+            obstacles: match is_in_use {
+                true => message!("work-that-still-runs"),
+                false => crate::text::cut(&obstacles.join(", "), 500).into(),
+            },
+        };
+        let is_kept = is_in_use || !obstacles.is_empty();
         let recorded = self.ledger.write(move |db| {
             for sibling in db.orders().in_worktree(&root)? {
                 db.ops().update_details(sibling, |details| {
-                    details.is_worktree_removed = obstacles.is_empty();
+                    details.is_worktree_removed = !is_kept;
                     details
                         .notes
-                        .retain(|note| !messages::begins(note, "its-worktree-is-kept"));
+                        .retain(|note| !matches!(note, Note::WorktreeKept { .. }));
                     details
                         .notes
-                        .extend((sibling == op && !obstacles.is_empty()).then(|| note.clone()));
+                        .extend((sibling == op && is_kept).then(|| note.clone()));
                 })?;
             }
             Ok(())
@@ -280,13 +281,10 @@ impl Checkpoints {
 }
 
 fn no_snapshot(changes: &Changes) -> Problem {
-    let why = changes
-        .detail
-        .as_deref()
-        .filter(|_| changes.files.is_empty());
+    let why = changes.detail.clone().filter(|_| changes.files.is_empty());
     Problem::new(
         ErrorCode::NoSnapshot,
-        why.unwrap_or(&t!("op-snapshots-are-gone-they")),
+        why.unwrap_or_else(|| message!("op-snapshots-are-gone-they")),
     )
 }
 

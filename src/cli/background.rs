@@ -129,7 +129,7 @@ pub async fn until_ready(client: &Client, mut progress: impl FnMut(String)) -> a
             if let Some(step) = &detail
                 && detail != last_step
             {
-                progress(step.clone());
+                progress(step.to_string());
             }
             last_step = detail;
         } else {
@@ -138,7 +138,7 @@ pub async fn until_ready(client: &Client, mut progress: impl FnMut(String)) -> a
                 if state == State::Unobserved {
                     return Ok(());
                 }
-                bail!(t!("dsh-is-not-ready", detail = detail.unwrap_or_default()));
+                bail!(t!("dsh-is-not-ready", detail = detail.unwrap_or("".into())));
             }
         }
         tokio::time::sleep(POLL).await;

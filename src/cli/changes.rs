@@ -36,7 +36,7 @@ pub fn describe_moved(op: &Op) -> String {
         .iter()
         .map(|changes| changes.describe(LISTED_FILES));
     changes
-        .chain(op.notes.iter().cloned())
+        .chain(op.notes.iter().map(ToString::to_string))
         .collect::<Vec<_>>()
         .join("\n")
 }

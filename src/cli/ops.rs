@@ -93,7 +93,7 @@ pub fn describe_cancelled(op: &Op) -> String {
     };
     let session = op.session_id.as_deref().unwrap_or("-");
     let mut lines = vec![format!("{}: {standing} (sessionId: {session})", op.op_id)];
-    lines.extend(op.notes.iter().cloned());
+    lines.extend(op.notes.iter().map(ToString::to_string));
     for work in &op.background {
         let hint = t!("attached-dsh-before-0-2");
         lines.push(t!(

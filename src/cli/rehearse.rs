@@ -6,7 +6,7 @@ use super::{BadUsage, Exit, print};
 use crate::{
     config::{DataDir, Settings, values::WantedRelease},
     health::compatibility,
-    model::{Grade, Rehearsal, StepResult},
+    model::{Grade, Message, Rehearsal, StepResult},
     rehearsal, server,
     supervisor::{self, Program},
 };
@@ -37,7 +37,7 @@ impl Rehearse {
         let settings =
             Settings::load(data, flags).map_err(|error| BadUsage(format!("{error:#}")))?;
         data.create()?;
-        let progress = |step: String| print::aside(&step);
+        let progress = |step: Message| print::aside(&step.to_string());
         let prepare = async {
             let source = supervisor::source(data, &settings, progress).await?;
             Program::prepare(data, &source, progress).await

@@ -75,13 +75,13 @@ impl Style {
         let took = op.duration_ms.map(|ms| crate::text::duration(Some(ms)));
         row(t!("status"), &with_note(&ending(op), took));
         if let Some(error) = &op.error {
-            row(t!("error"), error);
+            row(t!("error"), &error.to_string());
         }
         if let Some(wait) = op.describe_wait() {
             row(t!("queue"), &wait);
         }
         for note in &op.notes {
-            row(t!("note"), note);
+            row(t!("note"), &note.to_string());
         }
         row(t!("op"), &with_note(&op.op_id, op.model.as_ref()));
         if let Some(session_id) = &op.session_id {

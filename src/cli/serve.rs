@@ -1,7 +1,8 @@
 //! `serve` and `open`.
 
-use std::io::IsTerminal;
+use std::io::{IsTerminal, Write};
 
+use serde_json::json;
 use tokio_util::sync::CancellationToken;
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::{filter::Targets, prelude::*};
@@ -9,7 +10,7 @@ use tracing_subscriber::{filter::Targets, prelude::*};
 use super::{BadUsage, client::Client, print};
 use crate::{
     config::{DataDir, Settings},
-    model::{LinkRequest, LoginLink},
+    model::{LinkRequest, LoginLink, Message},
     platform, server,
     supervisor::keeper,
 };
@@ -51,8 +52,18 @@ impl Serve {
         let served = server::run(data, settings, stop, background.handle().clone()).await;
         // Every ledger write is its own transaction, on disk or not at all.
         background.shutdown_background();
+        if let (Err(error), true) = (&served, self.exit_with_stdin) {
+            report_advice(error);
+        }
         served
     }
+}
+
+/// A gateway that could not start has no API, so the program that started it is told in this way.
+fn report_advice(error: &anyhow::Error) {
+    let line = json!({"advice": Message::from(error).advice()});
+    // That program may be gone.
+    let _ = writeln!(std::io::stdout(), "{line}");
 }
 
 fn start_logging() {

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use crate::model::Message;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Wire {
     /// dsh 0.1.0 and 0.1.1.
@@ -35,6 +37,11 @@ macro_rules! calls {
         impl Call {
             pub const ALL: &[Call] = &[$(Call::$call,)+];
 
+            /// What it is for.
+            pub fn to_message(&self) -> Message {
+                match self { $(Call::$call => $purpose,)+ }
+            }
+
             pub(super) fn spellings(self, wire: Wire) -> &'static [&'static str] {
                 match (self, wire) {$(
                     (Call::$call, Wire::EventsMux) => &$events_mux,
@@ -45,36 +52,36 @@ macro_rules! calls {
 
         impl fmt::Display for Call {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.write_str(&match self { $(Call::$call => $purpose,)+ })
+                self.to_message().fmt(f)
             }
         }
     };
 }
 
 calls! {
-    Sessions, t!("listing-sessions"), ["session.list"], ["session/list"];
-    History, t!("reading-history"), ["session.history"], [SESSION_EVENTS, "session/page"];
-    CreateSession, t!("making-session"), ["session.create"], ["session/create"];
-    Prompt, t!("sending-prompt"), ["session.prompt"], ["session/prompt"];
-    Cancel, t!("cancelling-turn"), ["session.cancel"], ["session/cancel"];
-    Command, t!("setting-permission-mode"), ["commands/execute"], ["commands/execute"];
-    Answer, t!("answering-approvals"), [], ["$events/result"];
-    Commands, t!("loading-session"), ["commands/list"], ["commands/list"];
-    Interrupt, t!("stopping-subagent"),
+    Sessions, message!("listing-sessions"), ["session.list"], ["session/list"];
+    History, message!("reading-history"), ["session.history"], [SESSION_EVENTS, "session/page"];
+    CreateSession, message!("making-session"), ["session.create"], ["session/create"];
+    Prompt, message!("sending-prompt"), ["session.prompt"], ["session/prompt"];
+    Cancel, message!("cancelling-turn"), ["session.cancel"], ["session/cancel"];
+    Command, message!("setting-permission-mode"), ["commands/execute"], ["commands/execute"];
+    Answer, message!("answering-approvals"), [], ["$events/result"];
+    Commands, message!("loading-session"), ["commands/list"], ["commands/list"];
+    Interrupt, message!("stopping-subagent"),
         ["subagent.interrupt"], [INTERRUPT_BY_USER, "subagents/interruptByParent"];
-    UpdateQueue, t!("taking-prompt-back"), ["session.updateQueue"], ["session/updateQueue"];
-    KillJob, t!("ending-job"), [], ["job/kill"];
-    DeleteSchedule, t!("deleting-schedule"), [], ["schedule/delete"];
-    Workspaces, t!("listing-workspaces"), ["workspace.list"], [];
-    CreateWorkspace, t!("making-workspace"), ["workspace.create"], ["workspace/create"];
-    Presets, t!("listing-presets"), ["agentPreset.list"], ["agentPresets/list"];
-    Models, t!("listing-models"), ["llm.models"], ["models/catalog", "session/modelCatalog"];
-    SelectModel, t!("choosing-model"), ["session.selectModel"], ["session/selectModel"];
-    Settings, t!("reading-settings"), ["settings.describe"], ["settings/describe"];
-    ReplaceSettings, t!("restoring-settings"), ["settings.replace"], ["settings/replace"];
-    Credentials, t!("describing-credentials"), ["credentials.describe"], ["credentials/describe"];
-    SetCredential, t!("setting-api-key"), ["credentials.set"], ["credentials/set"];
-    UnsetCredential, t!("removing-api-key"), ["credentials.unset"], ["credentials/unset"];
+    UpdateQueue, message!("taking-prompt-back"), ["session.updateQueue"], ["session/updateQueue"];
+    KillJob, message!("ending-job"), [], ["job/kill"];
+    DeleteSchedule, message!("deleting-schedule"), [], ["schedule/delete"];
+    Workspaces, message!("listing-workspaces"), ["workspace.list"], [];
+    CreateWorkspace, message!("making-workspace"), ["workspace.create"], ["workspace/create"];
+    Presets, message!("listing-presets"), ["agentPreset.list"], ["agentPresets/list"];
+    Models, message!("listing-models"), ["llm.models"], ["models/catalog", "session/modelCatalog"];
+    SelectModel, message!("choosing-model"), ["session.selectModel"], ["session/selectModel"];
+    Settings, message!("reading-settings"), ["settings.describe"], ["settings/describe"];
+    ReplaceSettings, message!("restoring-settings"), ["settings.replace"], ["settings/replace"];
+    Credentials, message!("describing-credentials"), ["credentials.describe"], ["credentials/describe"];
+    SetCredential, message!("setting-api-key"), ["credentials.set"], ["credentials/set"];
+    UnsetCredential, message!("removing-api-key"), ["credentials.unset"], ["credentials/unset"];
 }
 
 impl Call {

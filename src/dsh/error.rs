@@ -1,27 +1,41 @@
 //! The ways in which a call to dsh fails.
 
 use super::{call::Call, prose::Phrase};
-use crate::model::{ErrorCode, Problem};
+use crate::model::{ErrorCode, Message, Problem};
 
 #[derive(Clone, Debug, thiserror::Error)]
+#[error("{}", self.to_message())]
 pub enum Error {
     /// dsh may or may not have acted.
-    #[error("{}", t!("dsh-does-not-answer", cause = _0))]
-    Unreachable(String),
-    #[error("{}", t!("dsh-refused-our-login"))]
+    Unreachable(Message),
     Unauthorized,
     /// dsh has the call under none of the names that we know.
-    #[error("{}", t!("this-dsh-has-no-call", call, tried))]
-    Missing { call: Call, tried: String },
-    #[error("{}", t!("dsh-refused", message, code))]
-    Refused { code: String, message: String },
-    #[error("{}", t!("dsh-failed-with-http-500", path))]
-    Failed { path: String },
-    #[error("{}", t!("dsh-gave-answer-that-this-gateway", cause = _0))]
-    Unexpected(String),
+    Missing {
+        call: Call,
+        tried: String,
+    },
+    Refused {
+        code: String,
+        message: String,
+    },
+    Failed {
+        path: String,
+    },
+    Unexpected(Message),
 }
 
 impl Error {
+    pub fn to_message(&self) -> Message {
+        match self {
+            Self::Unreachable(cause) => message!("dsh-does-not-answer", cause),
+            Self::Unauthorized => message!("dsh-refused-our-login"),
+            Self::Missing { call, tried } => message!("this-dsh-has-no-call", call, tried),
+            Self::Refused { code, message } => message!("dsh-refused", message, code),
+            Self::Failed { path } => message!("dsh-failed-with-http-500", path),
+            Self::Unexpected(cause) => message!("dsh-gave-answer-that-this-gateway", cause),
+        }
+    }
+
     /// Whether the connection is at fault, rather than the one call.
     pub fn is_outage(&self) -> bool {
         matches!(self, Self::Unreachable(_) | Self::Unauthorized)
@@ -42,23 +56,23 @@ impl From<reqwest::Error> for Error {
     fn from(error: reqwest::Error) -> Self {
         // The URL of a login holds dsh's token.
         let error = anyhow::Error::from(error.without_url());
-        Self::Unreachable(error.root_cause().to_string())
+        Self::Unreachable(error.root_cause().to_string().into())
     }
 }
 
 impl From<serde_json::Error> for Error {
     fn from(error: serde_json::Error) -> Self {
-        Self::Unexpected(error.to_string())
+        Self::Unexpected(error.to_string().into())
     }
 }
 
 impl From<Error> for Problem {
     fn from(error: Error) -> Self {
         if error.is_session_locked() {
-            let detail = t!("another-dsh-process-is-writing");
+            let detail = message!("another-dsh-process-is-writing");
             return Problem::new(ErrorCode::SessionLocked, detail);
         }
-        let detail = error.to_string();
+        let detail = error.to_message();
         match error {
             Error::Missing { .. } => Problem::new(ErrorCode::UnsupportedByDsh, detail),
             Error::Refused { .. } => Problem::new(ErrorCode::RefusedByDsh, detail),

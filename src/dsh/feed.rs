@@ -39,7 +39,7 @@ pub(super) struct Sink {
 
 impl Sink {
     pub fn send(&self, signal: Signal) -> Result<(), Error> {
-        let is_full = |_| Error::Unreachable(t!("ledger-fell-too-far-behind"));
+        let is_full = |_| Error::Unreachable(message!("ledger-fell-too-far-behind"));
         self.signals.try_send(signal).map_err(is_full)
     }
 
@@ -83,7 +83,7 @@ impl Feed {
         tokio::select! {
             biased;
             Some(ended) = self.readers.join_next() => {
-                return Err(ended.unwrap_or_else(|panic| Error::Unexpected(panic.to_string())));
+                return Err(ended.unwrap_or_else(|panic| Error::Unexpected(panic.to_string().into())));
             }
             1.. = self.signals.recv_many(&mut signals, limit) => {}
             () = tokio::time::sleep(patience) => {}

@@ -147,7 +147,7 @@ impl<'a> Pager<'a> {
                 page => return Ok((pager, page?)),
             }
         }
-        Err(Error::Unexpected(t!(
+        Err(Error::Unexpected(message!(
             "no-address-reaches-subagent",
             id = session.id
         )))

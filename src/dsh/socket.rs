@@ -33,7 +33,7 @@ impl From<tungstenite::Error> for Error {
             tungstenite::Error::Http(reply) if reply.status() == StatusCode::UNAUTHORIZED => {
                 Self::Unauthorized
             }
-            error => Self::Unreachable(error.to_string()),
+            error => Self::Unreachable(error.to_string().into()),
         }
     }
 }
@@ -59,7 +59,7 @@ impl Socket {
         };
         let connected = tokio::time::timeout(SILENCE_LIMIT, connect).await;
         let (stream, _) =
-            connected.map_err(|_| Error::Unreachable(t!("its-socket-did-not-open")))??;
+            connected.map_err(|_| Error::Unreachable(message!("its-socket-did-not-open")))??;
         let mut pings = tokio::time::interval_at(Instant::now() + PING_EVERY, PING_EVERY);
         pings.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
         Ok(Self {
@@ -79,12 +79,12 @@ impl Socket {
                     match message.transpose()? {
                         Some(Message::Text(text)) => return Ok(text),
                         Some(_) => {}
-                        None => return Err(Error::Unreachable(t!("its-socket-closed"))),
+                        None => return Err(Error::Unreachable(message!("its-socket-closed"))),
                     }
                 }
                 _ = self.pings.tick() => {
                     if self.heard.elapsed() > SILENCE_LIMIT {
-                        return Err(Error::Unreachable(t!("its-socket-fell-silent")));
+                        return Err(Error::Unreachable(message!("its-socket-fell-silent")));
                     }
                     self.stream.send(Message::Ping(Default::default())).await?;
                 }

@@ -16,7 +16,7 @@ use super::{
     prose::Phrase,
     rpc::{Rpc, http_client},
 };
-use crate::platform;
+use crate::{model::Message, platform};
 
 const PROBE_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -27,7 +27,7 @@ pub enum Probe {
         version: Option<semver::Version>,
     },
     /// Something answers, but not in a way that we can observe.
-    Unknown(String),
+    Unknown(Message),
 }
 
 pub struct Upstream {
@@ -158,13 +158,13 @@ impl Upstream {
         match index.status() {
             StatusCode::OK => {}
             StatusCode::UNAUTHORIZED => return Err(Error::Unauthorized),
-            status => return Ok(Probe::Unknown(t!("its-page-answers", status))),
+            status => return Ok(Probe::Unknown(message!("its-page-answers", status))),
         }
         let version = release_in(&index.text().await?);
         let discovery = timeout(PROBE_TIMEOUT, Dialect::discover(rpc, self.journal.clone())).await;
-        let silent = |_| Error::Unreachable(t!("its-calls-get-no-reply"));
+        let silent = |_| Error::Unreachable(message!("its-calls-get-no-reply"));
         let Some(dialect) = discovery.map_err(silent)?? else {
-            return Ok(Probe::Unknown(t!("it-speaks-neither-events-mux")));
+            return Ok(Probe::Unknown(message!("it-speaks-neither-events-mux")));
         };
         for call in dialect
             .missing_calls()

@@ -111,8 +111,8 @@ mod tests {
             assert_eq!(
                 refusal
                     .as_ref()
-                    .map(|problem| (problem.code.to_string(), problem.detail.as_str())),
-                expected,
+                    .map(|problem| (problem.code.to_string(), problem.to_string())),
+                expected.map(|(code, detail)| (code, detail.to_owned())),
                 "{}",
                 vector["name"]
             );

@@ -12,7 +12,9 @@ use crate::{
     config::DataDir,
     dsh::releases,
     health::Status,
-    model::{Compatibility, CompatibilityState, ErrorCode, Problem, Rehearsal, Step, StepResult},
+    model::{
+        Compatibility, CompatibilityState, ErrorCode, Message, Problem, Rehearsal, Step, StepResult,
+    },
     platform,
 };
 
@@ -66,19 +68,19 @@ impl Feature {
         matches!(step, Step::Start | Step::Prompt) || own_steps.contains(&step)
     }
 
-    fn refusal(self, report: &Rehearsal) -> Option<String> {
+    fn refusal(self, report: &Rehearsal) -> Option<Message> {
         let step = report
             .steps
             .iter()
             .find(|step| !step.ok && self.rests_on(step.name))?;
         let consequence = match self {
-            Self::Delegating => t!("no-task-can-be-delegated"),
-            Self::Budgets => t!("no-budget-can-be-kept"),
-            Self::Guarding => t!("guard-cannot-be-relied-on"),
-            Self::Approvals => t!("approvals-must-be-decided-in-dsh"),
-            Self::Questions => t!("questions-must-be-answered-in-dsh"),
+            Self::Delegating => message!("no-task-can-be-delegated"),
+            Self::Budgets => message!("no-budget-can-be-kept"),
+            Self::Guarding => message!("guard-cannot-be-relied-on"),
+            Self::Approvals => message!("approvals-must-be-decided-in-dsh"),
+            Self::Questions => message!("questions-must-be-answered-in-dsh"),
         };
-        Some(t!(
+        Some(message!(
             "dsh-failed-rehearsal-step-upgrade",
             consequence,
             dsh_version = report.dsh_version.as_deref().unwrap_or("?"),
@@ -166,7 +168,7 @@ impl CompatibilityGate {
         let deadline = Instant::now() + REHEARSAL_TIMEOUT;
         while self.is_rehearsing() {
             if Instant::now() > deadline {
-                let detail = t!("this-dsh-has-not-been");
+                let detail = message!("this-dsh-has-not-been");
                 return Err(Problem::new(ErrorCode::DshNotReady, detail));
             }
             tokio::time::sleep(POLL).await;
@@ -213,7 +215,7 @@ mod tests {
             let names_cause = |feature: &Feature| {
                 feature
                     .refusal(&report)
-                    .is_some_and(|why| why.contains("the cause"))
+                    .is_some_and(|why| why.to_string().contains("the cause"))
             };
             assert_eq!(
                 all.into_iter().filter(names_cause).collect::<Vec<_>>(),

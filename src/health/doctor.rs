@@ -100,7 +100,7 @@ impl Doctor<'_> {
 
     async fn node(&self) -> Finding {
         let needed = supervisor::node_requirement(self.data, self.settings);
-        let remedy = supervisor::node_advice(&needed);
+        let remedy = supervisor::node_advice(&needed).to_string();
         match Node::find(self.data, &needed).await {
             Ok(Some(node)) => fine(format!("{} ({})", node.version, node.path.display())),
             _ if self.settings.upstream.is_some() => fine(t!("not-needed-for-attached-dsh")),
@@ -147,7 +147,7 @@ impl Doctor<'_> {
             return match (upstream.client(), facts.state) {
                 (Some(client), _) => observed(client),
                 (None, State::Starting | State::Installing) => {
-                    (doubtful(why.detail, t!("wait-and-ask-again")), None)
+                    (doubtful(why.to_string(), t!("wait-and-ask-again")), None)
                 }
                 (None, State::Unobserved) => (broken(why, t!("upgrade-dsh-gateway-or-use")), None),
                 (None, _) => (broken(why, t!("mend-cause-above-gateway-keeps")), None),

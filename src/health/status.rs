@@ -5,14 +5,15 @@ use std::collections::BTreeMap;
 use tokio::{sync::watch, time::Instant};
 
 use crate::model::{
-    Backfill, Check, Crash, ErrorCode, Grade, GuardReport, LockedRelease, Problem, SessionId, State,
+    Backfill, Check, Crash, ErrorCode, Grade, GuardReport, LockedRelease, Message, Problem,
+    SessionId, State,
 };
 
 #[derive(Clone, Debug, Default)]
 pub struct Facts {
     /// Of dsh's process, and of our connection to it.
     pub state: State,
-    pub detail: Option<String>,
+    pub detail: Option<Message>,
     /// Since when dsh has been up but out of our sight.
     pub lost_at: Option<Instant>,
     /// What the heartbeat finds wrong with a dsh that is still connected.
@@ -26,7 +27,7 @@ pub struct Facts {
     /// Families that are at work while their history cannot be read, by root session.
     pub unreadable_work: BTreeMap<SessionId, Fault>,
     /// Sessions whose permission mode dsh will not lower, and why.
-    pub unlowered: BTreeMap<SessionId, String>,
+    pub unlowered: BTreeMap<SessionId, Message>,
     /// Known only for a dsh that we launched.
     pub dsh_started_at: Option<crate::model::Time>,
     pub dsh_home: Option<std::path::PathBuf>,
@@ -44,7 +45,7 @@ pub struct Facts {
 pub struct Fault {
     /// What health shows while it lasts.
     pub state: State,
-    pub cause: String,
+    pub cause: Message,
     pub since: Instant,
 }
 
@@ -63,7 +64,7 @@ pub enum GuardCheck {
 /// Progress or failure of a move to another dsh release.
 #[derive(Clone, Debug)]
 pub struct ReleaseSwitch {
-    pub detail: String,
+    pub detail: Message,
     pub failed: bool,
 }
 
@@ -78,17 +79,14 @@ impl Facts {
     }
 
     /// Since when, and why, we cannot tell what a session is doing.
-    pub fn blind_to(&self, session_id: &SessionId) -> Option<(Instant, &str)> {
+    pub fn blind_to(&self, session_id: &SessionId) -> Option<(Instant, &Message)> {
         if let Some(since) = self.lost_at {
-            let unanswered = self
-                .heartbeat_fault
-                .as_ref()
-                .map(|fault| fault.cause.as_str());
-            return Some((since, self.detail.as_deref().or(unanswered)?));
+            let unanswered = self.heartbeat_fault.as_ref().map(|fault| &fault.cause);
+            return Some((since, self.detail.as_ref().or(unanswered)?));
         }
         self.unreadable_work
             .get(session_id)
-            .map(|fault| (fault.since, fault.cause.as_str()))
+            .map(|fault| (fault.since, &fault.cause))
     }
 
     /// Whether the ledger has all that dsh has logged, but for the last moment.
@@ -97,10 +95,10 @@ impl Facts {
     }
 
     /// A task that crashed and has not run for long since.
-    pub fn recent_crash(&self) -> Option<String> {
+    pub fn recent_crash(&self) -> Option<Message> {
         let mut crashes = self.crashes.values();
         let (crash, _) = crashes.find(|(_, unwell_until)| Instant::now() < *unwell_until)?;
-        Some(t!(
+        Some(message!(
             "gateway-crashed-and-is-started",
             task = crash.task,
             detail = crash.detail
@@ -136,11 +134,11 @@ impl Status {
     }
 
     /// Logs the change too, unless it is a repeat.
-    pub fn set(&self, state: State, detail: impl Into<Option<String>>) {
+    pub fn set(&self, state: State, detail: impl Into<Option<Message>>) {
         let detail = detail.into();
         self.update(|facts| {
             if (facts.state, &facts.detail) != (state, &detail) {
-                let said = detail.as_deref().unwrap_or("dsh is ready");
+                let said = detail.clone().unwrap_or("dsh is ready".into());
                 match state {
                     State::Installing | State::Starting | State::Ready => tracing::info!("{said}"),
                     _ => tracing::warn!("{said}"),
@@ -189,7 +187,7 @@ impl Status {
             .or(facts.heartbeat_fault.map(|fault| fault.cause));
         Problem::new(
             ErrorCode::DshNotReady,
-            cause.unwrap_or_else(|| t!("dsh-is-starting")),
+            cause.unwrap_or_else(|| message!("dsh-is-starting")),
         )
     }
 

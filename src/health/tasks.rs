@@ -110,7 +110,7 @@ mod tests {
 
         sleep(Duration::from_secs(5)).await;
         assert_eq!(starts.load(Ordering::Relaxed), 3);
-        let trouble = status.get().recent_crash().unwrap();
+        let trouble = status.get().recent_crash().unwrap().to_string();
         assert!(
             trouble.contains("observer") && trouble.contains("a bug"),
             "{trouble}"

@@ -6,8 +6,9 @@ use serde::Serialize;
 use super::{
     Result,
     sql::{Json, Sql},
+    stored,
 };
-use crate::model::{Notice, NoticeType, SessionId, Time, secret};
+use crate::model::{Notice, NoticeType, Op, SessionId, Time, secret};
 
 /// How long a client may be away and still resume the event stream.
 const KEPT_FOR_MS: i64 = 30 * 24 * 3_600_000;
@@ -25,6 +26,16 @@ pub struct Delivery {
     pub notice: Notice,
     pub attempts: u32,
     pub due_at: Time,
+}
+
+impl Notice {
+    /// With its stored messages in the reader's language. No notice may go out without this.
+    pub fn worded(mut self) -> Self {
+        if self.kind == NoticeType::OpFinished {
+            stored::word_op_in_notice(&mut self.data);
+        }
+        self
+    }
 }
 
 fn notice_in(row: &Row) -> Result<Notice> {
@@ -62,6 +73,10 @@ impl Notices<'_> {
             self.forget_old()?;
         }
         Ok(())
+    }
+
+    pub fn publish_end_of(self, op: &Op) -> Result<()> {
+        self.publish(NoticeType::OpFinished, &op.op_id, &stored::op_in_notice(op))
     }
 
     /// Drops the deliveries about a subject that are still to be made.

@@ -1,6 +1,6 @@
 //! The variables that an op's commands get from its caller.
 
-use crate::model::{Environment, ErrorCode, Problem};
+use crate::model::{Environment, ErrorCode, Message, Problem};
 
 const PATH: &str = "PATH";
 const AGENT_SOCKET: &str = "SSH_AUTH_SOCK";
@@ -59,7 +59,7 @@ impl Variables {
     }
 
     /// Fails if values that were only in memory have been lost.
-    pub fn with(&self, remembered: Option<&Environment>) -> Result<Environment, String> {
+    pub fn with(&self, remembered: Option<&Environment>) -> Result<Environment, Message> {
         match remembered {
             Some(whole) => Ok(whole.clone()),
             None if self.names.is_empty() => {
@@ -68,7 +68,7 @@ impl Variables {
                     |(name, value): (&str, &Option<String>)| Some((name.into(), value.clone()?));
                 Ok(stored.into_iter().filter_map(set).collect())
             }
-            None => Err(t!(
+            None => Err(message!(
                 "values-of-are-never-stored",
                 names = self.names.join(", ")
             )),

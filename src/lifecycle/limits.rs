@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{Cause, Order, Stop, settle::TurnRecord, world::LiveOp};
-use crate::model::{Money, Time};
+use crate::model::{Message, Money, Time};
 
 /// How long an op may be out of sight. It covers a reconnect, and a few tries of its history.
 pub const BLINDNESS_LIMIT: Duration = Duration::from_secs(20);
@@ -33,17 +33,17 @@ pub type Wait = (Time, Option<Time>);
 pub fn over_budget(order: &Order, spend: Spend, daily: Option<Daily>) -> Option<Stop> {
     let has_budget = order.max_cost.is_some() || daily.is_some();
     let why = if let Some(limit) = order.max_cost.filter(|limit| spend.cost >= *limit) {
-        t!("op-has-cost-and-its-limit", cost = spend.cost, limit)
+        message!("op-has-cost-and-its-limit", cost = spend.cost, limit)
     } else if let Some(Daily { budget, spent }) = daily.filter(|daily| daily.spent >= daily.budget)
     {
-        t!("delegated-ops-have-cost-today", spent, budget)
+        message!("delegated-ops-have-cost-today", spent, budget)
     } else if has_budget && spend.unmetered_replies >= UNMETERED_LIMIT {
-        t!(
+        message!(
             "replies-came-with-no-usable",
             unmetered_limit = UNMETERED_LIMIT
         )
     } else if has_budget && spend.has_unpriced {
-        t!("op-used-model-with-no-price")
+        message!("op-used-model-with-no-price")
     } else {
         return None;
     };
@@ -85,10 +85,11 @@ fn timed_out(op: &LiveOp, order: &Order, now: Time) -> Option<Stop> {
     if time_used(op, now) < order.timeout {
         return None;
     }
-    let mut why = t!("timed-out-after-s", seconds = order.timeout.as_secs_f64());
-    if op.clock_start.is_none() {
-        why += &t!("waiting-for-person-turn-in-its-session");
-    }
+    let seconds = order.timeout.as_secs_f64();
+    let why = match op.clock_start {
+        Some(_) => message!("timed-out-after-s", seconds),
+        None => message!("timed-out-behind-person", seconds),
+    };
     Some(Stop::new(Cause::Timeout, why))
 }
 
@@ -100,6 +101,6 @@ pub fn reached(op: &LiveOp, daily: Option<Daily>, now: Time) -> Option<Stop> {
 }
 
 /// An op that cannot be observed cannot be held to its limits.
-pub fn unobserved(cause: &str) -> Stop {
-    Stop::new(Cause::Error, t!("op-cannot-be-observed-so-it", cause))
+pub fn unobserved(cause: &Message) -> Stop {
+    Stop::new(Cause::Error, message!("op-cannot-be-observed-so-it", cause))
 }

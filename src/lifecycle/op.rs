@@ -9,7 +9,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::Order;
-use crate::model::{OpId, OpStatus, PermissionMode, SessionId, StopReason, Summary, Time};
+use crate::model::{
+    Message, Note, OpId, OpStatus, PermissionMode, SessionId, StopReason, Summary, Time,
+};
 
 /// The caller of every op that was typed in dsh's own page.
 pub const WEB_CALLER: &str = "web";
@@ -44,7 +46,7 @@ impl OpHead {
             return Some(stop.clone());
         }
         let why = self.state.error().filter(|_| self.order.is_some())?;
-        Some(Stop::new(Cause::Error, why))
+        Some(Stop::new(Cause::Error, why.clone()))
     }
 
     /// `None` for an op that was not delegated.
@@ -59,7 +61,7 @@ pub struct OpDetails {
     pub model: Option<String>,
     pub context_tokens: Option<i64>,
     pub summary: Option<Summary>,
-    pub notes: Vec<String>,
+    pub notes: Vec<Note>,
     pub is_worktree_removed: bool,
     /// When dsh was last seen at work on it. A long command or reply logs nothing meanwhile.
     pub seen_at_work: Option<Time>,
@@ -102,13 +104,13 @@ pub enum Conclusion {
     /// In dsh, or before it got there.
     Failed(Stop),
     /// dsh went away, or never began.
-    Interrupted(String),
+    Interrupted(Message),
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Stop {
     pub cause: Cause,
-    pub why: String,
+    pub why: Message,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -125,12 +127,12 @@ pub struct ImportedState {
     /// Never `Running`.
     pub status: OpStatus,
     pub stop_reason: Option<StopReason>,
-    pub error: Option<String>,
+    pub error: Option<Message>,
     pub ended_at: Option<Time>,
 }
 
 impl Stop {
-    pub fn new(cause: Cause, why: impl Into<String>) -> Self {
+    pub fn new(cause: Cause, why: impl Into<Message>) -> Self {
         Self {
             cause,
             why: why.into(),
@@ -236,9 +238,9 @@ impl OpState {
         }
     }
 
-    pub fn error(&self) -> Option<&str> {
+    pub fn error(&self) -> Option<&Message> {
         match self {
-            Self::Imported(imported) => imported.error.as_deref(),
+            Self::Imported(imported) => imported.error.as_ref(),
             Self::Ended { conclusion, .. } | Self::Dismissed { conclusion, .. } => match conclusion
             {
                 Conclusion::Completed | Conclusion::MaxTokens => None,

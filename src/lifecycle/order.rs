@@ -3,7 +3,9 @@
 use std::{path::Path, time::Duration};
 
 use super::{WEB_CALLER, environment::Variables};
-use crate::model::{ErrorCode, Money, OfferedModel, OpRequest, PermissionMode, Problem, Selection};
+use crate::model::{
+    ErrorCode, Message, Money, OfferedModel, OpRequest, PermissionMode, Problem, Selection,
+};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30 * 60);
 const DEFAULT_APPROVAL_TIMEOUT: Duration = Duration::from_secs(5 * 60);
@@ -55,7 +57,7 @@ impl Workplace {
     }
 }
 
-fn refusal(detail: impl Into<String>) -> Problem {
+fn refusal(detail: impl Into<Message>) -> Problem {
     Problem::new(ErrorCode::BadRequest, detail)
 }
 

@@ -12,7 +12,7 @@ use super::{
     world::{LiveOp, World},
 };
 use crate::model::{
-    ApprovalId, Background, Decision, MessageId, PermissionMode, Session, SessionId, Time,
+    ApprovalId, Background, Decision, Message, MessageId, PermissionMode, Session, SessionId, Time,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -110,7 +110,7 @@ fn abandonment(op: &LiveOp, world: &World) -> Option<Stop> {
     let halt = op.head.halted_by();
     let is_delegated = op.head.order.is_some();
     let has_ended = op.head.state.has_ended();
-    let after = |limit: Duration, (lasted, cause): &(Duration, String)| {
+    let after = |limit: Duration, (lasted, cause): &(Duration, Message)| {
         (*lasted > limit).then(|| halt.clone().unwrap_or_else(|| limits::unobserved(cause)))
     };
     if let Some(fault) = &world.ledger_fault {
@@ -157,7 +157,7 @@ fn gave_up_on_dsh(op: &LiveOp, world: &World, now: Time) -> Option<Stop> {
     let timeout = op.head.order.as_ref()?.timeout;
     let waited = (now - op.head.started_at).min(*away_for);
     let why = || {
-        t!(
+        message!(
             "timed-out-after-s-waiting",
             seconds = timeout.as_secs_f64(),
             cause

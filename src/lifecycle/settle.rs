@@ -132,17 +132,19 @@ fn conclude(ending: Ending, stop: Option<&Stop>, work: &Work) -> Conclusion {
     if let Some(stop) = stop.filter(|_| was_cut) {
         return Conclusion::Stopped(stop.clone());
     }
-    let failed = |cause, why: &str| Conclusion::Failed(Stop::new(cause, why));
+    let failed = |cause, why| Conclusion::Failed(Stop::new(cause, why));
     match ending {
         Ending::Completed => Conclusion::Completed,
         Ending::MaxTokens => Conclusion::MaxTokens,
-        Ending::Aborted => failed(Cause::Aborted, &t!("turn-was-cancelled-in-dsh")),
-        Ending::Blocked => failed(Cause::Blocked, &t!("dsh-blocked-turn-its-session")),
-        Ending::Failed(why) => failed(Cause::Error, &why),
+        Ending::Aborted => failed(Cause::Aborted, message!("turn-was-cancelled-in-dsh")),
+        Ending::Blocked => failed(Cause::Blocked, message!("dsh-blocked-turn-its-session")),
+        Ending::Failed(why) => failed(Cause::Error, why),
         Ending::Interrupted if work.turns.is_empty() => {
-            Conclusion::Interrupted(t!("dsh-never-started-task"))
+            Conclusion::Interrupted(message!("dsh-never-started-task"))
         }
-        Ending::Interrupted => Conclusion::Interrupted(t!("dsh-stopped-before-work-was-done")),
+        Ending::Interrupted => {
+            Conclusion::Interrupted(message!("dsh-stopped-before-work-was-done"))
+        }
     }
 }
 

@@ -7,7 +7,7 @@ use super::{
     loan,
     world::LiveOp,
 };
-use crate::model::{PermissionMode, Time, step::Step};
+use crate::model::{Message, PermissionMode, Time, step::Step};
 
 pub struct Facts {
     /// `None` if the ledger cannot be read.
@@ -54,7 +54,7 @@ pub enum Log {
     /// As far as an earlier step of this turn.
     ReadInThisTurn,
     Read,
-    Unreadable(String),
+    Unreadable(Message),
 }
 
 #[derive(Debug, PartialEq)]
@@ -68,7 +68,7 @@ pub enum Verdict {
     /// The op is to stop for this reason, unless it is stopped already.
     Refuse(OpKey, Stop),
     /// It may be a delegated op's, so every such op of its session is to stop.
-    RefuseBlindly(String),
+    RefuseBlindly(Message),
     /// Ask again once the log is read or has proved unreadable. A person is not kept waiting for
     /// a second try.
     ReadLog { may_retry: bool },

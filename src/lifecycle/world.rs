@@ -7,7 +7,9 @@ use super::{
     limits::{Daily, Spend, Wait},
     loan::Loan,
 };
-use crate::model::{Approval, Background, MessageId, PermissionMode, Session, SessionId, Time};
+use crate::model::{
+    Approval, Background, Message, MessageId, PermissionMode, Session, SessionId, Time,
+};
 
 #[derive(Debug, Default)]
 pub struct World {
@@ -28,9 +30,9 @@ pub struct World {
     /// Whether the guard holds each step in dsh until we permit it.
     pub is_guarded: bool,
     /// For how long, and why, the ledger has refused writes.
-    pub ledger_fault: Option<(Duration, String)>,
+    pub ledger_fault: Option<(Duration, Message)>,
     /// For how long, and why, dsh has taken no tasks.
-    pub dsh_fault: Option<(Duration, String)>,
+    pub dsh_fault: Option<(Duration, Message)>,
 }
 
 #[derive(Debug)]
@@ -52,7 +54,7 @@ pub struct LiveOp {
     /// Its prompt, if that waits in dsh's own queue.
     pub queued_prompt: Option<MessageId>,
     /// For how long, and why, its session has been out of sight.
-    pub blindness: Option<(Duration, String)>,
+    pub blindness: Option<(Duration, Message)>,
 }
 
 impl LiveOp {

@@ -1,6 +1,6 @@
 //! What an op changed in its project's files.
 
-use super::{FileStatus, Standing};
+use super::{FileStatus, Message, Standing};
 
 records! {
     pub struct Changes {
@@ -10,7 +10,7 @@ records! {
         /// Whether these are all of the op's changes, and nobody else's.
         pub complete: bool,
         /// Why not, if not.
-        pub detail: Option<String>,
+        pub detail: Option<Message>,
         pub state: Standing,
     }
 

@@ -6,12 +6,17 @@ use http::StatusCode;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::Advice;
+
 /// The body of every refusal or failure.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct ErrorBody {
     pub error: ErrorCode,
     /// What happened and what to do.
     pub detail: String,
+    /// The advice in `detail`, for an app that gives its own in its place.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub advice: Vec<Advice>,
     /// With `conflict`: the files that are in the way.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub paths: Vec<String>,

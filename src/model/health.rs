@@ -1,6 +1,6 @@
 //! The state of the gateway and of dsh, and the doctor's checks.
 
-use super::{Compatibility, Grade, GuardStatus, State, Time};
+use super::{Advice, Compatibility, Grade, GuardStatus, Message, State, Time};
 
 records! {
     pub struct Health {
@@ -13,7 +13,10 @@ records! {
         pub attached: bool,
         pub wire: Option<String>,
         pub dsh_version: Option<String>,
-        pub detail: Option<String>,
+        pub detail: Option<Message>,
+        /// The advice in `detail` and `releaseSwitch`, for an app that gives its own in its place.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub advice: Vec<Advice>,
         /// Present while stored sessions are being read into the ledger.
         pub backfill: Option<Backfill>,
         /// Why the ledger cannot be written, if it cannot.
@@ -23,7 +26,7 @@ records! {
         /// Entries of dsh's logs that were skipped as malformed.
         pub flagged_events: i64,
         /// Progress or failure of a move to another dsh release.
-        pub release_switch: Option<String>,
+        pub release_switch: Option<Message>,
         pub release_switch_failed: bool,
         /// Present while the locked release of dsh is in use, which has published sandbox escapes.
         pub locked_release: Option<LockedRelease>,

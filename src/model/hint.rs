@@ -1,39 +1,39 @@
-//! Advice that ends an error's text. It comes after a code in brackets, so that a program whose
-//! users have other settings can put its own in its place.
+//! Advice that ends an error's text. It has a code, so that a program whose users have other
+//! settings can put its own in its place.
 
-use std::fmt::Display;
+use super::{Hint, Message};
 
-#[derive(Clone, Copy, Debug)]
-pub enum Hint {
-    PortUnusable,
-    NoNode,
-    BadNode,
-    InstallFailed,
-    DshMissing,
-    HomeInUse,
-    HomeTooNew,
-    NoKey,
-    KeyRefused,
+records! {
+    pub struct Advice {
+        pub code: Hint,
+        /// Exactly as it stands in the record's texts.
+        pub text: Message,
+    }
 }
 
 impl Hint {
-    pub fn after(self, cause: impl Display) -> String {
-        let (code, advice) = self.code_and_advice();
-        let cause = format!("{cause:#}");
-        format!("{} [{code}] {advice}", cause.trim_end())
+    pub fn after(self, cause: Message) -> Message {
+        Message::Advised {
+            cause: Box::new(cause),
+            hint: self,
+        }
     }
 
-    fn code_and_advice(self) -> (&'static str, String) {
-        match self {
-            Self::PortUnusable => ("port_unusable", t!("choose-another-address-with-listen")),
-            Self::NoNode => ("no_node", t!("install-one-https-nodejs-org")),
-            Self::BadNode => ("bad_node", t!("dsh-node-names-it-correct")),
-            Self::InstallFailed => ("install_failed", t!("if-npm-registry-is-slow")),
-            Self::DshMissing => ("dsh_missing", t!("reinstall-it-or-pass-dsh")),
-            Self::HomeInUse => ("home_in_use", t!("quit-it-or-attach-to-it")),
-            Self::HomeTooNew => ("home_too_new", t!("use-such-dsh-or-another")),
-            Self::NoKey => ("no_key", t!("give-it-one-with-dsh")),
-            Self::KeyRefused => ("key_refused", t!("replace-it-with-dsh-gateway")),
+    pub fn advice(self) -> Advice {
+        let advice = match self {
+            Self::PortUnusable => message!("choose-another-address-with-listen"),
+            Self::NoNode => message!("install-one-https-nodejs-org"),
+            Self::BadNode => message!("dsh-node-names-it-correct"),
+            Self::InstallFailed => message!("if-npm-registry-is-slow"),
+            Self::DshMissing => message!("reinstall-it-or-pass-dsh"),
+            Self::HomeInUse => message!("quit-it-or-attach-to-it"),
+            Self::HomeTooNew => message!("use-such-dsh-or-another"),
+            Self::NoKey => message!("give-it-one-with-dsh"),
+            Self::KeyRefused => message!("replace-it-with-dsh-gateway"),
+        };
+        Advice {
+            code: self,
+            text: message!("advice-with-code", code = self, advice),
         }
     }
 }

@@ -231,7 +231,7 @@ pub enum Ending {
     Aborted,
     Blocked,
     Interrupted,
-    Failed(String),
+    Failed(super::Message),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -22,7 +22,9 @@ mod hint;
 mod history;
 mod ids;
 pub mod log;
+mod message;
 mod money;
+mod note;
 mod op;
 mod problem;
 mod rehearsal;
@@ -34,7 +36,23 @@ mod usage;
 mod words;
 
 pub use self::{
-    access::*, approval::*, changes::*, error::*, guard::*, health::*, hint::Hint, history::*,
-    ids::*, money::Money, op::*, problem::Problem, rehearsal::*, session::*, time::Time, usage::*,
+    access::*,
+    approval::*,
+    changes::*,
+    error::*,
+    guard::*,
+    health::*,
+    hint::Advice,
+    history::*,
+    ids::*,
+    message::{Message, Quote},
+    money::Money,
+    note::Note,
+    op::*,
+    problem::Problem,
+    rehearsal::*,
+    session::*,
+    time::Time,
+    usage::*,
     words::*,
 };

@@ -3,8 +3,8 @@
 use std::ops::Not;
 
 use super::{
-    Approval, BackgroundKind, Changes, CostDetail, JobId, Money, Obstacle, OpId, OpStatus,
-    PermissionMode, SessionChoice, SessionId, SessionPresence, StopReason, Time, Usage,
+    Advice, Approval, BackgroundKind, Changes, CostDetail, JobId, Message, Money, Obstacle, OpId,
+    OpStatus, PermissionMode, SessionChoice, SessionId, SessionPresence, StopReason, Time, Usage,
 };
 
 /// Variables for an op's commands.
@@ -34,7 +34,10 @@ records! {
         /// The op that it waits for, whether delegated or a person's.
         pub queued_behind: Option<OpId>,
         pub stop_reason: Option<StopReason>,
-        pub error: Option<String>,
+        pub error: Option<Message>,
+        /// The advice in `error`, for an app that gives its own in its place.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub advice: Vec<Advice>,
         pub started_at: Time,
         pub duration_ms: Option<i64>,
         /// How much of its timeout a delegated op has used. Null once it has ended.
@@ -69,7 +72,7 @@ records! {
         pub background: Vec<Background>,
         /// What its caller should know, and did not ask for.
         #[serde(default)]
-        pub notes: Vec<String>,
+        pub notes: Vec<Message>,
     }
 
     #[derive(PartialEq)]

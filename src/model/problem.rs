@@ -2,7 +2,7 @@
 
 use http::StatusCode;
 
-use super::ErrorCode;
+use super::{ErrorCode, Message};
 
 /// A refusal or failure: a stable code, and what happened and what to do about it.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -10,17 +10,22 @@ use super::ErrorCode;
 pub struct Problem {
     pub status: StatusCode,
     pub code: ErrorCode,
-    pub detail: String,
+    pub detail: Message,
     pub paths: Vec<String>,
 }
 
 impl Problem {
-    pub fn new(code: ErrorCode, detail: impl Into<String>) -> Self {
+    pub fn new(code: ErrorCode, detail: impl Into<Message>) -> Self {
         Self {
             status: code.status(),
             code,
             detail: detail.into(),
             paths: Vec::new(),
         }
+    }
+
+    /// See [`Quote`](super::Quote).
+    pub fn to_message(&self) -> Message {
+        self.detail.clone()
     }
 }

@@ -210,6 +210,21 @@ words! {
 }
 
 words! {
+    /// What a piece of advice is about.
+    Hint {
+        PortUnusable = "port_unusable",
+        NoNode = "no_node",
+        BadNode = "bad_node",
+        InstallFailed = "install_failed",
+        DshMissing = "dsh_missing",
+        HomeInUse = "home_in_use",
+        HomeTooNew = "home_too_new",
+        NoKey = "no_key",
+        KeyRefused = "key_refused",
+    }
+}
+
+words! {
     Language {
         Zh = "zh",
         En = "en",

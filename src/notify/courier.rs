@@ -93,7 +93,7 @@ impl Courier {
         }
         let notice = Notice {
             link: self.link(&delivery.notice),
-            ..delivery.notice.clone()
+            ..delivery.notice.clone().worded()
         };
         self.target.send(notice).await?;
         self.status.withdraw_warning(&self.target.name());

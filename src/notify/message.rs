@@ -113,12 +113,11 @@ impl Message {
         if !details {
             return Self::new(&ending(op), figures);
         }
-        let answer = op.summary.as_ref().map(|summary| &summary.text);
-        let result = op
-            .error
-            .as_ref()
+        let answer = op.summary.as_ref().map(|summary| summary.text.clone());
+        let error = op.error.as_ref().map(ToString::to_string);
+        let result = error
             .or(answer)
-            .map(|result| text::cut(result, RESULT_CHARS));
+            .map(|result| text::cut(&result, RESULT_CHARS));
         let task = text::one_line(&op.task, TASK_CHARS);
         let lines: Vec<_> = [Some(task), result, Some(figures)]
             .into_iter()

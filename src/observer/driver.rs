@@ -222,7 +222,7 @@ impl<'a, S: Source> Driver<'a, S> {
                     if self.tracker.fetch_failed(
                         &session,
                         was_refused,
-                        &error.to_string(),
+                        &error.to_message(),
                         Instant::now(),
                     ) {
                         tracing::warn!(session = %session.id, "cannot read a session's history: {error}");

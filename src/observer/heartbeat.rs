@@ -28,7 +28,7 @@ where
 }
 
 pub async fn beat(check: impl Future<Output = Result<(), Error>>, status: &Status) {
-    let silence = || Error::Unreachable(t!("no-reply-in-s-it", seconds = PATIENCE.as_secs()));
+    let silence = || Error::Unreachable(message!("no-reply-in-s-it", seconds = PATIENCE.as_secs()));
     let checked = timeout(PATIENCE, check)
         .await
         .unwrap_or_else(|_| Err(silence()));
@@ -41,7 +41,7 @@ pub async fn beat(check: impl Future<Output = Result<(), Error>>, status: &Statu
         };
         Fault {
             state,
-            cause: error.to_string(),
+            cause: error.to_message(),
             since: Instant::now(),
         }
     });

@@ -21,7 +21,7 @@ use crate::{
     dsh::{self, Client, Endpoint, Probe, Upstream},
     health::Status,
     ledger::{self, Ledger},
-    model::{OpId, SessionId, State},
+    model::{Message, OpId, SessionId, State},
 };
 
 const FIRST_RETRY: Duration = Duration::from_millis(100);
@@ -44,8 +44,8 @@ enum Failure {
     Dsh(#[from] dsh::Error),
     #[error(transparent)]
     Ledger(#[from] ledger::Error),
-    #[error("{}", t!("dsh-is-proxied-but-not-observed", cause = _0))]
-    UnknownWire(String),
+    #[error(transparent)]
+    UnknownWire(Message),
 }
 
 #[derive(Clone)]
@@ -98,13 +98,19 @@ impl Observer {
             let Err(failure) = self.observe(endpoint).await;
             let (state, detail) = match failure {
                 Failure::Dsh(dsh::Error::Unauthorized) => {
-                    (State::Unauthorized, t!("dsh-wants-its-login-token"))
+                    (State::Unauthorized, message!("dsh-wants-its-login-token"))
                 }
                 Failure::Dsh(error) if error.is_outage() => (
                     State::Unreachable,
-                    format!("{error} (at {})", endpoint.address.authority),
+                    message!(
+                        "dsh-unreachable-at-address",
+                        error,
+                        authority = endpoint.address.authority
+                    ),
                 ),
-                failure => (State::Unobserved, failure.to_string()),
+                Failure::Dsh(error) => (State::Unobserved, error.to_message()),
+                Failure::Ledger(error) => (State::Unobserved, error.to_string().into()),
+                Failure::UnknownWire(why) => (State::Unobserved, why),
             };
             self.status.set(state, detail);
             pause = if began.elapsed() > LAST_RETRY {
@@ -133,7 +139,10 @@ impl Observer {
             Probe::Known { client, version } => (client, version),
             Probe::Unknown(why) => {
                 self.status.update(|facts| facts.wire = Some("unknown"));
-                return Err(Failure::UnknownWire(why));
+                return Err(Failure::UnknownWire(message!(
+                    "dsh-is-proxied-but-not-observed",
+                    cause = why
+                )));
             }
         };
         self.status.update(|facts| {

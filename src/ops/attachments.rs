@@ -103,8 +103,13 @@ pub fn prompt_with(task: &str, files: &[String]) -> Result<(String, Vec<Image>),
             text += &format!("\n\nAttached file: {}", file.display());
             continue;
         };
-        let bytes = fs::read(file)
-            .map_err(|error| refusal(t!("cannot-read-attachment", file = file.display(), error)))?;
+        let bytes = fs::read(file).map_err(|error| {
+            refusal(message!(
+                "cannot-read-attachment",
+                file = file.display(),
+                error
+            ))
+        })?;
         let name = file
             .file_name()
             .unwrap_or_default()

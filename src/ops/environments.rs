@@ -9,7 +9,7 @@ use super::edges::Edges;
 use crate::{
     health::{Feature, GuardCheck},
     lifecycle::{OpKey, Order},
-    model::{Environment, ErrorCode, Problem},
+    model::{Environment, ErrorCode, Message, Problem},
 };
 
 /// dsh's plugins have loaded well within this.
@@ -36,7 +36,7 @@ impl Environments {
         }
     }
 
-    pub fn of(&self, op: OpKey, order: &Order) -> Result<Environment, String> {
+    pub fn of(&self, op: OpKey, order: &Order) -> Result<Environment, Message> {
         order.variables.with(self.values.lock().get(&op))
     }
 

@@ -14,7 +14,7 @@ use crate::{
         order::{Workplace, given},
         placement::{self, Current, Placement},
     },
-    model::{ErrorCode, OpRequest, Problem, Session, SessionChoice, SessionId},
+    model::{ErrorCode, Message, Note, OpRequest, Problem, Session, SessionChoice, SessionId},
     platform::Locks,
 };
 
@@ -25,13 +25,15 @@ pub struct Place {
     /// Of a session that is resumed.
     pub preset: Option<String>,
     /// Why it is not the session that was asked for.
-    pub note: Option<String>,
+    pub note: Option<Note>,
     /// Until this is dropped, no other task looks for the folder's current session.
     _turn: Option<OwnedMutexGuard<()>>,
 }
 
-fn note_on_new_session(why: &Problem) -> String {
-    t!("this-op-ran-in-new", why)
+fn note_on_new_session(why: &Problem) -> Note {
+    Note::RanInNewSession {
+        why: why.to_message(),
+    }
 }
 
 pub struct Placer {
@@ -212,7 +214,7 @@ impl Placer {
             ..
         }) = listed
         else {
-            let detail = t!("dsh-has-no-session-that-takes", session_id);
+            let detail = message!("dsh-has-no-session-that-takes", session_id);
             return Err(Problem::new(ErrorCode::UnknownSession, detail));
         };
         let state = self
@@ -225,7 +227,7 @@ impl Placer {
         if let Some((wanted, own)) = preset.zip(own_preset.clone())
             && client.preset(&own).await?.ok().as_deref() != Some(wanted)
         {
-            let detail = t!("session-has-preset-which-cannot", own, wanted);
+            let detail = message!("session-has-preset-which-cannot", own, wanted);
             return Err(Problem::new(ErrorCode::PresetConflict, detail));
         }
         client.load_session(session_id).await?;
@@ -257,7 +259,7 @@ impl Placer {
             .read(move |db| db.sessions().is_archived(&id))
             .await?
         {
-            let detail = t!("session-is-archived-use-another", session_id);
+            let detail = message!("session-is-archived-use-another", session_id);
             return Err(Problem::new(ErrorCode::SessionArchived, detail));
         }
         real_folder(cwd).await.map(drop)
@@ -266,18 +268,19 @@ impl Placer {
 
 /// With links and letter case resolved, so that one project has one name.
 async fn real_folder(cwd: &str) -> Result<String, Problem> {
-    let refusal = |why: &str| Problem::new(ErrorCode::BadCwd, t!("folder-is-unusable", cwd, why));
+    let refusal =
+        |why: Message| Problem::new(ErrorCode::BadCwd, message!("folder-is-unusable", cwd, why));
     if !Path::new(cwd).is_absolute() {
-        return Err(refusal(&t!("is-not-absolute-path-on-gateway")));
+        return Err(refusal(message!("is-not-absolute-path-on-gateway")));
     }
     let real = tokio::fs::canonicalize(cwd).await;
-    let real = real.map_err(|error| refusal(&t!("does-not-exist-or-cannot", error)))?;
+    let real = real.map_err(|error| refusal(message!("does-not-exist-or-cannot", error)))?;
     if !tokio::fs::metadata(&real)
         .await
         .is_ok_and(|found| found.is_dir())
     {
-        return Err(refusal(&t!("is-file")));
+        return Err(refusal(message!("is-file")));
     }
     let real = dunce::simplified(&real).to_str().map(str::to_owned);
-    real.ok_or_else(|| refusal(&t!("has-real-path-that-is-not-unicode")))
+    real.ok_or_else(|| refusal(message!("has-real-path-that-is-not-unicode")))
 }

@@ -27,7 +27,8 @@ impl Planner {
             .read(move |db| books::world(db, daily_budget, Time::now()))
             .await?;
         let facts = self.edges.status.get();
-        world.ledger_fault = self.edges.ledger.lasting_fault();
+        let ledger_fault = self.edges.ledger.lasting_fault();
+        world.ledger_fault = ledger_fault.map(|(lasted, cause)| (lasted, cause.into()));
         world.is_guarded = self.edges.is_guarded();
         for op in &mut world.ops {
             let blindness = facts.blind_to(&op.session_id);

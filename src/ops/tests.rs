@@ -7,7 +7,7 @@ use tokio::time::sleep;
 
 use crate::{
     lifecycle::{Cause, Stop},
-    model::{ErrorCode, Money, PermissionMode, State},
+    model::{ErrorCode, Message, Money, PermissionMode, State},
     testing::scene::Scene,
 };
 
@@ -131,7 +131,7 @@ async fn an_op_that_is_out_of_sight_for_twenty_seconds_fails() {
         .ops
         .edges
         .status
-        .set(State::Unreachable, "gone".to_owned());
+        .set(State::Unreachable, Message::from("gone"));
     seconds(19).await;
     assert_eq!(scene.standing(op).await, "running");
     seconds(2).await;

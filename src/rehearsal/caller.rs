@@ -108,7 +108,7 @@ impl Caller {
         let op = self.until_ended(op).await?;
         ensure!(
             op.status == OpStatus::Ok,
-            t!("op-failed", error = op.error.unwrap_or_default())
+            t!("op-failed", error = op.error.unwrap_or("".into()))
         );
         Ok(op)
     }

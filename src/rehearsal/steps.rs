@@ -77,7 +77,7 @@ impl Players<'_> {
             match (health.ok, health.state) {
                 (true, _) => Ok(true),
                 (_, State::Starting | State::Unreachable) => Ok(false),
-                _ => bail!(health.detail.unwrap_or_default()),
+                _ => bail!(health.detail.unwrap_or("".into())),
             }
         })
         .await

@@ -214,6 +214,7 @@ pub async fn api_at_rest(data: DataDir) -> anyhow::Result<axum::Router> {
 
 async fn bind(address: SocketAddr) -> anyhow::Result<TcpListener> {
     let socket = TcpListener::bind(address).await;
-    socket
-        .map_err(|error| anyhow!(Hint::PortUnusable.after(t!("cannot-listen-on", address, error))))
+    socket.map_err(|error| {
+        anyhow!(Hint::PortUnusable.after(message!("cannot-listen-on", address, error)))
+    })
 }

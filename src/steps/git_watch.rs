@@ -20,7 +20,7 @@ use tokio::{
 use crate::{
     config::{DataDir, path_from_env, user_home},
     git_control::{Finder, Findings, MAX_FOLDERS, Moment, Repair, Scope, Survey, Use},
-    model::{Session, SessionId, Time, secret},
+    model::{Note, Session, SessionId, Time, secret},
     platform,
     platform::sandboxes::{self, Activity},
     text,
@@ -470,7 +470,7 @@ impl Report {
         }
     }
 
-    pub fn notes(&self) -> Vec<String> {
+    pub fn notes(&self) -> Vec<Note> {
         let Findings {
             taken_back,
             left,
@@ -478,19 +478,22 @@ impl Report {
         } = &self.findings;
         let mut notes = Vec::new();
         if self.is_too_wide {
-            notes.push(t!("git-watch-folder-too-wide", limit = MAX_FOLDERS));
+            notes.push(message!("git-watch-folder-too-wide", limit = MAX_FOLDERS));
         }
         if !working_hooks.is_empty() {
-            notes.push(t!("working-hooks-changed", files = listed(working_hooks)));
+            notes.push(message!(
+                "working-hooks-changed",
+                files = listed(working_hooks)
+            ));
         }
         if !left.is_empty() {
-            notes.push(t!("git-control-not-repaired", files = listed(left)));
+            notes.push(message!("git-control-not-repaired", files = listed(left)));
         }
         if !taken_back.is_empty() {
             let (files, folder) = (listed(taken_back), self.quarantine.display());
-            notes.push(t!("git-control-repaired", files, folder));
+            notes.push(message!("git-control-repaired", files, folder));
         }
-        notes
+        notes.into_iter().map(Note::Remark).collect()
     }
 }
 

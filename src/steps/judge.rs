@@ -13,7 +13,10 @@ use crate::{
         limits::{self, UNRECORDED_LIMIT},
         verdict::{Facts, Log, Verdict, verdict},
     },
-    model::{ErrorCode, PermissionMode, Problem, Session, SessionId, State, Time, step::Step},
+    model::{
+        ErrorCode, Message, Note, PermissionMode, Problem, Session, SessionId, State, Time,
+        step::Step,
+    },
     ops::Ops,
 };
 
@@ -56,7 +59,7 @@ impl Judge {
                         (step, is_for_a_child) = (parents, true);
                     }
                     log = match facts.log {
-                        Log::Read => Log::Unreadable(t!("session-log-cannot-be-read")),
+                        Log::Read => Log::Unreadable(message!("session-log-cannot-be-read")),
                         _ => self.catch_up(&step, may_retry).await,
                     };
                 }
@@ -71,7 +74,7 @@ impl Judge {
     }
 
     /// On the op whose turn the session is in, or was in last.
-    pub async fn add_notes(&self, session: &Session, notes: Vec<String>) -> Result<(), Problem> {
+    pub async fn add_notes(&self, session: &Session, notes: Vec<Note>) -> Result<(), Problem> {
         // Should the log be out of reach, the op that the ledger knows of is the best guess.
         let _ = timeout(CATCH_UP_TIMEOUT / 4, self.until_read(session)).await;
         let id = session.id.clone();
@@ -144,10 +147,10 @@ impl Judge {
             // The step is refused whether or not that can be recorded.
             let _ = self.ops.stopper.stop(op, stop.clone()).await;
         }
-        Answer::refusing(stop.why)
+        Answer::refusing(stop.why.to_string())
     }
 
-    async fn refuse_blindly(&self, step: &Step, cause: String) -> Answer {
+    async fn refuse_blindly(&self, step: &Step, cause: Message) -> Answer {
         let id = step.session_id.clone();
         let unended = self
             .ops
@@ -162,7 +165,7 @@ impl Judge {
                 .stop(op.key, limits::unobserved(&cause))
                 .await;
         }
-        Answer::refusing(cause)
+        Answer::refusing(cause.to_string())
     }
 
     /// dsh 0.1.5 does not give a foreground subagent's log before its first step, so that step is
@@ -195,8 +198,8 @@ impl Judge {
         let tries = async {
             loop {
                 let cause = match self.ops.edges.ledger.lasting_fault() {
-                    Some((lasted, fault)) if lasted > UNRECORDED_LIMIT => return Err(fault),
-                    Some((_, fault)) => fault,
+                    Some((lasted, fault)) if lasted > UNRECORDED_LIMIT => return Err(fault.into()),
+                    Some((_, fault)) => fault.into(),
                     None => match timeout(CATCH_UP_TIMEOUT / 4, self.until_read(&session)).await {
                         Ok(Ok(true)) => return Ok(()),
                         Ok(Err(problem)) => problem.detail,
@@ -210,7 +213,7 @@ impl Judge {
             }
         };
         match timeout(CATCH_UP_TIMEOUT, tries).await {
-            Err(_) => Log::Unreadable(t!("session-log-cannot-be-read")),
+            Err(_) => Log::Unreadable(message!("session-log-cannot-be-read")),
             Ok(Err(cause)) => Log::Unreadable(cause),
             Ok(Ok(())) => {
                 let mut read_turns = self.read_turns.lock();

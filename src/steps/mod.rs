@@ -262,8 +262,8 @@ impl Steps {
 
     async fn tell_user(&self, report: Report) {
         let notes = report.notes();
-        for note in &notes {
-            tracing::warn!("{}", crate::text::visible(note));
+        for note in notes.iter().cloned().map(crate::model::Message::from) {
+            tracing::warn!("{}", crate::text::visible(&note.to_string()));
         }
         if let Some(session) = &report.session
             && let Err(problem) = self.judge.add_notes(session, notes).await

@@ -8,7 +8,7 @@ use tokio::time::Instant;
 use super::judge::Judge;
 use crate::{
     lifecycle::OpKey,
-    model::{PermissionMode, step::Step},
+    model::{Note, PermissionMode, step::Step},
     testing::scene::Scene,
 };
 
@@ -88,7 +88,7 @@ async fn a_note_goes_on_the_op_whose_turn_it_is_and_only_once() {
     let (op, step) = delegated(&scene, json!({})).await;
     let judge = Judge::new(scene.ops.clone());
     for _ in 0..2 {
-        let notes = vec!["planted".to_owned()];
+        let notes = vec![Note::Remark("planted".into())];
         judge.add_notes(&step.session(), notes).await.unwrap();
     }
     assert_eq!(scene.op(op).await.notes.len(), 1);

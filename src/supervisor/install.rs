@@ -19,7 +19,7 @@ use super::{
 };
 use crate::{
     config::{DataDir, path_from_env},
-    model::Hint,
+    model::{Hint, Message},
     platform,
 };
 
@@ -67,7 +67,7 @@ pub fn remove(data: &DataDir, release: &Version) {
 pub async fn look_up(
     data: &DataDir,
     version_or_tag: &str,
-    progress: impl Fn(String),
+    progress: impl Fn(Message),
 ) -> anyhow::Result<Manifest> {
     view(data, version_or_tag, "engines", progress).await
 }
@@ -78,7 +78,7 @@ pub struct Published {
 }
 
 /// Every release that the registry has.
-pub async fn published(data: &DataDir, progress: impl Fn(String)) -> anyhow::Result<Published> {
+pub async fn published(data: &DataDir, progress: impl Fn(Message)) -> anyhow::Result<Published> {
     #[derive(Deserialize)]
     struct Listing {
         version: Version,
@@ -119,7 +119,7 @@ async fn view<T: DeserializeOwned>(
     data: &DataDir,
     version_or_tag: &str,
     field: &str,
-    progress: impl Fn(String),
+    progress: impl Fn(Message),
 ) -> anyhow::Result<T> {
     let node = Node::find_or_make(data, &Requirement::lowest(), progress).await?;
     let mut view = tokio::process::Command::from(npm(&node)?);
@@ -129,22 +129,26 @@ async fn view<T: DeserializeOwned>(
         .stdin(Stdio::null())
         .kill_on_drop(true);
     let output = timeout(LOOKUP_LIMIT, view.output()).await;
-    let output = output.with_context(|| t!("npm-registry-does-not-answer"))??;
+    let output = output.with_context(|| message!("npm-registry-does-not-answer"))??;
     parse_view(&output.stdout).ok_or_else(|| {
         let complaint = npm_errors(&String::from_utf8_lossy(&output.stderr));
-        anyhow!(t!("npm-finds-no-dsh", version_or_tag, complaint))
+        anyhow!(message!("npm-finds-no-dsh", version_or_tag, complaint))
     })
 }
 
 fn cannot_install(release: &Version, error: anyhow::Error) -> anyhow::Error {
-    anyhow!(Hint::InstallFailed.after(t!("cannot-install-dsh", release, error)))
+    anyhow!(Hint::InstallFailed.after(message!(
+        "cannot-install-dsh",
+        release,
+        error = Message::from(&error)
+    )))
 }
 
 /// A Node that the release runs on, whether or not the release is installed.
 pub async fn node_for(
     data: &DataDir,
     release: &Version,
-    progress: impl Fn(String),
+    progress: impl Fn(Message),
 ) -> anyhow::Result<Node> {
     let needed = match Manifest::around(&entry(data, release)) {
         Some(installed) => installed.requirement(),
@@ -161,13 +165,13 @@ pub async fn node_for(
 pub async fn ensure(
     data: &DataDir,
     release: &Version,
-    progress: impl Fn(String),
+    progress: impl Fn(Message),
 ) -> anyhow::Result<Node> {
     let node = node_for(data, release, &progress).await?;
     if entry(data, release).is_file() {
         return Ok(node);
     }
-    progress(t!("installing-dsh-from-npm", release));
+    progress(message!("installing-dsh-from-npm", release));
     // `rehearse` may be installing beside a running gateway.
     let lock = platform::create_private_file(&data.join("staging.lock"))?;
     let _lock = tokio::task::spawn_blocking(|| lock.lock().map(|()| lock)).await??;
@@ -180,7 +184,7 @@ pub async fn ensure(
         .filter(|folder| folder.exists())
     {
         let removed = fs::remove_dir_all(leftover);
-        removed.with_context(|| t!("cannot-remove", path = leftover.display()))?;
+        removed.with_context(|| message!("cannot-remove", path = leftover.display()))?;
     }
     platform::create_private_dir(&staging)?;
     run_npm(data, &node, release, &staging, progress)
@@ -192,10 +196,10 @@ pub async fn ensure(
         .arg(staging.join(ENTRY))
         .env("DSH_HOME", staging.join("scratch-home"));
     let found = version_of(installed).await;
-    let found = found.with_context(|| t!("installed-dsh-does-not-run", release))?;
+    let found = found.with_context(|| message!("installed-dsh-does-not-run", release))?;
     ensure!(
         found == *release,
-        t!("npm-installed-dsh-not", found, release)
+        message!("npm-installed-dsh-not", found, release)
     );
     fs::rename(staging, target)?;
     Ok(node)
@@ -206,7 +210,7 @@ async fn run_npm(
     node: &Node,
     release: &Version,
     folder: &Path,
-    progress: impl Fn(String),
+    progress: impl Fn(Message),
 ) -> anyhow::Result<()> {
     let mut npm = npm(node)?;
     if *release == locked_release() {
@@ -238,7 +242,7 @@ async fn run_npm(
         };
         let line = timeout(limit.saturating_sub(began.elapsed()), npm.line()).await;
         let too_slow = || {
-            t!(
+            message!(
                 "npm-did-not-finish-in-minutes",
                 minutes = limit.as_secs() / 60
             )
@@ -249,10 +253,10 @@ async fn run_npm(
         packages += usize::from(line.starts_with("npm http") && line.contains(".tgz"));
         if reported.elapsed() > PROGRESS_EVERY {
             let stage = match packages {
-                0 => t!("resolving-packages"),
-                _ => t!("packages-fetched", packages),
+                0 => message!("resolving-packages"),
+                _ => message!("packages-fetched", packages),
             };
-            progress(t!("installing-dsh-stage", release, stage));
+            progress(message!("installing-dsh-stage", release, stage));
             reported = Instant::now();
         }
     }
@@ -295,7 +299,7 @@ fn npm(node: &Node) -> anyhow::Result<Command> {
         }
         None => {
             let on_path = which::which_in("npm", Some(node.search_path()), ".");
-            let absent = || t!("came-without-npm-install-npm", path = node.path.display());
+            let absent = || message!("came-without-npm-install-npm", path = node.path.display());
             Command::new(on_path.with_context(absent)?)
         }
     };

@@ -42,7 +42,7 @@ use crate::{
     config::{DataDir, Settings, values::WantedRelease},
     dsh::{Upstream, home, releases},
     health::{ReleaseSwitch, Status, compatibility},
-    model::{LockedRelease, State},
+    model::{LockedRelease, Message, State},
     platform,
 };
 
@@ -110,7 +110,7 @@ pub fn node_requirement(data: &DataDir, settings: &Settings) -> Requirement {
 pub async fn source(
     data: &DataDir,
     settings: &Settings,
-    progress: impl Fn(String),
+    progress: impl Fn(Message),
 ) -> anyhow::Result<Source> {
     let chosen = match (&settings.dsh, &settings.dsh_version) {
         (Some(named), _) => Some(Source::named(named)?),
@@ -173,10 +173,10 @@ impl Supervisor {
             if started.elapsed() > HEALTHY_RUN {
                 pause = FIRST_RETRY;
             }
-            let cause = format!("{error:#}");
-            let detail = t!(
+            let cause = Message::from(&error);
+            let detail = message!(
                 "trying-again-in-s",
-                cause = cause.trim(),
+                cause,
                 seconds = format!("{:.1}", pause.as_secs_f32())
             );
             self.status.set(State::Failed, detail);
@@ -197,7 +197,7 @@ impl Supervisor {
         let home = self.choice.home.display();
         self.status.set(
             State::Starting,
-            t!("starting-dsh-on", release = program.release, home),
+            message!("starting-dsh-on", release = program.release, home),
         );
         match self.boot_carefully(&program).await {
             Ok(dsh) => {
@@ -231,7 +231,7 @@ impl Supervisor {
         Err(self
             .dsh
             .take()
-            .with_context(|| t!("dsh-is-not-running"))?
+            .with_context(|| message!("dsh-is-not-running"))?
             .exit()
             .await)
     }
@@ -239,7 +239,7 @@ impl Supervisor {
     async fn finish_upgrade(&mut self) -> anyhow::Result<()> {
         match Backup::unfinished_upgrade(&self.data)? {
             Some(Unfinished::Undo(backup)) => {
-                let detail = t!("undoing-upgrade-of-dsh-that-was-cut");
+                let detail = message!("undoing-upgrade-of-dsh-that-was-cut");
                 self.status.set(State::Starting, detail);
                 self.restore(backup).await?;
             }
@@ -269,7 +269,7 @@ impl Supervisor {
         let release = selection.release.unwrap_or_else(install::locked_release);
         let detail = selection
             .why_not_latest
-            .map(|why| t!("using-dsh-since-npm-latest", release, why));
+            .map(|why| message!("using-dsh-since-npm-latest", release, why));
         if let Some(detail) = &detail {
             progress(detail.clone());
         }
@@ -288,7 +288,7 @@ impl Supervisor {
         let home = &self.choice.home;
         // Before the boot, since that alone can convert the home.
         home::stamp(home, &program.release)
-            .with_context(|| t!("cannot-write-to", home = home.display()))?;
+            .with_context(|| message!("cannot-write-to", home = home.display()))?;
         // dsh's native folder dialog opens on this machine's screen, where nobody on a phone sees it.
         let wants_dialog_in_page =
             self.settings.has_remote_users() && std::env::var_os("SSH_CONNECTION").is_none();

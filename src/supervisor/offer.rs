@@ -8,6 +8,7 @@ use super::selection::{self, Occasion};
 use crate::{
     config::DataDir,
     health::{Facts, Status},
+    model::Message,
 };
 
 const LOOK_EVERY: Duration = Duration::from_secs(6 * 60 * 60);
@@ -38,7 +39,7 @@ pub async fn accepted(data: &DataDir, status: &Status) -> Version {
 }
 
 async fn better_release(data: &DataDir) -> Version {
-    let progress = |step: String| tracing::debug!("{step}");
+    let progress = |step: Message| tracing::debug!("{step}");
     loop {
         let selection = selection::best(data, Occasion::Background, progress).await;
         if let Some(release) = selection.release {

@@ -13,7 +13,7 @@ use super::{
     install,
     node::{self, Manifest, Node, Requirement, version_of},
 };
-use crate::config::DataDir;
+use crate::{config::DataDir, model::Message};
 
 const SCRIPT_EXTENSIONS: [&str; 3] = ["js", "mjs", "cjs"];
 
@@ -35,7 +35,7 @@ impl Source {
         };
         found
             .map(Self::Program)
-            .with_context(|| t!("there-is-no-dsh-at", name = name.display()))
+            .with_context(|| message!("there-is-no-dsh-at", name = name.display()))
     }
 
     /// The Node that it needs, as far as that is known without running it.
@@ -69,7 +69,7 @@ impl Program {
     pub async fn prepare(
         data: &DataDir,
         source: &Source,
-        progress: impl Fn(String),
+        progress: impl Fn(Message),
     ) -> anyhow::Result<Self> {
         match source {
             Source::Release(release) => {
@@ -104,13 +104,13 @@ impl Program {
         };
         let release = version_of(program.command(&data.join("dsh-start"))).await;
         let needed = Source::Program(path.to_owned()).requirement(data);
-        program.release =
-            release.with_context(|| t!("dsh-does-not-run", needed = node::advice(&needed)))?;
+        program.release = release
+            .with_context(|| message!("dsh-does-not-run", needed = node::advice(&needed)))?;
         Ok(program)
     }
 
     /// What to try if it does not boot, where its Node is not one that its release is known to take.
-    pub fn node_advice(&self) -> Option<String> {
+    pub fn node_advice(&self) -> Option<Message> {
         let manifest = Manifest::around(&self.path);
         let needed =
             manifest.map_or_else(|| Requirement::of(&self.release), |own| own.requirement());

@@ -11,7 +11,7 @@ use super::{
     install,
     vetting::{self, Standard},
 };
-use crate::{config::DataDir, health::compatibility, text};
+use crate::{config::DataDir, health::compatibility, model::Message, text};
 
 /// No further release is begun after this long. A later search goes on from there.
 const TIME_LIMIT: Duration = Duration::from_secs(15 * 60);
@@ -32,10 +32,10 @@ pub struct Selection {
     pub why_not_latest: Option<String>,
 }
 
-pub async fn best(data: &DataDir, occasion: Occasion, progress: impl Fn(String)) -> Selection {
+pub async fn best(data: &DataDir, occasion: Occasion, progress: impl Fn(Message)) -> Selection {
     let line = |why: String| text::one_line(&why, 300);
     let mut selection = Selection::default();
-    progress(t!("looking-up-latest-dsh-on-npm"));
+    progress(message!("looking-up-latest-dsh-on-npm"));
     let published = match install::published(data, &progress).await {
         Ok(published) => published,
         Err(error) => {
@@ -65,7 +65,7 @@ async fn try_release(
     data: &DataDir,
     release: &Version,
     occasion: Occasion,
-    progress: impl Fn(String),
+    progress: impl Fn(Message),
 ) -> anyhow::Result<()> {
     if let Some(known) = known_failure(data, release, occasion) {
         return Err(known);
@@ -99,6 +99,6 @@ fn known_failure(data: &DataDir, release: &Version, occasion: Occasion) -> Optio
         (_, Some(Ok(()))) if install::entry(data, release).is_file() => None,
         (Failure::Rehearsal, verdict) => verdict?.err(),
         (Failure::Install, _) if occasion == Occasion::FirstStart => None,
-        (Failure::Install, _) => Some(anyhow!(t!("release-failed-to-install-lately"))),
+        (Failure::Install, _) => Some(anyhow!(message!("release-failed-to-install-lately"))),
     }
 }

@@ -14,7 +14,7 @@ use super::{
 use crate::{
     config::{DataDir, values::WantedRelease},
     health::{ReleaseSwitch, Status},
-    model::State,
+    model::{Message, State},
 };
 
 impl Supervisor {
@@ -38,7 +38,11 @@ impl Supervisor {
         };
         let status = self.status.clone();
         let report_failure = |error: &anyhow::Error| {
-            let detail = t!("move-to-dsh-failed-and-old", wanted, error);
+            let detail = message!(
+                "move-to-dsh-failed-and-old",
+                wanted,
+                error = Message::from(error)
+            );
             tracing::warn!("{detail}");
             status.update(|facts| {
                 facts.release_switch = Some(ReleaseSwitch {
@@ -67,7 +71,7 @@ impl Supervisor {
     async fn take_over(&mut self, program: &Program) -> anyhow::Result<()> {
         self.status.set(
             State::Starting,
-            t!("moving-to-dsh", release = program.release),
+            message!("moving-to-dsh", release = program.release),
         );
         self.stop_dsh().await;
         let backup = self.back_up(program).await?;
@@ -88,7 +92,7 @@ impl Supervisor {
         let backup = tokio::task::spawn_blocking(move || Backup::take(&data, &home, &release));
         let backup = backup
             .await?
-            .with_context(|| t!("cannot-back-up-dsh-home"))?;
+            .with_context(|| message!("cannot-back-up-dsh-home"))?;
         tracing::info!("dsh's home is backed up in {}", backup.path.display());
         Ok(backup)
     }
@@ -103,15 +107,15 @@ impl Supervisor {
             Err(error) => {
                 self.restore(backup)
                     .await
-                    .with_context(|| format!("{error:#}"))?;
-                Err(error.context(t!("it-does-not-boot-on-real")))
+                    .with_context(|| Message::from(&error))?;
+                Err(error.context(message!("it-does-not-boot-on-real")))
             }
         }
     }
 
     pub(super) async fn restore(&self, backup: Backup) -> anyhow::Result<()> {
         self.choice.refuse_shared_home()?;
-        let failure = t!("cannot-put-dsh-home-back", path = backup.path.display());
+        let failure = message!("cannot-put-dsh-home-back", path = backup.path.display());
         let data = self.data.clone();
         tokio::task::spawn_blocking(move || backup.restore(&data))
             .await?
@@ -127,7 +131,7 @@ async fn prepare(
     wanted: &WantedRelease,
     current: &Version,
 ) -> anyhow::Result<Option<Program>> {
-    let progress = |detail: String| {
+    let progress = |detail: Message| {
         tracing::info!("{detail}");
         let switch = ReleaseSwitch {
             detail,
@@ -150,7 +154,7 @@ async fn prepare(
     };
     vetting::install_and_vet(data, &release, standard, progress).await?;
     let program = Program::prepare(data, &Source::Release(release), progress).await?;
-    progress(t!(
+    progress(message!(
         "dsh-takes-over-when-no-session",
         release = program.release
     ));

@@ -10,7 +10,9 @@ use super::{
     install,
     program::Source,
 };
-use crate::{config::DataDir, health::compatibility, model::Rehearsal, text::messages};
+use crate::{
+    config::DataDir, health::compatibility, model::Message, model::Rehearsal, text::messages,
+};
 
 /// Runs `dsh-gateway rehearse`. A process of its own keeps its memory and its log out of ours.
 /// An error means that the rehearsal could not be held, which says nothing about that dsh.
@@ -32,7 +34,7 @@ pub async fn rehearse(
         .await;
     let output = ended.unwrap_or_else(|error| error.to_string());
     let report = compatibility::recorded(data, release);
-    report.with_context(|| t!("rehearsal-of-dsh-could-not-be-held", release, output))
+    report.with_context(|| message!("rehearsal-of-dsh-could-not-be-held", release, output))
 }
 
 /// How well a release must do in its rehearsal.
@@ -51,7 +53,7 @@ impl Standard {
             Self::Usable => compatibility::disqualifying_step(report),
         };
         match failure {
-            Some(step) => bail!(t!(
+            Some(step) => bail!(message!(
                 "it-fails-rehearsal-step",
                 name = step.name,
                 detail = step.detail
@@ -66,14 +68,14 @@ pub async fn install_and_vet(
     data: &DataDir,
     release: &Version,
     standard: Standard,
-    progress: impl Fn(String),
+    progress: impl Fn(Message),
 ) -> anyhow::Result<()> {
     install::ensure(data, release, &progress).await?;
     if compatibility::recorded(data, release).is_some_and(|report| standard.judge(&report).is_ok())
     {
         return Ok(());
     }
-    progress(t!("rehearsing-dsh-on-scratch-home", release));
+    progress(message!("rehearsing-dsh-on-scratch-home", release));
     let report = rehearse(data, &Source::Release(release.clone()), release).await?;
     standard.judge(&report)
 }

@@ -3,7 +3,7 @@
 
 use std::sync::{LazyLock, OnceLock};
 
-use fluent_bundle::{FluentArgs, FluentResource, concurrent::FluentBundle};
+use fluent_bundle::{FluentArgs, FluentResource, FluentValue, concurrent::FluentBundle};
 
 use crate::model::Language;
 
@@ -17,14 +17,26 @@ macro_rules! t {
     (@shown $name:ident = $value:expr) => { format!("{:#}", $value) };
 }
 
+/// As `t!`, for what is stored or kept for later: a `Message`, which is worded when it is shown.
+/// The ledger holds these ids and the names of their variables, so once released they stay.
+macro_rules! message {
+    ($id:literal $(, $name:ident $(= $value:expr)?)* $(,)?) => {{
+        #[allow(unused_imports)]
+        use $crate::model::Quote as _;
+        $crate::model::Message::coded($id, vec![$((stringify!($name), message!(@quoted $name $(= $value)?))),*])
+    }};
+    (@quoted $name:ident) => { $name.to_message() };
+    (@quoted $name:ident = $value:expr) => { $value.to_message() };
+}
+
 /// A folder for each language, with a Fluent file for each module.
 #[derive(rust_embed::Embed)]
 #[folder = "locales"]
 struct Locales;
 
 type Catalogue = FluentBundle<FluentResource>;
-static ENGLISH: LazyLock<Catalogue> = LazyLock::new(|| catalogue(&source("en/")));
-static CHINESE: LazyLock<Catalogue> = LazyLock::new(|| catalogue(&source("zh/")));
+static ENGLISH: LazyLock<Catalogue> = LazyLock::new(|| catalogue(Language::En));
+static CHINESE: LazyLock<Catalogue> = LazyLock::new(|| catalogue(Language::Zh));
 static OF_PROCESS: OnceLock<Language> = OnceLock::new();
 
 tokio::task_local! {
@@ -40,12 +52,14 @@ fn source(prefix: &str) -> String {
         .collect()
 }
 
-fn catalogue(source: &str) -> Catalogue {
-    let mut catalogue = Catalogue::new_concurrent(Vec::new());
+fn catalogue(language: Language) -> Catalogue {
+    // The locale decides which plural rules apply.
+    let locales = Vec::from_iter(language.as_str().parse().ok());
+    let mut catalogue = Catalogue::new_concurrent(locales);
     // Its marks for right-to-left text would end up in terminals and JSON.
     catalogue.set_use_isolating(false);
-    let resource =
-        FluentResource::try_new(source.to_owned()).unwrap_or_else(|(readable, _)| readable);
+    let resource = FluentResource::try_new(source(&format!("{language}/")))
+        .unwrap_or_else(|(readable, _)| readable);
     catalogue.add_resource_overriding(resource);
     catalogue
 }
@@ -75,20 +89,24 @@ pub fn in_this_language<T>(work: impl Future<Output = T>) -> impl Future<Output 
     in_language(Some(language()), work)
 }
 
-pub fn text(id: &str, variables: Vec<(&'static str, String)>) -> String {
+/// For work that does not wait.
+pub fn with_language<T>(language: Language, work: impl FnOnce() -> T) -> T {
+    OF_REQUEST.sync_scope(Some(language), work)
+}
+
+pub fn text(id: &str, variables: Vec<(&str, String)>) -> String {
     text_in(language(), id, variables).unwrap_or_else(|| id.to_owned())
 }
 
-pub fn text_in(
-    language: Language,
-    id: &str,
-    variables: Vec<(&'static str, String)>,
-) -> Option<String> {
+pub fn text_in(language: Language, id: &str, variables: Vec<(&str, String)>) -> Option<String> {
     let catalogue = match language {
         Language::Zh => &CHINESE,
         Language::En => &ENGLISH,
     };
     let pattern = catalogue.get_message(id)?.value()?;
+    let variables = variables
+        .into_iter()
+        .map(|(name, text)| (name, value_of(text)));
     let variables = FluentArgs::from_iter(variables);
     Some(
         catalogue
@@ -97,13 +115,12 @@ pub fn text_in(
     )
 }
 
-/// Whether a stored text begins with a message, in whichever language it was written.
-pub fn begins(text: &str, id: &str) -> bool {
-    let spellings = [Language::En, Language::Zh].map(|language| text_in(language, id, Vec::new()));
-    spellings
-        .iter()
-        .flatten()
-        .any(|start| text.starts_with(start))
+/// Plural rules apply only to a number. Text counts as one only if it would be written back the same.
+fn value_of(text: String) -> FluentValue<'static> {
+    match text.parse::<u32>() {
+        Ok(count) if count.to_string() == text => count.into(),
+        _ => text.into(),
+    }
 }
 
 /// The better liked of our languages in an `Accept-Language`; English if it names only others.
@@ -173,6 +190,7 @@ mod tests {
                 code += &std::fs::read_to_string(file.path()).unwrap();
             }
         }
+        let code = code.replace("message!(", "t!(");
         let calls = code
             .match_indices("t!(")
             .filter(|(at, _)| !code.as_bytes()[at - 1].is_ascii_alphanumeric());
@@ -181,6 +199,15 @@ mod tests {
             .collect();
         let known: BTreeSet<_> = english.keys().copied().collect();
         assert_eq!(Vec::from_iter(used.symmetric_difference(&known)), [&""; 0]);
+    }
+
+    #[test]
+    fn a_count_of_one_is_singular_and_other_text_is_left_alone() {
+        let fetched = |packages| t!("packages-fetched", packages);
+        assert_eq!(fetched("1"), "1 package fetched");
+        for count in ["0", "2", "11", "4294967296", "01", "+1", "1.50"] {
+            assert_eq!(fetched(count), format!("{count} packages fetched"));
+        }
     }
 
     #[test]

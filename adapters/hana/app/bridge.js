@@ -22,7 +22,11 @@ export class Bridge {
 
   machine = /** @type {MachineCalls} */ (
     new Proxy(
-      { stop: () => this.#stop(), failure: () => this.call("failure").catch(() => this.#failure) },
+      {
+        stop: () => this.#stop(),
+        failure: (/** @type {string} */ language) =>
+          this.call("failure", [language]).catch(() => this.#failure),
+      },
       {
         get: (own, name) =>
           Reflect.get(own, name) ??

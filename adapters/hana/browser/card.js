@@ -4,7 +4,7 @@ import { ApprovalCard } from "./approval.js";
 import { ChangedFiles, hasChangesToShow } from "./changes.js";
 import { Buttons, Markdown, useAction } from "./controls.js";
 import { Look, call, query, sayReady, sendEvent } from "./hana.js";
-import { duration, say, when } from "./language.js";
+import { duration, plural, say, when } from "./language.js";
 import { describeStatus, describeWait } from "./op-status.js";
 import { html, render, useState } from "./preact.js";
 import { visible } from "./visible.js";
@@ -87,7 +87,7 @@ function Output({ op }) {
   const showWhole = () => action.run(async () => setWhole((await callForOp("output")).output));
   const more = say(
     `完整输出（${op.outputLength} 字）`,
-    `Full output (${op.outputLength} characters)`,
+    `Full output (${op.outputLength} ${plural(op.outputLength, "character", "characters")})`,
   );
   return html`<div id="text"><${Markdown} text=${text} /></div>
     ${op.outputLength > text.length && html`<${Buttons} action=${action}><button onClick=${showWhole}>${more}</button><//>`}`;

@@ -1,5 +1,7 @@
-// The gateway's advice names flags and variables, which a Hana user has not. It follows a code in
-// brackets, by which it is replaced here.
+// The gateway's advice names flags and variables, which a Hana user has not. A record lists its
+// advice by code, and by that it is replaced here.
+
+/** @typedef {{code: string, text: string}} Advice */
 
 /** @type {Record<string, [zh: string, en: string]>} */
 const ADVICE = {
@@ -52,14 +54,17 @@ const FOR_REFUSED_KEY_FROM = {
 
 /**
  * @param {string} text
+ * @param {Advice[] | undefined} advice What the record of the text lists.
  * @param {string} language
- * @param {string | null | undefined} keySource
+ * @param {string | null} [keySource]
  */
-export function withOwnAdvice(text, language, keySource) {
-  return text.replace(/\[([a-z_]+)\] .*/g, (whole, code) => {
-    if (!Object.hasOwn(ADVICE, code)) return whole;
+export function withOwnAdvice(text, advice, language, keySource) {
+  let replaced = text;
+  for (const { code, text: theirs } of advice ?? []) {
+    if (!Object.hasOwn(ADVICE, code)) continue;
     const particular = code === "key_refused" ? FOR_REFUSED_KEY_FROM[keySource ?? ""] : undefined;
     const [zh, en] = particular ?? ADVICE[code];
-    return language.startsWith("zh") ? zh : en;
-  });
+    replaced = replaced.replaceAll(theirs, language.startsWith("zh") ? zh : en);
+  }
+  return replaced;
 }

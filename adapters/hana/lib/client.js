@@ -43,9 +43,12 @@ export class Client {
     this.machine = machine;
   }
 
-  /** @param {string} text */
-  explain(text) {
-    return withOwnAdvice(text, this.language, this.keySource);
+  /**
+   * @param {string} text
+   * @param {import("./advice.js").Advice[]} [advice]
+   */
+  explain(text, advice) {
+    return withOwnAdvice(text, advice, this.language, this.keySource);
   }
 
   /**
@@ -53,13 +56,13 @@ export class Client {
    * @param {CallOptions} [options] With `json` it is a POST.
    */
   async text(route, options) {
-    const { status, text } = await this.machine
-      .request(route, { ...options, language: this.language })
-      .catch((error) => {
-        throw new Error(this.explain(error.message));
-      });
+    const { status, text } = await this.machine.request(route, {
+      ...options,
+      language: this.language,
+    });
     if (status < 300) return text;
-    throw new Refusal(status, this.explain(JSON.parse(text).detail));
+    const { detail, advice } = JSON.parse(text);
+    throw new Refusal(status, this.explain(detail, advice));
   }
 
   /**
@@ -70,7 +73,8 @@ export class Client {
   async call(route, options) {
     const record = JSON.parse(await this.text(route, options));
     for (const field of FIELDS_WITH_ADVICE) {
-      if (typeof record[field] === "string") record[field] = this.explain(record[field]);
+      if (typeof record[field] === "string")
+        record[field] = this.explain(record[field], record.advice);
     }
     return record;
   }
@@ -159,13 +163,13 @@ export class Client {
     try {
       return await this.call("/webui/health", { timeoutMs: 1500 });
     } catch {
-      const failure = await this.machine.failure();
+      const failure = await this.machine.failure(this.language);
       return {
         ok: false,
         port: null,
         timestamp: new Date().toISOString(),
         state: failure ? "failed" : "starting",
-        detail: this.explain(failure),
+        detail: failure,
       };
     }
   }

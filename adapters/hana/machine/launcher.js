@@ -5,9 +5,11 @@ import fs from "node:fs";
 import path from "node:path";
 import readline from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
+import { withOwnAdvice } from "../lib/advice.js";
 import { freePort, isUsablePort } from "./ports.js";
 
 /** @typedef {import("./settings.js").Settings["launch"]} Launch */
+/** @typedef {{text: string, advice?: import("../lib/advice.js").Advice[]}} Failure */
 
 const LAST_RETRY_MS = 30_000;
 
@@ -16,8 +18,8 @@ export class Launcher {
   #launch;
   #stopping = new AbortController();
   #running = Promise.resolve();
-  /** Why our gateway last ended. */
-  failure = "";
+  /** @type {Failure} */
+  #failure = { text: "" };
 
   /** @param {Places} places */
   constructor(places) {
@@ -26,6 +28,14 @@ export class Launcher {
 
   get dataDir() {
     return this.#launch?.attachTo ?? path.join(this.places.dataDir, "gateway");
+  }
+
+  /**
+   * Why our gateway last ended.
+   * @param {string} language
+   */
+  failure(language) {
+    return withOwnAdvice(this.#failure.text, this.#failure.advice, language);
   }
 
   /**
@@ -40,9 +50,9 @@ export class Launcher {
     this.#launch = launch;
     if (launch.attachTo) {
       const remedy = "Start it, or clear that setting.";
-      this.failure = `No gateway is running on ${launch.attachTo}. ${remedy}`;
+      this.#failure = { text: `No gateway is running on ${launch.attachTo}. ${remedy}` };
     } else {
-      this.failure = "";
+      this.#failure = { text: "" };
       this.#running = stopped.then(() => this.#keepRunning(launch, signal));
     }
   }
@@ -86,12 +96,12 @@ export class Launcher {
   async #keepRunning(launch, signal) {
     for (let pause = 500; !signal.aborted; pause = Math.min(pause * 2, LAST_RETRY_MS)) {
       const began = Date.now();
-      const failure = await this.#runOnce(launch, signal).catch(
-        (error) => `The gateway cannot run: ${error.message}`,
-      );
+      const failure = await this.#runOnce(launch, signal).catch((error) => ({
+        text: `The gateway cannot run: ${error.message}`,
+      }));
       if (signal.aborted) return;
-      this.failure = failure;
-      this.places.log.warn(failure);
+      this.#failure = failure;
+      this.places.log.warn(failure.text);
       if (Date.now() - began > LAST_RETRY_MS) pause = 500;
       await sleep(pause, undefined, { signal }).catch(() => {});
     }
@@ -100,21 +110,23 @@ export class Launcher {
   /**
    * @param {Launch} launch
    * @param {AbortSignal} signal
-   * @returns {Promise<string>} Why it ended.
+   * @returns {Promise<Failure>} Why it ended.
    */
   async #runOnce(launch, signal) {
     const program = process.platform === "win32" ? "dsh-gateway.exe" : "dsh-gateway";
     const binary = path.join(this.places.packageDir, "bin", program);
     if (!fs.existsSync(binary)) throw new Error("this zip was packed for another operating system");
     fs.chmodSync(binary, 0o755);
-    if (launch.port && !isUsablePort(Number(launch.port))) return `${launch.port} [port_refused] `;
+    if (launch.port && !isUsablePort(Number(launch.port))) {
+      const refusal = { code: "port_refused", text: "cannot be the port" };
+      return { text: `${launch.port} ${refusal.text}`, advice: [refusal] };
+    }
     const args = await this.#arguments(launch);
-    if (signal.aborted) return "";
-    // Standard output would hold a login link. Standard input closes when Hana dies, which ends the
-    // gateway.
+    if (signal.aborted) return { text: "" };
+    // Standard input closes when Hana dies, which ends the gateway.
     const gateway = spawn(binary, args, {
       env: this.#environment(launch),
-      stdio: ["pipe", "ignore", "pipe"],
+      stdio: ["pipe", "pipe", "pipe"],
       windowsHide: true,
     });
     const leave = () => gateway.stdin.destroy();
@@ -125,10 +137,16 @@ export class Launcher {
       this.places.log.info(this.redact(line));
       lastLines = [...lastLines.slice(-4), this.redact(line)];
     });
+    /** @type {Failure["advice"]} */
+    let advice;
+    // Standard output also holds a login link, so it is never logged.
+    readline.createInterface(gateway.stdout).on("line", (line) => {
+      advice = adviceIn(line) ?? advice;
+    });
     const [code, killedBy] = await once(gateway, "close").finally(() =>
       signal.removeEventListener("abort", leave),
     );
-    return `The gateway ended (${killedBy ?? code}).\n${lastLines.join("\n")}`;
+    return { text: `The gateway ended (${killedBy ?? code}).\n${lastLines.join("\n")}`, advice };
   }
 
   /** @param {Launch} launch */
@@ -167,6 +185,19 @@ export class Launcher {
       ...(apiKey && { DEEPSEEK_API_KEY: apiKey }),
       ...(npmRegistry && { npm_config_registry: npmRegistry }),
     };
+  }
+}
+
+/**
+ * A gateway that cannot start prints its advice as a line of JSON.
+ * @param {string} line
+ * @returns {Failure["advice"]}
+ */
+function adviceIn(line) {
+  try {
+    return JSON.parse(line).advice;
+  } catch {
+    return undefined;
   }
 }
 

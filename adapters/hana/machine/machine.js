@@ -63,9 +63,12 @@ export class Machine {
     return { status: response.status, text: this.#redact(await response.text()) };
   }
 
-  /** Why our gateway last ended. */
-  async failure() {
-    return this.#launcher.failure;
+  /**
+   * Why our gateway last ended.
+   * @param {string} language
+   */
+  async failure(language) {
+    return this.#launcher.failure(language);
   }
 
   /** @param {string} opId */
@@ -152,7 +155,7 @@ export class Machine {
     } = {},
   ) {
     const contact = this.#launcher.contact();
-    if (!contact) throw new Error(this.#launcher.failure || "The gateway is starting.");
+    if (!contact) throw new Error(this.#launcher.failure(language) || "The gateway is starting.");
     const headers = {
       authorization: `Bearer ${contact.token}`,
       "accept-language": language,

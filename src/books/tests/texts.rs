@@ -1,7 +1,9 @@
 use super::*;
 use crate::{
-    model::SearchResults,
+    lifecycle::{Cause, Stop},
+    model::{Hint, Language, Note, SearchResults},
     search::{self, Query},
+    text::messages::with_language,
 };
 
 pub(super) fn find(db: Db, query: &str, page: usize) -> SearchResults {
@@ -74,4 +76,34 @@ fn a_session_that_dsh_no_longer_lists_loses_nothing() {
     assert_eq!(json!(all_ops(db)), before);
     add_session(db, "a", None, false);
     assert_eq!(find(db, "kept", 0).items.len(), 1);
+}
+
+#[test]
+fn an_op_and_its_notice_read_the_same_in_each_language_whichever_they_were_stored_in() {
+    let ledger = InMemory::default();
+    let db = ledger.db();
+    let op = delegate(db, json!({})).key;
+    let note = Note::RanInNewSession {
+        why: message!("dsh-refused-our-login"),
+    };
+    db.ops()
+        .update_details(op, |details| details.notes.push(note))
+        .unwrap();
+    let why = Hint::NoKey.after(message!("dsh-has-no-api-key", said = "as dsh put it"));
+    let end = || ops::stop(db, op, Stop::new(Cause::Error, why), Time::now());
+    with_language(Language::Zh, end).unwrap();
+
+    for language in [Language::En, Language::Zh] {
+        let (_, notice) = db.notices().after(0).unwrap().remove(0);
+        let shown = with_language(language, || json!(view::op(db, op).unwrap()));
+        assert_eq!(with_language(language, || notice.worded().data), shown);
+
+        let [error, note, advice] = ["/error", "/notes/0", "/advice/0/text"]
+            .map(|place| shown.pointer(place).unwrap().as_str().unwrap());
+        for text in [error, note, advice] {
+            assert_eq!(text.is_ascii(), language == Language::En, "{text}");
+        }
+        assert!(error.contains("as dsh put it") && error.ends_with(advice));
+        assert_eq!(shown["advice"][0]["code"], "no_key");
+    }
 }

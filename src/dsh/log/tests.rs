@@ -118,7 +118,9 @@ fn a_failure_says_what_to_do() {
             "turn/end",
             json!({"reason": {"kind": "error", "error": error}}),
         );
-        assert!(matches!(&ended, Kind::TurnEnded(Ending::Failed(why)) if why.contains(advice)));
+        assert!(
+            matches!(&ended, Kind::TurnEnded(Ending::Failed(why)) if why.to_string().contains(advice))
+        );
     }
 }
 

@@ -6,7 +6,7 @@ use super::read;
 use crate::{
     dsh::json::lenient,
     model::{
-        Hint,
+        Hint, Message,
         log::{Ending, Kind},
     },
 };
@@ -32,27 +32,27 @@ impl Failure {
         self.status.is_some() || self.code == NO_KEY
     }
 
-    fn explain(&self) -> String {
+    fn explain(&self) -> Message {
         let said = self
             .message
             .clone()
-            .unwrap_or_else(|| t!("model-request-failed"));
+            .map_or_else(|| message!("model-request-failed"), Message::from);
         let advice = match (self.code.as_str(), self.status) {
             (NO_KEY, _) => {
-                return Hint::NoKey.after(t!("dsh-has-no-api-key", said));
+                return Hint::NoKey.after(message!("dsh-has-no-api-key", said));
             }
             ("QUOTA", _) | (_, Some(402)) => {
-                t!("account-has-no-balance-left")
+                message!("account-has-no-balance-left")
             }
             ("AUTH", _) => {
-                return Hint::KeyRefused.after(t!("api-key-was-refused-dsh", said));
+                return Hint::KeyRefused.after(message!("api-key-was-refused-dsh", said));
             }
             ("CONTENT_REFUSED", _) => {
-                t!("provider-refused-conversation-content-reword")
+                message!("provider-refused-conversation-content-reword")
             }
             _ => return said,
         };
-        t!("dsh-said", advice, said)
+        message!("dsh-said", advice, said)
     }
 }
 
@@ -91,7 +91,7 @@ pub fn ended(data: &str) -> Option<Kind> {
         "aborted" if reason.reason.kind == "disposed" => Ending::Interrupted,
         "aborted" | "forked" => Ending::Aborted,
         "error" => Ending::Failed(reason.error.explain()),
-        other => Ending::Failed(t!("dsh-ended-turn-for-reason", other)),
+        other => Ending::Failed(message!("dsh-ended-turn-for-reason", other)),
     }))
 }
 

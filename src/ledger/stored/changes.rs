@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::words::Spelled;
+use super::{message::StoredMessage, words::Spelled};
 use crate::model::{ChangedFile, Changes, FileStatus, Standing};
 
 /// Its path, its status, and the lines added and deleted.
@@ -13,7 +13,7 @@ pub struct StoredChanges {
     files: Vec<StoredFile>,
     count: usize,
     /// Why they are not complete.
-    gap: Option<String>,
+    gap: Option<StoredMessage>,
     state: Spelled<Standing>,
 }
 
@@ -24,7 +24,7 @@ impl From<Changes> for StoredChanges {
         Self {
             files: changes.files.into_iter().map(stored).collect(),
             count: changes.file_count,
-            gap: changes.detail,
+            gap: changes.detail.map(Into::into),
             state: Spelled(changes.state),
         }
     }
@@ -42,7 +42,7 @@ impl From<StoredChanges> for Changes {
             files: stored.files.into_iter().map(file).collect(),
             file_count: stored.count,
             complete: stored.gap.is_none(),
-            detail: stored.gap,
+            detail: stored.gap.map(Into::into),
             state: stored.state.0,
         }
     }

@@ -5,12 +5,14 @@
 
 mod approval;
 mod changes;
+mod message;
 mod op;
 mod words;
 
 pub use self::{
     approval::{StoredDecision, StoredQuestion},
     changes::StoredChanges,
+    message::{op_in_notice, word_op_in_notice},
     op::{StoredDetails, StoredEnding, StoredOrder, StoredState},
     words::Word,
 };

@@ -4,7 +4,10 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::words::Spelled;
+use super::{
+    message::{StoredMessage, StoredNote},
+    words::Spelled,
+};
 use crate::{
     lifecycle::{
         Cause, Conclusion, ImportedState, OpDetails, OpKey, OpState, Order, Stop,
@@ -23,7 +26,7 @@ pub enum StoredState {
     Stopping {
         since: i64,
         cause: Spelled<Cause>,
-        why: String,
+        why: StoredMessage,
     },
     Completed {
         at: i64,
@@ -34,26 +37,26 @@ pub enum StoredState {
     Stopped {
         at: i64,
         cause: Spelled<Cause>,
-        why: String,
+        why: StoredMessage,
     },
     Failed {
         at: i64,
         cause: Spelled<Cause>,
-        why: String,
+        why: StoredMessage,
     },
     Interrupted {
         at: i64,
-        why: String,
+        why: StoredMessage,
     },
     Dismissed {
         ended: Box<StoredState>,
         cause: Spelled<Cause>,
-        why: String,
+        why: StoredMessage,
     },
     Imported {
         status: Spelled<OpStatus>,
         stop_reason: Option<Spelled<StopReason>>,
-        error: Option<String>,
+        error: Option<StoredMessage>,
         at: Option<i64>,
     },
 }
@@ -69,7 +72,7 @@ impl From<OpState> for StoredState {
             } => Self::Stopping {
                 since,
                 cause: Spelled(stop.cause),
-                why: stop.why,
+                why: stop.why.into(),
             },
             OpState::Ended {
                 at: Time(at),
@@ -80,14 +83,17 @@ impl From<OpState> for StoredState {
                 Conclusion::Stopped(Stop { cause, why }) => Self::Stopped {
                     at,
                     cause: Spelled(cause),
-                    why,
+                    why: why.into(),
                 },
                 Conclusion::Failed(Stop { cause, why }) => Self::Failed {
                     at,
                     cause: Spelled(cause),
-                    why,
+                    why: why.into(),
                 },
-                Conclusion::Interrupted(why) => Self::Interrupted { at, why },
+                Conclusion::Interrupted(why) => Self::Interrupted {
+                    at,
+                    why: why.into(),
+                },
             },
             OpState::Dismissed {
                 at,
@@ -96,12 +102,12 @@ impl From<OpState> for StoredState {
             } => Self::Dismissed {
                 ended: Box::new(OpState::Ended { at, conclusion }.into()),
                 cause: Spelled(stop.cause),
-                why: stop.why,
+                why: stop.why.into(),
             },
             OpState::Imported(imported) => Self::Imported {
                 status: Spelled(imported.status),
                 stop_reason: imported.stop_reason.map(Spelled),
-                error: imported.error,
+                error: imported.error.map(Into::into),
                 at: imported.ended_at.map(|Time(at)| at),
             },
         }
@@ -129,7 +135,7 @@ impl From<StoredState> for OpState {
             StoredState::Failed { at, cause, why } => {
                 ended(at, Conclusion::Failed(Stop::new(cause.0, why)))
             }
-            StoredState::Interrupted { at, why } => ended(at, Conclusion::Interrupted(why)),
+            StoredState::Interrupted { at, why } => ended(at, Conclusion::Interrupted(why.into())),
             StoredState::Dismissed { ended, cause, why } => match Self::from(*ended) {
                 Self::Ended { at, conclusion } => Self::Dismissed {
                     at,
@@ -146,7 +152,7 @@ impl From<StoredState> for OpState {
             } => Self::Imported(ImportedState {
                 status: status.0,
                 stop_reason: stop_reason.map(|Spelled(reason)| reason),
-                error,
+                error: error.map(Into::into),
                 ended_at: at.map(Time),
             }),
         }
@@ -160,7 +166,7 @@ pub struct StoredDetails {
     context_tokens: Option<i64>,
     summary: Option<StoredSummary>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    notes: Vec<String>,
+    notes: Vec<StoredNote>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     is_worktree_removed: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -200,7 +206,7 @@ impl From<OpDetails> for StoredDetails {
             model,
             context_tokens,
             summary,
-            notes,
+            notes: notes.into_iter().map(Into::into).collect(),
             is_worktree_removed,
             seen_at_work: seen_at_work.map(|time| time.0),
         }
@@ -232,7 +238,7 @@ impl From<StoredDetails> for OpDetails {
             model,
             context_tokens,
             summary,
-            notes,
+            notes: notes.into_iter().map(Into::into).collect(),
             is_worktree_removed,
             seen_at_work: seen_at_work.map(Time),
         }
@@ -346,7 +352,7 @@ pub enum StoredEnding {
     Aborted,
     Blocked,
     Interrupted,
-    Failed(String),
+    Failed(StoredMessage),
 }
 
 impl From<Ending> for StoredEnding {
@@ -357,7 +363,7 @@ impl From<Ending> for StoredEnding {
             Ending::Aborted => Self::Aborted,
             Ending::Blocked => Self::Blocked,
             Ending::Interrupted => Self::Interrupted,
-            Ending::Failed(why) => Self::Failed(why),
+            Ending::Failed(why) => Self::Failed(why.into()),
         }
     }
 }
@@ -370,7 +376,7 @@ impl From<StoredEnding> for Ending {
             StoredEnding::Aborted => Self::Aborted,
             StoredEnding::Blocked => Self::Blocked,
             StoredEnding::Interrupted => Self::Interrupted,
-            StoredEnding::Failed(why) => Self::Failed(why),
+            StoredEnding::Failed(why) => Self::Failed(why.into()),
         }
     }
 }

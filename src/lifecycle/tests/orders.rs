@@ -32,7 +32,7 @@ fn a_bad_order_is_refused_with_its_field() {
         ("approvalTimeout", json!(1e12)),
     ] {
         let refusal = Order::from_request(&request(json!({field: value}))).unwrap_err();
-        assert!(refusal.detail.contains(field), "{refusal}");
+        assert!(refusal.to_string().contains(field), "{refusal}");
     }
     assert!(order::caller(&request(json!({"caller": "web"}))).is_err());
 }
@@ -59,7 +59,7 @@ fn a_model_is_checked_against_the_catalog_and_filled_in_from_the_default() {
     assert!(
         select(json!({"model": "other"}))
             .unwrap_err()
-            .detail
+            .to_string()
             .ends_with("deep, plain")
     );
 }

@@ -187,7 +187,7 @@ fn follow_ups_are_blocked_by_an_op_that_did_not_finish() {
     ] {
         let stop = queue::blocked_by(&follower, &op(1, ended(conclusion)).head, dsh_started_at);
         assert_eq!(
-            stop.is_some_and(|stop| stop.why.contains("op_1")),
+            stop.is_some_and(|stop| stop.why.to_string().contains("op_1")),
             is_blocked
         );
     }

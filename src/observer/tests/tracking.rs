@@ -103,7 +103,7 @@ fn a_history_that_fails_is_retried_ever_later_and_holds_its_ops_open() {
     let mut now = Instant::now();
     let mut tracker = family(now);
     for seconds in [1, 2, 4] {
-        tracker.fetch_failed(&session("a"), false, "no", now);
+        tracker.fetch_failed(&session("a"), false, &"no".into(), now);
         tracker.family_fetched(&"a".into(), false, now);
         assert!(tracker.take_settleable(now).is_empty());
         now += Duration::from_secs(seconds);
@@ -132,7 +132,7 @@ fn a_subagent_that_was_refused_before_it_ran_is_read_as_soon_as_it_runs() {
     let now = Instant::now();
     let mut tracker = family(now);
     let subagent = child_of("a", "sub", true);
-    tracker.fetch_failed(&subagent, true, "no descriptor", now);
+    tracker.fetch_failed(&subagent, true, &"no descriptor".into(), now);
     assert!(tracker.take_behind(now + QUIET).is_empty());
 
     let runs = Signal::Running {
@@ -146,6 +146,6 @@ fn a_subagent_that_was_refused_before_it_ran_is_read_as_soon_as_it_runs() {
             .contains(&subagent.parent.clone().unwrap())
     );
     // A refusal is now a passing one, and keeps the op from ending without this log.
-    tracker.fetch_failed(&subagent, true, "no descriptor", now);
+    tracker.fetch_failed(&subagent, true, &"no descriptor".into(), now);
     assert!(tracker.is_in_doubt(&"a".into()));
 }

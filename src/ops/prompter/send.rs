@@ -31,9 +31,9 @@ impl Prompter {
         // With no key, dsh 0.2 offers no model, and says no more than that.
         if problem.code == ErrorCode::RefusedByDsh {
             if let Some(names) = self.unset_keys().await {
-                why = t!("provider-key-missing", names, why);
+                why = message!("provider-key-missing", names, why);
             } else if matches!(client.key_source().await, Ok(None)) {
-                why = Hint::NoKey.after(t!("dsh-has-no-api-key-dsh", why));
+                why = Hint::NoKey.after(message!("dsh-has-no-api-key-dsh", why));
             }
         }
         if self.placer.relocate_if_broken(op, client).await? {

@@ -18,7 +18,7 @@ pub use self::requirement::{Manifest, Requirement};
 use super::child::Child;
 use crate::{
     config::{DataDir, path_from_env, user_home},
-    model::Hint,
+    model::{Hint, Message},
     platform, text,
 };
 
@@ -33,8 +33,8 @@ pub struct Node {
     pub version: Version,
 }
 
-pub fn advice(needed: &Requirement) -> String {
-    Hint::NoNode.after(t!("it-needs-node", needed))
+pub fn advice(needed: &Requirement) -> Message {
+    Hint::NoNode.after(message!("it-needs-node", needed))
 }
 
 impl Node {
@@ -43,7 +43,11 @@ impl Node {
         if let Some(named) = path_from_env("DSH_NODE") {
             let node = Self::at(which::which(&named).unwrap_or(named.clone()), needed).await;
             return node.map(Some).map_err(|error| {
-                anyhow!(Hint::BadNode.after(t!("cannot-use-node", named = named.display(), error)))
+                anyhow!(Hint::BadNode.after(message!(
+                    "cannot-use-node",
+                    named = named.display(),
+                    error = Message::from(&error)
+                )))
             });
         }
         for path in candidates(data) {
@@ -57,7 +61,7 @@ impl Node {
     pub async fn find_or_make(
         data: &DataDir,
         needed: &Requirement,
-        progress: impl Fn(String),
+        progress: impl Fn(Message),
     ) -> anyhow::Result<Self> {
         if let Some(node) = Self::find(data, needed).await? {
             return Ok(node);
@@ -71,9 +75,9 @@ impl Node {
             .flatten();
         let conda = on_path.chain(named).next();
         let Some((conda, major)) = conda.zip(needed.major_to_install()) else {
-            bail!(Hint::NoNode.after(t!("there-is-no-node-which", needed)));
+            bail!(Hint::NoNode.after(message!("there-is-no-node-which", needed)));
         };
-        progress(t!(
+        progress(message!(
             "installing-private-node-with",
             major,
             conda = conda.display()
@@ -82,7 +86,7 @@ impl Node {
         // A whole one that does not fit stays, since an older dsh may be running on it.
         let mut prefixes = private_prefixes(data);
         let prefix = prefixes.find(|prefix| !prefix.join(COMPLETE).exists());
-        let prefix = prefix.with_context(|| t!("too-many-private-nodes-delete"))?;
+        let prefix = prefix.with_context(|| message!("too-many-private-nodes-delete"))?;
         if prefix.exists() {
             fs::remove_dir_all(&prefix)?;
         }
@@ -99,8 +103,8 @@ impl Node {
         let made = Child::spawn(&create, &data.join("install.lock"))?
             .finish()
             .await;
-        let failure = |error| {
-            t!(
+        let failure = |error: anyhow::Error| {
+            message!(
                 "could-not-install-node",
                 conda = conda.display(),
                 needed,
@@ -115,7 +119,7 @@ impl Node {
             }
             Err(error) => {
                 fs::remove_dir_all(&prefix)?;
-                Err(error.context(t!("conda-forge-newest-node-will")))
+                Err(error.context(message!("conda-forge-newest-node-will")))
             }
         }
     }
@@ -124,9 +128,9 @@ impl Node {
         let version = version_of(Command::new(&path)).await?;
         if !needed.allows(&version) {
             let fault = if needed.is_above(&version) {
-                t!("node-is-too-old", version, needed)
+                message!("node-is-too-old", version, needed)
             } else {
-                t!("node-is-of-wrong-line", version, needed)
+                message!("node-is-of-wrong-line", version, needed)
             };
             bail!(fault);
         }
@@ -175,15 +179,15 @@ pub async fn version_of(program: Command) -> anyhow::Result<Version> {
         .kill_on_drop(true)
         .output();
     let output = tokio::time::timeout(VERSION_TIMEOUT, run).await;
-    let output = output.with_context(|| t!("hangs", name))?;
-    let output = output.with_context(|| t!("cannot-run", program = name))?;
+    let output = output.with_context(|| message!("hangs", name))?;
+    let output = output.with_context(|| message!("cannot-run", program = name))?;
     let printed = String::from_utf8_lossy(&output.stdout);
     let mut words = printed.split_whitespace();
     words
         .find_map(|word| word.trim_start_matches('v').parse().ok())
         .with_context(|| {
             let complaint = text::cut(String::from_utf8_lossy(&output.stderr).trim(), 1000);
-            t!(
+            message!(
                 "printed-no-version",
                 name,
                 status = output.status,
