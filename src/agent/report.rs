@@ -26,8 +26,8 @@ pub enum Answer {
 
 pub fn describe_list(ops: &[Op], client: Client) -> String {
     let mut lines = vec![format!(
-        "{} ops (opId · status · time · sessionId · task)",
-        ops.len()
+        "{} (opId · status · time · sessionId · task)",
+        text::counted(ops.len(), "op")
     )];
     for op in ops {
         let status = op.standing();
@@ -67,10 +67,10 @@ fn facts(op: &Op) -> Vec<String> {
         format!("sessionId: {}", op.session_id.as_deref().unwrap_or("-")),
         format!("folder: {}", op.cwd.as_deref().unwrap_or("-")),
         format!(
-            "status: {} · {} · {} requests · {}",
+            "status: {} · {} · {} · {}",
             op.standing(),
             text::duration(op.duration_ms),
-            op.usage.requests,
+            text::counted(op.usage.requests, "request"),
             op.usage.describe_cost()
         ),
     ];

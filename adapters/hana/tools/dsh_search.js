@@ -19,7 +19,7 @@ export async function execute({ query = "", page }) {
   const details = { query, count: items.length, hasMore };
   if (!items.length) return toolResult("No session matches.", details);
 
-  const heading = `${items.length} sessions${hasMore ? ", and there are more" : ""}`;
+  const heading = `${items.length} ${items.length === 1 ? "session" : "sessions"}${hasMore ? ", and there are more" : ""}`;
   const hits = items.map((hit) => `- ${hit.sessionId} ${hit.title ?? ""}\n  ${hit.snippet}`);
   const lines = [heading, ...hits, "Resume one by giving its sessionId to dsh_run."];
   return toolResult(lines.join("\n"), details);

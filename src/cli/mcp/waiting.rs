@@ -140,10 +140,10 @@ fn progress_of(op: &Op) -> String {
         .last()
         .map(|call| format!(", latest {}: {}", call.name, call.brief));
     format!(
-        "{} is {}, {} tool calls{}",
+        "{} is {}, {}{}",
         op.op_id,
         op.standing(),
-        op.tool_call_count,
+        crate::text::counted(op.tool_call_count, "tool call"),
         latest.unwrap_or_default()
     )
 }

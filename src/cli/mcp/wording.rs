@@ -52,9 +52,9 @@ pub fn describe_first_page(op: &Op, is_with_person: bool) -> String {
 pub fn describe_usage(report: &UsageReport) -> String {
     let line = |name: &str, usage: &Usage| {
         format!(
-            "{name}: {} · {} requests",
+            "{name}: {} · {}",
             usage.describe_cost(),
-            usage.requests
+            crate::text::counted(usage.requests, "request")
         )
     };
     let mut lines = vec![line("total", &report.total)];

@@ -1,8 +1,12 @@
 //! Keeps a survey of git's control files for each folder in which sandboxed commands are running,
 //! and repairs by it. Between commands there is none, so what the user does then is left alone.
 
+mod area;
+mod look;
+mod report;
+
 use std::{
-    collections::{BTreeSet, HashMap},
+    collections::HashMap,
     fs,
     path::{Path, PathBuf},
     sync::Arc,
@@ -17,13 +21,20 @@ use tokio::{
     time::{Instant, sleep},
 };
 
+pub use self::{
+    area::Area,
+    look::Look,
+    report::{Report, refusal},
+};
+use self::{
+    area::Window,
+    look::{Inspection, Outcome},
+};
 use crate::{
     config::{DataDir, path_from_env, user_home},
-    git_control::{Finder, Findings, MAX_FOLDERS, Moment, Repair, Scope, Survey, Use},
-    model::{Note, Session, SessionId, Time, secret},
+    git_control::{Finder, Findings, Moment, Repair, Scope, Survey, Use},
+    model::{Session, SessionId, Time, secret},
     platform,
-    platform::sandboxes::{self, Activity},
-    text,
 };
 
 /// Between looks at the known repositories while a command runs.
@@ -34,7 +45,6 @@ const GLANCES_PER_SEARCH: u64 = 20;
 const DYING_TIME: Duration = Duration::from_secs(5);
 /// After this, a folder's listings are let go.
 const IDLE_LIFE: Duration = Duration::from_secs(600);
-const LISTED_CHARS: usize = 500;
 const SURVEYS: &str = "git-watch";
 const QUARANTINE: &str = "quarantine";
 
@@ -44,153 +54,11 @@ pub struct GitWatch {
     opened: Notify,
 }
 
-/// A workspace.
-pub struct Area {
-    root: PathBuf,
-    state: Mutex<State>,
-    /// Held while the area is surveyed or repaired.
-    finder: Arc<tokio::sync::Mutex<Finder>>,
-}
-
-#[derive(Default)]
-struct State {
-    /// With whether a command has started since each began.
-    tools: HashMap<u64, bool>,
-    has_commands: bool,
-    /// Grows whenever a tool or command begins.
-    beginnings: u64,
-    /// The latest to write here.
-    session: Option<Session>,
-    window: Option<Window>,
-    glances: u64,
-    last_used: Option<Instant>,
-    /// What the agent has yet to hear.
-    untold: BTreeSet<String>,
-}
-
-/// From the first command's start to the last one's end.
-struct Window {
-    before: Arc<Survey>,
-    quarantine: PathBuf,
-    reported: Findings,
-    is_width_reported: bool,
-    /// As the last look began.
-    seen: Option<Rest>,
-    /// Whether that look left nothing of the agent's.
-    is_clean: bool,
-}
-
-/// While this stays the same, the agent has done nothing here, and so every change is the user's.
-#[derive(Clone, PartialEq)]
-struct Rest {
-    activity: Activity,
-    beginnings: u64,
-}
-
 /// On disk while a window is open, for a start after a kill.
 #[derive(Serialize, Deserialize)]
 struct Saved {
     before: Survey,
     session_id: Option<SessionId>,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Look {
-    Glance,
-    Search,
-    /// A tool or the last command has ended.
-    Last,
-}
-
-/// What the user has yet to hear.
-pub struct Report {
-    pub session: Option<Session>,
-    findings: Findings,
-    quarantine: PathBuf,
-    is_too_wide: bool,
-}
-
-impl State {
-    fn is_idle(&self) -> bool {
-        self.tools.is_empty() && !self.has_commands
-    }
-}
-
-impl Area {
-    pub fn root(&self) -> &Path {
-        &self.root
-    }
-
-    pub fn begin_tool(&self, id: u64, session: Session) {
-        let mut state = self.state.lock();
-        state.tools.insert(id, false);
-        state.beginnings += 1;
-        state.session = Some(session);
-    }
-
-    pub fn end_tool(&self, id: u64) {
-        self.state.lock().tools.remove(&id);
-    }
-
-    /// Returns whether nothing is at work here any more.
-    pub fn set_commands(&self, are_running: bool, session: Option<Session>) -> bool {
-        let mut state = self.state.lock();
-        if state.is_idle() && session.is_some() {
-            state.session = session;
-        }
-        state.has_commands = are_running;
-        state.tools.values_mut().for_each(|it| *it |= are_running);
-        state.beginnings += u64::from(are_running);
-        state.is_idle()
-    }
-
-    pub fn end_all(&self) {
-        let mut state = self.state.lock();
-        state.tools.clear();
-        state.has_commands = false;
-    }
-
-    pub fn take_notice(&self) -> Option<String> {
-        let untold = std::mem::take(&mut self.state.lock().untold);
-        (!untold.is_empty()).then(|| {
-            format!(
-                "[dsh-gateway has taken back these changes, since git would run them outside the \
-                 sandbox: {}. {HOW_TO_ASK} Stop your background jobs first.]",
-                listed(&untold)
-            )
-        })
-    }
-
-    /// It blocks. `None` if that cannot be told, or a tool is about to start a command.
-    fn rest(&self) -> Option<Rest> {
-        let activity = sandboxes::activity(&self.root)?;
-        let state = self.state.lock();
-        let beginnings = state.beginnings;
-        state
-            .tools
-            .values()
-            .all(|has_started| *has_started)
-            .then_some(Rest {
-                activity,
-                beginnings,
-            })
-    }
-
-    fn before(&self) -> Option<Arc<Survey>> {
-        Some(self.state.lock().window.as_ref()?.before.clone())
-    }
-}
-
-const HOW_TO_ASK: &str = "If the task needs that, ask for sandbox_permissions \
-    \"danger-full-access\", and the user will decide.";
-
-/// For the agent.
-pub fn refusal(path: &Path) -> String {
-    format!(
-        "{} is one of git's control files, which dsh-gateway keeps file tools from changing, since \
-         they can make git run a program outside the sandbox. Use git's own commands. {HOW_TO_ASK}",
-        path.display()
-    )
 }
 
 impl GitWatch {
@@ -248,8 +116,7 @@ impl GitWatch {
             quarantine: self.new_quarantine(),
             reported: Findings::default(),
             is_width_reported: false,
-            seen: None,
-            is_clean: false,
+            last_look: Default::default(),
         });
         self.opened.notify_one();
     }
@@ -282,52 +149,30 @@ impl GitWatch {
     /// Repairs the area, and closes its window if nothing is at work there.
     pub async fn look(&self, area: &Arc<Area>, look: Look) -> Option<Report> {
         let mut finder = area.finder.clone().lock_owned().await;
-        let (before, quarantine, idle_after, seen, is_clean) = {
+        let (inspection, idle_after) = {
             let state = area.state.lock();
             let window = state.window.as_ref()?;
-            let idle_after = state.is_idle().then_some(state.beginnings);
-            let (before, quarantine) = (window.before.clone(), window.quarantine.clone());
-            (
-                before,
-                quarantine,
-                idle_after,
-                window.seen.clone(),
-                window.is_clean,
-            )
-        };
-        let watched = area.clone();
-        let work = move || {
-            let rest = watched.rest();
-            let is_asleep = rest.is_some() && rest == seen;
-            if is_asleep && is_clean {
-                let users = before.take_again((look != Look::Glance).then_some(&mut *finder));
-                if watched.rest() == rest {
-                    return (Some(users), Findings::default(), rest, true, finder);
-                }
-            }
-            let is_thorough = look == Look::Last || is_asleep;
-            let repair = Repair {
-                before: &before,
-                finder: (is_thorough || look == Look::Search).then_some(&mut *finder),
-                moment: if is_thorough {
-                    Moment::After
-                } else {
-                    Moment::During
-                },
-                quarantine: &quarantine,
+            let inspection = Inspection {
+                area: area.clone(),
+                look,
+                before: window.before.clone(),
+                quarantine: window.quarantine.clone(),
+                last_look: window.last_look.clone(),
             };
-            let findings = repair.run();
-            let is_clean = is_thorough && findings.left.is_empty();
-            (None, findings, rest, is_clean, finder)
+            (inspection, state.is_idle().then_some(state.beginnings))
         };
-        let (users, findings, rest, is_clean, _finder) = spawn_blocking(work).await.ok()?;
-        if let Some(users) = users {
-            self.adopt(area, users);
-        }
+        let inspect = move || (inspection.run(&mut finder), finder);
+        let ((outcome, last_look), _finder) = spawn_blocking(inspect).await.ok()?;
+        let findings = match outcome {
+            Outcome::Repaired(findings) => findings,
+            Outcome::Accepted(users) => {
+                self.adopt(area, *users);
+                Findings::default()
+            }
+        };
 
         let mut state = area.state.lock();
-        let window = state.window.as_mut()?;
-        (window.seen, window.is_clean) = (rest, is_clean);
+        state.window.as_mut()?.last_look = last_look;
         state.untold.extend(findings.taken_back.iter().cloned());
         let session = state.session.clone();
         let report = state.window.as_mut()?.report(findings, session);
@@ -431,77 +276,6 @@ impl GitWatch {
         let day = crate::tariff::in_beijing(Time::now()).date().to_string();
         self.data.join(QUARANTINE).join(secret::new_id(&day))
     }
-}
-
-impl Window {
-    /// What is new in `findings`, if anything is.
-    fn report(&mut self, mut findings: Findings, session: Option<Session>) -> Option<Report> {
-        for (found, reported) in [
-            (&mut findings.taken_back, &mut self.reported.taken_back),
-            (&mut findings.left, &mut self.reported.left),
-            (
-                &mut findings.working_hooks,
-                &mut self.reported.working_hooks,
-            ),
-        ] {
-            found.retain(|name| reported.insert(name.clone()));
-        }
-        let is_too_wide = self.before.is_partial && !self.is_width_reported;
-        self.is_width_reported = true;
-        (is_too_wide || findings != Findings::default()).then(|| Report {
-            session,
-            findings,
-            quarantine: self.quarantine.clone(),
-            is_too_wide,
-        })
-    }
-}
-
-impl Report {
-    pub fn of_working_hooks(session: Option<Session>, hooks: Vec<String>) -> Self {
-        Self {
-            session,
-            findings: Findings {
-                working_hooks: hooks.into_iter().collect(),
-                ..Findings::default()
-            },
-            quarantine: PathBuf::new(),
-            is_too_wide: false,
-        }
-    }
-
-    pub fn notes(&self) -> Vec<Note> {
-        let Findings {
-            taken_back,
-            left,
-            working_hooks,
-        } = &self.findings;
-        let mut notes = Vec::new();
-        if self.is_too_wide {
-            notes.push(message!("git-watch-folder-too-wide", limit = MAX_FOLDERS));
-        }
-        if !working_hooks.is_empty() {
-            notes.push(message!(
-                "working-hooks-changed",
-                files = listed(working_hooks)
-            ));
-        }
-        if !left.is_empty() {
-            notes.push(message!("git-control-not-repaired", files = listed(left)));
-        }
-        if !taken_back.is_empty() {
-            let (files, folder) = (listed(taken_back), self.quarantine.display());
-            notes.push(message!("git-control-repaired", files, folder));
-        }
-        notes.into_iter().map(Note::Remark).collect()
-    }
-}
-
-fn listed(names: &BTreeSet<String>) -> String {
-    text::cut(
-        &Vec::from_iter(names.iter().cloned()).join(", "),
-        LISTED_CHARS,
-    )
 }
 
 fn scope(data: &DataDir, root: &Path) -> Scope {
