@@ -33,7 +33,9 @@ await within(async (scope) => {
   const gateway = await Gateway.launching(scope, NEWEST);
   const { model } = gateway;
   const identity = { GIT_AUTHOR_NAME: "a", GIT_COMMITTER_NAME: "a", EMAIL: "a@example.test" };
-  const files = Object.fromEntries(Array.from({ length: 200 }, (_, it) => [`${it}.txt`, `${it}\n`]));
+  const files = Object.fromEntries(
+    Array.from({ length: 200 }, (_, it) => [`${it}.txt`, `${it}\n`]),
+  );
   const cwd = person({ ...gateway.env, ...identity }).repository(scope.folder(), files);
 
   let asked = [];
@@ -59,7 +61,10 @@ await within(async (scope) => {
   console.log(`A trivial run, as a share of headless dsh: ${share(task.run, task.headless)}`);
   console.log(`  it reaches the model after ${task.toModel.toFixed(0)} ms`);
 
-  const alone = await DshUser.direct(await startDsh(scope, NEWEST, scope.environment(model)), NEWEST);
+  const alone = await DshUser.direct(
+    await startDsh(scope, NEWEST, scope.environment(model)),
+    NEWEST,
+  );
   /** The time from one request to the model to the next, leaving out the start of the turn. */
   async function perStep(step, start) {
     const last = crypto.randomUUID();

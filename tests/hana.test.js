@@ -93,7 +93,7 @@ for (const release of chosen([OLDEST], [NEWEST])) {
       const { summary } = await hana.control("review", { name: "dsh_run", input });
       assert.match(summary, /danger-full-access.*git push/);
       await until(async () =>
-        /^1 ops .*\nop_old_k3f · ok/.test((await hana.tool("dsh_ops", {})).text),
+        /^1 op .*\nop_old_k3f · ok/.test((await hana.tool("dsh_ops", {})).text),
       );
       assert.match(
         (await hana.tool("dsh_search", { query: "回答" })).text,

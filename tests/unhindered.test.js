@@ -105,13 +105,18 @@ for (const release of chosen([OLDEST, NEWEST], [MIDDLE])) {
       const where = bash("npm config get cache");
       const [installed, cacheOfA] = await results(a, bash(install), where);
       assert.equal(installed.trim(), "tiny");
-      const fill = bash(`mkdir -p "$PIP_CACHE_DIR"; head -c 2M /dev/zero > "$PIP_CACHE_DIR/a"; echo filled`);
+      const fill = bash(
+        `mkdir -p "$PIP_CACHE_DIR"; head -c 2M /dev/zero > "$PIP_CACHE_DIR/a"; echo filled`,
+      );
       const [cacheOfB, spying] = await results(b, where, bash(`ls '${cacheOfA.trim()}'`));
       assert.notEqual(cacheOfA, cacheOfB);
       assert.match(spying, /No such file/);
 
       for (const cwd of [a, b]) assert.deepEqual(await results(cwd, fill), ["filled\n"]);
-      await until(() => !fs.existsSync(cacheOfA.trim()), () => `the older cache to be dropped\n${gateway.process.err}`);
+      await until(
+        () => !fs.existsSync(cacheOfA.trim()),
+        () => `the older cache to be dropped\n${gateway.process.err}`,
+      );
       assert.ok(fs.existsSync(cacheOfB.trim()));
     });
   });

@@ -11,10 +11,11 @@ const IGNORES_CASE = process.platform !== "linux";
  * @param {string} file
  */
 export function contains(folder, file) {
-  const start = file.slice(0, folder.length);
-  const isSame = start === folder || (IGNORES_CASE && start.toLowerCase() === folder.toLowerCase());
   const next = file[folder.length] ?? path.sep;
-  return isSame && (next === path.sep || folder.endsWith(path.sep));
+  if (next !== path.sep && !folder.endsWith(path.sep)) return false;
+  return IGNORES_CASE
+    ? file.toLowerCase().startsWith(folder.toLowerCase())
+    : file.startsWith(folder);
 }
 
 /**

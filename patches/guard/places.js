@@ -73,12 +73,11 @@ export class Places {
 
   /**
    * The rule that decides, if any does.
-   * @param {string} file
+   * @param {string} real a path with no link in it
    * @param {View} [view]
    * @returns {Rule | undefined}
    */
-  ruleFor(file, view) {
-    const real = realPath(file);
+  ruleFor(real, view) {
     const rules = this.#rules(view);
     const deciding = rules.findLast((it) => contains(it.path, real));
     /** @param {Rule} home */

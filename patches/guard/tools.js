@@ -1,5 +1,6 @@
 // Keeps dsh's file tools, which run inside dsh and outside its sandbox, away from the secrets.
 import path from "node:path";
+import { isEnvFile } from "./env-files.js";
 import { reasonFor } from "./hints.js";
 import { realPath, statusOf } from "./paths.js";
 import { inTool, toolCalls } from "./steps.js";
@@ -17,7 +18,7 @@ export async function guardFileTools(context, places, guard) {
   guard.objectionTo = (call) => {
     const { tool, view } = toolCalls.get(call) ?? {};
     for (const file of tool?.paths ?? []) {
-      const rule = places.ruleFor(file, view);
+      const rule = places.ruleFor(realPath(file), view);
       if (rule?.access === "hidden") return `${file} is off limits: ${reasonFor(rule)}`;
       if (rule?.access === "read" && tool?.effect === "paths") {
         return `${file} is read-only: ${reasonFor(rule)}`;
@@ -57,13 +58,15 @@ export function guardFileService(service, places, guard) {
   wrapMethod(service, "resolve", async (resolve, ...args) => {
     guard.saw("files");
     const target = await resolve(...args);
-    // Outside a tool this may be the person, who opens a project's file in dsh's page.
-    const view =
-      inTool.getStore()?.view ?? places.viewOf(realPath(path.dirname(target.displayPath)));
-    const rule = places.ruleFor(String(target.targetKey), view);
+    // dsh has resolved the links already.
+    const real = String(target.targetKey);
+    const tool = inTool.getStore();
+    // Outside a tool this may be the person, who opens a project's `.env` in dsh's page.
+    const isLooking = !tool?.view && isEnvFile(path.basename(real));
+    const view = isLooking ? places.viewOf(realPath(path.dirname(target.displayPath))) : tool?.view;
+    const rule = places.ruleFor(real, view);
     // dsh looks for a repository in each folder above a workspace, and ours lie in a hidden one.
-    const isHarmless = !inTool.getStore()?.mayWrite && !statusOf(String(target.targetKey));
-    if (rule?.access !== "hidden" || isHarmless) return target;
+    if (rule?.access !== "hidden" || (!tool?.mayWrite && !statusOf(real))) return target;
     throw new Error(`${target.displayPath} is off limits: ${reasonFor(rule)}`);
   });
 }
