@@ -377,9 +377,9 @@ for (const release of chosen([OLDEST, LATEST], [NEWEST, NEXT])) {
           "m",
         ),
       );
-      assert.match(text, /^dsh_gateway_dsh_up 1$[^]*^dsh_gateway_ops{status="ok"} [1-9]/m);
+      assert.match(text, /^dsh_gateway_ops{status="ok"} [1-9][^]*^dsh_gateway_dsh_up 1$/m);
       for (const line of text.trim().split("\n"))
-        assert.match(line, /^(# (HELP|TYPE) \w+ .+|\w+({\w+="[^"]+"})? [\d.]+)$/);
+        assert.match(line, /^(# (HELP|TYPE) \w+ .+|# EOF|\w+({\w+="[^"]+"})? [\d.e-]+)$/);
       await gateway.logIn();
       await gateway.api("links/frame", { hanaOrigin: "http://localhost:1" });
       await gateway.api("audit");

@@ -110,5 +110,18 @@ describe("health", { concurrency: true }, () => {
       text,
       /^dsh_gateway_unknown_events_total 1$[^]*^dsh_gateway_unparsed_frames_total 2$/m,
     );
+    // Dashboards rely on these names and labels.
+    const labelled = (name, label, values) =>
+      values.split(" ").map((value) => `${name}{${label}="${value}"}`);
+    const series = [
+      ...labelled("responses_total", "status", "1xx 2xx 3xx 4xx 5xx"),
+      ...labelled("response_seconds_bucket", "le", "0.001 0.005 0.025 0.1 0.5 2.5 10 +Inf"),
+      ...labelled("model_requests", "kind", "metered unmetered"),
+      ...labelled("tokens", "kind", "input cache_read cache_write output"),
+      ...["response_seconds_count", "response_seconds_sum", "connections", "dsh_up", "ledger_up"],
+      ...["unknown_events_total", "unparsed_frames_total", "pending_approvals"],
+      ...["undelivered_notices", "cost_cny", "unpriced_requests"],
+    ];
+    assert.deepEqual(text.match(/(?<=^dsh_gateway_)\S+/gm).sort(), series.sort());
   });
 });

@@ -1,11 +1,9 @@
 //! Where a dsh listens, and our login there.
 
-use std::{
-    sync::{PoisonError, RwLock},
-    time::Duration,
-};
+use std::time::Duration;
 
 use http::{HeaderMap, HeaderName, HeaderValue};
+use parking_lot::RwLock;
 use url::Url;
 
 use super::prose::Phrase;
@@ -164,10 +162,7 @@ impl Endpoint {
     }
 
     pub fn cookie(&self) -> Option<HeaderValue> {
-        self.cookie
-            .read()
-            .unwrap_or_else(PoisonError::into_inner)
-            .clone()
+        self.cookie.read().clone()
     }
 
     pub(super) fn set_cookie(&self, cookie: &str) {
@@ -175,7 +170,7 @@ impl Endpoint {
             return;
         };
         cookie.set_sensitive(true);
-        *self.cookie.write().unwrap_or_else(PoisonError::into_inner) = Some(cookie);
+        *self.cookie.write() = Some(cookie);
     }
 }
 

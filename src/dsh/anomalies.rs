@@ -2,11 +2,10 @@
 
 use std::{
     collections::HashSet,
-    sync::{
-        Mutex, PoisonError,
-        atomic::{AtomicU64, Ordering::Relaxed},
-    },
+    sync::atomic::{AtomicU64, Ordering::Relaxed},
 };
+
+use parking_lot::Mutex;
 
 use crate::text;
 
@@ -26,7 +25,7 @@ impl Anomalies {
     pub fn count_unknown_event(&self, name: &str) {
         self.unknown_events.fetch_add(1, Relaxed);
         let name = text::visible(&text::one_line(name, 100));
-        let mut named = self.named.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut named = self.named.lock();
         if named.len() < MAX_NAMES && !named.contains(&name) {
             tracing::info!("ignoring dsh's events of the unknown type `{name}`");
             named.insert(name);

@@ -1,11 +1,9 @@
 //! Finds out which spelling of each call a dsh has, by asking it, and makes calls in that spelling.
 
-use std::{
-    collections::BTreeMap,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-};
+use std::{collections::BTreeMap, sync::Arc};
 
 use futures_util::future::join_all;
+use parking_lot::{Mutex, MutexGuard};
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Value, json};
 
@@ -56,9 +54,7 @@ impl Dialect {
     }
 
     fn spellings(&self) -> MutexGuard<'_, BTreeMap<Call, &'static str>> {
-        self.spellings
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
+        self.spellings.lock()
     }
 
     #[cfg(test)]

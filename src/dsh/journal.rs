@@ -2,10 +2,9 @@
 //!
 //! A serving gateway keeps none, since calls hold prompts.
 
-use std::{
-    collections::VecDeque,
-    sync::{Mutex, MutexGuard, PoisonError},
-};
+use std::collections::VecDeque;
+
+use parking_lot::{Mutex, MutexGuard};
 
 use crate::text;
 
@@ -17,7 +16,7 @@ pub struct Journal(Mutex<VecDeque<String>>);
 
 impl Journal {
     fn entries(&self) -> MutexGuard<'_, VecDeque<String>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 
     pub(super) fn record(&self, method: &str, sent: &str, reply: &str) {

@@ -1,12 +1,10 @@
 //! The session of a page in Hana's frame, and the tickets that begin one. Hana rebuilds the frame
 //! at every visit to the tab, so the session is signed into its cookie instead of being stored.
 
-use std::{
-    collections::HashMap,
-    sync::{Mutex, MutexGuard, PoisonError},
-};
+use std::collections::HashMap;
 
 use http::Uri;
+use parking_lot::{Mutex, MutexGuard};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -81,7 +79,7 @@ pub struct Tickets(Mutex<HashMap<String, (Frame, Time)>>);
 
 impl Tickets {
     fn unspent(&self) -> MutexGuard<'_, HashMap<String, (Frame, Time)>> {
-        let mut tickets = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut tickets = self.0.lock();
         tickets.retain(|_, (_, expires_at)| *expires_at > Time::now());
         tickets
     }

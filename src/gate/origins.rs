@@ -1,9 +1,8 @@
 //! The Host and Origin check, which stops DNS rebinding and other sites' pages. Forwarded headers
 //! play no part.
 
-use std::sync::{PoisonError, RwLock};
-
 use http::{header, request::Parts, uri::Authority};
+use parking_lot::RwLock;
 
 use super::Peer;
 use crate::{
@@ -44,21 +43,18 @@ impl Origins {
 
     /// The tunnel's former address may be anybody's by now, so it is dropped.
     pub fn set_tunnel(&self, tunnel: Option<&Origin>) {
-        let mut public = self.public.write().unwrap_or_else(PoisonError::into_inner);
+        let mut public = self.public.write();
         public.truncate(self.configured);
         public.extend(tunnel.map(spellings));
     }
 
     pub fn first_public(&self) -> Option<String> {
-        let public = self.public.read().unwrap_or_else(PoisonError::into_inner);
+        let public = self.public.read();
         public.first().map(|(_, origin)| origin.clone())
     }
 
     pub fn certify(&self, names: Vec<String>) {
-        let mut certified = self
-            .certified
-            .write()
-            .unwrap_or_else(PoisonError::into_inner);
+        let mut certified = self.certified.write();
         *certified = names;
     }
 
@@ -87,7 +83,7 @@ impl Origins {
         let name = host.host();
         let loopback = is_loopback_name(name);
         let direct = loopback || (peer.tls && self.is_certified(name));
-        let all_public = self.public.read().unwrap_or_else(PoisonError::into_inner);
+        let all_public = self.public.read();
         let mut public = all_public
             .iter()
             .filter(|(public, _)| public.eq_ignore_ascii_case(name))
@@ -133,7 +129,6 @@ impl Origins {
         let rest = name.split_once('.').map(|(_, rest)| rest);
         self.certified
             .read()
-            .unwrap_or_else(PoisonError::into_inner)
             .iter()
             .any(|certified| match certified.strip_prefix("*.") {
                 Some(domain) => rest.is_some_and(|rest| rest.eq_ignore_ascii_case(domain)),

@@ -5,12 +5,10 @@
 //! visitor began is under way. Its `state` goes from dsh straight to the provider, so only dsh
 //! can check that.
 
-use std::{
-    sync::{Mutex, MutexGuard, PoisonError},
-    time::Instant,
-};
+use std::time::Instant;
 
 use http::{Method, StatusCode, request::Parts};
+use parking_lot::{Mutex, MutexGuard};
 use tokio_util::sync::CancellationToken;
 
 use crate::dsh::web::{SIGN_IN_CALLBACK, SIGN_IN_LIFE};
@@ -27,7 +25,7 @@ struct Attempt {
 
 impl SignIn {
     fn attempt(&self) -> MutexGuard<'_, Option<Attempt>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 
     pub fn begin(&self, disconnect: CancellationToken) {

@@ -22,7 +22,7 @@ const MAX_INCLUDE_DEPTH: usize = 10;
 /// `core.hooksPath` may name a folder that holds much else.
 const MAX_WORKING_HOOKS: usize = 500;
 /// Where hook managers keep what their hooks run.
-const OF_HOOK_MANAGERS: [&str; 6] = [
+const HOOK_MANAGER_FILES: [&str; 6] = [
     ".husky",
     ".githooks",
     ".pre-commit-config.yaml",
@@ -30,7 +30,7 @@ const OF_HOOK_MANAGERS: [&str; 6] = [
     ".lefthook.yml",
     "lefthook.yml",
 ];
-const IN_A_GIT_FOLDER: [(&str, Role); 9] = [
+const GIT_FOLDER_FILES: [(&str, Role); 9] = [
     ("config", Role::Config),
     ("config.worktree", Role::Config),
     ("hooks", Role::Hook),
@@ -259,7 +259,7 @@ impl Survey {
             ..Self::default()
         };
         for folder in found.git_folders {
-            for (name, role) in IN_A_GIT_FOLDER {
+            for (name, role) in GIT_FOLDER_FILES {
                 survey.look_at(&folder.join(name), role, &folder);
             }
             let identity = stamp::identity(&folder);
@@ -327,7 +327,7 @@ impl Survey {
     }
 
     fn name_hook_managers(&mut self, working_folder: &Path) {
-        for name in OF_HOOK_MANAGERS {
+        for name in HOOK_MANAGER_FILES {
             self.name(
                 &working_folder.join(name),
                 Role::WorkingHook,

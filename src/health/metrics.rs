@@ -1,95 +1,48 @@
-//! Counters of the request path, and their Prometheus text.
+//! Counters of the request path.
 
-use std::{
-    fmt::Display,
-    sync::atomic::{AtomicU64, Ordering::Relaxed},
-    time::Duration,
+use std::time::Duration;
+
+use prometheus_client::{
+    metrics::{counter::Counter, family::Family, histogram::Histogram},
+    registry::Registry,
 };
 
-const BUCKETS_MS: [u64; 7] = [1, 5, 25, 100, 500, 2500, 10_000];
+const BUCKET_SECONDS: [f64; 7] = [0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10.0];
+const STATUS_CLASSES: [&str; 5] = ["1xx", "2xx", "3xx", "4xx", "5xx"];
 
-#[derive(Default)]
+/// A metric's one label: its name, and its value.
+pub type Label = [(&'static str, &'static str); 1];
+
 pub struct Metrics {
-    /// By the status's first digit.
-    responses: [AtomicU64; 6],
-    /// Not cumulative.
-    within: [AtomicU64; BUCKETS_MS.len()],
-    total_micros: AtomicU64,
+    responses: Family<Label, Counter>,
+    response_seconds: Histogram,
+}
+
+impl Default for Metrics {
+    fn default() -> Self {
+        let responses = Family::<Label, Counter>::default();
+        // A series that is there from the start has a rate from its first response.
+        for class in STATUS_CLASSES {
+            responses.get_or_create(&[("status", class)]).inc_by(0);
+        }
+        Self {
+            responses,
+            response_seconds: Histogram::new(BUCKET_SECONDS),
+        }
+    }
 }
 
 impl Metrics {
     pub fn count_response(&self, status: u16, took: Duration) {
-        let micros = took.as_micros() as u64;
-        if let Some(bucket) = BUCKETS_MS.iter().position(|ms| micros <= ms * 1000) {
-            self.within[bucket].fetch_add(1, Relaxed);
-        }
-        let class = usize::from(status / 100).min(self.responses.len() - 1);
-        self.responses[class].fetch_add(1, Relaxed);
-        self.total_micros.fetch_add(micros, Relaxed);
+        let first_digit = usize::from(status / 100).clamp(1, STATUS_CLASSES.len());
+        let class = STATUS_CLASSES[first_digit - 1];
+        self.responses.get_or_create(&[("status", class)]).inc();
+        self.response_seconds.observe(took.as_secs_f64());
     }
 
-    pub fn write(&self, page: &mut Page) {
-        let responses = self
-            .responses
-            .iter()
-            .enumerate()
-            .skip(1)
-            .map(|(digit, count)| (format!("{digit}xx"), count.load(Relaxed)));
-        page.family(
-            "responses_total",
-            "counter",
-            "Responses, by class of status",
-        )
-        .each("status", responses.clone());
-        let total: u64 = responses.map(|(_, count)| count).sum();
-        page.family(
-            "response_seconds",
-            "histogram",
-            "Time until a response's head",
-        );
-        let mut below = 0;
-        for (ms, count) in BUCKETS_MS.iter().zip(&self.within) {
-            below += count.load(Relaxed);
-            let seconds = *ms as f64 / 1000.0;
-            page.sample(format_args!("_bucket{{le=\"{seconds}\"}}"), below);
-        }
-        page.sample("_bucket{le=\"+Inf\"}", total)
-            .sample("_count", total)
-            .sample("_sum", self.total_micros.load(Relaxed) as f64 / 1e6);
-    }
-}
-
-/// Label values are our own fixed words, never text from users, so none needs escaping.
-#[derive(Default)]
-pub struct Page {
-    pub text: String,
-    family: String,
-}
-
-impl Page {
-    pub fn family(&mut self, name: &str, kind: &str, help: &str) -> &mut Self {
-        self.family = format!("dsh_gateway_{name}");
-        self.text += &format!("# HELP {0} {help}\n# TYPE {0} {kind}\n", self.family);
-        self
-    }
-
-    /// `suffix` is what follows the family's name.
-    pub fn sample(&mut self, suffix: impl Display, value: impl Display) -> &mut Self {
-        self.text += &format!("{}{suffix} {value}\n", self.family);
-        self
-    }
-
-    pub fn each(
-        &mut self,
-        label: &str,
-        samples: impl IntoIterator<Item = (impl Display, impl Display)>,
-    ) {
-        for (word, value) in samples {
-            self.sample(format_args!("{{{label}=\"{word}\"}}"), value);
-        }
-    }
-
-    pub fn gauge(&mut self, name: &str, help: &str, value: impl Display) {
-        self.family(name, "gauge", help).sample("", value);
+    pub fn register(&self, registry: &mut Registry) {
+        let (responses, seconds) = (self.responses.clone(), self.response_seconds.clone());
+        registry.register("responses", "Responses, by class of status", responses);
+        registry.register("response_seconds", "Time until a response's head", seconds);
     }
 }

@@ -7,7 +7,7 @@ use futures_util::FutureExt;
 use tokio::{runtime::Handle, task::JoinSet, time::Instant};
 
 use crate::{
-    health::Status,
+    health::{Backoff, Status},
     model::{Crash, Time},
 };
 
@@ -54,7 +54,7 @@ async fn keep_running<Task: Future<Output = ()>>(
     status: Status,
     mut start: impl FnMut() -> Task,
 ) {
-    let mut pause = FIRST_RESTART;
+    let mut backoff = Backoff::new(FIRST_RESTART, LAST_RESTART);
     loop {
         let began = Instant::now();
         let Err(panic) = AssertUnwindSafe(async { start().await })
@@ -63,9 +63,7 @@ async fn keep_running<Task: Future<Output = ()>>(
         else {
             return;
         };
-        if began.elapsed() > LAST_RESTART {
-            pause = FIRST_RESTART;
-        }
+        let pause = backoff.after_run(began.elapsed());
         let formatted = panic.downcast_ref::<String>().map(String::as_str);
         let detail = formatted
             .or(panic.downcast_ref::<&str>().copied())
@@ -80,7 +78,6 @@ async fn keep_running<Task: Future<Output = ()>>(
         let unwell_until = Instant::now() + pause + PROBATION;
         status.update(|facts| drop(facts.crashes.insert(name.clone(), (crash, unwell_until))));
         tokio::time::sleep(pause).await;
-        pause = (pause * 2).min(LAST_RESTART);
     }
 }
 

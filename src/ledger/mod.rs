@@ -28,12 +28,13 @@ mod usage;
 use std::{
     path::{Path, PathBuf},
     sync::{
-        Arc, Mutex, MutexGuard, PoisonError,
+        Arc,
         atomic::{AtomicBool, Ordering},
     },
     time::{Duration, Instant},
 };
 
+use parking_lot::Mutex;
 use rusqlite::{Connection, TransactionBehavior};
 use tokio::sync::watch;
 
@@ -155,11 +156,6 @@ impl<'a> Db<'a> {
     }
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    // A panic rolls its transaction back, which leaves the connection sound.
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 /// A panic is passed on, so that the owner of the calling task learns of it.
 async fn off_thread<T: Send + 'static>(
     work: impl FnOnce() -> Outcome<T> + Send + 'static,
@@ -216,7 +212,9 @@ impl Ledger {
 
     /// The same, with how long writes have been failing.
     pub fn lasting_fault(&self) -> Option<(Duration, String)> {
-        lock(&self.0.fault)
+        self.0
+            .fault
+            .lock()
             .clone()
             .map(|(since, cause)| (since.elapsed(), cause))
     }
@@ -281,9 +279,9 @@ impl Ledger {
     pub async fn close(&self) -> Outcome<()> {
         let shared = self.0.clone();
         off_thread(move || {
-            let mut slot = lock(&shared.writer);
+            let mut slot = shared.writer.lock();
             shared.is_closed.store(true, Ordering::SeqCst);
-            lock(&shared.idle_readers).clear();
+            shared.idle_readers.lock().clear();
             let writer = slot
                 .take()
                 .map_or_else(|| file::connect(&shared.path), Ok)?;
@@ -325,10 +323,10 @@ impl Shared {
         {
             return Ok(look(&mut file::connect_frozen(&self.path).ok_or(error)?)?);
         }
-        let idle = lock(&self.idle_readers).pop();
+        let idle = self.idle_readers.lock().pop();
         let mut reader = idle.map_or_else(|| file::connect(&self.path), Ok)?;
         let value = look(&mut reader)?;
-        let mut idle = lock(&self.idle_readers);
+        let mut idle = self.idle_readers.lock();
         if idle.len() < IDLE_READERS && self.ensure_open().is_ok() {
             idle.push(reader);
         }
@@ -344,7 +342,7 @@ impl Shared {
             transaction.commit()?;
             self.deferred.forget_first(stored);
             if writer.total_changes() != changes_before {
-                *lock(&self.fault) = None;
+                *self.fault.lock() = None;
                 self.changes.send_replace(());
             }
             Ok(value)
@@ -352,7 +350,7 @@ impl Shared {
     }
 
     fn with_writer<T>(&self, work: impl FnOnce(&mut Connection) -> Result<T>) -> Outcome<T> {
-        let mut slot = lock(&self.writer);
+        let mut slot = self.writer.lock();
         self.ensure_open()?;
         let writer = slot.take().map_or_else(|| self.open_writer(), Ok);
         let outcome = writer.and_then(|mut writer| {
@@ -361,7 +359,7 @@ impl Shared {
             Ok(value)
         });
         outcome.inspect_err(|error| {
-            let mut fault = lock(&self.fault);
+            let mut fault = self.fault.lock();
             if fault.is_none() {
                 self.changes.send_replace(());
             }

@@ -1,10 +1,11 @@
 //! What people have on screen just now. The end of an op that somebody is watching needs no push.
 
 use std::{
-    sync::{Arc, Mutex, PoisonError, Weak},
+    sync::{Arc, Weak},
     time::Duration,
 };
 
+use parking_lot::Mutex;
 use tokio::time::Instant;
 
 /// A page that is there is heard from every two seconds.
@@ -22,7 +23,7 @@ pub struct Watcher(Arc<Sighting>);
 impl Audience {
     pub fn join(&self) -> Watcher {
         let sighting = Arc::default();
-        let mut pages = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut pages = self.0.lock();
         pages.retain(|page| page.strong_count() > 0);
         pages.push(Arc::downgrade(&sighting));
         Watcher(sighting)
@@ -30,9 +31,9 @@ impl Audience {
 
     /// `id` is an op's or a session's.
     pub fn is_watching(&self, id: &str) -> bool {
-        let pages = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let pages = self.0.lock();
         pages.iter().filter_map(Weak::upgrade).any(|page| {
-            let sighting = page.lock().unwrap_or_else(PoisonError::into_inner);
+            let sighting = page.lock();
             sighting
                 .as_ref()
                 .is_some_and(|(seen, at)| seen == id && at.elapsed() < HEARD_WITHIN)
@@ -42,7 +43,7 @@ impl Audience {
 
 impl Watcher {
     pub fn is_seeing(&self, id: Option<&str>) {
-        let mut sighting = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut sighting = self.0.lock();
         *sighting = id.map(|id| (id.to_owned(), Instant::now()));
     }
 }

@@ -8,11 +8,12 @@ use super::{
     verdict::{Failure, Retry},
 };
 use crate::{
-    health::Status,
+    health::{Backoff, Status},
     ledger::{self, Delivery, Ledger},
     model::{Notice, NoticeType, Time},
 };
 
+const FIRST_RETRY: Duration = Duration::from_secs(1);
 const LAST_RETRY: Duration = Duration::from_secs(600);
 const GIVE_UP_AFTER: Duration = Duration::from_secs(24 * 3600);
 /// Whoever began an op that took less than this is most likely still there.
@@ -133,7 +134,7 @@ impl Courier {
 }
 
 fn retry_time(retry: Retry, delivery: &Delivery, now: Time) -> Option<Time> {
-    let backoff = Duration::from_secs(1 << delivery.attempts.min(20)).min(LAST_RETRY);
+    let backoff = Backoff::new(FIRST_RETRY, LAST_RETRY).after_failures(delivery.attempts);
     let pause = match retry {
         Retry::Never => return None,
         Retry::Soon => backoff,

@@ -19,7 +19,7 @@ pub use self::drafts::{Draft, Drafts};
 use self::{driver::Driver, source::Connection};
 use crate::{
     dsh::{self, Client, Endpoint, Probe, Upstream},
-    health::Status,
+    health::{Backoff, Status},
     ledger::{self, Ledger},
     model::{OpId, SessionId, State},
 };
@@ -92,7 +92,7 @@ impl Observer {
     }
 
     async fn keep_observing(&self, endpoint: &Arc<Endpoint>) -> Infallible {
-        let mut pause = FIRST_RETRY;
+        let mut backoff = Backoff::new(FIRST_RETRY, LAST_RETRY);
         loop {
             let began = Instant::now();
             let Err(failure) = self.observe(endpoint).await;
@@ -107,11 +107,7 @@ impl Observer {
                 failure => (State::Unobserved, failure.to_string()),
             };
             self.status.set(state, detail);
-            pause = if began.elapsed() > LAST_RETRY {
-                FIRST_RETRY
-            } else {
-                (pause * 2).min(LAST_RETRY)
-            };
+            let pause = backoff.after_run(began.elapsed());
             tokio::time::sleep(pause).await;
         }
     }

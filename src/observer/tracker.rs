@@ -12,7 +12,7 @@ use tokio::time::Instant;
 
 use super::family::Families;
 use crate::{
-    health::Fault,
+    health::{Backoff, Fault},
     model::{
         Backfill, Session, SessionId, State,
         log::{Ask, Event, Kind, Signal},
@@ -31,7 +31,8 @@ const RELIST_REST_FACTOR: u32 = 200;
 /// Retries of a history that dsh will not give come after 1 s, 2 s, 4 s and so on. After this many
 /// failures, about four minutes, the log is taken to be damaged and no longer holds its ops open.
 pub const TRIES_BEFORE_DAMAGED: u32 = 9;
-const LONGEST_RETRY_EXPONENT: u32 = 12;
+const FIRST_RETRY: Duration = Duration::from_secs(1);
+const LAST_RETRY: Duration = Duration::from_secs(3600);
 /// dsh announces a session and sends its first events on different sockets.
 const ANNOUNCEMENT_DELAY: Duration = Duration::from_millis(100);
 
@@ -375,8 +376,8 @@ impl Tracker {
                 since: now,
             },
         });
-        unreadable.retry_at =
-            now + Duration::from_secs(1 << unreadable.failures.min(LONGEST_RETRY_EXPONENT));
+        let backoff = Backoff::new(FIRST_RETRY, LAST_RETRY);
+        unreadable.retry_at = now + backoff.after_failures(unreadable.failures);
         unreadable.failures += 1;
         is_first
     }

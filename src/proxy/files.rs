@@ -4,16 +4,13 @@
 //! A file is fetched from dsh every time, which on loopback costs little, and only its compressed
 //! form is kept, under the hash of its contents. So nothing here can be stale.
 
-use std::{
-    collections::VecDeque,
-    sync::{Arc, Mutex, PoisonError},
-    time::Duration,
-};
+use std::{collections::VecDeque, sync::Arc, time::Duration};
 
 use axum::{BoxError, body::Body, response::Response};
 use bytes::Bytes;
 use futures_util::{StreamExt, stream};
 use http::{HeaderValue, Method, StatusCode, header, request::Parts, uri::PathAndQuery};
+use parking_lot::Mutex;
 use sha1::{Digest, Sha1};
 use tokio::sync::{OnceCell, Semaphore};
 
@@ -203,7 +200,7 @@ impl Files {
 
     /// Two requests for one new file share its entry, and so its one compression.
     fn entry(&self, key: Key) -> Arc<OnceCell<Bytes>> {
-        let mut kept = self.kept.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut kept = self.kept.lock();
         let known = kept
             .iter()
             .position(|(known, _)| *known == key)
@@ -214,7 +211,7 @@ impl Files {
     }
 
     fn trim(&self) {
-        let mut kept = self.kept.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut kept = self.kept.lock();
         let size_of = |(_, entry): &Entry| entry.get().map_or(0, Bytes::len);
         let mut total: usize = kept.iter().map(size_of).sum();
         while total > MAX_KEPT || kept.len() > MAX_ENTRIES {

@@ -2,7 +2,7 @@
 
 use std::{
     mem::take,
-    sync::{Arc, LazyLock, Mutex, PoisonError},
+    sync::{Arc, LazyLock},
 };
 
 use axum::{BoxError, body::Body, response::Response};
@@ -13,6 +13,7 @@ use lol_html::{
     html_content::ContentType,
     send::{Element, HtmlRewriter, Settings},
 };
+use parking_lot::Mutex;
 
 use super::{
     body::{Filter, filtered},
@@ -127,11 +128,7 @@ fn injector(script: String) -> impl Filter {
         .append_element_content_handler(manifest);
     let output = Arc::<Mutex<Vec<u8>>>::default();
     let sink = output.clone();
-    let sink = move |bytes: &[u8]| {
-        sink.lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .extend_from_slice(bytes)
-    };
+    let sink = move |bytes: &[u8]| sink.lock().extend_from_slice(bytes);
     Injector {
         rewriter: HtmlRewriter::new(settings, sink),
         output,
@@ -139,7 +136,7 @@ fn injector(script: String) -> impl Filter {
 }
 
 fn drain(output: &Mutex<Vec<u8>>) -> Vec<u8> {
-    take(&mut output.lock().unwrap_or_else(PoisonError::into_inner))
+    take(&mut output.lock())
 }
 
 impl<Sink: lol_html::OutputSink + Send + 'static> Filter for Injector<Sink> {

@@ -1,9 +1,10 @@
 //! Uses the rehearsing gateway's API as any program would, and remembers the latest exchange.
 
-use std::{path::PathBuf, sync::Mutex, time::Duration};
+use std::{path::PathBuf, time::Duration};
 
 use anyhow::{Context, bail, ensure};
 use http::Method;
+use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
@@ -61,12 +62,7 @@ impl Caller {
     }
 
     pub fn note(&self, change: impl FnOnce(&mut Transcript)) {
-        change(
-            &mut self
-                .transcript
-                .lock()
-                .unwrap_or_else(std::sync::PoisonError::into_inner),
-        );
+        change(&mut self.transcript.lock());
     }
 
     pub async fn api<T: DeserializeOwned>(

@@ -208,7 +208,7 @@ pub fn listener(app: &Arc<App>) -> Listener {
     Listener {
         gateway: Arc::new(Gateway::new(app.clone(), proxy)),
         timeouts,
-        crowd: Default::default(),
+        limiter: Default::default(),
         peers: app.peers.clone().unwrap_or_default(),
         tasks,
         stop: app.stop.clone(),

@@ -2,7 +2,7 @@
 
 use std::{
     pin::Pin,
-    sync::{Arc, Mutex, MutexGuard, PoisonError, Weak},
+    sync::{Arc, Weak},
     task::{Context, Poll, ready},
     time::Duration,
 };
@@ -10,6 +10,7 @@ use std::{
 use axum::body::Body as AnyBody;
 use bytes::Bytes;
 use http_body::{Body, Frame, SizeHint};
+use parking_lot::Mutex;
 use tokio::time::{Instant, sleep};
 
 /// hyper asks for the next piece once the last is on its way, so small ones show a slow reader's
@@ -18,10 +19,6 @@ const PIECE: usize = 16 * 1024;
 
 /// Since when a reply has waited for its reader, if it does.
 type Waiting = Mutex<Option<Instant>>;
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 /// The open streams of one connection.
 #[derive(Default)]
@@ -33,20 +30,20 @@ pub struct Stream(Arc<Waiting>);
 impl Streams {
     pub fn open(&self) -> Stream {
         let waiting = Arc::default();
-        let mut streams = lock(&self.0);
+        let mut streams = self.0.lock();
         streams.retain(|stream| stream.strong_count() > 0);
         streams.push(Arc::downgrade(&waiting));
         Stream(waiting)
     }
 
     fn all(&self) -> Vec<Arc<Waiting>> {
-        lock(&self.0).iter().filter_map(Weak::upgrade).collect()
+        self.0.lock().iter().filter_map(Weak::upgrade).collect()
     }
 
     /// Resolves once a reply has waited `limit` for a reader that takes nothing.
     pub async fn stalled(&self, limit: Duration) {
         let is_stalled =
-            |stream: &Arc<Waiting>| lock(stream).is_some_and(|since| since.elapsed() > limit);
+            |stream: &Arc<Waiting>| stream.lock().is_some_and(|since| since.elapsed() > limit);
         while !self.all().iter().any(is_stalled) {
             sleep(limit / 4).await;
         }
@@ -63,7 +60,7 @@ impl Streams {
 
 impl Stream {
     pub fn reply(self, body: AnyBody) -> Reply {
-        *lock(&self.0) = Some(Instant::now());
+        *self.0.lock() = Some(Instant::now());
         Reply {
             body,
             unsent: Bytes::new(),
@@ -87,14 +84,14 @@ impl Body for Reply {
         cx: &mut Context,
     ) -> Poll<Option<Result<Frame<Bytes>, axum::Error>>> {
         if self.unsent.is_empty() {
-            *lock(&self.stream.0) = None;
+            *self.stream.0.lock() = None;
             match ready!(Pin::new(&mut self.body).poll_frame(cx)?).map(Frame::into_data) {
                 Some(Ok(data)) => self.unsent = data,
                 Some(Err(trailers)) => return Poll::Ready(Some(Ok(trailers))),
                 None => return Poll::Ready(None),
             }
         }
-        *lock(&self.stream.0) = Some(Instant::now());
+        *self.stream.0.lock() = Some(Instant::now());
         let length = self.unsent.len().min(PIECE);
         Poll::Ready(Some(Ok(Frame::data(self.unsent.split_to(length)))))
     }

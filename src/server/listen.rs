@@ -30,8 +30,8 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tracing::Instrument;
 
 use super::{
-    crowd::{Crowd, Seat},
     http2::Streams,
+    limiter::{ConnectionLimiter, Permit},
     route::Gateway,
 };
 use crate::{
@@ -53,7 +53,7 @@ const ACCEPT_RETRY_DELAY: Duration = Duration::from_millis(100);
 pub struct Listener {
     pub gateway: Arc<Gateway>,
     pub timeouts: Timeouts,
-    pub crowd: Crowd,
+    pub limiter: ConnectionLimiter,
     pub peers: Option<Arc<Peers>>,
     pub tasks: TaskTracker,
     pub stop: CancellationToken,
@@ -64,9 +64,9 @@ impl Listener {
         while let Some(accepted) = self.stop.run_until_cancelled(socket.accept()).await {
             match accepted {
                 Ok((tcp, from)) => {
-                    if let Some(seat) = self.crowd.seat(from.ip().to_canonical()) {
+                    if let Some(permit) = self.limiter.try_acquire(from.ip().to_canonical()) {
                         self.tasks
-                            .spawn(self.clone().serve(tcp, from, seat, tls.clone()));
+                            .spawn(self.clone().serve(tcp, from, permit, tls.clone()));
                     }
                 }
                 Err(error) => {
@@ -78,7 +78,13 @@ impl Listener {
         }
     }
 
-    async fn serve(self, tcp: TcpStream, from: SocketAddr, seat: Seat, tls: Option<TlsAcceptor>) {
+    async fn serve(
+        self,
+        tcp: TcpStream,
+        from: SocketAddr,
+        permit: Permit,
+        tls: Option<TlsAcceptor>,
+    ) {
         // These fail only on a connection that is already gone.
         let (Ok(ours), Ok(())) = (tcp.local_addr(), tcp.set_nodelay(true)) else {
             return;
@@ -92,28 +98,34 @@ impl Listener {
             tls: tls.is_some(),
             process,
         };
-        let seat = Arc::new(seat);
+        let permit = Arc::new(permit);
         let stream = WriteTimeout {
             tcp,
             writes: IdleTimer::new(self.timeouts.idle.0),
-            _seat: seat.clone(),
+            _permit: permit.clone(),
         };
         match tls {
-            Some(tls) => Box::pin(self.serve_tls(tls, stream, peer, seat)).await,
-            None => self.serve_http1(stream, peer, seat).await,
+            Some(tls) => Box::pin(self.serve_tls(tls, stream, peer, permit)).await,
+            None => self.serve_http1(stream, peer, permit).await,
         }
     }
 
-    async fn serve_tls(self, tls: TlsAcceptor, stream: WriteTimeout, peer: Peer, seat: Arc<Seat>) {
+    async fn serve_tls(
+        self,
+        tls: TlsAcceptor,
+        stream: WriteTimeout,
+        peer: Peer,
+        permit: Arc<Permit>,
+    ) {
         let handshake = tokio::time::timeout(self.timeouts.header.0, tls.accept(stream));
         let Some(Ok(Ok(stream))) = self.stop.run_until_cancelled(handshake).await else {
             return;
         };
         let (_, session) = stream.get_ref();
         match session.alpn_protocol() {
-            Some(b"h2") => self.serve_http2(stream, peer, seat).await,
+            Some(b"h2") => self.serve_http2(stream, peer, permit).await,
             Some(acme::CHALLENGE_PROTOCOL) => {}
-            _ => self.serve_http1(stream, peer, seat).await,
+            _ => self.serve_http1(stream, peer, permit).await,
         }
     }
 
@@ -123,14 +135,14 @@ impl Listener {
         self,
         stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
         peer: Peer,
-        seat: Arc<Seat>,
+        permit: Arc<Permit>,
     ) {
         let (requests, streams) = (AtomicU64::new(0), Streams::default());
         let service = service_fn(|request| {
             requests.fetch_add(1, Ordering::Relaxed);
-            let (gateway, seat, stream) = (self.gateway.clone(), seat.clone(), streams.open());
+            let (gateway, permit, stream) = (self.gateway.clone(), permit.clone(), streams.open());
             async move {
-                let response = respond(&gateway, request, peer, &seat).await;
+                let response = respond(&gateway, request, peer, &permit).await;
                 response.map(|response| response.map(|body| stream.reply(body)))
             }
         });
@@ -178,9 +190,9 @@ impl Listener {
         self,
         stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
         peer: Peer,
-        seat: Arc<Seat>,
+        permit: Arc<Permit>,
     ) {
-        let service = service_fn(|request| respond(&self.gateway, request, peer, &seat));
+        let service = service_fn(|request| respond(&self.gateway, request, peer, &permit));
         let mut builder = http1::Builder::new();
         // Without a timer, hyper's header timeout silently does nothing.
         builder
@@ -211,7 +223,7 @@ async fn respond(
     gateway: &Gateway,
     request: Request<Incoming>,
     peer: Peer,
-    seat: &Seat,
+    permit: &Permit,
 ) -> Result<Response, Infallible> {
     // The query is left out, and so is the path of a notice's link: they can hold a credential.
     let path = request.uri().path();
@@ -223,7 +235,7 @@ async fn respond(
     let accepted = request.headers().get(header::ACCEPT_LANGUAGE);
     let language = accepted.and_then(|accepted| messages::preferred_in(accepted.to_str().ok()?));
     // Pinned first, since each wrapper would copy its few kilobytes.
-    let responding = std::pin::pin!(gateway.respond(request, peer, seat));
+    let responding = std::pin::pin!(gateway.respond(request, peer, permit));
     Ok(messages::in_language(language, responding.instrument(span)).await)
 }
 
@@ -231,8 +243,8 @@ async fn respond(
 struct WriteTimeout {
     tcp: TcpStream,
     writes: IdleTimer,
-    /// Here, so that a connection keeps its seat after an upgrade.
-    _seat: Arc<Seat>,
+    /// Here, so that a connection keeps its permit after an upgrade.
+    _permit: Arc<Permit>,
 }
 
 impl AsyncRead for WriteTimeout {

@@ -1,8 +1,8 @@
 //! Puts the gateway together, runs it, and drains it. It may use every module but `cli`.
 
 mod assemble;
-mod crowd;
 mod http2;
+mod limiter;
 mod listen;
 mod reach;
 mod route;

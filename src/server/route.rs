@@ -11,7 +11,7 @@ use http::{HeaderValue, Method, Request, StatusCode, Uri, Version, header, reque
 use hyper::body::Incoming;
 use tower::ServiceExt;
 
-use super::crowd::Seat;
+use super::limiter::Permit;
 use crate::{
     api::{self, App, pages},
     dsh::{SearchCall, web},
@@ -37,7 +37,12 @@ impl Gateway {
         }
     }
 
-    pub async fn respond(&self, request: Request<Incoming>, peer: Peer, seat: &Seat) -> Response {
+    pub async fn respond(
+        &self,
+        request: Request<Incoming>,
+        peer: Peer,
+        permit: &Permit,
+    ) -> Response {
         let wants_page = pages::is_navigation(request.headers());
         let coding = if request.method() == Method::HEAD {
             None
@@ -51,7 +56,7 @@ impl Gateway {
             .await
             .unwrap_or_else(Problem::into_response);
         if visitor.is_some() {
-            seat.log_in();
+            permit.mark_authenticated();
         }
         if let Some(problem) = response.extensions().get::<Problem>() {
             tracing::debug!(code = %problem.code, "refused");

@@ -41,15 +41,13 @@ pub use self::{
 use crate::{
     config::{DataDir, Settings, values::WantedRelease},
     dsh::{Upstream, home, releases},
-    health::{ReleaseSwitch, Status, compatibility},
+    health::{Backoff, ReleaseSwitch, Status, compatibility},
     model::{LockedRelease, State},
     platform,
 };
 
 const FIRST_RETRY: Duration = Duration::from_millis(500);
 const LAST_RETRY: Duration = Duration::from_secs(30);
-/// A dsh that ran this long was not crashing at start, so the backoff begins again.
-const HEALTHY_RUN: Duration = Duration::from_secs(30);
 
 /// What a start would launch.
 pub struct Plan {
@@ -165,14 +163,12 @@ impl Supervisor {
     }
 
     async fn keep_running(&mut self) {
-        let mut pause = FIRST_RETRY;
+        let mut backoff = Backoff::new(FIRST_RETRY, LAST_RETRY);
         loop {
             let started = Instant::now();
             let Err(error) = self.run_once().await;
             self.upstream.point_at(None);
-            if started.elapsed() > HEALTHY_RUN {
-                pause = FIRST_RETRY;
-            }
+            let pause = backoff.after_run(started.elapsed());
             let cause = format!("{error:#}");
             let detail = t!(
                 "trying-again-in-s",
@@ -181,7 +177,6 @@ impl Supervisor {
             );
             self.status.set(State::Failed, detail);
             tokio::time::sleep(pause).await;
-            pause = (pause * 2).min(LAST_RETRY);
         }
     }
 

@@ -4,7 +4,12 @@ use std::{convert::Infallible, path::PathBuf, time::Duration};
 
 use tokio::time::Instant;
 
-use crate::{config::values::Origin, health::Status, platform, supervisor::Child};
+use crate::{
+    config::values::Origin,
+    health::{Backoff, Status},
+    platform,
+    supervisor::Child,
+};
 
 const PRESET: &str = "cloudflared";
 const PRESET_COMMAND: &str = "cloudflared tunnel --no-autoupdate --url {url}";
@@ -41,7 +46,7 @@ pub struct Tunnel {
 impl Tunnel {
     /// `announce` is told each address, and `None` when that is lost.
     pub async fn run(self, announce: impl Fn(Option<&Origin>)) -> Infallible {
-        let mut pause = FIRST_RESTART;
+        let mut backoff = Backoff::new(FIRST_RESTART, LAST_RESTART);
         loop {
             let began = Instant::now();
             let ending = self
@@ -50,11 +55,8 @@ impl Tunnel {
                 .unwrap_or_else(|error| format!("{error:#}"));
             announce(None);
             self.warn(t!("tunnel-ended-and-is-started", ending));
-            if began.elapsed() > LAST_RESTART {
-                pause = FIRST_RESTART;
-            }
+            let pause = backoff.after_run(began.elapsed());
             tokio::time::sleep(pause).await;
-            pause = (pause * 2).min(LAST_RESTART);
         }
     }
 

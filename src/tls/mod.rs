@@ -13,10 +13,11 @@ use std::{
     collections::BTreeSet,
     net::{IpAddr, SocketAddr},
     path::{Path, PathBuf},
-    sync::{Arc, PoisonError, RwLock},
+    sync::Arc,
 };
 
 use anyhow::Context;
+use parking_lot::RwLock;
 use rustls::{
     ServerConfig,
     crypto::aws_lc_rs::default_provider,
@@ -169,17 +170,11 @@ impl Tls {
     }
 
     pub fn certificate(&self) -> Arc<Certificate> {
-        self.certificate
-            .read()
-            .unwrap_or_else(PoisonError::into_inner)
-            .clone()
+        self.certificate.read().clone()
     }
 
     fn set_challenge(&self, challenge: Option<Arc<CertifiedKey>>) {
-        *self
-            .challenge
-            .write()
-            .unwrap_or_else(PoisonError::into_inner) = challenge;
+        *self.challenge.write() = challenge;
     }
 
     pub fn port(&self) -> u16 {
@@ -193,10 +188,7 @@ impl Tls {
             return Ok(false);
         };
         let changed = fresh.key.cert != self.certificate().key.cert;
-        *self
-            .certificate
-            .write()
-            .unwrap_or_else(PoisonError::into_inner) = fresh.into();
+        *self.certificate.write() = fresh.into();
         Ok(changed)
     }
 
@@ -252,11 +244,7 @@ impl ResolvesServerCert for Tls {
             .flatten()
             .any(|protocol| protocol == acme::CHALLENGE_PROTOCOL)
         {
-            return self
-                .challenge
-                .read()
-                .unwrap_or_else(PoisonError::into_inner)
-                .clone();
+            return self.challenge.read().clone();
         }
         Some(self.certificate().key.clone())
     }

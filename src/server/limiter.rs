@@ -4,20 +4,22 @@ use std::{
     collections::HashMap,
     net::{IpAddr, Ipv6Addr},
     sync::{
-        Arc, Mutex, MutexGuard, PoisonError,
+        Arc,
         atomic::{AtomicBool, Ordering},
     },
 };
 
+use parking_lot::{Mutex, MutexGuard};
+
 /// A tab of dsh's page holds up to nine, and a household shares one address.
 const MAX_CONNECTIONS: usize = 256;
-/// On which no request has yet had a valid credential.
+/// The limit for connections on which no request has had a valid credential yet.
 const MAX_BEFORE_LOGIN: usize = 32;
 /// One subscriber has a whole /64.
 const IPV6_NETWORK: u128 = !(u64::MAX as u128);
 
 #[derive(Clone, Default)]
-pub struct Crowd(Arc<Mutex<HashMap<IpAddr, Count>>>);
+pub struct ConnectionLimiter(Arc<Mutex<HashMap<IpAddr, Count>>>);
 
 #[derive(Default)]
 struct Count {
@@ -25,21 +27,21 @@ struct Count {
     before_login: usize,
 }
 
-/// One connection's place, which is given back when it is dropped.
-pub struct Seat {
-    crowd: Crowd,
+/// Counts one connection against its address's limits, until it is dropped.
+pub struct Permit {
+    limiter: ConnectionLimiter,
     address: IpAddr,
-    has_logged_in: AtomicBool,
+    is_authenticated: AtomicBool,
 }
 
-impl Crowd {
+impl ConnectionLimiter {
     fn counts(&self) -> MutexGuard<'_, HashMap<IpAddr, Count>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 
     /// `None` if the address has too many connections. Loopback has no limit, since the users of a
     /// front proxy or a tunnel all come from there.
-    pub fn seat(&self, address: IpAddr) -> Option<Seat> {
+    pub fn try_acquire(&self, address: IpAddr) -> Option<Permit> {
         let has_limit = !address.is_loopback();
         let address = match address {
             IpAddr::V4(_) => address,
@@ -52,28 +54,28 @@ impl Crowd {
         }
         count.all += 1;
         count.before_login += 1;
-        Some(Seat {
-            crowd: self.clone(),
+        Some(Permit {
+            limiter: self.clone(),
             address,
-            has_logged_in: AtomicBool::new(false),
+            is_authenticated: AtomicBool::new(false),
         })
     }
 }
 
-impl Seat {
-    pub fn log_in(&self) {
-        if !self.has_logged_in.swap(true, Ordering::Relaxed)
-            && let Some(count) = self.crowd.counts().get_mut(&self.address)
+impl Permit {
+    pub fn mark_authenticated(&self) {
+        if !self.is_authenticated.swap(true, Ordering::Relaxed)
+            && let Some(count) = self.limiter.counts().get_mut(&self.address)
         {
             count.before_login -= 1;
         }
     }
 }
 
-impl Drop for Seat {
+impl Drop for Permit {
     fn drop(&mut self) {
-        self.log_in();
-        let mut counts = self.crowd.counts();
+        self.mark_authenticated();
+        let mut counts = self.limiter.counts();
         let Some(count) = counts.get_mut(&self.address) else {
             return;
         };
@@ -88,12 +90,12 @@ impl Drop for Seat {
 mod tests {
     use super::*;
 
-    fn flood(crowd: &Crowd, address: &str, logs_in: bool) -> Vec<Seat> {
-        let seats = (0..1000).map_while(|_| crowd.seat(address.parse().unwrap()));
-        seats
-            .inspect(|seat| {
+    fn flood(limiter: &ConnectionLimiter, address: &str, logs_in: bool) -> Vec<Permit> {
+        let permits = (0..1000).map_while(|_| limiter.try_acquire(address.parse().unwrap()));
+        permits
+            .inspect(|permit| {
                 if logs_in {
-                    seat.log_in()
+                    permit.mark_authenticated()
                 }
             })
             .collect()
@@ -101,19 +103,19 @@ mod tests {
 
     #[test]
     fn an_address_gets_few_connections_before_login_and_takes_none_from_others() {
-        let crowd = Crowd::default();
+        let limiter = ConnectionLimiter::default();
         let held = [
-            flood(&crowd, "192.0.2.1", false),
-            flood(&crowd, "2001:db8::1", true),
+            flood(&limiter, "192.0.2.1", false),
+            flood(&limiter, "2001:db8::1", true),
         ];
         assert_eq!(
             held.each_ref().map(Vec::len),
             [MAX_BEFORE_LOGIN, MAX_CONNECTIONS]
         );
-        assert!(flood(&crowd, "2001:db8::2", true).is_empty());
-        assert_eq!(flood(&crowd, "192.0.2.2", false).len(), MAX_BEFORE_LOGIN);
-        assert_eq!(flood(&crowd, "127.0.0.1", false).len(), 1000);
+        assert!(flood(&limiter, "2001:db8::2", true).is_empty());
+        assert_eq!(flood(&limiter, "192.0.2.2", false).len(), MAX_BEFORE_LOGIN);
+        assert_eq!(flood(&limiter, "127.0.0.1", false).len(), 1000);
         drop(held);
-        assert!(crowd.counts().is_empty());
+        assert!(limiter.counts().is_empty());
     }
 }
