@@ -16,8 +16,7 @@ mod transplant;
 use std::path::Path;
 
 pub use self::{
-    snapshot::Snapshot,
-    store::{Folder, KEPT_FOR, Store},
+    store::{Folder, KEPT_FOR, Snapshot, Store},
     transplant::{Conflicts, Overlap},
 };
 use crate::config::user_home;

@@ -7,9 +7,8 @@ use std::{
 };
 
 use anyhow::{anyhow, ensure};
-use serde::{Deserialize, Serialize};
 
-use super::Folder;
+use super::{Folder, Snapshot};
 use crate::platform;
 
 const MAX_FILE_BYTES: u64 = 64 << 20;
@@ -18,16 +17,6 @@ const MAX_NEW_FILES: usize = 200_000;
 /// Of repositories within repositories.
 const MAX_NESTING: usize = 16;
 const EMPTY_BLOB: &str = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391";
-
-/// It is stored as JSON, so no field may be renamed.
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Snapshot {
-    pub(super) tree: String,
-    /// Files that are too large or cannot be read, each with its size and time.
-    pub(super) skipped: BTreeMap<String, String>,
-    /// Permissions other than the usual ones, of which git keeps only one bit.
-    pub(super) permissions: BTreeMap<String, u32>,
-}
 
 /// What a folder's index has yet to take in.
 #[derive(Default)]

@@ -1,14 +1,16 @@
 //! One project's store: a bare repository, with a small file for each snapshot.
 
 use std::{
+    collections::BTreeMap,
     fs,
     path::{Path, PathBuf},
     time::Duration,
 };
 
 use anyhow::Context;
+use serde::{Deserialize, Serialize};
 
-use super::{Snapshot, git::Git};
+use super::git::Git;
 use crate::{config::DataDir, model::secret, platform};
 
 /// It outranks every `.gitattributes`, so that files are stored and restored byte for byte.
@@ -27,6 +29,16 @@ pub struct Folder<'a> {
     pub(super) store: &'a Store,
     pub(super) root: PathBuf,
     pub(super) index: PathBuf,
+}
+
+/// It is stored as JSON, so no field may be renamed.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Snapshot {
+    pub(super) tree: String,
+    /// Files that are too large or cannot be read, each with its size and time.
+    pub(super) skipped: BTreeMap<String, String>,
+    /// Permissions other than the usual ones, of which git keeps only one bit.
+    pub(super) permissions: BTreeMap<String, u32>,
 }
 
 fn name_for(path: &Path) -> String {

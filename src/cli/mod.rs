@@ -5,6 +5,7 @@ mod background;
 mod changes;
 mod client;
 mod connect;
+mod decide;
 mod devices;
 mod doctor;
 mod environment;
@@ -110,9 +111,9 @@ enum Command {
     /// List ops, or show one
     Ops(ops::Ops),
     /// Allow or reject a pending approval; with no id, list what is pending
-    Approve(approvals::Approve),
+    Approve(decide::Approve),
     /// Answer a pending question
-    Answer(approvals::Answer),
+    Answer(decide::Answer),
     /// Search prompts, answers and titles
     Search(reports::Search),
     /// Show tokens and cost

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{call::Call, client::Client, error::Error};
+use super::{Account, call::Call, client::Client, error::Error};
 
 const PROVIDER_SETTING: &str = "llm-deepseek";
 const KEY_NAME: &str = "DEEPSEEK_API_KEY";
@@ -20,14 +20,6 @@ struct Described {
 struct Credential {
     configured: bool,
     source: Option<String>,
-}
-
-/// A key, and where dsh sends it.
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Account {
-    pub key: String,
-    pub base_url: String,
 }
 
 impl Client {

@@ -16,6 +16,7 @@ mod log;
 mod search_box;
 
 // Reaching dsh.
+mod account;
 mod address;
 mod dialect;
 mod feed;
@@ -45,6 +46,7 @@ mod upstream;
 pub mod web;
 
 pub use self::{
+    account::Account,
     address::{Address, Announcement, Endpoint},
     anomalies::Anomalies,
     call::Call,
@@ -57,7 +59,6 @@ pub use self::{
     home_settings::HomeSettings,
     journal::Journal,
     json::well_formed,
-    key::Account,
     rpc::http_client,
     search_box::SearchCall,
     tool_use::ToolUse,

@@ -7,7 +7,7 @@ use std::{
     time::SystemTime,
 };
 
-use super::{paths, survey::Scope};
+use super::{Scope, paths};
 use crate::platform::stamp::{self, Stamp};
 
 /// The shallowest come first. A project with its dependencies has a few ten thousand at most.

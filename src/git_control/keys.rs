@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{config::Entry, paths, survey::Scope};
+use super::{Scope, config::Entry, paths};
 
 /// Every key of these is guarded.
 const SECTIONS: [&str; 19] = [

@@ -10,6 +10,7 @@ mod finder;
 mod keys;
 mod paths;
 mod repair;
+mod scope;
 mod survey;
 #[cfg(test)]
 mod tests;
@@ -18,5 +19,6 @@ mod writer;
 pub use self::{
     finder::{Finder, MAX_FOLDERS},
     repair::{Findings, Moment, Repair},
-    survey::{Scope, Survey, Use},
+    scope::Scope,
+    survey::{Survey, Use},
 };

@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
+pub use super::spent::{Daily, Spend, Wait};
 use super::{Cause, Order, Stop, settle::TurnRecord, world::LiveOp};
-use crate::model::{Money, Time};
+use crate::model::Time;
 
 /// How long an op may be out of sight. It covers a reconnect, and a few tries of its history.
 pub const BLINDNESS_LIMIT: Duration = Duration::from_secs(20);
@@ -12,23 +13,6 @@ pub const BLINDNESS_LIMIT: Duration = Duration::from_secs(20);
 pub const UNRECORDED_LIMIT: Duration = Duration::from_secs(5);
 /// One reply with no usage may be an accident. This many show a provider that reports none.
 const UNMETERED_LIMIT: i64 = 3;
-
-/// The daily budget, and what delegated ops have spent of it.
-#[derive(Clone, Copy, Debug)]
-pub struct Daily {
-    pub budget: Money,
-    pub spent: Money,
-}
-
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Spend {
-    pub cost: Money,
-    pub has_unpriced: bool,
-    pub unmetered_replies: i64,
-}
-
-/// A wait for a decision, from its asking to its answer if it has had one.
-pub type Wait = (Time, Option<Time>);
 
 pub fn over_budget(order: &Order, spend: Spend, daily: Option<Daily>) -> Option<Stop> {
     let has_budget = order.max_cost.is_some() || daily.is_some();

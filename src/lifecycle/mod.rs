@@ -21,6 +21,7 @@ pub mod approval;
 mod change;
 pub mod environment;
 pub mod grant;
+mod key;
 pub mod limits;
 pub mod loan;
 mod op;
@@ -31,6 +32,7 @@ pub mod queue;
 pub mod reader;
 mod session;
 pub mod settle;
+mod spent;
 pub mod summary;
 #[cfg(test)]
 mod tests;
@@ -39,7 +41,8 @@ pub mod world;
 
 pub use self::{
     change::{CallEnding, Change, Entry, LoggedApproval, Request, WebOp},
-    op::{Cause, Conclusion, ImportedState, OpDetails, OpHead, OpKey, OpState, Stop, WEB_CALLER},
+    key::OpKey,
+    op::{Cause, Conclusion, ImportedState, OpDetails, OpHead, OpState, Stop, WEB_CALLER},
     order::Order,
     session::{OpenCall, SessionState, TurnKey},
 };

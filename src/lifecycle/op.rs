@@ -6,19 +6,11 @@
 //!    └─ stop, end ──────┴─ end ─────────────┴─ end ──► Ended ── stop ──► Dismissed
 //! ```
 
-use serde::{Deserialize, Serialize};
-
-use super::Order;
+use super::{OpKey, Order};
 use crate::model::{OpId, OpStatus, PermissionMode, SessionId, StopReason, Summary, Time};
 
 /// The caller of every op that was typed in dsh's own page.
 pub const WEB_CALLER: &str = "web";
-
-/// An op's place in the ledger. Unlike its id, which an import may replace, it never changes.
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
-)]
-pub struct OpKey(pub i64);
 
 /// What the rules need of an op. Its task, which may be long, is left out.
 #[derive(Clone, Debug)]

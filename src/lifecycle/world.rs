@@ -4,8 +4,8 @@ use std::{collections::HashSet, time::Duration};
 
 use super::{
     OpHead, OpKey,
-    limits::{Daily, Spend, Wait},
     loan::Loan,
+    spent::{Daily, Spend, Wait},
 };
 use crate::model::{Approval, Background, MessageId, PermissionMode, Session, SessionId, Time};
 

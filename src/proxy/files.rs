@@ -16,6 +16,7 @@ use tokio::sync::{OnceCell, Semaphore};
 
 use super::{
     compress::{Coding, is_compressible},
+    headers::IMMUTABLE,
     headers::{has_directive, is_type},
     pictures::{Holder, Pictures},
 };
@@ -35,7 +36,6 @@ const STATIC_PREFIXES: [&str; 3] = ["/assets/", "/plugins/", "/favicon"];
 /// A shorter `rev` could match a hash by chance.
 const MIN_REV_LENGTH: usize = 8;
 
-pub const IMMUTABLE: HeaderValue = HeaderValue::from_static("private, max-age=31536000, immutable");
 const REVALIDATE: HeaderValue = HeaderValue::from_static("private, no-cache");
 
 /// What matters of a request that may be for a static file.

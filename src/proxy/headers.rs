@@ -8,6 +8,7 @@ use crate::{
     model::{ErrorCode, Problem},
 };
 
+pub const IMMUTABLE: HeaderValue = HeaderValue::from_static("private, max-age=31536000, immutable");
 pub const NO_STORE: HeaderValue = HeaderValue::from_static("no-store");
 
 /// Hana puts these beside a surface session in its frames' addresses. `token` is its owner token,

@@ -8,7 +8,7 @@ use base64::{Engine, engine::general_purpose::STANDARD};
 use http::header;
 use memchr::memmem;
 
-use super::files::IMMUTABLE;
+use super::headers::IMMUTABLE;
 use crate::{model::secret, platform};
 
 pub const PATH: &str = "/gateway/pictures/";

@@ -1,6 +1,7 @@
 //! What the tests of several modules share.
 
 pub mod fuzz;
+mod imports;
 pub mod scene;
 
 /// How far paused time has run ahead of the real clock.
