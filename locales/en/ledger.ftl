@@ -5,3 +5,4 @@ ledger-is-damaged = the ledger is damaged: { $cause }. { $remedy }
 ledger-is-missing-although-this-data = the ledger is missing, although this data folder had one. { $remedy }
 ledger-is-empty-as-copy = the ledger is empty, as a copy made without its -wal file can be. { $remedy }
 ledger-is-closed-since-gateway = the ledger is closed, since the gateway is stopping
+ledger-statement-failed = the ledger could not store or load a record: { $cause }. This is a fault in dsh-gateway, not in the disk; please report it

@@ -5,3 +5,4 @@ ledger-is-damaged = 账本已损坏：{ $cause }。{ $remedy }
 ledger-is-missing-although-this-data = 账本不见了，而这个数据目录原来是有的。{ $remedy }
 ledger-is-empty-as-copy = 账本是空的，复制时漏掉 -wal 文件就会这样。{ $remedy }
 ledger-is-closed-since-gateway = 网关正在停止，账本已关闭
+ledger-statement-failed = 账本无法保存或读取一条记录：{ $cause }。这是 dsh-gateway 的缺陷，与磁盘无关，请报告此问题

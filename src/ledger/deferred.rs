@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::{Db, Result};
+use super::{Db, Error, Outcome, Result};
 use crate::lifecycle::{OpHead, OpKey, OpState};
 
 type Store = Arc<dyn Fn(Db) -> Result<()> + Send + Sync>;
@@ -24,10 +24,22 @@ impl Deferred {
         }
     }
 
-    /// Returns how many there were, to be forgotten once the transaction is on disk.
-    pub fn store(&self, db: Db) -> Result<usize> {
+    /// Returns how many there were, to be forgotten once the transaction is on disk. One whose
+    /// own statement fails is given up, or it would fail every later write.
+    pub fn store(&self, db: Db) -> Outcome<usize> {
         let waiting = self.0.lock().clone();
-        waiting.iter().try_for_each(|(_, _, store)| store(db))?;
+        for (_, _, store) in &waiting {
+            db.sql.run("SAVEPOINT waiting_change", [])?;
+            match store(db).map_err(Error::from) {
+                Ok(()) => {}
+                Err(error @ Error::Statement(_)) => {
+                    tracing::error!("a change of an op's state is given up: {error}");
+                    db.sql.run("ROLLBACK TO waiting_change", [])?;
+                }
+                Err(error) => return Err(error),
+            }
+            db.sql.run("RELEASE waiting_change", [])?;
+        }
         Ok(waiting.len())
     }
 

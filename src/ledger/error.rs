@@ -1,13 +1,18 @@
 //! The ways in which the ledger fails, each with what to do about it.
 
-use rusqlite::ErrorCode::{DatabaseCorrupt, NotADatabase};
+use rusqlite::ErrorCode as Sqlite;
 
 use crate::model::{ErrorCode, Problem};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
+    /// The disk or another program is in the way, which may pass.
     #[error("{}", t!("ledger-failed-check-free-space", cause = _0))]
     Unavailable(String),
+    /// One statement or one stored value is at fault. The same work would fail again, and other work
+    /// goes on.
+    #[error("{}", t!("ledger-statement-failed", cause = _0))]
+    Statement(String),
     #[error(
         "{}", t!("ledger-has-format-from-newer", cause = _0)
     )]
@@ -25,8 +30,21 @@ pub enum Error {
 impl From<rusqlite::Error> for Error {
     fn from(error: rusqlite::Error) -> Self {
         match error.sqlite_error_code() {
-            Some(DatabaseCorrupt | NotADatabase) => Self::Damaged(error.to_string()),
-            _ => Self::Unavailable(error.to_string()),
+            Some(Sqlite::DatabaseCorrupt | Sqlite::NotADatabase) => {
+                Self::Damaged(error.to_string())
+            }
+            Some(
+                Sqlite::DiskFull
+                | Sqlite::SystemIoFailure
+                | Sqlite::CannotOpen
+                | Sqlite::ReadOnly
+                | Sqlite::PermissionDenied
+                | Sqlite::DatabaseBusy
+                | Sqlite::FileLockingProtocolFailed
+                | Sqlite::NoLargeFileSupport
+                | Sqlite::OutOfMemory,
+            ) => Self::Unavailable(error.to_string()),
+            _ => Self::Statement(error.to_string()),
         }
     }
 }
@@ -39,6 +57,10 @@ impl From<std::io::Error> for Error {
 
 impl From<Error> for Problem {
     fn from(error: Error) -> Self {
-        Problem::new(ErrorCode::LedgerUnavailable, error.to_string())
+        let code = match error {
+            Error::Statement(_) => ErrorCode::Internal,
+            _ => ErrorCode::LedgerUnavailable,
+        };
+        Problem::new(code, error.to_string())
     }
 }

@@ -76,6 +76,8 @@ struct Shared {
     changes: watch::Sender<()>,
     /// Why writes fail, and since when.
     fault: Mutex<Option<(Instant, String)>>,
+    /// The last [`Error::Statement`] that was logged, so that a loop does not flood the log.
+    logged_error: Mutex<String>,
     deferred: Deferred,
 }
 
@@ -173,7 +175,8 @@ pub async fn verify(path: PathBuf) -> Outcome<()> {
 }
 
 impl Ledger {
-    /// Refuses a ledger that is lost, damaged or too new. A full disk is only a [`Ledger::fault`].
+    /// Refuses a ledger that is lost, damaged or too new, or that its migration fails on. A full
+    /// disk is only a [`Ledger::fault`].
     pub async fn open(
         path: &Path,
         tariffs: Tariffs,
@@ -193,10 +196,13 @@ impl Ledger {
             is_closed: AtomicBool::new(false),
             changes: watch::Sender::new(()),
             fault: Mutex::default(),
+            logged_error: Mutex::default(),
             deferred: Deferred::default(),
         }));
-        if let Err(error) = ledger.write(|_| Ok(())).await {
-            tracing::warn!("{error}");
+        match ledger.write(|_| Ok(())).await {
+            Ok(()) => {}
+            Err(error @ Error::Statement(_)) => return Err(error),
+            Err(error) => tracing::warn!("{error}"),
         }
         Ok(ledger)
     }
@@ -205,7 +211,7 @@ impl Ledger {
         &self.0.tariffs
     }
 
-    /// Why the last write failed, until one succeeds.
+    /// Why the file could not be written, until a write succeeds.
     pub fn fault(&self) -> Option<String> {
         self.lasting_fault().map(|(_, cause)| cause)
     }
@@ -241,7 +247,8 @@ impl Ledger {
         work: impl FnOnce(Db) -> Result<T> + Send + 'static,
     ) -> Outcome<T> {
         let shared = self.0.clone();
-        off_thread(move || shared.write(work)).await
+        let outcome = off_thread(move || shared.write(work)).await;
+        outcome.inspect_err(|error| self.0.log_statement_error(error))
     }
 
     /// Runs `work` on one consistent view. It waits neither for a write nor for another read.
@@ -250,7 +257,8 @@ impl Ledger {
         work: impl FnOnce(Db) -> Result<T> + Send + 'static,
     ) -> Outcome<T> {
         let shared = self.0.clone();
-        off_thread(move || shared.read(work)).await
+        let outcome = off_thread(move || shared.read(work)).await;
+        outcome.inspect_err(|error| self.0.log_statement_error(error))
     }
 
     /// Looks again after every change, until `look` finds something.
@@ -272,7 +280,7 @@ impl Ledger {
     pub async fn scrub(&self) -> Outcome<()> {
         let shared = self.0.clone();
         let statements = "VACUUM; PRAGMA wal_checkpoint(TRUNCATE)";
-        off_thread(move || shared.with_writer(|writer| writer.execute_batch(statements))).await
+        off_thread(move || shared.with_writer(|writer| Ok(writer.execute_batch(statements)?))).await
     }
 
     /// Moves all that is in the `-wal` file into the ledger itself, and takes no more work.
@@ -298,6 +306,16 @@ impl Shared {
             tariffs: &self.tariffs,
             subscriptions: &self.subscriptions,
             deferred: None,
+        }
+    }
+
+    fn log_statement_error(&self, error: &Error) {
+        let mut logged = self.logged_error.lock();
+        if let Error::Statement(cause) = error
+            && *cause != *logged
+        {
+            tracing::error!("{error}");
+            logged.clone_from(cause);
         }
     }
 
@@ -349,7 +367,7 @@ impl Shared {
         })
     }
 
-    fn with_writer<T>(&self, work: impl FnOnce(&mut Connection) -> Result<T>) -> Outcome<T> {
+    fn with_writer<T>(&self, work: impl FnOnce(&mut Connection) -> Outcome<T>) -> Outcome<T> {
         let mut slot = self.writer.lock();
         self.ensure_open()?;
         let writer = slot.take().map_or_else(|| self.open_writer(), Ok);
@@ -359,6 +377,9 @@ impl Shared {
             Ok(value)
         });
         outcome.inspect_err(|error| {
+            if matches!(error, Error::Statement(_)) {
+                return;
+            }
             let mut fault = self.fault.lock();
             if fault.is_none() {
                 self.changes.send_replace(());

@@ -8,6 +8,7 @@ use super::{stored::*, *};
 use crate::{
     books,
     lifecycle::{OpDetails, OpState, Order, SessionState},
+    model::{ErrorCode, Problem},
 };
 
 struct Folder(tempfile::TempDir);
@@ -118,6 +119,59 @@ async fn a_ledger_that_is_lost_damaged_or_too_new_is_refused_untouched() {
     }
     fs::remove_file(&path).unwrap();
     assert!(matches!(folder.open().await, Err(Error::Missing)));
+}
+
+#[tokio::test]
+async fn a_failed_statement_is_not_taken_for_a_full_disk() {
+    let folder = Folder::with_ledger();
+    let ledger = folder.open().await.unwrap();
+    for sql in [
+        "SELECT * FROM no_such_table",
+        "INSERT INTO meta VALUES ('created_at', 1)",
+        "INSERT INTO changes (op, since) VALUES (404, 1)",
+        "SELECT abs(-9223372036854775807 - 1)",
+        "SELECT zeroblob(2000000000)",
+        "SELECT 'not a number'",
+    ] {
+        let failed = ledger.write(move |db| db.sql.value::<i64>(sql, [])).await;
+        let problem = Problem::from(failed.unwrap_err());
+        assert_eq!(problem.code, ErrorCode::Internal, "{sql}");
+        assert_eq!(ledger.fault(), None, "{sql}");
+    }
+
+    let fill = |db: Db| {
+        db.sql.count("PRAGMA max_page_count = 1", [])?;
+        db.audit().add("test", "me", &"x".repeat(1 << 20))
+    };
+    let problem = Problem::from(ledger.write(fill).await.unwrap_err());
+    assert_eq!(problem.code, ErrorCode::LedgerUnavailable);
+    assert!(ledger.fault().is_some());
+}
+
+#[tokio::test]
+async fn a_deferred_change_that_cannot_be_stored_leaves_nothing_and_holds_up_no_other() {
+    let folder = Folder::with_ledger();
+    let ledger = folder.open().await.unwrap();
+    ledger.defer(OpKey(1), OpState::Queued, |db| {
+        db.audit().add("half", "me", "")?;
+        db.sql.run("DELETE FROM no_such_table", [])
+    });
+    ledger.defer(OpKey(2), OpState::Queued, |db| {
+        db.audit().add("whole", "me", "")
+    });
+    note(&ledger).await;
+    note(&ledger).await;
+    assert_eq!(notes(&ledger).await, 3);
+}
+
+#[tokio::test]
+async fn a_ledger_that_its_migration_fails_on_is_refused() {
+    let folder = Folder::with_format_1();
+    let connection = file::connect(&folder.ledger()).unwrap();
+    connection
+        .execute_batch("CREATE TABLE folders (in_the_way)")
+        .unwrap();
+    assert!(matches!(folder.open().await, Err(Error::Statement(_))));
 }
 
 #[tokio::test]

@@ -33,9 +33,14 @@ pub struct Courier {
 impl Courier {
     pub async fn run(self) {
         loop {
-            if let Err(error) = self.deliver_next().await {
-                tracing::debug!("the outbox is out of reach: {error}");
-                tokio::time::sleep(Duration::from_secs(5)).await;
+            match self.deliver_next().await {
+                Ok(()) => {}
+                // The ledger has logged it. It lasts until the notice is settled or forgotten.
+                Err(ledger::Error::Statement(_)) => tokio::time::sleep(LAST_RETRY).await,
+                Err(error) => {
+                    tracing::debug!("the outbox is out of reach: {error}");
+                    tokio::time::sleep(Duration::from_secs(5)).await;
+                }
             }
         }
     }

@@ -16,7 +16,7 @@ use crate::{
     lifecycle::settle::Activity,
     model::{
         Session, SessionId, Time,
-        log::{Ask, Event, Kind},
+        log::{Ask, Event, History, Kind},
     },
 };
 
@@ -212,9 +212,12 @@ impl<'a, S: Source> Driver<'a, S> {
             let mark = ledger.read(move |db| db.sessions().mark(&id)).await?;
             match self.source.history(&session, mark).await {
                 Ok(history) => {
-                    self.tracker.fetched(&session.id, history.next_seq);
                     self.count_unknown(&history.events);
-                    logs.extend((!history.events.is_empty()).then_some((session.id, history)));
+                    if history.events.is_empty() {
+                        self.tracker.fetched(&session.id, history.next_seq);
+                    } else {
+                        logs.push((session, history));
+                    }
                 }
                 Err(error) if error.is_outage() => return Err(error.into()),
                 Err(error) => {
@@ -230,19 +233,41 @@ impl<'a, S: Source> Driver<'a, S> {
                 }
             }
         }
-        let has_news = !logs.is_empty();
+        let has_news = !logs.is_empty() && self.store_histories(logs).await?;
         self.tracker.family_fetched(root, has_news, Instant::now());
-        if has_news {
-            let parents_first = logs.into_iter().rev();
-            let read_all = |db: Db| {
-                for (id, history) in parents_first {
-                    books::read_log(db, &id, &history.events, history.from_start)?;
-                }
-                Ok(())
-            };
-            ledger.write(read_all).await?;
-        }
         Ok(has_news)
+    }
+
+    /// Returns whether they were stored. Logs that the ledger has no way to store count as
+    /// unreadable, so that other families are still observed.
+    async fn store_histories(&mut self, logs: Vec<(Session, History)>) -> Result<bool, Failure> {
+        let fetched: Vec<_> = logs
+            .iter()
+            .map(|(session, history)| (session.clone(), history.next_seq))
+            .collect();
+        let parents_first = logs.into_iter().rev();
+        let read_all = |db: Db| {
+            for (session, history) in parents_first {
+                books::read_log(db, &session.id, &history.events, history.from_start)?;
+            }
+            Ok(())
+        };
+        match self.observer.ledger.write(read_all).await {
+            Ok(()) => {
+                for (session, next_seq) in fetched {
+                    self.tracker.fetched(&session.id, next_seq);
+                }
+                Ok(true)
+            }
+            Err(error @ ledger::Error::Statement(_)) => {
+                let (why, now) = (error.to_string(), Instant::now());
+                for (session, _) in fetched {
+                    self.tracker.fetch_failed(&session, false, &why, now);
+                }
+                Ok(false)
+            }
+            Err(error) => Err(error.into()),
+        }
     }
 
     async fn settle(&mut self) -> Result<(), Failure> {
