@@ -1,5 +1,6 @@
 // No peer can shut others out, hold a stream for ever, or use a credential away from its place.
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { once } from "node:events";
 import http2 from "node:http2";
 import net from "node:net";
@@ -75,6 +76,34 @@ test("an HTTP/2 reader that stalls is dropped, although it answers pings", async
   const stream = session.request({ ":path": "/api/large", cookie }).on("error", () => {});
   await once(stream.pause(), "response");
   await until(() => session.destroyed);
+});
+
+test("bodies within the size limits cannot use up the memory, and get short refusals", async () => {
+  const capped = await Gateway.attached(scope, upstream.url);
+  execFileSync("prlimit", [`--pid=${capped.process.pid}`, `--data=${2 * 2 ** 30}`]);
+  const repeated = (piece, megabytes) => piece.repeat((megabytes * 1e6) / piece.length);
+  const list = (item, megabytes) => `[${repeated(`${item},`, megabytes)}${item}]`;
+  const ops = Array.from({ length: 10_001 }, (_, number) => `{"opId":"${number}"}`);
+  for (const [route, body, expected, reason] of [
+    ["ops", `{"task":"Go","allow":${list('""', 48)}}`, 413, /100,?000 values/],
+    ["ops", `{"task":"Go","allow":["${repeated("x", 9)}"]}`, 413, /apart from the task/],
+    ["ops", `{"task":"Go","env":{"${repeated("=", 1)}":""}}`, 400, /env/],
+    ["approvals/any", `{"answers":${list('{"id":""}', 2)}}`, 413, /values/],
+    ["/api/session.search", `{"rpcId":${list("[0]", 2)}}`, 413, /values/],
+    ["import", repeated("x\n", 60), 400, /nothing was imported.*line 1: /],
+    ["import", repeated("2026-12-01,lunch,35.00\r\n", 20), 400, /DSHana's ops.jsonl/],
+    ["import", list("0", 2), 413, /10,?000 ops/],
+    ["import", ops.join("\n"), 413, /10,?000 ops/],
+    ["import", `{"opId":"a","task":${list("0", 2)}}`, 200, /values/],
+    ["import", `{"opId":"a","status":"${repeated("x", 2)}"}`, 200, /line 1/],
+  ]) {
+    const target = route.startsWith("/") ? route : `/gateway/v1/${route}`;
+    const { status, text } = await capped.request(target, { body, headers: capped.bearer });
+    const sent = `${route} ${body.slice(0, 40)}: ${text.slice(0, 200)}`;
+    assert.deepEqual([status, text.length < 20_000], [expected, true], sent);
+    assert.match(text, reason);
+  }
+  assert.deepEqual((await capped.api("ops")).ops, []);
 });
 
 test("a flood from one address leaves room for others", async () => {

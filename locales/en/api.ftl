@@ -24,3 +24,5 @@ cancelled-by = cancelled by { $name }
 from-is-after-to = `from` is after `to`
 ledger-has-no-session = the ledger has no session `{ $session_id }`
 session-is-at-work-cancel = the session is at work; cancel its op, or wait for its end
+json-has-too-many-values = the JSON has more than { $max } values
+op-fields-too-large = apart from the task and the attachments' data, the request is over { $mib } MiB

@@ -24,3 +24,5 @@ cancelled-by = 被 { $name } 取消
 from-is-after-to = `from` 晚于 `to`
 ledger-has-no-session = 账本里没有会话 `{ $session_id }`
 session-is-at-work-cancel = 这个会话正在工作；请取消它的任务，或等它结束
+json-has-too-many-values = JSON 中的值超过了 { $max } 个
+op-fields-too-large = 除任务文本和附件内容外，请求超过了 { $mib } MiB

@@ -1,20 +1,17 @@
 //! Extractors that refuse in the gateway's own error format, naming the field at fault.
 
-use std::time::Duration;
-
 use axum::extract::{FromRequest, FromRequestParts, Request};
-use futures_util::StreamExt;
-use http::{StatusCode, header, request::Parts};
+use http::request::Parts;
 use serde::de::DeserializeOwned;
 
+use super::upload::Upload;
 use crate::{
     model::{ErrorCode, Problem},
-    text,
+    text::{self, json},
 };
 
 /// Twice the text that fits the largest context window.
-const MAX_JSON: usize = 8 << 20;
-const BODY_IDLE: Duration = Duration::from_secs(30);
+pub const MAX_JSON: usize = 8 << 20;
 
 /// A JSON body of at most `MAX` bytes.
 pub struct Body<T, const MAX: usize = MAX_JSON>(pub T);
@@ -22,41 +19,26 @@ pub struct Query<T>(pub T);
 /// The route's one path parameter.
 pub struct Id<T = String>(pub T);
 
-/// A whole body as text.
-pub async fn text_of(request: Request, max: usize) -> Result<String, Problem> {
-    let too_large = || Problem::new(ErrorCode::TooLarge, t!("body-is-over-kib", kib = max >> 10));
-    let declared = request
-        .headers()
-        .get(header::CONTENT_LENGTH)
-        .and_then(|length| length.to_str().ok()?.parse::<usize>().ok());
-    if declared > Some(max) {
-        return Err(too_large());
+/// Counts the values first, since they could take far more memory than their text.
+pub fn parse_json<T: DeserializeOwned>(text: &str) -> Result<T, Problem> {
+    if json::has_too_many_values(text) {
+        let detail = t!("json-has-too-many-values", max = json::MAX_VALUES);
+        return Err(Problem::new(ErrorCode::TooLarge, detail));
     }
-    let (mut chunks, mut bytes) = (request.into_body().into_data_stream(), Vec::new());
-    let stalled = |_| Problem {
-        status: StatusCode::REQUEST_TIMEOUT,
-        ..Problem::new(ErrorCode::BadBody, t!("request-body-stalled"))
-    };
-    while let Some(chunk) = tokio::time::timeout(BODY_IDLE, chunks.next())
-        .await
-        .map_err(stalled)?
-    {
-        bytes.extend(chunk.map_err(|error| Problem::new(ErrorCode::BadBody, error.to_string()))?);
-        if bytes.len() > max {
-            return Err(too_large());
-        }
-    }
-    text::decode(&bytes).map_err(|error| Problem::new(ErrorCode::BadBody, error.to_string()))
+    axum::Json::from_bytes(text.as_bytes())
+        .map(|axum::Json(value)| value)
+        .map_err(|rejection| bad_request(&rejection))
 }
 
-impl<T: DeserializeOwned, S: Sync, const MAX: usize> FromRequest<S> for Body<T, MAX> {
+impl<T, S: Sync, const MAX: usize> FromRequest<S> for Body<T, MAX>
+where
+    T: DeserializeOwned + Send + 'static,
+{
     type Rejection = Problem;
 
     async fn from_request(request: Request, _: &S) -> Result<Self, Problem> {
-        let parsed = axum::Json::from_bytes(text_of(request, MAX).await?.as_bytes());
-        parsed
-            .map(|axum::Json(value)| Self(value))
-            .map_err(|rejection| bad_request(&rejection))
+        let mut upload = Upload::read(request, MAX).await?;
+        upload.parse(parse_json).await.map(Self)
     }
 }
 

@@ -21,6 +21,7 @@ mod reports;
 mod sessions;
 mod socket;
 mod upgrade;
+mod upload;
 
 use std::sync::Arc;
 

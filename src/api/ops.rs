@@ -1,16 +1,21 @@
 //! The ops routes.
 
-use std::time::Duration;
+use std::{mem::take, time::Duration};
 
-use axum::{Extension, Json, extract::State, response::IntoResponse};
-use http::{HeaderMap, StatusCode, header};
+use axum::{
+    Extension, Json,
+    extract::{Request, State},
+    response::IntoResponse,
+};
+use http::{StatusCode, header};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{
     App, Shared,
     actor::ActorName,
-    extract::{Body, Id, Query},
+    extract::{Body, Id, MAX_JSON, Query, parse_json},
+    upload::Upload,
 };
 use crate::{
     books::view,
@@ -143,19 +148,41 @@ pub async fn show(
     shown(&app, op).await
 }
 
+/// The task and the attachments have limits of their own. The rest gets none of their room.
+fn parse_op_request(text: &str) -> Result<OpRequest, Problem> {
+    let mut request: OpRequest = parse_json(text)?;
+    if text.len() <= MAX_JSON {
+        return Ok(request);
+    }
+    let (task, attachments) = (take(&mut request.task), take(&mut request.attachments));
+    let names: usize = attachments.iter().map(|file| file.name.len()).sum();
+    if !serde_json::to_vec(&request).is_ok_and(|rest| rest.len() + names <= MAX_JSON) {
+        let detail = t!("op-fields-too-large", mib = MAX_JSON >> 20);
+        return Err(Problem::new(ErrorCode::TooLarge, detail));
+    }
+    Ok(OpRequest {
+        task,
+        attachments,
+        ..request
+    })
+}
+
 pub async fn submit(
     State(app): Shared,
-    headers: HeaderMap,
-    Body(request): Body<OpRequest, MAX_REQUEST>,
+    request: Request,
 ) -> Result<(StatusCode, Json<Op>), Problem> {
-    let key = headers
+    let key = request
+        .headers()
         .get("idempotency-key")
         .map(|key| secret::digest(key.as_bytes()));
+    let mut upload = Upload::read(request, MAX_REQUEST).await?;
+    let request = upload.parse(parse_op_request).await?;
     // A task of its own, so that a caller who hangs up leaves no session without its op.
     let intake = app.ops.intake.clone();
     let accepted = app
         .connections
         .spawn(in_this_language(async move {
+            let _upload = upload;
             intake.accept(request, key).await
         }))
         .await;

@@ -6,14 +6,20 @@ use axum::{
 };
 use http::header;
 
-use crate::model::{ErrorBody, Problem};
+use crate::{
+    model::{ErrorBody, Problem},
+    text,
+};
+
+/// In characters. A refusal may quote the value that it refuses, however long that is.
+const MAX_DETAIL: usize = 10_000;
 
 impl IntoResponse for Problem {
     /// The problem rides along as an extension, so that a browser can be given a page instead.
     fn into_response(self) -> Response {
         let body = Json(ErrorBody {
             error: self.code,
-            detail: self.detail.clone(),
+            detail: text::cut(&self.detail, MAX_DETAIL),
             paths: self.paths.clone(),
         });
         let no_store = [(header::CACHE_CONTROL, "no-store")];

@@ -12,7 +12,8 @@ use serde_json::Value;
 
 use super::{
     App, Shared,
-    extract::{Body, Query, text_of},
+    extract::{Body, Query},
+    upload::Upload,
 };
 use crate::{
     books::{self, ImportedOp},
@@ -177,9 +178,9 @@ pub async fn search_box(State(app): Shared, Body(call): Body<SearchCall>) -> Jso
 }
 
 pub async fn import(State(app): Shared, request: Request) -> Result<Json<ImportReport>, Problem> {
-    let text = text_of(request, MAX_IMPORT).await?;
+    let mut upload = Upload::read(request, MAX_IMPORT).await?;
+    let (ops, broken) = upload.parse(ImportedOp::parse_all).await?;
     let imported = app.ledger.write(move |db| {
-        let (ops, broken) = ImportedOp::parse_all(&text);
         Ok(ImportReport {
             broken,
             ..books::import(db, &ops)?

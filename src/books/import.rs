@@ -3,16 +3,17 @@
 
 use std::collections::{HashMap, hash_map};
 
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde::{Deserialize, de::IgnoredAny};
+use serde_json::{Value, value::RawValue};
 
 use crate::{
     ledger::{Db, NewOp, Place, Result},
     lifecycle::{Entry, ImportedState, OpHead, OpKey, OpState, Request, WEB_CALLER, summary},
     model::{
-        BrokenRecord, ImportReport, OpId, OpStatus, SessionId, StopReason, Summary, Time, Tokens,
-        log::Model,
+        BrokenRecord, ErrorCode, ImportReport, OpId, OpStatus, Problem, SessionId, StopReason,
+        Summary, Time, Tokens, log::Model,
     },
+    text::{self, json},
 };
 
 const CALLER: &str = "hana";
@@ -21,6 +22,12 @@ const BEFORE_PROMPT_MS: i64 = 5 * 60_000;
 const CLOCK_SLACK_MS: i64 = 5000;
 /// DSHana cuts a task at 500 characters.
 const TASK_PREFIX: usize = 200;
+/// DSHana kept 50. An import is one transaction, for which every other write waits.
+const MAX_OPS: usize = 10_000;
+/// A crash breaks a line or two. A file with more than this is some other file.
+const MAX_BROKEN: usize = 1000;
+/// In characters. A parser's reason may quote a whole value.
+const MAX_REASON: usize = 200;
 
 /// One snapshot of an op in `ops.jsonl` or `ops.json`.
 #[derive(Deserialize)]
@@ -51,32 +58,48 @@ struct ImportedUsage {
 }
 
 impl ImportedOp {
-    /// Reads either format. The last snapshot of an op wins.
-    pub fn parse_all(text: &str) -> (Vec<Self>, Vec<BrokenRecord>) {
-        let (mut ops, mut broken) = (Vec::new(), Vec::new());
-        let mut positions = HashMap::new();
-        for (place, record) in records_in(text) {
-            match record.and_then(Self::deserialize) {
-                Err(error) => broken.push(BrokenRecord {
-                    place,
-                    why: error.to_string(),
-                }),
-                Ok(op) if op.op_id.trim().is_empty() => {
-                    broken.push(BrokenRecord {
-                        place,
-                        why: t!("opid-is-empty"),
-                    });
+    /// Reads either format. The last snapshot of an op wins. A file that cannot be DSHana's is
+    /// refused as soon as that shows.
+    pub fn parse_all(text: &str) -> std::result::Result<(Vec<Self>, Vec<BrokenRecord>), Problem> {
+        let mut found = Found::default();
+        if !text.trim_start().starts_with('[') {
+            let lines = (1..).zip(text.lines());
+            for (number, line) in lines.filter(|(_, line)| !line.trim().is_empty()) {
+                found.add(Self::parse(line), || t!("line", number))?;
+            }
+            return Ok((found.ops, found.broken));
+        }
+        // Counting the entries takes no memory, and listing them does.
+        if serde_json::from_str::<Vec<IgnoredAny>>(text).is_ok_and(|all| all.len() > MAX_OPS) {
+            return Err(too_many_ops());
+        }
+        let entries = serde_json::from_str::<IgnoredAny>(text)
+            .and_then(|_| serde_json::from_str::<Vec<&RawValue>>(text));
+        match entries {
+            Ok(entries) => {
+                for (number, entry) in (1..).zip(entries) {
+                    found.add(Self::parse(entry.get()), || t!("entry", number))?;
                 }
-                Ok(op) => match positions.entry(op.op_id.clone()) {
-                    hash_map::Entry::Occupied(known) => ops[*known.get()] = op,
-                    hash_map::Entry::Vacant(unknown) => {
-                        unknown.insert(ops.len());
-                        ops.push(op);
-                    }
-                },
+            }
+            Err(error) => {
+                found.add(Err(error.to_string()), || t!("line", number = error.line()))?
             }
         }
-        (ops, broken)
+        Ok((found.ops, found.broken))
+    }
+
+    /// The error says why the record is broken.
+    fn parse(record: &str) -> std::result::Result<Self, String> {
+        if json::has_too_many_values(record) {
+            return Err(t!("json-has-too-many-values", max = json::MAX_VALUES));
+        }
+        let op = serde_json::from_str::<Value>(record)
+            .and_then(Self::deserialize)
+            .map_err(|error| error.to_string())?;
+        if op.op_id.trim().is_empty() {
+            return Err(t!("opid-is-empty"));
+        }
+        Ok(op)
     }
 
     fn start(&self) -> Time {
@@ -95,7 +118,7 @@ impl ImportedOp {
         let status = self.status.filter(|status| *status != OpStatus::Running);
         ImportedState {
             status: status.unwrap_or(OpStatus::Interrupted),
-            stop_reason: StopReason::deserialize(json!(self.stop_reason)).ok(),
+            stop_reason: StopReason::deserialize(serde_json::json!(self.stop_reason)).ok(),
             error: self.error.clone(),
             ended_at: self
                 .duration_ms
@@ -104,23 +127,55 @@ impl ImportedOp {
     }
 }
 
-/// Each record of a JSON array or of JSON Lines, with where it stands.
-fn records_in(text: &str) -> Vec<(String, serde_json::Result<Value>)> {
-    if !text.trim_start().starts_with('[') {
-        let lines = (1..)
-            .zip(text.lines())
-            .filter(|(_, line)| !line.trim().is_empty());
-        return lines
-            .map(|(number, line)| (t!("line", number), serde_json::from_str(line)))
-            .collect();
+/// What has been read of a file so far.
+#[derive(Default)]
+struct Found {
+    ops: Vec<ImportedOp>,
+    positions: HashMap<OpId, usize>,
+    broken: Vec<BrokenRecord>,
+}
+
+impl Found {
+    fn add(
+        &mut self,
+        record: std::result::Result<ImportedOp, String>,
+        place: impl FnOnce() -> String,
+    ) -> std::result::Result<(), Problem> {
+        match record {
+            Ok(op) => match self.positions.entry(op.op_id.clone()) {
+                hash_map::Entry::Occupied(known) => self.ops[*known.get()] = op,
+                hash_map::Entry::Vacant(unknown) => {
+                    unknown.insert(self.ops.len());
+                    self.ops.push(op);
+                }
+            },
+            Err(why) => self.broken.push(BrokenRecord {
+                place: place(),
+                why: text::cut(&why, MAX_REASON),
+            }),
+        }
+        if self.ops.len() > MAX_OPS {
+            return Err(too_many_ops());
+        }
+        if self.broken.len() > MAX_BROKEN {
+            let BrokenRecord { place, why } = &self.broken[0];
+            let detail = t!(
+                "import-too-many-broken-records",
+                max = MAX_BROKEN,
+                place,
+                why
+            );
+            return Err(Problem::new(ErrorCode::BadRequest, detail));
+        }
+        Ok(())
     }
-    match serde_json::from_str::<Vec<Value>>(text) {
-        Ok(entries) => (1..)
-            .zip(entries)
-            .map(|(number, entry)| (t!("entry", number), Ok(entry)))
-            .collect(),
-        Err(error) => vec![(t!("line", number = error.line()), Err(error))],
-    }
+}
+
+fn too_many_ops() -> Problem {
+    Problem::new(
+        ErrorCode::TooLarge,
+        t!("import-too-many-ops", max = MAX_OPS),
+    )
 }
 
 pub fn import(db: Db, ops: &[ImportedOp]) -> Result<ImportReport> {

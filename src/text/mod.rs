@@ -4,6 +4,7 @@
 pub mod messages;
 
 pub mod dates;
+pub mod json;
 pub mod typed;
 
 use std::path::Path;

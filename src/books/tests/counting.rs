@@ -164,7 +164,7 @@ fn no_damaged_import_fails_or_counts_twice() {
     let ledger = InMemory::default();
     let db = ledger.db();
     fuzz::damaged(&samples.each_ref().map(String::as_str), |text| {
-        let (ops, _) = ImportedOp::parse_all(text);
+        let (ops, _) = ImportedOp::parse_all(text).unwrap();
         import(db, &ops).unwrap();
         let once = total(db);
         assert_eq!((import(db, &ops).unwrap().imported, total(db)), (0, once));
