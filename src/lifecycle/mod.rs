@@ -21,7 +21,7 @@ pub mod approval;
 mod change;
 pub mod environment;
 pub mod grant;
-mod key;
+mod identity;
 pub mod limits;
 pub mod loan;
 mod op;
@@ -41,8 +41,8 @@ pub mod world;
 
 pub use self::{
     change::{CallEnding, Change, Entry, LoggedApproval, Request, WebOp},
-    key::OpKey,
-    op::{Cause, Conclusion, ImportedState, OpDetails, OpHead, OpState, Stop, WEB_CALLER},
+    identity::{OpKey, WEB_CALLER},
+    op::{Cause, Conclusion, ImportedState, OpDetails, OpHead, OpState, Stop},
     order::Order,
     session::{OpenCall, SessionState, TurnKey},
 };

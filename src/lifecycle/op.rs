@@ -9,9 +9,6 @@
 use super::{OpKey, Order};
 use crate::model::{OpId, OpStatus, PermissionMode, SessionId, StopReason, Summary, Time};
 
-/// The caller of every op that was typed in dsh's own page.
-pub const WEB_CALLER: &str = "web";
-
 /// What the rules need of an op. Its task, which may be long, is left out.
 #[derive(Clone, Debug)]
 pub struct OpHead {

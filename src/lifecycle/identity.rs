@@ -1,6 +1,9 @@
-//! How the rules and the ledger refer to an op.
+//! How the rules and the ledger refer to an op, and to its caller.
 
 use serde::{Deserialize, Serialize};
+
+/// The caller of every op that was typed in dsh's own page.
+pub const WEB_CALLER: &str = "web";
 
 /// An op's place in the ledger. Unlike its id, which an import may replace, it never changes.
 #[derive(
