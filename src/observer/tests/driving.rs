@@ -161,6 +161,25 @@ async fn a_history_that_cannot_be_read_shows_in_health_and_ends_no_op() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_log_that_the_ledger_cannot_store_is_unreadable_and_observing_goes_on() {
+    during_a_turn(async |dsh, observer| {
+        let run = |sql| observer.ledger.write(move |db| db.sql.run(sql, []));
+        run("CREATE TRIGGER refuse BEFORE UPDATE ON turns BEGIN SELECT raise(ABORT, 'no'); END")
+            .await
+            .unwrap();
+        dsh.borrow_mut()
+            .write(Kind::TurnEnded(Ending::Completed), false);
+        dsh.borrow_mut().set_running(false);
+        assert_eq!(status_after(10, observer).await, OpStatus::Running);
+        assert_eq!(observer.status.get().unreadable_sessions, 1);
+
+        run("DROP TRIGGER refuse").await.unwrap();
+        assert_eq!(status_after(20, observer).await, OpStatus::Ok);
+    })
+    .await;
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_frozen_dsh_shows_within_fifteen_seconds() {
     let status = Status::default();
     status.set(State::Ready, None);
