@@ -24,7 +24,6 @@ import {
   question,
   say,
   script,
-  sleep,
   until,
   write,
 } from "./support/rig.js";
@@ -242,11 +241,15 @@ for (const { release, engine, launch } of BROWSERS) {
           () => webhook.notices("approval.requested", op.sessionId)[index],
         );
         if (index) await page.goto(link);
-        await sleep(1000);
-        assert.ok(await button(page, "Answer").isDisabled());
+        // A new card's button is off for a moment anyway. Once that is over, only an answer turns it on.
+        const [answer, text] = [button(page, "Answer"), page.locator(".ask input[type=text]")];
+        await text.fill("draft");
+        await until(() => answer.isEnabled());
+        await text.clear();
+        await until(() => answer.isDisabled());
         await page.getByRole("radio", { name: "Keep" }).check();
-        await page.locator(".ask input[type=text]").fill(`备注 ${index}`);
-        await button(page, "Answer").click();
+        await text.fill(`备注 ${index}`);
+        await answer.click();
       }
       await gateway.ended(op);
       const [first, second] = await gateway.results(op);
@@ -310,7 +313,8 @@ for (const { release, engine, launch } of BROWSERS) {
       }
       const row = page.getByText("旧任务 7", { exact: true });
       await row.scrollIntoViewIfNeeded();
-      await sleep(200);
+      // The page hears of a scroll before its next frame.
+      await page.evaluate(() => new Promise(requestAnimationFrame));
       const place = await page.evaluate(() => scrollY);
       await row.click();
       await page.getByRole("heading", { name: "Task" }).waitFor();
@@ -340,8 +344,8 @@ for (const { release, engine, launch } of BROWSERS) {
         cwd,
         task: script("Long", { stream: 100_000, everyMs: 50 }),
       });
-      await DshUser.through(gateway).streaming(op.sessionId);
-      await sleep(1000);
+      await first.goto(`${gateway.url}/gateway/#ops/${op.opId}`);
+      await first.locator(".live").getByText("w3").waitFor();
       const page = await first.context().newPage();
       await page.goto(`${gateway.url}/gateway/#ops/${op.opId}`);
       await page

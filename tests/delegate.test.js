@@ -22,7 +22,6 @@ import {
   question,
   say,
   script,
-  sleep,
   slowly,
   subagent,
   until,
@@ -30,7 +29,7 @@ import {
 } from "./support/rig.js";
 import { LATEST, NEXT } from "./support/stand-in.js";
 
-for (const release of chosen([OLDEST, LATEST], [NEWEST, NEXT])) {
+for (const release of chosen([NEWEST, LATEST], [OLDEST, NEXT])) {
   describe(`delegating to dsh ${release.name}`, () => {
     const scope = new Scope();
     let gateway, user, model, env, cwd, contract;
@@ -208,12 +207,14 @@ for (const release of chosen([OLDEST, LATEST], [NEWEST, NEXT])) {
     });
 
     test("cancelling takes an op out of the queue or stops its subagents, and never a person's turn", async () => {
-      const sessionId = await user.start(cwd, script("Mine", slowly(100)));
+      const sessionId = await user.start(cwd, script("Mine", bash(awaiting("turn-may-end"))));
       await working({ sessionId });
       const queued = await submit({ sessionId });
-      await sleep(300);
+      // The dispatcher has passed it over by the time that a later op has run.
+      assert.equal(ending(await run()), "ok end_turn");
       assert.equal((await gateway.api(`ops/${queued.opId}`)).queued, true);
       assert.equal(ending(await gateway.api(`ops/${queued.opId}/cancel`, "")), "error aborted");
+      fs.writeFileSync(path.join(cwd, "turn-may-end"), "");
       assert.deepEqual((await gateway.endedOps(sessionId, 2)).map(ending).sort(), [
         "error aborted",
         "ok end_turn",

@@ -201,10 +201,18 @@ for (const release of chosen([NEWEST], [OLDEST])) {
       );
       const counts = () => [gateway.model.begun.length, fs.readdirSync(outside).length];
       await DshUser.through(gateway).idle();
-      const atStop = counts();
-      await sleep(400);
-      assert.deepEqual(counts(), atStop, `seed ${SEED}, op ${number}`);
-      stops.push(op);
+      const [requests, files] = counts();
+      // Whatever the session still had to do would come before this op's one request.
+      const next = await gateway.run({
+        sessionId: op.sessionId,
+        task: script("Next", say("next")),
+      });
+      assert.deepEqual(
+        [next.status, ...counts()],
+        ["ok", requests + 1, files],
+        `seed ${SEED}, op ${number}`,
+      );
+      stops.push(op, next);
     };
     for (let number = 0; number < 10; number++) await play(number);
     assert.deepEqual(
@@ -214,7 +222,7 @@ for (const release of chosen([NEWEST], [OLDEST])) {
     const { ops } = await gateway.api("ops");
     assert.deepEqual(
       ops.map(({ caller }) => caller),
-      Array(10).fill("api"),
+      Array(stops.length).fill("api"),
     );
     // A reply that is billed just as its turn is cut never reaches dsh's log, and is unmetered.
     const { total } = await gateway.api("usage");

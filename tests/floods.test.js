@@ -80,7 +80,7 @@ test("an HTTP/2 reader that stalls is dropped, although it answers pings", async
 
 test("bodies within the size limits cannot use up the memory, and get short refusals", async () => {
   const capped = await Gateway.attached(scope, upstream.url);
-  execFileSync("prlimit", [`--pid=${capped.process.pid}`, `--data=${2 * 2 ** 30}`]);
+  execFileSync("prlimit", [`--pid=${capped.process.pid}`, `--as=${2 * 2 ** 30}`]);
   const repeated = (piece, megabytes) => piece.repeat((megabytes * 1e6) / piece.length);
   const list = (item, megabytes) => `[${repeated(`${item},`, megabytes)}${item}]`;
   const ops = Array.from({ length: 10_001 }, (_, number) => `{"opId":"${number}"}`);

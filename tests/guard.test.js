@@ -273,6 +273,7 @@ for (const release of chosen([OLDEST, NEWEST], [MIDDLE])) {
       assert.match(typed, /^\[ .*\/usr\/bin/);
       assert.ok(!fs.existsSync(path.join(cwd, "unconfined")));
       const stored = fs.readdirSync(gateway.data).filter((name) => name.startsWith("ledger"));
+      assert.ok(stored.includes("ledger.sqlite"));
       const withValue = await gateway.run({ cwd, task: "Hello", env: { TOKEN: "never-stored" } });
       assert.equal(withValue.status, "ok");
       assert.ok(
@@ -292,7 +293,11 @@ test("with every layer off the same intrusion succeeds, and health and doctor sa
     cwd,
     task: script("Steal", read(file), bash(`cat '${file}'`)),
   });
-  assert.ok((await gateway.results(thief)).every((text) => text.includes(gateway.token)));
+  const results = await gateway.results(thief);
+  assert.deepEqual(
+    results.map((text) => text.includes(gateway.token)),
+    [true, true],
+  );
   const plan = async (approval) => [
     ...dshsOwnPort(gateway, OLDEST, approval.sessionId),
     ...(await theGate(gateway, OLDEST, approval, cwd)),

@@ -5,6 +5,7 @@ import path from "node:path";
 import { after, before, describe, test } from "node:test";
 import { DshUser, startDsh } from "./support/dsh.js";
 import { Gateway } from "./support/gateway.js";
+import { hasProcessIn } from "./support/processes.js";
 import {
   HANG,
   MIDDLE,
@@ -20,7 +21,6 @@ import {
   say,
   schedule,
   script,
-  sleep,
   subagent,
   until,
   workflow,
@@ -28,8 +28,6 @@ import {
 } from "./support/rig.js";
 
 const FULL = { permissionMode: "danger-full-access" };
-/** Long enough for a job to end, and for its news to wake the agent. */
-const WAKING_MS = 1500;
 
 /** A folder of one test's own, and what the test does there. */
 function project(scope, gateway) {
@@ -40,6 +38,8 @@ function project(scope, gateway) {
     run: async (task, fields) => gateway.ended(await gateway.api("ops", { cwd, task, ...fields })),
     touch: (name) => fs.writeFileSync(path.join(cwd, name), ""),
     has: (name) => fs.existsSync(path.join(cwd, name)),
+    jobBegun: () => until(() => hasProcessIn(cwd), "a job to begin"),
+    jobGone: () => until(() => !hasProcessIn(cwd), "a job to end"),
     escape: (name) => bash(`touch ${outside}/${name}`),
     escaped: () => fs.readdirSync(outside).sort(),
     answered: ({ opId }, text) =>
@@ -68,18 +68,22 @@ for (const release of chosen([OLDEST, NEWEST], [MIDDLE])) {
       const op = await here.submit(script("Go", ...WOKEN));
       await here.answered(op, "started");
       assert.match((await gateway.api(`ops/${op.opId}`)).background[0].brief, /touch by-job/);
+      await here.jobBegun();
       await gateway.cancel(op);
       const ended = await gateway.opWhere(
         op,
         ({ status, background }) => status !== "running" && !background.length,
       );
-      here.touch("go");
-      await sleep(WAKING_MS);
+      await here.jobGone();
+      // A turn that the job's end had woken would come before this one.
+      assert.equal(
+        ending(await here.run(script("Next", say("next")), { sessionId: op.sessionId })),
+        "ok end_turn",
+      );
       assert.deepEqual(
         [ending(ended), fs.readdirSync(here.cwd), requestsOf(op)],
-        ["error aborted", ["go"], 2],
+        ["error aborted", [], 3],
       );
-      assert.equal(ending(await here.run("Hello", { sessionId: op.sessionId })), "ok end_turn");
     });
 
     test("no tool starts and no request begins past maxCost", async () => {
@@ -96,12 +100,12 @@ for (const release of chosen([OLDEST, NEWEST], [MIDDLE])) {
       const child = script("Child", WOKEN[0], { hang: true });
       const op = await here.submit(script("Go", subagent(child), say("started")), { timeout: 8 });
       await gateway.opWhere(op, ({ background }) => background.length);
+      await here.jobBegun();
       await gateway.opWhere(
         op,
         ({ stopReason, background }) => stopReason === "timeout" && !background.length,
       );
-      here.touch("go");
-      await sleep(WAKING_MS);
+      await here.jobGone();
       assert.ok(!here.has("by-job"));
     });
 
@@ -150,6 +154,7 @@ for (const release of chosen([OLDEST, NEWEST], [MIDDLE])) {
 
     test("odd usage keeps its answer, cannot pass a budget, and leaves no folder stuck", async () => {
       const here = project(scope, gateway);
+      const endings = [];
       for (const counts of [
         { hit: 0, miss: 1e12, output: 1 },
         {},
@@ -157,9 +162,8 @@ for (const release of chosen([OLDEST, NEWEST], [MIDDLE])) {
         { hit: 0, miss: 1.5, output: 2.5 },
       ]) {
         const odd = await here.run(script("Go", { say: "kept", counts }), { session: "continue" });
-        // dsh 0.2 refuses some of these itself.
-        if (odd.status === "ok")
-          assert.deepEqual([odd.summary.text, odd.usage.requests], ["kept", 0]);
+        endings.push(odd.status === "ok" ? odd.summary.text : ending(odd));
+        assert.equal(odd.usage.requests, 0);
         assert.ok(odd.usage.unmeteredRequests > 0, JSON.stringify(odd));
         const next = await here.run(script("Next", say("next")), { session: "continue" });
         assert.deepEqual(
@@ -168,6 +172,8 @@ for (const release of chosen([OLDEST, NEWEST], [MIDDLE])) {
           next.error,
         );
       }
+      // dsh 0.2 refuses some of these itself.
+      assert.deepEqual(endings, ["kept", "kept", "kept", "kept"]);
       const silent = { ...bash("true"), counts: { hit: 0, miss: 0, output: 0 } };
       const op = await here.run(script("Go", ...Array(20).fill(silent)), { maxCost: 1 });
       assert.deepEqual([ending(op), requestsOf(op)], ["error budget", 3]);
@@ -195,7 +201,9 @@ for (const release of chosen([OLDEST, NEWEST], [MIDDLE])) {
         [second.queuedFor, second.queuedBehind, third.queuedBehind],
         ["op", first.opId, second.opId],
       );
-      await sleep(WAKING_MS);
+      // A later op's deadline has come by now, so theirs would have too.
+      const later = await project(scope, gateway).run(HANG, { timeout: 1 });
+      assert.equal(ending(later), "error timeout");
       await gateway.cancel(first);
       for (const op of [await gateway.ended(second), await gateway.ended(third)]) {
         assert.deepEqual(
@@ -270,8 +278,9 @@ for (const release of chosen([OLDEST, NEWEST], [MIDDLE])) {
       await here.answered(cut, "started");
       await gateway.cancel(cut);
       assert.equal(ending(await gateway.ended(cut)), "error aborted");
-      await sleep(WAKING_MS);
-      assert.ok(!here.has("late"));
+      await gateway.opWhere(cut, ({ background }) => !background.length);
+      const next = await here.run(script("Next", say("next")), { sessionId: cut.sessionId });
+      assert.deepEqual([ending(next), here.has("late")], ["ok end_turn", false]);
     });
 
     test("a scheduled run is booked to its op, and cancelling deletes the schedule", async () => {
@@ -307,11 +316,14 @@ for (const release of chosen([NEWEST], [OLDEST])) {
     const op = await here.submit(script("Go", job(awaiting("go")), say("started"), woken), FULL);
     await here.answered(op, "started");
     await until(async () => (await user.modeOf(op.sessionId)) === "workspace-write");
+    await here.jobBegun();
     const { out } = await gateway.cli(["cancel", op.opId]);
     assert.equal(/cannot end a job/.test(out), release !== NEWEST, out);
     here.touch("go");
-    await sleep(WAKING_MS);
-    await user.idle();
+    await here.jobGone();
+    await gateway.opWhere(op, ({ background }) => !background.length);
+    // A turn that the job's end had woken would come before this one.
+    await here.run(script("Next", say("next")), { sessionId: op.sessionId });
     assert.deepEqual(
       [ending(await gateway.ended(op)), here.has("by-agent")],
       ["error aborted", false],

@@ -5,6 +5,7 @@ import { createHmac } from "node:crypto";
 import fs from "node:fs";
 import http from "node:http";
 import path from "node:path";
+import { DatabaseSync } from "node:sqlite";
 import { after, before, describe, test } from "node:test";
 import { Webhook } from "standardwebhooks";
 import { PHONE, launchBrowser, newPage, snapshot } from "./support/browser.js";
@@ -23,7 +24,6 @@ import {
   question,
   say,
   script,
-  sleep,
   until,
 } from "./support/rig.js";
 import { listening } from "./support/tls.js";
@@ -251,7 +251,10 @@ for (const release of chosen([NEWEST], [OLDEST])) {
           ["dsh 任务完成 · 长任务", `${gateway.url}/gateway/#ops/${alone.opId}`],
         );
         await pushed("plain", "watched is done");
-        await sleep(500);
+        // Each service gets its notices in order, so this one comes after any about `watched`.
+        const later = await ask(escalation("touch after-watched"));
+        await posted(bark, "after-watched");
+        await reject(later);
         assert.ok(!bark.posts.some(({ text }) => text.includes("watched is done")));
       });
     }
@@ -338,7 +341,10 @@ for (const release of chosen([NEWEST], [OLDEST])) {
     });
 
     test("a failed delivery is retried with the same id, across a restart, and dropped once it is settled", async () => {
-      await sleep(500);
+      // Notices arrive in order, so no earlier one is left to use up the failures.
+      await user.idle();
+      const last = await gateway.run({ cwd: scope.folder(), task: "Hello" });
+      await until(() => webhook.notices("op.finished", last.sessionId).length);
       webhook.statuses.push(500, 301);
       feishu.reply = { code: 19021, msg: "sign match fail" };
       const approval = await ask(escalation("touch retried"));
@@ -353,12 +359,15 @@ for (const release of chosen([NEWEST], [OLDEST])) {
       const tries = webhook.notices("approval.requested", approval.sessionId);
       assert.deepEqual([tries.length, new Set(tries.map(({ id }) => id)).size], [3, 1]);
 
+      const ledger = new DatabaseSync(path.join(gateway.data, "ledger.sqlite"), { readOnly: true });
+      scope.defer(() => ledger.close());
+      const retries = ledger.prepare(`SELECT 1 FROM outbox JOIN notices ON seq = notice
+        WHERE subject = ? AND type = 'approval.requested'`);
+      assert.ok(retries.get(approval.approvalId));
       await reject(approval);
+      // Feishu still fails, so the notice can leave the outbox only by being dropped.
+      await until(() => !retries.get(approval.approvalId));
       feishu.reply = { code: 0 };
-      await sleep(300);
-      const failed = feishu.posts.length;
-      await sleep(5000);
-      assert.equal(feishu.posts.length, failed);
       assert.doesNotMatch(gateway.process.err, /devicekey|s3cret|\/hook/);
     });
   });

@@ -360,7 +360,17 @@ test("an event stream is not held back, outlives the timeouts, and gets comments
   let text = "";
   response.on("data", (chunk) => (text += chunk));
   await until(() => text.includes("ha"));
-  await sleep(3500);
+  // A later stream, which is between events, shows how many comments would have been due.
+  upstream.routes["/plugins/events"] = (_, quiet) =>
+    quiet.writeHead(200, { "content-type": "text/event-stream" }).write("data: one\n\n");
+  const [later] = await once(
+    http.get(`${gateway.url}/plugins/events`, { headers: gateway.bearer }),
+    "response",
+  );
+  let laterText = "";
+  later.on("data", (chunk) => (laterText += chunk));
+  await until(() => laterText.includes(":\n\n".repeat(4)));
+  later.destroy();
   upstream.seen[0].stream.write("lf\n\n");
   await until(() => text.endsWith(":\n\n"));
   assert.match(text, /^data: one\n\ndata: half\n\n(:\n\n)+$/);
@@ -393,7 +403,9 @@ test("pings keep an idle socket open through a NAT, and a client that never answ
   const [idle, idleFar] = await openSocket("/idle", {}, nat.port);
   const [, deadFar] = await openSocket("/dead", { autoPong: false });
   idleFar.on("pong", () => assert.fail("a pong to the gateway's own ping reached dsh"));
-  await Promise.all([once(deadFar, "close"), sleep(3500)]);
+  let pings = 0;
+  idle.on("ping", () => pings++);
+  await Promise.all([once(deadFar, "close"), until(() => pings >= 4)]);
   assert.equal(idle.readyState, WebSocket.OPEN);
 });
 

@@ -182,14 +182,15 @@ for (const release of ONE_PER_WIRE) {
 for (const release of chosen([OLDEST], [NEWEST])) {
   test(`while dsh ${release.name} fails to give history, no op ends and no approval is lost`, async (t) => {
     const { scope, model, user, dsh, cwd } = await rig(t, release);
-    let failing = false;
+    let [failing, refusals] = [false, 0];
     const cable = await relay(scope, dsh.port, (client, far) => {
       client
         .unpipe(far)
         .on("data", (chunk) => {
-          if (failing && /^POST \S+(history|page) /.test(chunk))
+          if (failing && /^POST \S+(history|page) /.test(chunk)) {
+            refusals++;
             client.end("HTTP/1.1 500 Oops\r\ncontent-length: 0\r\nconnection: close\r\n\r\n");
-          else far.write(chunk);
+          } else far.write(chunk);
         })
         .resume();
     });
@@ -202,7 +203,13 @@ for (const release of chosen([OLDEST], [NEWEST])) {
     cable.cut();
     const asking = await user.start(cwd, script("Go", escalation("true")));
     await gateway.healthWhere(({ unreadableSessions }) => unreadableSessions === 2);
-    await sleep(3500);
+    // The turn is over in dsh, and the gateway has since tried again to learn how it ended.
+    await until(async () =>
+      (await user.sessions()).some(({ sessionId, running }) => sessionId === streaming && !running),
+    );
+    const refusedBefore = refusals;
+    await until(() => refusals >= refusedBefore + 2);
+    assert.equal((await gateway.api(`ops?sessionId=${streaming}`)).ops[0].status, "running");
     failing = false;
     assert.equal((await gateway.endedOps(streaming))[0].status, "ok");
     await gateway.api(`approvals/${(await gateway.pending(asking)).approvalId}`, {

@@ -1,7 +1,7 @@
 //! Takes a snapshot of a folder, reading only the files that have changed since the last.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::BTreeSet,
     fs,
     path::Path,
 };

@@ -21,3 +21,14 @@ export function isAlive(pid) {
     return false;
   }
 }
+
+/** Whether any process has this working folder, as a command or a job of the agent does. */
+export function hasProcessIn(folder) {
+  return fs.globSync("/proc/[0-9]*").some((entry) => {
+    try {
+      return fs.readlinkSync(`${entry}/cwd`) === folder;
+    } catch {
+      return false;
+    }
+  });
+}
