@@ -1,10 +1,6 @@
 //! Takes a snapshot of a folder, reading only the files that have changed since the last.
 
-use std::{
-    collections::BTreeSet,
-    fs,
-    path::Path,
-};
+use std::{collections::BTreeSet, fs, path::Path};
 
 use anyhow::{anyhow, ensure};
 

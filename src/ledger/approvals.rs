@@ -6,11 +6,10 @@ use serde_json::Value;
 use super::{
     Result,
     sql::{Json, Sql, json_in},
-    stored::{StoredDecision, StoredQuestion},
 };
 use crate::{
     lifecycle::{LoggedApproval, OpKey, OpenCall, approval::Claim, limits::Wait},
-    model::{Approval, ApprovalId, CallId, Outcome, Question, SessionId, Ticket, Time},
+    model::{Approval, ApprovalId, CallId, Decision, Outcome, Question, SessionId, Ticket, Time},
     text,
 };
 
@@ -22,7 +21,6 @@ const JOINS: &str = "LEFT JOIN ops ON ops.no = op
     LEFT JOIN sessions ON sessions.session_id = approvals.session_id WHERE ticket IS NOT NULL";
 
 fn approval_in(row: &Row) -> Result<Approval> {
-    let questions = json_in::<Vec<StoredQuestion>>(row, "questions")?;
     let task: Option<String> = row.get("task")?;
     let project: Option<String> = row.get("project")?;
     Ok(Approval {
@@ -36,7 +34,7 @@ fn approval_in(row: &Row) -> Result<Approval> {
         tool_name: row.get("tool_name")?,
         args: json_in(row, "args")?.unwrap_or_default(),
         reason: row.get("reason")?,
-        questions: questions.map(|stored| stored.into_iter().map(Question::from).collect()),
+        questions: json_in(row, "questions")?,
         requested_at: row.get("requested_at")?,
         expires_at: row.get("expires_at")?,
         outcome: row.get("outcome")?,
@@ -148,11 +146,6 @@ impl Approvals<'_> {
         (call, args): (&OpenCall, &Value),
         questions: &[Question],
     ) -> Result<()> {
-        let questions: Vec<_> = questions
-            .iter()
-            .cloned()
-            .map(StoredQuestion::from)
-            .collect();
         self.0.run(
             "INSERT INTO approvals
                (approval_id, kind, op, session_id, call_id, tool_name, args, questions, requested_at)
@@ -194,8 +187,13 @@ impl Approvals<'_> {
     /// Notes a decision before it is sent, or with `None` takes that back. Returns the ticket,
     /// unless the approval has been decided.
     pub fn set_claim(self, id: &ApprovalId, claim: Option<Claim>) -> Result<Option<Ticket>> {
+        // The reason is a person's text, and is of no use once the agent has it.
+        let without_reason = |decision| Decision {
+            reason: None,
+            ..decision
+        };
         let (decision, by) = claim
-            .map(|claim| (Json(StoredDecision::from(claim.decision)), claim.by))
+            .map(|claim| (Json(without_reason(claim.decision)), claim.by))
             .unzip();
         self.0.value(
             "UPDATE approvals SET claim = ?, claimed_by = ?
@@ -208,11 +206,8 @@ impl Approvals<'_> {
         let sql =
             "SELECT claim, claimed_by FROM approvals WHERE approval_id = ? AND claim IS NOT NULL";
         self.0.row(sql, [id], |row| {
-            let (Json(decision), by): (Json<StoredDecision>, _) = row.try_into()?;
-            Ok(Claim {
-                decision: decision.into(),
-                by,
-            })
+            let (Json(decision), by): (Json<Decision>, _) = row.try_into()?;
+            Ok(Claim { decision, by })
         })
     }
 

@@ -1,15 +1,16 @@
 //! The shapes of the ledger's JSON columns.
 //!
-//! They repeat types of `model` and `lifecycle` on purpose: those may be renamed freely, and these
-//! are the format. A new field needs a default, or else a migration.
+//! A type is here if it is stored in another shape than the model gives it. The rest are stored as
+//! they are, and `tests.rs` fails if one of their fields is renamed. A new field needs a default,
+//! or else a migration.
 
-mod approval;
 mod changes;
 mod op;
+#[cfg(test)]
+mod tests;
 mod words;
 
 pub use self::{
-    approval::{StoredDecision, StoredQuestion},
     changes::StoredChanges,
     op::{StoredDetails, StoredEnding, StoredOrder, StoredState},
     words::Word,

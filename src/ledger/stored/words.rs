@@ -10,7 +10,7 @@ use crate::{
     lifecycle::Cause,
     model::{
         ApprovalKind, BackgroundKind, FileStatus, Grouping, NoticeType, OpStatus, Outcome,
-        PermissionMode, Standing, StopReason, Verdict,
+        PermissionMode, Standing, StopReason,
     },
 };
 
@@ -77,7 +77,6 @@ words! {
         DangerFullAccess = "danger-full-access",
     }
     ApprovalKind { Approval = "approval", Question = "question" }
-    Verdict { AllowedOnce = "allowed-once", AllowedForOp = "allowed-for-op", Rejected = "rejected" }
     Outcome {
         AllowedOnce = "allowed-once", Rejected = "rejected", Answered = "answered",
         Cancelled = "cancelled", Unavailable = "unavailable",
