@@ -6,41 +6,13 @@ import path from "node:path";
 import { after, before, describe, test } from "node:test";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { Webhook } from "standardwebhooks";
+import { assertSame, assertSameAnswers } from "./support/answers.js";
 import { DshUser, startDsh } from "./support/dsh.js";
 import { replayNotices } from "./support/events.js";
 import { inspectLedger, releasedDataFolder, releasedDshHome } from "./support/format-1.js";
 import { Gateway } from "./support/gateway.js";
 import { BINARY, NEWEST, Scope, billed, counted, sleep, until } from "./support/rig.js";
 import { receiver } from "./support/wire.js";
-
-/** `actual` without the fields that the release did not have. Lists keep their length. */
-function knownPart(actual, expected) {
-  const isObject = (value) => typeof value === "object" && value !== null;
-  if (!isObject(actual) || !isObject(expected)) return actual;
-  if (Array.isArray(actual)) return actual.map((item, index) => knownPart(item, expected[index]));
-  const fields = Object.keys(expected).map((key) => [key, knownPart(actual[key], expected[key])]);
-  return Object.fromEntries(fields);
-}
-
-function assertSame(actual, expected, what) {
-  assert.deepEqual({ [what]: knownPart(actual, expected) }, { [what]: expected });
-}
-
-function comparable(route, answer) {
-  if (route.endsWith("/events"))
-    return answer
-      .split("\n")
-      .filter(Boolean)
-      .map((line) => JSON.parse(line));
-  // The day on which prices were checked belongs to the build, not to the ledger.
-  return route.startsWith("usage") ? { total: answer.total, groups: answer.groups } : answer;
-}
-
-async function assertSameAnswers(gateway, routes) {
-  for (const [route, expected] of Object.entries(routes)) {
-    assertSame(comparable(route, await gateway.api(route)), comparable(route, expected), route);
-  }
-}
 
 /** A gateway on a copy of the fixture, not yet started. Its dsh is away, so no op can move on. */
 async function upgraded(scope, webhook) {

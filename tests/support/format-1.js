@@ -4,6 +4,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import zlib from "node:zlib";
+import { compressLog } from "./dsh-home.js";
 import { ROOT, fixture } from "./rig.js";
 
 const FIXTURE = path.join(ROOT, "tests/fixtures/format-1");
@@ -66,14 +67,6 @@ export function releasedDshHome(scope) {
     fs.writeFileSync(file, name.endsWith(".zstd") ? compressLog(text) : text);
   }
   return home;
-}
-
-/** dsh wants a log's first line in a frame of its own. */
-function compressLog(text) {
-  const headerEnd = text.indexOf("\n") + 1;
-  const parts = [text.slice(0, headerEnd), text.slice(headerEnd)];
-  const params = { [zlib.constants.ZSTD_c_checksumFlag]: 1 };
-  return Buffer.concat(parts.map((part) => zlib.zstdCompressSync(part, { params })));
 }
 
 /** Reads a copy, so that recovering from a crash is still left for the next gateway to do. */
