@@ -89,7 +89,7 @@ test("bodies within the size limits cannot use up the memory, and get short refu
     ["ops", `{"task":"Go","allow":["${repeated("x", 9)}"]}`, 413, /apart from the task/],
     ["ops", `{"task":"Go","env":{"${repeated("=", 1)}":""}}`, 400, /env/],
     ["approvals/any", `{"answers":${list('{"id":""}', 2)}}`, 413, /values/],
-    ["/api/session.search", `{"rpcId":${list("[0]", 2)}}`, 413, /values/],
+    ["doctor", `{"notify":${list("[0]", 2)}}`, 413, /values/],
     ["import", repeated("x\n", 60), 400, /nothing was imported.*line 1: /],
     ["import", repeated("2026-12-01,lunch,35.00\r\n", 20), 400, /DSHana's ops.jsonl/],
     ["import", list("0", 2), 413, /10,?000 ops/],
@@ -97,8 +97,7 @@ test("bodies within the size limits cannot use up the memory, and get short refu
     ["import", `{"opId":"a","task":${list("0", 2)}}`, 200, /values/],
     ["import", `{"opId":"a","status":"${repeated("x", 2)}"}`, 200, /line 1/],
   ]) {
-    const target = route.startsWith("/") ? route : `/gateway/v1/${route}`;
-    const { status, text } = await capped.request(target, { body, headers: capped.bearer });
+    const { status, text } = await capped.call(route, body);
     const sent = `${route} ${body.slice(0, 40)}: ${text.slice(0, 200)}`;
     assert.deepEqual([status, text.length < 20_000], [expected, true], sent);
     assert.match(text, reason);

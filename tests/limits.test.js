@@ -172,8 +172,9 @@ for (const release of chosen([OLDEST, NEWEST], [MIDDLE])) {
           next.error,
         );
       }
-      // dsh 0.2 refuses some of these itself.
-      assert.deepEqual(endings, ["kept", "kept", "kept", "kept"]);
+      // dsh itself refuses one of them: 0.1 the empty counts, and 0.2 the fractions.
+      const refused = release === NEWEST ? 3 : 1;
+      assert.deepEqual(endings, Array(4).fill("kept").with(refused, "error error"));
       const silent = { ...bash("true"), counts: { hit: 0, miss: 0, output: 0 } };
       const op = await here.run(script("Go", ...Array(20).fill(silent)), { maxCost: 1 });
       assert.deepEqual([ending(op), requestsOf(op)], ["error budget", 3]);
