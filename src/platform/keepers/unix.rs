@@ -1,12 +1,9 @@
 //! A process is kept if it descends from a keeper. On Linux that holds for detached processes too,
 //! since the keeper adopts them.
 
-use std::{
-    io,
-    process::Command,
-    sync::{Mutex, MutexGuard, PoisonError},
-};
+use std::{io, process::Command};
 
+use parking_lot::{Mutex, MutexGuard};
 use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
 
 use super::Standing;
@@ -18,7 +15,7 @@ const WALKS: usize = 3;
 static KEEPERS: Mutex<Vec<u32>> = Mutex::new(Vec::new());
 
 fn keepers() -> MutexGuard<'static, Vec<u32>> {
-    KEEPERS.lock().unwrap_or_else(PoisonError::into_inner)
+    KEEPERS.lock()
 }
 
 pub fn spawn(mut keeper: Command) -> io::Result<tokio::process::Child> {

@@ -12,9 +12,9 @@ use std::{
         process::CommandExt,
     },
     process::Command,
-    sync::{Mutex, MutexGuard, PoisonError},
 };
 
+use parking_lot::{Mutex, MutexGuard};
 use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
 use win32job::Job;
 
@@ -47,7 +47,7 @@ struct Keeper {
 static KEEPERS: Mutex<Vec<Keeper>> = Mutex::new(Vec::new());
 
 fn keepers() -> MutexGuard<'static, Vec<Keeper>> {
-    KEEPERS.lock().unwrap_or_else(PoisonError::into_inner)
+    KEEPERS.lock()
 }
 
 /// The keeper runs its first instruction only once it is in its job.

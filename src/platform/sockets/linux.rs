@@ -1,13 +1,6 @@
 //! Asks the kernel for the one socket, and then looks in `/proc` for who holds it.
 
-use std::{
-    collections::VecDeque,
-    fs, io,
-    net::SocketAddr,
-    os::unix::fs::MetadataExt,
-    path::Path,
-    sync::{Mutex, PoisonError},
-};
+use std::{collections::VecDeque, fs, io, net::SocketAddr, os::unix::fs::MetadataExt, path::Path};
 
 use netlink_packet_core::{NLM_F_REQUEST, NetlinkMessage, NetlinkPayload};
 use netlink_packet_sock_diag::{
@@ -15,6 +8,7 @@ use netlink_packet_sock_diag::{
     inet::{ExtensionFlags, InetRequest, InetResponseHeader, SocketId, StateFlags},
 };
 use netlink_sys::{Socket, protocols::NETLINK_SOCK_DIAG};
+use parking_lot::Mutex;
 
 use super::{Ends, Holder, User};
 
@@ -58,7 +52,7 @@ impl Finder {
     fn process_with(&self, inode: u32) -> io::Result<Option<u32>> {
         let link = format!("socket:[{inode}]");
         let holds = |pid: &u32| has_descriptor(*pid, Path::new(&link));
-        let recent = || self.recent.lock().unwrap_or_else(PoisonError::into_inner);
+        let recent = || self.recent.lock();
         let mut likely = recent().clone();
         if let Some(pid) = likely.drain(..).find(holds) {
             return Ok(Some(pid));
