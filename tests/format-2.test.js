@@ -31,7 +31,8 @@ function projectFiles() {
 test("ops, notes, errors, approvals, diffs and usage show as the release showed them", async () => {
   assert.equal(gateway.token, answers.token);
   await assertSameAnswers(gateway, answers.routes);
-  assert.deepEqual(inspectLedger(scope, data).integrity, ["ok"]);
+  const { format, integrity } = inspectLedger(scope, data);
+  assert.deepEqual([format, integrity], [3, ["ok"]]);
 });
 
 test("the ops that the kill cut short end, and their approval can no longer be allowed", async () => {
