@@ -175,6 +175,28 @@ pub(super) fn summarize(db: Db, op: OpKey) -> Result<()> {
         .update_details(op, |details| details.summary = Some(summary))
 }
 
+struct OpenTurn {
+    session: SessionId,
+    /// The same session, unless the turn is a subagent's.
+    op_session: SessionId,
+}
+
+/// Those of ops that have ended too, since a job can wake the agent afterwards.
+fn open_turns(db: Db) -> Result<Vec<OpenTurn>> {
+    let mut turns = Vec::new();
+    for (session, op) in db.turns().open()? {
+        if let Some(op) = op
+            && let Some(op_session) = db.ops().head(op)?.session_id
+        {
+            turns.push(OpenTurn {
+                session,
+                op_session,
+            });
+        }
+    }
+    Ok(turns)
+}
+
 /// Sessions with an op that dsh is, or should be, working on.
 pub fn sessions_at_work(db: Db) -> Result<Vec<SessionId>> {
     let running = db
@@ -183,6 +205,7 @@ pub fn sessions_at_work(db: Db) -> Result<Vec<SessionId>> {
         .into_iter()
         .filter(|op| op.state.running_since().is_some());
     let mut sessions: Vec<_> = running.filter_map(|op| op.session_id).collect();
+    sessions.extend(open_turns(db)?.into_iter().map(|turn| turn.op_session));
     sessions.sort();
     sessions.dedup();
     Ok(sessions)
@@ -196,18 +219,16 @@ pub fn settle(
     activity: Activity,
     now: Time,
 ) -> Result<Vec<MessageId>> {
-    let mut abandoned_prompts = Vec::new();
-    for op in db.ops().unended_in(session_id)? {
-        if activity == Activity::Idle {
-            for (working, _) in db
-                .turns()
-                .open()?
-                .iter()
-                .filter(|(_, owner)| *owner == Some(op.key))
-            {
-                interrupt_turns(db, working, Time::MAX, now)?;
+    // dsh logs no end for a turn that it died in, nor 0.1.0 for one that is cancelled early.
+    if activity == Activity::Idle {
+        for turn in open_turns(db)? {
+            if turn.op_session == *session_id {
+                interrupt_turns(db, &turn.session, Time::MAX, now)?;
             }
         }
+    }
+    let mut abandoned_prompts = Vec::new();
+    for op in db.ops().unended_in(session_id)? {
         let work = work_of(db, &op, session_id)?;
         if let Some((ended_at, conclusion)) = settle::settle(&op.state, &work, activity, now) {
             abandoned_prompts.extend(

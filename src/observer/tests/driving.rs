@@ -144,6 +144,37 @@ async fn a_turn_that_stops_with_no_end_in_the_log_is_interrupted() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_late_turn_of_an_ended_op_that_stops_with_no_end_leaves_its_session_free() {
+    during_a_turn(async |dsh, observer| {
+        let ledger = &observer.ledger;
+        let op = ledger
+            .read(|db| db.ops().unended())
+            .await
+            .unwrap()
+            .remove(0);
+        dsh.borrow_mut()
+            .write(Kind::TurnEnded(Ending::Completed), true);
+        assert_eq!(status_after(3, observer).await, OpStatus::Ok);
+
+        let late = Message {
+            id: "late".into(),
+            text: "also this".into(),
+            origin: Origin::Prompt(Some(op.id.steering("1"))),
+        };
+        dsh.borrow_mut().write(Kind::TurnStarted(2), true);
+        dsh.borrow_mut().write(Kind::Message(late), true);
+        let open_turns_after = async |seconds| {
+            sleep(Duration::from_secs(seconds)).await;
+            ledger.read(|db| db.turns().open()).await.unwrap()
+        };
+        assert_eq!(open_turns_after(3).await, [("a".into(), Some(op.key))]);
+        dsh.borrow_mut().set_running(false);
+        assert_eq!(open_turns_after(3).await, []);
+    })
+    .await;
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_history_that_cannot_be_read_shows_in_health_and_ends_no_op() {
     during_a_turn(async |dsh, observer| {
         dsh.borrow_mut().hides_history = true;
