@@ -105,7 +105,11 @@ describe("health", { concurrency: true }, () => {
       socket.send(text);
     const health = await gateway.healthWhere(({ unknownEvents }) => unknownEvents === 1);
     assert.deepEqual([health.ok, health.unparsedFrames], [true, 2]);
-    const { text } = await gateway.request("/gateway/metrics", { headers: gateway.bearer });
+    const accept = "application/openmetrics-text;version=1.0.0,text/plain;q=0.5";
+    const { text, headers } = await gateway.request("/gateway/metrics", {
+      headers: { ...gateway.bearer, accept },
+    });
+    assert.match(headers["content-type"], /^application\/openmetrics-text/);
     assert.match(
       text,
       /^dsh_gateway_unknown_events_total 1$[^]*^dsh_gateway_unparsed_frames_total 2$/m,

@@ -1,7 +1,7 @@
 //! `/gateway/metrics`.
 
 use axum::{extract::State, response::IntoResponse};
-use http::header;
+use http::{HeaderMap, header};
 use prometheus_client::{
     encoding::text::encode,
     metrics::{
@@ -19,9 +19,19 @@ use crate::{
     model::{ErrorCode, Grouping, Problem},
 };
 
-const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+/// The text is valid in both formats. Only OpenMetrics ties a counter to its `# TYPE` line.
+fn content_type(request: &HeaderMap) -> &'static str {
+    let accepted = request
+        .get(header::ACCEPT)
+        .and_then(|value| value.to_str().ok());
+    if accepted.is_some_and(|types| types.contains("application/openmetrics-text")) {
+        "application/openmetrics-text; version=1.0.0; charset=utf-8"
+    } else {
+        "text/plain; version=0.0.4; charset=utf-8"
+    }
+}
 
-pub async fn page(State(app): Shared) -> Result<impl IntoResponse, Problem> {
+pub async fn page(State(app): Shared, headers: HeaderMap) -> Result<impl IntoResponse, Problem> {
     let stored = app.ledger.read(stored_metrics).await;
     let is_ledger_up = stored.is_ok() && app.ledger.fault().is_none();
     let mut registry = stored.unwrap_or_else(|_| empty_registry());
@@ -37,7 +47,7 @@ pub async fn page(State(app): Shared) -> Result<impl IntoResponse, Problem> {
         .map_err(|error| Problem::new(ErrorCode::Internal, error.to_string()))?;
     // Prometheus 2 compares labels as text, and queries name this bucket without a fraction.
     let text = text.replace(r#"le="10.0""#, r#"le="10""#);
-    Ok(([(header::CONTENT_TYPE, OPEN_METRICS)], text))
+    Ok(([(header::CONTENT_TYPE, content_type(&headers))], text))
 }
 
 fn empty_registry() -> Registry {
