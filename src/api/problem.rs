@@ -19,7 +19,8 @@ impl IntoResponse for Problem {
     fn into_response(self) -> Response {
         let body = Json(ErrorBody {
             error: self.code,
-            detail: text::cut(&self.detail, MAX_DETAIL),
+            detail: text::cut(&self.detail.to_string(), MAX_DETAIL),
+            advice: self.detail.advice(),
             paths: self.paths.clone(),
         });
         let no_store = [(header::CACHE_CONTROL, "no-store")];

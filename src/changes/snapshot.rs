@@ -54,7 +54,7 @@ impl Folder<'_> {
         ensure!(
             self.private_parts()
                 .all(|part| part.iter().next().is_some()),
-            t!("folder-is-dsh-or-gateway")
+            message!("folder-is-dsh-or-gateway")
         );
         let repository = self.root.join(".git");
         let sources =
@@ -100,7 +100,7 @@ impl Folder<'_> {
         let Differences { present, gone } = differences;
         ensure!(
             present.len() <= MAX_NEW_FILES,
-            t!(
+            message!(
                 "over-files-are-new-or-changed",
                 max_new_files = MAX_NEW_FILES
             )
@@ -178,7 +178,7 @@ impl Folder<'_> {
         }
         ensure!(
             bytes <= MAX_NEW_BYTES,
-            t!("over-gib-of-files-are-new", gib = MAX_NEW_BYTES >> 30)
+            message!("over-gib-of-files-are-new", gib = MAX_NEW_BYTES >> 30)
         );
         Ok(readable)
     }
@@ -194,7 +194,7 @@ impl Folder<'_> {
                 changed,
                 untracked
                     .join()
-                    .unwrap_or_else(|_| Err(anyhow!(t!("listing-files-failed")))),
+                    .unwrap_or_else(|_| Err(anyhow!(message!("listing-files-failed")))),
             )
         });
         let mut differences = Differences::default();

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Scope, config::Entry, paths};
+use super::{config::Entry, paths, scope::Scope};
 
 /// Every key of these is guarded.
 const SECTIONS: [&str; 19] = [

@@ -1,4 +1,4 @@
-//! The folders in which control files are watched.
+//! The folder that is watched, and what lies around it.
 
 use std::path::{Path, PathBuf};
 

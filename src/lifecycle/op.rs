@@ -7,7 +7,9 @@
 //! ```
 
 use super::{OpKey, Order};
-use crate::model::{OpId, OpStatus, PermissionMode, SessionId, StopReason, Summary, Time};
+use crate::model::{
+    Message, Note, OpId, OpStatus, PermissionMode, SessionId, StopReason, Summary, Time,
+};
 
 /// What the rules need of an op. Its task, which may be long, is left out.
 #[derive(Clone, Debug)]
@@ -33,7 +35,7 @@ impl OpHead {
             return Some(stop.clone());
         }
         let why = self.state.error().filter(|_| self.order.is_some())?;
-        Some(Stop::new(Cause::Error, why))
+        Some(Stop::new(Cause::Error, why.clone()))
     }
 
     /// `None` for an op that was not delegated.
@@ -48,7 +50,7 @@ pub struct OpDetails {
     pub model: Option<String>,
     pub context_tokens: Option<i64>,
     pub summary: Option<Summary>,
-    pub notes: Vec<String>,
+    pub notes: Vec<Note>,
     pub is_worktree_removed: bool,
     /// When dsh was last seen at work on it. A long command or reply logs nothing meanwhile.
     pub seen_at_work: Option<Time>,
@@ -91,13 +93,13 @@ pub enum Conclusion {
     /// In dsh, or before it got there.
     Failed(Stop),
     /// dsh went away, or never began.
-    Interrupted(String),
+    Interrupted(Message),
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Stop {
     pub cause: Cause,
-    pub why: String,
+    pub why: Message,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -114,12 +116,12 @@ pub struct ImportedState {
     /// Never `Running`.
     pub status: OpStatus,
     pub stop_reason: Option<StopReason>,
-    pub error: Option<String>,
+    pub error: Option<Message>,
     pub ended_at: Option<Time>,
 }
 
 impl Stop {
-    pub fn new(cause: Cause, why: impl Into<String>) -> Self {
+    pub fn new(cause: Cause, why: impl Into<Message>) -> Self {
         Self {
             cause,
             why: why.into(),
@@ -225,9 +227,9 @@ impl OpState {
         }
     }
 
-    pub fn error(&self) -> Option<&str> {
+    pub fn error(&self) -> Option<&Message> {
         match self {
-            Self::Imported(imported) => imported.error.as_deref(),
+            Self::Imported(imported) => imported.error.as_ref(),
             Self::Ended { conclusion, .. } | Self::Dismissed { conclusion, .. } => match conclusion
             {
                 Conclusion::Completed | Conclusion::MaxTokens => None,

@@ -5,6 +5,7 @@
 //! or else a migration.
 
 mod changes;
+mod message;
 mod op;
 #[cfg(test)]
 mod tests;
@@ -12,6 +13,7 @@ mod words;
 
 pub use self::{
     changes::StoredChanges,
+    message::{op_in_notice, word_op_in_notice},
     op::{StoredDetails, StoredEnding, StoredOrder, StoredState},
     words::Word,
 };
