@@ -18,7 +18,6 @@ mod describe;
 mod error;
 mod guard;
 mod health;
-mod hint;
 mod history;
 mod ids;
 pub mod log;
@@ -42,10 +41,9 @@ pub use self::{
     error::*,
     guard::*,
     health::*,
-    hint::Advice,
     history::*,
     ids::*,
-    message::{Message, Quote},
+    message::{Advice, Message, Quote},
     money::Money,
     note::Note,
     op::*,

@@ -260,7 +260,7 @@ impl<'a, S: Source> Driver<'a, S> {
                 Ok(true)
             }
             Err(error @ ledger::Error::Statement(_)) => {
-                let (why, now) = (error.to_string(), Instant::now());
+                let (why, now) = (error.to_string().into(), Instant::now());
                 for (session, _) in fetched {
                     self.tracker.fetch_failed(&session, false, &why, now);
                 }

@@ -69,7 +69,8 @@ fn imports(module: &ModulePath, code: &str) -> Vec<ModulePath> {
     let starts = ["crate::", "super::", "self::"].map(|word| code.match_indices(word));
     let starts = starts.into_iter().flatten().map(|(at, _)| at);
     let written = starts
-        .filter(|at| !code[..*at].ends_with("::"))
+        // A macro's `$crate::` is used where the macro is called.
+        .filter(|at| !code[..*at].ends_with("::") && !code[..*at].ends_with('$'))
         .flat_map(|at| paths_at(&code[at..]));
     let absolute = |path: ModulePath| {
         let mut absolute = module.clone();
