@@ -15,7 +15,7 @@ use super::{
 /// git's own limit.
 const MAX_INCLUDE_DEPTH: usize = 10;
 /// Where hook managers keep what their hooks run.
-const OF_HOOK_MANAGERS: [&str; 6] = [
+const HOOK_MANAGER_FILES: [&str; 6] = [
     ".husky",
     ".githooks",
     ".pre-commit-config.yaml",
@@ -40,7 +40,7 @@ impl Survey {
     }
 
     pub(super) fn name_hook_managers(&mut self, working_folder: &Path) {
-        for name in OF_HOOK_MANAGERS {
+        for name in HOOK_MANAGER_FILES {
             self.name(
                 &working_folder.join(name),
                 Role::WorkingHook,

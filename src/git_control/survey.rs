@@ -17,7 +17,7 @@ use crate::platform::stamp;
 
 /// `core.hooksPath` may name a folder that holds much else.
 const MAX_WORKING_HOOKS: usize = 500;
-const IN_A_GIT_FOLDER: [(&str, Role); 9] = [
+const GIT_FOLDER_FILES: [(&str, Role); 9] = [
     ("config", Role::Config),
     ("config.worktree", Role::Config),
     ("hooks", Role::Hook),
@@ -139,7 +139,7 @@ impl Survey {
             ..Self::default()
         };
         for folder in found.git_folders {
-            for (name, role) in IN_A_GIT_FOLDER {
+            for (name, role) in GIT_FOLDER_FILES {
                 survey.look_at(&folder.join(name), role, &folder);
             }
             let identity = stamp::identity(&folder);

@@ -28,12 +28,13 @@ mod usage;
 use std::{
     path::{Path, PathBuf},
     sync::{
-        Arc, Mutex, MutexGuard, PoisonError,
+        Arc,
         atomic::{AtomicBool, Ordering},
     },
     time::{Duration, Instant},
 };
 
+use parking_lot::Mutex;
 use rusqlite::{Connection, TransactionBehavior};
 use tokio::sync::watch;
 
@@ -75,6 +76,8 @@ struct Shared {
     changes: watch::Sender<()>,
     /// Why writes fail, and since when.
     fault: Mutex<Option<(Instant, String)>>,
+    /// The last [`Error::Statement`] that was logged, so that a loop does not flood the log.
+    logged_error: Mutex<String>,
     deferred: Deferred,
 }
 
@@ -155,11 +158,6 @@ impl<'a> Db<'a> {
     }
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    // A panic rolls its transaction back, which leaves the connection sound.
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 /// A panic is passed on, so that the owner of the calling task learns of it.
 async fn off_thread<T: Send + 'static>(
     work: impl FnOnce() -> Outcome<T> + Send + 'static,
@@ -177,7 +175,8 @@ pub async fn verify(path: PathBuf) -> Outcome<()> {
 }
 
 impl Ledger {
-    /// Refuses a ledger that is lost, damaged or too new. A full disk is only a [`Ledger::fault`].
+    /// Refuses a ledger that is lost, damaged or too new, or that its migration fails on. A full
+    /// disk is only a [`Ledger::fault`].
     pub async fn open(
         path: &Path,
         tariffs: Tariffs,
@@ -197,10 +196,13 @@ impl Ledger {
             is_closed: AtomicBool::new(false),
             changes: watch::Sender::new(()),
             fault: Mutex::default(),
+            logged_error: Mutex::default(),
             deferred: Deferred::default(),
         }));
-        if let Err(error) = ledger.write(|_| Ok(())).await {
-            tracing::warn!("{error}");
+        match ledger.write(|_| Ok(())).await {
+            Ok(()) => {}
+            Err(error @ Error::Statement(_)) => return Err(error),
+            Err(error) => tracing::warn!("{error}"),
         }
         Ok(ledger)
     }
@@ -209,14 +211,16 @@ impl Ledger {
         &self.0.tariffs
     }
 
-    /// Why the last write failed, until one succeeds.
+    /// Why the file could not be written, until a write succeeds.
     pub fn fault(&self) -> Option<String> {
         self.lasting_fault().map(|(_, cause)| cause)
     }
 
     /// The same, with how long writes have been failing.
     pub fn lasting_fault(&self) -> Option<(Duration, String)> {
-        lock(&self.0.fault)
+        self.0
+            .fault
+            .lock()
             .clone()
             .map(|(since, cause)| (since.elapsed(), cause))
     }
@@ -243,7 +247,8 @@ impl Ledger {
         work: impl FnOnce(Db) -> Result<T> + Send + 'static,
     ) -> Outcome<T> {
         let shared = self.0.clone();
-        off_thread(move || shared.write(work)).await
+        let outcome = off_thread(move || shared.write(work)).await;
+        outcome.inspect_err(|error| self.0.log_statement_error(error))
     }
 
     /// Runs `work` on one consistent view. It waits neither for a write nor for another read.
@@ -252,7 +257,8 @@ impl Ledger {
         work: impl FnOnce(Db) -> Result<T> + Send + 'static,
     ) -> Outcome<T> {
         let shared = self.0.clone();
-        off_thread(move || shared.read(work)).await
+        let outcome = off_thread(move || shared.read(work)).await;
+        outcome.inspect_err(|error| self.0.log_statement_error(error))
     }
 
     /// Looks again after every change, until `look` finds something.
@@ -274,16 +280,16 @@ impl Ledger {
     pub async fn scrub(&self) -> Outcome<()> {
         let shared = self.0.clone();
         let statements = "VACUUM; PRAGMA wal_checkpoint(TRUNCATE)";
-        off_thread(move || shared.with_writer(|writer| writer.execute_batch(statements))).await
+        off_thread(move || shared.with_writer(|writer| Ok(writer.execute_batch(statements)?))).await
     }
 
     /// Moves all that is in the `-wal` file into the ledger itself, and takes no more work.
     pub async fn close(&self) -> Outcome<()> {
         let shared = self.0.clone();
         off_thread(move || {
-            let mut slot = lock(&shared.writer);
+            let mut slot = shared.writer.lock();
             shared.is_closed.store(true, Ordering::SeqCst);
-            lock(&shared.idle_readers).clear();
+            shared.idle_readers.lock().clear();
             let writer = slot
                 .take()
                 .map_or_else(|| file::connect(&shared.path), Ok)?;
@@ -300,6 +306,16 @@ impl Shared {
             tariffs: &self.tariffs,
             subscriptions: &self.subscriptions,
             deferred: None,
+        }
+    }
+
+    fn log_statement_error(&self, error: &Error) {
+        let mut logged = self.logged_error.lock();
+        if let Error::Statement(cause) = error
+            && *cause != *logged
+        {
+            tracing::error!("{error}");
+            logged.clone_from(cause);
         }
     }
 
@@ -325,10 +341,10 @@ impl Shared {
         {
             return Ok(look(&mut file::connect_frozen(&self.path).ok_or(error)?)?);
         }
-        let idle = lock(&self.idle_readers).pop();
+        let idle = self.idle_readers.lock().pop();
         let mut reader = idle.map_or_else(|| file::connect(&self.path), Ok)?;
         let value = look(&mut reader)?;
-        let mut idle = lock(&self.idle_readers);
+        let mut idle = self.idle_readers.lock();
         if idle.len() < IDLE_READERS && self.ensure_open().is_ok() {
             idle.push(reader);
         }
@@ -344,15 +360,15 @@ impl Shared {
             transaction.commit()?;
             self.deferred.forget_first(stored);
             if writer.total_changes() != changes_before {
-                *lock(&self.fault) = None;
+                *self.fault.lock() = None;
                 self.changes.send_replace(());
             }
             Ok(value)
         })
     }
 
-    fn with_writer<T>(&self, work: impl FnOnce(&mut Connection) -> Result<T>) -> Outcome<T> {
-        let mut slot = lock(&self.writer);
+    fn with_writer<T>(&self, work: impl FnOnce(&mut Connection) -> Outcome<T>) -> Outcome<T> {
+        let mut slot = self.writer.lock();
         self.ensure_open()?;
         let writer = slot.take().map_or_else(|| self.open_writer(), Ok);
         let outcome = writer.and_then(|mut writer| {
@@ -361,7 +377,10 @@ impl Shared {
             Ok(value)
         });
         outcome.inspect_err(|error| {
-            let mut fault = lock(&self.fault);
+            if matches!(error, Error::Statement(_)) {
+                return;
+            }
+            let mut fault = self.fault.lock();
             if fault.is_none() {
                 self.changes.send_replace(());
             }

@@ -19,7 +19,7 @@ pub use self::drafts::{Draft, Drafts};
 use self::{driver::Driver, source::Connection};
 use crate::{
     dsh::{self, Client, Endpoint, Probe, Upstream},
-    health::Status,
+    health::{Backoff, Status},
     ledger::{self, Ledger},
     model::{Message, OpId, SessionId, State},
 };
@@ -92,7 +92,7 @@ impl Observer {
     }
 
     async fn keep_observing(&self, endpoint: &Arc<Endpoint>) -> Infallible {
-        let mut pause = FIRST_RETRY;
+        let mut backoff = Backoff::new(FIRST_RETRY, LAST_RETRY);
         loop {
             let began = Instant::now();
             let Err(failure) = self.observe(endpoint).await;
@@ -113,11 +113,7 @@ impl Observer {
                 Failure::UnknownWire(why) => (State::Unobserved, why),
             };
             self.status.set(state, detail);
-            pause = if began.elapsed() > LAST_RETRY {
-                FIRST_RETRY
-            } else {
-                (pause * 2).min(LAST_RETRY)
-            };
+            let pause = backoff.after_run(began.elapsed());
             tokio::time::sleep(pause).await;
         }
     }
