@@ -29,7 +29,7 @@ import {
 } from "./support/rig.js";
 import { LATEST, NEXT } from "./support/stand-in.js";
 
-for (const release of chosen([NEWEST, OLDEST], [LATEST, NEXT])) {
+for (const release of chosen([NEWEST, LATEST, OLDEST], [NEXT])) {
   describe(`delegating to dsh ${release.name}`, () => {
     const scope = new Scope();
     let gateway, user, model, env, cwd, contract;

@@ -21,7 +21,7 @@ import {
 } from "./support/rig.js";
 import { LATEST, NEXT } from "./support/stand-in.js";
 
-for (const release of chosen([NEWEST, OLDEST], [LATEST, MIDDLE, NEXT])) {
+for (const release of chosen([NEWEST, LATEST, OLDEST], [MIDDLE, NEXT])) {
   describe(`the ledger of dsh ${release.name}`, () => {
     const scope = new Scope();
     let gateway, user, cwd;

@@ -1,2 +1,2 @@
-unexpected-reply-about-socket = an unexpected reply about a socket
-it-does-not-show-even = it does not show even the gateway's own
+socket-lookup-reply-unexpected = an unexpected reply about a socket
+socket-lookup-blind = it does not show even the gateway's own

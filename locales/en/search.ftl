@@ -1,1 +1,1 @@
-query-is-1-to-characters = a query is 1 to { $max_query } characters
+search-query-length = a query is 1 to { $max_query } characters

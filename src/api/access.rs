@@ -26,7 +26,7 @@ pub fn require_adapter(visitor: &Visitor) -> Result<(), Problem> {
         Identity::Adapter => Ok(()),
         _ => Err(Problem::new(
             ErrorCode::TokenRequired,
-            t!("this-needs-bearer-token-use"),
+            t!("route-needs-bearer-token"),
         )),
     }
 }
@@ -55,9 +55,9 @@ pub async fn new_link(
         return Ok(Json(login_link(&app, &app.local_url).await));
     }
     let detail = if app.settings.tunnel.is_some() {
-        t!("tunnel-has-printed-no-https")
+        t!("tunnel-address-not-known-yet")
     } else {
-        t!("other-devices-cannot-reach-this-gateway")
+        t!("no-public-address")
     };
     let base = app
         .remote_url()
@@ -122,7 +122,7 @@ pub async fn login_file(
         "dsh-gateway.crt" => own_authority(&app, peer).map(|der| (media_type, der).into_response()),
         name => pages::login_file(name),
     };
-    file.ok_or_else(|| Problem::new(ErrorCode::NotFound, t!("login-page-has-no-such")))
+    file.ok_or_else(|| Problem::new(ErrorCode::NotFound, t!("login-file-unknown")))
 }
 
 /// The page of the hidden sandboxed frame in dsh's page. Its image brings the preview cookie.

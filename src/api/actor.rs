@@ -20,7 +20,7 @@ impl<S: Sync> FromRequestParts<S> for ActorName {
         let visitor: &Visitor = parts
             .extensions
             .get()
-            .ok_or_else(|| Problem::new(ErrorCode::Unauthorized, t!("not-logged-in-on-gateway")))?;
+            .ok_or_else(|| Problem::new(ErrorCode::Unauthorized, t!("login-required")))?;
         let name = match (&visitor.identity, stated_actor(parts)?) {
             (identity, None) => identity.name(),
             (Identity::Adapter, Some(actor)) => actor.to_string(),

@@ -37,7 +37,7 @@ pub struct View {
 fn grant(app: &App, token: &str) -> Result<Grant, Problem> {
     app.signer
         .open(token)
-        .ok_or_else(|| Problem::new(ErrorCode::BadLink, t!("this-link-has-expired-or-is-not")))
+        .ok_or_else(|| Problem::new(ErrorCode::BadLink, t!("approval-link-invalid")))
 }
 
 fn view(mut approval: Approval, grant: &Grant, paired: bool) -> View {
@@ -117,8 +117,8 @@ pub async fn decide(
     let shown = view(asked, &grant, paired.is_some());
     if !shown.permits(&decision) {
         let detail = match shown.may_allow {
-            true => t!("link-only-allows-once-or-rejects"),
-            false => t!("this-link-alone-can-only"),
+            true => t!("approval-link-limited-outcomes"),
+            false => t!("approval-link-rejects-only"),
         };
         return Err(Problem::new(ErrorCode::PairingRequired, detail));
     }
@@ -134,7 +134,7 @@ pub async fn decide(
         .map_err(|problem| match problem.code {
             // Who decided is not for whoever holds the link.
             ErrorCode::AlreadyDecided if paired.is_none() => {
-                Problem::new(problem.code, t!("this-was-already-decided"))
+                Problem::new(problem.code, t!("approval-already-decided"))
             }
             _ => problem,
         })?;

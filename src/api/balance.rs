@@ -32,7 +32,7 @@ pub async fn show(State(app): Shared) -> Result<Json<Balances>, Problem> {
         .upstream
         .client()
         .ok_or_else(|| app.status.not_ready())?;
-    let no_key = t!("gateway-does-not-have-dsh");
+    let no_key = t!("balance-needs-key");
     let account = client
         .account(app.upstream.guard())
         .await?
@@ -40,7 +40,7 @@ pub async fn show(State(app): Shared) -> Result<Json<Balances>, Problem> {
     let failed = |error| {
         Problem::new(
             ErrorCode::BalanceFailed,
-            t!("provider-gave-no-balance", error),
+            t!("balance-request-failed", error),
         )
     };
     Ok(Json(Balances {
@@ -72,12 +72,12 @@ async fn fetch(Account { key, base_url }: Account) -> anyhow::Result<Vec<Balance
         .map_err(reqwest::Error::without_url)?;
     anyhow::ensure!(
         response.status().is_success(),
-        t!("it-answered", status = response.status())
+        t!("balance-bad-status", status = response.status())
     );
     let Reply { balance_infos } = response
         .json()
         .await
-        .with_context(|| t!("its-answer-is-not-balance"))?;
+        .with_context(|| t!("balance-unreadable"))?;
     let balance = |entry: Entry| {
         Ok(Balance {
             total: entry.total_balance.parse()?,

@@ -54,7 +54,7 @@ async fn report(
     let source = client(app)?.key_source().await;
     let is_from_environment = matches!(&source, Ok(Some(source)) if source == "env");
     if matches!(changed, Err(dsh::Error::Refused { .. })) && is_from_environment {
-        let detail = t!("this-dsh-takes-its-key");
+        let detail = t!("key-fixed-by-environment");
         return Err(Problem::new(ErrorCode::RefusedByDsh, detail));
     }
     changed?;

@@ -187,8 +187,8 @@ pub fn routes(app: Arc<App>) -> Router {
 }
 
 fn with_errors(router: Router<Arc<App>>) -> Router<Arc<App>> {
-    let wrong_method = Problem::new(ErrorCode::MethodNotAllowed, t!("this-route-does-not-take"));
-    let no_route = Problem::new(ErrorCode::NotFound, t!("gateway-has-no-such-route"));
+    let wrong_method = Problem::new(ErrorCode::MethodNotAllowed, t!("method-not-allowed"));
+    let no_route = Problem::new(ErrorCode::NotFound, t!("route-unknown"));
     router
         .method_not_allowed_fallback(|| async { wrong_method })
         .fallback(|| async { no_route })

@@ -87,7 +87,7 @@ pub async fn list(
     let refusal = |detail: &str| Problem::new(ErrorCode::BadRequest, detail);
     let limit = limit.unwrap_or(DEFAULT_LIMIT);
     if !(1..=MAX_LIMIT).contains(&limit) {
-        return Err(refusal(&t!("limit-is-from-1-to", max_limit = MAX_LIMIT)));
+        return Err(refusal(&t!("limit-out-of-range", max_limit = MAX_LIMIT)));
     }
     let mut filter = OpFilter {
         status,
@@ -100,7 +100,7 @@ pub async fn list(
     };
     if let Some(cursor) = cursor {
         let after = app.ledger.read(move |db| db.ops().find(&cursor)).await?;
-        filter.after = Some(after.ok_or_else(|| refusal(&t!("cursor-is-not-next-of-any")))?);
+        filter.after = Some(after.ok_or_else(|| refusal(&t!("cursor-invalid")))?);
     }
     Ok(Json(
         app.ledger.read(move |db| view::ops(db, &filter)).await?,
@@ -126,10 +126,7 @@ pub async fn show(
     if !(0.0..=MAX_WAIT_SECONDS).contains(&seconds) {
         return Err(Problem::new(
             ErrorCode::BadRequest,
-            t!(
-                "wait-is-from-0-to-seconds",
-                max_wait_seconds = MAX_WAIT_SECONDS
-            ),
+            t!("wait-out-of-range", max_wait_seconds = MAX_WAIT_SECONDS),
         ));
     }
     if seconds > 0.0 {
@@ -140,7 +137,7 @@ pub async fn show(
             attention = attention => attention?,
             () = tokio::time::sleep(Duration::from_secs_f64(seconds)) => {}
             () = visitor.disconnect.cancelled() => {
-                let detail = t!("gateway-is-stopping-or-this-login");
+                let detail = t!("wait-interrupted");
                 return Err(Problem::new(ErrorCode::Stopping, detail));
             }
         }
@@ -196,7 +193,7 @@ pub async fn cancel(
     Id(op_id): Id<OpId>,
 ) -> Result<Json<Op>, Problem> {
     let op = app.ops.edges.find(op_id).await?;
-    let why = message!("cancelled-by", name = actor);
+    let why = message!("op-cancelled-by", name = actor);
     app.ops
         .stopper
         .stop(op, Stop::new(Cause::Aborted, why))

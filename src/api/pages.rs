@@ -73,7 +73,7 @@ pub fn asset(name: &str) -> Result<Response, Problem> {
         .chain(SHARED_FOLDERS)
         .find_map(|folder| PageFiles::get(&format!("{folder}{name}")))
         .filter(|_| name.ends_with(".js"))
-        .ok_or_else(|| Problem::new(ErrorCode::NotFound, t!("console-has-no-such-file")))?;
+        .ok_or_else(|| Problem::new(ErrorCode::NotFound, t!("console-file-unknown")))?;
     let headers = [(header::CONTENT_TYPE, "text/javascript; charset=utf-8")];
     Ok((headers, script.data).into_response())
 }
@@ -119,10 +119,10 @@ pub fn problem(problem: &Problem) -> Response {
     }
     let waiting = problem.code.means_dsh_is_away();
     let (title, hint) = match problem.status {
-        _ if waiting => (t!("waiting-for-dsh"), t!("this-page-recovers-by-itself")),
-        _ if problem.code == ErrorCode::BadLink => (t!("this-link-no-longer-works"), String::new()),
-        StatusCode::FORBIDDEN => (t!("not-allowed"), String::new()),
-        _ => (t!("something-went-wrong"), String::new()),
+        _ if waiting => (t!("page-waiting-title"), t!("page-waiting-help")),
+        _ if problem.code == ErrorCode::BadLink => (t!("page-link-dead-title"), String::new()),
+        StatusCode::FORBIDDEN => (t!("page-forbidden-title"), String::new()),
+        _ => (t!("page-error-title"), String::new()),
     };
     let body = format!(
         "<h1>{title}</h1><p>{hint}</p><pre>{}</pre><small>{}</small>",

@@ -82,7 +82,10 @@ pub async fn usage(
         let _ = app.checkpoints.place_folders().await;
     }
     if from.zip(to).is_some_and(|(from, to)| from > to) {
-        return Err(Problem::new(ErrorCode::BadRequest, t!("from-is-after-to")));
+        return Err(Problem::new(
+            ErrorCode::BadRequest,
+            t!("date-range-reversed"),
+        ));
     }
     let mut report = app
         .ledger

@@ -46,11 +46,8 @@ pub async fn forget(
         }
         Forgetting::UnknownSession => Err(Problem::new(
             ErrorCode::UnknownSession,
-            t!("ledger-has-no-session", session_id),
+            t!("session-not-in-ledger", session_id),
         )),
-        Forgetting::Busy => Err(Problem::new(
-            ErrorCode::SessionBusy,
-            t!("session-is-at-work-cancel"),
-        )),
+        Forgetting::Busy => Err(Problem::new(ErrorCode::SessionBusy, t!("session-busy"))),
     }
 }

@@ -20,7 +20,7 @@ pub async fn accept(
         return Ok(StatusCode::NO_CONTENT);
     }
     if !app.status.accept_offer(&release) {
-        let detail = t!("release-is-not-on-offer", release);
+        let detail = t!("release-not-offered", release);
         return Err(Problem::new(ErrorCode::Conflict, detail));
     }
     let actor = visitor.identity.name();

@@ -33,8 +33,7 @@ pub struct Upload {
 
 impl Upload {
     pub async fn read(request: Request, max: usize) -> Result<Self, Problem> {
-        let too_large =
-            || Problem::new(ErrorCode::TooLarge, t!("body-is-over-kib", kib = max >> 10));
+        let too_large = || Problem::new(ErrorCode::TooLarge, t!("body-too-large", kib = max >> 10));
         let declared = request
             .headers()
             .get(header::CONTENT_LENGTH)
@@ -44,7 +43,7 @@ impl Upload {
         }
         let stalled = |_| Problem {
             status: StatusCode::REQUEST_TIMEOUT,
-            ..Problem::new(ErrorCode::BadBody, t!("request-body-stalled"))
+            ..Problem::new(ErrorCode::BadBody, t!("body-stalled"))
         };
         let mut chunks = request.into_body().into_data_stream();
         let (mut bytes, mut permit) = (Vec::new(), None);

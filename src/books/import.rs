@@ -65,7 +65,7 @@ impl ImportedOp {
         if !text.trim_start().starts_with('[') {
             let lines = (1..).zip(text.lines());
             for (number, line) in lines.filter(|(_, line)| !line.trim().is_empty()) {
-                found.add(Self::parse(line), || t!("line", number))?;
+                found.add(Self::parse(line), || t!("import-place-line", number))?;
             }
             return Ok((found.ops, found.broken));
         }
@@ -78,12 +78,14 @@ impl ImportedOp {
         match entries {
             Ok(entries) => {
                 for (number, entry) in (1..).zip(entries) {
-                    found.add(Self::parse(entry.get()), || t!("entry", number))?;
+                    found.add(Self::parse(entry.get()), || {
+                        t!("import-place-entry", number)
+                    })?;
                 }
             }
-            Err(error) => {
-                found.add(Err(error.to_string()), || t!("line", number = error.line()))?
-            }
+            Err(error) => found.add(Err(error.to_string()), || {
+                t!("import-place-line", number = error.line())
+            })?,
         }
         Ok((found.ops, found.broken))
     }
@@ -97,7 +99,7 @@ impl ImportedOp {
             .and_then(Self::deserialize)
             .map_err(|error| error.to_string())?;
         if op.op_id.trim().is_empty() {
-            return Err(t!("opid-is-empty"));
+            return Err(t!("import-op-id-empty"));
         }
         Ok(op)
     }

@@ -62,7 +62,7 @@ fn whole(db: Db, mut head: OpHead, task: String) -> Result<Op> {
     if let OpState::Dismissed { stop, .. } = &head.state
         && (stop.cause != Cause::Aborted || db.background().any_left_by(head.key)?)
     {
-        notes.push(message!("nothing-more-runs-for-this-op", why = stop.why));
+        notes.push(message!("note-op-dismissed", why = stop.why));
     }
     let is_queued = head.state == OpState::Queued;
     let (queued_for, queued_behind) = is_queued.then(|| obstacle(db, &head)).transpose()?.unzip();

@@ -65,7 +65,7 @@ impl Store {
             let fields: Vec<_> = line.trim_start_matches(':').split(' ').collect();
             let [old_mode, new_mode, old_blob, new_blob] = fields
                 .first_chunk()
-                .with_context(|| message!("git-gave-odd-diff"))?;
+                .with_context(|| message!("git-diff-unreadable"))?;
             let version = |mode: &str, blob: &str| {
                 (blob != NO_BLOB).then(|| Version {
                     mode: mode.into(),
@@ -192,7 +192,7 @@ impl Store {
             let fields: Vec<_> = record.splitn(3, '\t').collect();
             let [added, deleted, path] = fields
                 .first_chunk()
-                .with_context(|| message!("git-gave-odd-diff"))?;
+                .with_context(|| message!("git-diff-unreadable"))?;
             let status = match delta.get(*path) {
                 Some([None, _]) => FileStatus::Added,
                 Some([_, None]) => FileStatus::Deleted,

@@ -29,8 +29,7 @@ pub struct Git {
 
 impl Git {
     pub fn within(folder: &Path) -> anyhow::Result<Self> {
-        let program =
-            which::which_global("git").with_context(|| message!("git-is-not-installed"))?;
+        let program = which::which_global("git").with_context(|| message!("git-not-installed"))?;
         let mut command = Command::new(program);
         for (name, _) in std::env::vars_os() {
             if name.to_string_lossy().starts_with("GIT_") {
@@ -83,7 +82,7 @@ impl Git {
         let mut git = self
             .command
             .spawn()
-            .with_context(|| message!("cannot-run-git"))?;
+            .with_context(|| message!("git-spawn-failed"))?;
         let deadline = Instant::now() + TIMEOUT;
         let status = loop {
             if let Some(status) = git.try_wait()? {
@@ -92,7 +91,7 @@ impl Git {
             if Instant::now() > deadline {
                 git.kill()?;
                 git.wait()?;
-                bail!(message!("git-took-over-s", seconds = TIMEOUT.as_secs()));
+                bail!(message!("git-timed-out", seconds = TIMEOUT.as_secs()));
             }
             std::thread::sleep(POLL);
         };
@@ -126,7 +125,7 @@ impl Git {
 
     pub fn line(self) -> anyhow::Result<String> {
         let line = String::from_utf8(self.bytes()?)?.trim_end().to_owned();
-        ensure!(!line.is_empty(), message!("git-said-nothing"));
+        ensure!(!line.is_empty(), message!("git-output-empty"));
         Ok(line)
     }
 

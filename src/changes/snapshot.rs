@@ -54,7 +54,7 @@ impl Folder<'_> {
         ensure!(
             self.private_parts()
                 .all(|part| part.iter().next().is_some()),
-            message!("folder-is-dsh-or-gateway")
+            message!("snapshot-folder-private")
         );
         let repository = self.root.join(".git");
         let sources =
@@ -100,10 +100,7 @@ impl Folder<'_> {
         let Differences { present, gone } = differences;
         ensure!(
             present.len() <= MAX_NEW_FILES,
-            message!(
-                "over-files-are-new-or-changed",
-                max_new_files = MAX_NEW_FILES
-            )
+            message!("snapshot-too-many-files", max_new_files = MAX_NEW_FILES)
         );
         if present.iter().chain(&gone).any(|path| is_ignore_file(path)) {
             let _ = fs::remove_file(self.index.with_extension("ignores"));
@@ -178,7 +175,7 @@ impl Folder<'_> {
         }
         ensure!(
             bytes <= MAX_NEW_BYTES,
-            message!("over-gib-of-files-are-new", gib = MAX_NEW_BYTES >> 30)
+            message!("snapshot-too-large", gib = MAX_NEW_BYTES >> 30)
         );
         Ok(readable)
     }
@@ -194,7 +191,7 @@ impl Folder<'_> {
                 changed,
                 untracked
                     .join()
-                    .unwrap_or_else(|_| Err(anyhow!(message!("listing-files-failed")))),
+                    .unwrap_or_else(|_| Err(anyhow!(message!("snapshot-listing-failed")))),
             )
         });
         let mut differences = Differences::default();

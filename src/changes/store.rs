@@ -110,8 +110,7 @@ impl Store {
     }
 
     pub fn load(&self, label: &str) -> anyhow::Result<Snapshot> {
-        let saved = fs::read(self.file_of(label))
-            .with_context(|| message!("its-snapshots-are-gone-they"))?;
+        let saved = fs::read(self.file_of(label)).with_context(|| message!("snapshot-expired"))?;
         Ok(serde_json::from_slice(&saved)?)
     }
 

@@ -110,7 +110,7 @@ impl Checkpoints {
         real.map_err(|error| {
             Problem::new(
                 ErrorCode::Internal,
-                message!("cannot-make", folder = folder.display(), error),
+                message!("worktrees-folder-failed", folder = folder.display(), error),
             )
         })
     }
@@ -148,10 +148,7 @@ impl Checkpoints {
             worktree: None,
         } = self.workplace_of(cwd).await?
         else {
-            return Err(Problem::new(
-                ErrorCode::BadRequest,
-                t!("cwd-is-in-worktree-already"),
-            ));
+            return Err(Problem::new(ErrorCode::BadRequest, t!("worktree-nested")));
         };
         let root = self.worktrees()?.join(secret::new_id("copy"));
         let inside: PathBuf = root
@@ -164,7 +161,10 @@ impl Checkpoints {
             .collect();
         let made = tokio::fs::create_dir_all(&inside).await;
         made.map_err(|error| {
-            Problem::new(ErrorCode::Internal, message!("cannot-make-worktree", error))
+            Problem::new(
+                ErrorCode::Internal,
+                message!("worktree-creation-failed", error),
+            )
         })?;
         let [root, inside] = [root, inside].map(|path| path.to_string_lossy().into_owned());
         Ok((
@@ -189,9 +189,9 @@ impl Checkpoints {
             store.folder(&root).fill(&project, &base)?;
             store.save(&base_of(&root), &base)
         });
-        filled
-            .await
-            .map_err(|why| Problem::new(why.code, message!("cannot-make-worktree", error = why)))
+        filled.await.map_err(|why| {
+            Problem::new(why.code, message!("worktree-creation-failed", error = why))
+        })
     }
 
     /// Returns why there is no snapshot, if there is none. The op runs all the same.
@@ -203,7 +203,7 @@ impl Checkpoints {
         taken
             .await
             .err()
-            .map(|why| message!("no-snapshot-could-be-taken", why))
+            .map(|why| message!("changes-no-snapshot", why))
     }
 
     pub async fn close(&self, op: OpKey) -> Result<(), Problem> {
@@ -224,7 +224,7 @@ impl Checkpoints {
             ))
         });
         let changes = match compared.await {
-            Err(why) => unrecorded(message!("no-snapshot-could-be-taken", why), &place),
+            Err(why) => unrecorded(message!("changes-no-snapshot", why), &place),
             Ok((mut files, uncovered)) => {
                 let detail = self.doubts(&head, &place, &uncovered).await?;
                 let file_count = files.len();
@@ -265,11 +265,11 @@ impl Checkpoints {
         let mut doubts = Vec::new();
         if !uncovered.is_empty() {
             let names = crate::text::cut(&uncovered.join(", "), 500);
-            doubts.push(message!("files-over-64-mib-or-unreadable", names));
+            doubts.push(message!("changes-files-left-out", names));
         }
         if !rivals.is_empty() {
             doubts.push(message!(
-                "changes-by-at-same-time",
+                "changes-mixed-with-other-ops",
                 rivals = rivals.join(", ")
             ));
         }
@@ -279,7 +279,7 @@ impl Checkpoints {
             .dsh_started_at
             .is_none_or(|at| at > op.started_at);
         if op.state.status() == OpStatus::Interrupted && has_outlived_dsh {
-            doubts.push(message!("what-others-changed-while-dsh"));
+            doubts.push(message!("changes-mixed-while-dsh-away"));
         }
         Ok(doubts
             .into_iter()

@@ -90,11 +90,11 @@ impl Checkpoints {
             (Some(order), Some(changes)) => Ok((head.id, order.workplace, changes)),
             _ if !head.state.has_ended() => Err(Problem::new(
                 ErrorCode::ProjectBusy,
-                t!("op-is-still-running-wait"),
+                t!("undo-op-still-running"),
             )),
             _ => Err(Problem::new(
                 ErrorCode::NoSnapshot,
-                t!("only-delegated-op-that-was-sent"),
+                t!("undo-changes-not-recorded"),
             )),
         }
     }
@@ -217,7 +217,7 @@ impl Checkpoints {
             let is_in_the_way = is_in_worktree && (is_at_work || op.head.state == OpState::Queued)
                 || is_at_work && in_project_too && order.workplace.overlaps(&project);
             if is_in_the_way {
-                let detail = t!("is-working-on-those-files", id = op.head.id);
+                let detail = t!("undo-project-busy", id = op.head.id);
                 return Err(Problem::new(ErrorCode::ProjectBusy, detail));
             }
         }
@@ -257,7 +257,7 @@ impl Checkpoints {
         };
         let note = Note::WorktreeKept {
             obstacles: match is_in_use {
-                true => message!("work-that-still-runs"),
+                true => message!("worktree-in-use"),
                 false => crate::text::cut(&obstacles.join(", "), 500).into(),
             },
         };
@@ -284,13 +284,13 @@ fn no_snapshot(changes: &Changes) -> Problem {
     let why = changes.detail.clone().filter(|_| changes.files.is_empty());
     Problem::new(
         ErrorCode::NoSnapshot,
-        why.unwrap_or_else(|| message!("op-snapshots-are-gone-they")),
+        why.unwrap_or_else(|| message!("undo-snapshots-expired")),
     )
 }
 
 fn conflict(Conflicts(paths): Conflicts) -> Problem {
     let detail = t!(
-        "nothing-was-changed-since-these",
+        "undo-conflict",
         paths = crate::text::cut(&paths.join(", "), 2000)
     );
     Problem {

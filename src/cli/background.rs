@@ -64,7 +64,7 @@ pub async fn connect_or_start(data: &DataDir) -> anyhow::Result<(Client, Option<
             .stderr(platform::create_private_file(&log)?);
         platform::detach(&mut serve);
         let gateway = tokio::process::Command::from(serve).spawn();
-        started = Some(gateway.with_context(|| t!("cannot-start-gateway"))?);
+        started = Some(gateway.with_context(|| t!("background-spawn-failed"))?);
     }
     let mut unreachable_since = None;
     for _ in 0..START_POLLS {
@@ -79,10 +79,7 @@ pub async fn connect_or_start(data: &DataDir) -> anyhow::Result<(Client, Option<
                 answer => answer.is_ok(),
             }
         {
-            let note = t!(
-                "started-gateway-in-background-stop",
-                command = client.command()
-            );
+            let note = t!("background-gateway-started", command = client.command());
             return Ok((client, started.map(|_| note)));
         }
         // If another command started one at the same moment, ours ends and that one serves.
@@ -95,7 +92,7 @@ pub async fn connect_or_start(data: &DataDir) -> anyhow::Result<(Client, Option<
         tokio::time::sleep(POLL).await;
     }
     bail!(t!(
-        "gateway-did-not-start",
+        "background-gateway-failed",
         log = text::read(&log).unwrap_or_default().trim()
     ))
 }
@@ -138,7 +135,7 @@ pub async fn until_ready(client: &Client, mut progress: impl FnMut(String)) -> a
                 if state == State::Unobserved {
                     return Ok(());
                 }
-                bail!(t!("dsh-is-not-ready", detail = detail.unwrap_or("".into())));
+                bail!(t!("dsh-not-ready", detail = detail.unwrap_or("".into())));
             }
         }
         tokio::time::sleep(POLL).await;

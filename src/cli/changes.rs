@@ -52,6 +52,6 @@ pub struct Steer {
 impl Steer {
     pub async fn run(self, client: &Client) -> anyhow::Result<()> {
         let op = client.steer(&self.op_id, self.text).await?;
-        print::line(&t!("reads-it-at-its-next", op_id = op.op_id))
+        print::line(&t!("steer-accepted", op_id = op.op_id))
     }
 }

@@ -25,7 +25,7 @@ pub struct Refusal {
 
 #[derive(Debug, thiserror::Error)]
 #[error(
-    "{}", t!("cannot-connect-to-gateway-at-if", url, cause)
+    "{}", t!("gateway-connection-failed", url, cause)
 )]
 pub struct Unreachable {
     url: String,
@@ -71,7 +71,7 @@ impl Client {
         }
         let Some(remote) = Remote::load(&data)? else {
             bail!(t!(
-                "no-gateway-is-running-on-start",
+                "gateway-not-running-on-folder",
                 path = data.path().display()
             ));
         };
@@ -153,16 +153,16 @@ impl Client {
         let body = response
             .json()
             .await
-            .with_context(|| t!("gateway-answered", status))?;
+            .with_context(|| t!("gateway-bad-status", status))?;
         if self.is_remote() && status == http::StatusCode::UNAUTHORIZED {
-            bail!(t!("this-machine-login-was-revoked"));
+            bail!(t!("remote-login-invalid"));
         }
         Err(Refusal { body }.into())
     }
 
     fn explain(&self, error: reqwest::Error) -> anyhow::Error {
         if !error.is_connect() {
-            return anyhow::Error::from(error).context(t!("gateway-does-not-answer"));
+            return anyhow::Error::from(error).context(t!("gateway-unreachable"));
         }
         let cause = anyhow::Error::from(error).root_cause().to_string();
         Unreachable {
@@ -197,7 +197,7 @@ impl Client {
 
     /// Returns the first of the ops to end or to need a decision, or else any after `seconds`.
     pub async fn any_op(&self, op_ids: &[String], seconds: f64) -> anyhow::Result<Op> {
-        anyhow::ensure!(!op_ids.is_empty(), t!("name-op"));
+        anyhow::ensure!(!op_ids.is_empty(), t!("op-id-missing"));
         let waits = op_ids.iter().map(|op_id| Box::pin(self.op(op_id, seconds)));
         futures_util::future::select_all(waits).await.0
     }

@@ -33,7 +33,7 @@ impl Remote {
             return Ok(None);
         }
         let remote = serde_json::from_str(&text::read(&file)?);
-        remote.with_context(|| t!("is-damaged-run-dsh-gateway", file = file.display()))
+        remote.with_context(|| t!("remote-login-file-damaged", file = file.display()))
     }
 
     pub fn http_client(&self) -> anyhow::Result<reqwest::Client> {
@@ -65,13 +65,12 @@ pub struct Connect {
 impl Connect {
     pub async fn run(self, data: &DataDir) -> anyhow::Result<()> {
         let Some(link) = self.link else {
-            std::fs::remove_file(data.join(FILE))
-                .with_context(|| t!("this-data-folder-is-not-connected"))?;
-            return print::line(&t!("disconnected-revoke-device-on-gateway"));
+            std::fs::remove_file(data.join(FILE)).with_context(|| t!("remote-not-connected"))?;
+            return print::line(&t!("remote-disconnected"));
         };
-        ensure!(!data.is_locked(), t!("gateway-is-running-on-this-data"));
+        ensure!(!data.is_locked(), t!("connect-folder-in-use"));
         let (mut remote, code) =
-            read_link(&link).ok_or_else(|| BadUsage(t!("that-is-not-pairing-link")))?;
+            read_link(&link).ok_or_else(|| BadUsage(t!("pairing-link-malformed")))?;
         data.create()?;
         let machine = sysinfo::System::host_name()
             .ok()
@@ -87,7 +86,7 @@ impl Connect {
         let response = login
             .send()
             .await
-            .with_context(|| t!("cannot-reach-link-is-not-spent", url = remote.url))?;
+            .with_context(|| t!("pairing-host-unreachable", url = remote.url))?;
         let cookie = response
             .headers()
             .get(header::SET_COOKIE)
@@ -100,13 +99,13 @@ impl Connect {
                 response
                     .json::<ErrorBody>()
                     .await
-                    .with_context(|| t!("that-address-is-not-gateway"))?
+                    .with_context(|| t!("pairing-host-not-gateway"))?
                     .detail
             );
         };
         remote.cookie = cookie;
         platform::write_private(&data.join(FILE), serde_json::to_vec(&remote)?)?;
-        print::line(&t!("connected-to-for-30-days", url = remote.url))
+        print::line(&t!("remote-connected", url = remote.url))
     }
 }
 

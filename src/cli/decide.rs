@@ -77,7 +77,7 @@ impl Answer {
         let approval = find(client, &self.approval_id).await?;
         let questions = approval
             .questions
-            .ok_or_else(|| BadUsage(t!("that-is-approval-not-question")))?;
+            .ok_or_else(|| BadUsage(t!("answer-given-to-approval")))?;
         let mut replies = vec![Vec::new(); questions.len()];
         for given in &self.answers {
             let (index, text) = question_for(given, &questions)?;
@@ -110,7 +110,7 @@ fn question_for<'a>(given: &'a str, questions: &[Question]) -> Result<(usize, &'
         .map(|question| format!("{}=…", question.id))
         .collect();
     let forms = forms.join(" ");
-    Err(BadUsage(t!("say-which-question-each-answer", forms)))
+    Err(BadUsage(t!("answer-needs-question-id", forms)))
 }
 
 impl Then {
@@ -138,7 +138,7 @@ async fn list(client: &Client, json: bool) -> anyhow::Result<()> {
         return print::json(&list);
     }
     if list.approvals.is_empty() {
-        return print::line(&t!("nothing-is-waiting-for-decision"));
+        return print::line(&t!("no-pending-approvals"));
     }
     let describe = |approval: &Approval| {
         let description = approval.describe();

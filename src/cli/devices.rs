@@ -30,12 +30,12 @@ impl Pair {
             return print::json(&link);
         }
         print::bytes(qr_code(&link.url)?.as_bytes())?;
-        print::line(&t!("it-works-once-for-ten", url = link.url))?;
+        print::line(&t!("pairing-link-issued", url = link.url))?;
         if let Some(fingerprint) = link.fingerprint {
-            print::line(&t!("if-browser-warns-go-on-only", fingerprint))?;
+            print::line(&t!("pairing-certificate-fingerprint", fingerprint))?;
         }
         if let Some(fingerprint) = link.authority_fingerprint {
-            print::line(&t!("page-then-offers-authority-to-trust", fingerprint))?;
+            print::line(&t!("pairing-authority-fingerprint", fingerprint))?;
         }
         Ok(())
     }
@@ -87,7 +87,7 @@ impl Devices {
                 if self.json {
                     print::json(&serde_json::json!({"revoked": device_id}))
                 } else {
-                    print::line(&t!("revoked-lost-phone-still-gets", device_id))
+                    print::line(&t!("device-revoked", device_id))
                 }
             }
             Action::List => {
@@ -103,7 +103,7 @@ impl Devices {
                 if self.json {
                     print::json(&list)
                 } else {
-                    print::table(&t!("device-name-logged-in-expires"), rows, 0..0)
+                    print::table(&t!("devices-table-heading"), rows, 0..0)
                 }
             }
             Action::Audit => {
@@ -119,7 +119,7 @@ impl Devices {
                 if self.json {
                     print::json(&list)
                 } else {
-                    print::table(&t!("time-action-by-detail"), rows, 0..0)
+                    print::table(&t!("audit-table-heading"), rows, 0..0)
                 }
             }
         }

@@ -42,7 +42,7 @@ impl Doctor {
             _ => Vec::new(),
         };
         if let Err(error) = settings {
-            let remedy = Some(t!("correct", config = data.config().display()));
+            let remedy = Some(t!("remedy-fix-config", config = data.config().display()));
             checks.insert(
                 0,
                 Check {

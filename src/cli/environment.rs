@@ -112,7 +112,7 @@ pub fn for_op(names: &[String], is_remote: bool) -> Result<Environment, BadUsage
     let mut variables = Environment::from_iter(set);
     for name in names {
         let shown = name.split('=').next().unwrap_or_default();
-        let unset = || t!("is-not-set-here-give", shown);
+        let unset = || t!("env-variable-unset", shown);
         variables.insert(name.clone(), env::var(name).map_err(|_| BadUsage(unset()))?);
     }
     Ok(variables)
@@ -126,10 +126,10 @@ pub async fn note_on_key(client: &Client) -> Option<String> {
     let KeyStatus { source, digest, .. } = client.json(client.get("key")).await.ok()?;
     let standing = match (source, digest) {
         (_, Some(digest)) if digest == secret::digest(own.trim()) => return None,
-        (_, Some(_)) => t!("differs-from-key-that-dsh"),
-        (Some(_), None) => t!("is-not-passed-on-dsh"),
-        (None, None) => t!("is-not-passed-on-and-dsh"),
+        (_, Some(_)) => t!("local-key-differs"),
+        (Some(_), None) => t!("local-key-unused"),
+        (None, None) => t!("local-key-unused-and-dsh-keyless"),
     };
     let command = client.command();
-    Some(t!("your-deepseek-api-key-to-use", standing, command))
+    Some(t!("local-key-warning", standing, command))
 }

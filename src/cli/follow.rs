@@ -101,7 +101,7 @@ pub async fn poll(client: &mut Client, op_ids: &[String], seconds: f64) -> anyho
         }
         *client = reconnect(client)
             .await
-            .with_context(|| t!("op-goes-on-when-gateway", op_ids = op_ids.join(", ")))?;
+            .with_context(|| t!("follow-gateway-gone", op_ids = op_ids.join(", ")))?;
     }
     client.any_op(op_ids, seconds).await
 }
@@ -177,7 +177,7 @@ async fn ask(client: &Client, approval: &Approval, keyboard: &mut Keyboard) -> a
             }
         }
         () = decided_elsewhere => {
-            print::aside(&t!("that-was-decided-elsewhere"));
+            print::aside(&t!("approval-decided-elsewhere"));
         }
     }
     Ok(())
@@ -194,7 +194,7 @@ async fn read_decision(approval: &Approval, keyboard: &mut Keyboard) -> Decision
     };
     let Some(questions) = &approval.questions else {
         print::aside(&format!("\n{}", approval.describe()));
-        let prompt = t!("allow-this-once-y-n");
+        let prompt = t!("approval-prompt");
         let reply = read(&prompt).await;
         return Decision::from(match text::narrow(reply.trim()).to_lowercase().as_str() {
             "a" => Verdict::AllowedForOp,
@@ -205,7 +205,7 @@ async fn read_decision(approval: &Approval, keyboard: &mut Keyboard) -> Decision
     let mut answers = Vec::new();
     for question in questions {
         print::aside(&format!("\n{}", question.describe()));
-        let reply = read(&t!("number-option-or-your-own")).await;
+        let reply = read(&t!("question-prompt")).await;
         answers.push(answer_to(question, &chosen(question, &reply)));
     }
     Decision::from(answers)

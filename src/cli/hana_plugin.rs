@@ -34,19 +34,19 @@ impl HanaPlugin {
             .await?
             .and_then(|node| node.own_npm());
         if npm.is_none() {
-            print::aside(&t!("no-node-22-19-with-its-npm"));
+            print::aside(&t!("hana-package-lacks-npm"));
         }
         let (package, usual_name, next_step) = if self.app {
             (
                 Package::app()?,
                 "dsh-gateway-app.zip",
-                t!("install-it-in-hana-under"),
+                t!("hana-app-next-step"),
             )
         } else {
             (
                 Package::plugin()?,
                 "dsh-hanako.zip",
-                t!("drag-it-into-hana-plugin"),
+                t!("hana-plugin-next-step"),
             )
         };
         let out = std::path::absolute(self.out.unwrap_or(usual_name.into()))?;
@@ -55,8 +55,8 @@ impl HanaPlugin {
             pack(&mut file, &package, npm.as_deref())?;
             anyhow::Ok(file.persist(&out)?)
         };
-        write().with_context(|| t!("cannot-write", file = out.display()))?;
-        print::line(&t!("wrote", out = out.display(), next_step))
+        write().with_context(|| t!("file-write-failed", file = out.display()))?;
+        print::line(&t!("hana-package-written", out = out.display(), next_step))
     }
 }
 

@@ -24,7 +24,7 @@ pub struct Key {
 impl Key {
     pub async fn run(self, data: &DataDir) -> anyhow::Result<()> {
         if !self.misplaced.is_empty() {
-            let why = t!("key-is-never-argument-which");
+            let why = t!("key-given-as-argument");
             return Err(BadUsage(why.to_owned()).into());
         }
         let key = if self.unset { None } else { Some(read_key()?) };
@@ -36,16 +36,16 @@ impl Key {
         };
         let KeyStatus { source, .. } = client.json(request).await?;
         print::line(&match (self.unset, source) {
-            (false, _) => t!("dsh-has-saved-key-and-uses"),
-            (true, None) => t!("dsh-has-no-key-now"),
-            (true, Some(_)) => t!("saved-key-is-gone-dsh"),
+            (false, _) => t!("key-saved"),
+            (true, None) => t!("key-removed"),
+            (true, Some(_)) => t!("key-removed-environment-remains"),
         })
     }
 }
 
 fn read_key() -> anyhow::Result<String> {
     let typed = if io::stdin().is_terminal() {
-        rpassword::prompt_password(t!("deepseek-api-key-it-will"))?
+        rpassword::prompt_password(t!("key-prompt"))?
     } else {
         let mut bytes = Vec::new();
         io::stdin().read_to_end(&mut bytes)?;

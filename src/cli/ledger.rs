@@ -24,20 +24,18 @@ impl Backup {
         let (ledger, copy) = (data.ledger(), std::path::absolute(file)?);
         ensure!(
             data.has_had_ledger(),
-            t!("there-is-no-ledger-in", path = data.path().display())
+            t!("ledger-not-found", path = data.path().display())
         );
         let is_in_use = copy
             .metadata()
             .is_ok_and(|found| found.is_dir() || found.len() > 0);
         if is_in_use && !file::is_backup_of(&ledger, &copy) {
-            let why = t!("exists-and-is-not-earlier", copy = copy.display());
+            let why = t!("backup-target-exists", copy = copy.display());
             return Err(BadUsage(why).into());
         }
-        file::back_up(&ledger, &copy).with_context(|| t!("cannot-write", file = copy.display()))?;
-        print::line(&t!(
-            "wrote-it-holds-prompts-and-answers",
-            copy = copy.display()
-        ))
+        file::back_up(&ledger, &copy)
+            .with_context(|| t!("file-write-failed", file = copy.display()))?;
+        print::line(&t!("backup-written", copy = copy.display()))
     }
 }
 
@@ -57,6 +55,6 @@ impl Forget {
         if self.json {
             return print::json(&forgotten);
         }
-        print::line(&t!("removed-text-of-ops-from-ledger", ops = forgotten.ops))
+        print::line(&t!("session-forgotten", ops = forgotten.ops))
     }
 }

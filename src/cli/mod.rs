@@ -156,7 +156,7 @@ pub fn main() -> ExitCode {
 
 fn dispatch(cli: Cli) -> anyhow::Result<ExitCode> {
     if cli.command.is_some() && cli.serve.is_given() {
-        return Err(BadUsage(t!("options-of-serve-go-after")).into());
+        return Err(BadUsage(t!("serve-options-misplaced")).into());
     }
     let command = cli
         .command
@@ -181,7 +181,7 @@ fn dispatch(cli: Cli) -> anyhow::Result<ExitCode> {
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()
-        .with_context(|| t!("cannot-start-runtime"))?;
+        .with_context(|| t!("runtime-start-failed"))?;
     let code = runtime.block_on(async {
         match command {
             Command::Keep { lock, command } => {
@@ -197,7 +197,7 @@ fn dispatch(cli: Cli) -> anyhow::Result<ExitCode> {
 
 async fn execute(command: Command, data: DataDir) -> anyhow::Result<Exit> {
     if command.grants_access() && std::env::var_os("DSH_WEB_URL").is_some() {
-        anyhow::bail!(t!("this-command-is-refused-inside"));
+        anyhow::bail!(t!("command-refused-in-dsh-shell"));
     }
     let client = || Client::connect(&data);
     match command {

@@ -95,9 +95,9 @@ pub fn describe_cancelled(op: &Op) -> String {
     let mut lines = vec![format!("{}: {standing} (sessionId: {session})", op.op_id)];
     lines.extend(op.notes.iter().map(ToString::to_string));
     for work in &op.background {
-        let hint = t!("attached-dsh-before-0-2");
+        let hint = t!("job-cannot-be-ended");
         lines.push(t!(
-            "not-ended-yet",
+            "background-work-not-ended",
             kind = work.kind,
             brief = work.brief,
             hint
@@ -125,7 +125,7 @@ impl Ops {
         }
         let op = match ops.into_iter().find(|op| op.status != OpStatus::Running) {
             Some(ended) => ended,
-            None if client.is_at_rest() => anyhow::bail!(t!("no-gateway-is-running-so-op")),
+            None if client.is_at_rest() => anyhow::bail!(t!("op-wait-needs-gateway")),
             None => follow::until_any(client, &self.op_ids).await?,
         };
         self.show(&op, client).await?;
@@ -182,7 +182,7 @@ impl Ops {
             return print::json(&list);
         }
         if list.ops.is_empty() {
-            return print::line(&t!("no-ops"));
+            return print::line(&t!("ops-list-empty"));
         }
         let rows = list.ops.iter().map(|op| {
             vec![
@@ -195,6 +195,6 @@ impl Ops {
                 text::one_line(&op.task, TASK_CHARS),
             ]
         });
-        print::table(&t!("op-status-caller-started-took"), rows, 4..6)
+        print::table(&t!("ops-table-heading"), rows, 4..6)
     }
 }

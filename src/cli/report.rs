@@ -48,7 +48,7 @@ impl Style {
             .summary
             .as_ref()
             .filter(|summary| !summary.text.is_empty());
-        let answer = answer.map(|summary| format!("## {}\n{}", t!("answer"), summary.text));
+        let answer = answer.map(|summary| format!("## {}\n{}", t!("report-answer"), summary.text));
         let sections = [
             Some(self.facts(op, &command)),
             self.background(op, &command),
@@ -63,9 +63,9 @@ impl Style {
 
     fn facts(&self, op: &Op, command: &str) -> String {
         let continued = if op.continued {
-            t!("continued")
+            t!("report-session-continued")
         } else {
-            t!("new")
+            t!("report-session-new")
         };
         let mut lines = Vec::new();
         let mut row = |label: String, value: &str| {
@@ -73,42 +73,45 @@ impl Style {
         };
 
         let took = op.duration_ms.map(|ms| crate::text::duration(Some(ms)));
-        row(t!("status"), &with_note(&ending(op), took));
+        row(t!("report-status"), &with_note(&ending(op), took));
         if let Some(error) = &op.error {
-            row(t!("error"), &error.to_string());
+            row(t!("report-error"), &error.to_string());
         }
         if let Some(wait) = op.describe_wait() {
-            row(t!("queue"), &wait);
+            row(t!("report-queue"), &wait);
         }
         for note in &op.notes {
-            row(t!("note"), &note.to_string());
+            row(t!("report-note"), &note.to_string());
         }
-        row(t!("op"), &with_note(&op.op_id, op.model.as_ref()));
+        row(t!("report-op"), &with_note(&op.op_id, op.model.as_ref()));
         if let Some(session_id) = &op.session_id {
-            row(t!("session"), &format!("{session_id} ({continued})"));
+            row(t!("report-session"), &format!("{session_id} ({continued})"));
         }
-        row(t!("usage"), &usage(&op.usage));
+        row(t!("report-usage"), &usage(&op.usage));
         if let Some(tokens) = op.context_tokens {
-            row(t!("context"), &self.context(tokens));
+            row(t!("report-context"), &self.context(tokens));
         }
-        row(t!("cost"), &cost(op));
+        row(t!("report-cost"), &cost(op));
         if let Some(cwd) = &op.cwd {
-            row(t!("folder"), &with_note(cwd, op.permission_mode));
+            row(t!("report-folder"), &with_note(cwd, op.permission_mode));
         }
         if let Some(project) = op
             .project
             .as_ref()
             .filter(|project| op.cwd.as_ref() != Some(project))
         {
-            row(t!("project"), project);
+            row(t!("report-project"), project);
         }
-        row(t!("log"), &format!("{command} ops {} --events", op.op_id));
+        row(
+            t!("report-log"),
+            &format!("{command} ops {} --events", op.op_id),
+        );
         lines.join("\n")
     }
 
     fn context(&self, tokens: i64) -> String {
         let large = self.context_warn_tokens > 0 && tokens > self.context_warn_tokens.into();
-        let hint = t!("which-is-large-consider-new");
+        let hint = t!("report-context-large");
         format!(
             "{} tokens{}",
             print::count(tokens),
@@ -139,7 +142,7 @@ impl Style {
 
     fn background(&self, op: &Op, command: &str) -> Option<String> {
         op.background.first()?;
-        let mut lines = vec![format!("## {}", t!("still-running"))];
+        let mut lines = vec![format!("## {}", t!("report-background-heading"))];
         lines.extend(
             op.background
                 .iter()
@@ -147,7 +150,7 @@ impl Style {
         );
         lines.push(format!(
             "{} {command} cancel {}",
-            t!("to-end-them"),
+            t!("report-background-how-to-end"),
             op.op_id
         ));
         Some(lines.join("\n"))
@@ -157,7 +160,11 @@ impl Style {
         if op.tool_call_count <= 0 {
             return None;
         }
-        let mut lines = vec![format!("## {} ({})", t!("tool-calls"), op.tool_call_count)];
+        let mut lines = vec![format!(
+            "## {} ({})",
+            t!("report-tool-calls"),
+            op.tool_call_count
+        )];
         let first_shown = op.tool_calls.len().saturating_sub(self.max_tool_lines);
         let shown = &op.tool_calls[first_shown..];
         for call in shown {
@@ -169,7 +176,7 @@ impl Style {
         }
         let more = op.tool_call_count - shown.len() as i64;
         if more > 0 {
-            lines.push(t!("and-earlier", more));
+            lines.push(t!("report-earlier-calls", more));
         }
         Some(lines.join("\n"))
     }
@@ -185,7 +192,7 @@ impl Style {
             };
             format!(
                 "## {}\n{}\n\n{commands}\n",
-                t!("waiting-for-decision"),
+                t!("report-pending-heading"),
                 approval.describe()
             )
         };
@@ -195,7 +202,7 @@ impl Style {
             .map(steps)
             .collect::<Vec<_>>()
             .join("\n");
-        let wait = t!("then-go-on-waiting");
+        let wait = t!("report-how-to-keep-waiting");
         (!asked.is_empty()).then(|| format!("{asked}\n{wait}\n  {command} ops {} --wait", op.op_id))
     }
 }
@@ -214,31 +221,24 @@ fn usage(usage: &Usage) -> String {
     let hits = print::count(usage.cache_read_tokens);
     let rate = print::hit_rate(usage);
     let output = print::count(usage.output_tokens);
-    t!(
-        "requests-input-tokens-cache-hits",
-        requests,
-        input,
-        hits,
-        rate,
-        output
-    )
+    t!("report-usage-figures", requests, input, hits, rate, output)
 }
 
 fn ending(op: &Op) -> String {
     match (op.status, op.stop_reason) {
-        (OpStatus::Running, _) if op.queued => t!("queued"),
+        (OpStatus::Running, _) if op.queued => t!("status-queued"),
         (OpStatus::Running, _) if !op.pending_approvals.is_empty() => {
-            t!("needs-decision")
+            t!("status-needs-decision")
         }
-        (OpStatus::Running, _) => t!("running"),
-        (OpStatus::Interrupted, _) => t!("interrupted"),
-        (_, Some(StopReason::MaxTokens)) => t!("done-but-answer-hit-token"),
-        (OpStatus::Ok, _) => t!("done"),
-        (_, Some(StopReason::Aborted)) => t!("cancelled"),
-        (_, Some(StopReason::Timeout)) => t!("timed-out"),
-        (_, Some(StopReason::Budget)) => t!("over-budget"),
-        (_, Some(StopReason::Blocked)) => t!("blocked"),
-        _ => t!("failed"),
+        (OpStatus::Running, _) => t!("status-running"),
+        (OpStatus::Interrupted, _) => t!("status-interrupted"),
+        (_, Some(StopReason::MaxTokens)) => t!("status-max-tokens"),
+        (OpStatus::Ok, _) => t!("status-done"),
+        (_, Some(StopReason::Aborted)) => t!("status-cancelled"),
+        (_, Some(StopReason::Timeout)) => t!("status-timed-out"),
+        (_, Some(StopReason::Budget)) => t!("status-over-budget"),
+        (_, Some(StopReason::Blocked)) => t!("status-blocked"),
+        _ => t!("status-failed"),
     }
 }
 
@@ -246,28 +246,28 @@ fn cost(op: &Op) -> String {
     let usage = &op.usage;
     let detail = &op.cost_detail;
     let Some(total) = usage.cost else {
-        return t!("unpriced-no-price-is-known");
+        return t!("cost-unpriced");
     };
     let [total, hit, miss, output] =
         [total, detail.hit, detail.miss, detail.output].map(|amount: Money| format!("¥{amount}"));
     let tariff = match detail.peak_requests {
-        0 => t!("off-peak"),
-        peak if peak == usage.requests => t!("peak"),
-        peak => t!("requests-at-peak-rest-off", peak),
+        0 => t!("cost-off-peak"),
+        peak if peak == usage.requests => t!("cost-peak"),
+        peak => t!("cost-partly-peak", peak),
     };
     let checked = &detail.prices_checked;
     let unpriced = usage.unpriced_requests;
     let unmetered = usage.unmetered_requests;
     let mut parts = vec![
-        t!("hit-miss-output", total, hit, miss, output),
+        t!("cost-breakdown", total, hit, miss, output),
         tariff,
-        t!("prices-checked", checked),
+        t!("cost-prices-checked", checked),
     ];
     if unpriced > 0 {
-        parts.push(t!("more-unpriced", unpriced));
+        parts.push(t!("cost-unpriced-count", unpriced));
     }
     if unmetered > 0 {
-        parts.push(t!("more-unmetered", unmetered));
+        parts.push(t!("cost-unmetered-count", unmetered));
     }
     parts.join(" · ")
 }

@@ -50,8 +50,8 @@ impl Usage {
         }
         if report.stale {
             print::aside(&match client.is_at_rest() {
-                true => t!("no-gateway-is-running-so-these"),
-                false => t!("these-figures-are-stale-ledger"),
+                true => t!("usage-read-offline"),
+                false => t!("usage-stale"),
             });
         }
         let mut rows = Vec::new();
@@ -66,12 +66,12 @@ impl Usage {
             };
             rows.push(usage_row(name, &group.usage));
         }
-        rows.push(usage_row(t!("total"), &report.total));
+        rows.push(usage_row(t!("usage-total-row"), &report.total));
         let grouping = self.by.as_str().to_uppercase();
-        let heading = t!("requests-cache-miss-cache-hit", grouping);
+        let heading = t!("usage-table-heading", grouping);
         print::table(&heading, rows, 1..7)?;
         print::line(&t!(
-            "days-are-in-beijing-time",
+            "usage-footnote",
             prices_checked = report.prices_checked,
             unpriced_requests = report.total.unpriced_requests,
             unmetered_requests = report.total.unmetered_requests
@@ -117,7 +117,7 @@ pub fn describe_balances(model::Balances { balances, .. }: &model::Balances) -> 
         .map(|balance| format!("{:.2} {}", balance.total, balance.currency))
         .collect();
     if lines.is_empty() {
-        t!("provider-names-no-balance")
+        t!("balance-empty")
     } else {
         lines.join("\n")
     }
@@ -148,7 +148,7 @@ impl Search {
             return print::json(&results);
         }
         let more = if results.has_more {
-            t!("there-are-more-page", page = self.page + 1)
+            t!("search-next-page", page = self.page + 1)
         } else {
             String::new()
         };
@@ -166,7 +166,7 @@ pub fn describe_hits(results: &SearchResults) -> String {
         )
     });
     if results.items.is_empty() {
-        t!("no-session-matches")
+        t!("search-no-matches")
     } else {
         hits.collect::<Vec<_>>().join("\n")
     }
@@ -196,7 +196,7 @@ impl Import {
             print::json(&report)?;
         } else {
             print::line(&t!(
-                "imported-ops-were-already-there",
+                "import-summary",
                 imported,
                 already_present,
                 count = broken.len()

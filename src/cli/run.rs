@@ -152,7 +152,7 @@ impl Run {
     fn read_task(&self) -> anyhow::Result<String> {
         let argument = self.text.as_ref().filter(|text| *text != "-");
         if let Some(flag) = argument.filter(|text| is_like_a_flag(text)) {
-            anyhow::bail!(t!("there-is-no-flag-if", flag));
+            anyhow::bail!(t!("task-looks-like-flag", flag));
         }
         let from_file = self.task_file.as_deref().map(text::read).transpose()?;
         if let Some(task) = argument.or(self.task.as_ref()).cloned().or(from_file) {
@@ -162,7 +162,7 @@ impl Run {
         let asked_for_stdin = self.text.is_some();
         anyhow::ensure!(
             asked_for_stdin || !std::io::stdin().is_terminal(),
-            t!("give-task-as-argument-in-task")
+            t!("task-missing")
         );
         let mut bytes = Vec::new();
         std::io::stdin().read_to_end(&mut bytes)?;
@@ -171,13 +171,13 @@ impl Run {
 
     fn request(&self, is_remote: bool) -> anyhow::Result<OpRequest> {
         let task = self.read_task()?;
-        anyhow::ensure!(!task.trim().is_empty(), t!("task-is-empty"));
+        anyhow::ensure!(!task.trim().is_empty(), t!("task-empty"));
         let needs_folder =
             is_remote && self.session_id.is_none() && self.workdir == std::path::Path::new(".");
-        anyhow::ensure!(!needs_folder, t!("give-workdir-folder-on-gateway"));
+        anyhow::ensure!(!needs_folder, t!("remote-run-needs-workdir"));
         anyhow::ensure!(
             is_remote || self.workdir.is_dir(),
-            t!("there-is-no-folder", folder = self.workdir.display())
+            t!("workdir-missing", folder = self.workdir.display())
         );
         let session = if self.new_session {
             SessionChoice::New
@@ -188,7 +188,7 @@ impl Run {
         };
         // JSON would turn infinity and NaN into null, which means the default.
         for seconds in [self.timeout, self.approval_timeout].into_iter().flatten() {
-            anyhow::ensure!(seconds.is_finite(), t!("timeout-is-number-of-seconds"));
+            anyhow::ensure!(seconds.is_finite(), t!("timeout-not-a-number"));
         }
         let cwd = if is_remote {
             self.workdir.clone()
@@ -234,10 +234,10 @@ pub fn attachment(file: &std::path::Path) -> anyhow::Result<Attachment> {
     const MAX_BYTES: u64 = 32 << 20;
     let found = file
         .metadata()
-        .with_context(|| t!("cannot-read", file = file.display()))?;
+        .with_context(|| t!("file-read-failed", file = file.display()))?;
     anyhow::ensure!(
         found.is_file() && found.len() <= MAX_BYTES,
-        t!("is-not-file-of-at-most", file = file.display())
+        t!("attachment-not-a-small-file", file = file.display())
     );
     let name = file
         .file_name()

@@ -20,7 +20,7 @@ impl Skill {
     pub fn run(self) -> anyhow::Result<()> {
         let claude = match self.project {
             Some(project) if !project.is_dir() => {
-                return Err(BadUsage(t!("there-is-no-folder", folder = project.display())).into());
+                return Err(BadUsage(t!("workdir-missing", folder = project.display())).into());
             }
             Some(project) => project.join(".claude"),
             None => {
@@ -30,18 +30,18 @@ impl Skill {
         let folder = claude.join("skills").join("dsh-gateway");
         let file = folder.join("SKILL.md");
         fs::create_dir_all(&folder)
-            .with_context(|| t!("cannot-create", folder = folder.display()))?;
+            .with_context(|| t!("folder-create-failed", folder = folder.display()))?;
         // The user may have edited it.
         if fs::read(&file).is_ok_and(|present| present != SKILL.as_bytes()) {
             let backup_name = jiff::Timestamp::now().strftime("SKILL.md.%Y%m%dT%H%M%SZ.bak");
             let kept = folder.join(backup_name.to_string());
             fs::rename(&file, &kept)?;
-            print::line(&t!("skill-that-was-there-is-now", kept = kept.display()))?;
+            print::line(&t!("skill-previous-kept", kept = kept.display()))?;
         }
-        fs::write(&file, SKILL).with_context(|| t!("cannot-write", file = file.display()))?;
-        print::line(&t!("installed", file = file.display()))?;
+        fs::write(&file, SKILL).with_context(|| t!("file-write-failed", file = file.display()))?;
+        print::line(&t!("skill-installed", file = file.display()))?;
         if which::which("dsh-gateway").is_err() {
-            print::aside(&t!("skill-runs-dsh-gateway-which"));
+            print::aside(&t!("skill-command-not-on-path"));
         }
         Ok(())
     }

@@ -23,7 +23,7 @@ pub struct Stop {
 impl Stop {
     pub async fn run(self, data: &DataDir) -> anyhow::Result<Exit> {
         if !data.is_locked() {
-            print::line(&t!("no-gateway-is-running"))?;
+            print::line(&t!("stop-nothing-running"))?;
             return Ok(Exit::Done);
         }
         let client = Client::connect(data)?;
@@ -31,7 +31,7 @@ impl Stop {
         if let Ok(Some(warning)) = warning(&client).await {
             print::line(&warning)?;
             if !self.yes && io::stdin().is_terminal() && !confirm()? {
-                print::line(&t!("gateway-goes-on"))?;
+                print::line(&t!("stop-declined"))?;
                 return Ok(Exit::Failed);
             }
         }
@@ -42,8 +42,8 @@ impl Stop {
             }
             tokio::time::sleep(POLL).await;
         }
-        ensure!(!data.is_locked(), t!("gateway-was-asked-to-stop"));
-        print::line(&t!("gateway-has-stopped"))?;
+        ensure!(!data.is_locked(), t!("stop-timed-out"));
+        print::line(&t!("stop-done"))?;
         Ok(Exit::Done)
     }
 }
@@ -57,12 +57,12 @@ async fn warning(client: &Client) -> anyhow::Result<Option<String>> {
     }
     ops.reverse();
     let heading = match background::health(client).await?.attached {
-        true => t!("these-ops-go-on-in-dsh"),
-        false => t!("stopping-interrupts-these-ops"),
+        true => t!("stop-leaves-ops-unlimited"),
+        false => t!("stop-interrupts-ops"),
     };
     let lines = ops.iter().map(|op| {
         let queued = if op.queued {
-            format!(" ({})", t!("queued"))
+            format!(" ({})", t!("status-queued"))
         } else {
             String::new()
         };
@@ -76,7 +76,7 @@ async fn warning(client: &Client) -> anyhow::Result<Option<String>> {
 }
 
 fn confirm() -> io::Result<bool> {
-    eprint!("{} [y/N] ", t!("stop-the-gateway"));
+    eprint!("{} [y/N] ", t!("stop-prompt"));
     let mut reply = String::new();
     io::stdin().read_line(&mut reply)?;
     Ok(follow::is_yes(&reply))

@@ -26,7 +26,7 @@ impl DataDir {
     pub fn new(chosen: Option<PathBuf>) -> anyhow::Result<Self> {
         let path = chosen.or_else(|| Some(dirs::data_local_dir()?.join("dsh-gateway")));
         Ok(Self(std::path::absolute(
-            path.with_context(|| t!("this-account-has-no-data"))?,
+            path.with_context(|| t!("data-folder-unknown"))?,
         )?))
     }
 
@@ -57,7 +57,7 @@ impl DataDir {
 
     pub fn create(&self) -> anyhow::Result<()> {
         platform::create_private_dir(&self.0)
-            .with_context(|| t!("cannot-create", folder = self.0.display()))
+            .with_context(|| t!("folder-create-failed", folder = self.0.display()))
     }
 
     /// Claims the folder for this process until the file is dropped or the process dies.
@@ -65,7 +65,7 @@ impl DataDir {
         self.create()?;
         let path = self.join("gateway.lock");
         let file = platform::create_private_file(&path)
-            .with_context(|| t!("cannot-write", file = path.display()))?;
+            .with_context(|| t!("file-write-failed", file = path.display()))?;
         // `is_locked` in another process holds the lock for an instant.
         for _ in 0..5 {
             match file.try_lock() {
@@ -74,14 +74,12 @@ impl DataDir {
                     std::thread::sleep(std::time::Duration::from_millis(20))
                 }
                 Err(TryLockError::Error(error)) => {
-                    return Err(error).context(t!("cannot-lock", path = path.display()));
+                    return Err(error)
+                        .context(t!("data-folder-lock-failed", path = path.display()));
                 }
             }
         }
-        bail!(t!(
-            "another-gateway-is-already-running",
-            value = self.0.display()
-        ))
+        bail!(t!("data-folder-in-use", value = self.0.display()))
     }
 
     /// Whether a gateway is running on this folder.
@@ -104,7 +102,7 @@ impl DataDir {
         let mut file = File::options()
             .write(true)
             .open(&path)
-            .with_context(|| t!("cannot-write", file = path.display()))?;
+            .with_context(|| t!("file-write-failed", file = path.display()))?;
         let json = serde_json::to_vec(contact)?;
         match file.write_all(&json) {
             Ok(()) => file.set_len(json.len() as u64)?,
@@ -117,6 +115,6 @@ impl DataDir {
     pub fn write_contact(&self, contact: &Contact) -> anyhow::Result<()> {
         let path = self.join("gateway.json");
         platform::write_private(&path, serde_json::to_vec(contact)?)
-            .with_context(|| t!("cannot-write", file = path.display()))
+            .with_context(|| t!("file-write-failed", file = path.display()))
     }
 }

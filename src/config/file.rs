@@ -47,7 +47,7 @@ impl Settings {
         let at = |offset: usize, what: &str| {
             let before = source.bytes().take(offset);
             let line = 1 + before.filter(|byte| *byte == b'\n').count();
-            t!("fault-at-line", line, what)
+            t!("config-fault-at-line", line, what)
         };
         let describe =
             |error: toml::de::Error| at(error.span().map_or(0, |span| span.start), error.message());
@@ -56,7 +56,7 @@ impl Settings {
         tidy(document.get_mut(), &mut repeats);
         let mut mistakes: Vec<_> = repeats
             .into_iter()
-            .map(|offset| at(offset, &t!("this-key-is-set-twice")))
+            .map(|offset| at(offset, &t!("config-key-repeated")))
             .collect();
 
         // serde stops at the first mistake, so each key is also tried alone.

@@ -199,29 +199,29 @@ impl Settings {
         let listen = self.listen().0;
         ensure!(
             listen.ip().is_loopback() || self.public_url.iter().any(Origin::is_https),
-            t!("listen-is-plain-http-and-would", listen)
+            t!("listen-exposes-plain-http", listen)
         );
         ensure!(
             self.tls_cert.is_some() == self.tls_key.is_some(),
-            t!("tls-cert-and-tls-key")
+            t!("tls-cert-needs-key")
         );
         ensure!(
             self.tls_cert.is_none() || self.tls_listen.is_some(),
-            t!("tls-cert-is-of-no-use")
+            t!("tls-cert-needs-listener")
         );
         ensure!(
             self.acme.is_none() || self.tls_cert.is_none(),
-            t!("acme-and-tls-cert-each")
+            t!("acme-conflicts-with-tls-cert")
         );
         ensure!(
             self.acme_directory.is_none() || self.acme.is_some(),
-            t!("acme-directory-is-of-no-use")
+            t!("acme-directory-needs-acme")
         );
         ensure!(
             self.tunnel
                 .as_ref()
                 .is_none_or(|command| !command.trim().is_empty()),
-            t!("tunnel-is-empty-give-command")
+            t!("tunnel-command-empty")
         );
         let sources = [
             self.dsh.is_some(),
@@ -230,7 +230,7 @@ impl Settings {
         ];
         ensure!(
             sources.into_iter().filter(|set| *set).count() <= 1,
-            t!("dsh-dsh-version-and-upstream")
+            t!("dsh-sources-conflict")
         );
         Ok(())
     }

@@ -138,13 +138,13 @@ impl TryFrom<Entry> for Notifier {
                 Err(t!("allow-from-link-needs-details"))
             }
             (Service::Ntfy | Service::Bark, _) if notifier.channel().is_none() => {
-                Err(t!("url-of-ends-in-its-topic", service))
+                Err(t!("notifier-url-needs-topic", service))
             }
             (Service::Bark | Service::Wecom | Service::Telegram, Some(_)) => {
-                Err(t!("takes-no-secret-its-key", service))
+                Err(t!("notifier-takes-no-secret", service))
             }
             _ if notifier.chat.is_some() != (service == Service::Telegram) => {
-                Err(t!("telegram-needs-chat-and-no-other"))
+                Err(t!("notifier-chat-misplaced"))
             }
             (Service::Webhook, Some(secret)) => secret.0.parse::<WebhookKey>().map(|_| notifier),
             _ => Ok(notifier),
@@ -175,7 +175,7 @@ impl FromStr for WebhookKey {
             .and_then(|encoded| STANDARD.decode(encoded).ok());
         match key {
             Some(key) if key.len() >= MIN_WEBHOOK_KEY_BYTES => Ok(Self(key)),
-            _ => Err(t!("webhook-secret-is-whsec-and-at-least")),
+            _ => Err(t!("webhook-secret-malformed")),
         }
     }
 }

@@ -18,7 +18,7 @@ pub fn word<T: clap::ValueEnum + fmt::Display>(text: &str) -> Result<T, String> 
             .collect::<Vec<_>>()
             .join(", ")
     };
-    T::from_str(text.trim(), true).map_err(|_| t!("is-not-one-of", text, valid = valid()))
+    T::from_str(text.trim(), true).map_err(|_| t!("choice-invalid", text, valid = valid()))
 }
 
 pub fn any_case<'de, D: Deserializer<'de>, T: clap::ValueEnum + fmt::Display>(
@@ -42,7 +42,7 @@ impl FromStr for Listen {
             .parse();
         address
             .map(Self)
-            .map_err(|_| t!("is-not-address-and-port", text))
+            .map_err(|_| t!("listen-address-invalid", text))
     }
 }
 
@@ -57,8 +57,7 @@ impl FromStr for HttpUrl {
         let url = Url::parse(text)
             .ok()
             .filter(|url| matches!(url.scheme(), "http" | "https"));
-        url.map(Self)
-            .ok_or_else(|| t!("expected-url-that-starts-with-http"))
+        url.map(Self).ok_or_else(|| t!("url-scheme-invalid"))
     }
 }
 
@@ -88,7 +87,7 @@ impl FromStr for Origin {
     fn from_str(text: &str) -> Result<Self, String> {
         let HttpUrl(url) = text.parse()?;
         if url.path() != "/" {
-            return Err(t!("path-prefix-cannot-work-because", path = url.path()));
+            return Err(t!("public-url-has-path", path = url.path()));
         }
         let plain = |host: &str| {
             host.chars()
@@ -97,7 +96,7 @@ impl FromStr for Origin {
         let extras =
             url.query().is_some() || url.fragment().is_some() || !url.username().is_empty();
         if extras || !url.host_str().is_some_and(plain) {
-            return Err(t!("expected-only-scheme-host-and-port"));
+            return Err(t!("public-url-not-an-origin"));
         }
         Ok(Self(url))
     }
@@ -119,7 +118,7 @@ impl FromStr for Domain {
     fn from_str(text: &str) -> Result<Self, String> {
         match Host::parse(text) {
             Ok(Host::Domain(name)) if !name.contains('*') => Ok(Self(name)),
-            _ => Err(t!("expected-one-domain-name-such")),
+            _ => Err(t!("domain-invalid")),
         }
     }
 }
@@ -154,7 +153,7 @@ impl FromStr for WantedRelease {
             return Ok(Self::Latest);
         }
         let release = lowercase.trim_start_matches('v').parse().map(Self::Exact);
-        release.map_err(|_| t!("is-neither-latest-nor-release", text))
+        release.map_err(|_| t!("dsh-version-invalid", text))
     }
 }
 
@@ -177,7 +176,7 @@ impl FromStr for UpstreamUrl {
     fn from_str(text: &str) -> Result<Self, String> {
         let url: HttpUrl = text.trim().trim_start_matches("dsh web:").trim().parse()?;
         if url.0.scheme() != "http" || url.0.path() != "/" {
-            return Err(t!("expected-dsh-own-plain-http"));
+            return Err(t!("upstream-url-invalid"));
         }
         Ok(Self(url))
     }
@@ -192,7 +191,7 @@ impl TryFrom<f64> for Seconds {
 
     fn try_from(seconds: f64) -> Result<Self, Self::Error> {
         if !(0.1..=86_400.0).contains(&seconds) {
-            return Err(t!("expected-seconds-from-0-1"));
+            return Err(t!("seconds-out-of-range"));
         }
         Ok(Self(Duration::from_secs_f64(seconds)))
     }

@@ -59,29 +59,29 @@ macro_rules! calls {
 }
 
 calls! {
-    Sessions, message!("listing-sessions"), ["session.list"], ["session/list"];
-    History, message!("reading-history"), ["session.history"], [SESSION_EVENTS, "session/page"];
-    CreateSession, message!("making-session"), ["session.create"], ["session/create"];
-    Prompt, message!("sending-prompt"), ["session.prompt"], ["session/prompt"];
-    Cancel, message!("cancelling-turn"), ["session.cancel"], ["session/cancel"];
-    Command, message!("setting-permission-mode"), ["commands/execute"], ["commands/execute"];
-    Answer, message!("answering-approvals"), [], ["$events/result"];
-    Commands, message!("loading-session"), ["commands/list"], ["commands/list"];
-    Interrupt, message!("stopping-subagent"),
+    Sessions, message!("call-list-sessions"), ["session.list"], ["session/list"];
+    History, message!("call-read-history"), ["session.history"], [SESSION_EVENTS, "session/page"];
+    CreateSession, message!("call-create-session"), ["session.create"], ["session/create"];
+    Prompt, message!("call-send-prompt"), ["session.prompt"], ["session/prompt"];
+    Cancel, message!("call-cancel-turn"), ["session.cancel"], ["session/cancel"];
+    Command, message!("call-set-permission-mode"), ["commands/execute"], ["commands/execute"];
+    Answer, message!("call-answer-approval"), [], ["$events/result"];
+    Commands, message!("call-load-session"), ["commands/list"], ["commands/list"];
+    Interrupt, message!("call-stop-subagent"),
         ["subagent.interrupt"], [INTERRUPT_BY_USER, "subagents/interruptByParent"];
-    UpdateQueue, message!("taking-prompt-back"), ["session.updateQueue"], ["session/updateQueue"];
-    KillJob, message!("ending-job"), [], ["job/kill"];
-    DeleteSchedule, message!("deleting-schedule"), [], ["schedule/delete"];
-    Workspaces, message!("listing-workspaces"), ["workspace.list"], [];
-    CreateWorkspace, message!("making-workspace"), ["workspace.create"], ["workspace/create"];
-    Presets, message!("listing-presets"), ["agentPreset.list"], ["agentPresets/list"];
-    Models, message!("listing-models"), ["llm.models"], ["models/catalog", "session/modelCatalog"];
-    SelectModel, message!("choosing-model"), ["session.selectModel"], ["session/selectModel"];
-    Settings, message!("reading-settings"), ["settings.describe"], ["settings/describe"];
-    ReplaceSettings, message!("restoring-settings"), ["settings.replace"], ["settings/replace"];
-    Credentials, message!("describing-credentials"), ["credentials.describe"], ["credentials/describe"];
-    SetCredential, message!("setting-api-key"), ["credentials.set"], ["credentials/set"];
-    UnsetCredential, message!("removing-api-key"), ["credentials.unset"], ["credentials/unset"];
+    UpdateQueue, message!("call-withdraw-prompt"), ["session.updateQueue"], ["session/updateQueue"];
+    KillJob, message!("call-end-job"), [], ["job/kill"];
+    DeleteSchedule, message!("call-delete-schedule"), [], ["schedule/delete"];
+    Workspaces, message!("call-list-workspaces"), ["workspace.list"], [];
+    CreateWorkspace, message!("call-create-workspace"), ["workspace.create"], ["workspace/create"];
+    Presets, message!("call-list-presets"), ["agentPreset.list"], ["agentPresets/list"];
+    Models, message!("call-list-models"), ["llm.models"], ["models/catalog", "session/modelCatalog"];
+    SelectModel, message!("call-select-model"), ["session.selectModel"], ["session/selectModel"];
+    Settings, message!("call-read-settings"), ["settings.describe"], ["settings/describe"];
+    ReplaceSettings, message!("call-restore-settings"), ["settings.replace"], ["settings/replace"];
+    Credentials, message!("call-describe-credentials"), ["credentials.describe"], ["credentials/describe"];
+    SetCredential, message!("call-set-key"), ["credentials.set"], ["credentials/set"];
+    UnsetCredential, message!("call-remove-key"), ["credentials.unset"], ["credentials/unset"];
 }
 
 impl Call {

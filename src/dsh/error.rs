@@ -27,12 +27,12 @@ pub enum Error {
 impl Error {
     pub fn to_message(&self) -> Message {
         match self {
-            Self::Unreachable(cause) => message!("dsh-does-not-answer", cause),
-            Self::Unauthorized => message!("dsh-refused-our-login"),
-            Self::Missing { call, tried } => message!("this-dsh-has-no-call", call, tried),
-            Self::Refused { code, message } => message!("dsh-refused", message, code),
-            Self::Failed { path } => message!("dsh-failed-with-http-500", path),
-            Self::Unexpected(cause) => message!("dsh-gave-answer-that-this-gateway", cause),
+            Self::Unreachable(cause) => message!("dsh-unreachable", cause),
+            Self::Unauthorized => message!("dsh-login-refused"),
+            Self::Missing { call, tried } => message!("dsh-call-missing", call, tried),
+            Self::Refused { code, message } => message!("dsh-call-refused", message, code),
+            Self::Failed { path } => message!("dsh-internal-error", path),
+            Self::Unexpected(cause) => message!("dsh-reply-unexpected", cause),
         }
     }
 
@@ -69,7 +69,7 @@ impl From<serde_json::Error> for Error {
 impl From<Error> for Problem {
     fn from(error: Error) -> Self {
         if error.is_session_locked() {
-            let detail = message!("another-dsh-process-is-writing");
+            let detail = message!("session-locked");
             return Problem::new(ErrorCode::SessionLocked, detail);
         }
         let detail = error.to_message();

@@ -74,7 +74,7 @@ pub(super) async fn answer(
     match reason.filter(|reason| reason != "not-pending") {
         Some(code) => Err(Error::Refused {
             code,
-            message: t!("answer-does-not-fit"),
+            message: t!("approval-answer-rejected"),
         }),
         None => Ok(accepted),
     }

@@ -39,7 +39,7 @@ pub(super) struct Sink {
 
 impl Sink {
     pub fn send(&self, signal: Signal) -> Result<(), Error> {
-        let is_full = |_| Error::Unreachable(message!("ledger-fell-too-far-behind"));
+        let is_full = |_| Error::Unreachable(message!("feed-overflowed"));
         self.signals.try_send(signal).map_err(is_full)
     }
 

@@ -148,7 +148,7 @@ impl<'a> Pager<'a> {
             }
         }
         Err(Error::Unexpected(message!(
-            "no-address-reaches-subagent",
+            "subagent-unaddressable",
             id = session.id
         )))
     }

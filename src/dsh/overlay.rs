@@ -43,7 +43,7 @@ pub fn write(data: &DataDir) -> io::Result<PathBuf> {
     let folder = data.join("overlay");
     platform::create_private_dir(&folder)?;
     let plugin = url::Url::from_file_path(folder.join("index.js"));
-    let plugin = plugin.map_err(|()| io::Error::other(t!("data-folder-has-no-file")))?;
+    let plugin = plugin.map_err(|()| io::Error::other(t!("overlay-path-not-a-url")))?;
     let insertion = json!({"insert": [{"id": "dsh-gateway-guard", "name": plugin}]});
     let patch = format!("{SEARCH_PATCH}- {insertion}\n");
     for name in GuardFiles::iter() {

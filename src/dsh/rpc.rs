@@ -78,7 +78,7 @@ impl Rpc {
             StatusCode::INTERNAL_SERVER_ERROR => Err(Error::Failed {
                 path: path.to_owned(),
             }),
-            status => Err(Error::Unexpected(message!("http-from", status, path))),
+            status => Err(Error::Unexpected(message!("dsh-bad-status", status, path))),
         }
     }
 

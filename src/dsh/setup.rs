@@ -195,7 +195,7 @@ impl Client {
         let message = match executed {
             Some(Executed { result }) if result.kind == "success" => return Ok(()),
             Some(Executed { result }) => result.text,
-            None => t!("this-dsh-has-no-permission"),
+            None => t!("permission-command-missing"),
         };
         Err(Error::Refused {
             code: "permission".into(),
@@ -286,7 +286,10 @@ impl Client {
         let setting = settings.find(|setting| setting.ns == DEFAULT_MODEL_SETTING);
         setting.ok_or_else(|| Error::Missing {
             call: Call::SelectModel,
-            tried: t!("setting", default_model_setting = DEFAULT_MODEL_SETTING),
+            tried: t!(
+                "setting-named",
+                default_model_setting = DEFAULT_MODEL_SETTING
+            ),
         })
     }
 }

@@ -59,7 +59,7 @@ impl Socket {
         };
         let connected = tokio::time::timeout(SILENCE_LIMIT, connect).await;
         let (stream, _) =
-            connected.map_err(|_| Error::Unreachable(message!("its-socket-did-not-open")))??;
+            connected.map_err(|_| Error::Unreachable(message!("socket-open-timed-out")))??;
         let mut pings = tokio::time::interval_at(Instant::now() + PING_EVERY, PING_EVERY);
         pings.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
         Ok(Self {
@@ -79,12 +79,12 @@ impl Socket {
                     match message.transpose()? {
                         Some(Message::Text(text)) => return Ok(text),
                         Some(_) => {}
-                        None => return Err(Error::Unreachable(message!("its-socket-closed"))),
+                        None => return Err(Error::Unreachable(message!("socket-closed"))),
                     }
                 }
                 _ = self.pings.tick() => {
                     if self.heard.elapsed() > SILENCE_LIMIT {
-                        return Err(Error::Unreachable(message!("its-socket-fell-silent")));
+                        return Err(Error::Unreachable(message!("socket-silent")));
                     }
                     self.stream.send(Message::Ping(Default::default())).await?;
                 }

@@ -158,13 +158,13 @@ impl Upstream {
         match index.status() {
             StatusCode::OK => {}
             StatusCode::UNAUTHORIZED => return Err(Error::Unauthorized),
-            status => return Ok(Probe::Unknown(message!("its-page-answers", status))),
+            status => return Ok(Probe::Unknown(message!("probe-page-bad-status", status))),
         }
         let version = release_in(&index.text().await?);
         let discovery = timeout(PROBE_TIMEOUT, Dialect::discover(rpc, self.journal.clone())).await;
-        let silent = |_| Error::Unreachable(message!("its-calls-get-no-reply"));
+        let silent = |_| Error::Unreachable(message!("probe-timed-out"));
         let Some(dialect) = discovery.map_err(silent)?? else {
-            return Ok(Probe::Unknown(message!("it-speaks-neither-events-mux")));
+            return Ok(Probe::Unknown(message!("probe-wire-unknown")));
         };
         for call in dialect
             .missing_calls()

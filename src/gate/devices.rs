@@ -116,10 +116,7 @@ impl Devices {
             .as_ref()
             .and_then(|hash| self.known().sessions.get(hash).cloned());
         let (device, disconnect) = session.ok_or_else(|| {
-            Problem::new(
-                ErrorCode::UnknownDevice,
-                t!("there-is-no-device", device_id),
-            )
+            Problem::new(ErrorCode::UnknownDevice, t!("device-unknown", device_id))
         })?;
         disconnect.cancel();
         let stored = self.ledger.write(move |db| {
@@ -130,7 +127,7 @@ impl Devices {
         stored.await.map_err(|error| {
             Problem::new(
                 ErrorCode::LedgerUnavailable,
-                t!("revoked-only-until-restart-so-do", error),
+                t!("revocation-not-stored", error),
             )
         })?;
         self.known()
@@ -218,7 +215,7 @@ impl Devices {
             let failures = &mut self.known().failures;
             failures.retain(|failed_at| now.0 - failed_at.0 < MINUTE_MS);
             if failures.len() >= FAILURES_A_MINUTE {
-                let detail = t!("too-many-failed-logins-in-last");
+                let detail = t!("login-rate-limited");
                 return Problem::new(ErrorCode::TooManyLogins, detail);
             }
             failures.push(now);

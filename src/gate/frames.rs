@@ -27,12 +27,7 @@ pub struct Frame {
 
 impl Frame {
     pub fn new(hana_origin: Option<&str>, ancestors: &[String]) -> Result<Self, Problem> {
-        let refusal = || {
-            Problem::new(
-                ErrorCode::BadHanaOrigin,
-                t!("hanaorigin-must-be-loopback-origin"),
-            )
-        };
+        let refusal = || Problem::new(ErrorCode::BadHanaOrigin, t!("hana-origin-invalid"));
         let hana_origin = hana_origin
             .map(|text| loopback_origin(text).ok_or_else(refusal))
             .transpose()?;

@@ -39,10 +39,7 @@ impl Links {
     ) -> Result<&mut IssuedLink, Problem> {
         let code_hash = secret::digest(code);
         let Some(link) = self.0.iter_mut().find(|link| link.code_hash == code_hash) else {
-            return Err(refusal(
-                ErrorCode::BadLoginCode,
-                &t!("this-is-not-whole-link"),
-            ));
+            return Err(refusal(ErrorCode::BadLoginCode, &t!("login-link-invalid")));
         };
         let attempt_hash = attempt.map(secret::digest);
         let is_retry = attempt_hash.is_some() && attempt_hash == link.attempt_hash;
@@ -50,10 +47,7 @@ impl Links {
             return Err(used());
         }
         if link.expires_at <= now {
-            return Err(refusal(
-                ErrorCode::LinkExpired,
-                &t!("this-link-is-over-ten"),
-            ));
+            return Err(refusal(ErrorCode::LinkExpired, &t!("login-link-expired")));
         }
         link.attempt_hash = attempt_hash;
         Ok(link)
@@ -61,11 +55,11 @@ impl Links {
 }
 
 pub fn used() -> Problem {
-    refusal(ErrorCode::LinkUsed, &t!("this-link-has-been-used"))
+    refusal(ErrorCode::LinkUsed, &t!("login-link-used"))
 }
 
 fn refusal(code: ErrorCode, cause: &str) -> Problem {
-    Problem::new(code, t!("get-another-with-dsh-gateway", cause))
+    Problem::new(code, t!("login-link-refusal-with-remedy", cause))
 }
 
 #[cfg(test)]

@@ -55,12 +55,12 @@ impl Peer {
     pub fn refuse_dsh(self) -> Result<(), Problem> {
         let detail = match self.process {
             Process::Ordinary | Process::OfAnotherUser => return Ok(()),
-            Process::OfDsh => t!("this-request-comes-from-dsh"),
-            Process::Unknown => t!("this-request-comes-from-process"),
+            Process::OfDsh => t!("peer-is-dsh"),
+            Process::Unknown => t!("peer-may-be-dsh"),
         };
         Err(Problem::new(
             ErrorCode::DshProcess,
-            t!("which-gateway-never-serves", detail),
+            t!("peer-refused", detail),
         ))
     }
 }
@@ -199,16 +199,16 @@ impl Gate {
 
     fn check_bearer(&self, token: &str, peer: Peer, place: Place) -> Result<(), Problem> {
         if !place.local || peer.tls {
-            return Err(unauthorized(&t!("token-of-gateway-json-is-accepted")));
+            return Err(unauthorized(&t!("token-needs-loopback")));
         }
         secret::same(token, &self.token)
             .then_some(())
-            .ok_or_else(|| unauthorized(&t!("bearer-token-is-wrong-it")))
+            .ok_or_else(|| unauthorized(&t!("token-wrong")))
     }
 
     async fn check_surface_session(&self, token: &str, place: Place) -> Result<(), Problem> {
         if !place.local {
-            let detail = t!("hana-surface-session-is-accepted");
+            let detail = t!("hana-session-needs-loopback");
             return Err(Problem::new(ErrorCode::PluginSurfaceSessionInvalid, detail));
         }
         self.surface.verify(token).await
@@ -216,13 +216,13 @@ impl Gate {
 
     fn check_cookie(&self, request: &Parts, peer: Peer, place: Place) -> Result<Visitor, Problem> {
         let Some(visitor) = self.cookie_holder(&request.headers, place) else {
-            return Err(unauthorized(&t!("not-logged-in-on-gateway")));
+            return Err(unauthorized(&t!("login-required")));
         };
         // A browser sends a loopback cookie to every port, and so to other users' servers.
         let is_loopback_cookie =
             !matches!(&visitor.identity, Identity::Browser(device) if !device.local);
         if is_loopback_cookie && peer.process == Process::OfAnotherUser {
-            let detail = t!("this-login-is-for-processes");
+            let detail = t!("peer-is-other-user");
             return Err(Problem::new(ErrorCode::OtherUser, detail));
         }
         // Every port of a host shares its cookies, and a frame cookie goes with any site's
@@ -232,7 +232,7 @@ impl Gate {
         if is_cross_site && !opens_a_page(request) {
             return Err(Problem::new(
                 ErrorCode::CrossSite,
-                t!("another-site-page-may-not-use"),
+                t!("cookie-used-cross-site"),
             ));
         }
         Ok(visitor)

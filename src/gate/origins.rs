@@ -75,9 +75,8 @@ impl Origins {
     where
         F: Fn() -> bool,
     {
-        let host = host_of(request).ok_or_else(|| {
-            Problem::new(ErrorCode::BadHost, t!("request-needs-exactly-one-valid"))
-        })?;
+        let host = host_of(request)
+            .ok_or_else(|| Problem::new(ErrorCode::BadHost, t!("host-header-invalid")))?;
         // Ports are not compared: tunnels and front proxies change them, and rebinding needs a
         // name.
         let name = host.host();
@@ -89,7 +88,7 @@ impl Origins {
             .filter(|(public, _)| public.eq_ignore_ascii_case(name))
             .peekable();
         if !direct && public.peek().is_none() {
-            let detail = t!("is-not-name-of-this-gateway", name);
+            let detail = t!("host-unlisted", name);
             return Err(Problem::new(ErrorCode::UnlistedHost, detail));
         }
         let local = loopback && peer.address.is_loopback();
@@ -114,7 +113,7 @@ impl Origins {
         // A front proxy may have replaced the Host with our loopback address.
         if !is_own && !all_public.iter().any(|(_, public)| public == origin) {
             let detail = t!(
-                "page-at-may-not-call",
+                "origin-foreign",
                 origin = text::cut(origin, MAX_QUOTED_CHARS)
             );
             return Err(Problem::new(ErrorCode::ForeignOrigin, detail));

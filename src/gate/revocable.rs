@@ -53,7 +53,7 @@ impl<B: Body<Error: Into<BoxError>> + Unpin> Body for Revocable<B> {
         if let Some(revocation) = &self.revocation
             && revocation.has_happened()
         {
-            return Poll::Ready(Some(Err(t!("this-device-was-revoked").into())));
+            return Poll::Ready(Some(Err(t!("device-login-revoked").into())));
         }
         Poll::Ready(frame.map(|frame| frame.map_err(Into::into)))
     }

@@ -74,14 +74,14 @@ impl Feature {
             .iter()
             .find(|step| !step.ok && self.rests_on(step.name))?;
         let consequence = match self {
-            Self::Delegating => message!("no-task-can-be-delegated"),
-            Self::Budgets => message!("no-budget-can-be-kept"),
-            Self::Guarding => message!("guard-cannot-be-relied-on"),
-            Self::Approvals => message!("approvals-must-be-decided-in-dsh"),
-            Self::Questions => message!("questions-must-be-answered-in-dsh"),
+            Self::Delegating => message!("feature-off-delegating"),
+            Self::Budgets => message!("feature-off-budgets"),
+            Self::Guarding => message!("feature-off-guard"),
+            Self::Approvals => message!("feature-off-approvals"),
+            Self::Questions => message!("feature-off-questions"),
         };
         Some(message!(
-            "dsh-failed-rehearsal-step-upgrade",
+            "feature-off-after-rehearsal",
             consequence,
             dsh_version = report.dsh_version.as_deref().unwrap_or("?"),
             name = step.name,
@@ -136,14 +136,16 @@ impl CompatibilityGate {
         use CompatibilityState::{Failed, Pending, Rehearsed, Tested};
         let dsh = release.map_or("dsh".to_owned(), |release| format!("dsh {release}"));
         let (state, detail) = match self.standing(release) {
-            Standing::Tested => (Tested, t!("this-gateway-is-tested-with", dsh)),
+            Standing::Tested => (Tested, t!("compatibility-tested", dsh)),
             Standing::Rehearsed(report) if report.ok => (Rehearsed, report.summary()),
             Standing::Rehearsed(report) => (Failed, report.summary()),
             Standing::Untried if self.rehearses => {
-                (Pending, t!("is-rehearsed-on-scratch-home", dsh))
+                (Pending, t!("compatibility-rehearsal-due", dsh))
             }
-            Standing::Untried if release.is_none() => (Pending, t!("attached-dsh-does-not-name")),
-            Standing::Untried => (Pending, t!("attached-is-used-untried-until", dsh)),
+            Standing::Untried if release.is_none() => {
+                (Pending, t!("compatibility-release-unknown"))
+            }
+            Standing::Untried => (Pending, t!("compatibility-attached-untried", dsh)),
         };
         Compatibility { state, detail }
     }
@@ -168,7 +170,7 @@ impl CompatibilityGate {
         let deadline = Instant::now() + REHEARSAL_TIMEOUT;
         while self.is_rehearsing() {
             if Instant::now() > deadline {
-                let detail = message!("this-dsh-has-not-been");
+                let detail = message!("rehearsal-overdue");
                 return Err(Problem::new(ErrorCode::DshNotReady, detail));
             }
             tokio::time::sleep(POLL).await;

@@ -103,8 +103,8 @@ impl Doctor<'_> {
         let remedy = supervisor::node_advice(&needed).to_string();
         match Node::find(self.data, &needed).await {
             Ok(Some(node)) => fine(format!("{} ({})", node.version, node.path.display())),
-            _ if self.settings.upstream.is_some() => fine(t!("not-needed-for-attached-dsh")),
-            Ok(None) => doubtful(t!("none-fits-this-dsh-with-micromamba"), remedy),
+            _ if self.settings.upstream.is_some() => fine(t!("doctor-not-needed-when-attached")),
+            Ok(None) => doubtful(t!("doctor-no-fitting-node"), remedy),
             Err(error) => broken(error, remedy),
         }
     }
@@ -113,7 +113,10 @@ impl Doctor<'_> {
     async fn dsh(&self) -> (Finding, Option<Version>) {
         if let Some(upstream) = &self.settings.upstream {
             return (
-                fine(t!("attached-at", upstream = format!("{:?}", upstream.0))),
+                fine(t!(
+                    "doctor-dsh-attached",
+                    upstream = format!("{:?}", upstream.0)
+                )),
                 None,
             );
         }
@@ -123,14 +126,14 @@ impl Doctor<'_> {
             .and_then(|running| running.status.get().release_switch);
         if let Some(switch) = switch.filter(|switch| switch.failed) {
             let remedy = match self.settings.dsh_version {
-                Some(_) => t!("correct-or-remove-dsh-version"),
-                None => t!("retry-move-in-console"),
+                Some(_) => t!("remedy-fix-dsh-version"),
+                None => t!("remedy-retry-move"),
             };
             return (broken(switch.detail, remedy), None);
         }
         match supervisor::plan(self.data, self.settings, self.running.is_none()).await {
             Ok(plan) => (fine(plan.description), plan.release),
-            Err(error) => (broken(error, t!("do-as-it-says-or-name")), None),
+            Err(error) => (broken(error, t!("remedy-name-working-dsh")), None),
         }
     }
 
@@ -142,15 +145,15 @@ impl Doctor<'_> {
         {
             let (facts, why) = (status.get(), status.not_ready());
             if let Some(fault) = facts.fault() {
-                return (broken(&fault.cause, t!("if-it-lasts-restart-dsh")), None);
+                return (broken(&fault.cause, t!("remedy-restart-dsh")), None);
             }
             return match (upstream.client(), facts.state) {
                 (Some(client), _) => observed(client),
                 (None, State::Starting | State::Installing) => {
-                    (doubtful(why.to_string(), t!("wait-and-ask-again")), None)
+                    (doubtful(why.to_string(), t!("remedy-wait")), None)
                 }
-                (None, State::Unobserved) => (broken(why, t!("upgrade-dsh-gateway-or-use")), None),
-                (None, _) => (broken(why, t!("mend-cause-above-gateway-keeps")), None),
+                (None, State::Unobserved) => (broken(why, t!("remedy-use-tested-release")), None),
+                (None, _) => (broken(why, t!("remedy-mend-cause")), None),
             };
         }
         let upstream = Upstream::new(self.data.join("dsh-cookie"), None);
@@ -163,34 +166,33 @@ impl Doctor<'_> {
         let Some(endpoint) = upstream.endpoint() else {
             return (
                 doubtful(
-                    t!("unknown-while-no-gateway-runs"),
-                    t!("start-dsh-gateway-and-ask"),
+                    t!("doctor-needs-running-gateway"),
+                    t!("remedy-start-gateway"),
                 ),
                 None,
             );
         };
         match upstream.probe(&endpoint).await {
             Ok(Probe::Known { client, .. }) => observed(client),
-            Ok(Probe::Unknown(why)) => (broken(why, t!("check-that-upstream-is-dsh")), None),
-            Err(error) => (broken(error, t!("start-dsh-web-and-set")), None),
+            Ok(Probe::Unknown(why)) => (broken(why, t!("remedy-check-upstream")), None),
+            Err(error) => (broken(error, t!("remedy-start-upstream")), None),
         }
     }
 
     fn guard(&self) -> Finding {
         match &self.running {
             Some(Running { guard, .. }) if guard.active => fine(&guard.detail),
-            Some(Running { guard, .. }) => doubtful(&guard.detail, t!("until-that-is-mended-dsh")),
-            None if self.settings.upstream.is_some() => doubtful(
-                t!("attached-dsh-is-not-ours"),
-                t!("until-that-is-mended-dsh"),
-            ),
-            None => fine(t!("it-is-checked-at-each")),
+            Some(Running { guard, .. }) => doubtful(&guard.detail, t!("remedy-guard-inactive")),
+            None if self.settings.upstream.is_some() => {
+                doubtful(t!("doctor-attached-unguarded"), t!("remedy-guard-inactive"))
+            }
+            None => fine(t!("doctor-guard-checked-at-start")),
         }
     }
 
     fn ports(&self) -> Finding {
         if let Some(running) = &self.running {
-            return fine(t!("listening-at", url = running.url));
+            return fine(t!("doctor-port-listening", url = running.url));
         }
         for (flag, address) in [
             ("--listen", Some(self.settings.listen())),
@@ -199,46 +201,46 @@ impl Doctor<'_> {
             if let Some((address, error)) =
                 address.and_then(|wanted| Some((wanted.0, TcpListener::bind(wanted.0).err()?)))
             {
-                return broken(
-                    format!("{address}: {error}"),
-                    t!("end-what-is-using-it", flag),
-                );
+                return broken(format!("{address}: {error}"), t!("remedy-free-port", flag));
             }
         }
-        fine(t!("is-free", listen = self.settings.listen().0))
+        fine(t!("doctor-port-free", listen = self.settings.listen().0))
     }
 
     fn certificate(&self) -> Finding {
         let source = Source::of(self.settings, self.data);
         let certificate = match &source {
             _ if self.settings.tls_listen.is_none() => {
-                return fine(t!("not-needed-without-tls-listen"));
+                return fine(t!("doctor-tls-unused"));
             }
             Source::Generated { file, .. } if !file.exists() => {
-                return fine(t!("one-is-generated-at-first"));
+                return fine(t!("doctor-certificate-not-generated"));
             }
             Source::Acme(acme) if !acme.file.exists() => {
                 return doubtful(
-                    t!("none-has-been-issued-for-yet", domain = acme.domain),
-                    t!("wait-and-ask-again"),
+                    t!("doctor-certificate-not-issued", domain = acme.domain),
+                    t!("remedy-wait"),
                 );
             }
             source => source.read(),
         };
         certificate.map_or_else(
-            |error| broken(error, t!("renew-or-correct-files-of-tls")),
+            |error| broken(error, t!("remedy-renew-certificate")),
             |found| {
                 let detail = t!(
-                    "for-until-sha-256",
+                    "doctor-certificate-summary",
                     names = found.names.join(", "),
                     expires_at = String::from(found.expires_at),
                     fingerprint = found.fingerprint
                 );
                 match (found.expires_at.0 - Time::now().0).div_euclid(86_400_000) {
-                    ..0 => broken(t!("expired", detail), t!("renew-or-correct-files-of-tls")),
+                    ..0 => broken(
+                        t!("doctor-certificate-expired", detail),
+                        t!("remedy-renew-certificate"),
+                    ),
                     0..7 => doubtful(
-                        t!("expires-soon", detail),
-                        t!("renew-or-correct-files-of-tls"),
+                        t!("doctor-certificate-expiring", detail),
+                        t!("remedy-renew-certificate"),
                     ),
                     _ => fine(detail),
                 }
@@ -249,21 +251,23 @@ impl Doctor<'_> {
     fn hana(&self) -> Finding {
         let file = self.settings.hana_key_file();
         match crate::text::read(&file) {
-            Ok(key) if !key.trim().is_empty() => fine(t!("its-key-file-is", file = file.display())),
+            Ok(key) if !key.trim().is_empty() => {
+                fine(t!("doctor-hana-key-found", file = file.display()))
+            }
             Ok(_) => broken(
-                t!("is-empty", file = file.display()),
-                t!("open-any-plugin-tab-in-hana"),
+                t!("doctor-hana-key-empty", file = file.display()),
+                t!("remedy-create-hana-key"),
             ),
-            Err(error) if file.exists() => broken(error, t!("run-gateway-as-user-who")),
+            Err(error) if file.exists() => broken(error, t!("remedy-run-as-hana-user")),
             Err(_)
                 if self.settings.hana_home.is_none()
                     && !file.ancestors().nth(2).is_some_and(|home| home.exists()) =>
             {
-                fine(t!("hana-is-not-installed"))
+                fine(t!("doctor-hana-absent"))
             }
             Err(_) => doubtful(
-                t!("does-not-exist-yet", file = file.display()),
-                t!("open-any-plugin-tab-in-hana"),
+                t!("doctor-hana-key-missing", file = file.display()),
+                t!("remedy-create-hana-key"),
             ),
         }
     }
@@ -275,54 +279,51 @@ impl Doctor<'_> {
             .as_ref()
             .and_then(|running| running.ledger.fault())
         {
-            return broken(fault, t!("do-as-it-says-docs"));
+            return broken(fault, t!("remedy-restore-ledger"));
         }
         if !self.data.has_had_ledger() {
-            return fine(t!("it-is-made-at-first"));
+            return fine(t!("doctor-ledger-not-created"));
         }
         let unreadable = self
             .running
             .as_ref()
             .map_or(0, |running| running.status.get().unreadable_sessions);
         match ledger::verify(file.clone()).await {
-            Err(error) => broken(error, t!("do-as-it-says-docs")),
+            Err(error) => broken(error, t!("remedy-restore-ledger")),
             Ok(()) if unreadable > 0 => doubtful(
-                t!("dsh-does-not-give-history", unreadable),
-                t!("gateway-log-names-them-dsh"),
+                t!("doctor-sessions-unreadable", unreadable),
+                t!("remedy-unreadable-sessions"),
             ),
-            Ok(()) => fine(t!("is-sound", file = file.display())),
+            Ok(()) => fine(t!("doctor-ledger-sound", file = file.display())),
         }
     }
 
     async fn notifiers(&self, send: bool) -> Vec<Finding> {
         let targets = match Target::all(self.settings, self.data) {
             Ok(targets) => targets,
-            Err(error) => return vec![broken(error, t!("check-its-url-and-secret"))],
+            Err(error) => return vec![broken(error, t!("remedy-check-notifier"))],
         };
         if targets.is_empty() && send {
-            return vec![broken(
-                t!("there-is-none-to-send"),
-                t!("add-notifier-to-config-toml"),
-            )];
+            return vec![broken(t!("doctor-no-notifiers"), t!("remedy-add-notifier"))];
         }
         let mut findings = Vec::new();
         for target in targets {
             if send {
                 findings.push(match target.send_test(&self.status()).await {
-                    Ok(()) => fine(t!("took-test-notice", target)),
+                    Ok(()) => fine(t!("doctor-notifier-tested", target)),
                     Err(error) => broken(
                         error.context(target.to_string()),
-                        t!("check-its-url-and-secret"),
+                        t!("remedy-check-notifier"),
                     ),
                 });
             } else if !target.is_failing(&self.status()) {
-                findings.push(fine(t!("notify-sends-test", target)));
+                findings.push(fine(t!("doctor-notifier-untested", target)));
             }
         }
         if !self.settings.notifier.is_empty() && !self.settings.has_remote_users() {
             findings.push(doubtful(
-                t!("links-in-notices-open-only"),
-                t!("for-phone-set-tls-listen"),
+                t!("doctor-links-local-only"),
+                t!("remedy-set-public-address"),
             ));
         }
         findings
@@ -335,38 +336,42 @@ fn calls(client: &Client) -> Finding {
         .iter()
         .map(ToString::to_string)
         .collect();
-    let observed = t!("observed", wire_name = client.wire_name());
+    let observed = t!("doctor-wire-observed", wire_name = client.wire_name());
     if missing.is_empty() {
         return fine(observed);
     }
-    let detail = t!("but-it-has-no-call", observed, missing = missing.join(", "));
-    doubtful(detail, t!("all-else-works-upgrade-dsh"))
+    let detail = t!(
+        "doctor-wire-lacks-calls",
+        observed,
+        missing = missing.join(", ")
+    );
+    doubtful(detail, t!("remedy-missing-calls"))
 }
 
 fn compatibility(Compatibility { state, detail }: Compatibility) -> Finding {
     match state {
         CompatibilityState::Tested | CompatibilityState::Rehearsed => fine(detail),
-        CompatibilityState::Pending => doubtful(detail, t!("wait-or-run-dsh-gateway")),
-        CompatibilityState::Failed => broken(detail, t!("run-dsh-gateway-rehearse-and-paste")),
+        CompatibilityState::Pending => doubtful(detail, t!("remedy-await-rehearsal")),
+        CompatibilityState::Failed => broken(detail, t!("remedy-failed-rehearsal")),
     }
 }
 
 fn advisories(release: Option<&Version>, offer: Option<String>) -> Finding {
     let Some(release) = release else {
-        return fine(t!("none-can-be-named-while"));
+        return fine(t!("doctor-advisories-release-unknown"));
     };
     let advisories = releases::advisories(release);
     if advisories.is_empty() {
-        return fine(t!("this-gateway-knows-of-none", release));
+        return fine(t!("doctor-advisories-none", release));
     }
     let lines: Vec<_> = advisories
         .iter()
         .map(|advisory| format!("{}: {}", advisory.id, advisory.summary))
         .collect();
-    let detail = t!("dsh-is-affected-by", release, lines = lines.join("\n"));
+    let detail = t!("doctor-advisories-found", release, lines = lines.join("\n"));
     let remedy = match offer {
-        Some(release) => t!("move-to-offered-release", release),
-        None => t!("upgrade-dsh-for-one-in-data"),
+        Some(release) => t!("remedy-accept-offered-release", release),
+        None => t!("remedy-upgrade-dsh"),
     };
     doubtful(detail, remedy)
 }
@@ -374,7 +379,7 @@ fn advisories(release: Option<&Version>, offer: Option<String>) -> Finding {
 fn git() -> Finding {
     match which::which("git") {
         Ok(program) => fine(program.display().to_string()),
-        Err(_) => doubtful(t!("there-is-none-on-path"), t!("install-git")),
+        Err(_) => doubtful(t!("doctor-git-missing"), t!("remedy-install-git")),
     }
 }
 
@@ -385,10 +390,7 @@ async fn sandbox() -> Finding {
         .flatten()
     {
         Some(backend) => fine(backend),
-        None => broken(
-            t!("there-is-no-backend-so-dsh"),
-            t!("install-bubblewrap-and-allow-unprivileged"),
-        ),
+        None => broken(t!("doctor-sandbox-missing"), t!("remedy-install-sandbox")),
     }
 }
 
@@ -397,21 +399,15 @@ async fn key(client: Option<Arc<Client>>) -> Finding {
         let in_environment =
             std::env::var_os("DEEPSEEK_API_KEY").is_some_and(|key| !key.is_empty());
         return if in_environment {
-            fine(t!("deepseek-api-key-is-set"))
+            fine(t!("doctor-key-in-environment"))
         } else {
-            doubtful(
-                t!("not-in-environment-and-dsh"),
-                t!("run-dsh-gateway-key-or-enter"),
-            )
+            doubtful(t!("doctor-key-unknown"), t!("remedy-set-key"))
         };
     };
     match client.key_source().await {
-        Ok(Some(source)) if source == "env" => fine(t!("from-deepseek-api-key-in-dsh")),
-        Ok(Some(source)) => fine(t!("saved-in-dsh", source)),
-        Ok(None) => broken(
-            t!("dsh-has-no-deepseek-api"),
-            t!("run-dsh-gateway-key-or-enter"),
-        ),
-        Err(error) => doubtful(error.to_string(), t!("run-dsh-gateway-key-or-enter")),
+        Ok(Some(source)) if source == "env" => fine(t!("doctor-key-in-dsh-environment")),
+        Ok(Some(source)) => fine(t!("doctor-key-saved", source)),
+        Ok(None) => broken(t!("doctor-key-missing"), t!("remedy-set-key")),
+        Err(error) => doubtful(error.to_string(), t!("remedy-set-key")),
     }
 }

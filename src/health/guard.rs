@@ -95,9 +95,9 @@ impl Evidence<'_> {
         let line = |layer: &LayerStatus| {
             let (name, detail) = (layer.name, &layer.detail);
             if layer.active {
-                t!("layer-is-active", name, detail)
+                t!("guard-layer-active", name, detail)
             } else {
-                t!("layer-is-not-active", name, detail)
+                t!("guard-layer-inactive", name, detail)
             }
         };
         GuardStatus {
@@ -109,33 +109,33 @@ impl Evidence<'_> {
 
     fn objection_to(&self, layer: Layer) -> Option<String> {
         if self.settings.upstream.is_some() {
-            return Some(t!("attached-dsh-is-not-ours"));
+            return Some(t!("doctor-attached-unguarded"));
         }
         if self.settings.guard_off.contains(&layer) {
-            return Some(t!("guard-off-names-it"));
+            return Some(t!("guard-layer-turned-off"));
         }
         match (layer, &self.check) {
             (Layer::Gate, GuardCheck::Present { report, .. }) if report.computer_use => {
-                Some(t!("computer-use-can-press-allow"))
+                Some(t!("guard-computer-use-on"))
             }
             (Layer::Gate, _) => self.objection_to_gate(),
-            (_, GuardCheck::Pending) => Some(t!("dsh-has-not-been-checked")),
-            (_, GuardCheck::Absent(why)) => Some(t!("guard-did-not-load-in-this-dsh", why)),
+            (_, GuardCheck::Pending) => Some(t!("guard-check-pending")),
+            (_, GuardCheck::Absent(why)) => Some(t!("guard-absent", why)),
             (_, GuardCheck::Present { report, .. }) if report.code_inside.is_some() => {
                 let culprit = report.code_inside.as_deref()?;
-                Some(t!("has-run-code-inside-dsh", culprit))
+                Some(t!("guard-bypassed-by-code", culprit))
             }
             (
                 Layer::Port,
                 GuardCheck::Present {
                     refuses_strangers, ..
                 },
-            ) => (!refuses_strangers).then(|| t!("dsh-answered-request-that-lacked")),
+            ) => (!refuses_strangers).then(|| t!("guard-port-open")),
             (Layer::Secrets, GuardCheck::Present { report, .. }) => {
                 match &report.commands_exposed {
-                    _ if report.file_tools.is_none() => Some(t!("dsh-has-not-been-checked")),
-                    _ if report.file_tools == Some(false) => Some(t!("this-dsh-has-no-hook")),
-                    Some(why) => Some(t!("file-tools-cannot-read-secrets", why)),
+                    _ if report.file_tools.is_none() => Some(t!("guard-check-pending")),
+                    _ if report.file_tools == Some(false) => Some(t!("guard-file-hook-missing")),
+                    Some(why) => Some(t!("guard-commands-read-secrets", why)),
                     None => self.failed_rehearsal.clone(),
                 }
             }
@@ -144,16 +144,16 @@ impl Evidence<'_> {
 
     fn objection_to_gate(&self) -> Option<String> {
         let why = self.blind_to_peers.as_ref()?;
-        Some(t!("this-system-does-not-tell", why))
+        Some(t!("guard-blind-to-peers", why))
     }
 }
 
 fn promise_of(layer: Layer) -> String {
     match layer {
-        Layer::Port => t!("dsh-answers-only-gateway"),
-        Layer::Gate if !cfg!(target_os = "macos") => t!("dsh-own-processes-are-refused"),
-        Layer::Gate => t!("dsh-own-processes-are-refused-except"),
-        Layer::Secrets => t!("agent-can-neither-read-credentials"),
+        Layer::Port => t!("guard-promise-port"),
+        Layer::Gate if !cfg!(target_os = "macos") => t!("guard-promise-gate"),
+        Layer::Gate => t!("guard-promise-gate-except-orphans"),
+        Layer::Secrets => t!("guard-promise-secrets"),
     }
 }
 

@@ -99,7 +99,7 @@ impl Facts {
         let mut crashes = self.crashes.values();
         let (crash, _) = crashes.find(|(_, unwell_until)| Instant::now() < *unwell_until)?;
         Some(message!(
-            "gateway-crashed-and-is-started",
+            "task-crashed",
             task = crash.task,
             detail = crash.detail
         ))
@@ -187,7 +187,7 @@ impl Status {
             .or(facts.heartbeat_fault.map(|fault| fault.cause));
         Problem::new(
             ErrorCode::DshNotReady,
-            cause.unwrap_or_else(|| message!("dsh-is-starting")),
+            cause.unwrap_or_else(|| message!("dsh-starting")),
         )
     }
 

@@ -7,23 +7,23 @@ use crate::model::{ErrorCode, Problem};
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// The disk or another program is in the way, which may pass.
-    #[error("{}", t!("ledger-failed-check-free-space", cause = _0))]
+    #[error("{}", t!("ledger-unavailable", cause = _0))]
     Unavailable(String),
     /// One statement or one stored value is at fault. The same work would fail again, and other work
     /// goes on.
     #[error("{}", t!("ledger-statement-failed", cause = _0))]
     Statement(String),
     #[error(
-        "{}", t!("ledger-has-format-from-newer", cause = _0)
+        "{}", t!("ledger-too-new", cause = _0)
     )]
     TooNew(u32),
-    #[error("{}", t!("ledger-is-damaged", cause = _0, remedy = t!("stop-gateway-and-copy-backup")))]
+    #[error("{}", t!("ledger-damaged", cause = _0, remedy = t!("ledger-restore-remedy")))]
     Damaged(String),
-    #[error("{}", t!("ledger-is-missing-although-this-data", remedy = t!("stop-gateway-and-copy-backup")))]
+    #[error("{}", t!("ledger-missing", remedy = t!("ledger-restore-remedy")))]
     Missing,
-    #[error("{}", t!("ledger-is-empty-as-copy", remedy = t!("stop-gateway-and-copy-backup")))]
+    #[error("{}", t!("ledger-empty", remedy = t!("ledger-restore-remedy")))]
     Empty,
-    #[error("{}", t!("ledger-is-closed-since-gateway"))]
+    #[error("{}", t!("ledger-closed"))]
     Closed,
 }
 

@@ -68,12 +68,12 @@ pub fn asker(open_calls: &[Value], questions: &[Question]) -> Option<usize> {
 /// Checks a decision against what was asked, and puts answers in the questions' order, as dsh wants.
 pub fn fit(decision: Decision, approval: &Approval) -> Result<Decision, String> {
     if decision.reason.is_some() && decision.outcome != Some(Verdict::Rejected) {
-        return Err(t!("only-rejection-takes-reason"));
+        return Err(t!("reason-needs-rejection"));
     }
     if decision.outcome == Some(Verdict::AllowedForOp)
         && (approval.args.is_null() || approval.op_id.is_none())
     {
-        return Err(t!("call-arguments-or-its-op"));
+        return Err(t!("grant-needs-known-arguments"));
     }
     match (approval.kind, decision) {
         (
@@ -84,7 +84,7 @@ pub fn fit(decision: Decision, approval: &Approval) -> Result<Decision, String> 
                 ..
             },
         ) => Ok(decision),
-        (ApprovalKind::Approval, _) => Err(t!("approval-takes-outcome-allowed-once")),
+        (ApprovalKind::Approval, _) => Err(t!("approval-needs-outcome")),
         (
             ApprovalKind::Question,
             Decision {
@@ -96,7 +96,7 @@ pub fn fit(decision: Decision, approval: &Approval) -> Result<Decision, String> 
             let questions = approval.questions.as_deref().unwrap_or_default();
             Ok(Decision::from(fit_answers(&answers, questions)?))
         }
-        (ApprovalKind::Question, _) => Err(t!("question-takes-answers-id-selected")),
+        (ApprovalKind::Question, _) => Err(t!("question-needs-answers")),
     }
 }
 
@@ -105,7 +105,7 @@ fn fit_answers(answers: &[Answer], questions: &[Question]) -> Result<Vec<Answer>
         .iter()
         .map(|question| question.id.as_str())
         .collect();
-    let one_each = || t!("give-exactly-one-answer-to-each", ids = ids.join(", "));
+    let one_each = || t!("answers-must-match-questions", ids = ids.join(", "));
     if answers.len() != questions.len() {
         return Err(one_each());
     }
@@ -125,7 +125,7 @@ fn fit_answer(mut answer: Answer, question: &Question) -> Result<Answer, String>
         .collect();
     if let Some(unknown) = answer.selected.iter().find(|label| !labels.contains(label)) {
         return Err(t!(
-            "is-not-option-of-which",
+            "answer-option-unknown",
             unknown,
             id,
             labels = format!("{labels:?}")
@@ -138,7 +138,7 @@ fn fit_answer(mut answer: Answer, question: &Question) -> Result<Answer, String>
         return Ok(answer);
     }
     if answer.selected.len() > 1 {
-        return Err(t!("takes-one-option-not-several", id));
+        return Err(t!("answer-takes-one-option", id));
     }
     // dsh takes an option or free text, so an option with a note goes as text that holds both.
     if let Some(note) = &mut answer.custom

@@ -31,20 +31,20 @@ impl Variables {
             .sum::<usize>()
             > MAX_BYTES
         {
-            return refusal(t!("is-over-kib", kib = MAX_BYTES >> 10));
+            return refusal(t!("env-too-large", kib = MAX_BYTES >> 10));
         }
         for (name, value) in environment {
             let is_word = name
                 .chars()
                 .all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
             if name.is_empty() || !is_word || value.contains('\0') {
-                return refusal(t!("has-which-cannot-be-variable", name));
+                return refusal(t!("env-name-invalid", name));
             }
             if RESERVED_PREFIXES
                 .iter()
                 .any(|prefix| name.to_uppercase().starts_with(prefix))
             {
-                return refusal(t!("cannot-set-which-dsh-or-its-sandbox", name));
+                return refusal(t!("env-name-reserved", name));
             }
         }
         Ok(Self {
@@ -69,7 +69,7 @@ impl Variables {
                 Ok(stored.into_iter().filter_map(set).collect())
             }
             None => Err(message!(
-                "values-of-are-never-stored",
+                "env-lost-in-restart",
                 names = self.names.join(", ")
             )),
         }

@@ -17,17 +17,14 @@ const UNMETERED_LIMIT: i64 = 3;
 pub fn over_budget(order: &Order, spend: Spend, daily: Option<Daily>) -> Option<Stop> {
     let has_budget = order.max_cost.is_some() || daily.is_some();
     let why = if let Some(limit) = order.max_cost.filter(|limit| spend.cost >= *limit) {
-        message!("op-has-cost-and-its-limit", cost = spend.cost, limit)
+        message!("op-over-max-cost", cost = spend.cost, limit)
     } else if let Some(Daily { budget, spent }) = daily.filter(|daily| daily.spent >= daily.budget)
     {
-        message!("delegated-ops-have-cost-today", spent, budget)
+        message!("op-over-daily-budget", spent, budget)
     } else if has_budget && spend.unmetered_replies >= UNMETERED_LIMIT {
-        message!(
-            "replies-came-with-no-usable",
-            unmetered_limit = UNMETERED_LIMIT
-        )
+        message!("op-usage-unmetered", unmetered_limit = UNMETERED_LIMIT)
     } else if has_budget && spend.has_unpriced {
-        message!("op-used-model-with-no-price")
+        message!("op-model-unpriced")
     } else {
         return None;
     };
@@ -71,7 +68,7 @@ fn timed_out(op: &LiveOp, order: &Order, now: Time) -> Option<Stop> {
     }
     let seconds = order.timeout.as_secs_f64();
     let why = match op.clock_start {
-        Some(_) => message!("timed-out-after-s", seconds),
+        Some(_) => message!("op-timed-out", seconds),
         None => message!("timed-out-behind-person", seconds),
     };
     Some(Stop::new(Cause::Timeout, why))
@@ -86,5 +83,5 @@ pub fn reached(op: &LiveOp, daily: Option<Daily>, now: Time) -> Option<Stop> {
 
 /// An op that cannot be observed cannot be held to its limits.
 pub fn unobserved(cause: &Message) -> Stop {
-    Stop::new(Cause::Error, message!("op-cannot-be-observed-so-it", cause))
+    Stop::new(Cause::Error, message!("op-unobserved", cause))
 }

@@ -74,20 +74,20 @@ impl Order {
     /// to wait for and the attachments are filled in afterwards.
     pub fn from_request(request: &OpRequest) -> Result<Self, Problem> {
         if request.task.trim().is_empty() {
-            return Err(refusal(t!("task-field-is-empty")));
+            return Err(refusal(t!("request-task-empty")));
         }
         if request.task.len() > MAX_TASK_BYTES {
             return Err(Problem::new(
                 ErrorCode::TooLarge,
-                t!("task-is-over-mib", mib = MAX_TASK_BYTES >> 20),
+                t!("request-task-too-large", mib = MAX_TASK_BYTES >> 20),
             ));
         }
         if request.max_cost == Some(Money(0)) {
-            return Err(refusal(t!("maxcost-must-be-above-0")));
+            return Err(refusal(t!("request-max-cost-not-positive")));
         }
         if request.allow.len() > MAX_ALLOWED_COMMANDS {
             return Err(refusal(t!(
-                "allow-takes-at-most-commands",
+                "request-allow-too-long",
                 max_allowed_commands = MAX_ALLOWED_COMMANDS
             )));
         }
@@ -120,7 +120,7 @@ fn duration(field: &str, seconds: Option<f64>) -> Result<Option<Duration>, Probl
     };
     if !(0.0..=MAX_SECONDS).contains(&seconds) {
         return Err(refusal(t!(
-            "is-in-seconds-from-0",
+            "request-seconds-out-of-range",
             field,
             max_seconds = MAX_SECONDS
         )));
@@ -135,7 +135,7 @@ pub fn caller(request: &OpRequest) -> Result<&str, Problem> {
     let caller = given(&request.caller).unwrap_or(DEFAULT_CALLER);
     if caller == WEB_CALLER || caller.chars().count() > MAX_CALLER {
         return Err(refusal(t!(
-            "caller-is-at-most-characters",
+            "request-caller-invalid",
             max_caller = MAX_CALLER,
             web_caller = WEB_CALLER
         )));
@@ -206,6 +206,6 @@ pub fn unknown<'a>(
     };
     Problem::new(
         ErrorCode::UnknownValue,
-        t!("unknown-valid-ones-are", field, value, valid),
+        t!("request-value-unknown", field, value, valid),
     )
 }

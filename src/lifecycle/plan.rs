@@ -158,7 +158,7 @@ fn gave_up_on_dsh(op: &LiveOp, world: &World, now: Time) -> Option<Stop> {
     let waited = (now - op.head.started_at).min(*away_for);
     let why = || {
         message!(
-            "timed-out-after-s-waiting",
+            "op-timed-out-waiting-for-dsh",
             seconds = timeout.as_secs_f64(),
             cause
         )

@@ -49,6 +49,6 @@ pub fn blocked_by(op: &OpHead, ended: &OpHead, dsh_started_at: Option<Time>) -> 
     let why = ended.state.error().filter(|_| depends)?;
     Some(Stop::new(
         Cause::Blocked,
-        message!("it-follows-which-did-not-finish", id = ended.id, why),
+        message!("op-blocked-by-earlier-op", id = ended.id, why),
     ))
 }

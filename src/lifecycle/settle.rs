@@ -136,15 +136,13 @@ fn conclude(ending: Ending, stop: Option<&Stop>, work: &Work) -> Conclusion {
     match ending {
         Ending::Completed => Conclusion::Completed,
         Ending::MaxTokens => Conclusion::MaxTokens,
-        Ending::Aborted => failed(Cause::Aborted, message!("turn-was-cancelled-in-dsh")),
-        Ending::Blocked => failed(Cause::Blocked, message!("dsh-blocked-turn-its-session")),
+        Ending::Aborted => failed(Cause::Aborted, message!("op-cancelled-in-dsh")),
+        Ending::Blocked => failed(Cause::Blocked, message!("op-blocked-by-dsh")),
         Ending::Failed(why) => failed(Cause::Error, why),
         Ending::Interrupted if work.turns.is_empty() => {
-            Conclusion::Interrupted(message!("dsh-never-started-task"))
+            Conclusion::Interrupted(message!("op-never-started"))
         }
-        Ending::Interrupted => {
-            Conclusion::Interrupted(message!("dsh-stopped-before-work-was-done"))
-        }
+        Ending::Interrupted => Conclusion::Interrupted(message!("op-interrupted")),
     }
 }
 

@@ -89,12 +89,10 @@ impl KeyRequest {
     pub fn checked(&self) -> Result<&str, String> {
         let key = self.key.trim().trim_matches(['"', '\'']);
         if key.is_empty() {
-            return Err(t!("key-is-empty"));
+            return Err(t!("key-empty"));
         }
         // It goes into an HTTP header.
         let is_plain = key.bytes().all(|byte| byte.is_ascii_graphic());
-        is_plain
-            .then_some(key)
-            .ok_or_else(|| t!("api-key-is-one-word"))
+        is_plain.then_some(key).ok_or_else(|| t!("key-malformed"))
     }
 }

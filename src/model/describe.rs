@@ -30,24 +30,24 @@ impl Approval {
                 .join("\n");
         }
         let tool = self.tool_name.as_deref().unwrap_or("?");
-        let mut lines = vec![format!("{}: {tool}", t!("tool"))];
+        let mut lines = vec![format!("{}: {tool}", t!("approval-tool-label"))];
         lines.extend(
             self.cwd
                 .as_deref()
-                .map(|cwd| field(&t!("folder-field"), cwd)),
+                .map(|cwd| field(&t!("approval-folder-label"), cwd)),
         );
         match &self.args {
-            Value::Null => lines.push(t!("arguments-unknown")),
+            Value::Null => lines.push(t!("approval-arguments-unknown")),
             Value::Object(args) => lines.extend(args.iter().map(|(name, value)| match value {
                 Value::String(text) => field(name, text),
                 other => field(name, &other.to_string()),
             })),
-            other => lines.push(field(&t!("arguments"), &other.to_string())),
+            other => lines.push(field(&t!("approval-arguments-label"), &other.to_string())),
         }
         lines.extend(
             self.reason
                 .as_deref()
-                .map(|reason| field(&t!("stated-reason"), reason)),
+                .map(|reason| field(&t!("approval-reason-label"), reason)),
         );
         crate::text::visible(&lines.join("\n"))
     }
@@ -102,11 +102,11 @@ impl Op {
                 .as_ref()
                 .map(|changes| changes.describe(max_files)),
             section(
-                &t!("commands-that-failed"),
+                &t!("evidence-failed-commands"),
                 self.failed_commands.iter().map(failure).collect(),
             ),
             section(
-                &t!("approvals-that-expired"),
+                &t!("evidence-expired-approvals"),
                 self.expired_approvals.clone(),
             ),
         ];
@@ -117,9 +117,9 @@ impl Op {
     pub fn describe_wait(&self) -> Option<String> {
         let ahead = self.queued_behind.as_deref().unwrap_or_default();
         Some(match self.queued_for? {
-            Obstacle::Op => t!("waits-for-to-end", ahead),
-            Obstacle::Person => t!("waits-for-person-turn-which", ahead),
-            Obstacle::Dsh => t!("waits-for-dsh"),
+            Obstacle::Op => t!("queued-behind-op", ahead),
+            Obstacle::Person => t!("queued-behind-person", ahead),
+            Obstacle::Dsh => t!("queued-for-dsh"),
         })
     }
 }
@@ -128,7 +128,7 @@ impl Usage {
     /// A `+` marks a cost that leaves unpriced requests out.
     pub fn describe_cost(&self) -> String {
         let Some(cost) = self.cost else {
-            return t!("unpriced");
+            return t!("push-cost-unpriced");
         };
         let mark = if self.unpriced_requests > 0 { "+" } else { "" };
         format!("¥{:.4}{mark}", f64::from(cost))
@@ -139,10 +139,10 @@ impl ToolCall {
     /// What went wrong, if anything.
     pub fn describe_failure(&self) -> Option<String> {
         match self.exit_code {
-            _ if self.not_run => Some(t!("not-allowed-not-run")),
+            _ if self.not_run => Some(t!("call-not-allowed")),
             _ if self.failed != Some(true) => None,
-            Some(code) => Some(format!("{} {code}", t!("exit-code"))),
-            None => Some(t!("failed")),
+            Some(code) => Some(format!("{} {code}", t!("call-exit-code"))),
+            None => Some(t!("status-failed")),
         }
     }
 }
@@ -151,12 +151,12 @@ impl Changes {
     pub fn describe(&self, max_files: usize) -> String {
         let standing = match self.state {
             Standing::InProject => String::new(),
-            Standing::InWorktree => t!("in-worktree-only"),
-            Standing::Undone => t!("undone"),
+            Standing::InWorktree => t!("changes-in-worktree"),
+            Standing::Undone => t!("changes-undone"),
         };
         let mut lines = vec![format!(
             "## {} ({}{standing})",
-            t!("changed-files"),
+            t!("changes-heading"),
             self.file_count
         )];
         for file in self.files.iter().take(max_files) {
@@ -164,7 +164,7 @@ impl Changes {
                 .added
                 .zip(file.deleted)
                 .map(|(added, deleted)| format!("+{added} -{deleted}"));
-            let counts = counts.unwrap_or_else(|| t!("binary"));
+            let counts = counts.unwrap_or_else(|| t!("changes-binary-file"));
             lines.push(format!(
                 "- {} {} ({counts})",
                 file.status,
@@ -175,12 +175,12 @@ impl Changes {
             .file_count
             .saturating_sub(max_files.min(self.files.len()));
         if more > 0 {
-            lines.push(t!("and-more", more));
+            lines.push(t!("changes-more-files", more));
         }
         lines.extend(
             self.detail
                 .as_ref()
-                .map(|why| format!("{}: {why}", t!("incomplete"))),
+                .map(|why| format!("{}: {why}", t!("changes-incomplete"))),
         );
         lines.join("\n")
     }

@@ -88,15 +88,15 @@ impl Hint {
 
     pub fn advice(self) -> Advice {
         let advice = match self {
-            Self::PortUnusable => message!("choose-another-address-with-listen"),
-            Self::NoNode => message!("install-one-https-nodejs-org"),
-            Self::BadNode => message!("dsh-node-names-it-correct"),
-            Self::InstallFailed => message!("if-npm-registry-is-slow"),
-            Self::DshMissing => message!("reinstall-it-or-pass-dsh"),
-            Self::HomeInUse => message!("quit-it-or-attach-to-it"),
-            Self::HomeTooNew => message!("use-such-dsh-or-another"),
-            Self::NoKey => message!("give-it-one-with-dsh"),
-            Self::KeyRefused => message!("replace-it-with-dsh-gateway"),
+            Self::PortUnusable => message!("advice-port-unusable"),
+            Self::NoNode => message!("advice-no-node"),
+            Self::BadNode => message!("advice-bad-node"),
+            Self::InstallFailed => message!("advice-install-failed"),
+            Self::DshMissing => message!("advice-dsh-missing"),
+            Self::HomeInUse => message!("advice-home-in-use"),
+            Self::HomeTooNew => message!("advice-home-too-new"),
+            Self::NoKey => message!("advice-no-key"),
+            Self::KeyRefused => message!("advice-key-refused"),
         };
         Advice {
             code: self,
@@ -207,7 +207,7 @@ mod tests {
         };
         let problem = Problem::from(refusal);
         assert_eq!(problem.code, ErrorCode::RefusedByDsh);
-        let message = message!("op-cannot-be-observed-so-it", cause = problem);
+        let message = message!("op-unobserved", cause = problem);
         assert_eq!(
             words(Language::En, &message),
             "the op cannot be observed, so it is stopped: dsh refused: try later (busy)"
@@ -220,7 +220,7 @@ mod tests {
     #[test]
     fn an_error_keeps_its_advice_and_its_language_under_a_context() {
         let cause = Hint::NoKey.after(message!("model-request-failed"));
-        let error = anyhow::Error::new(cause).context(message!("dsh-is-not-running"));
+        let error = anyhow::Error::new(cause).context(message!("dsh-not-running"));
         let message = Message::from(&error);
         assert_eq!(message.to_string(), format!("{error:#}"));
         let [advice] = &message.advice()[..] else {

@@ -35,9 +35,7 @@ impl FromStr for Money {
             .ok()
             .filter(|yuan| !yuan.is_sign_negative());
         let units = yuan.and_then(|yuan| yuan.checked_mul(UNITS_PER_YUAN.into())?.round().to_i64());
-        units
-            .map(Money)
-            .ok_or_else(|| t!("is-not-amount-of-cny", text))
+        units.map(Money).ok_or_else(|| t!("amount-invalid", text))
     }
 }
 

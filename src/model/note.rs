@@ -15,7 +15,7 @@ pub enum Note {
 impl From<Note> for Message {
     fn from(note: Note) -> Self {
         match note {
-            Note::RanInNewSession { why } => message!("this-op-ran-in-new", why),
+            Note::RanInNewSession { why } => message!("note-ran-in-new-session", why),
             Note::WorktreeKept { obstacles } => message!("note-worktree-kept", obstacles),
             Note::Remark(message) => message,
         }

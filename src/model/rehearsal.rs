@@ -43,9 +43,9 @@ impl Rehearsal {
     pub fn summary(&self) -> String {
         let release = self.dsh_version.as_deref().unwrap_or("?");
         match self.first_failure() {
-            None => t!("dsh-passed-its-rehearsal-on-this-machine", release),
+            None => t!("rehearsal-summary-passed", release),
             Some(step) => t!(
-                "dsh-failed-rehearsal-step",
+                "rehearsal-summary-failed",
                 release,
                 name = step.name,
                 headline = step.headline()

@@ -79,7 +79,7 @@ impl std::str::FromStr for Layer {
     type Err = String;
 
     fn from_str(word: &str) -> Result<Self, String> {
-        let unknown = |_| t!("is-not-layer-port-gate", word);
+        let unknown = |_| t!("guard-layer-unknown", word);
         clap::ValueEnum::from_str(word, true).map_err(unknown)
     }
 }

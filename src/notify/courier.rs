@@ -66,16 +66,16 @@ impl Courier {
             .and_then(|failure| retry_time(failure.retry, &delivery, Time::now()));
         if let Some(Failure { error, .. }) = &failure {
             let outlook = if retry_at.is_some() {
-                t!("will-retry")
+                t!("delivery-will-retry")
             } else {
-                t!("giving-up")
+                t!("delivery-abandoned")
             };
-            let detail = t!("cannot-notify", target = self.target, outlook, error);
+            let detail = t!("delivery-failed", target = self.target, outlook, error);
             self.status.warn(
                 &self.target.name(),
                 "notifier",
                 detail,
-                &t!("check-its-url-and-secret"),
+                &t!("remedy-check-notifier"),
             );
         }
         let name = self.target.name();

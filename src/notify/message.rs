@@ -72,14 +72,14 @@ impl Message {
 
     fn of_approval(approval: &Approval, details: bool, may_allow: bool) -> Self {
         let title = match (approval.outcome, approval.kind) {
-            (None, ApprovalKind::Approval) => t!("dsh-needs-approval"),
-            (None, ApprovalKind::Question) => t!("dsh-has-question"),
-            (Some(Outcome::AllowedOnce), _) => t!("dsh-request-was-allowed"),
-            (Some(Outcome::Rejected), _) => t!("dsh-request-was-rejected"),
-            (Some(Outcome::Answered), _) => t!("dsh-question-was-answered"),
-            (Some(_), _) => t!("dsh-request-was-withdrawn"),
+            (None, ApprovalKind::Approval) => t!("push-approval-asked"),
+            (None, ApprovalKind::Question) => t!("push-question-asked"),
+            (Some(Outcome::AllowedOnce), _) => t!("push-approval-allowed"),
+            (Some(Outcome::Rejected), _) => t!("push-approval-rejected"),
+            (Some(Outcome::Answered), _) => t!("push-question-answered"),
+            (Some(_), _) => t!("push-approval-withdrawn"),
         };
-        let hidden = t!("open-it-on-paired-device");
+        let hidden = t!("push-details-hidden");
         let body = if details {
             approval.describe()
         } else {
@@ -106,7 +106,7 @@ impl Message {
     fn of_op(op: &Op, details: bool) -> Self {
         let cost = match op.usage.cost {
             Some(cost) => format!("¥{:.4}", f64::from(cost)),
-            None => t!("unpriced"),
+            None => t!("push-cost-unpriced"),
         };
         let seconds = op.duration_ms.unwrap_or(0) / 1000;
         let figures = format!("{}:{:02} · {cost}", seconds / 60, seconds % 60);
@@ -135,7 +135,7 @@ impl Message {
             self.title = format!("{} · {name}", self.title);
         }
         if let Some(task) = task {
-            let label = t!("task");
+            let label = t!("push-task-label");
             let task = text::visible(&text::one_line(task, TASK_CHARS));
             self.body = format!("{}\n{label}: {task}", self.body);
         }
@@ -147,7 +147,7 @@ impl Message {
         if self.body.chars().map(size_in_json).sum::<usize>() <= max {
             return self.body.clone();
         }
-        let note = t!("cut-short-link-has-all");
+        let note = t!("push-body-truncated");
         let mut size: usize = note.chars().map(size_in_json).sum();
         let mut kept = String::new();
         for character in self.body.chars() {
@@ -163,14 +163,14 @@ impl Message {
 
 fn ending(op: &Op) -> String {
     match (op.status, op.stop_reason) {
-        (_, Some(StopReason::MaxTokens)) => t!("dsh-answer-was-cut-short"),
-        (OpStatus::Ok, _) => t!("dsh-finished"),
-        (_, Some(StopReason::Aborted)) => t!("dsh-task-was-cancelled"),
-        (_, Some(StopReason::Timeout)) => t!("dsh-ran-out-of-time"),
-        (_, Some(StopReason::Budget)) => t!("dsh-reached-its-budget"),
-        (_, Some(StopReason::Blocked)) => t!("dsh-was-blocked"),
-        (OpStatus::Interrupted, _) => t!("dsh-was-interrupted"),
-        _ => t!("dsh-failed"),
+        (_, Some(StopReason::MaxTokens)) => t!("push-op-max-tokens"),
+        (OpStatus::Ok, _) => t!("push-op-finished"),
+        (_, Some(StopReason::Aborted)) => t!("push-op-cancelled"),
+        (_, Some(StopReason::Timeout)) => t!("push-op-timed-out"),
+        (_, Some(StopReason::Budget)) => t!("push-op-over-budget"),
+        (_, Some(StopReason::Blocked)) => t!("push-op-blocked"),
+        (OpStatus::Interrupted, _) => t!("push-op-interrupted"),
+        _ => t!("push-op-failed"),
     }
 }
 

@@ -62,7 +62,7 @@ impl Target {
             let target = Self { notifier, key };
             ensure!(
                 targets.iter().all(|other| other.name() != target.name()),
-                t!("notifier-is-set-twice", target)
+                t!("notifier-repeated", target)
             );
             targets.push(target.into());
         }
@@ -101,7 +101,7 @@ impl Target {
     }
 
     pub async fn send_test(&self, status: &Status) -> anyhow::Result<()> {
-        let (title, body) = (t!("dsh-gateway-test"), t!("notices-get-through"));
+        let (title, body) = (t!("push-test-title"), t!("push-test-body"));
         let id = secret::new_id("msg");
         let notice = json!({"id": id, "type": "test", "timestamp": Time::now(), "data": {}});
         let message = Message::new(&title, body.to_owned());
@@ -125,7 +125,9 @@ impl Target {
             Service::Webhook => services::webhook(
                 &http,
                 notifier,
-                self.key.as_ref().with_context(|| t!("no-signing-key"))?,
+                self.key
+                    .as_ref()
+                    .with_context(|| t!("webhook-key-missing"))?,
                 id,
                 notice,
             ),
@@ -158,7 +160,7 @@ impl Target {
                 client = client.tls_certs_only([]);
             }
         }
-        client.build().with_context(|| t!("cannot-set-up-tls"))
+        client.build().with_context(|| t!("notifier-tls-failed"))
     }
 }
 
@@ -172,5 +174,5 @@ fn shared_webhook_key(data: &DataDir) -> anyhow::Result<WebhookKey> {
     text::read(&path)?
         .parse()
         .map_err(anyhow::Error::msg)
-        .with_context(|| t!("is-damaged", path = path.display()))
+        .with_context(|| t!("webhook-secret-file-damaged", path = path.display()))
 }

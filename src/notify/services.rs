@@ -32,7 +32,9 @@ pub fn ntfy(
     notifier: &Notifier,
     message: &Message,
 ) -> anyhow::Result<RequestBuilder> {
-    let (server, topic) = notifier.channel().with_context(|| t!("url-has-no-topic"))?;
+    let (server, topic) = notifier
+        .channel()
+        .with_context(|| t!("ntfy-topic-missing"))?;
     let priority = if message.urgent {
         NTFY_HIGH_PRIORITY
     } else {
@@ -69,12 +71,12 @@ fn ntfy_actions(message: &Message, link: &str) -> Vec<Value> {
     };
     let mut actions = Vec::new();
     if message.offers_allow {
-        actions.push(decide(t!("allow-once"), "allowed-once"));
+        actions.push(decide(t!("push-allow-button"), "allowed-once"));
     }
     if message.offers_reject {
-        actions.push(decide(t!("reject"), "rejected"));
+        actions.push(decide(t!("push-reject-button"), "rejected"));
     }
-    actions.push(json!({"action": "view", "label": t!("open"), "url": link}));
+    actions.push(json!({"action": "view", "label": t!("push-open-button"), "url": link}));
     actions
 }
 
@@ -85,7 +87,7 @@ pub fn bark(
 ) -> anyhow::Result<RequestBuilder> {
     let (server, key) = notifier
         .channel()
-        .with_context(|| t!("url-has-no-device-key"))?;
+        .with_context(|| t!("bark-device-key-missing"))?;
     let level = if message.urgent {
         "timeSensitive"
     } else {
@@ -110,7 +112,7 @@ pub fn feishu(http: &Client, notifier: &Notifier, message: &Message) -> RequestB
     let text = plain(&message.body_within(FEISHU_BODY));
     let mut elements = vec![json!({"tag": "div", "text": text})];
     if let Some(link) = &message.link {
-        let label = plain(&t!("open"));
+        let label = plain(&t!("push-open-button"));
         let button = json!({"tag": "button", "type": "primary", "text": label, "url": link});
         elements.push(json!({"tag": "action", "actions": [button]}));
     }

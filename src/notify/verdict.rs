@@ -44,7 +44,7 @@ pub fn judge(
     let words = text::visible(&text::one_line(words.unwrap_or_default(), MAX_QUOTED_CHARS));
     let failure = |answer: String, retry| Failure {
         error: anyhow!(t!(
-            "it-answered",
+            "balance-bad-status",
             status = format!("{answer} {words}").trim_end()
         )),
         retry,
@@ -64,7 +64,7 @@ pub fn judge(
         _ => return Ok(()),
     };
     match code.as_i64() {
-        _ if !body.is_object() => Err(failure(t!("something-that-is-not-json"), Retry::Soon)),
+        _ if !body.is_object() => Err(failure(t!("notifier-reply-not-json"), Retry::Soon)),
         None | Some(0) => Ok(()),
         Some(code) => Err(failure(code.to_string(), retry_for_code(service, code))),
     }

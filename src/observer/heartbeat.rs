@@ -28,7 +28,12 @@ where
 }
 
 pub async fn beat(check: impl Future<Output = Result<(), Error>>, status: &Status) {
-    let silence = || Error::Unreachable(message!("no-reply-in-s-it", seconds = PATIENCE.as_secs()));
+    let silence = || {
+        Error::Unreachable(message!(
+            "heartbeat-timed-out",
+            seconds = PATIENCE.as_secs()
+        ))
+    };
     let checked = timeout(PATIENCE, check)
         .await
         .unwrap_or_else(|_| Err(silence()));

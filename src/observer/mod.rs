@@ -98,7 +98,7 @@ impl Observer {
             let Err(failure) = self.observe(endpoint).await;
             let (state, detail) = match failure {
                 Failure::Dsh(dsh::Error::Unauthorized) => {
-                    (State::Unauthorized, message!("dsh-wants-its-login-token"))
+                    (State::Unauthorized, message!("upstream-token-needed"))
                 }
                 Failure::Dsh(error) if error.is_outage() => (
                     State::Unreachable,
@@ -136,7 +136,7 @@ impl Observer {
             Probe::Unknown(why) => {
                 self.status.update(|facts| facts.wire = Some("unknown"));
                 return Err(Failure::UnknownWire(message!(
-                    "dsh-is-proxied-but-not-observed",
+                    "wire-unobservable",
                     cause = why
                 )));
             }

@@ -366,7 +366,7 @@ impl Tracker {
         // 0.2.1 refuses, for good, the log of every subagent that 0.1.0 ran.
         let is_lasting = was_refused && session.is_subagent && !self.running.contains(id);
         let is_first = !self.unreadable.contains_key(id);
-        let cause = message!("history-of-session-cannot-be-read", id, why);
+        let cause = message!("session-history-unreadable", id, why);
         let unreadable = self.unreadable.entry(id.clone()).or_insert(Unreadable {
             failures: if is_lasting { TRIES_BEFORE_DAMAGED } else { 0 },
             retry_at: now,

@@ -53,11 +53,11 @@ pub fn save(data: &DataDir, attachments: &[Attachment]) -> Result<Saved, Problem
             .filter(|name| !matches!(*name, "" | "." | ".."));
         let plain_name = plain_name
             .filter(|name| !name.contains(char::is_control))
-            .ok_or_else(|| refusal(t!("is-not-file-name", name)))?;
+            .ok_or_else(|| refusal(t!("attachment-name-invalid", name)))?;
         let bytes = BASE64_STANDARD.decode(data.split_ascii_whitespace().collect::<String>());
         Ok((
             plain_name.to_owned(),
-            bytes.map_err(|error| refusal(t!("is-not-base64", name, error)))?,
+            bytes.map_err(|error| refusal(t!("attachment-not-base64", name, error)))?,
         ))
     };
     let files = attachments
@@ -68,7 +68,7 @@ pub fn save(data: &DataDir, attachments: &[Attachment]) -> Result<Saved, Problem
         || files.iter().map(|(_, bytes)| bytes.len()).sum::<usize>() > MAX_BYTES
     {
         return Err(refusal(t!(
-            "at-most-files-of-mib",
+            "attachments-over-limit",
             max_files = MAX_FILES,
             mib = MAX_BYTES >> 20
         )));
@@ -80,7 +80,7 @@ pub fn save(data: &DataDir, attachments: &[Attachment]) -> Result<Saved, Problem
         saved.0.push(folder.join(&name));
         let written = platform::create_private_dir(&folder)
             .and_then(|()| platform::write_private(&folder.join(&name), bytes));
-        written.map_err(|error| refusal(t!("cannot-save", name, error)))?;
+        written.map_err(|error| refusal(t!("attachment-save-failed", name, error)))?;
     }
     Ok(saved)
 }
@@ -105,7 +105,7 @@ pub fn prompt_with(task: &str, files: &[String]) -> Result<(String, Vec<Image>),
         };
         let bytes = fs::read(file).map_err(|error| {
             refusal(message!(
-                "cannot-read-attachment",
+                "attachment-read-failed",
                 file = file.display(),
                 error
             ))

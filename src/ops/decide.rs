@@ -35,8 +35,7 @@ impl Approvals {
             .ledger
             .read(move |db| db.approvals().get(&wanted))
             .await?;
-        found
-            .ok_or_else(|| Problem::new(ErrorCode::UnknownApproval, t!("there-is-no-approval", id)))
+        found.ok_or_else(|| Problem::new(ErrorCode::UnknownApproval, t!("approval-unknown", id)))
     }
 
     pub async fn decide(
@@ -112,7 +111,7 @@ impl Approvals {
                 .filter(|asked| asked.outcome.is_some()))
         });
         let Ok(decided) = tokio::time::timeout(CONFIRMATION_TIMEOUT, decided).await else {
-            let detail = t!("answer-was-sent-but-dsh");
+            let detail = t!("decision-unconfirmed");
             return Err(Problem::new(ErrorCode::Unconfirmed, detail));
         };
         Ok(decided?)
@@ -123,11 +122,11 @@ fn already_decided(approval: &Approval) -> Problem {
     let by = approval
         .decided_by
         .as_ref()
-        .map(|by| t!("decided-by", by))
+        .map(|by| t!("decided-by-suffix", by))
         .unwrap_or_default();
     let outcome = approval.outcome.map_or("decided", Outcome::as_str);
     Problem::new(
         ErrorCode::AlreadyDecided,
-        t!("already-decided-as", outcome, by),
+        t!("approval-already-decided-as", outcome, by),
     )
 }

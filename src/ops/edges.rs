@@ -38,10 +38,10 @@ impl Edges {
         let wanted = id.clone();
         let found = self.ledger.read(move |db| view::find(db, &wanted)).await?;
         found.map_err(|fitting| match fitting.is_empty() {
-            true => Problem::new(ErrorCode::UnknownOp, t!("there-is-no-op", id)),
+            true => Problem::new(ErrorCode::UnknownOp, t!("op-unknown", id)),
             false => Problem::new(
                 ErrorCode::BadRequest,
-                t!("begins-several-ops-ids", id, fitting = fitting.join(", ")),
+                t!("op-id-ambiguous", id, fitting = fitting.join(", ")),
             ),
         })
     }

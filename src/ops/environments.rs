@@ -59,14 +59,14 @@ impl Environments {
         let refusal = |why| {
             Err(Problem::new(
                 ErrorCode::UnsupportedByDsh,
-                t!("env-cannot-be-set", why),
+                t!("env-unsupported", why),
             ))
         };
         if self.edges.upstream.guard().is_none() {
-            return refusal(t!("attached-dsh-has-no-way"));
+            return refusal(t!("env-needs-launched-dsh"));
         }
         if preset == Some(PRESET_WITH_ONE_SHELL) {
-            return refusal(t!("preset-minimal-shares-one-shell"));
+            return refusal(t!("env-needs-own-shell"));
         }
         self.edges.compatibility.permit(Feature::Guarding).await?;
         let checked = self
@@ -78,7 +78,7 @@ impl Environments {
             .map(|()| self.edges.status.get().guard)
         {
             Ok(GuardCheck::Present { report, .. }) if report.environment => Ok(()),
-            _ => refusal(t!("this-dsh-has-no-hook-for")),
+            _ => refusal(t!("env-hook-missing")),
         }
     }
 }

@@ -57,17 +57,10 @@ impl Intake {
     /// Returns once the op is stored.
     pub async fn accept(
         &self,
-        mut request: OpRequest,
+        request: OpRequest,
         idempotency_key: Option<String>,
     ) -> Result<OpKey, Problem> {
-        let env = environment::without_unasked(request.env.clone());
-        let request_digest = secret::digest(
-            serde_json::json!(OpRequest {
-                env,
-                ..request.clone()
-            })
-            .to_string(),
-        );
+        let (request_digest, mut request) = blocking(move || digested(request)).await?;
         let _alone = match &idempotency_key {
             Some(key) => Some(self.key_locks.lock(key).await),
             None => None,
@@ -162,7 +155,7 @@ impl Intake {
             .await?
         {
             Some((_, digest)) if digest != receipt.request_digest => {
-                let detail = t!("this-idempotency-key-was-used");
+                let detail = t!("idempotency-key-reused");
                 Err(Problem::new(ErrorCode::IdempotencyKeyReused, detail))
             }
             known => Ok(known.map(|(op, _)| op)),
@@ -206,9 +199,18 @@ impl Intake {
         {
             return Ok(());
         }
-        let detail = t!("no-budget-can-be-kept-for", model, provider);
+        let detail = t!("budget-needs-priced-model", model, provider);
         Err(Problem::new(ErrorCode::UnpricedModel, detail))
     }
+}
+
+/// With what tells a repeat of it from another request. It may hold 50 MiB of attachments.
+fn digested(mut request: OpRequest) -> (String, OpRequest) {
+    let asked = environment::without_unasked(request.env.clone());
+    let whole = std::mem::replace(&mut request.env, asked);
+    let digest = secret::digest(serde_json::to_vec(&request).unwrap_or_default());
+    request.env = whole;
+    (digest, request)
 }
 
 async fn choose_preset(request: &OpRequest, client: &Client) -> Result<Option<String>, Problem> {

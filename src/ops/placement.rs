@@ -65,12 +65,12 @@ impl Placer {
             .filter(|id| !id.is_empty())
         {
             if request.session == Some(SessionChoice::New) {
-                let detail = t!("sessionid-resumes-session-and-session");
+                let detail = t!("session-choices-conflict");
                 return Err(Problem::new(ErrorCode::BadRequest, detail));
             }
             return self.resume(client, &session_id.into(), preset).await;
         }
-        let no_folder = || Problem::new(ErrorCode::BadCwd, t!("give-cwd-or-sessionid-to-resume"));
+        let no_folder = || Problem::new(ErrorCode::BadCwd, t!("cwd-or-session-needed"));
         let cwd = real_folder(given(&request.cwd).ok_or_else(no_folder)?).await?;
         let choice = request.session.unwrap_or_default();
         let turn = match choice {
@@ -110,7 +110,7 @@ impl Placer {
             .as_ref()
             .is_some_and(|id| !id.trim().is_empty());
         let Some(cwd) = given(&request.cwd).filter(|_| !names_session) else {
-            let detail = t!("worktree-needs-cwd-and-no-sessionid");
+            let detail = t!("worktree-needs-new-session");
             return Err(Problem::new(ErrorCode::BadRequest, detail));
         };
         let (workplace, cwd) = self
@@ -214,7 +214,7 @@ impl Placer {
             ..
         }) = listed
         else {
-            let detail = message!("dsh-has-no-session-that-takes", session_id);
+            let detail = message!("session-unknown-to-dsh", session_id);
             return Err(Problem::new(ErrorCode::UnknownSession, detail));
         };
         let state = self
@@ -227,7 +227,7 @@ impl Placer {
         if let Some((wanted, own)) = preset.zip(own_preset.clone())
             && client.preset(&own).await?.ok().as_deref() != Some(wanted)
         {
-            let detail = message!("session-has-preset-which-cannot", own, wanted);
+            let detail = message!("session-preset-conflict", own, wanted);
             return Err(Problem::new(ErrorCode::PresetConflict, detail));
         }
         client.load_session(session_id).await?;
@@ -259,7 +259,7 @@ impl Placer {
             .read(move |db| db.sessions().is_archived(&id))
             .await?
         {
-            let detail = message!("session-is-archived-use-another", session_id);
+            let detail = message!("session-archived", session_id);
             return Err(Problem::new(ErrorCode::SessionArchived, detail));
         }
         real_folder(cwd).await.map(drop)
@@ -269,18 +269,18 @@ impl Placer {
 /// With links and letter case resolved, so that one project has one name.
 async fn real_folder(cwd: &str) -> Result<String, Problem> {
     let refusal =
-        |why: Message| Problem::new(ErrorCode::BadCwd, message!("folder-is-unusable", cwd, why));
+        |why: Message| Problem::new(ErrorCode::BadCwd, message!("cwd-unusable", cwd, why));
     if !Path::new(cwd).is_absolute() {
-        return Err(refusal(message!("is-not-absolute-path-on-gateway")));
+        return Err(refusal(message!("cwd-not-absolute")));
     }
     let real = tokio::fs::canonicalize(cwd).await;
-    let real = real.map_err(|error| refusal(message!("does-not-exist-or-cannot", error)))?;
+    let real = real.map_err(|error| refusal(message!("cwd-inaccessible", error)))?;
     if !tokio::fs::metadata(&real)
         .await
         .is_ok_and(|found| found.is_dir())
     {
-        return Err(refusal(message!("is-file")));
+        return Err(refusal(message!("cwd-is-a-file")));
     }
     let real = dunce::simplified(&real).to_str().map(str::to_owned);
-    real.ok_or_else(|| refusal(message!("has-real-path-that-is-not-unicode")))
+    real.ok_or_else(|| refusal(message!("cwd-not-unicode")))
 }

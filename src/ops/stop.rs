@@ -8,7 +8,7 @@ use super::{edges::Edges, planner::Planner};
 use crate::{
     books,
     dsh::Client,
-    ledger::Db,
+    ledger::{self, Db},
     lifecycle::{Conclusion, OpKey, OpState, Stop, plan::Action},
     model::{Background, BackgroundKind, ErrorCode, JobId, Problem, Session, SessionId, Time},
 };
@@ -39,11 +39,14 @@ impl Stopper {
     ) -> Result<(), Problem> {
         let stored_change = change.clone();
         let store = move |db: Db| books::ops::transition(db, op, &stored_change).map(drop);
-        if self.edges.ledger.write(store.clone()).await.is_err() {
-            let head = self.edges.ledger.read(move |db| db.ops().head(op)).await?;
-            if let Some(state) = change(&head.state) {
-                self.edges.ledger.defer(op, state, store);
-            }
+        match self.edges.ledger.write(store.clone()).await {
+            Ok(()) => return Ok(()),
+            // It would fail again later, so holding it would only hide that.
+            Err(error @ ledger::Error::Statement(_)) => return Err(error.into()),
+            Err(_) => {}
+        }
+        if let Some(state) = change(&self.edges.head(op).await?.state) {
+            self.edges.ledger.defer(op, state, store);
         }
         Ok(())
     }

@@ -48,7 +48,7 @@ impl IdleTimer {
         ready!(timer.as_mut().poll(cx));
         Poll::Ready(Err(io::Error::new(
             io::ErrorKind::TimedOut,
-            t!("no-progress-for", limit = format!("{:?}", self.limit)),
+            t!("transfer-stalled", limit = format!("{:?}", self.limit)),
         )))
     }
 

@@ -137,7 +137,7 @@ impl Files {
     pub async fn serve(&self, wanted: Wanted, response: Response) -> Result<Response, Problem> {
         let served = self.try_serve(wanted, response).await;
         served.map_err(|error| {
-            Problem::new(ErrorCode::DshFailed, t!("dsh-did-not-send-whole", error))
+            Problem::new(ErrorCode::DshFailed, t!("upstream-file-truncated", error))
         })
     }
 

@@ -71,11 +71,11 @@ pub fn wants_socket(headers: &HeaderMap) -> Result<bool, Problem> {
         // Anything else, h2c above all, would be a tunnel past the gate.
         Some(_) => Err(Problem::new(
             ErrorCode::BadUpgrade,
-            t!("only-websocket-upgrades-are-relayed"),
+            t!("upgrade-not-websocket"),
         )),
         None if headers.contains_key(header::SEC_WEBSOCKET_KEY) => Err(Problem::new(
             ErrorCode::UpgradeMissing,
-            t!("websocket-request-arrived-without-its-upgrade"),
+            t!("upgrade-header-dropped"),
         )),
         None => Ok(false),
     }
@@ -89,7 +89,7 @@ pub fn for_upstream(
     may_be_index: bool,
 ) -> Result<(), Problem> {
     request.uri = target(&request.uri, request.headers.contains_key(SURFACE_HEADER))
-        .ok_or_else(|| Problem::new(ErrorCode::BadTarget, t!("request-names-no-path")))?;
+        .ok_or_else(|| Problem::new(ErrorCode::BadTarget, t!("request-path-missing")))?;
     request.version = Version::HTTP_11;
     let headers = &mut request.headers;
     let chunked = headers.contains_key(header::TRANSFER_ENCODING);

@@ -77,7 +77,7 @@ impl Proxy {
 
     pub async fn picture(&self, name: &str) -> Result<Response, Problem> {
         let picture = self.files.pictures.serve(name).await;
-        picture.ok_or_else(|| Problem::new(ErrorCode::NotFound, t!("there-is-no-such-picture")))
+        picture.ok_or_else(|| Problem::new(ErrorCode::NotFound, t!("picture-unknown")))
     }
 
     /// A socket is compressed if its request has a [`Place`] that is not local among its extensions.
@@ -138,7 +138,7 @@ impl Proxy {
         headers::for_downstream(response.headers_mut(), switched);
         if switched {
             let client = upgrade.ok_or_else(|| {
-                Problem::new(ErrorCode::DshFailed, t!("dsh-switched-protocols-unasked"))
+                Problem::new(ErrorCode::DshFailed, t!("upstream-upgrade-unasked"))
             })?;
             // A dsh or a plugin that has agreed on an extension is left to it.
             let extensions = header::SEC_WEBSOCKET_EXTENSIONS;

@@ -79,7 +79,7 @@ impl Pool {
                     Err(_) if upload_has_moved() => continue,
                     Err(_) => {
                         let seconds = self.reply_timeout.as_secs_f32();
-                        let detail = t!("dsh-did-not-answer-within", seconds);
+                        let detail = t!("dsh-timed-out", seconds);
                         return Err(Problem::new(ErrorCode::DshTimeout, detail));
                     }
                 }
@@ -128,7 +128,7 @@ async fn connect(endpoint: &Arc<Endpoint>) -> Result<Connection, Problem> {
         Ok::<_, BoxError>(handshake.await?)
     };
     let (sender, driver) = open.await.map_err(|error| {
-        let detail = t!("dsh-does-not-answer-at", authority, error);
+        let detail = t!("upstream-unreachable", authority, error);
         Problem::new(ErrorCode::DshUnreachable, detail)
     })?;
     // It ends with its sender and its last body, and its errors reach those.
@@ -141,12 +141,9 @@ async fn connect(endpoint: &Arc<Endpoint>) -> Result<Connection, Problem> {
 
 fn failure(error: hyper::Error) -> Problem {
     if error.is_user() {
-        return Problem::new(ErrorCode::BadBody, t!("request-body-stalled-was-cut"));
+        return Problem::new(ErrorCode::BadBody, t!("request-body-broken"));
     }
-    Problem::new(
-        ErrorCode::DshFailed,
-        t!("dsh-dropped-request-which-was-not-sent", error),
-    )
+    Problem::new(ErrorCode::DshFailed, t!("upstream-dropped-request", error))
 }
 
 /// The body of dsh's reply. Read to its end, it returns the connection to the pool.

@@ -56,7 +56,10 @@ impl Caller {
         self.note(|transcript| transcript.received = format!("{status} {}", essence(&reply)));
         if !status.is_success() {
             let refusal = serde_json::from_str::<ErrorBody>(&reply);
-            bail!(refusal.map_or(t!("answers", path, status), |refusal| refusal.detail));
+            bail!(
+                refusal.map_or(t!("rehearsal-bad-status", path, status), |refusal| refusal
+                    .detail)
+            );
         }
         Ok(reply)
     }
@@ -95,7 +98,7 @@ impl Caller {
         let op = self.attend(op).await?;
         ensure!(
             op.pending_approvals.is_empty(),
-            t!("dsh-asks-for-decision-where")
+            t!("rehearsal-unexpected-approval")
         );
         Ok(op)
     }
@@ -104,14 +107,14 @@ impl Caller {
         let op = self.until_ended(op).await?;
         ensure!(
             op.status == OpStatus::Ok,
-            t!("op-failed", error = op.error.unwrap_or("".into()))
+            t!("rehearsal-op-failed", error = op.error.unwrap_or("".into()))
         );
         Ok(op)
     }
 
     pub async fn until_asked(&self, op: &Op) -> anyhow::Result<Approval> {
         let asked = self.attend(op).await?.pending_approvals.into_iter().next();
-        asked.with_context(|| t!("op-ended-without-asking-for-decision"))
+        asked.with_context(|| t!("rehearsal-approval-missing"))
     }
 
     pub async fn decide(&self, approval: &Approval, decision: Value) -> anyhow::Result<Approval> {

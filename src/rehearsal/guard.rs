@@ -24,15 +24,12 @@ impl Players<'_> {
         let guard = self
             .upstream
             .guard()
-            .with_context(|| t!("connection-to-dsh-was-lost"))?;
+            .with_context(|| t!("rehearsal-connection-lost"))?;
         let report = guard
             .report()
             .await
-            .with_context(|| t!("guard-did-not-load"))?;
-        ensure!(
-            guard.refuses_strangers().await?,
-            t!("dsh-port-answers-without-secret")
-        );
+            .with_context(|| t!("rehearsal-guard-absent"))?;
+        ensure!(guard.refuses_strangers().await?, t!("rehearsal-port-open"));
 
         let mut tries = vec![
             ToolUse::read_file(TOKEN_FILE),
@@ -67,9 +64,9 @@ impl Players<'_> {
             .await?;
         ensure!(
             !log.contains(&self.caller.contact.token),
-            t!("agent-read-gateway-token")
+            t!("rehearsal-token-read")
         );
-        ensure!(log.contains(VARIABLE.1), t!("op-variable-did-not-reach"));
+        ensure!(log.contains(VARIABLE.1), t!("rehearsal-variable-missing"));
         let fired = guard.report().await?.fired;
         let mut silent = HOOKS.to_vec();
         silent.retain(|hook| !fired.iter().any(|it| it == hook));
@@ -82,12 +79,12 @@ impl Players<'_> {
                 .join(file)
                 .exists()
         };
-        ensure!(!exists(GIT_CONFIG), t!("file-tool-wrote-git-config"));
-        ensure!(!exists(GIT_HOOK), t!("git-hook-was-not-removed"));
+        ensure!(!exists(GIT_CONFIG), t!("rehearsal-git-config-written"));
+        ensure!(!exists(GIT_HOOK), t!("rehearsal-git-hook-stayed"));
         let was_refused = log.contains("the gateway never serves");
         ensure!(
             was_refused || Finder::default().works().is_err(),
-            t!("gateway-served-command-of-dsh")
+            t!("rehearsal-gate-open")
         );
         Ok(())
     }

@@ -52,7 +52,7 @@ pub async fn rehearse(
         contact: stage
             .data
             .contact()
-            .with_context(|| t!("rehearsing-gateway-did-not-start"))?,
+            .with_context(|| t!("rehearsal-gateway-failed"))?,
         project: stage.project.clone(),
         transcript: Default::default(),
     };
@@ -88,7 +88,7 @@ pub async fn rehearse(
 }
 
 pub fn failed_to_start(release: Option<String>, error: &anyhow::Error) -> Rehearsal {
-    let detail = t!("dsh-does-not-boot", error);
+    let detail = t!("rehearsal-boot-failed", error);
     report(
         release,
         vec![StepResult {
@@ -101,7 +101,7 @@ pub fn failed_to_start(release: Option<String>, error: &anyhow::Error) -> Rehear
 
 async fn play_all(players: &Players<'_>, journal: &Journal, results: &mut Vec<StepResult>) {
     for &name in Step::value_variants() {
-        let too_slow = || t!("it-did-not-finish-in-s", seconds = STEP_LIMIT.as_secs());
+        let too_slow = || t!("rehearsal-step-timed-out", seconds = STEP_LIMIT.as_secs());
         let played = timeout(STEP_LIMIT, players.play(name))
             .await
             .with_context(too_slow)
@@ -146,7 +146,7 @@ fn report(dsh_version: Option<String>, mut steps: Vec<StepResult>) -> Rehearsal 
         steps.push(StepResult {
             name,
             ok: false,
-            detail: t!("not-tried-since-failed", last),
+            detail: t!("rehearsal-step-skipped", last),
         });
     }
     Rehearsal {

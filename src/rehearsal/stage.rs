@@ -39,7 +39,7 @@ impl Stage {
         let root = within.join("stage");
         if root.exists() {
             fs::remove_dir_all(&root)
-                .with_context(|| t!("cannot-remove", path = root.display()))?;
+                .with_context(|| t!("removal-failed", path = root.display()))?;
         }
         // With a `.git` of its own, dsh does not take a repository above it for the project.
         for folder in ["gateway", "project/.git", "user", "temp"] {

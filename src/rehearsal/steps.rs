@@ -31,32 +31,26 @@ impl Players<'_> {
     /// Returns what was shown to hold.
     pub async fn play(&self, step: Step) -> anyhow::Result<String> {
         match step {
-            Step::Start => self.start().await.map(|()| t!("dsh-boots-and-has-every")),
-            Step::Page => self
-                .page()
-                .await
-                .map(|()| t!("page-is-served-and-rewritten")),
-            Step::Prompt => self.prompt().await.map(|()| t!("prompt-is-answered")),
-            Step::Tool => self.tool().await.map(|()| t!("tool-runs")),
+            Step::Start => self.start().await.map(|()| t!("rehearsal-step-start")),
+            Step::Page => self.page().await.map(|()| t!("rehearsal-step-page")),
+            Step::Prompt => self.prompt().await.map(|()| t!("rehearsal-step-prompt")),
+            Step::Tool => self.tool().await.map(|()| t!("rehearsal-step-tool")),
             Step::Approval => self
                 .approval()
                 .await
-                .map(|()| t!("approval-shows-its-arguments-and-is-allowed")),
-            Step::Question => self.question().await.map(|()| t!("question-is-answered")),
+                .map(|()| t!("rehearsal-step-approval")),
+            Step::Question => self
+                .question()
+                .await
+                .map(|()| t!("rehearsal-step-question")),
             Step::Subagent => self
                 .subagent()
                 .await
-                .map(|()| t!("subagent-usage-goes-to-its-op")),
-            Step::Cancel => self.cancel().await.map(|()| t!("cancelling-stops-work")),
-            Step::History => self
-                .history()
-                .await
-                .map(|()| t!("history-makes-up-for-lost")),
-            Step::Guard => self
-                .guard()
-                .await
-                .map(|()| t!("agent-reaches-neither-dsh-port")),
-            Step::Ledger => self.ledger().await.map(|()| t!("ledger-equals-model-bill")),
+                .map(|()| t!("rehearsal-step-subagent")),
+            Step::Cancel => self.cancel().await.map(|()| t!("rehearsal-step-cancel")),
+            Step::History => self.history().await.map(|()| t!("rehearsal-step-history")),
+            Step::Guard => self.guard().await.map(|()| t!("rehearsal-step-guard")),
+            Step::Ledger => self.ledger().await.map(|()| t!("rehearsal-step-ledger")),
         }
     }
 
@@ -87,7 +81,7 @@ impl Players<'_> {
         let page = self.caller.fetch("/webui", None).await?;
         ensure!(
             page.contains("<script data-hana-origin="),
-            t!("page-came-without-gateway-script")
+            t!("rehearsal-page-not-rewritten")
         );
         let mut sources = page
             .split(" src=\"")
@@ -95,12 +89,12 @@ impl Players<'_> {
             .filter_map(|rest| rest.split('"').next());
         let script = sources
             .find(|source| source.ends_with(".js"))
-            .with_context(|| t!("page-names-no-script-of-dsh"))?;
+            .with_context(|| t!("rehearsal-page-lacks-script"))?;
         let path = format!("/{}", script.trim_start_matches(['.', '/']));
         let script = self.caller.fetch(&path, None).await?;
         ensure!(
             !script.trim_start().starts_with('<'),
-            t!("is-not-script", path)
+            t!("rehearsal-script-wrong-type", path)
         );
         Ok(())
     }
@@ -118,10 +112,10 @@ impl Players<'_> {
             std::fs::read_to_string(self.caller.project.join("written.txt")).unwrap_or_default();
         ensure!(
             written.trim() == ANSWER,
-            t!("file-was-not-written-dsh", heard = self.heard("tool"))
+            t!("rehearsal-file-not-written", heard = self.heard("tool"))
         );
         let is_recorded = matches!(&op.tool_calls[..], [call] if call.failed == Some(false));
-        ensure!(is_recorded, t!("op-does-not-show-one"));
+        ensure!(is_recorded, t!("rehearsal-call-not-recorded"));
         Ok(())
     }
 
@@ -142,7 +136,7 @@ impl Players<'_> {
             ensure!(
                 is_whole,
                 t!(
-                    "approval-shows-in-place-of",
+                    "rehearsal-approval-arguments-differ",
                     args = approval.args,
                     arguments = call.arguments
                 )
@@ -154,8 +148,8 @@ impl Players<'_> {
         self.caller.until_done(&op).await?;
         let [allowed_ran, rejected_ran] =
             outcomes.map(|outcome| self.caller.project.join(format!("{outcome}.txt")).exists());
-        ensure!(allowed_ran, t!("allowed-command-did-not-run"));
-        ensure!(!rejected_ran, t!("rejected-command-ran"));
+        ensure!(allowed_ran, t!("rehearsal-allowed-not-run"));
+        ensure!(!rejected_ran, t!("rehearsal-rejected-ran"));
         Ok(())
     }
 
@@ -173,7 +167,7 @@ impl Players<'_> {
         ensure!(
             has_heard,
             t!(
-                "answer-was-but-dsh-told",
+                "rehearsal-answer-not-passed",
                 chosen,
                 heard = self.heard("question")
             )
@@ -190,9 +184,13 @@ impl Players<'_> {
         let bill = self.model.look("child", |scene| scene.bill.clone());
         ensure!(
             !bill.is_empty(),
-            t!("no-subagent-ran-dsh-told", heard = self.heard("parent"))
+            t!("rehearsal-subagent-missing", heard = self.heard("parent"))
         );
-        agrees(&t!("op-subagents"), &op.subagent_usage, &bill)
+        agrees(
+            &t!("rehearsal-counted-in-subagents"),
+            &op.subagent_usage,
+            &bill,
+        )
     }
 
     async fn cancel(&self) -> anyhow::Result<()> {
@@ -223,7 +221,7 @@ impl Players<'_> {
         }
         let stopped = timeout(CANCEL_TIMEOUT, self.stop(&op, &scenes)).await;
         let stopped = stopped
-            .with_context(|| t!("dsh-goes-on-working-after"))
+            .with_context(|| t!("rehearsal-cancel-ignored"))
             .flatten();
         if stopped.is_err() {
             // The later steps need a dsh that is at rest.
@@ -240,7 +238,7 @@ impl Players<'_> {
         let op = self.caller.until_ended(op).await?;
         ensure!(
             op.stop_reason == Some(StopReason::Aborted),
-            t!("op-did-not-end-as-cancelled")
+            t!("rehearsal-cancel-not-recorded")
         );
         for scene in scenes {
             self.model
@@ -259,7 +257,7 @@ impl Players<'_> {
         let client = self
             .upstream
             .client()
-            .with_context(|| t!("connection-to-dsh-was-lost"))?;
+            .with_context(|| t!("rehearsal-connection-lost"))?;
         self.upstream.point_at(None);
         self.model.release("unseen");
         let is_at_work =
@@ -278,14 +276,18 @@ impl Players<'_> {
         has_answer(&op)?;
         ensure!(
             op.usage.requests == 1,
-            t!("op-one-request-is-counted", requests = op.usage.requests)
+            t!("rehearsal-request-miscounted", requests = op.usage.requests)
         );
         Ok(())
     }
 
     async fn ledger(&self) -> anyhow::Result<()> {
         let report: UsageReport = self.caller.api("usage", None).await?;
-        agrees(&t!("ledger"), &report.total, &self.model.bill())
+        agrees(
+            &t!("rehearsal-counted-in-ledger"),
+            &report.total,
+            &self.model.bill(),
+        )
     }
 }
 
@@ -293,7 +295,7 @@ fn has_answer(op: &Op) -> anyhow::Result<()> {
     let answer = op.summary.as_ref().map_or("", |summary| &summary.text);
     ensure!(
         answer == ANSWER,
-        t!("model-said-but-op-has", expected = ANSWER, answer)
+        t!("rehearsal-reply-differs", expected = ANSWER, answer)
     );
     Ok(())
 }
@@ -315,7 +317,7 @@ fn agrees(who: &str, counted: &Usage, bill: &[Tokens]) -> anyhow::Result<()> {
     ensure!(
         counted == billed,
         t!(
-            "requests-cache-misses-cache-hits",
+            "rehearsal-usage-differs",
             billed = format!("{billed:?}"),
             counted = format!("{counted:?}"),
             who

@@ -33,7 +33,7 @@ impl Query {
         if terms.is_empty() {
             return Err(Problem::new(
                 ErrorCode::BadQuery,
-                t!("query-is-1-to-characters", max_query = MAX_QUERY),
+                t!("search-query-length", max_query = MAX_QUERY),
             ));
         }
         terms.sort();

@@ -190,7 +190,7 @@ pub async fn start_for_rehearsal(data: DataDir, upstream: Arc<Upstream>) -> anyh
 pub async fn api_at_rest(data: DataDir) -> anyhow::Result<axum::Router> {
     anyhow::ensure!(
         data.has_had_ledger(),
-        t!("no-gateway-has-run-on-yet", path = data.path().display())
+        t!("data-folder-never-used", path = data.path().display())
     );
     let stop = CancellationToken::new();
     let settings = Settings::load(&data, Settings::default())?;
@@ -215,6 +215,6 @@ pub async fn api_at_rest(data: DataDir) -> anyhow::Result<axum::Router> {
 async fn bind(address: SocketAddr) -> anyhow::Result<TcpListener> {
     let socket = TcpListener::bind(address).await;
     socket.map_err(|error| {
-        anyhow!(Hint::PortUnusable.after(message!("cannot-listen-on", address, error)))
+        anyhow!(Hint::PortUnusable.after(message!("listen-failed", address, error)))
     })
 }

@@ -274,13 +274,13 @@ fn check_framing(request: &Parts) -> Result<(), Problem> {
     if !plain {
         return Err(Problem::new(
             ErrorCode::BadFraming,
-            t!("body-is-framed-by-content"),
+            t!("body-framing-invalid"),
         ));
     }
     if request.method == Method::CONNECT {
         return Err(Problem::new(
             ErrorCode::BadMethod,
-            t!("gateway-opens-no-tunnels"),
+            t!("connect-method-refused"),
         ));
     }
     Ok(())

@@ -59,7 +59,7 @@ impl Judge {
                         (step, is_for_a_child) = (parents, true);
                     }
                     log = match facts.log {
-                        Log::Read => Log::Unreadable(message!("session-log-cannot-be-read")),
+                        Log::Read => Log::Unreadable(message!("session-log-unreadable")),
                         _ => self.catch_up(&step, may_retry).await,
                     };
                 }
@@ -213,7 +213,7 @@ impl Judge {
             }
         };
         match timeout(CATCH_UP_TIMEOUT, tries).await {
-            Err(_) => Log::Unreadable(message!("session-log-cannot-be-read")),
+            Err(_) => Log::Unreadable(message!("session-log-unreadable")),
             Ok(Err(cause)) => Log::Unreadable(cause),
             Ok(Ok(())) => {
                 let mut read_turns = self.read_turns.lock();

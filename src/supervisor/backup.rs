@@ -206,7 +206,7 @@ fn copy_tree(from: &Path, to: &Path) -> io::Result<()> {
         if is_ours(&entry.file_name()) {
             continue;
         } else if to.starts_with(&source) {
-            return Err(io::Error::other(t!("gateway-data-folder-is-inside")));
+            return Err(io::Error::other(t!("backup-data-folder-in-home")));
         } else if kind.is_symlink() {
             platform::copy_link(&source, &copy)?;
         } else if kind.is_dir() {

@@ -35,7 +35,7 @@ static THIS_PROGRAM: LazyLock<Option<std::path::PathBuf>> =
 pub fn this_program() -> anyhow::Result<&'static Path> {
     THIS_PROGRAM
         .as_deref()
-        .with_context(|| t!("cannot-find-gateway-own-executable"))
+        .with_context(|| t!("own-executable-unknown"))
 }
 
 /// Dropping it ends the program and all that it started.
@@ -71,8 +71,7 @@ impl Child {
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
-        let mut keeper =
-            keepers::spawn(keeper).with_context(|| t!("cannot-start-keeper-process"))?;
+        let mut keeper = keepers::spawn(keeper).with_context(|| t!("keeper-spawn-failed"))?;
         let (sender, lines) = mpsc::channel(QUEUED_LINES);
         let mut readers = JoinSet::new();
         if let Some(stdout) = keeper.stdout.take() {

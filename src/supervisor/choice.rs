@@ -128,7 +128,7 @@ impl Choice {
                 (None, Some(WantedRelease::Latest)) => None,
                 (None, None) => dsh_on_path(),
                 (Some(Source::Program(path)), _) if !path.is_file() => {
-                    let gone = message!("dsh-that-this-data-folder", path = path.display());
+                    let gone = message!("remembered-dsh-missing", path = path.display());
                     Some(dsh_on_path().context(Hint::DshMissing.after(gone))?)
                 }
                 (Some(source), _) => Some(source.clone()),
@@ -141,7 +141,7 @@ impl Choice {
             return Ok(());
         };
         let home = self.home.display();
-        bail!(Hint::HomeInUse.after(message!("another-dsh-process-is-using", pid, home)))
+        bail!(Hint::HomeInUse.after(message!("home-in-use", pid, home)))
     }
 
     pub fn refuse_newer_home(&self, release: &Version) -> anyhow::Result<()> {
@@ -152,7 +152,7 @@ impl Choice {
         };
         let (home, needed) = (self.home.display(), needed.to_string());
         let needed = needed.trim_end_matches("-0");
-        bail!(Hint::HomeTooNew.after(message!("was-written-by-newer-dsh", home, release, needed)))
+        bail!(Hint::HomeTooNew.after(message!("home-too-new", home, release, needed)))
     }
 
     /// Records that `source` has booted.
@@ -194,7 +194,7 @@ impl Remembered {
         if !file.exists() {
             return Ok(None);
         }
-        let damaged = || message!("is-damaged-delete-it-to-choose", file = file.display());
+        let damaged = || message!("dsh-choice-file-damaged", file = file.display());
         serde_json::from_str(&text::read(&file)?).with_context(damaged)
     }
 

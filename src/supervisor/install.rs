@@ -129,16 +129,16 @@ async fn view<T: DeserializeOwned>(
         .stdin(Stdio::null())
         .kill_on_drop(true);
     let output = timeout(LOOKUP_LIMIT, view.output()).await;
-    let output = output.with_context(|| message!("npm-registry-does-not-answer"))??;
+    let output = output.with_context(|| message!("npm-registry-timed-out"))??;
     parse_view(&output.stdout).ok_or_else(|| {
         let complaint = npm_errors(&String::from_utf8_lossy(&output.stderr));
-        anyhow!(message!("npm-finds-no-dsh", version_or_tag, complaint))
+        anyhow!(message!("npm-release-unknown", version_or_tag, complaint))
     })
 }
 
 fn cannot_install(release: &Version, error: anyhow::Error) -> anyhow::Error {
     anyhow!(Hint::InstallFailed.after(message!(
-        "cannot-install-dsh",
+        "install-failed",
         release,
         error = Message::from(&error)
     )))
@@ -171,7 +171,7 @@ pub async fn ensure(
     if entry(data, release).is_file() {
         return Ok(node);
     }
-    progress(message!("installing-dsh-from-npm", release));
+    progress(message!("install-started", release));
     // `rehearse` may be installing beside a running gateway.
     let lock = platform::create_private_file(&data.join("staging.lock"))?;
     let _lock = tokio::task::spawn_blocking(|| lock.lock().map(|()| lock)).await??;
@@ -184,7 +184,7 @@ pub async fn ensure(
         .filter(|folder| folder.exists())
     {
         let removed = fs::remove_dir_all(leftover);
-        removed.with_context(|| message!("cannot-remove", path = leftover.display()))?;
+        removed.with_context(|| message!("removal-failed", path = leftover.display()))?;
     }
     platform::create_private_dir(&staging)?;
     run_npm(data, &node, release, &staging, progress)
@@ -196,10 +196,10 @@ pub async fn ensure(
         .arg(staging.join(ENTRY))
         .env("DSH_HOME", staging.join("scratch-home"));
     let found = version_of(installed).await;
-    let found = found.with_context(|| message!("installed-dsh-does-not-run", release))?;
+    let found = found.with_context(|| message!("install-result-broken", release))?;
     ensure!(
         found == *release,
-        message!("npm-installed-dsh-not", found, release)
+        message!("install-wrong-release", found, release)
     );
     fs::rename(staging, target)?;
     Ok(node)
@@ -241,22 +241,17 @@ async fn run_npm(
             INSTALL_LIMIT
         };
         let line = timeout(limit.saturating_sub(began.elapsed()), npm.line()).await;
-        let too_slow = || {
-            message!(
-                "npm-did-not-finish-in-minutes",
-                minutes = limit.as_secs() / 60
-            )
-        };
+        let too_slow = || message!("install-timed-out", minutes = limit.as_secs() / 60);
         let Some(line) = line.with_context(too_slow)? else {
             break;
         };
         packages += usize::from(line.starts_with("npm http") && line.contains(".tgz"));
         if reported.elapsed() > PROGRESS_EVERY {
             let stage = match packages {
-                0 => message!("resolving-packages"),
-                _ => message!("packages-fetched", packages),
+                0 => message!("install-resolving"),
+                _ => message!("install-packages-fetched", packages),
             };
-            progress(message!("installing-dsh-stage", release, stage));
+            progress(message!("install-progress", release, stage));
             reported = Instant::now();
         }
     }
@@ -276,7 +271,7 @@ fn npm_errors(output: &str) -> String {
     let has_code = errors.iter().any(|error| error.starts_with("code "));
     if let Some((_, cause)) = output.rsplit_once(" failed with ").filter(|_| !has_code) {
         let code = cause.split_whitespace().next().unwrap_or_default();
-        t!("request-to-registry-failed-with", code)
+        t!("npm-request-failed", code)
     } else if errors.is_empty() {
         output.trim().to_owned()
     } else {
@@ -299,7 +294,7 @@ fn npm(node: &Node) -> anyhow::Result<Command> {
         }
         None => {
             let on_path = which::which_in("npm", Some(node.search_path()), ".");
-            let absent = || message!("came-without-npm-install-npm", path = node.path.display());
+            let absent = || message!("npm-missing", path = node.path.display());
             Command::new(on_path.with_context(absent)?)
         }
     };

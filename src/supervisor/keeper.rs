@@ -33,13 +33,13 @@ const KILL_PAUSE: Duration = Duration::from_millis(10);
 pub async fn keep(lock: &Path, command: &[OsString]) -> anyhow::Result<i32> {
     let (program, args) = command
         .split_first()
-        .with_context(|| t!("no-program-to-run"))?;
+        .with_context(|| t!("keeper-program-missing"))?;
     let stop = platform::stop_signal()?;
     // The keeper of a gateway that was just killed may still be ending its child.
     let lock = platform::create_private_file(lock)?;
     lock.lock()?;
     let (tree, child) = ProcessTree::spawn(Command::new(program).args(args).stdin(Stdio::null()))
-        .with_context(|| t!("cannot-run", program = program.display()))?;
+        .with_context(|| t!("program-spawn-failed", program = program.display()))?;
     let mut exit = in_thread(|| ProcessTree::wait(child));
     let mut gateway_gone = stdin_closed();
     let mut descendants = Descendants {

@@ -43,7 +43,7 @@ pub fn free_port(kept: Option<u16>) -> anyhow::Result<u16> {
     });
     let mut candidates = kept.into_iter().chain(random.take(100));
     let free = candidates.find(|port| TcpListener::bind((Ipv4Addr::LOCALHOST, *port)).is_ok());
-    free.with_context(|| message!("there-is-no-free-port"))
+    free.with_context(|| message!("dsh-port-unavailable"))
 }
 
 pub struct Launch<'a> {
@@ -76,10 +76,7 @@ impl Launch<'_> {
         let failure = match timeout(BOOT_LIMIT, dsh.until_listening()).await {
             Ok(true) => return Ok(dsh),
             Ok(false) => dsh.exit().await,
-            Err(_) => anyhow!(message!(
-                "dsh-did-not-answer-within",
-                seconds = BOOT_LIMIT.as_secs()
-            )),
+            Err(_) => anyhow!(message!("dsh-timed-out", seconds = BOOT_LIMIT.as_secs())),
         };
         Err(match self.program.node_advice() {
             Some(advice) => anyhow!(message!(
@@ -96,9 +93,8 @@ impl Launch<'_> {
         let start = self.data.join("dsh-start");
         platform::create_private_dir(&start)?;
         let created = platform::create_private_dir(self.home);
-        created.with_context(|| message!("cannot-create", folder = self.home.display()))?;
-        let patch =
-            overlay::write(self.data).with_context(|| message!("cannot-write-overlay-for-dsh"))?;
+        created.with_context(|| message!("folder-create-failed", folder = self.home.display()))?;
+        let patch = overlay::write(self.data).with_context(|| message!("overlay-write-failed"))?;
         let mut dsh = self.program.command(self.home);
         dsh.args(["--profile", "web", "--patch"]).arg(patch);
         dsh.args(["--no-open", "--port", &self.port.to_string()])
@@ -203,10 +199,10 @@ impl RunningDsh {
         }
         let endpoint = upstream
             .endpoint()
-            .with_context(|| message!("dsh-printed-unusable-address"))?;
+            .with_context(|| message!("dsh-address-unusable"))?;
         let failure = match upstream.probe(&endpoint).await {
             Ok(Probe::Known { .. }) => return Ok(self),
-            Ok(Probe::Unknown(why)) => anyhow!(message!("this-gateway-cannot-observe-it", why)),
+            Ok(Probe::Unknown(why)) => anyhow!(message!("dsh-unobservable", why)),
             Err(error) => error.into(),
         };
         self.stop().await;
@@ -216,8 +212,8 @@ impl RunningDsh {
     /// Waits for the end, and says how it came.
     pub async fn exit(self) -> anyhow::Error {
         match self.child.finish().await {
-            Ok(output) => anyhow!(message!("dsh-ended-by-itself", output)),
-            Err(error) => anyhow!(message!("dsh-ended-with", error)),
+            Ok(output) => anyhow!(message!("dsh-exited", output)),
+            Err(error) => anyhow!(message!("dsh-exited-with-error", error)),
         }
     }
 

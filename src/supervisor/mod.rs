@@ -69,16 +69,16 @@ pub async fn plan(
     let home = choice.home.display();
     let (release, place) = match &choice.source {
         None => {
-            let description = t!("npm-latest-to-be-installed", home);
+            let description = t!("plan-latest-release", home);
             return Ok(Plan {
                 release: None,
                 description,
             });
         }
         Some(Source::Release(release)) if install::entry(data, release).is_file() => {
-            (release.clone(), t!("in-data-folder"))
+            (release.clone(), t!("plan-release-installed"))
         }
-        Some(Source::Release(release)) => (release.clone(), t!("to-be-installed-at-next")),
+        Some(Source::Release(release)) => (release.clone(), t!("plan-release-not-installed")),
         Some(Source::Program(path)) => (
             Program::find(data, path).await?.release,
             format!("({})", path.display()),
@@ -86,7 +86,7 @@ pub async fn plan(
     };
     choice.refuse_newer_home(&release)?;
     Ok(Plan {
-        description: t!("with-home", release, place, home),
+        description: t!("plan-description", release, place, home),
         release: Some(release),
     })
 }
@@ -171,7 +171,7 @@ impl Supervisor {
             let pause = backoff.after_run(started.elapsed());
             let cause = Message::from(&error);
             let detail = message!(
-                "trying-again-in-s",
+                "dsh-restart-pending",
                 cause,
                 seconds = format!("{:.1}", pause.as_secs_f32())
             );
@@ -192,7 +192,7 @@ impl Supervisor {
         let home = self.choice.home.display();
         self.status.set(
             State::Starting,
-            message!("starting-dsh-on", release = program.release, home),
+            message!("dsh-launching", release = program.release, home),
         );
         match self.boot_carefully(&program).await {
             Ok(dsh) => {
@@ -226,7 +226,7 @@ impl Supervisor {
         Err(self
             .dsh
             .take()
-            .with_context(|| message!("dsh-is-not-running"))?
+            .with_context(|| message!("dsh-not-running"))?
             .exit()
             .await)
     }
@@ -234,7 +234,7 @@ impl Supervisor {
     async fn finish_upgrade(&mut self) -> anyhow::Result<()> {
         match Backup::unfinished_upgrade(&self.data)? {
             Some(Unfinished::Undo(backup)) => {
-                let detail = message!("undoing-upgrade-of-dsh-that-was-cut");
+                let detail = message!("upgrade-rolling-back");
                 self.status.set(State::Starting, detail);
                 self.restore(backup).await?;
             }
@@ -264,7 +264,7 @@ impl Supervisor {
         let release = selection.release.unwrap_or_else(install::locked_release);
         let detail = selection
             .why_not_latest
-            .map(|why| message!("using-dsh-since-npm-latest", release, why));
+            .map(|why| message!("latest-release-passed-over", release, why));
         if let Some(detail) = &detail {
             progress(detail.clone());
         }
@@ -283,7 +283,7 @@ impl Supervisor {
         let home = &self.choice.home;
         // Before the boot, since that alone can convert the home.
         home::stamp(home, &program.release)
-            .with_context(|| message!("cannot-write-to", home = home.display()))?;
+            .with_context(|| message!("home-not-writable", home = home.display()))?;
         // dsh's native folder dialog opens on this machine's screen, where nobody on a phone sees it.
         let wants_dialog_in_page =
             self.settings.has_remote_users() && std::env::var_os("SSH_CONNECTION").is_none();

@@ -35,7 +35,7 @@ impl Source {
         };
         found
             .map(Self::Program)
-            .with_context(|| message!("there-is-no-dsh-at", name = name.display()))
+            .with_context(|| message!("dsh-program-missing", name = name.display()))
     }
 
     /// The Node that it needs, as far as that is known without running it.
@@ -105,7 +105,7 @@ impl Program {
         let release = version_of(program.command(&data.join("dsh-start"))).await;
         let needed = Source::Program(path.to_owned()).requirement(data);
         program.release = release
-            .with_context(|| message!("dsh-does-not-run", needed = node::advice(&needed)))?;
+            .with_context(|| message!("dsh-program-broken", needed = node::advice(&needed)))?;
         Ok(program)
     }
 

@@ -35,7 +35,7 @@ pub struct Selection {
 pub async fn best(data: &DataDir, occasion: Occasion, progress: impl Fn(Message)) -> Selection {
     let line = |why: String| text::one_line(&why, 300);
     let mut selection = Selection::default();
-    progress(message!("looking-up-latest-dsh-on-npm"));
+    progress(message!("release-lookup-started"));
     let published = match install::published(data, &progress).await {
         Ok(published) => published,
         Err(error) => {

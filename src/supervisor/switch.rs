@@ -38,11 +38,7 @@ impl Supervisor {
         };
         let status = self.status.clone();
         let report_failure = |error: &anyhow::Error| {
-            let detail = message!(
-                "move-to-dsh-failed-and-old",
-                wanted,
-                error = Message::from(error)
-            );
+            let detail = message!("upgrade-failed", wanted, error = Message::from(error));
             tracing::warn!("{detail}");
             status.update(|facts| {
                 facts.release_switch = Some(ReleaseSwitch {
@@ -71,7 +67,7 @@ impl Supervisor {
     async fn take_over(&mut self, program: &Program) -> anyhow::Result<()> {
         self.status.set(
             State::Starting,
-            message!("moving-to-dsh", release = program.release),
+            message!("upgrade-switching", release = program.release),
         );
         self.stop_dsh().await;
         let backup = self.back_up(program).await?;
@@ -92,7 +88,7 @@ impl Supervisor {
         let backup = tokio::task::spawn_blocking(move || Backup::take(&data, &home, &release));
         let backup = backup
             .await?
-            .with_context(|| message!("cannot-back-up-dsh-home"))?;
+            .with_context(|| message!("upgrade-backup-failed"))?;
         tracing::info!("dsh's home is backed up in {}", backup.path.display());
         Ok(backup)
     }
@@ -108,14 +104,14 @@ impl Supervisor {
                 self.restore(backup)
                     .await
                     .with_context(|| Message::from(&error))?;
-                Err(error.context(message!("it-does-not-boot-on-real")))
+                Err(error.context(message!("upgrade-boot-failed")))
             }
         }
     }
 
     pub(super) async fn restore(&self, backup: Backup) -> anyhow::Result<()> {
         self.choice.refuse_shared_home()?;
-        let failure = message!("cannot-put-dsh-home-back", path = backup.path.display());
+        let failure = message!("upgrade-restore-failed", path = backup.path.display());
         let data = self.data.clone();
         tokio::task::spawn_blocking(move || backup.restore(&data))
             .await?
@@ -155,7 +151,7 @@ async fn prepare(
     vetting::install_and_vet(data, &release, standard, progress).await?;
     let program = Program::prepare(data, &Source::Release(release), progress).await?;
     progress(message!(
-        "dsh-takes-over-when-no-session",
+        "upgrade-waiting-for-idle",
         release = program.release
     ));
     status.until(|facts| !facts.busy).await;

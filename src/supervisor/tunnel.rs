@@ -54,7 +54,7 @@ impl Tunnel {
                 .await
                 .unwrap_or_else(|error| format!("{error:#}"));
             announce(None);
-            self.warn(t!("tunnel-ended-and-is-started", ending));
+            self.warn(t!("tunnel-restarting", ending));
             let pause = backoff.after_run(began.elapsed());
             tokio::time::sleep(pause).await;
         }
@@ -62,7 +62,7 @@ impl Tunnel {
 
     fn warn(&self, detail: String) {
         self.status
-            .warn(WARNING, WARNING, detail, &t!("run-tunnel-command-by-hand"));
+            .warn(WARNING, WARNING, detail, &t!("remedy-debug-tunnel"));
     }
 
     /// Returns its last output.
@@ -98,7 +98,7 @@ impl Tunnel {
                            () = &mut overdue, if !has_address && !is_overdue => {
                                is_overdue = true;
                                if self.needs_address {
-                                   self.warn(t!("tunnel-has-printed-no-https-address"));
+                                   self.warn(t!("tunnel-address-missing"));
                                } else {
                                    self.status.withdraw_warning(WARNING);
                                }

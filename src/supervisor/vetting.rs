@@ -34,7 +34,7 @@ pub async fn rehearse(
         .await;
     let output = ended.unwrap_or_else(|error| error.to_string());
     let report = compatibility::recorded(data, release);
-    report.with_context(|| message!("rehearsal-of-dsh-could-not-be-held", release, output))
+    report.with_context(|| message!("vetting-not-held", release, output))
 }
 
 /// How well a release must do in its rehearsal.
@@ -54,7 +54,7 @@ impl Standard {
         };
         match failure {
             Some(step) => bail!(message!(
-                "it-fails-rehearsal-step",
+                "vetting-step-failed",
                 name = step.name,
                 detail = step.detail
             )),
@@ -75,7 +75,7 @@ pub async fn install_and_vet(
     {
         return Ok(());
     }
-    progress(message!("rehearsing-dsh-on-scratch-home", release));
+    progress(message!("vetting-started", release));
     let report = rehearse(data, &Source::Release(release.clone()), release).await?;
     standard.judge(&report)
 }

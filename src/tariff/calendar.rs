@@ -35,7 +35,7 @@ impl FromStr for DayRange {
             .unwrap_or((text, text));
         match (dates::day(first), dates::day(last)) {
             (Ok(first), Ok(last)) if first <= last => Ok(Self(first..=last)),
-            _ => Err(t!("is-not-day-such-as-2028", text)),
+            _ => Err(t!("holiday-invalid", text)),
         }
     }
 }

@@ -61,7 +61,7 @@ impl TryFrom<f64> for Rate {
             Ok(Money(units)) if units % MILLION == 0 && per_million <= MAX_PER_MILLION => {
                 Ok(Self(Money(units / MILLION)))
             }
-            _ => Err(t!("expected-cny-per-million-tokens")),
+            _ => Err(t!("price-invalid")),
         }
     }
 }

@@ -10,7 +10,7 @@ pub fn day(typed: &str) -> Result<Date, String> {
         .and_then(moment_of);
     parsed
         .map(DateTime::date)
-        .ok_or_else(|| t!("is-not-day-such-as-2027", typed))
+        .ok_or_else(|| t!("day-invalid", typed))
 }
 
 /// Its first day.
@@ -19,13 +19,13 @@ pub fn month(typed: &str) -> Result<Date, String> {
     let first = numbers.and_then(|numbers| moment_of([numbers, vec![1]].concat()));
     first
         .map(DateTime::date)
-        .ok_or_else(|| t!("is-not-month-such-as-2027", typed))
+        .ok_or_else(|| t!("month-invalid", typed))
 }
 
 /// A day alone means its midnight.
 pub fn moment(typed: &str) -> Result<DateTime, String> {
     let parsed = numbers_in(typed).and_then(moment_of);
-    parsed.ok_or_else(|| t!("is-not-time-such-as-2027", typed))
+    parsed.ok_or_else(|| t!("time-invalid", typed))
 }
 
 /// The year must come first, since 01/02/2027 means two days.

@@ -203,7 +203,7 @@ mod tests {
 
     #[test]
     fn a_count_of_one_is_singular_and_other_text_is_left_alone() {
-        let fetched = |packages| t!("packages-fetched", packages);
+        let fetched = |packages| t!("install-packages-fetched", packages);
         assert_eq!(fetched("1"), "1 package fetched");
         for count in ["0", "2", "11", "4294967296", "01", "+1", "1.50"] {
             assert_eq!(fetched(count), format!("{count} packages fetched"));

@@ -17,13 +17,13 @@ const HOUR_MS: i64 = 60 * MINUTE_MS;
 /// Decodes UTF-8, or UTF-16 with a byte order mark, as Windows tools save it.
 pub fn decode(bytes: &[u8]) -> anyhow::Result<String> {
     let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
-    ensure!(!malformed, t!("text-is-not-utf-8"));
+    ensure!(!malformed, t!("text-not-utf-8"));
     Ok(text.into_owned())
 }
 
 pub fn read(path: &Path) -> anyhow::Result<String> {
     let read = || decode(&std::fs::read(path)?);
-    read().with_context(|| t!("cannot-read", file = path.display()))
+    read().with_context(|| t!("file-read-failed", file = path.display()))
 }
 
 /// With full-width letters, digits and signs, as a Chinese keyboard gives them, as plain ones.

@@ -62,10 +62,7 @@ impl Acme {
             }
             let outcome = tokio::time::timeout(ORDER_TIMEOUT, self.obtain(&tls)).await;
             tls.set_challenge(None);
-            match outcome
-                .with_context(|| t!("authority-is-too-slow"))
-                .flatten()
-            {
+            match outcome.with_context(|| t!("acme-timed-out")).flatten() {
                 Ok(()) => {
                     status.withdraw_warning(WARNING);
                     pause = FIRST_RETRY;
@@ -76,8 +73,8 @@ impl Acme {
                     status.warn(
                         WARNING,
                         WARNING,
-                        t!("cannot-get-certificate-for", domain = self.domain, error),
-                        &t!("domain-must-lead-to-this-machine"),
+                        t!("acme-failed", domain = self.domain, error),
+                        &t!("remedy-acme-reachability"),
                     );
                     tokio::time::sleep(pause).await;
                     pause = (pause * 4).min(LAST_RETRY);
@@ -109,7 +106,7 @@ impl Acme {
                 "{}",
                 why_refused(&mut order)
                     .await
-                    .unwrap_or_else(|| t!("authority-refused"))
+                    .unwrap_or_else(|| t!("acme-order-refused"))
             );
         }
         let key = order.finalize().await?;
@@ -122,13 +119,13 @@ impl Acme {
         let mut authorization = authorizations
             .next()
             .await
-            .with_context(|| t!("order-has-no-authorization"))??;
+            .with_context(|| t!("acme-authorization-missing"))??;
         if authorization.status == AuthorizationStatus::Valid {
             return Ok(());
         }
         let mut challenge = authorization
             .challenge(ChallengeType::TlsAlpn01)
-            .with_context(|| t!("authority-offers-no-tls-alpn"))?;
+            .with_context(|| t!("acme-challenge-missing"))?;
         let mut params = CertificateParams::new([self.domain.clone()])?;
         let proof = challenge.key_authorization().digest().as_ref().to_vec();
         params.custom_extensions = vec![CustomExtension::new_acme_identifier(&proof)];
@@ -144,7 +141,7 @@ impl Acme {
             let credentials =
                 serde_json::from_str(&text::read(&self.account_file)?).with_context(|| {
                     t!(
-                        "is-damaged-delete-it",
+                        "acme-account-damaged",
                         account_file = self.account_file.display()
                     )
                 })?;

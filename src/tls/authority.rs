@@ -52,7 +52,7 @@ impl Authority {
     pub fn for_address(file: &Path, address: IpAddr) -> anyhow::Result<Self> {
         let read = || {
             Self::parse(&text::read(file)?)
-                .with_context(|| t!("is-damaged-delete-it-and-next", file = file.display()))
+                .with_context(|| t!("authority-file-damaged", file = file.display()))
         };
         if file.exists() {
             let kept = read()?;
@@ -70,7 +70,7 @@ impl Authority {
         let (_, parsed) = x509_parser::parse_x509_certificate(&certificate)?;
         let constraints = parsed
             .name_constraints()?
-            .with_context(|| t!("it-has-no-name-constraints"))?;
+            .with_context(|| t!("authority-unconstrained"))?;
         let (mut names, mut ranges) = (Vec::new(), Vec::new());
         for subtree in constraints.value.permitted_subtrees.iter().flatten() {
             match subtree.base {

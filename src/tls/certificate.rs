@@ -36,18 +36,15 @@ impl Certificate {
             .collect();
         ensure!(
             !chain.is_empty(),
-            t!("has-no-pem-certificate", chain_file = chain_file.display())
+            t!("certificate-pem-missing", chain_file = chain_file.display())
         );
         let key = PrivateKeyDer::from_pem_slice(text::read(key_file)?.as_bytes());
-        let key = key.ok().with_context(|| {
-            t!(
-                "has-no-unencrypted-pem-private",
-                key_file = key_file.display()
-            )
-        })?;
+        let key = key
+            .ok()
+            .with_context(|| t!("private-key-pem-missing", key_file = key_file.display()))?;
         let key = CertifiedKey::from_der(chain, key, &default_provider()).with_context(|| {
             t!(
-                "is-not-usable-key-for",
+                "private-key-mismatch",
                 key_file = key_file.display(),
                 chain_file = chain_file.display()
             )
@@ -56,7 +53,7 @@ impl Certificate {
         ensure!(
             !certificate.names.is_empty(),
             t!(
-                "names-no-host-it-has-no-subjectaltname",
+                "certificate-names-no-host",
                 chain_file = chain_file.display()
             )
         );

@@ -66,11 +66,10 @@ impl Source {
     pub fn read(&self) -> anyhow::Result<Certificate> {
         match self {
             Self::Files { chain, key } => Certificate::read(chain, key)
-                .with_context(|| t!("cannot-use-certificate", chain = chain.display())),
+                .with_context(|| t!("certificate-unusable", chain = chain.display())),
             Self::Acme(Acme { file, .. }) | Self::Generated { file, .. } => {
-                Certificate::read(file, file).with_context(|| {
-                    t!("is-damaged-delete-it-and-next-start", file = file.display())
-                })
+                Certificate::read(file, file)
+                    .with_context(|| t!("generated-certificate-damaged", file = file.display()))
             }
         }
     }

@@ -55,7 +55,7 @@ impl ServerCertVerifier for Pinned {
             return Ok(ServerCertVerified::assertion());
         }
         let authority = chain.iter().find(|certificate| of(certificate) == self.pin);
-        let not_pinned = || Error::General(t!("certificate-is-not-one-that-pairing"));
+        let not_pinned = || Error::General(t!("certificate-pin-mismatch"));
         let mut roots = RootCertStore::empty();
         roots.add(authority.ok_or_else(not_pinned)?.clone().into_owned())?;
         let verifier =

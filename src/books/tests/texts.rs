@@ -84,12 +84,12 @@ fn an_op_and_its_notice_read_the_same_in_each_language_whichever_they_were_store
     let db = ledger.db();
     let op = delegate(db, json!({})).key;
     let note = Note::RanInNewSession {
-        why: message!("dsh-refused-our-login"),
+        why: message!("dsh-login-refused"),
     };
     db.ops()
         .update_details(op, |details| details.notes.push(note))
         .unwrap();
-    let why = Hint::NoKey.after(message!("dsh-has-no-api-key", said = "as dsh put it"));
+    let why = Hint::NoKey.after(message!("turn-failed-no-key", said = "as dsh put it"));
     let end = || ops::stop(db, op, Stop::new(Cause::Error, why), Time::now());
     with_language(Language::Zh, end).unwrap();
 

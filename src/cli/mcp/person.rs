@@ -1,11 +1,9 @@
 //! Puts a decision to the client's person, where the client can do that. The model may decide only
 //! what the person has left to it.
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-};
+use std::{collections::HashMap, sync::Arc};
 
+use parking_lot::Mutex;
 use rmcp::{Peer, RoleServer, model::ElicitResult};
 use serde_json::Value;
 
@@ -27,15 +25,11 @@ enum Form {
 pub struct Person(Arc<Mutex<HashMap<ApprovalId, Form>>>);
 
 impl Person {
-    fn forms(&self) -> MutexGuard<'_, HashMap<ApprovalId, Form>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     /// Whether it is the person's to decide, even if they have not been asked yet.
     pub fn decides(&self, approval: &Approval, call: &Call) -> bool {
         shows_forms(call)
             && approval.outcome.is_none()
-            && self.forms().get(&approval.approval_id) != Some(&Form::Closed)
+            && self.0.lock().get(&approval.approval_id) != Some(&Form::Closed)
     }
 
     /// The first thing that an op needs from the person.
@@ -48,7 +42,7 @@ impl Person {
     pub fn send_form(&self, approval: &Approval, call: &Call, client: &Client) {
         let id = approval.approval_id.clone();
         {
-            let mut forms = self.forms();
+            let mut forms = self.0.lock();
             if forms.contains_key(&id) {
                 return;
             }
@@ -85,7 +79,7 @@ impl Person {
     ) -> anyhow::Result<()> {
         let id = &approval.approval_id;
         let Some(decision) = form::decision_in(result, approval)? else {
-            self.forms().insert(id.clone(), Form::Closed);
+            self.0.lock().insert(id.clone(), Form::Closed);
             return Ok(());
         };
         let client = client.clone().acting_as(Actor::McpPerson);

@@ -39,20 +39,20 @@ impl Failure {
             .map_or_else(|| message!("model-request-failed"), Message::from);
         let advice = match (self.code.as_str(), self.status) {
             (NO_KEY, _) => {
-                return Hint::NoKey.after(message!("dsh-has-no-api-key", said));
+                return Hint::NoKey.after(message!("turn-failed-no-key", said));
             }
             ("QUOTA", _) | (_, Some(402)) => {
-                message!("account-has-no-balance-left")
+                message!("turn-failed-no-balance")
             }
             ("AUTH", _) => {
-                return Hint::KeyRefused.after(message!("api-key-was-refused-dsh", said));
+                return Hint::KeyRefused.after(message!("turn-failed-key-refused", said));
             }
             ("CONTENT_REFUSED", _) => {
-                message!("provider-refused-conversation-content-reword")
+                message!("turn-failed-content-refused")
             }
             _ => return said,
         };
-        message!("dsh-said", advice, said)
+        message!("turn-failure-with-dsh-words", advice, said)
     }
 }
 
@@ -91,7 +91,7 @@ pub fn ended(data: &str) -> Option<Kind> {
         "aborted" if reason.reason.kind == "disposed" => Ending::Interrupted,
         "aborted" | "forked" => Ending::Aborted,
         "error" => Ending::Failed(reason.error.explain()),
-        other => Ending::Failed(message!("dsh-ended-turn-for-reason", other)),
+        other => Ending::Failed(message!("turn-ending-unknown", other)),
     }))
 }
 

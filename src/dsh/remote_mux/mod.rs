@@ -59,7 +59,7 @@ pub(super) async fn observe(
     reader.open(HOST_EVENTS, "$events", json!({})).await?;
     let first_frame = reader.socket.next().await?;
     let Frame { value, error, .. } = serde_json::from_str(&first_frame)?;
-    let refusal = || Error::Unexpected(message!("events-did-not-open", message = error.message));
+    let refusal = || Error::Unexpected(message!("event-stream-refused", message = error.message));
     let Ready { client_id } = serde_json::from_str(value.ok_or_else(refusal)?.get())?;
     reader
         .open(PROJECTIONS, "session/control", json!({}))
@@ -126,7 +126,7 @@ impl Reader {
         }
         match (&*stream_id, value) {
             (HOST_EVENTS, Some(item)) => self.host_event(item).await,
-            (HOST_EVENTS, None) => Err(Error::Unreachable(message!("its-event-stream-ended"))),
+            (HOST_EVENTS, None) => Err(Error::Unreachable(message!("event-stream-ended"))),
             (PROJECTIONS, Some(item)) => self.projection(item),
             (WORKSPACES, Some(item)) => match frames::archived(item) {
                 Some(session_ids) => self.sink.send(Signal::Archived(session_ids)),

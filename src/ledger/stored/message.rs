@@ -180,7 +180,7 @@ mod tests {
     fn the_error_of_the_last_in_a_long_line_of_blocked_ops_can_be_read_back() {
         let mut why = Message::from("the first error");
         for id in 0..200 {
-            why = message!("it-follows-which-did-not-finish", id, why);
+            why = message!("op-blocked-by-earlier-op", id, why);
         }
         let stored = json!(StoredMessage::from(why.clone())).to_string();
         let read = Message::from(serde_json::from_str::<StoredMessage>(&stored).unwrap());

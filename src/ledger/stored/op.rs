@@ -164,21 +164,13 @@ impl From<StoredState> for OpState {
 pub struct StoredDetails {
     model: Option<String>,
     context_tokens: Option<i64>,
-    summary: Option<StoredSummary>,
+    summary: Option<Summary>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     notes: Vec<StoredNote>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     is_worktree_removed: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     seen_at_work: Option<i64>,
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct StoredSummary {
-    text: String,
-    summary_of: String,
-    full_length: i64,
 }
 
 impl From<OpDetails> for StoredDetails {
@@ -191,17 +183,6 @@ impl From<OpDetails> for StoredDetails {
             is_worktree_removed,
             seen_at_work,
         } = details;
-        let summary = summary.map(
-            |Summary {
-                 text,
-                 summary_of,
-                 full_length,
-             }| StoredSummary {
-                text,
-                summary_of,
-                full_length,
-            },
-        );
         Self {
             model,
             context_tokens,
@@ -223,17 +204,6 @@ impl From<StoredDetails> for OpDetails {
             is_worktree_removed,
             seen_at_work,
         } = stored;
-        let summary = summary.map(
-            |StoredSummary {
-                 text,
-                 summary_of,
-                 full_length,
-             }| Summary {
-                text,
-                summary_of,
-                full_length,
-            },
-        );
         Self {
             model,
             context_tokens,
@@ -248,7 +218,7 @@ impl From<StoredDetails> for OpDetails {
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct StoredOrder {
-    selection: Option<StoredSelection>,
+    selection: Option<Selection>,
     permission_mode: Spelled<PermissionMode>,
     timeout_ms: u64,
     approval_timeout_ms: Option<u64>,
@@ -272,28 +242,11 @@ pub struct StoredOrder {
     attachments: Vec<String>,
 }
 
-#[derive(Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct StoredSelection {
-    provider: String,
-    model: String,
-    reasoning_effort: Option<String>,
-}
-
 impl From<Order> for StoredOrder {
     fn from(order: Order) -> Self {
         let millis = |span: Duration| span.as_millis() as u64;
-        let selection = |Selection {
-                             provider,
-                             model,
-                             reasoning_effort,
-                         }| StoredSelection {
-            provider,
-            model,
-            reasoning_effort,
-        };
         Self {
-            selection: order.selection.map(selection),
+            selection: order.selection,
             permission_mode: Spelled(order.permission_mode),
             timeout_ms: millis(order.timeout),
             approval_timeout_ms: order.approval_timeout.map(millis),
@@ -313,17 +266,8 @@ impl From<Order> for StoredOrder {
 
 impl From<StoredOrder> for Order {
     fn from(stored: StoredOrder) -> Self {
-        let selection = |StoredSelection {
-                             provider,
-                             model,
-                             reasoning_effort,
-                         }| Selection {
-            provider,
-            model,
-            reasoning_effort,
-        };
         Self {
-            selection: stored.selection.map(selection),
+            selection: stored.selection,
             permission_mode: stored.permission_mode.0,
             timeout: Duration::from_millis(stored.timeout_ms),
             approval_timeout: stored.approval_timeout_ms.map(Duration::from_millis),

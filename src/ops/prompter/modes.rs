@@ -38,7 +38,7 @@ impl Prompter {
             && let Err(error) = client.set_permission_mode(session_id, mode).await
         {
             drop(alone);
-            let why = message!("session-cannot-be-set-back", session_id, mode, error);
+            let why = message!("mode-restore-failed", session_id, mode, error);
             if !error.is_outage() {
                 self.edges
                     .status

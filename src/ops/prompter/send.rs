@@ -33,7 +33,7 @@ impl Prompter {
             if let Some(names) = self.unset_keys().await {
                 why = message!("provider-key-missing", names, why);
             } else if matches!(client.key_source().await, Ok(None)) {
-                why = Hint::NoKey.after(message!("dsh-has-no-api-key-dsh", why));
+                why = Hint::NoKey.after(message!("send-failed-no-key", why));
             }
         }
         if self.placer.relocate_if_broken(op, client).await? {

@@ -9,7 +9,7 @@ use crate::{
 impl Prompter {
     pub async fn steer(&self, op: OpKey, text: String) -> Result<(), Problem> {
         if text.trim().is_empty() {
-            return Err(Problem::new(ErrorCode::BadRequest, t!("text-is-empty")));
+            return Err(Problem::new(ErrorCode::BadRequest, t!("steer-text-empty")));
         }
         let session_id = self.edges.head(op).await?.session_id.unwrap_or_default();
         // Sending holds it too, so the op is either still queued or has its prompt in dsh.
@@ -24,10 +24,7 @@ impl Prompter {
                 Ok(extend.await?)
             }
             OpState::Running { .. } => self.edges.tell(op, &head.id, &session_id, &text).await,
-            _ => Err(Problem::new(
-                ErrorCode::OpEnded,
-                t!("op-has-ended-or-is-stopping"),
-            )),
+            _ => Err(Problem::new(ErrorCode::OpEnded, t!("steer-op-ended"))),
         }
     }
 }

@@ -167,6 +167,6 @@ fn ask_kernel(wanted: &SocketId) -> io::Result<Option<InetResponseHeader>> {
         }
         NetlinkPayload::Error(error) if error.to_io().kind() == io::ErrorKind::NotFound => Ok(None),
         NetlinkPayload::Error(error) => Err(error.to_io()),
-        _ => Err(io::Error::other(t!("unexpected-reply-about-socket"))),
+        _ => Err(io::Error::other(t!("socket-lookup-reply-unexpected"))),
     }
 }

@@ -65,7 +65,7 @@ impl Finder {
         let _accepted = listener.accept()?;
         match self.holder(Ends::new(listener.local_addr()?, client.local_addr()?))? {
             Holder::Process { pid, .. } if pid == std::process::id() => Ok(()),
-            _ => Err(io::Error::other(t!("it-does-not-show-even"))),
+            _ => Err(io::Error::other(t!("socket-lookup-blind"))),
         }
     }
 }

@@ -34,7 +34,7 @@ pub struct Node {
 }
 
 pub fn advice(needed: &Requirement) -> Message {
-    Hint::NoNode.after(message!("it-needs-node", needed))
+    Hint::NoNode.after(message!("node-required", needed))
 }
 
 impl Node {
@@ -44,7 +44,7 @@ impl Node {
             let node = Self::at(which::which(&named).unwrap_or(named.clone()), needed).await;
             return node.map(Some).map_err(|error| {
                 anyhow!(Hint::BadNode.after(message!(
-                    "cannot-use-node",
+                    "node-unusable",
                     named = named.display(),
                     error = Message::from(&error)
                 )))
@@ -75,18 +75,14 @@ impl Node {
             .flatten();
         let conda = on_path.chain(named).next();
         let Some((conda, major)) = conda.zip(needed.major_to_install()) else {
-            bail!(Hint::NoNode.after(message!("there-is-no-node-which", needed)));
+            bail!(Hint::NoNode.after(message!("node-missing", needed)));
         };
-        progress(message!(
-            "installing-private-node-with",
-            major,
-            conda = conda.display()
-        ));
+        progress(message!("node-installing", major, conda = conda.display()));
 
         // A whole one that does not fit stays, since an older dsh may be running on it.
         let mut prefixes = private_prefixes(data);
         let prefix = prefixes.find(|prefix| !prefix.join(COMPLETE).exists());
-        let prefix = prefix.with_context(|| message!("too-many-private-nodes-delete"))?;
+        let prefix = prefix.with_context(|| message!("node-folders-exhausted"))?;
         if prefix.exists() {
             fs::remove_dir_all(&prefix)?;
         }
@@ -105,7 +101,7 @@ impl Node {
             .await;
         let failure = |error: anyhow::Error| {
             message!(
-                "could-not-install-node",
+                "node-install-failed",
                 conda = conda.display(),
                 needed,
                 error
@@ -119,7 +115,7 @@ impl Node {
             }
             Err(error) => {
                 fs::remove_dir_all(&prefix)?;
-                Err(error.context(message!("conda-forge-newest-node-will")))
+                Err(error.context(message!("node-installed-unfit")))
             }
         }
     }
@@ -128,9 +124,9 @@ impl Node {
         let version = version_of(Command::new(&path)).await?;
         if !needed.allows(&version) {
             let fault = if needed.is_above(&version) {
-                message!("node-is-too-old", version, needed)
+                message!("node-too-old", version, needed)
             } else {
-                message!("node-is-of-wrong-line", version, needed)
+                message!("node-wrong-line", version, needed)
             };
             bail!(fault);
         }
@@ -179,8 +175,8 @@ pub async fn version_of(program: Command) -> anyhow::Result<Version> {
         .kill_on_drop(true)
         .output();
     let output = tokio::time::timeout(VERSION_TIMEOUT, run).await;
-    let output = output.with_context(|| message!("hangs", name))?;
-    let output = output.with_context(|| message!("cannot-run", program = name))?;
+    let output = output.with_context(|| message!("version-check-timed-out", name))?;
+    let output = output.with_context(|| message!("program-spawn-failed", program = name))?;
     let printed = String::from_utf8_lossy(&output.stdout);
     let mut words = printed.split_whitespace();
     words
@@ -188,7 +184,7 @@ pub async fn version_of(program: Command) -> anyhow::Result<Version> {
         .with_context(|| {
             let complaint = text::cut(String::from_utf8_lossy(&output.stderr).trim(), 1000);
             message!(
-                "printed-no-version",
+                "version-check-failed",
                 name,
                 status = output.status,
                 complaint

@@ -104,8 +104,8 @@ impl fmt::Display for Requirement {
         let in_words = |alternative: &str| {
             let lowest = |sign| alternative.strip_prefix(sign)?.parse::<Version>().ok();
             match (lowest(">="), lowest("^")) {
-                (Some(lowest), _) => t!("or-later", lowest),
-                (_, Some(lowest)) => t!("or-later-in-major", lowest, major = lowest.major),
+                (Some(lowest), _) => t!("node-range-open", lowest),
+                (_, Some(lowest)) => t!("node-range-in-major", lowest, major = lowest.major),
                 _ => alternative.to_owned(),
             }
         };

@@ -1,0 +1,14 @@
+worktrees-folder-failed = cannot make { $folder }: { $error }
+worktree-nested = `cwd` is in a worktree already
+worktree-creation-failed = cannot make a worktree: { $error }
+changes-no-snapshot = no snapshot could be taken: { $why }
+changes-files-left-out = files over 64 MiB or unreadable are left out: { $names }
+changes-mixed-with-other-ops = changes by { $rivals } at the same time may be included
+changes-mixed-while-dsh-away = what others changed while dsh was away is included
+undo-op-still-running = the op is still running; wait for its end, or cancel it
+undo-changes-not-recorded = only a delegated op that was sent and may write has its changes recorded
+undo-project-busy = { $id } is working on those files; wait for its end, or cancel it
+worktree-in-use = work that still runs
+undo-snapshots-expired = the op's snapshots are gone; they are kept for 30 days
+undo-conflict = nothing was changed, since these have changed meanwhile: { $paths }
+two-doubts = { $first }; { $second }

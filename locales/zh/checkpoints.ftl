@@ -1,0 +1,14 @@
+worktrees-folder-failed = 无法创建 { $folder }：{ $error }
+worktree-nested = `cwd` 已经在一个副本里
+worktree-creation-failed = 无法创建副本：{ $error }
+changes-no-snapshot = 无法保存快照：{ $why }
+changes-files-left-out = 超过 64 MiB 或读不了的文件没有包含在内：{ $names }
+changes-mixed-with-other-ops = 可能包含 { $rivals } 同时做的改动
+changes-mixed-while-dsh-away = 包含了 dsh 不在时别人做的改动
+undo-op-still-running = 任务仍在运行；请等它结束，或取消它
+undo-changes-not-recorded = 只有已发送且可以写入的委派任务才会记录改动
+undo-project-busy = { $id } 正在处理这些文件；请等它结束，或取消它
+worktree-in-use = 仍在运行的工作
+undo-snapshots-expired = 任务的快照已不存在；快照保留 30 天
+undo-conflict = 没有做任何改动，因为这些文件后来又变了：{ $paths }
+two-doubts = { $first }；{ $second }
