@@ -52,12 +52,12 @@ impl Person {
         let (peer, client) = (call.peer.clone(), client.clone());
         tokio::spawn(async move {
             let Ok(result) = elicit(&peer, &approval).await else {
-                person.forms().insert(id, Form::Closed);
+                person.0.lock().insert(id, Form::Closed);
                 return;
             };
             if person.act_on(result, &approval, &client).await.is_err() {
                 // If it is still pending, the person is asked again.
-                person.forms().remove(&id);
+                person.0.lock().remove(&id);
             }
         });
     }
