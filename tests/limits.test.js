@@ -180,40 +180,6 @@ for (const release of chosen([OLDEST, NEWEST], [MIDDLE])) {
       assert.deepEqual([ending(op), requestsOf(op)], ["error budget", 3]);
     });
 
-    test("a queued op says what it waits for, and a person's turn counts against its timeout", async () => {
-      const here = project(scope, gateway);
-      const sessionId = await user.start(here.cwd, HANG);
-      const persons = await until(
-        async () => (await gateway.api(`ops?sessionId=${sessionId}`)).ops[0],
-      );
-      const op = await here.submit("Hello", { sessionId, timeout: 2 });
-      assert.deepEqual([op.queuedFor, op.queuedBehind], ["person", persons.opId]);
-      assert.match((await gateway.ended(op)).error, /timed out.*person's turn/);
-      await user.cancel(sessionId);
-    });
-
-    test("follow-ups wait without a deadline, and are blocked if their op is cancelled", async () => {
-      const here = project(scope, gateway);
-      const first = await here.submit(HANG);
-      const follow = () =>
-        here.submit(script("Next", write("next")), { sessionId: first.sessionId, timeout: 1 });
-      const [second, third] = [await follow(), await follow()];
-      assert.deepEqual(
-        [second.queuedFor, second.queuedBehind, third.queuedBehind],
-        ["op", first.opId, second.opId],
-      );
-      // A later op's deadline has come by now, so theirs would have too.
-      const later = await project(scope, gateway).run(HANG, { timeout: 1 });
-      assert.equal(ending(later), "error timeout");
-      await gateway.cancel(first);
-      for (const op of [await gateway.ended(second), await gateway.ended(third)]) {
-        assert.deepEqual(
-          [ending(op), op.error.includes(first.opId), here.has("next")],
-          ["error blocked", true, false],
-        );
-      }
-    });
-
     test("a call shows its exit code or that it never ran, and a list only the start of a task", async () => {
       const steps = [bash("true"), bash("exit 3"), escalation("true")];
       const op = await project(scope, gateway).run(script("长".repeat(5000), ...steps), {

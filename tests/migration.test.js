@@ -157,7 +157,7 @@ describe("a migration that is cut short", () => {
 
     const left = inspectLedger(scope, gateway.data);
     if (left.format === 1) assert.deepEqual(left, original);
-    else assert.equal(left.format, 2);
+    else assert.equal(left.format, 3);
     assert.deepEqual(left.integrity, ["ok"]);
     await assertSameAnswers(await gateway.start(), answers.routes);
     t.diagnostic(`it left format ${left.format}`);

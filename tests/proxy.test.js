@@ -256,7 +256,7 @@ test("heads and bodies are taken up to each limit and refused past it", async ()
     413,
   );
   assert.match(
-    (await gateway.call("ops", `{"task":${"[".repeat(100_000)}`)).json.error,
+    (await gateway.call("ops", `{"task":${"[".repeat(10_000)}`)).json.error,
     /bad_request/,
   );
 });

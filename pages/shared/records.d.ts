@@ -69,6 +69,19 @@ type ErrorCode =
   | "dsh_timeout"
   | "unconfirmed";
 /**
+ * What a piece of advice is about.
+ */
+type Hint =
+  | "port_unusable"
+  | "no_node"
+  | "bad_node"
+  | "install_failed"
+  | "dsh_missing"
+  | "home_in_use"
+  | "home_too_new"
+  | "no_key"
+  | "key_refused";
+/**
  * A moment, in Unix milliseconds inside and RFC 3339 (UTC) outside.
  */
 type Time = string;
@@ -128,9 +141,20 @@ interface ErrorBody {
    */
   detail: string;
   /**
+   * The advice in `detail`, for an app that gives its own in its place.
+   */
+  advice?: Advice[];
+  /**
    * With `conflict`: the files that are in the way.
    */
   paths?: string[];
+}
+interface Advice {
+  code: Hint;
+  /**
+   * Exactly as it stands in the record's texts.
+   */
+  text: string;
 }
 interface Health {
   /**
@@ -147,6 +171,10 @@ interface Health {
   wire: string | null;
   dshVersion: string | null;
   detail: string | null;
+  /**
+   * The advice in `detail` and `releaseSwitch`, for an app that gives its own in its place.
+   */
+  advice?: Advice[];
   /**
    * Present while stored sessions are being read into the ledger.
    */
@@ -289,6 +317,10 @@ interface Op {
   queuedBehind: string | null;
   stopReason: StopReason | null;
   error: string | null;
+  /**
+   * The advice in `error`, for an app that gives its own in its place.
+   */
+  advice?: Advice[];
   startedAt: Time;
   durationMs: number | null;
   /**

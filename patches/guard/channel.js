@@ -16,6 +16,12 @@ export class Channel {
   #socket;
   #lastId = 0;
   #isReachable = false;
+  #onAnswer;
+
+  /** @param {(answer: Verdict) => void} onAnswer hears every answer, even one that is no longer awaited */
+  constructor(onAnswer) {
+    this.#onAnswer = onAnswer;
+  }
 
   /** Until this is called no gateway can reach us, and nothing is held. */
   expectGateway() {
@@ -64,6 +70,7 @@ export class Channel {
   #receive(line) {
     try {
       const answer = JSON.parse(line);
+      this.#onAnswer(answer);
       this.#unanswered.get(answer.id)?.settle(answer);
     } catch {
       // Only a connection that was cut leaves half a line, and its message is sent again.

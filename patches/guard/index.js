@@ -29,12 +29,13 @@ export function apply(context) {
     computerUse: false,
     fired: [],
   };
+  const places = settings.guardsSecrets ? new Places(settings) : null;
   /** @type {Guard} */
   const guard = {
     settings,
     report,
-    channel: new Channel(),
-    places: settings.guardsSecrets ? new Places(settings) : null,
+    channel: new Channel(({ projects }) => projects && places?.setProjects(projects)),
+    places,
     views: new Map(),
     confinements: new Map(),
     saw: (hook) => void (report.fired.includes(hook) || report.fired.push(hook)),
@@ -63,7 +64,6 @@ export function apply(context) {
   giveEmptyFolders(context, settings);
   // Later releases have neither this service nor the fault.
   context.inject(["apiProxy", "sessionPersistence"], reuseListing);
-  const { places } = guard;
   if (places) {
     using("tools", (scope) => guardFileTools(scope, places, guard));
     using("fs", ({ fs }) => guardFileService(fs, places, guard));

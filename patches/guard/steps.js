@@ -46,7 +46,6 @@ export function reportSteps(context, guard) {
     /** @type {Verdict | null} */
     const verdict = await channel.ask({ type: "step", ...step, ...about }, signal);
     if (!verdict) return "the gateway did not say whether this may run";
-    if (verdict.projects) guard.places?.setProjects(verdict.projects);
     if (verdict.refusal) return verdict.refusal;
 
     const { project = workspace, cacheFolder, hasCaches, env } = verdict;

@@ -1,6 +1,8 @@
 //! Takes a snapshot before and after each op that may write, and makes worktrees.
 
 mod housekeeping;
+#[cfg(test)]
+mod tests;
 mod undo;
 
 use std::path::{Path, PathBuf};

@@ -95,3 +95,62 @@ impl Step {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_tool_writes_from_the_sandbox_unless_it_cannot_write_or_has_full_access() {
+        use PermissionMode::{DangerFullAccess as Full, ReadOnly, WorkspaceWrite as Write};
+        for (mode, given, requested, effect, expected) in [
+            (Some(Write), None, None, Effect::Commands, Writes::Workspace),
+            (Some(Write), None, None, Effect::Paths, Writes::Paths(&[])),
+            (Some(Write), None, None, Effect::None, Writes::Nowhere),
+            (
+                Some(Write),
+                None,
+                Some(Full),
+                Effect::Commands,
+                Writes::Nowhere,
+            ),
+            (
+                Some(ReadOnly),
+                None,
+                None,
+                Effect::Commands,
+                Writes::Nowhere,
+            ),
+            (
+                Some(ReadOnly),
+                None,
+                Some(Write),
+                Effect::Commands,
+                Writes::Workspace,
+            ),
+            (Some(Full), None, None, Effect::Commands, Writes::Nowhere),
+            (
+                Some(Full),
+                Some(Write),
+                None,
+                Effect::Commands,
+                Writes::Workspace,
+            ),
+            (None, None, None, Effect::Commands, Writes::Workspace),
+        ] {
+            let tool = Some(ToolCall {
+                name: "tool".into(),
+                call_id: None,
+                paths: Vec::new(),
+                effect,
+                requested_mode: requested.map(|mode: PermissionMode| mode.to_string()),
+            });
+            let step = Step {
+                mode,
+                tool,
+                ..Step::default()
+            };
+            assert_eq!(step.sandboxed_writes(given), expected, "{step:?} {given:?}");
+        }
+    }
+}

@@ -7,7 +7,7 @@ use tokio::time::sleep;
 
 use crate::{
     lifecycle::{Cause, Stop},
-    model::{ErrorCode, Message, Money, PermissionMode, State},
+    model::{ErrorCode, Message, Money, Obstacle, Op, PermissionMode, State},
     testing::scene::Scene,
 };
 
@@ -36,10 +36,18 @@ async fn a_prompt_is_sent_once_through_a_restart() {
 #[tokio::test(start_paused = true)]
 async fn a_follow_up_waits_for_its_session_and_is_blocked_by_a_failure() {
     let scene = Scene::new(None).await;
-    let (_, session) = scene.delegate(json!({})).await;
+    let (first, session) = scene.delegate(json!({})).await;
     let (second, _) = scene.delegate(json!({"sessionId": session})).await;
     let (third, _) = scene.delegate(json!({"sessionId": session})).await;
-    assert_eq!(scene.standing(second).await, "queued");
+    for (op, ahead) in [(second, first), (third, second)] {
+        let Op {
+            queued_for,
+            queued_behind,
+            ..
+        } = scene.op(op).await;
+        assert_eq!(queued_for, Some(Obstacle::Op));
+        assert_eq!(queued_behind, Some(scene.op(ahead).await.op_id));
+    }
     scene.finish(&session).await;
     assert_eq!(scene.standing(second).await, "running");
     scene.dsh.end_turn(&session, "error");
@@ -68,8 +76,13 @@ async fn an_op_times_out_behind_a_person_whose_turn_goes_on() {
     let (op, _) = scene
         .delegate(json!({"sessionId": session, "timeout": 10}))
         .await;
+    assert_eq!(scene.op(op).await.queued_for, Some(Obstacle::Person));
     seconds(11).await;
-    assert_eq!(scene.standing(op).await, "timeout");
+    let why = scene.op(op).await.error.unwrap().to_string();
+    assert!(
+        why.contains("timed out") && why.contains("person's turn"),
+        "{why}"
+    );
     assert!(scene.dsh.session(&session).is_running);
 }
 
@@ -202,4 +215,79 @@ async fn a_refused_op_leaves_no_attachment() {
     assert_eq!(kept(), 0);
     scene.delegate(json!({"attachments": attachments})).await;
     assert_eq!(kept(), 1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_follow_up_has_no_deadline_while_it_waits_and_names_the_op_that_blocks_it() {
+    let scene = Scene::new(None).await;
+    let (first, session) = scene.delegate(json!({})).await;
+    let (second, _) = scene
+        .delegate(json!({"sessionId": session, "timeout": 1}))
+        .await;
+    seconds(10).await;
+    assert_eq!(scene.standing(second).await, "queued");
+    scene.ops.stopper.stop(first, cancel()).await.unwrap();
+    scene.settle().await;
+    assert_eq!(scene.standing(second).await, "blocked");
+    let why = scene.op(second).await.error.unwrap().to_string();
+    assert!(why.contains(&*scene.op(first).await.op_id), "{why}");
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_op_that_comes_after_another_waits_for_it_in_a_session_of_its_own() {
+    let scene = Scene::new(None).await;
+    let (first, session) = scene.delegate(json!({})).await;
+    let after = scene.op(first).await.op_id;
+    let (second, _) = scene.delegate(json!({"after": after})).await;
+    assert_eq!(scene.standing(second).await, "queued");
+    scene.finish(&session).await;
+    assert_eq!(scene.standing(second).await, "running");
+}
+
+#[tokio::test(start_paused = true)]
+async fn ops_that_may_write_take_turns_in_a_project_unless_one_is_parallel() {
+    let scene = Scene::new(None).await;
+    let (_, session) = scene.delegate(json!({"permissionMode": USUAL})).await;
+    let (writer, _) = scene.delegate(json!({"permissionMode": USUAL})).await;
+    let (reader, _) = scene.delegate(json!({})).await;
+    assert_eq!(scene.standing(writer).await, "queued");
+    assert_eq!(scene.standing(reader).await, "running");
+    scene.finish(&session).await;
+    assert_eq!(scene.standing(writer).await, "running");
+    let (parallel, _) = scene
+        .delegate(json!({"permissionMode": USUAL, "parallel": true}))
+        .await;
+    assert_eq!(scene.standing(parallel).await, "running");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_queued_op_outlasts_a_short_absence_of_dsh_and_not_one_as_long_as_its_timeout() {
+    for (away, expected) in [(5, "running"), (12, "timeout")] {
+        let scene = Scene::new(None).await;
+        let (_, session) = scene.delegate(json!({})).await;
+        let (op, _) = scene
+            .delegate(json!({"sessionId": session, "timeout": 10}))
+            .await;
+        scene.ops.edges.upstream.set_client(None);
+        scene.finish(&session).await;
+        seconds(away).await;
+        scene
+            .ops
+            .edges
+            .upstream
+            .set_client(Some(scene.dsh.client()));
+        scene.settle().await;
+        assert_eq!(scene.standing(op).await, expected, "{away}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_loan_is_on_record_for_just_as_long_as_its_op_runs() {
+    let scene = Scene::new(None).await;
+    let (_, session) = scene.delegate(json!({"permissionMode": FULL})).await;
+    let lent = scene.ops.edges.ledger.read(|db| db.loans().outstanding());
+    assert_eq!(lent.await.unwrap()[0].session_id, session);
+    scene.finish(&session).await;
+    let lent = scene.ops.edges.ledger.read(|db| db.loans().outstanding());
+    assert_eq!(lent.await.unwrap(), []);
 }

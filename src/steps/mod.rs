@@ -29,7 +29,7 @@ use crate::{
     dsh::{Answer, Answers, Channel, Guard, Message, News, Upstream},
     git_control::Use,
     model::{
-        Session,
+        self, Session,
         step::{Step, Writes},
     },
     ops::{Edges, Ops},
@@ -262,7 +262,7 @@ impl Steps {
 
     async fn tell_user(&self, report: Report) {
         let notes = report.notes();
-        for note in notes.iter().cloned().map(crate::model::Message::from) {
+        for note in notes.iter().cloned().map(model::Message::from) {
             tracing::warn!("{}", crate::text::visible(&note.to_string()));
         }
         if let Some(session) = &report.session

@@ -21,6 +21,7 @@ use crate::{
 pub struct Scene {
     pub dsh: Arc<FakeDsh>,
     pub ops: Ops,
+    pub checkpoints: Arc<Checkpoints>,
     pub project: String,
     workers: JoinSet<()>,
     _folder: tempfile::TempDir,
@@ -54,9 +55,11 @@ impl Scene {
             edges.ledger.clone(),
             edges.status.clone(),
         );
+        let checkpoints = Arc::new(checkpoints);
         let mut scene = Self {
             dsh,
-            ops: Ops::new(edges, Arc::new(checkpoints), daily_budget),
+            ops: Ops::new(edges, checkpoints.clone(), daily_budget),
+            checkpoints,
             project: top.join("project").to_string_lossy().into_owned(),
             workers: JoinSet::new(),
             _folder: folder,

@@ -116,7 +116,10 @@ export class Client {
     const { error } = op;
     if (!error) return { op, text };
     // Only the error is the gateway's own. The rest quotes dsh, and must reach the agent unchanged.
-    return { op, text: text.replace(`error: ${error}`, () => `error: ${this.explain(error)}`) };
+    return {
+      op,
+      text: text.replace(`error: ${error}`, () => `error: ${this.explain(error, op.advice)}`),
+    };
   }
 
   /** @param {string} opId */

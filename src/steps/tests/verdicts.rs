@@ -5,10 +5,10 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
-use super::judge::Judge;
 use crate::{
     lifecycle::OpKey,
     model::{Note, PermissionMode, step::Step},
+    steps::judge::Judge,
     testing::scene::Scene,
 };
 
