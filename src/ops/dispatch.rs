@@ -131,8 +131,8 @@ impl Dispatcher {
         let unended = world
             .ops
             .iter()
-            .map(|op| &op.head)
-            .filter(|head| !head.state.has_ended());
+            .filter(|op| op.is_closing || !op.head.state.has_ended())
+            .map(|op| &op.head);
         let ended: Vec<_> = spans
             .extract_if(|op, _| unended.clone().all(|head| head.key != *op))
             .collect();
