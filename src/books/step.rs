@@ -16,19 +16,29 @@ pub fn records(db: Db, step: &Step, daily_budget: Option<Money>, now: Time) -> R
     if !has_delegated_past {
         return Ok(Records::default());
     }
+    let open_turns = db.turns().open()?;
     let live = |op: Option<OpKey>| {
-        let live = |op| live_op(db, db.ops().head(op)?, &db.turns().open()?, now);
+        let live = |op| live_op(db, db.ops().head(op)?, &open_turns, now);
         op.map(live).transpose()
     };
     let state = db.sessions().state(&step.session_id)?;
     let continued = state.last_op().filter(|_| step.prompt_id.is_none());
     let prompted = step.prompt_id.as_ref().map(|id| db.ops().find(&id.op()));
+    let (prompted, in_turn) = (
+        prompted.transpose()?.flatten(),
+        state.current_op().or(continued),
+    );
+    let prompted_op = live(prompted)?;
+    let in_turn_op = match in_turn == prompted {
+        true => prompted_op.clone(),
+        false => live(in_turn)?,
+    };
     let parent_lent = step.parent_id.as_ref().map(|id| db.loans().is_lent(id));
     Ok(Records {
         has_delegated_past,
         has_delegated_work: step.needs_no_prompt() && has_delegated_work(db, step, now)?,
-        prompted: live(prompted.transpose()?.flatten())?,
-        in_turn: live(state.current_op().or(continued))?,
+        prompted: prompted_op,
+        in_turn: in_turn_op,
         is_turn_claimable: state.is_turn_claimable(),
         is_lent: db.loans().is_lent(&step.session_id)?,
         is_parent_lent: parent_lent.transpose()?.unwrap_or(false),

@@ -35,7 +35,7 @@ pub struct World {
     pub dsh_fault: Option<(Duration, Message)>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct LiveOp {
     pub head: OpHead,
     pub session_id: SessionId,

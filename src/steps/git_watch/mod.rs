@@ -95,14 +95,13 @@ impl GitWatch {
         if area.before().is_some() || area.state.lock().is_idle() {
             return;
         }
-        let others = || Vec::from_iter(self.open_areas().iter().filter_map(|it| it.before()));
-        let mut overlapping = others();
+        let mut overlapping = self.surveys_beside(area);
         let (data, root) = (self.data.clone(), area.root.clone());
         let survey = move || (Survey::take(scope(&data, &root), &mut finder), finder);
         let Ok((mut before, _finder)) = spawn_blocking(survey).await else {
             return;
         };
-        overlapping.extend(others());
+        overlapping.extend(self.surveys_beside(area));
         for other in overlapping {
             before.defer_to(&other);
         }
@@ -188,9 +187,7 @@ impl GitWatch {
 
     /// Makes what the user has changed, while the area's commands slept, the state to go back to.
     fn adopt(&self, area: &Arc<Area>, mut before: Survey) {
-        let others = self.open_areas().into_iter();
-        let others = others.filter(|other| !Arc::ptr_eq(other, area));
-        for other in others.filter_map(|other| other.before()) {
+        for other in self.surveys_beside(area) {
             before.defer_to(&other);
         }
         let is_changed = area
@@ -205,6 +202,13 @@ impl GitWatch {
         if let Some(window) = &mut area.state.lock().window {
             window.before = Arc::new(saved.before);
         }
+    }
+
+    /// Those of the other areas in which commands are running.
+    fn surveys_beside(&self, area: &Arc<Area>) -> Vec<Arc<Survey>> {
+        let others = self.open_areas().into_iter();
+        let others = others.filter(|other| !Arc::ptr_eq(other, area));
+        others.filter_map(|other| other.before()).collect()
     }
 
     /// The workspace's area, if commands are running there.
