@@ -203,6 +203,10 @@ impl Store {
                 status,
                 added: added.parse().ok(),
                 deleted: deleted.parse().ok(),
+                certain: true,
+                doubt: None,
+                command: None,
+                undone: false,
             });
         }
         for path in before
@@ -214,6 +218,10 @@ impl Store {
                 status: FileStatus::Modified,
                 added: Some(0),
                 deleted: Some(0),
+                certain: true,
+                doubt: None,
+                command: None,
+                undone: false,
             });
         }
         Ok(files)

@@ -47,11 +47,9 @@ pub fn unrecorded(why: Message, place: &Workplace) -> Changes {
         Standing::InProject
     };
     Changes {
-        files: Vec::new(),
-        file_count: 0,
-        complete: false,
         detail: Some(why),
         state,
+        ..Changes::default()
     }
 }
 

@@ -278,8 +278,49 @@ words! {
 }
 
 words! {
+    /// Why undo leaves a file alone.
+    Doubt {
+        /// It changed outside the op's steps, while a job of the op was running.
+        JobRunning = "job-running",
+        /// Another op could write there at the same time.
+        OtherOp = "other-op",
+        /// git ignores it, and it was modified during a command. Other programs write such files.
+        IgnoredModified = "ignored-modified",
+        /// It was there before the op, in a place that is not recorded.
+        MovedIn = "moved-in",
+        /// Somebody else changed the same lines between two of the op's steps.
+        Interleaved = "interleaved",
+        /// It changed at a moment that the gateway did not see, as when that was killed.
+        Unobserved = "unobserved",
+        /// It is too large, unreadable, or a dependency folder. Not even `all` takes it.
+        NotStored = "not-stored",
+    }
+}
+
+words! {
+    FileAction {
+        /// It is written as it was.
+        Restore = "restore",
+        /// It is written, with the edits that were made to it since.
+        Merge = "merge",
+        Delete = "delete",
+    }
+}
+
+words! {
+    IrreversibleKind {
+        /// Or another move of git's `HEAD`.
+        Commit = "commit",
+        /// A command that could write anywhere.
+        FullAccess = "full-access",
+    }
+}
+
+words! {
     /// Where an op's changes are.
+    #[derive(Default)]
     Standing {
+        #[default]
         InProject = "in-project",
         InWorktree = "in-worktree",
         Undone = "undone",

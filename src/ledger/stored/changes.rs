@@ -3,27 +3,101 @@
 use serde::{Deserialize, Serialize};
 
 use super::{message::StoredMessage, words::Spelled};
-use crate::model::{ChangedFile, Changes, FileStatus, Standing};
+use crate::model::{
+    ChangedFile, Changes, Doubt, FileStatus, Irreversible, IrreversibleKind, Standing,
+};
 
-/// Its path, its status, and the lines added and deleted.
-type StoredFile = (String, Spelled<FileStatus>, Option<u32>, Option<u32>);
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+/// Its path, its status, the lines added and deleted, and its marks if it has any.
+#[derive(Serialize, Deserialize)]
+struct StoredFile(
+    String,
+    Spelled<FileStatus>,
+    Option<u32>,
+    Option<u32>,
+    #[serde(default, skip_serializing_if = "Marks::is_empty")] Marks,
+);
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Marks {
+    #[serde(skip_serializing_if = "is_default")]
+    is_uncertain: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    doubt: Option<Spelled<Doubt>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    command: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    is_undone: bool,
+}
+
+impl Marks {
+    fn is_empty(&self) -> bool {
+        !self.is_uncertain && self.doubt.is_none() && self.command.is_none() && !self.is_undone
+    }
+}
 
 #[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct StoredChanges {
     files: Vec<StoredFile>,
     count: usize,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    ignored: Vec<StoredFile>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    ignored_count: usize,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    irreversible: Vec<(Spelled<IrreversibleKind>, String)>,
     /// Why they are not complete.
     gap: Option<StoredMessage>,
     state: Spelled<Standing>,
 }
 
+impl From<ChangedFile> for StoredFile {
+    fn from(file: ChangedFile) -> Self {
+        let marks = Marks {
+            is_uncertain: !file.certain,
+            doubt: file.doubt.map(Spelled),
+            command: file.command,
+            is_undone: file.undone,
+        };
+        Self(
+            file.path,
+            Spelled(file.status),
+            file.added,
+            file.deleted,
+            marks,
+        )
+    }
+}
+
+impl From<StoredFile> for ChangedFile {
+    fn from(StoredFile(path, Spelled(status), added, deleted, marks): StoredFile) -> Self {
+        Self {
+            path,
+            status,
+            added,
+            deleted,
+            certain: !marks.is_uncertain,
+            doubt: marks.doubt.map(|Spelled(doubt)| doubt),
+            command: marks.command,
+            undone: marks.is_undone,
+        }
+    }
+}
+
 impl From<Changes> for StoredChanges {
     fn from(changes: Changes) -> Self {
-        let stored =
-            |file: ChangedFile| (file.path, Spelled(file.status), file.added, file.deleted);
+        let stored = |Irreversible { kind, brief }| (Spelled(kind), brief);
         Self {
-            files: changes.files.into_iter().map(stored).collect(),
+            files: changes.files.into_iter().map(Into::into).collect(),
             count: changes.file_count,
+            ignored: changes.ignored.into_iter().map(Into::into).collect(),
+            ignored_count: changes.ignored_count,
+            irreversible: changes.irreversible.into_iter().map(stored).collect(),
             gap: changes.detail.map(Into::into),
             state: Spelled(changes.state),
         }
@@ -32,15 +106,13 @@ impl From<Changes> for StoredChanges {
 
 impl From<StoredChanges> for Changes {
     fn from(stored: StoredChanges) -> Self {
-        let file = |(path, Spelled(status), added, deleted)| ChangedFile {
-            path,
-            status,
-            added,
-            deleted,
-        };
+        let irreversible = |(Spelled(kind), brief)| Irreversible { kind, brief };
         Self {
-            files: stored.files.into_iter().map(file).collect(),
+            files: stored.files.into_iter().map(Into::into).collect(),
             file_count: stored.count,
+            ignored: stored.ignored.into_iter().map(Into::into).collect(),
+            ignored_count: stored.ignored_count,
+            irreversible: stored.irreversible.into_iter().map(irreversible).collect(),
             complete: stored.gap.is_none(),
             detail: stored.gap.map(Into::into),
             state: stored.state.0,

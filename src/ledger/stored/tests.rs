@@ -73,6 +73,13 @@ fn changes_keep_their_format() {
             json!({"files": files, "count": 1003, "gap": gap, "state": state}),
         );
     }
+    let marks =
+        json!({"isUncertain": true, "doubt": "job-running", "command": "make", "isUndone": true});
+    assert_round_trip::<StoredChanges, Changes>(json!({
+        "files": [["a", "added", 1, 0, marks]], "count": 1, "state": "undone",
+        "ignored": [[".env", "deleted", 0, 1]], "ignoredCount": 1,
+        "irreversible": [["commit", "1234567 commit: x"], ["full-access", "rm x"]],
+    }));
 }
 
 #[test]

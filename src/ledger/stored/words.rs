@@ -9,8 +9,8 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use crate::{
     lifecycle::Cause,
     model::{
-        ApprovalKind, BackgroundKind, FileStatus, Grouping, NoticeType, OpStatus, Outcome,
-        PermissionMode, Standing, StopReason,
+        ApprovalKind, BackgroundKind, Doubt, FileStatus, Grouping, IrreversibleKind, NoticeType,
+        OpStatus, Outcome, PermissionMode, Standing, StopReason,
     },
 };
 
@@ -89,6 +89,12 @@ words! {
         Job = "job", Workflow = "workflow", Schedule = "schedule",
     }
     FileStatus { Added = "added", Modified = "modified", Deleted = "deleted" }
+    Doubt {
+        JobRunning = "job-running", OtherOp = "other-op", IgnoredModified = "ignored-modified",
+        MovedIn = "moved-in", Interleaved = "interleaved", Unobserved = "unobserved",
+        NotStored = "not-stored",
+    }
+    IrreversibleKind { Commit = "commit", FullAccess = "full-access" }
     Standing { InProject = "in-project", InWorktree = "in-worktree", Undone = "undone" }
     Grouping {
         Day = "day", Model = "model", Project = "project", Caller = "caller", Session = "session",
