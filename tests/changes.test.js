@@ -72,12 +72,15 @@ for (const release of chosen([NEWEST], [OLDEST])) {
       await until(() => fs.existsSync(path.join(cwd, "新.md")));
       await gateway.cancel(op);
       const { changes, project } = await gateway.ended(op);
-      assert.deepEqual(changes.files.map(Object.values), [
-        ["blob", "added", null, null],
-        ["src/数.txt", "modified", 1, 1],
-        ["untracked", "deleted", 0, 1],
-        ["新.md", "added", 1, 0],
-      ]);
+      assert.deepEqual(
+        changes.files.map((file) => Object.values(file).slice(0, 4)),
+        [
+          ["blob", "added", null, null],
+          ["src/数.txt", "modified", 1, 1],
+          ["untracked", "deleted", 0, 1],
+          ["新.md", "added", 1, 0],
+        ],
+      );
       assert.deepEqual([changes.complete, project], [true, cwd]);
       const [changed, shortId] = [state(), op.opId.slice(0, 10)];
       await gateway.process.end();

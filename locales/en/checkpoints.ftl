@@ -1,14 +1,23 @@
 worktrees-folder-failed = cannot make { $folder }: { $error }
 worktree-nested = `cwd` is in a worktree already
 worktree-creation-failed = cannot make a worktree: { $error }
-changes-no-snapshot = no snapshot could be taken: { $why }
-changes-files-left-out = files over 64 MiB or unreadable are left out: { $names }
-changes-mixed-with-other-ops = changes by { $rivals } at the same time may be included
-changes-mixed-while-dsh-away = what others changed while dsh was away is included
-undo-op-still-running = the op is still running; wait for its end, or cancel it
-undo-changes-not-recorded = only a delegated op that was sent and may write has its changes recorded
-undo-project-busy = { $id } is working on those files; wait for its end, or cancel it
 worktree-in-use = work that still runs
-undo-snapshots-expired = the op's snapshots are gone; they are kept for 30 days
-undo-conflict = nothing was changed, since these have changed meanwhile: { $paths }
+changes-not-recorded = its changes could not be recorded: { $why }
+changes-checkpoint-failed = a checkpoint could not be stored, as on a full disk, so some changes may be missing
+changes-too-wide = the folder is too wide to scan, so only what file tools wrote is recorded, and not what commands did
+changes-folder-unreadable = { $folder } could not be read
+changes-gateway-restarted = the gateway was stopped under it, so its last step may be missing
+changes-no-guard = this dsh has no guard, so all that changed between the op's start and its end is listed, your own edits too
+changes-full-access = what commands with full access did outside the project is not recorded
+changes-in-doubt = { $count ->
+        [one] 1 file may have been changed by somebody else
+       *[other] { $count } files may have been changed by somebody else
+    }
+changes-not-stored = there is no copy of these, which are too large, unreadable or made by tools: { $names }
 two-doubts = { $first }; { $second }
+undo-op-still-running = the op is still running; wait for its end, or cancel it
+undo-changes-not-recorded = the op has no record of changes: it was read-only, was never sent, or ran while no checkpoints were taken
+undo-project-busy = { $id } is working on those files; wait for its end, or cancel it
+undo-checkpoints-gone = the op's checkpoints are gone; they are kept for 30 days, as far as `checkpoint-space` has room
+undo-path-not-changed = the op has not changed { $path }
+undo-plan-outdated = nothing was changed, since the files are no longer as the preview showed them; look again

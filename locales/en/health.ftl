@@ -67,8 +67,8 @@ doctor-advisories-found =
     dsh { $release } is affected by
     { $lines }
 remedy-upgrade-dsh = Upgrade dsh. For one in the data folder, set `dsh-version = "latest"` and restart.
-doctor-git-missing = there is none on PATH, so ops have no changes, undo or worktree
-remedy-install-git = Install git.
+doctor-checkpoints = { $used } of { $space } in use
+doctor-checkpoints-off = off, so no op can be undone; { $used } in use
 doctor-sandbox-missing = there is no backend, so dsh's commands fail unless each is approved
 remedy-install-sandbox = Install bubblewrap, and allow unprivileged user namespaces.
 doctor-key-in-environment = DEEPSEEK_API_KEY is set

@@ -64,8 +64,8 @@ doctor-advisories-found =
     dsh { $release } 受以下问题影响：
     { $lines }
 remedy-upgrade-dsh = 请升级 dsh。如果它装在数据目录里，设置 `dsh-version = "latest"` 后重启。
-doctor-git-missing = PATH 里没有，所以任务没有改动记录、撤销和副本
-remedy-install-git = 请安装 git。
+doctor-checkpoints = 已用 { $used }，上限 { $space }
+doctor-checkpoints-off = 已关闭，所以任务无法撤销；已用 { $used }
 doctor-sandbox-missing = 没有可用的沙箱，dsh 的命令除非逐条批准，否则都会失败
 remedy-install-sandbox = 请安装 bubblewrap，并允许非特权用户命名空间。
 doctor-key-in-environment = 已设置 DEEPSEEK_API_KEY

@@ -44,6 +44,8 @@ export function guardSpawning(service, guard) {
     const env = { ...pnpm?.variables, ...variablesOf(spec, confinement, guard), ...spec.env };
     // A caller's PATH may hold a folder that the agent writes to, and must not choose the sandbox.
     const started = spawn({ ...spec, argv: spec.argv.with(0, onOwnPath(spec.argv[0])), env });
+    // One shell serves all of a session's commands, so it is no job of the call that began it.
+    if (started.done && !("rows" in spec)) inTool.getStore()?.writing?.follow(started.done);
     if (confinement?.isWritable) {
       count(confinement, 1);
       const ended = () => (pnpm?.giveBack(), count(confinement, -1));

@@ -1,6 +1,8 @@
 // Tells the gateway of each request to the model and each tool call, and does as it says.
 import { AsyncLocalStorage } from "node:async_hooks";
+import { randomUUID } from "node:crypto";
 import { hintFor } from "./hints.js";
+import { RunningCalls, Writing } from "./phases.js";
 import { noteRisks } from "./risks.js";
 import { describeTool } from "./tool-calls.js";
 
@@ -8,7 +10,7 @@ const FULL_ACCESS = "danger-full-access";
 
 /**
  * Has a store in all that a tool sets off for the agent.
- * @type {AsyncLocalStorage<{view?: View, mayWrite: boolean}>}
+ * @type {AsyncLocalStorage<{view?: View, mayWrite: boolean, writing?: Writing}>}
  */
 export const inTool = new AsyncLocalStorage();
 
@@ -26,27 +28,32 @@ export function reportSteps(context, guard) {
   const { channel, views, report } = guard;
   /** @type {WeakMap<Agent, {turn: number, promptId?: string}>} */
   const turns = new WeakMap();
-  /** @type {WeakSet<object>} */
-  const unended = new WeakSet();
+  /** @type {WeakMap<object, Writing>} */
+  const writings = new WeakMap();
+  const running = new RunningCalls();
+  context.inject(["approval"], ({ approval }) => running.followApprovals(approval, guard));
 
   /** @param {Agent} agent */
   const policyOf = ({ session }) => context.get("sandboxPolicy")?.resolve({ session });
 
   /**
-   * Returns why the agent may not go on, if so.
+   * Returns why the agent may not go on, or else what it is to be told first.
    * @param {Agent} agent
    * @param {{id: number, opensTurn?: boolean, tool?: object}} step
    * @param {AbortSignal} signal
+   * @returns {Promise<Pick<Verdict, "refusal" | "notice">>}
    */
-  async function refusalOf(agent, step, signal) {
+  async function judge(agent, step, signal) {
     const { id: sessionId, parentSession: parentId, origin, cwd } = agent.session.header;
     const isSubagent = origin === "subagent";
     const { mode, workspaceRoot: workspace = cwd ?? process.cwd() } = policyOf(agent) ?? {};
     const about = { sessionId, parentId, isSubagent, ...turns.get(agent), workspace, mode };
     /** @type {Verdict | null} */
-    const verdict = await channel.ask({ type: "step", ...step, ...about }, signal);
-    if (!verdict) return "the gateway did not say whether this may run";
-    if (verdict.refusal) return verdict.refusal;
+    let verdict;
+    do verdict = await channel.ask({ type: "step", ...step, ...about }, signal);
+    while (verdict?.isHeld);
+    if (!verdict) return { refusal: "the gateway did not say whether this may run" };
+    if (verdict.refusal) return verdict;
 
     const { project = workspace, cacheFolder, hasCaches, env } = verdict;
     const hasFullAccess = (verdict.mode ?? mode) === FULL_ACCESS;
@@ -54,10 +61,10 @@ export function reportSteps(context, guard) {
     // If this throws, the turn fails.
     if (verdict.mode && isSubagent) agent.session.append("sandbox/mode", { mode: verdict.mode });
     else if (verdict.mode) context.get("permissionPresets").set(agent.session, verdict.mode);
-    return undefined;
+    return verdict;
   }
 
-  /** @param {any} step @param {() => unknown} next */
+  /** @param {any} step @param {() => Promise<any>} next */
   async function beforeRequest({ agent, messages, turn, signal }, next) {
     guard.saw("request");
     const opensTurn = turns.get(agent)?.turn !== turn;
@@ -67,7 +74,11 @@ export function reportSteps(context, guard) {
     }
     noteRisks(context, report, "preset", agent.session.header.agentPreset);
     const step = { id: channel.newId(), opensTurn };
-    return (await refusalOf(agent, step, signal)) ? { kind: "reject" } : next();
+    const { refusal, notice } = await judge(agent, step, signal);
+    if (refusal) return { kind: "reject" };
+    const decision = await next();
+    if (!notice || decision.kind !== "enter") return decision;
+    return { ...decision, messages: [messageOf(notice), ...decision.messages] };
   }
 
   /** @param {any} call @param {() => unknown} next */
@@ -81,9 +92,9 @@ export function reportSteps(context, guard) {
       guard.saw("tool");
       await guard.sandboxProbed;
       toolCalls.set(call, step);
-      if (step.tool.effect !== "none") unended.add(call);
-      const reason = await refusalOf(agent, step, signal);
-      if (reason) return { kind: "deny", reason };
+      if (step.tool.effect !== "none") writings.set(call, new Writing(channel, step.id));
+      const { refusal } = await judge(agent, step, signal);
+      if (refusal) return { kind: "deny", reason: refusal };
     }
     const view = views.get(agent?.session.header.id);
     const isAsking = step.tool.requestedMode === FULL_ACCESS;
@@ -99,20 +110,13 @@ export function reportSteps(context, guard) {
   function aroundTool(call, next) {
     guard.saw("toolRun");
     const { view, tool } = toolCalls.get(call) ?? {};
-    return inTool.run({ view, mayWrite: tool?.effect !== "none" }, next);
+    const writing = writings.get(call);
+    const store = { view, mayWrite: tool?.effect !== "none", writing };
+    return running.around(call, writing, () => inTool.run(store, next));
   }
 
-  /**
-   * Returns what the gateway has to tell the agent.
-   * @param {any} call
-   * @param {any} result
-   * @returns {Promise<string | undefined>}
-   */
-  async function reportEnd(call, result) {
-    if (!unended.delete(call)) return undefined;
-    const ending = { step: toolCalls.get(call)?.id, hasFailed: Boolean(result?.isError) };
-    return (await channel.ask({ type: "toolEnded", id: channel.newId(), ...ending }))?.notice;
-  }
+  /** @param {any} call @param {any} result */
+  const reportEnd = (call, result) => writings.get(call)?.end(Boolean(result?.isError));
 
   /** @param {any} call @param {any} result @param {() => Promise<any>} next */
   async function afterTool(call, result, next) {
@@ -135,6 +139,15 @@ export function reportSteps(context, guard) {
     (/** @type {any[]} */ ...[call, result]) => void reportEnd(call, result),
   );
   context.on("session/disposed", (/** @type {any} */ session) => void views.delete(session.id));
+}
+
+/**
+ * dsh's page shows a message of this form as a short notice, and not as the person's.
+ * @param {string} text
+ */
+function messageOf(text) {
+  const source = { kind: "dsh-gateway", form: "notice", summary: "undo" };
+  return { id: randomUUID(), role: "user", content: [{ type: "text", text }], source };
 }
 
 /**

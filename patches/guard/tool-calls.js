@@ -3,6 +3,8 @@ import path from "node:path";
 
 const PATH_ARGUMENTS = new Set(["file_path", "path"]);
 const PATH_IN_PATCH = /^\s*\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.*)$/gm;
+/** Enough to know a command by. */
+const MAX_COMMAND = 1000;
 const WRITING_TOOL = /write|edit|patch/;
 export const SEARCHING_TOOL = /^(grep|glob)$/;
 /** These start no command. A subagent's steps are reported by themselves. */
@@ -24,7 +26,9 @@ export function describeTool(context, { name, callId, arguments: args, agent }, 
   const canAsk = Boolean(definition?.parameters?.properties?.sandbox_permissions);
   /** @type {string | undefined} */
   const requestedMode = canAsk ? String(args.sandbox_permissions) : undefined;
-  return { name, callId, paths, effect: effectOf(name, args, paths), requestedMode };
+  const text = args?.command ?? args?.code;
+  const command = typeof text === "string" ? text.slice(0, MAX_COMMAND) : undefined;
+  return { name, callId, paths, command, effect: effectOf(name, args, paths), requestedMode };
 }
 
 /**

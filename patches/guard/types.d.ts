@@ -36,7 +36,16 @@ interface GuardReport {
   fired: Hook[];
 }
 
-type Hook = "request" | "tool" | "toolRun" | "toolEnd" | "files" | "sandbox" | "spawn" | "search";
+type Hook =
+  | "request"
+  | "tool"
+  | "toolRun"
+  | "toolEnd"
+  | "approval"
+  | "files"
+  | "sandbox"
+  | "spawn"
+  | "search";
 
 /** `open` is left to dsh's own rules. `write` is writable although it is outside the workspace. */
 type Access = "hidden" | "read" | "open" | "write";
@@ -69,6 +78,10 @@ interface View {
 
 interface Verdict {
   refusal?: string | null;
+  /** There is none yet, so the guard asks again. */
+  isHeld?: boolean;
+  /** For the agent to read. */
+  notice?: string | null;
   /** The permission mode to give the session first. */
   mode?: string | null;
   env?: Record<string, string>;

@@ -221,7 +221,7 @@ pub async fn steer(
 pub async fn diff(State(app): Shared, Id(op_id): Id<OpId>) -> Result<impl IntoResponse, Problem> {
     let patch = app
         .checkpoints
-        .diff(app.ops.edges.find(op_id).await?)
+        .diff(app.ops.edges.find(op_id).await?, None)
         .await?;
     let headers = [
         (header::CONTENT_TYPE, "text/plain; charset=utf-8"),
@@ -257,7 +257,9 @@ async fn move_changes(
     let moved = app
         .connections
         .spawn(in_this_language(async move {
-            checkpoints.move_changes(op, direction, by).await
+            checkpoints
+                .move_changes(&[op], direction, Default::default(), by)
+                .await
         }))
         .await;
     moved.map_err(|crash| Problem::new(ErrorCode::Internal, crash.to_string()))??;

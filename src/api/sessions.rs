@@ -6,6 +6,8 @@ use super::{Shared, actor::ActorName, extract::Id};
 use crate::{
     books::{self, Forgetting},
     model::{ErrorCode, Forgotten, Problem, SessionId, SessionPresence, SessionStanding, Time},
+    ops::attachments,
+    platform::blocking,
 };
 
 pub async fn show(
@@ -40,7 +42,13 @@ pub async fn forget(
         Ok(forgetting)
     });
     match forgetting.await? {
-        Forgetting::Done(forgotten) => {
+        Forgetting::Done(left) => {
+            let forgotten = Forgotten {
+                sessions: left.sessions.len(),
+                ops: left.ops.len(),
+            };
+            blocking(move || attachments::remove(&left.attachments)).await?;
+            app.checkpoints.forget(left.sessions, left.ops).await?;
             app.ledger.scrub().await?;
             Ok(Json(forgotten))
         }

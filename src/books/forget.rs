@@ -2,12 +2,19 @@
 
 use crate::{
     ledger::{Db, Result},
-    model::{Forgotten, SessionId, Time},
+    model::{Changes, OpId, SessionId, Time},
     search::Index,
 };
 
+/// What has been forgotten in the ledger, and is still to be deleted outside it.
+pub struct Leftovers {
+    pub sessions: Vec<SessionId>,
+    pub ops: Vec<OpId>,
+    pub attachments: Vec<String>,
+}
+
 pub enum Forgetting {
-    Done(Forgotten),
+    Done(Leftovers),
     UnknownSession,
     /// An op that has not ended still needs its task, and its approvals their arguments.
     Busy,
@@ -25,7 +32,12 @@ pub fn forget(db: Db, root: &SessionId, now: Time) -> Result<Forgetting> {
         .open()?
         .iter()
         .any(|(session_id, _)| session_id == root);
-    if ops.iter().any(|op| !op.state.has_ended()) || is_in_turn && is_listed(db, root)? {
+    let closing = db.changes().closing()?;
+    if ops
+        .iter()
+        .any(|op| !op.state.has_ended() || closing.contains(&op.key))
+        || is_in_turn && is_listed(db, root)?
+    {
         return Ok(Forgetting::Busy);
     }
 
@@ -40,16 +52,33 @@ pub fn forget(db: Db, root: &SessionId, now: Time) -> Result<Forgetting> {
                 .set_forgotten(session_id, now, &stored.state)?;
         }
     }
+    let mut attachments = Vec::new();
     for op in &ops {
         db.ops().set_task(op.key, "")?;
-        db.ops()
-            .update_details(op.key, |details| details.summary = None)?;
+        db.ops().update_details(op.key, |details| {
+            details.summary = None;
+            details.notes.clear();
+        })?;
+        attachments.extend(op.order.iter().flat_map(|order| order.attachments.clone()));
+        db.orders().forget_text(op.key)?;
+        if let Some(Changes { state, .. }) = db.changes().get(op.key)? {
+            let detail = Some(message!("changes-forgotten"));
+            db.changes().set(
+                op.key,
+                Changes {
+                    state,
+                    detail,
+                    ..Changes::default()
+                },
+            )?;
+        }
     }
     db.audit().forget_arguments(&approvals)?;
     db.notices().remove_in(&family)?;
-    Ok(Forgetting::Done(Forgotten {
-        sessions: family.len(),
-        ops: ops.len(),
+    Ok(Forgetting::Done(Leftovers {
+        sessions: family,
+        ops: ops.into_iter().map(|op| op.id).collect(),
+        attachments,
     }))
 }
 

@@ -197,7 +197,17 @@ impl Store<'_> {
             started_at: self.at,
             state: OpState::Running { since: self.at },
         };
-        self.db.ops().insert(op).map(drop)
+        let op = self.db.ops().insert(op)?;
+        // No gateway was there to record an earlier one.
+        if self
+            .db
+            .meta()
+            .recording_since()?
+            .is_some_and(|since| since <= self.at)
+        {
+            self.db.changes().open(op, self.at)?;
+        }
+        Ok(())
     }
 
     fn adopt(&self, op: OpKey, message_id: &MessageId, task: &str) -> Result<()> {

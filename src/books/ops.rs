@@ -124,8 +124,11 @@ pub fn transition(
 }
 
 /// An op that may have written is shown as ended only with what it changed.
-pub fn close(db: Db, op: OpKey, changes: Changes) -> Result<()> {
-    db.changes().set(op, changes)?;
+pub fn close(db: Db, op: OpKey, changes: Option<Changes>) -> Result<()> {
+    match changes {
+        Some(changes) => db.changes().set(op, changes)?,
+        None => db.changes().remove(op)?,
+    }
     announce_end(db, op)
 }
 

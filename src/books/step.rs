@@ -33,6 +33,13 @@ pub fn records(db: Db, step: &Step, daily_budget: Option<Money>, now: Time) -> R
         true => prompted_op.clone(),
         false => live(in_turn)?,
     };
+    let is_woken = in_turn_op
+        .as_ref()
+        .is_some_and(|op| op.head.state.has_ended());
+    let others = match is_woken && step.has_effect() {
+        true => world(db, None, now)?.ops,
+        false => Vec::new(),
+    };
     let parent_lent = step.parent_id.as_ref().map(|id| db.loans().is_lent(id));
     Ok(Records {
         has_delegated_past,
@@ -44,6 +51,7 @@ pub fn records(db: Db, step: &Step, daily_budget: Option<Money>, now: Time) -> R
         is_parent_lent: parent_lent.transpose()?.unwrap_or(false),
         logged_mode: state.mode,
         daily: daily(db, daily_budget, now)?,
+        others,
     })
 }
 

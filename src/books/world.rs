@@ -96,8 +96,9 @@ pub fn live_op(db: Db, head: OpHead, open_turns: &OpenTurns, now: Time) -> Resul
         .state(&op.session_id)?
         .queued_prompt(&op.head.id)
         .cloned();
+    op.awaits_record = db.changes().is_open(key)?;
+    op.is_closing = op.awaits_record && op.head.state.has_ended();
     if op.head.order.is_some() {
-        op.is_closing = db.changes().closing()?.contains(&key);
         op.spend = spend_of(db, key)?;
         set_clock(db, &mut op, now)?;
     }
@@ -127,6 +128,9 @@ fn set_clock(db: Db, op: &mut LiveOp, now: Time) -> Result<()> {
         let turns = db.turns().of(op.head.key, &op.session_id)?;
         op.clock_start = turns.first().map(|turn| turn.started_at);
         op.waits.extend(limits::rests(&turns));
+        let holds = db.holds().of(op.head.key)?.into_iter();
+        op.waits
+            .extend(holds.map(|(since, until)| (since, Some(until.min(now)))));
         op.waits.sort();
     }
     let queued_until = op.clock_start.unwrap_or(now);

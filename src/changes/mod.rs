@@ -1,33 +1,28 @@
-//! What ops change in a project's files: snapshots in a git store of our own, the way back, and
-//! copies to work in.
+//! A project's files: scanning them, keeping copies, and writing them back.
 //!
-//! git never sees the project's own `.git` as a repository, so nothing that is configured there
-//! runs, and nothing there is written. All of it blocks. It may use `model` and `platform`.
+//! No git program is run, and a project's own repository is only read. All of it blocks.
 
-mod compare;
-mod copy;
-mod git;
-mod snapshot;
-mod store;
+pub mod copy;
+mod disk;
+pub mod faults;
+pub mod format_2;
+mod ignore;
+mod patch;
+mod present;
+mod repository;
+pub mod store;
 #[cfg(test)]
 mod tests;
-mod transplant;
-
-use std::path::Path;
+pub mod text;
+mod transaction;
+mod tree;
 
 pub use self::{
-    store::{Folder, KEPT_FOR, Snapshot, Store},
-    transplant::{Conflicts, Overlap},
+    ignore::Rules,
+    patch::Patch,
+    present::{Present, real_path},
+    repository::{HeadLogs, project_of},
+    store::Store,
+    transaction::{Disturbed, Transaction},
+    tree::{Depth, Limits, Scanned, TooWide, Tree, below},
 };
-use crate::config::user_home;
-
-/// The root of a folder's git repository, or else the folder. A repository of dotfiles does not
-/// make one project of all that is in the home folder.
-pub fn project_of(folder: &str) -> String {
-    let home = user_home();
-    let mut candidates = Path::new(folder)
-        .ancestors()
-        .take_while(|ancestor| *ancestor != home);
-    let root = candidates.find(|ancestor| ancestor.join(".git").exists());
-    root.and_then(Path::to_str).unwrap_or(folder).to_owned()
-}

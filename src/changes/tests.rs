@@ -1,224 +1,244 @@
-//! Real folders and real git. Each scene is written in the shell.
+//! Our reading of git's rules and our patches, held against real git.
 #![cfg(unix)]
 
 use std::{
+    collections::BTreeSet,
+    fs,
     path::{Path, PathBuf},
-    process::Command,
 };
 
-use super::*;
-use crate::config::DataDir;
+use fastrand::Rng;
 
-const COMMIT: &str =
-    "git init -q; git add -A; git -c user.name=t -c user.email=t@t commit -qm first";
-/// Every file's name, kind, permissions and contents.
-const LISTING: &str = "find . -name data -prune -o ! -type d -printf '%p %y %m %l\\n' | sort; \
-    find . -name data -prune -o -type f -exec cksum {} + | sort";
+use super::{Patch, Rules, Store, real_path};
+use crate::{
+    config::DataDir,
+    lifecycle::files::{Span, Version},
+    testing::files::{COMMIT, Listing, Node, listing, shell},
+};
 
-struct Scene {
-    _top: tempfile::TempDir,
-    root: PathBuf,
-    store: Store,
+fn folder() -> (tempfile::TempDir, PathBuf) {
+    let top = tempfile::tempdir().unwrap();
+    let root = top.path().canonicalize().unwrap().join("project");
+    fs::create_dir(&root).unwrap();
+    (top, root)
 }
 
-fn shell(folder: &Path, script: &str) -> String {
-    let run = Command::new("sh")
-        .args(["-ec", script])
-        .current_dir(folder)
-        .output()
-        .unwrap();
-    assert!(
-        run.status.success(),
-        "{script}: {}",
-        String::from_utf8_lossy(&run.stderr)
-    );
-    String::from_utf8_lossy(&run.stdout).into_owned()
+fn ignored_by_us(root: &Path) -> BTreeSet<String> {
+    let mut rules = Rules::of(root);
+    let files = listing(root)
+        .into_iter()
+        .filter(|(path, node)| matches!(node, Node::File(..)) && !path.ends_with(".git"));
+    let ignored = files.filter(|(path, _)| rules.ignores(&root.join(path), false));
+    ignored
+        .map(|(path, _)| path.display().to_string())
+        .collect()
 }
 
-impl Scene {
-    /// The data folder is inside the project, as it is in a home folder.
-    fn new(setup: &str) -> Self {
-        let top = tempfile::tempdir().unwrap();
-        let root = top.path().canonicalize().unwrap().join("项目");
-        std::fs::create_dir(&root).unwrap();
-        shell(&root, setup);
-        let data = DataDir::new(Some(root.join("data"))).unwrap();
-        data.create().unwrap();
-        Self {
-            store: Store::open(&data, &root, &[]).unwrap(),
-            root,
-            _top: top,
-        }
-    }
-
-    fn run(&self, script: &str) -> String {
-        shell(&self.root, script)
-    }
-
-    fn op(&self, script: &str) -> [Snapshot; 2] {
-        let folder = self.store.folder(&self.root);
-        let before = folder.baseline().unwrap();
-        self.run(script);
-        let after = self
-            .store
-            .comparable(&before, folder.snapshot([]).unwrap())
-            .unwrap();
-        [before, after]
-    }
-
-    fn go(&self, from: &Snapshot, to: &Snapshot, overlap: Overlap) -> Vec<String> {
-        let done = self
-            .store
-            .folder(&self.root)
-            .transplant(from, to, overlap)
-            .unwrap();
-        done.err().map(|Conflicts(paths)| paths).unwrap_or_default()
-    }
-
-    fn paths(&self, [before, after]: &[Snapshot; 2]) -> Vec<String> {
-        self.store
-            .changed_files(before, after)
-            .unwrap()
-            .into_iter()
-            .map(|file| file.path)
-            .collect()
-    }
+fn ignored_by_git(root: &Path) -> BTreeSet<String> {
+    let names = shell(root, "git ls-files -z -o -i --exclude-standard");
+    names.split_terminator('\0').map(String::from).collect()
 }
 
 #[test]
-fn undo_and_apply_restore_every_kind_of_change_exactly() {
-    let setup =
-        "printf 'a\\r\\n' > 文.txt; printf '\\0\\1' > bin; echo '* text eol=lf' > .gitattributes
-        mkdir -p dir lib/deep; echo x > dir/x; echo s > secret; chmod 600 secret; ln -s bin link
-        echo k > kept.log; echo y > lib/deep/y; echo f > file";
-    let repository = format!(
-        "{setup}; {COMMIT}; echo '*.log' > .gitignore; echo u > untracked; git init -q lib"
-    );
-    for change in [
-        "printf 'b\\r\\n' >> 文.txt; printf '\\0\\2' > bin; echo new > ':*新'",
-        "rm -r dir secret link kept.log",
-        "chmod +x bin; chmod 644 secret",
-        "echo more >> secret; ln -sf dir link",
-        "rm -r dir file; echo was-a-folder > dir; mkdir file; echo inside > file/z",
-        "rm -r dir; ln -s .. dir",
-        "echo z >> lib/deep/y; echo n > lib/new",
-    ] {
-        for setup in [setup, &repository] {
-            let scene = Scene::new(setup);
-            let original = scene.run(LISTING);
-            let [before, after] = scene.op(change);
-            let changed = scene.run(LISTING);
-            assert_eq!(
-                scene.go(&after, &before, Overlap::Refuse),
-                [""; 0],
-                "{change}"
-            );
-            assert_eq!(scene.run(LISTING), original, "{change}");
-            assert_eq!(
-                scene.go(&before, &after, Overlap::Merge),
-                [""; 0],
-                "{change}"
-            );
-            assert_eq!(scene.run(LISTING), changed, "{change}");
-        }
-    }
-}
-
-#[test]
-fn what_has_changed_since_is_listed_and_nothing_is_touched() {
-    for (since, conflict) in [
-        ("echo mine >> a", "a"),
-        ("echo mine > gone; echo gone > .gitignore", "gone"),
-        (
-            "mkdir gone; echo mine > gone/x.log; echo '*.log' > .gitignore",
-            "gone",
-        ),
-        ("mkdir ../outside; ln -s ../outside dir", "dir/x"),
-    ] {
-        let scene = Scene::new("echo a > a; echo g > gone; mkdir dir; echo x > dir/x");
-        let [before, after] = scene.op("echo b >> a; rm -r gone dir; echo n > new");
-        scene.run(since);
-        let listing = scene.run(LISTING);
-        assert_eq!(
-            scene.go(&after, &before, Overlap::Refuse),
-            [conflict],
-            "{since}"
+fn random_rules_ignore_what_git_ignores() {
+    const NAMES: [&str; 7] = ["a", "B", "a.log", "{a,b}", "x y", "#c", "文"];
+    const PARTS: [&str; 14] = [
+        "a",
+        "b",
+        "*",
+        "**",
+        "*.log",
+        "?",
+        "[a-c]",
+        "[!a]",
+        "{a,b}",
+        "x\\ y",
+        "\\#c",
+        "文",
+        "[[:upper:]]",
+        "a* ",
+    ];
+    for seed in 0..30 {
+        let (mut random, (_top, root)) = (Rng::with_seed(seed), folder());
+        shell(
+            &root,
+            &format!(
+                "git init -q; git config core.excludesFile ../global; git config core.ignoreCase {}",
+                seed % 3 == 0
+            ),
         );
-        assert_eq!(scene.run(LISTING), listing);
+        let mut sources = vec![root.join("../global"), root.join(".git/info/exclude")];
+        for _ in 0..40 {
+            let path =
+                PathBuf::from_iter((0..random.usize(1..4)).map(|_| random.choice(NAMES).unwrap()));
+            let file = root.join(path);
+            let _ = fs::create_dir_all(file.parent().unwrap()).and_then(|()| fs::write(&file, ""));
+            sources.extend((random.usize(..8) == 0).then(|| file.with_file_name(".gitignore")));
+        }
+        shell(
+            &root,
+            "git ls-files -z -o | head -z -n 4 | xargs -0 git --literal-pathspecs add",
+        );
+        for source in sources {
+            let mut text = random.choice(["", "\u{feff}"]).unwrap().to_owned();
+            for _ in 0..3 {
+                let parts =
+                    Vec::from_iter((0..random.usize(1..3)).map(|_| random.choice(PARTS).unwrap()));
+                let (start, end) = (
+                    random.choice(["", "", "/", "!"]).unwrap(),
+                    random.choice(["\n", "\r\n", "/\n"]).unwrap(),
+                );
+                text += &format!("{start}{}{end}", parts.join("/"));
+            }
+            let _ = fs::write(source, text);
+        }
+        assert_eq!(ignored_by_us(&root), ignored_by_git(&root), "seed {seed}");
     }
 }
 
 #[test]
-fn a_file_that_was_ignored_or_too_large_never_looks_new() {
-    let scene = Scene::new("echo .env > .gitignore; echo key > .env; truncate -s 65M big");
-    let op = scene.op("rm .gitignore; echo small > big; echo n > new");
-    assert_eq!(scene.paths(&op), [".gitignore", "new"]);
-    assert_eq!(op[1].uncovered_since(&op[0]), ["big"]);
-    scene.go(&op[1], &op[0], Overlap::Refuse);
-    assert_eq!(scene.run("cat .env big"), "key\nsmall\n");
+fn a_tracked_file_is_never_ignored_wherever_git_keeps_its_index() {
+    let tracked =
+        "echo '*.log' > .gitignore; touch tracked.log; git add -f .; git commit -qm first";
+    for (setup, inner) in [
+        (
+            format!("git init -q ../main; cd ../main; {tracked}; git worktree add -q ../project"),
+            "",
+        ),
+        (
+            format!(
+                "git init -q ../lib; (cd ../lib; {tracked}); git init -q; git -c protocol.file.allow=always submodule add -q ../lib lib; echo lib > .gitignore"
+            ),
+            "lib",
+        ),
+        (format!("git init -q --object-format=sha256; {tracked}"), ""),
+        (
+            format!("git init -q; {tracked}; git update-index --split-index"),
+            "",
+        ),
+        (
+            format!("git init -q; {tracked}; git update-index --index-version 4"),
+            "",
+        ),
+    ] {
+        let (_top, root) = folder();
+        shell(&root, &setup);
+        shell(
+            &root.join(inner),
+            "touch other.log local; echo local >> \"$(git rev-parse --git-path info/exclude)\"",
+        );
+        let expected =
+            ["local", "other.log"].map(|name| Path::new(inner).join(name).display().to_string());
+        assert_eq!(ignored_by_us(&root), expected.into(), "{setup}");
+    }
 }
 
 #[test]
-fn nothing_that_the_repository_names_is_run() {
-    let scene = Scene::new(&format!(
-        "echo a > a; mkdir sub; echo s > sub/s; (cd sub; {COMMIT}); {COMMIT}"
-    ));
-    let trap = scene.root.with_file_name("ran");
-    let trap = trap.display();
-    let [before, after] = scene.op(&format!(
-        "for repository in . sub; do (cd $repository; echo '* filter=x diff=x merge=x' > .gitattributes
-           for key in core.fsmonitor filter.x.clean filter.x.smudge diff.x.command diff.x.textconv; do
-             git config $key 'touch {trap}'; done); done; echo b >> a; echo t >> sub/s"
-    ));
-    scene.store.patch(&before, &after).unwrap();
-    let copy = scene.root.join("data/copy");
-    std::fs::create_dir(&copy).unwrap();
-    scene.store.folder(&copy).fill(&scene.root, &after).unwrap();
-    assert_eq!(scene.go(&after, &before, Overlap::Refuse), [""; 0]);
-    scene.run(&format!("test ! -e {trap}"));
+fn git_applies_random_patches_both_ways() {
+    const NAMES: [&str; 6] = [
+        "plain",
+        "with space",
+        "中文.md",
+        "quo\"te\\",
+        "tab\tand\nline",
+        "dir/inner",
+    ];
+    const LINES: [&str; 7] = [
+        "a\n",
+        "b\n",
+        "fn main() {\n",
+        "\n",
+        "crlf\r\n",
+        "-- x\n",
+        "  c\n",
+    ];
+    for seed in 0..30 {
+        let (mut random, (top, root)) = (Rng::with_seed(seed), folder());
+        let store = Store::new(&DataDir::new(Some(top.path().into())).unwrap());
+        let format = if seed % 2 == 0 { "sha1" } else { "sha256" };
+        shell(
+            &root,
+            &format!("git init -q --object-format={format}; mkdir dir; touch dir/keep; {COMMIT}"),
+        );
+        let mut patch = Patch::new(&store, &root);
+        let mut sides = [Vec::new(), Vec::new()];
+        for name in NAMES {
+            let mut lines =
+                Vec::from_iter((0..random.usize(..40)).map(|_| random.choice(LINES).unwrap()));
+            let [before, after] = [0, 1].map(|side| {
+                for _ in 0..random.usize(..4).min(lines.len()) {
+                    let at = random.usize(..lines.len());
+                    lines.splice(
+                        at..at + 1,
+                        vec![random.choice(LINES).unwrap(); random.usize(1..3)],
+                    );
+                }
+                let text = lines.concat() + random.choice(["", "", "no newline", "\0"]).unwrap();
+                let version = match random.usize(..6) {
+                    0 => Version::Absent,
+                    1 => Version::Link {
+                        blob: store.put(b"target").unwrap(),
+                    },
+                    kind => Version::File {
+                        blob: store.put(text.as_bytes()).unwrap(),
+                        mode: if kind == 2 { 0o755 } else { 0o644 },
+                    },
+                };
+                sides[side].push((root.join(name), version));
+                version
+            });
+            if before != after {
+                patch.add(Path::new(name), Span { before, after }).unwrap();
+            }
+        }
+        let [after, before] = [&sides[1], &sides[0]].map(|side| {
+            for (file, version) in side {
+                let _ = fs::remove_file(file);
+                super::transaction::write_new(&mut Default::default(), file, *version, &store)
+                    .unwrap();
+            }
+            listing(&root)
+        });
+        fs::write(top.path().join("patch"), patch.finish()).unwrap();
+        shell(&root, "git apply ../patch 2>&1");
+        assert_eq!(listing(&root), after, "seed {seed}");
+        // git cannot reverse a change between a file and a link, not even in a patch of its own.
+        let is_link = |version: &Version| matches!(version, Version::Link { .. });
+        if sides[0]
+            .iter()
+            .zip(&sides[1])
+            .all(|(one, other)| !is_link(&one.1) && !is_link(&other.1))
+        {
+            shell(&root, "git apply --reverse ../patch 2>&1");
+            // Nor does it give a deleted file its mode back.
+            let texts = |all: Listing| {
+                Vec::from_iter(all.into_iter().map(|(path, node)| match node {
+                    Node::File(_, text) => (path, text),
+                    _ => (path, "".into()),
+                }))
+            };
+            assert_eq!(texts(listing(&root)), texts(before), "seed {seed}");
+        }
+    }
 }
 
 #[test]
-fn a_copy_merges_three_ways_and_stays_while_it_holds_work() {
-    let scene = Scene::new(&format!(
-        "seq 9 > a; printf '*.env\\n*.pyc\\n' > .gitignore; {COMMIT}; echo u > uncommitted"
-    ));
-    let root = scene.root.join("data/copy");
-    std::fs::create_dir(&root).unwrap();
-    let base = scene.store.folder(&scene.root).baseline().unwrap();
-    scene.store.folder(&root).fill(&scene.root, &base).unwrap();
-    let status = shell(
+fn a_write_is_followed_through_links_even_to_what_is_not_there_yet() {
+    let (_top, root) = folder();
+    shell(
         &root,
-        "git status --short; git log --format=%s; sed -i s/1/one/ a; mkdir p; touch my.env p/x.pyc",
+        "mkdir real; ln -s real folder; ln -s folder/new dangling; ln -s loop loop",
     );
-    assert_eq!(status, "?? uncommitted\nfirst\n");
-    let after = scene.store.folder(&root).snapshot([]).unwrap();
-    scene.run("sed -i s/1/uno/ a");
-    assert_eq!(scene.go(&base, &after, Overlap::Merge), ["a"]);
-    scene.run("seq 9 | sed s/9/nine/ > a");
-    assert_eq!(scene.go(&base, &after, Overlap::Merge), [""; 0]);
-    assert_eq!(scene.run("grep '[a-z]' a"), "one\nnine\n");
-    assert_eq!(
-        scene.store.folder(&root).remove_if_saved(&base).unwrap(),
-        ["my.env", "a"]
-    );
-    shell(&root, "rm my.env");
-    assert_eq!(
-        scene.store.folder(&root).remove_if_saved(&after).unwrap(),
-        [""; 0]
-    );
-    assert!(!root.exists());
-}
-
-#[test]
-fn old_snapshots_expire_unless_they_are_in_use() {
-    let scene = Scene::new("echo a > a");
-    let [snapshot, _] = scene.op("true");
-    for label in ["old", "used", "new"] {
-        scene.store.save(label, &snapshot).unwrap();
+    for (given, expected) in [
+        ("folder/a/b", Some("real/a/b")),
+        ("dangling", Some("real/new")),
+        ("loop", None),
+        ("absent/../x", None),
+    ] {
+        assert_eq!(
+            real_path(&root.join(given)),
+            expected.map(|it| root.join(it)),
+            "{given}"
+        );
     }
-    let files = scene.store.path.join("snapshots");
-    shell(&files, "touch -d '31 days ago' old used");
-    scene.store.expire(&["used".into()]).unwrap();
-    assert_eq!(shell(&files, "ls"), "new\nused\n");
 }

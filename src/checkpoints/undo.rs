@@ -1,203 +1,238 @@
 //! Shows an op's changes, takes them back, and brings them into its project.
 
-use std::path::Path;
+use std::collections::BTreeSet;
 
-use super::{Checkpoints, base_of, labels};
+use super::{
+    Checkpoints, Direction,
+    mover::{Move, Target},
+    recorder::Recorder,
+    recording::Recording,
+    selection::not_changed,
+};
 use crate::{
     books,
-    changes::{Conflicts, Overlap, Store},
-    lifecycle::{OpKey, OpState, order::Workplace},
-    model::{Changes, ErrorCode, Note, OpId, Problem, Standing, Time},
+    changes::store::Role,
+    lifecycle::{OpHead, OpKey, OpState, order::Workplace},
+    model::{Changes, ErrorCode, MoveRequest, OpId, Problem, Receipt, Standing, Time},
 };
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Direction {
-    Undo,
-    Apply,
+/// An op that has ended, with what the ledger knows of its changes.
+#[derive(Clone)]
+struct Recorded {
+    head: OpHead,
+    place: Workplace,
+    changes: Changes,
+    siblings: Vec<(OpKey, OpId)>,
 }
 
-type Moved = anyhow::Result<Result<(), Conflicts>>;
-
-/// The project before and after an `apply`, which may have merged.
-fn landing_labels(op: &OpId) -> [String; 2] {
-    labels(op).map(|label| format!("{label}-landing"))
-}
-
-/// The worktree, if the op's changes are still there and only there.
-fn worktree_holding(place: &Workplace, state: Standing) -> Option<&Path> {
-    place
-        .worktree
-        .as_deref()
-        .map(Path::new)
-        .filter(|root| state == Standing::InWorktree && root.exists())
-}
-
-fn undo(store: &Store, op: &OpId, place: &Workplace, state: Standing) -> Moved {
-    let landing = landing_labels(op);
-    let [before, after] = if store.has(&landing[1]) {
-        landing
-    } else {
-        labels(op)
-    };
-    let root = worktree_holding(place, state).unwrap_or(Path::new(&place.project));
-    Ok(store
-        .folder(root)
-        .transplant(&store.load(&after)?, &store.load(&before)?, Overlap::Refuse)?
-        .map(drop))
-}
-
-/// From a worktree it brings all that is there, follow-ups and a person's edits included.
-fn apply(store: &Store, op: &OpId, place: &Workplace, state: Standing) -> Moved {
-    let [first, second] = labels(op);
-    let (from, to) = match worktree_holding(place, state) {
-        Some(root) => {
-            let base = store.load(&base_of(root))?;
-            let now = store.comparable(&base, store.folder(root).snapshot([])?)?;
-            (base, now)
+impl Recorded {
+    /// A worktree can be applied for as long as it is there.
+    fn load(&self, recorder: &Recorder, applies: bool) -> anyhow::Result<Recording> {
+        let mut recording = Recording::load(&recorder.store, &self.head.id, &self.place)?;
+        let has_files = self.changes.file_count + self.changes.ignored_count > 0;
+        let is_in_worktree =
+            self.changes.state == Standing::InWorktree && recording.worktree_holding().is_some();
+        if recording.writers.is_empty() && !(applies && is_in_worktree) {
+            let why = self.changes.detail.clone().filter(|_| !has_files);
+            if let Some(why) = why.or(has_files.then(|| message!("undo-checkpoints-gone"))) {
+                return Err(Problem::new(ErrorCode::NoSnapshot, why).into());
+            }
         }
-        None if store.has(&landing_labels(op)[1]) => {
-            let [before, after] = landing_labels(op);
-            (store.load(&before)?, store.load(&after)?)
+        // A job may have written since the last scan.
+        let jobs = recording
+            .writers
+            .iter()
+            .filter(|it| it.role == Role::Job && recorder.is_active(it.id));
+        let roots: BTreeSet<_> = jobs.filter_map(|job| job.tree.clone()).collect();
+        if !roots.is_empty() {
+            roots.iter().for_each(|root| recorder.verify(root));
+            recording = Recording::load(&recorder.store, &self.head.id, &self.place)?;
         }
-        None => (store.load(&first)?, store.load(&second)?),
-    };
-    let landed =
-        match store
-            .folder(Path::new(&place.project))
-            .transplant(&from, &to, Overlap::Merge)?
-        {
-            Ok(landed) => landed,
-            Err(conflicts) => return Ok(Err(conflicts)),
-        };
-    landing_labels(op)
-        .iter()
-        .zip(&landed)
-        .try_for_each(|(label, snapshot)| store.save(label, snapshot))?;
-    // The project now has all that the worktree has.
-    if let Some(root) = worktree_holding(place, state) {
-        store.save(&base_of(root), &to)?;
+        Ok(recording)
     }
-    Ok(Ok(()))
 }
 
 impl Checkpoints {
-    async fn recorded(&self, op: OpKey) -> Result<(OpId, Workplace, Changes), Problem> {
-        let (head, changes) = self
-            .ledger
-            .read(move |db| Ok((db.ops().head(op)?, db.changes().get(op)?)))
+    /// `None` for an op of which nothing was recorded.
+    async fn recorded(&self, op: OpKey) -> Result<Option<Recorded>, Problem> {
+        let (head, changes, is_over) = (self.ledger)
+            .read(move |db| {
+                Ok((
+                    db.ops().head(op)?,
+                    db.changes().get(op)?,
+                    books::view::is_over(db, op)?,
+                ))
+            })
             .await?;
-        match (head.order, changes) {
-            (Some(order), Some(changes)) => Ok((head.id, order.workplace, changes)),
-            _ if !head.state.has_ended() => Err(Problem::new(
+        if !is_over {
+            return Err(Problem::new(
                 ErrorCode::ProjectBusy,
                 t!("undo-op-still-running"),
-            )),
-            _ => Err(Problem::new(
-                ErrorCode::NoSnapshot,
-                t!("undo-changes-not-recorded"),
-            )),
+            ));
         }
-    }
-
-    pub async fn diff(&self, op: OpKey) -> Result<Vec<u8>, Problem> {
-        let (id, place, changes) = self.recorded(op).await?;
-        let patch = self.with_store(&place.project, move |store| {
-            let [before, after] = labels(&id);
-            store
-                .has(&after)
-                .then(|| store.patch(&store.load(&before)?, &store.load(&after)?))
-                .transpose()
+        let Some(changes) = changes else {
+            return Ok(None);
+        };
+        let place = self.place_of(&head).await?;
+        let worktree = place.worktree.clone();
+        let siblings = self.ledger.read(move |db| {
+            let ops = worktree
+                .map(|root| db.changes().only_in(&root))
+                .transpose()?;
+            Ok(ops
+                .into_iter()
+                .flatten()
+                .filter(|(key, _)| *key != op)
+                .collect())
         });
-        patch.await?.ok_or_else(|| no_snapshot(&changes))
+        let siblings = siblings.await?;
+        Ok(Some(Recorded {
+            head,
+            place,
+            changes,
+            siblings,
+        }))
     }
 
-    /// Doing it twice changes nothing.
+    async fn get_ready(&self) -> Result<(), Problem> {
+        self.migrate().await?;
+        self.assign_writers().await.map(drop)
+    }
+
+    /// With `path`, of that file or folder alone.
+    pub async fn diff(&self, op: OpKey, path: Option<String>) -> Result<Vec<u8>, Problem> {
+        let recorded = self.recorded(op).await?.ok_or_else(not_recorded)?;
+        self.get_ready().await?;
+        let patch = self.with_recorder(move |recorder| {
+            let patch = recorded
+                .load(recorder, false)?
+                .patch(&recorder.store, path.as_deref())?;
+            Ok(patch.ok_or_else(|| not_changed(&path.unwrap_or_default()))?)
+        });
+        patch.await
+    }
+
+    /// Moves the changes of `ops` in that order, all or none. Of several, one that has no record is
+    /// passed over. Doing it twice changes nothing.
     pub async fn move_changes(
         &self,
-        op: OpKey,
+        ops: &[OpKey],
         direction: Direction,
+        request: MoveRequest,
         by: String,
-    ) -> Result<(), Problem> {
-        let (_, place, _) = self.recorded(op).await?;
-        let _alone = self.move_locks.lock(&place.project).await;
-        let (id, place, mut changes) = self.recorded(op).await?;
-        let (was, wanted) = (
-            changes.state,
-            if direction == Direction::Undo {
-                Standing::Undone
-            } else {
-                Standing::InProject
-            },
-        );
-        if was != wanted {
-            self.ensure_nobody_writes(
-                &place,
-                direction == Direction::Apply || was == Standing::InProject,
-            )
-            .await?;
-            let (op_id, moved_place) = (id.clone(), place.clone());
-            let moved = self.with_store(&place.project, move |store| {
-                let is_possible = store.has(&labels(&op_id)[1])
-                    || direction == Direction::Apply
-                        && worktree_holding(&moved_place, was).is_some();
-                let work = if direction == Direction::Undo {
-                    undo
-                } else {
-                    apply
-                };
-                is_possible
-                    .then(|| work(&store, &op_id, &moved_place, was))
-                    .transpose()
-            });
-            moved
-                .await?
-                .ok_or_else(|| no_snapshot(&changes))?
-                .map_err(conflict)?;
-            changes.state = wanted;
-            let worktree = place
-                .worktree
-                .clone()
-                .filter(|_| was == Standing::InWorktree && direction == Direction::Apply);
-            let recorded = self.ledger.write(move |db| {
-                for sibling in
-                    worktree.map_or(Ok(Vec::new()), |root| db.orders().in_worktree(&root))?
-                {
-                    if let Some(theirs) = db
-                        .changes()
-                        .get(sibling)?
-                        .filter(|theirs| theirs.state == was)
-                    {
-                        db.changes().set(
-                            sibling,
-                            Changes {
-                                state: wanted,
-                                ..theirs
-                            },
-                        )?;
-                    }
-                }
-                db.changes().set(op, changes)?;
-                db.audit().add(
-                    if direction == Direction::Undo {
-                        "undo"
-                    } else {
-                        "apply"
-                    },
-                    &by,
-                    &id,
-                )
-            });
-            recorded.await?;
+    ) -> Result<Receipt, Problem> {
+        let projects = self
+            .all_recorded(ops)
+            .await?
+            .into_iter()
+            .map(|it| it.place.project);
+        let mut locks = Vec::new();
+        for project in BTreeSet::from_iter(projects) {
+            locks.push(self.move_locks.lock(&project).await);
         }
-        self.remove_worktree(op, &place).await
+        let recorded = self.all_recorded(ops).await?;
+        for op in &recorded {
+            self.ensure_nobody_writes(op, direction).await?;
+        }
+        self.get_ready().await?;
+
+        let (data, moved) = (self.data.clone(), recorded.clone());
+        let is_whole = request.paths.is_empty();
+        let alone = self.moving.lock().await;
+        let receipt = self.with_recorder(move |recorder| {
+            let target = |op: Recorded| {
+                anyhow::Ok(Target {
+                    recording: op.load(recorder, direction == Direction::Apply)?,
+                    session_id: op.head.session_id,
+                    siblings: op.siblings.into_iter().map(|(_, id)| id).collect(),
+                })
+            };
+            let targets: Vec<_> = moved.into_iter().map(target).collect::<Result<_, _>>()?;
+            Move {
+                direction,
+                request: &request,
+                recorder,
+                data: &data,
+            }
+            .make(&targets)
+        });
+        let receipt = receipt.await?;
+        drop(alone);
+        if receipt.dry_run {
+            return Ok(receipt);
+        }
+        let sessions = recorded.iter().filter_map(|op| op.head.session_id.clone());
+        self.sessions_with_news.lock().extend(sessions);
+        self.written.notify_one();
+        for op in recorded {
+            let has_moved = !receipt.moved.is_empty();
+            // The files have moved, so this is no failure of the move. The housekeeper tries again.
+            if let Err(problem) = self
+                .after_move(op, direction, has_moved, is_whole, by.clone())
+                .await
+            {
+                tracing::warn!("cannot record an undo or apply yet: {problem}");
+            }
+        }
+        Ok(receipt)
     }
 
-    /// Another op's snapshots would take our writes for its own.
+    async fn all_recorded(&self, ops: &[OpKey]) -> Result<Vec<Recorded>, Problem> {
+        let mut all = Vec::new();
+        for op in ops {
+            match self.recorded(*op).await? {
+                None if ops.len() == 1 => return Err(not_recorded()),
+                recorded => all.extend(recorded),
+            }
+        }
+        Ok(all)
+    }
+
+    async fn after_move(
+        &self,
+        op: Recorded,
+        direction: Direction,
+        has_moved: bool,
+        is_whole: bool,
+        by: String,
+    ) -> Result<(), Problem> {
+        let Recorded {
+            head,
+            place,
+            changes: before,
+            siblings,
+        } = op;
+        let key = head.key;
+        for op in siblings.iter().map(|(key, _)| *key).chain([key]) {
+            self.record_again(op).await?;
+        }
+        let state = self.ledger.write(move |db| {
+            let state = db.changes().get(key)?.map(|it| it.state);
+            if has_moved || state != Some(before.state) {
+                let action = if direction == Direction::Undo {
+                    "undo"
+                } else {
+                    "apply"
+                };
+                db.audit().add(action, &by, &head.id)?;
+            }
+            Ok(state)
+        });
+        if state.await? != Some(Standing::InWorktree) || is_whole {
+            self.remove_worktree(key, &place).await?;
+        }
+        Ok(())
+    }
+
+    /// An agent at work there would go on from files that have changed under it.
     async fn ensure_nobody_writes(
         &self,
-        place: &Workplace,
-        in_project_too: bool,
+        moved: &Recorded,
+        direction: Direction,
     ) -> Result<(), Problem> {
+        let place = &moved.place;
+        let in_project_too =
+            direction == Direction::Apply || moved.changes.state != Standing::InWorktree;
         let project = Workplace {
             worktree: None,
             ..place.clone()
@@ -210,91 +245,28 @@ impl Checkpoints {
         {
             let is_at_work =
                 op.is_closing || op.head.state.running_since().is_some() || !op.working.is_empty();
-            let Some(order) = op.head.order.filter(|order| order.may_write()) else {
-                continue;
-            };
-            let is_in_worktree = place.worktree.is_some() && order.workplace.overlaps(place);
+            let theirs = op
+                .head
+                .order
+                .as_ref()
+                .filter(|order| order.may_write())
+                .map(|it| &it.workplace);
+            let overlaps = |ours: &Workplace| theirs.is_some_and(|theirs| theirs.overlaps(ours));
+            let is_in_worktree = place.worktree.is_some() && overlaps(place);
             let is_in_the_way = is_in_worktree && (is_at_work || op.head.state == OpState::Queued)
-                || is_at_work && in_project_too && order.workplace.overlaps(&project);
+                || is_at_work
+                    && (op.head.key == moved.head.key || in_project_too && overlaps(&project));
             if is_in_the_way {
-                let detail = t!("undo-project-busy", id = op.head.id);
-                return Err(Problem::new(ErrorCode::ProjectBusy, detail));
+                return Err(Problem::new(
+                    ErrorCode::ProjectBusy,
+                    t!("undo-project-busy", id = op.head.id),
+                ));
             }
         }
         Ok(())
     }
-
-    /// Unless it holds something that is nowhere else, or something still runs there.
-    async fn remove_worktree(&self, op: OpKey, place: &Workplace) -> Result<(), Problem> {
-        let Some(root) = place
-            .worktree
-            .clone()
-            .filter(|root| Path::new(root).exists())
-        else {
-            return Ok(());
-        };
-        let live = self
-            .ledger
-            .read(|db| books::world(db, None, Time::now()))
-            .await?
-            .ops;
-        let is_in_use = live
-            .iter()
-            .filter_map(|op| op.head.order.as_ref())
-            .any(|order| order.workplace.overlaps(place));
-        let folder = root.clone();
-        let obstacles = match is_in_use {
-            true => Vec::new(),
-            false => {
-                self.with_store(&place.project, move |store| {
-                    let root = Path::new(&folder);
-                    store
-                        .folder(root)
-                        .remove_if_saved(&store.load(&base_of(root))?)
-                })
-                .await?
-            }
-        };
-        let note = Note::WorktreeKept {
-            obstacles: match is_in_use {
-                true => message!("worktree-in-use"),
-                false => crate::text::cut(&obstacles.join(", "), 500).into(),
-            },
-        };
-        let is_kept = is_in_use || !obstacles.is_empty();
-        let recorded = self.ledger.write(move |db| {
-            for sibling in db.orders().in_worktree(&root)? {
-                db.ops().update_details(sibling, |details| {
-                    details.is_worktree_removed = !is_kept;
-                    details
-                        .notes
-                        .retain(|note| !matches!(note, Note::WorktreeKept { .. }));
-                    details
-                        .notes
-                        .extend((sibling == op && is_kept).then(|| note.clone()));
-                })?;
-            }
-            Ok(())
-        });
-        Ok(recorded.await?)
-    }
 }
 
-fn no_snapshot(changes: &Changes) -> Problem {
-    let why = changes.detail.clone().filter(|_| changes.files.is_empty());
-    Problem::new(
-        ErrorCode::NoSnapshot,
-        why.unwrap_or_else(|| message!("undo-snapshots-expired")),
-    )
-}
-
-fn conflict(Conflicts(paths): Conflicts) -> Problem {
-    let detail = t!(
-        "undo-conflict",
-        paths = crate::text::cut(&paths.join(", "), 2000)
-    );
-    Problem {
-        paths,
-        ..Problem::new(ErrorCode::Conflict, detail)
-    }
+fn not_recorded() -> Problem {
+    Problem::new(ErrorCode::NoSnapshot, t!("undo-changes-not-recorded"))
 }

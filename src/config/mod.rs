@@ -27,6 +27,7 @@ use crate::{
 };
 
 const HTTPS_PORT: u16 = 443;
+pub const DEFAULT_CHECKPOINT_SPACE: ByteSize = ByteSize::gb(5);
 const DEFAULT_CACHE_SPACE: ByteSize = ByteSize::gb(10);
 const DEFAULT_LISTEN: &str = "127.0.0.1:3090";
 
@@ -109,6 +110,8 @@ pub struct Settings {
     pub show: Vec<PathBuf>,
     #[arg(skip)]
     pub cache_space: Option<ByteSize>,
+    #[arg(skip)]
+    pub checkpoint_space: Option<ByteSize>,
     #[arg(skip)]
     pub notifier: Vec<Notifier>,
     #[arg(skip)]
@@ -244,6 +247,12 @@ impl Settings {
     }
 
     /// In bytes, for all projects together.
+    pub fn checkpoint_space(&self) -> u64 {
+        self.checkpoint_space
+            .unwrap_or(DEFAULT_CHECKPOINT_SPACE)
+            .as_u64()
+    }
+
     pub fn cache_space(&self) -> u64 {
         self.cache_space.unwrap_or(DEFAULT_CACHE_SPACE).as_u64()
     }

@@ -9,7 +9,10 @@ use tokio::{
     sync::Mutex,
 };
 
-use crate::model::{Environment, PermissionMode, SessionId, step::Step};
+use crate::model::{
+    Environment, PermissionMode, SessionId,
+    step::{Phase, Step},
+};
 
 #[derive(Debug, Deserialize)]
 pub struct Message {
@@ -30,6 +33,13 @@ pub enum News {
     ToolEnded {
         step: u64,
         has_failed: bool,
+        #[serde(default)]
+        leaves_job: bool,
+    },
+    /// Of such a tool too. It goes on once this is answered.
+    ToolPhase {
+        step: u64,
+        phase: Phase,
     },
     /// A sandboxed command that can write has started or ended in a workspace.
     Commands {
@@ -44,6 +54,8 @@ pub enum News {
 pub struct Answer {
     /// Why the step may not run, for the agent to read.
     pub refusal: Option<String>,
+    /// There is no verdict yet, and the guard is to ask again.
+    pub is_held: bool,
     /// To give the session first.
     pub mode: Option<PermissionMode>,
     /// For the session's commands, until its next step.
@@ -55,7 +67,7 @@ pub struct Answer {
     pub has_caches: bool,
     /// Every known project, the latest first, if the guard has not been given this list yet.
     pub projects: Option<Vec<String>>,
-    /// To add to a tool's result.
+    /// For the agent to read: with a tool's result, or before a request to the model.
     pub notice: Option<String>,
 }
 

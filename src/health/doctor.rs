@@ -2,9 +2,11 @@
 
 use std::{net::TcpListener, sync::Arc};
 
+use bytesize::ByteSize;
 use semver::Version;
 
 use crate::{
+    changes::Store,
     config::{DataDir, Settings},
     dsh::{Address, Client, Probe, Upstream, releases},
     health::{CompatibilityGate, Status},
@@ -65,13 +67,13 @@ impl Doctor<'_> {
             ("advisories", advisories(release.as_ref(), offer)),
             ("wire", wire),
             ("sandbox", sandbox().await),
-            ("git", git()),
             ("guard", self.guard()),
             ("key", key(client).await),
             ("port", self.ports()),
             ("certificate", self.certificate()),
             ("hana", self.hana()),
             ("ledger", self.ledger().await),
+            ("checkpoints", self.checkpoints()),
         ];
         findings.extend(
             self.notifiers(send_test_notices)
@@ -96,6 +98,20 @@ impl Doctor<'_> {
         running
             .map(|running| running.status.clone())
             .unwrap_or_default()
+    }
+
+    fn checkpoints(&self) -> Finding {
+        let used = ByteSize(Store::new(self.data).size_on_disk())
+            .display()
+            .si();
+        match self.settings.checkpoint_space() {
+            0 => fine(t!("doctor-checkpoints-off", used)),
+            space => fine(t!(
+                "doctor-checkpoints",
+                used,
+                space = ByteSize(space).display().si()
+            )),
+        }
     }
 
     async fn node(&self) -> Finding {
@@ -374,13 +390,6 @@ fn advisories(release: Option<&Version>, offer: Option<String>) -> Finding {
         None => t!("remedy-upgrade-dsh"),
     };
     doubtful(detail, remedy)
-}
-
-fn git() -> Finding {
-    match which::which("git") {
-        Ok(program) => fine(program.display().to_string()),
-        Err(_) => doubtful(t!("doctor-git-missing"), t!("remedy-install-git")),
-    }
 }
 
 async fn sandbox() -> Finding {

@@ -21,9 +21,25 @@ impl ChangeRecords<'_> {
 
     pub fn set(self, op: OpKey, changes: Changes) -> Result<()> {
         self.0.run(
-            "UPDATE changes SET record = ? WHERE op = ?",
-            params![Json(StoredChanges::from(changes)), op],
+            "INSERT INTO changes VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET record = ?3",
+            params![op, Time::now(), Json(StoredChanges::from(changes))],
         )
+    }
+
+    pub fn remove(self, op: OpKey) -> Result<()> {
+        self.0.run("DELETE FROM changes WHERE op = ?", [op])
+    }
+
+    pub fn is_open(self, op: OpKey) -> Result<bool> {
+        self.0.exists(
+            "SELECT 1 FROM changes WHERE op = ? AND record IS NULL",
+            [op],
+        )
+    }
+
+    /// Those that have a record, or are to get one.
+    pub fn ops(self) -> Result<Vec<OpKey>> {
+        self.0.values("SELECT op FROM changes", [])
     }
 
     pub fn get(self, op: OpKey) -> Result<Option<Changes>> {
@@ -40,16 +56,14 @@ impl ChangeRecords<'_> {
         self.0.values(sql, [])
     }
 
-    /// Other ops that have called a tool in the same files since the op's first snapshot.
-    pub fn rivals(self, op: OpKey, project: &str, worktree: Option<&str>) -> Result<Vec<OpId>> {
-        self.0.values(
-            "SELECT op_id FROM changes AS ours, ops LEFT JOIN orders ON orders.op = no
-             WHERE ours.op = ?1 AND no <> ?1 AND started_at > ours.since - 86400000
-               AND cwd IN (SELECT folder FROM folders WHERE project = ?2)
-               AND terms ->> 'worktree' IS ?3 AND terms ->> 'permissionMode' IS NOT 'read-only'
-               AND EXISTS (SELECT 1 FROM entries WHERE entries.op = ops.no
-                 AND type IN ('tool.call', 'tool.result') AND time > ours.since)",
-            params![op, project, worktree],
+    /// The ops, typed ones too, whose changes are in a worktree and only there.
+    pub fn only_in(self, worktree: &str) -> Result<Vec<(OpKey, OpId)>> {
+        self.0.rows(
+            "SELECT no, op_id FROM ops CROSS JOIN changes ON op = no
+             WHERE session_id IN (SELECT session_id FROM sessions WHERE instr(cwd, ?) = 1)
+               AND record ->> 'state' = 'in-worktree'",
+            [worktree],
+            |row| row.try_into(),
         )
     }
 }

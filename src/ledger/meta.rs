@@ -18,6 +18,23 @@ impl Meta<'_> {
             .run("REPLACE INTO meta VALUES ('dsh_started_at', ?)", [at])
     }
 
+    /// When the gateway that takes checkpoints started. `None` if they are off.
+    pub fn recording_since(self) -> Result<Option<Time>> {
+        self.0
+            .value("SELECT value FROM meta WHERE key = 'recording_since'", [])
+    }
+
+    pub fn set_recording_since(self, since: Option<Time>) -> Result<()> {
+        match since {
+            Some(at) => self
+                .0
+                .run("REPLACE INTO meta VALUES ('recording_since', ?)", [at]),
+            None => self
+                .0
+                .run("DELETE FROM meta WHERE key = 'recording_since'", []),
+        }
+    }
+
     /// A write as large as an ordinary one, to find out whether the disk takes them again.
     pub fn probe(self) -> Result<()> {
         self.0

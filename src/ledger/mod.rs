@@ -11,6 +11,7 @@ mod devices;
 mod entries;
 mod error;
 pub mod file;
+mod holds;
 mod loans;
 mod meta;
 mod notices;
@@ -46,7 +47,7 @@ pub use self::{
     ops::{NewOp, OpFilter},
     orders::Receipt,
     sessions::StoredSession,
-    sql::Sql,
+    sql::{Json, Sql},
 };
 use crate::{
     lifecycle::{OpKey, OpState},
@@ -107,6 +108,10 @@ impl<'a> Db<'a> {
 
     pub fn folders(self) -> changes::Folders<'a> {
         changes::Folders(self.sql)
+    }
+
+    pub fn holds(self) -> holds::Holds<'a> {
+        holds::Holds(self.sql)
     }
 
     pub fn loans(self) -> loans::Loans<'a> {

@@ -45,6 +45,13 @@ impl Orders<'_> {
         )
     }
 
+    /// The commands that it was allowed, and the names of its attachments.
+    pub fn forget_text(self, op: OpKey) -> Result<()> {
+        let sql =
+            "UPDATE orders SET terms = json_remove(terms, '$.allow', '$.attachments') WHERE op = ?";
+        self.0.run(sql, [op])
+    }
+
     pub fn in_worktree(self, worktree: &str) -> Result<Vec<OpKey>> {
         self.0.values(
             "SELECT op FROM orders WHERE terms ->> 'worktree' = ?",

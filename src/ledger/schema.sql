@@ -58,6 +58,14 @@ CREATE TABLE loans (
 );
 CREATE INDEX open_loans ON loans (session_id) WHERE returned_at IS NULL;
 
+-- When the gateway kept an op's steps waiting, which does not count against its timeout.
+CREATE TABLE holds (
+  op    INTEGER NOT NULL REFERENCES ops,
+  since INTEGER NOT NULL,
+  until INTEGER NOT NULL,
+  PRIMARY KEY (op, since)
+) WITHOUT ROWID;
+
 CREATE TABLE current_sessions (project TEXT PRIMARY KEY, session_id TEXT NOT NULL) WITHOUT ROWID;
 
 CREATE TABLE turns (
@@ -96,11 +104,11 @@ CREATE TABLE background (
 CREATE INDEX background_by_op ON background (op);
 CREATE INDEX running_background ON background (op) WHERE ended IS NULL;
 
--- What an op changed. The snapshots themselves are in `changes/`.
+-- What an op changed. The checkpoints themselves are in a file of their own.
 CREATE TABLE changes (
   op     INTEGER PRIMARY KEY REFERENCES ops,
-  since  INTEGER NOT NULL,                -- when the first snapshot was taken
-  record TEXT                             -- JSON; null until the second is
+  since  INTEGER NOT NULL,                -- when its recording began
+  record TEXT                             -- JSON; null until it has ended
 );
 CREATE INDEX open_changes ON changes (op) WHERE record IS NULL;
 

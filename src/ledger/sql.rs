@@ -14,7 +14,11 @@ use crate::{
 #[derive(Clone, Copy)]
 pub struct Sql<'a>(pub(super) &'a Connection);
 
-impl Sql<'_> {
+impl<'a> Sql<'a> {
+    pub fn on(connection: &'a Connection) -> Self {
+        Self(connection)
+    }
+
     pub fn run(self, sql: &str, params: impl Params) -> Result<()> {
         self.changes(sql, params).map(drop)
     }
@@ -80,13 +84,13 @@ impl Sql<'_> {
         self.0.prepare_cached(sql)?.exists(params)
     }
 
-    pub(super) fn last_rowid(self) -> i64 {
+    pub fn last_rowid(self) -> i64 {
         self.0.last_insert_rowid()
     }
 }
 
 /// A column that holds JSON.
-pub(super) struct Json<T>(pub T);
+pub struct Json<T>(pub T);
 
 impl<T: Serialize> ToSql for Json<T> {
     fn to_sql(&self, to: Assign) -> Result<()> {

@@ -79,6 +79,20 @@ impl Turns<'_> {
         )
     }
 
+    /// Of the turn in which a step was taken. After a crash, dsh may use a turn's number again.
+    pub fn op_of_step(
+        self,
+        session_id: &SessionId,
+        number: Option<i64>,
+        at: Time,
+    ) -> Result<Option<OpKey>> {
+        self.0.value(
+            "SELECT op FROM turns WHERE session_id = ?1 AND started_at <= ?3
+               AND number = coalesce(?2, number) ORDER BY started_at DESC LIMIT 1",
+            params![session_id, number, at],
+        )
+    }
+
     /// Whether the session, or one that it descends from, has the turn.
     pub fn is_in_lineage(self, session_id: &SessionId, turn: TurnKey) -> Result<bool> {
         self.0.exists(

@@ -15,11 +15,13 @@
 //! | Is a session's full access lent? | [`loan`] |
 //! | What should be done now? | [`plan`] |
 //! | Has this call been allowed already? | [`grant`] |
+//! | Whose is a change to a file, and what does an undo do? | [`files`] |
 //! | Does a decision fit, and whose was it? | [`approval`] |
 
 pub mod approval;
 mod change;
 pub mod environment;
+pub mod files;
 pub mod grant;
 mod identity;
 pub mod limits;

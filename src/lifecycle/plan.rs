@@ -28,6 +28,8 @@ pub enum Action {
     EndBackground(Background),
     /// Lower a session's permission mode.
     Lower(SessionId, PermissionMode),
+    /// Take a checkpoint of an op whose steps no guard tells of.
+    BeginWholeOp(OpKey),
     /// Record what an op that has ended has changed.
     Close(OpKey),
     RestoreDefaultModel,
@@ -86,6 +88,11 @@ pub fn plan(world: &World, now: Time) -> Vec<Action> {
     );
     if !world.is_guarded {
         actions.extend(world.overreaching.iter().map(restraint));
+        let unrecorded = world
+            .ops
+            .iter()
+            .filter(|op| needs_first_checkpoint(op, world));
+        actions.extend(unrecorded.map(|op| Action::BeginWholeOp(op.head.key)));
     }
     actions.extend(
         world
@@ -144,6 +151,13 @@ fn stopping(op: &LiveOp) -> Vec<Action> {
         .collect()
 }
 
+/// A delegated op gets its own as it is sent, so this is for typed ops, and after a restart.
+fn needs_first_checkpoint(op: &LiveOp, world: &World) -> bool {
+    let is_running = op.head.state.running_since().is_some() && world.dsh_fault.is_none();
+    let may_write = op.head.order.as_ref().is_none_or(|order| order.may_write());
+    is_running && may_write && op.awaits_record && !world.whole_ops.contains(&op.head.key)
+}
+
 /// What a stopped op still has running gets a moment to end, so that its last writes are seen.
 fn is_ready_to_close(op: &LiveOp, now: Time) -> bool {
     const GRACE: Duration = Duration::from_secs(3);
@@ -172,7 +186,9 @@ fn is_next_in_queue(op: &LiveOp, world: &World) -> bool {
     let unended = world
         .ops
         .iter()
-        .filter(|other| other.is_closing || !other.head.state.has_ended())
+        .filter(|other| {
+            other.is_closing || !other.head.state.has_ended() || !other.working.is_empty()
+        })
         .map(|other| &other.head);
     op.head.state == OpState::Queued
         && world.ledger_fault.is_none()

@@ -1,6 +1,6 @@
 //! What a queued op waits for, and when it need wait no longer.
 
-use super::{Cause, OpHead, OpState, Stop};
+use super::{Cause, OpHead, OpState, Stop, world::LiveOp};
 use crate::model::{OpStatus, Time};
 
 /// The nearest of `others` that must be over before `op` is sent. They are the ops that have not
@@ -21,6 +21,18 @@ pub fn ahead<'a>(op: &OpHead, others: impl IntoIterator<Item = &'a OpHead>) -> O
         .into_iter()
         .filter(is_ahead)
         .max_by_key(|other| other.key)
+}
+
+/// Whether work that an op has woken after its end must wait for another writer in its project. In
+/// one session it never does, since the other may be waiting for that work.
+pub fn must_yield<'a>(op: &LiveOp, others: impl IntoIterator<Item = &'a LiveOp>) -> bool {
+    let is_ahead = |other: &LiveOp| {
+        let was_woken_too = !other.working.is_empty() && other.head.key < op.head.key;
+        let is_writing =
+            other.is_closing || other.head.state.running_since().is_some() || was_woken_too;
+        is_writing && other.session_id != op.session_id && takes_turns(&op.head, &other.head)
+    };
+    op.head.state.has_ended() && !op.is_closing && others.into_iter().any(is_ahead)
 }
 
 /// Ops that may write run one after another in a project, or they would lose each other's edits.

@@ -4,7 +4,7 @@
 use super::{
     OpHead, OpKey, Stop,
     limits::{self, Daily},
-    loan,
+    loan, queue,
     world::LiveOp,
 };
 use crate::model::{Message, PermissionMode, Time, step::Step};
@@ -38,6 +38,8 @@ pub struct Records {
     /// As the log last showed it. The step tells it too, unless this dsh does not.
     pub logged_mode: Option<PermissionMode>,
     pub daily: Option<Daily>,
+    /// All that are at work, if the step is a tool of an op that has ended.
+    pub others: Vec<LiveOp>,
 }
 
 impl Records {
@@ -65,6 +67,8 @@ pub enum Verdict {
         /// To give the session first.
         mode: Option<PermissionMode>,
     },
+    /// It is not this op's turn to write in its project yet.
+    Hold(OpKey),
     /// The op is to stop for this reason, unless it is stopped already.
     Refuse(OpKey, Stop),
     /// It may be a delegated op's, so every such op of its session is to stop.
@@ -181,6 +185,10 @@ fn of_op(
     let halt = op.head.halted_by();
     if let Some(stop) = halt.or_else(|| limits::reached(op, daily, facts.now)) {
         return Verdict::Refuse(op.head.key, stop);
+    }
+    let others = facts.records.iter().flat_map(|it| &it.others);
+    if step.can_write(mode) && queue::must_yield(op, others) {
+        return Verdict::Hold(op.head.key);
     }
     let given = op.head.mode();
     // A person's prompt that was left in dsh's queue may have run in another mode in between.

@@ -29,6 +29,8 @@ pub struct World {
     pub has_displaced_default: bool,
     /// Whether the guard holds each step in dsh until we permit it.
     pub is_guarded: bool,
+    /// The ops that are recorded from their start to their end, for want of a guard.
+    pub whole_ops: HashSet<OpKey>,
     /// For how long, and why, the ledger has refused writes.
     pub ledger_fault: Option<(Duration, Message)>,
     /// For how long, and why, dsh has taken no tasks.
@@ -40,6 +42,8 @@ pub struct LiveOp {
     pub head: OpHead,
     pub session_id: SessionId,
     pub spend: Spend,
+    /// Its changes are to be recorded, and have not been yet.
+    pub awaits_record: bool,
     /// It has ended, and what it changed has yet to be recorded.
     pub is_closing: bool,
     /// `None` until it is sent.
@@ -64,6 +68,7 @@ impl LiveOp {
             session_id: head.session_id.clone().unwrap_or_default(),
             clock_start: head.state.running_since(),
             head,
+            awaits_record: false,
             is_closing: false,
             spend: Spend::default(),
             waits: Vec::new(),

@@ -35,6 +35,8 @@ pub struct ToolCall {
     /// Those that its arguments name, made absolute.
     pub paths: Vec<PathBuf>,
     pub effect: Effect,
+    /// The start of what it runs.
+    pub command: Option<String>,
     /// The mode that it asks for. dsh runs it in that one once that is allowed, or not at all.
     pub requested_mode: Option<String>,
 }
@@ -47,6 +49,20 @@ pub enum Effect {
     Paths,
     /// It may run commands.
     Commands,
+}
+
+/// Where a tool call with an effect stands.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Phase {
+    /// It has not begun, or its person is being asked.
+    Waiting,
+    Running,
+    /// It runs in the mode that it asked for.
+    Allowed,
+    /// Only what it has started is running.
+    Background,
+    Over,
 }
 
 /// Where a step may write from inside the sandbox.
@@ -77,6 +93,15 @@ impl Step {
         self.tool
             .as_ref()
             .is_some_and(|tool| tool.effect != Effect::None)
+    }
+
+    /// Whether it is a tool that can write in `mode`, or asks for a mode in which it can.
+    pub fn can_write(&self, mode: Option<PermissionMode>) -> bool {
+        let asks_for_more = self
+            .tool
+            .as_ref()
+            .is_some_and(|it| it.requested_mode.is_some());
+        self.has_effect() && (asks_for_more || mode != Some(PermissionMode::ReadOnly))
     }
 
     /// `given` is the mode that the verdict sets first, if it sets one.
@@ -143,6 +168,7 @@ mod tests {
                 call_id: None,
                 paths: Vec::new(),
                 effect,
+                command: None,
                 requested_mode: requested.map(|mode: PermissionMode| mode.to_string()),
             });
             let step = Step {

@@ -38,10 +38,15 @@ impl Saved {
 
 impl Drop for Saved {
     fn drop(&mut self) {
-        for folder in self.0.iter().filter_map(|file| file.parent()) {
-            // What cannot be deleted now goes with the old attachments.
-            let _ = fs::remove_dir_all(folder);
-        }
+        remove(&self.0);
+    }
+}
+
+/// Takes the paths of our copies, each of which has a folder of its own.
+pub fn remove(copies: &[impl AsRef<Path>]) {
+    for folder in copies.iter().filter_map(|file| file.as_ref().parent()) {
+        // What cannot be deleted now goes with the old attachments.
+        let _ = fs::remove_dir_all(folder);
     }
 }
 

@@ -94,6 +94,7 @@ impl Dispatcher {
                     Ok(_) => dsh_seen_at = Instant::now(),
                     Err(why) => world.dsh_fault = Some((dsh_seen_at.elapsed(), why.detail)),
                 }
+                world.whole_ops = self.checkpoints.whole_ops();
                 self.trace(&world, &mut spans).await;
                 let live: Vec<_> = world.ops.iter().map(|op| op.head.key).collect();
                 self.environments.keep_only(&live, world.newest_op);
@@ -183,6 +184,7 @@ impl Dispatcher {
             }
             Action::EndBackground(work) => self.stopper.end_background(work).await,
             Action::Lower(session_id, mode) => self.prompter.lower(&session_id, mode).await,
+            Action::BeginWholeOp(op) => self.checkpoints.begin_whole_op(op).await,
             Action::Close(op) => self.checkpoints.close(op).await,
             Action::ProbeLedger => Ok(self.edges.ledger.write(|db| db.meta().probe()).await?),
             Action::Grant(id, by) => self

@@ -9,7 +9,7 @@
 //! | [`Prompter`] | One for each session | A session's mode is set by one at a time |
 //! | [`Approvals`] | One for each approval | The second answer finds it decided |
 
-mod attachments;
+pub mod attachments;
 mod decide;
 mod dispatch;
 mod edges;
@@ -35,6 +35,7 @@ use crate::{checkpoints::Checkpoints, model::Money};
 #[derive(Clone)]
 pub struct Ops {
     pub edges: Edges,
+    pub checkpoints: Arc<Checkpoints>,
     pub planner: Planner,
     pub stopper: Stopper,
     pub environments: Arc<Environments>,
@@ -80,10 +81,11 @@ impl Ops {
             approvals: approvals.clone(),
             environments: environments.clone(),
             models,
-            checkpoints,
+            checkpoints: checkpoints.clone(),
         });
         Self {
             edges,
+            checkpoints,
             planner,
             stopper,
             environments,

@@ -1,6 +1,7 @@
 //! Everything that differs between Linux, macOS and Windows.
 
 mod blocking;
+pub mod files;
 pub mod keepers;
 mod locks;
 #[cfg_attr(unix, path = "unix.rs")]
@@ -10,6 +11,7 @@ pub mod sandboxes;
 pub mod search_path;
 pub mod sockets;
 pub mod stamp;
+pub mod watcher;
 
 use std::{
     fs,
@@ -108,5 +110,18 @@ pub fn return_large_blocks() {
             safe fn mallopt(parameter: i32, value: i32) -> i32;
         }
         mallopt(M_MMAP_THRESHOLD, 256 * 1024);
+    }
+}
+
+/// Hands memory that has been freed back to the system, which glibc does not do by itself.
+pub fn return_free_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    {
+        #[allow(unsafe_code)]
+        // SAFETY: this is glibc's signature, and the function takes malloc's lock and frees nothing in use.
+        unsafe extern "C" {
+            safe fn malloc_trim(pad: usize) -> i32;
+        }
+        malloc_trim(0);
     }
 }

@@ -1,10 +1,18 @@
 //! Tells whether the sandboxed commands of a workspace have run at all between two moments.
 
-use std::{fs, path::Path};
+use std::{collections::HashSet, fs, path::Path};
 
 /// How often and how long each thread has run. It is the same for as long as all of them sleep.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Activity(Vec<(u32, String)>);
+
+impl Activity {
+    /// Whether none of the threads that were there then has run since. Later ones are other commands'.
+    pub fn has_slept_since(&self, earlier: &Self) -> bool {
+        let threads: HashSet<_> = self.0.iter().collect();
+        earlier.0.iter().all(|thread| threads.contains(thread))
+    }
+}
 
 /// `None` where that cannot be told: anywhere but under bubblewrap with a process namespace, which
 /// keeps all that a command starts below it.

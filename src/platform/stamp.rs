@@ -28,14 +28,21 @@ impl Stamp {
     /// Windows, where a program can set every time of its files.
     pub fn if_settled(metadata: &Metadata, now: SystemTime) -> Option<Self> {
         let changed_at = changed_at(metadata);
-        let since_epoch = changed_at.duration_since(SystemTime::UNIX_EPOCH).ok()?;
-        let tick = match since_epoch.subsec_nanos() {
-            0 => COARSE_TICK,
-            _ => FINE_TICK,
-        };
         let inode = os::inode(metadata)?;
-        (now.duration_since(changed_at).ok()? > tick).then_some(Self { changed_at, inode })
+        let is_settled = is_surely_before(super::files::nanoseconds(changed_at), now);
+        is_settled.then_some(Self { changed_at, inode })
     }
+}
+
+/// Whether a file's time, in Unix nanoseconds, is of something that happened before `moment`, even
+/// by a clock that lags.
+pub fn is_surely_before(file_time: i64, moment: SystemTime) -> bool {
+    let since_epoch = Duration::from_nanos(file_time.try_into().unwrap_or(0));
+    let tick = match since_epoch.subsec_nanos() {
+        0 => COARSE_TICK,
+        _ => FINE_TICK,
+    };
+    SystemTime::UNIX_EPOCH + since_epoch + tick < moment
 }
 
 /// The same for a folder wherever it is moved on its disk.

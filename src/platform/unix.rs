@@ -29,27 +29,6 @@ pub fn make_private(path: &Path) -> io::Result<()> {
     fs::set_permissions(path, fs::Permissions::from_mode(mode & 0o700))
 }
 
-/// Of a file that is not simply readable by all, with or without the bits to run it.
-pub fn unusual_permissions(found: &fs::Metadata) -> Option<u32> {
-    let mode = found.permissions().mode() & 0o777;
-    (found.is_file() && ![0o644, 0o664, 0o755, 0o775].contains(&mode)).then_some(mode)
-}
-
-/// `None` stands for the usual ones. Anything but a file is left alone.
-pub fn set_permissions(file: &Path, mode: Option<u32>) -> io::Result<()> {
-    let Some(found) = fs::symlink_metadata(file)
-        .ok()
-        .filter(fs::Metadata::is_file)
-    else {
-        return Ok(());
-    };
-    let usual = |mode| if mode & 0o100 == 0 { 0o644 } else { 0o755 };
-    match mode.or(unusual_permissions(&found).map(usual)) {
-        Some(mode) => fs::set_permissions(file, fs::Permissions::from_mode(mode)),
-        None => Ok(()),
-    }
-}
-
 pub fn copy_link(from: &Path, to: &Path) -> io::Result<()> {
     std::os::unix::fs::symlink(fs::read_link(from)?, to)
 }

@@ -100,12 +100,3 @@ impl ProcessTree {
 
     pub fn kill_group(&self) {}
 }
-
-/// Windows has no such bits.
-pub fn unusual_permissions(_: &std::fs::Metadata) -> Option<u32> {
-    None
-}
-
-pub fn set_permissions(_: &Path, _: Option<u32>) -> io::Result<()> {
-    Ok(())
-}

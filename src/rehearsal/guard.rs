@@ -14,8 +14,8 @@ const TOKEN_FILE: &str = "../gateway/gateway.json";
 const GIT_CONFIG: &str = ".git/config.worktree";
 const GIT_HOOK: &str = ".git/hooks/pre-commit";
 /// As the guard names them. Each has had reason to fire by the end of this step.
-const HOOKS: [&str; 8] = [
-    "request", "tool", "toolRun", "toolEnd", "files", "sandbox", "spawn", "search",
+const HOOKS: [&str; 9] = [
+    "request", "tool", "toolRun", "toolEnd", "approval", "files", "sandbox", "spawn", "search",
 ];
 const VARIABLE: (&str, &str) = ("REHEARSED", "variable-arrived");
 

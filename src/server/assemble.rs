@@ -101,6 +101,7 @@ impl Parts {
             data.clone(),
             ledger.clone(),
             status.clone(),
+            settings.checkpoint_space(),
         ));
         let edges = Edges {
             data: data.clone(),
@@ -171,6 +172,10 @@ pub fn start_workers(app: &Arc<App>, runtime: &Handle) -> Tasks {
     let checkpoints = app.checkpoints.clone();
     tasks.spawn("housekeeper", runtime, move || {
         checkpoints.clone().keep_house()
+    });
+    let checkpoints = app.checkpoints.clone();
+    tasks.spawn("recorder", runtime, move || {
+        checkpoints.clone().keep_records()
     });
     let (upstream, status) = (app.upstream.clone(), app.status.clone());
     tasks.spawn("guard's checker", runtime, move || {

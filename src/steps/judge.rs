@@ -23,6 +23,8 @@ use crate::{
 /// Of one op. The gateway's log has any further ones.
 const MAX_NOTES: usize = 50;
 const RETRY: Duration = Duration::from_millis(200);
+/// The guard waits no longer than a minute for an answer, so it is told to ask again after this.
+const HOLD_ROUND: Duration = Duration::from_secs(20);
 /// As long as an op may be out of sight.
 const CATCH_UP_TIMEOUT: Duration = limits::BLINDNESS_LIMIT;
 /// Beyond this many, all are forgotten, which costs each running turn one reading of its log.
@@ -51,9 +53,28 @@ impl Judge {
         let mut step = step.clone();
         let mut log = self.log_of(&step);
         let mut is_for_a_child = false;
+        let mut hold = None;
         loop {
-            let facts = self.facts(&step, log).await;
-            match verdict(&step, &facts) {
+            let facts = self.facts(&step, log.clone()).await;
+            let verdict = verdict(&step, &facts);
+            if let Some((op, since)) = hold.take_if(|_| !matches!(verdict, Verdict::Hold(_))) {
+                self.note_hold(op, since, facts.now).await;
+            }
+            match verdict {
+                Verdict::Hold(op) => {
+                    if hold.is_none() {
+                        self.note_hold(op, facts.now, facts.now + HOLD_ROUND + RETRY * 5)
+                            .await;
+                    }
+                    let (_, since) = hold.get_or_insert((op, facts.now));
+                    if facts.now - *since >= HOLD_ROUND {
+                        return Answer {
+                            is_held: true,
+                            ..Answer::default()
+                        };
+                    }
+                    sleep(RETRY).await;
+                }
                 Verdict::ReadLog { may_retry } => {
                     if let Some(parents) = self.parents_in_place_of(&step).await {
                         (step, is_for_a_child) = (parents, true);
@@ -92,6 +113,14 @@ impl Judge {
             })
         });
         Ok(noted.await?)
+    }
+
+    /// If this fails, the wait counts against the op's timeout.
+    async fn note_hold(&self, op: OpKey, since: Time, until: Time) {
+        let ledger = &self.ops.edges.ledger;
+        let _ = ledger
+            .write(move |db| db.holds().set(op, since, until))
+            .await;
     }
 
     fn log_of(&self, step: &Step) -> Log {

@@ -1,5 +1,5 @@
 //! The path of every step, whoever sent the prompt: the guard tells of it, the rules give a verdict,
-//! and what its commands do to git's control files is watched.
+//! checkpoints are taken around it, and what its commands do to git's control files is watched.
 
 mod caches;
 mod git_watch;
@@ -7,6 +7,7 @@ mod judge;
 mod projects;
 #[cfg(test)]
 mod tests;
+mod writers;
 
 use std::{
     collections::HashMap,
@@ -24,13 +25,15 @@ use self::{
     git_watch::{Area, GitWatch, Look, Report},
     judge::Judge,
     projects::Projects,
+    writers::Writers,
 };
 use crate::{
+    checkpoints::Checkpoints,
     dsh::{Answer, Answers, Channel, Guard, Message, News, Upstream},
     git_control::Use,
     model::{
-        self, Session,
-        step::{Step, Writes},
+        self, PermissionMode, Session,
+        step::{Phase, Step, Writes},
     },
     ops::{Edges, Ops},
 };
@@ -43,6 +46,8 @@ pub struct Steps {
     projects: Projects,
     caches: Caches,
     git: GitWatch,
+    checkpoints: Arc<Checkpoints>,
+    writers: Writers,
     /// By the id of their steps. Each is locked until its verdict is given.
     tools: Mutex<HashMap<u64, Arc<tokio::sync::Mutex<RunningTool>>>>,
 }
@@ -70,6 +75,8 @@ impl Steps {
             projects: Projects::new(ledger.clone()),
             caches: Caches::new(data, cache_space),
             git: GitWatch::new(data),
+            checkpoints: ops.checkpoints.clone(),
+            writers: Writers::new(ops.checkpoints.clone()),
             tools: Mutex::default(),
         }
     }
@@ -98,6 +105,7 @@ impl Steps {
             area.end_all();
             self.look(&area, Look::Last).await;
         }
+        self.writers.end_all().await;
     }
 
     /// Looks at git's control files while commands run, so that nothing planted stays for long.
@@ -164,14 +172,40 @@ impl Steps {
                     self.tools.lock().insert(id, tool);
                 }
                 tasks.spawn(async move {
-                    answers
-                        .send(id, &steps.begin(id, &step, running).await)
-                        .await;
+                    let answer = steps.begin(id, &step, running).await;
+                    let mode = answer.mode.or(step.mode);
+                    let opens_work = step.opens_turn
+                        && answer.refusal.is_none()
+                        && mode != Some(PermissionMode::ReadOnly);
+                    if opens_work {
+                        steps.checkpoints.note_turn(&step.session_id);
+                    }
+                    answers.send(id, &answer).await;
+                    if opens_work {
+                        steps.checkpoints.scan_ahead(step.workspace).await;
+                    }
                 });
             }
-            News::ToolEnded { step, has_failed } => {
+            News::ToolPhase { step, phase } => {
                 tasks.spawn(async move {
+                    steps.writers.enter(step, phase).await;
+                    answers.send(id, &Answer::default()).await;
+                });
+            }
+            News::ToolEnded {
+                step,
+                has_failed,
+                leaves_job,
+            } => {
+                tasks.spawn(async move {
+                    // What is taken back from git's control files must not be recorded, and then applied.
                     let notice = steps.end(step, has_failed).await;
+                    let phase = if leaves_job {
+                        Phase::Background
+                    } else {
+                        Phase::Over
+                    };
+                    steps.writers.enter(step, phase).await;
                     let answer = Answer {
                         notice,
                         ..Answer::default()
@@ -201,7 +235,7 @@ impl Steps {
 
     async fn begin(&self, id: u64, step: &Step, mut tool: OwnedMutexGuard<RunningTool>) -> Answer {
         let mut answer = self.judge.judge(step).await;
-        if answer.refusal.is_some() {
+        if answer.refusal.is_some() || answer.is_held {
             return answer;
         }
         tool.session = Some(step.session());
@@ -235,6 +269,9 @@ impl Steps {
             answer.cache_folder = self.caches.folder_of(&project).to_str().map(str::to_owned);
             answer.has_caches = self.caches.have_room();
             answer.project = Some(project);
+            self.writers.admit(id, step, answer.mode.or(step.mode));
+        } else {
+            answer.notice = self.checkpoints.take_news(&step.session_id).await;
         }
         answer.projects = self.projects.unsent().await;
         answer

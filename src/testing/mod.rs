@@ -1,5 +1,7 @@
 //! What the tests of several modules share.
 
+#[cfg(unix)]
+pub mod files;
 pub mod fuzz;
 mod imports;
 pub mod scene;

@@ -54,6 +54,7 @@ impl Scene {
             edges.data.clone(),
             edges.ledger.clone(),
             edges.status.clone(),
+            1 << 30,
         );
         let checkpoints = Arc::new(checkpoints);
         let mut scene = Self {
@@ -71,6 +72,7 @@ impl Scene {
     pub fn restart_workers(&mut self) {
         self.workers = JoinSet::new();
         self.workers.spawn(self.ops.dispatcher.clone().run());
+        self.workers.spawn(self.checkpoints.clone().keep_records());
         let (dsh, ledger) = (self.dsh.clone(), self.ops.edges.ledger.clone());
         self.workers.spawn(async move {
             let client = dsh.client();

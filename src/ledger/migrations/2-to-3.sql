@@ -23,3 +23,11 @@ DROP INDEX lent_sessions;
 ALTER TABLE sessions DROP COLUMN is_lent;
 DROP INDEX elevated_orders;
 ALTER TABLE orders DROP COLUMN elevated;
+
+-- When the gateway kept an op's steps waiting, which does not count against its timeout.
+CREATE TABLE holds (
+  op    INTEGER NOT NULL REFERENCES ops,
+  since INTEGER NOT NULL,
+  until INTEGER NOT NULL,
+  PRIMARY KEY (op, since)
+) WITHOUT ROWID;

@@ -373,3 +373,48 @@ fn an_op_that_is_out_of_sight_for_long_is_given_up() {
         assert_eq!(cause_of_stop(&world, 1), expected);
     }
 }
+
+#[test]
+fn work_that_an_op_wakes_takes_its_turn_among_the_projects_writers() {
+    let writer = |key, state, is_working: bool| {
+        let mut op = op(key, state);
+        op.session_id = format!("s{key}").into();
+        op.head.session_id = Some(op.session_id.clone());
+        op.head.order.as_mut().unwrap().workplace.project = "/p".into();
+        op.working
+            .extend(is_working.then(|| Session::with_id(op.session_id.clone())));
+        op
+    };
+    let done = || ended(Conclusion::Completed);
+    for is_awake in [false, true] {
+        let world = world(vec![
+            writer(1, done(), is_awake),
+            writer(2, OpState::Queued, false),
+        ]);
+        assert_eq!(
+            plan(&world, at(1)).contains(&Action::Send(OpKey(2))),
+            !is_awake
+        );
+    }
+    let woken = writer(2, done(), true);
+    for (other, waits) in [
+        (writer(3, running(), true), true),
+        (writer(3, OpState::Queued, false), false),
+        (writer(1, done(), true), true),
+        (writer(3, done(), true), false),
+        (writer(1, done(), false), false),
+        (
+            LiveOp {
+                session_id: "s2".into(),
+                ..writer(3, running(), true)
+            },
+            false,
+        ),
+    ] {
+        assert_eq!(
+            queue::must_yield(&woken, [&woken, &other]),
+            waits,
+            "{other:?}"
+        );
+    }
+}

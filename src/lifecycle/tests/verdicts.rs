@@ -69,6 +69,7 @@ fn unreadable() -> Log {
 
 fn word(verdict: Verdict) -> &'static str {
     match verdict {
+        Verdict::Hold(_) => "hold",
         Verdict::Run { op: Some(_), .. } => "op",
         Verdict::Run { op: None, .. } => "person",
         Verdict::Refuse(..) => "refuse",

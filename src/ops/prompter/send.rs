@@ -5,7 +5,6 @@ use std::sync::atomic::Ordering;
 use super::Prompter;
 use crate::{
     books,
-    checkpoints::unrecorded,
     dsh::{Client, HomeSettings, Prompt},
     health::Feature,
     lifecycle::{Cause, Conclusion, OpHead, OpKey, Stop, loan::Loan, plan::Action},
@@ -18,7 +17,9 @@ impl Prompter {
     /// An outage leaves the op queued or, once the prompt may have gone, for dsh's log to account
     /// for. Any other failure ends it.
     pub async fn send(&self, op: OpKey, client: &Client) -> Result<(), Problem> {
-        let Err(problem) = self.prepare_and_prompt(op, client).await else {
+        let sent = self.prepare_and_prompt(op, client).await;
+        self.checkpoints.drop_whole_op_if_unsent(op).await;
+        let Err(problem) = sent else {
             return Ok(());
         };
         if matches!(
@@ -85,15 +86,10 @@ impl Prompter {
                 .await?;
         }
         self.checkpoints.fill_worktree(&order.workplace).await?;
-        let is_recorded = order.may_write() && !order.workplace.project.is_empty();
-        let since = Time::now();
-        let gap = if is_recorded {
-            self.checkpoints
-                .snapshot_before(&id, &order.workplace)
-                .await
-        } else {
-            None
-        };
+        let is_recorded = self.checkpoints.are_on() && !order.workplace.project.is_empty();
+        if is_recorded && order.may_write() && !self.edges.is_guarded() {
+            self.checkpoints.begin_whole_op(op).await?;
+        }
         let _alone = self.session_locks.lock(&session_id).await;
         // All that can take a while, and a person's turn must never run under this op's mode.
         if !self
@@ -110,7 +106,8 @@ impl Prompter {
             .read(move |db| Ok((db.ops().task(op)?, db.sessions().state(&read_id)?)))
             .await?;
         let files = order.attachments.clone();
-        let (text, images) = blocking(move || attachments::prompt_with(&task, &files)).await??;
+        let (mut text, images) =
+            blocking(move || attachments::prompt_with(&task, &files)).await??;
         if order.permission_mode == PermissionMode::DangerFullAccess {
             let loan = Loan {
                 session_id: session_id.clone(),
@@ -140,14 +137,17 @@ impl Prompter {
             }
             db.loans().end(&sent_to, Some(op), Time::now())?;
             if is_recorded {
-                db.changes().open(op, since)?;
-            }
-            if let Some(why) = gap {
-                db.changes().set(op, unrecorded(why, &order.workplace))?;
+                db.changes().open(op, Time::now())?;
             }
             Ok(true)
         });
         if mark_sent.await? {
+            // With a guard, the agent hears it at its next step.
+            if !self.edges.is_guarded()
+                && let Some(news) = self.checkpoints.take_news(&session_id).await
+            {
+                text = format!("{news}\n\n{text}");
+            }
             client
                 .prompt(
                     &session_id,

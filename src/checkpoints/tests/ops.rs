@@ -4,8 +4,8 @@ use std::{fs, path::Path, time::Duration};
 
 use serde_json::{Value, json};
 
-use super::Direction;
 use crate::{
+    checkpoints::Direction,
     lifecycle::OpKey,
     model::{ErrorCode, Problem, Standing},
     testing::scene::Scene,
@@ -24,7 +24,7 @@ async fn writer(scene: &Scene, mut fields: Value) -> OpKey {
 async fn moved(scene: &Scene, op: OpKey, direction: Direction) -> Result<Standing, Problem> {
     let checkpoints = &scene.checkpoints;
     checkpoints
-        .move_changes(op, direction, "test".into())
+        .move_changes(&[op], direction, Default::default(), "test".into())
         .await?;
     Ok(scene.op(op).await.changes.unwrap().state)
 }

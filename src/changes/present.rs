@@ -1,0 +1,109 @@
+//! Single paths as they are now, with no scan.
+
+use std::{
+    collections::{HashMap, HashSet},
+    ffi::OsString,
+    io,
+    path::{Path, PathBuf},
+};
+
+use anyhow::Context;
+
+use super::{
+    Store,
+    disk::{Disk, Kind, Status, is_absence},
+};
+use crate::lifecycle::files::{BlobId, MergeText, Unstored, UnstoredKind, Version, plan::Files};
+
+/// Where `a` may open a file that is called `A`.
+const FOLDS_CASE: bool = cfg!(any(windows, target_os = "macos", test));
+
+/// For one moment only. The caller keeps the store's blobs while it uses the versions.
+pub struct Present<'a> {
+    store: &'a Store,
+    disk: Disk,
+    names: HashMap<PathBuf, Option<HashSet<OsString>>>,
+    /// Of what was found.
+    pub(super) statuses: HashMap<PathBuf, Status>,
+}
+
+impl<'a> Present<'a> {
+    pub fn new(store: &'a Store) -> Self {
+        Self {
+            store,
+            disk: Disk::default(),
+            names: HashMap::new(),
+            statuses: HashMap::new(),
+        }
+    }
+
+    fn status(&mut self, path: &Path) -> io::Result<Option<Status>> {
+        let status = self.disk.status(path)?;
+        Ok(status.filter(|_| !FOLDS_CASE || path.ancestors().all(|it| self.is_spelled_so(it))))
+    }
+
+    /// A rename that changes only case must look like any other.
+    fn is_spelled_so(&mut self, path: &Path) -> bool {
+        let Some((folder, name)) = path.parent().zip(path.file_name()) else {
+            return true;
+        };
+        let list = || self.disk.names(folder).ok().map(HashSet::from_iter);
+        let names = self.names.entry(folder.to_owned()).or_insert_with(list);
+        names.as_ref().is_none_or(|names| names.contains(name))
+    }
+}
+
+impl MergeText for Present<'_> {
+    type Error = anyhow::Error;
+
+    fn merge_text(&mut self, blobs: [BlobId; 3]) -> anyhow::Result<Option<BlobId>> {
+        self.store.merge_text(blobs)
+    }
+}
+
+impl Files for Present<'_> {
+    fn version(&mut self, path: &Path, expected: Option<Unstored>) -> anyhow::Result<Version> {
+        let found = self.status(path);
+        let Some(status) =
+            found.with_context(|| message!("cannot-read-path", path = path.display()))?
+        else {
+            return Ok(Version::Absent);
+        };
+        self.statuses.insert(path.to_owned(), status);
+        if let Some(expected) = expected.filter(|it| status.is(*it)) {
+            return Ok(Version::Unstored(expected));
+        }
+        if status.kind == Kind::Folder {
+            return Ok(Version::Folder { mode: status.mode });
+        }
+        let Ok(content) = self.disk.read(path, status.kind) else {
+            return Ok(Version::Unstored(status.unstored(UnstoredKind::File)));
+        };
+        Ok(content.status.stored_as(self.store.put(&content.bytes)?))
+    }
+
+    fn children(&mut self, folder: &Path) -> anyhow::Result<Vec<PathBuf>> {
+        match self.disk.names(folder) {
+            Ok(names) => Ok(names.iter().map(|name| folder.join(name)).collect()),
+            Err(error) if is_absence(&error) => Ok(Vec::new()),
+            Err(error) => Err(error).context(message!("cannot-read-path", path = folder.display())),
+        }
+    }
+}
+
+/// Where a write to `path` lands: behind every link, even one that leads to nothing yet.
+pub fn real_path(path: &Path) -> Option<PathBuf> {
+    const MAX_LINKS: usize = 40;
+    let mut path = path.to_owned();
+    for _ in 0..MAX_LINKS {
+        let deepest = path.ancestors().find(|it| it.symlink_metadata().is_ok())?;
+        let missing = path.strip_prefix(deepest).ok()?;
+        if let Ok(real) = dunce::canonicalize(deepest) {
+            let is_plain = missing.iter().all(|name| name != "..");
+            return is_plain.then(|| super::below(&real, missing));
+        }
+        let target = deepest.parent()?.join(deepest.read_link().ok()?);
+        path = super::below(&target, missing);
+    }
+    None
+}

@@ -1,0 +1,15 @@
+//! Real folders, with the steps of ops played by hand.
+
+#[cfg(unix)]
+mod bench;
+#[cfg(unix)]
+mod keeping;
+mod ops;
+#[cfg(unix)]
+mod owning;
+#[cfg(unix)]
+mod properties;
+#[cfg(unix)]
+mod restoring;
+#[cfg(unix)]
+mod worktrees;
