@@ -8,8 +8,10 @@ import { median, within } from "./support.js";
 
 const ROUNDS = Number(process.env.ROUNDS ?? 9);
 const STEPS = 40;
-const READ = (index) => ({ tool: "read", args: { file_path: `${index}.txt` } });
-const COMMAND = (index) => bash(`echo ${index}`);
+const FILES = 5000;
+const fileName = (index) => `${index % 250}/${index}.txt`;
+const READ = (index) => ({ tool: "read", args: { file_path: fileName(index) } });
+const COMMAND = (index) => bash(`echo ${Math.random()} > ${fileName(index)}`);
 
 /** Gives each way's median, after a round that warms it up. */
 async function inTurns(ways) {
@@ -34,7 +36,7 @@ await within(async (scope) => {
   const { model } = gateway;
   const identity = { GIT_AUTHOR_NAME: "a", GIT_COMMITTER_NAME: "a", EMAIL: "a@example.test" };
   const files = Object.fromEntries(
-    Array.from({ length: 200 }, (_, it) => [`${it}.txt`, `${it}\n`]),
+    Array.from({ length: FILES }, (_, it) => [fileName(it), `${it}\n`]),
   );
   const cwd = person({ ...gateway.env, ...identity }).repository(scope.folder(), files);
 

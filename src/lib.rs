@@ -37,6 +37,9 @@ mod steps;
 mod supervisor;
 mod tls;
 
+// For the benchmarks.
+pub use checkpoints::Recorder;
+
 // The request path.
 mod api;
 mod gate;

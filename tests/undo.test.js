@@ -332,7 +332,7 @@ for (const release of chosen([NEWEST])) {
     const scope = Scope.of(t);
     const model = await scope.model();
     const dsh = await startDsh(scope, release, scope.environment(model));
-    const gateway = await Gateway.attached(scope, dsh.loginUrl ?? dsh.url, {
+    const gateway = await Gateway.attached(scope, dsh.url, {
       model,
       env: { PATH: scope.folder() },
     });

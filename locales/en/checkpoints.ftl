@@ -10,8 +10,8 @@ changes-gateway-restarted = the gateway was stopped under it, so its last step m
 changes-no-guard = this dsh has no guard, so all that changed between the op's start and its end is listed, your own edits too
 changes-full-access = what commands with full access did outside the project is not recorded
 changes-in-doubt = { $count ->
-        [one] 1 file may have been changed by somebody else
-       *[other] { $count } files may have been changed by somebody else
+        [one] 1 file or folder may have been changed by somebody else
+       *[other] { $count } files or folders may have been changed by somebody else
     }
 changes-not-stored = there is no copy of these, which are too large, unreadable or made by tools: { $names }
 two-doubts = { $first }; { $second }

@@ -31,8 +31,7 @@ use std::{
 use parking_lot::Mutex;
 use tokio::sync::{Notify, OnceCell};
 
-use self::recorder::Recorder;
-pub use self::selection::Direction;
+pub use self::{recorder::Recorder, selection::Direction};
 use crate::{
     changes::{Limits, Store, Transaction},
     config::{DEFAULT_CHECKPOINT_SPACE, DataDir},

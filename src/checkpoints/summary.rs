@@ -56,15 +56,14 @@ impl Recording {
             changes.state = first_standing(&self.place);
         }
         let (undone, mut unstored, mut doubtful) = (self.undone(), Vec::new(), 0);
-        for (path, folded) in self
-            .work(store)?
-            .iter()
-            .filter(|(_, it)| it.span().is_listed())
-        {
+        for (path, folded) in &self.work(store)? {
             match folded.doubt {
                 Some(Doubt::NotStored) => unstored.push(self.shown(path)),
                 Some(_) => doubtful += 1,
                 None => {}
+            }
+            if !folded.span().is_listed() {
+                continue;
             }
             let (list, count) = match folded.is_ignored {
                 true => (&mut changes.ignored, &mut changes.ignored_count),

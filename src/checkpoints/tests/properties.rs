@@ -179,7 +179,8 @@ impl Game {
         });
         let new = self.place(folder);
         let old = old.unwrap_or(new.clone());
-        self.has_reached_into_dependencies |= self.is_in_dependencies(&old);
+        self.has_reached_into_dependencies |=
+            self.is_in_dependencies(&old) || action == 5 && self.is_dependencies(&old);
         let (from, to) = (root.join(&old), root.join(&new));
         let modes = if from.is_dir() {
             [0o700, 0o755, 0o2775]

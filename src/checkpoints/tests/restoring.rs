@@ -254,6 +254,16 @@ fn a_file_that_was_moved_from_a_path_in_doubt_stays() {
         ["modified a?interleaved", "added b?moved-in"]
     );
     assert_eq!(bench.undo("a").moved, [""; 0]);
+
+    bench.command("b", "echo ops > made");
+    bench.run("echo mine >> made");
+    bench.command("b", "mv made moved");
+    assert_eq!(
+        bench.listed("b"),
+        ["deleted made?interleaved", "added moved?moved-in"]
+    );
+    bench.undo_with("b", all());
+    assert_eq!(bench.run("cat made; test ! -e moved"), "ops\nmine\n");
 }
 
 #[test]

@@ -85,7 +85,7 @@ pub fn fold<M: MergeText>(edits: &[&Edit], merger: &mut M) -> Result<Option<Fold
     let twins = edits.chunk_by(|one, other| one.span == other.span);
     let mut steps: Vec<Step> = twins.map(Step::of).collect();
     trust_own_ignored_files(&mut steps);
-    let Some((whole, is_clean)) = sum(steps.iter(), merger)? else {
+    let Some((mut whole, is_clean)) = sum(steps.iter(), merger)? else {
         return Ok(None);
     };
     let mut doubt = steps.iter().find_map(|step| step.doubt);
@@ -93,8 +93,11 @@ pub fn fold<M: MergeText>(edits: &[&Edit], merger: &mut M) -> Result<Option<Fold
         None => Some((whole.clone(), is_clean)),
         Some(_) => sum(steps.iter().filter(|step| step.doubt.is_none()), merger)?,
     };
-    if certain.as_ref().is_some_and(|(_, is_clean)| !is_clean) {
+    if let Some((interleaved, false)) = &certain {
         doubt = Some(Doubt::Interleaved);
+        if whole.span.is_empty() {
+            whole.span = interleaved.span;
+        }
     }
     let certain = certain.filter(|(sum, is_clean)| *is_clean && !sum.span.is_empty());
     if certain.is_none() && whole.span.is_empty() {
@@ -181,15 +184,21 @@ fn sum<'a, M: MergeText>(
     let Some(mut total) = steps.next().map(|first| first.sum.clone()) else {
         return Ok(None);
     };
-    let mut is_clean = true;
+    let mut in_the_way = None;
     for Step { sum: next, .. } in steps {
         if next.span.before != total.span.after {
             let rebased = total.span.reversed().onto(next.span.before, merger)?;
-            is_clean &= rebased.is_some();
+            if rebased.is_none() {
+                in_the_way = Some(next.span.before);
+            }
             total.span.before = rebased.unwrap_or(total.span.before);
         }
         total.span.after = next.span.after;
         total.edits.extend(&next.edits);
     }
-    Ok(Some((total, is_clean)))
+    // The op has made a file and taken it away again, and somebody's work with it.
+    if total.span.is_empty() {
+        total.span.before = in_the_way.unwrap_or(total.span.before);
+    }
+    Ok(Some((total, in_the_way.is_none())))
 }
