@@ -13,6 +13,7 @@ import {
   NEWEST,
   OLDEST,
   Scope,
+  bash,
   chosen,
   escalation,
   question,
@@ -20,6 +21,7 @@ import {
   script,
   slowly,
   until,
+  write,
 } from "./support/rig.js";
 
 for (const release of chosen([OLDEST], [NEWEST])) {
@@ -113,6 +115,74 @@ for (const release of chosen([OLDEST], [NEWEST])) {
         [log[0], log.at(-1), fs.existsSync(path.join(cwd, "made"))],
         ["prompt", "message", true],
       );
+    });
+
+    test("`undo` and `apply` find the folder's latest op, and take paths as they are typed", async () => {
+      const project = scope.folder();
+      const task = script("Two", write("web/a.txt"), write("api/b.txt"));
+      await gateway.cli(["run", "--workdir", project, task]);
+      await gateway.cli(["run", "--workdir", project, "Change nothing"]);
+      const inWeb = async (...args) => {
+        const child = scope.spawn(BINARY, args, {
+          env: gateway.env,
+          cwd: path.join(project, "web"),
+        });
+        return { code: await child.exited, text: child.out + child.err };
+      };
+      const has = (name) => fs.existsSync(path.join(project, name));
+      fs.writeFileSync(path.join(project, "web/mine"), "");
+
+      const preview = JSON.parse((await inWeb("undo", "--dry-run", "--json")).text);
+      assert.deepEqual(
+        [preview.moved.toSorted(), has("api/b.txt")],
+        [["api/b.txt", "web/a.txt"], true],
+      );
+      assert.match((await inWeb("undo", "--", "../api")).text, /Deleted \(1\):\n- api\/b.txt\n/);
+      assert.deepEqual([has("web/a.txt"), has("api/b.txt")], [true, false]);
+      assert.equal((await inWeb("undo", preview.opId, "--", "mine")).code, 2);
+      assert.match((await inWeb("--lang", "zh", "undo")).text, /已删除（1）：\n- web\/a.txt\n/);
+      assert.match((await inWeb("undo", preview.opId)).text, /There is nothing to undo/);
+      const { code, text } = await inWeb("undo");
+      assert.deepEqual([code, /no op has such changes left/.test(text)], [1, true]);
+      assert.match((await inWeb("apply", "--", "a.txt")).text, /Written \(1\):\n- web\/a.txt\n/);
+      assert.deepEqual([has("web/a.txt"), has("api/b.txt")], [true, false]);
+    });
+
+    test("a terminal is shown an undo or a rewind and asked, and only what it saw is done", async () => {
+      const project = scope.folder();
+      const task = script("Odd names", bash("touch $'a\\e[2J\\nb'"), write("plain"));
+      const { opId } = JSON.parse(
+        (await gateway.cli(["run", "--json", "--workdir", project, task])).out,
+      );
+      async function answering(command, reply, meanwhile) {
+        const terminal = scope.spawn("script", ["-qec", `"$GATEWAY" ${command}`, "/dev/null"], {
+          cwd: project,
+          env: { ...gateway.env, GATEWAY: BINARY },
+        });
+        await until(
+          () => terminal.out.includes("[y/N]"),
+          () => terminal.out,
+        );
+        await meanwhile?.();
+        terminal.stdin.write(`${reply}\n`);
+        return { code: await terminal.exited, out: terminal.out };
+      }
+
+      const declined = await answering("undo", "");
+      assert.match(declined.out, /To delete \(2\):\s+- a\\u001b\[2J\\nb \[changed during: touch /);
+      assert.deepEqual([declined.code, declined.out.includes("\x1b")], [130, false]);
+      const outdated = await answering("undo", "y", () =>
+        gateway.cli(["undo", opId, "--", path.join(project, "plain")]),
+      );
+      assert.deepEqual([outdated.code, fs.readdirSync(project).length], [1, 1]);
+
+      const rewound = await answering(`rewind ${opId}`, "y");
+      assert.deepEqual([rewound.code, fs.readdirSync(project)], [0, []]);
+      const [, sessionId] = /run --session-id '(\S+)'[^]*edit and send again\s+Odd names/.exec(
+        rewound.out,
+      );
+      const next = await gateway.cli(["run", "--json", "--workdir", project, "Go on"]);
+      assert.equal(JSON.parse(next.out).sessionId, sessionId);
     });
 
     test("on a terminal it shows progress and asks there", async () => {

@@ -28,6 +28,7 @@ import {
   until,
   write,
 } from "./support/rig.js";
+import { UNTIDY_TASK, untidyProject } from "./support/untidy.js";
 import { receiver } from "./support/wire.js";
 
 const HOSTILE = '=HYPERLINK("x")<img src=x onerror="window.pwned=1">\x1b[2J\u202e';
@@ -315,8 +316,10 @@ for (const { release, engine, launch } of BROWSERS) {
         ["one", 0],
       );
       await snapshot(page, "console-changes", { fullPage: true });
+      await button(page, "Undo…").click();
       await button(page, "Undo").click();
       await until(() => !fs.existsSync(path.join(project, "首页.html")));
+      await button(page, "Apply…").click();
       await button(page, "Apply").click();
       await until(() => fs.existsSync(path.join(project, "首页.html")));
 
@@ -326,6 +329,54 @@ for (const { release, engine, launch } of BROWSERS) {
       await DshUser.through(gateway).archive(sessionId);
       await page.goto(`${gateway.url}/gateway/#ops/${opId}`);
       await page.getByText("Its session is archived").waitFor();
+    });
+
+    test("a typed op's changes are marked, previewed, undone singly or with doubts, and rewound", async (t) => {
+      const [page, project] = [await open(t, PHONE), untidyProject(scope)];
+      const read = (name) => fs.readFileSync(path.join(project, name), "utf8");
+      const [op] = await gateway.endedOps(
+        await DshUser.through(gateway).start(project, UNTIDY_TASK),
+      );
+      await page.goto(`${gateway.url}/gateway/#ops/${op.opId}`);
+      const row = (name) =>
+        page.locator(".files li", { has: page.getByText(name, { exact: true }) });
+      await row("debug.log").getByText("in doubt").waitFor();
+      await row("cart.js")
+        .getByText(/^sed -i/)
+        .waitFor();
+
+      await button(page, "Undo .env").click();
+      await page.getByText("To restore (1)").waitFor();
+      assert.ok(!fs.existsSync(path.join(project, ".env")));
+      await button(page, "Undo").click();
+      await row(".env").getByText("undone").waitFor();
+      assert.deepEqual([read(".env"), read("cart.js")], ["TOKEN=made-up\n", "floor(total)\n"]);
+
+      await button(page, "Undo…").click();
+      await page.getByText("To leave alone (1)").waitFor();
+      await page.getByLabel(/^Take the files in doubt/).click();
+      await page.getByText("To restore (2)").waitFor();
+      await snapshot(page, "console-undo-preview", { fullPage: true });
+      assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth));
+      await gateway.api(`ops/${op.opId}/undo`, { paths: ["notes.md"] });
+      await button(page, "Undo").click();
+      await page.locator(".changes .failure").waitFor();
+      assert.equal(read("debug.log"), "old\nnew\n");
+
+      await button(page, "Rewind to before this…").click();
+      await page.getByLabel(/^Take the files in doubt/).click();
+      await page.getByText("To restore (2)").waitFor();
+      await button(page, "Rewind").click();
+      const prompt = page.getByLabel(/^Edit the prompt/);
+      assert.equal(await prompt.inputValue(), UNTIDY_TASK);
+      assert.deepEqual([read("debug.log"), read("cart.js")], ["old\n", "round(total)\n"]);
+      await snapshot(page, "console-rewound", { fullPage: true });
+      const link = await page.getByRole("link", { name: /new session/ }).getAttribute("href");
+      await prompt.fill(script("Gently", say("Second try")));
+      await button(page, "Send").click();
+      await page.locator(".markdown").getByText("Second try").waitFor();
+      const [{ sessionId }] = (await gateway.api(`ops?cwd=${encodeURIComponent(project)}`)).ops;
+      assert.deepEqual([link.endsWith(sessionId), sessionId === op.sessionId], [true, false]);
     });
 
     test("the list filters, pages past 500, and keeps its place; spend has any range and its CSV", async (t) => {

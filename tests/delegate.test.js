@@ -360,7 +360,11 @@ for (const release of chosen([NEWEST, LATEST, OLDEST], [NEXT])) {
       await gateway.api(`ops/${op.opId}/steer`, { text: "More" });
       fs.writeFileSync(path.join(project, "go"), "");
       await ended(op);
-      await gateway.api(`ops/${op.opId}/diff`);
+      await gateway.api(`ops/${op.opId}/diff?path=a`);
+      for (const route of ["undo", "apply", "rewind"]) {
+        for (const prefix of ["ops", "agent/ops"])
+          await gateway.api(`${prefix}/${op.opId}/${route}`, { dryRun: true });
+      }
       for (const route of ["undo", "apply"]) await gateway.api(`ops/${op.opId}/${route}`, "");
       assert.equal((await gateway.call("balance")).json.error, "no_key");
       const [{ sessionId }] = await gateway.endedOps(await user.start(cwd, "Forget this"));

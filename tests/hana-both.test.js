@@ -142,6 +142,7 @@ for (const Host of [Hana, HanaApp]) {
       await button(card, "差异").click();
       await card.getByText("+你好").waitFor();
       await shot(card, "changes");
+      await button(card, "撤销…").click();
       await button(card, "撤销").click();
       await until(() => fs.readdirSync(cwd).length === 0);
       const latest = async () => (await gateway.api("audit")).entries.slice(0, 2);
@@ -150,6 +151,29 @@ for (const Host of [Hana, HanaApp]) {
         (await latest()).map(({ actor }) => actor),
         ["hana/person", "hana/model"],
       );
+    });
+
+    test("the agent previews and undoes single files; the card rewinds, and sends the edited prompt", async (t) => {
+      const cwd = scope.folder();
+      const task = script("Two files", write("a"), write("b", "only in b"));
+      const { opId, details } = await run(task, { cwd, wait: true, reasoningEffort: "max" });
+      assert.doesNotMatch((await hana.tool("dsh_diff", { opId, path: "a" })).text, /only in b/);
+      assert.match((await hana.tool("dsh_rewind", { opId, dryRun: true })).text, /To delete \(2\)/);
+      assert.match((await hana.tool("dsh_undo", { opId, paths: ["a"] })).text, /^Deleted \(1\)/);
+      assert.deepEqual(fs.readdirSync(cwd), ["b"]);
+
+      const card = await open(t, details.card.route, CARD);
+      await button(card, "Rewind to before this…").click();
+      await button(card, "Rewind").click();
+      await card.getByLabel(/^Edit the prompt/).fill(script("One file", write("c")));
+      await shot(card, "rewound");
+      await button(card, "Send").click();
+      await card.getByText("Sent to the new session.").waitFor();
+      const { sessionId } = await gateway.ended((await gateway.api(`ops?cwd=${cwd}`)).ops[0]);
+      assert.deepEqual(fs.readdirSync(cwd), ["c"]);
+      const request = model.latest.get(sessionId);
+      assert.doesNotMatch(JSON.stringify(request.messages), /Two files/);
+      assert.equal(request.reasoning_effort ?? request.output_config.effort, "max");
     });
 
     test("the agent limits an op's cost and permission, and allows a call for the whole op", async () => {

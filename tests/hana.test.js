@@ -87,7 +87,15 @@ for (const release of chosen([OLDEST], [NEWEST])) {
         tools
           .filter(({ sessionPermission }) => !sessionPermission.readOnly)
           .map(({ name }) => name),
-        ["dsh_apply", "dsh_approve", "dsh_cancel", "dsh_run", "dsh_steer", "dsh_undo"],
+        [
+          "dsh_apply",
+          "dsh_approve",
+          "dsh_cancel",
+          "dsh_rewind",
+          "dsh_run",
+          "dsh_steer",
+          "dsh_undo",
+        ],
       );
       const input = { task: "Go", permissionMode: "danger-full-access", allow: ["git push"] };
       const { summary } = await hana.control("review", { name: "dsh_run", input });

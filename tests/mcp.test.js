@@ -23,6 +23,7 @@ import {
   until,
   write,
 } from "./support/rig.js";
+import { UNTIDY_TASK, untidyProject } from "./support/untidy.js";
 
 const scope = new Scope();
 let gateway;
@@ -105,6 +106,36 @@ test("a result has the evidence beside the claim, in pages, and its changes can 
   await call("dsh_undo", { opId });
   assert.deepEqual(fs.readdirSync(cwd), []);
   assert.match(await call("dsh_usage", { by: "caller" }), /balance: 110.00 CNY[^]*some-editor: ¥/);
+});
+
+test("an agent hears of ignored files and doubts, undoes single files, and rewinds", async () => {
+  const { call } = await connect();
+  const cwd = untidyProject(scope);
+  const result = await call("dsh_run", { task: UNTIDY_TASK, cwd, wait: true });
+  assert.match(
+    result,
+    /Ignored by git[^]*deleted \.env[^]*modified debug\.log.*\[in doubt: git ignores/,
+  );
+  const opId = opIdIn(result);
+  const has = (name) => fs.existsSync(path.join(cwd, name));
+  assert.deepEqual((await call("dsh_diff", { opId, path: "cart.js" })).match(/^diff .*/gm), [
+    "diff --git a/cart.js b/cart.js",
+  ]);
+  const preview = await call("dsh_undo", { opId, dryRun: "true" });
+  assert.match(
+    preview,
+    /To restore[^]*\.env[^]*To leave alone[^]*debug\.log[^]*nothing was changed/,
+  );
+  assert.match(await call("dsh_undo", { opId, paths: ".env" }), /^Restored \(1\):\n- \.env/);
+  assert.deepEqual([has(".env"), has("notes.md")], [true, true]);
+
+  const rewound = await call("dsh_rewind", { opId, all: true });
+  assert.deepEqual(
+    [has("notes.md"), fs.readFileSync(path.join(cwd, "debug.log"), "utf8")],
+    [false, "old\n"],
+  );
+  const [, sessionId] = /sessionId: (\S+)[^]*taken back\nTidy up/.exec(rewound);
+  assert.match(await call("dsh_run", { task: "Go on", sessionId, wait: true }), /status: ok/);
 });
 
 test("a wait takes several ops and returns in time, and a cancelled call cancels its op", async () => {

@@ -25,6 +25,7 @@ import {
   say,
   script,
   until,
+  write,
 } from "./support/rig.js";
 import { listening } from "./support/tls.js";
 import { receiver } from "./support/wire.js";
@@ -370,5 +371,20 @@ for (const release of chosen([NEWEST], [OLDEST])) {
       feishu.reply = { code: 0 };
       assert.doesNotMatch(gateway.process.err, /devicekey|s3cret|\/hook/);
     });
+  });
+}
+
+for (const release of chosen([NEWEST], [OLDEST])) {
+  test(`the ending of an op that was typed in dsh ${release.name} names the files that it changed`, async (t) => {
+    const scope = Scope.of(t);
+    const bark = await receiver(scope);
+    const config = `notifier = [{ kind = "bark", url = "${bark.url}/key", types = ["op.finished"] }]`;
+    const gateway = await Gateway.launching(scope, release, { config });
+    await DshUser.through(gateway).start(
+      scope.folder(),
+      script("Go", write("a.js"), bash("touch b.js")),
+    );
+    const { body } = await until(() => bark.posts[0]);
+    assert.match(body.body, /^Changed 2 files: a\.js, b\.js$/m);
   });
 }

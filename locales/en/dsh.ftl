@@ -1,6 +1,8 @@
 call-list-sessions = listing sessions
 call-read-history = reading history
 call-create-session = making a session
+call-fork-session = forking a session
+call-archive-session = archiving a session
 call-send-prompt = sending a prompt
 call-cancel-turn = cancelling a turn
 call-set-permission-mode = setting the permission mode

@@ -33,3 +33,7 @@ push-reject-button = Reject
 ntfy-topic-missing = the url has no topic
 bark-device-key-missing = the url has no device key
 notifier-reply-not-json = something that is not JSON
+push-changed-files = Changed { $count } { $count ->
+        [one] file
+       *[other] files
+    }: { $names }

@@ -1,6 +1,8 @@
 call-list-sessions = 列出会话
 call-read-history = 读取历史
 call-create-session = 创建会话
+call-fork-session = 分叉会话
+call-archive-session = 归档会话
 call-send-prompt = 发送提问
 call-cancel-turn = 取消一轮
 call-set-permission-mode = 设置权限模式

@@ -33,3 +33,4 @@ push-reject-button = 拒绝
 ntfy-topic-missing = 网址里没有主题
 bark-device-key-missing = 网址里没有设备密钥
 notifier-reply-not-json = 不是 JSON 的内容
+push-changed-files = 改动了 { $count } 个文件：{ $names }

@@ -10,6 +10,7 @@ import { reload, useApi, useDraft, useNow } from "./live.js";
 import { describeFailure, describeWait } from "./op-status.js";
 import { StatusBadge, opLink, timeTaken } from "./ops.js";
 import { html, useLayoutEffect, useRef, useState } from "./preact.js";
+import { Rewind, canRewind } from "./rewind.js";
 import { visible } from "./visible.js";
 
 /** @typedef {{op: Op, route: string}} Props */
@@ -31,14 +32,22 @@ export function OpView({ opId }) {
   }
   if (!op) return html`${back}<${Loading} error=${error} />`;
   const isRunning = op.status === "running";
-  const move = (/** @type {string} */ direction) =>
-    api(`${route}/${direction}`, {}).finally(reload);
+  /** @param {string} kind @param {object} request */
+  const move = (kind, request) => api(`${route}/${kind}`, request).finally(reload);
+  const rewind = (/** @type {object} */ request) => move("rewind", request);
   return html`${back}
     <${Task} op=${op} route=${route} />
     ${isRunning && html`<${Steer} op=${op} route=${route} /><${LiveOutput} route=${route} draft=${draft} />`}
     ${!isRunning && op.summary?.text && html`<${Answer} op=${op} route=${route} />`}
     ${hasChangesToShow(op) && html`<${ChangedFiles} changes=${op.changes} loadDiff=${() => api(`${route}/diff`)} move=${move} />`}
+    ${canRewind(op) && html`<${Rewind} rewind=${rewind} send=${sendAgain} linkTo=${sessionLink} />`}
     ${op.toolCalls.length > 0 && html`<${ToolCalls} op=${op} />`}`;
+}
+
+/** @param {import("./rewind.js").FollowUp} followUp */
+async function sendAgain(followUp) {
+  const { opId } = await api("ops", { ...followUp, caller: "console" });
+  location.assign(opLink(opId));
 }
 
 /** @param {Props} props */

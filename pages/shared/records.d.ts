@@ -98,6 +98,18 @@ type Layer = "port" | "gate" | "secrets";
 type Grade = "ok" | "warning" | "failed";
 type FileStatus = "added" | "modified" | "deleted";
 /**
+ * Why undo leaves a file alone.
+ */
+type Doubt =
+  | "job-running"
+  | "other-op"
+  | "ignored-modified"
+  | "moved-in"
+  | "interleaved"
+  | "unobserved"
+  | "not-stored";
+type IrreversibleKind = "commit" | "full-access";
+/**
  * Where an op's changes are.
  */
 type Standing = "in-project" | "in-worktree" | "undone";
@@ -125,6 +137,7 @@ type Money = number;
  * What an op can leave running.
  */
 type BackgroundKind = "job" | "workflow" | "schedule";
+type FileAction = "delete" | "restore" | "merge";
 /**
  * Whether dsh's page can open a session.
  */
@@ -298,7 +311,7 @@ interface Op {
    */
   worktree: string | null;
   /**
-   * Null until it ends, and for an op that is read-only or was not delegated.
+   * Null until it ends, and for an op that was read-only or that the gateway did not see.
    */
   changes: Changes | null;
   /**
@@ -384,6 +397,15 @@ interface Changes {
   files: ChangedFile[];
   fileCount: number;
   /**
+   * The first 1,000 that git ignores. Undo covers them, and no diff shows them.
+   */
+  ignored: ChangedFile[];
+  ignoredCount: number;
+  /**
+   * The first 100 things that it did and that undo cannot take back.
+   */
+  irreversible: Irreversible[];
+  /**
    * Whether these are all of the op's changes, and nobody else's.
    */
   complete: boolean;
@@ -391,19 +413,42 @@ interface Changes {
    * Why not, if not.
    */
   detail: string | null;
+  /**
+   * `undone` once nothing that is certain is left to undo.
+   */
   state: Standing;
 }
 interface ChangedFile {
   /**
-   * From the project's root.
+   * From the project's root, or absolute if it is outside.
    */
   path: string;
   status: FileStatus;
   /**
-   * Lines; null for a binary file.
+   * Lines; null for a binary file, or one that is not stored.
    */
   added: number | null;
   deleted: number | null;
+  /**
+   * False if the change may be somebody else's. Undo then takes it only with `all`.
+   */
+  certain: boolean;
+  /**
+   * Why it, or a further change to it, is in doubt.
+   */
+  doubt: Doubt | null;
+  /**
+   * The command during which it changed. A save of yours in those seconds looks the same.
+   */
+  command: string | null;
+  undone: boolean;
+}
+interface Irreversible {
+  kind: IrreversibleKind;
+  /**
+   * The commit and what git logged for it, or the command.
+   */
+  brief: string;
 }
 interface Summary {
   text: string;
@@ -543,6 +588,190 @@ interface OpList {
    */
   next: string | null;
 }
+/**
+ * The op, with what was done to its files.
+ */
+interface MovedOp {
+  opId: string;
+  sessionId: string | null;
+  /**
+   * In a list, cut to 500 characters.
+   */
+  task: string;
+  cwd: string | null;
+  /**
+   * The root of its git repository, or else its folder.
+   */
+  project: string | null;
+  /**
+   * The copy of the project that it works in, until that is removed.
+   */
+  worktree: string | null;
+  /**
+   * Null until it ends, and for an op that was read-only or that the gateway did not see.
+   */
+  changes: Changes | null;
+  /**
+   * `web` for dsh's own UI.
+   */
+  caller: string;
+  status: OpStatus;
+  /**
+   * Running, but still waiting for its session to be idle.
+   */
+  queued: boolean;
+  queuedFor: Obstacle | null;
+  /**
+   * The op that it waits for, whether delegated or a person's.
+   */
+  queuedBehind: string | null;
+  stopReason: StopReason | null;
+  error: string | null;
+  /**
+   * The advice in `error`, for an app that gives its own in its place.
+   */
+  advice?: Advice[];
+  startedAt: Time;
+  durationMs: number | null;
+  /**
+   * How much of its timeout a delegated op has used. Null once it has ended.
+   */
+  workedMs: number | null;
+  model: string | null;
+  /**
+   * Whether the session had earlier ops.
+   */
+  continued: boolean;
+  /**
+   * Known for delegated ops only.
+   */
+  permissionMode: PermissionMode | null;
+  /**
+   * Seconds; null for an op that never times out.
+   */
+  timeout: number | null;
+  summary: Summary | null;
+  /**
+   * The latest 100; the op's events have all of them.
+   */
+  toolCalls: ToolCall[];
+  toolCallCount: number;
+  /**
+   * The latest 20 commands that failed or were not allowed.
+   */
+  failedCommands: ToolCall[];
+  pendingApprovals: Approval[];
+  /**
+   * What nobody decided in time, each on one line.
+   */
+  expiredApprovals: string[];
+  /**
+   * Subagents included.
+   */
+  usage: Usage;
+  /**
+   * The part of `usage` that subagents made.
+   */
+  subagentUsage: Usage;
+  costDetail: CostDetail;
+  /**
+   * The size of the session's context at the op's latest request.
+   */
+  contextTokens: number | null;
+  /**
+   * What it started that still runs. Cancelling the op ends these.
+   */
+  background: Background[];
+  /**
+   * What its caller should know, and did not ask for.
+   */
+  notes: string[];
+  /**
+   * The files that it wrote or deleted.
+   */
+  moved: string[];
+  /**
+   * The same files, each with what was done to it.
+   */
+  actions: MovedFile[];
+  /**
+   * The files that it left alone.
+   */
+  skipped: SkippedFile[];
+  /**
+   * What stays done. Empty for an apply.
+   */
+  irreversible: Irreversible[];
+  dryRun: boolean;
+  planId: string;
+}
+interface MovedFile {
+  path: string;
+  action: FileAction;
+  /**
+   * The command during which it changed. A save of yours in those seconds looks the same.
+   */
+  command: string | null;
+}
+interface SkippedFile {
+  path: string;
+  reason: Doubt;
+}
+/**
+ * What an undo, an apply or a rewind did, or after a dry run would do.
+ */
+interface Rewound {
+  /**
+   * The session to go on in. Null after a dry run.
+   */
+  sessionId: string | null;
+  /**
+   * The ops that were taken back, the latest first.
+   */
+  undone: string[];
+  /**
+   * The task of the op that it went back to, for editing and sending again.
+   */
+  prompt: string;
+  /**
+   * The new session's model. A delegated op uses it only if it asks for it.
+   */
+  selection: Selection | null;
+  /**
+   * The new session's. A delegated op has the mode that it asks for.
+   */
+  permissionMode: PermissionMode | null;
+  /**
+   * What it ends besides, and why the files may not be just as they were.
+   */
+  notes: string[];
+  /**
+   * The files that it wrote or deleted.
+   */
+  moved: string[];
+  /**
+   * The same files, each with what was done to it.
+   */
+  actions: MovedFile[];
+  /**
+   * The files that it left alone.
+   */
+  skipped: SkippedFile[];
+  /**
+   * What stays done. Empty for an apply.
+   */
+  irreversible: Irreversible[];
+  dryRun: boolean;
+  planId: string;
+}
+/**
+ * The model that a session is to use.
+ */
+interface Selection {
+  provider: string;
+  model: string;
+  reasoningEffort?: string | null;
+}
 interface AgentToolList {
   tools: AgentTool[];
 }
@@ -582,6 +811,16 @@ interface AgentOpList {
 interface AgentReport {
   text: string;
   op: Op;
+}
+/**
+ * What an undo, an apply or a rewind did, as text for an agent.
+ */
+interface AgentReceipt {
+  text: string;
+  /**
+   * After a rewind, the session to go on in.
+   */
+  sessionId: string | null;
 }
 interface Balances {
   balances: Balance[];

@@ -3,6 +3,7 @@
 //! The MCP server calls this, the API serves it, and Hana's packages carry the tools as data.
 
 pub mod params;
+pub mod receipt;
 pub mod report;
 pub mod schema;
 pub mod tools;

@@ -106,12 +106,33 @@ parameters! {
         pub limit: Option<u32>,
     }
 
-    pub struct OneOp {
+    pub struct Move {
         pub op_id: String,
+        /// Only these files or folders, from the project's root.
+        #[serde(default)]
+        pub paths: Vec<String>,
+        /// Take the files in doubt too. They may hold the user's own work.
+        #[serde(default)]
+        pub all: bool,
+        /// Only say what would be done.
+        #[serde(default)]
+        pub dry_run: bool,
+    }
+
+    pub struct Rewind {
+        pub op_id: String,
+        /// Take the files in doubt too. They may hold the user's own work.
+        #[serde(default)]
+        pub all: bool,
+        /// Only say what would be done.
+        #[serde(default)]
+        pub dry_run: bool,
     }
 
     pub struct Diff {
         pub op_id: String,
+        /// Only this file or folder, from the project's root.
+        pub path: Option<String>,
         /// Of a long diff, from 1.
         pub page: Option<usize>,
     }

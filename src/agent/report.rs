@@ -124,7 +124,7 @@ fn next_steps(op: &Op, reader: Reader) -> Vec<String> {
         }
         lines.push("To follow up, give this sessionId to dsh_run.".to_owned());
     }
-    if let Some(changes) = op.changes.as_ref().filter(|changes| changes.file_count > 0) {
+    if let Some(changes) = op.changes.as_ref().filter(|changes| changes.has_files()) {
         let actions = match changes.state {
             Standing::InProject => "dsh_undo takes them back",
             Standing::InWorktree => {

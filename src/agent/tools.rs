@@ -47,6 +47,10 @@ const MOVES_FILES: Annotations = Annotations {
     destructive_hint: true,
     ..STOPS_WORK
 };
+const REWINDS: Annotations = Annotations {
+    idempotent_hint: false,
+    ..MOVES_FILES
+};
 const DIRECTS_DSH: Annotations = Annotations {
     idempotent_hint: false,
     open_world_hint: true,
@@ -98,16 +102,22 @@ fn all() -> Vec<Tool> {
             READS,
             "Show what an op changed, as a unified diff.",
         ),
-        Tool::new::<params::OneOp>(
+        Tool::new::<params::Move>(
             "dsh_undo",
             MOVES_FILES,
-            "Take back all that an op changed. If any of its files has changed since, nothing is \
-             done.",
+            "Take back what an op changed. Files in doubt are left alone, and on a conflict with \
+             later edits nothing is done.",
         ),
-        Tool::new::<params::OneOp>(
+        Tool::new::<params::Move>(
             "dsh_apply",
             MOVES_FILES,
             "Merge an op's changes into its project, from its worktree or after dsh_undo.",
+        ),
+        Tool::new::<params::Rewind>(
+            "dsh_rewind",
+            REWINDS,
+            "Undo an op and the later ones of its session, and get a session that remembers only \
+             what came before.",
         ),
         Tool::new::<params::Ops>(
             "dsh_ops",

@@ -6,18 +6,22 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Shared,
-    extract::{Id, Query},
+    actor::ActorName,
+    changes,
+    extract::{Id, OptionalBody, Query},
     ops::{self, ListQuery},
 };
 use crate::{
     agent::{
-        Client,
+        Client, receipt,
         report::{self, Answer, Reader},
         tools::{self, Tool},
     },
     books::view,
-    model::{Language, Op, OpId, Problem},
-    text::messages::in_language,
+    model::{
+        Language, MoveKind, MoveRequest, MovedOp, Op, OpId, Problem, RewindRequest, SessionId,
+    },
+    text::messages::{in_language, with_language},
 };
 
 #[derive(Deserialize, JsonSchema)]
@@ -58,6 +62,24 @@ pub struct AgentOpList {
     ops: Vec<Op>,
 }
 
+/// What an undo, an apply or a rewind did, as text for an agent.
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct AgentReceipt {
+    text: String,
+    /// After a rewind, the session to go on in.
+    session_id: Option<SessionId>,
+}
+
+impl AgentReceipt {
+    fn of(moved: &MovedOp, kind: MoveKind) -> Self {
+        Self {
+            text: with_language(Language::En, || receipt::describe_move(moved, kind)),
+            session_id: None,
+        }
+    }
+}
+
 pub async fn tools(Query(ClientQuery { client }): Query<ClientQuery>) -> Json<AgentToolList> {
     let tools = tools::offered_to(client.unwrap_or_default());
     Json(AgentToolList { tools })
@@ -96,4 +118,37 @@ pub async fn show(
     let describing = async { report::describe(&op, answer, reader) };
     let text = in_language(Some(Language::En), describing).await;
     Ok(Json(AgentReport { text, op }))
+}
+
+pub async fn undo(
+    app: Shared,
+    actor: ActorName,
+    op_id: Id<OpId>,
+    request: OptionalBody<MoveRequest>,
+) -> Result<Json<AgentReceipt>, Problem> {
+    let Json(moved) = changes::undo(app, actor, op_id, request).await?;
+    Ok(Json(AgentReceipt::of(&moved, MoveKind::Undo)))
+}
+
+pub async fn apply(
+    app: Shared,
+    actor: ActorName,
+    op_id: Id<OpId>,
+    request: OptionalBody<MoveRequest>,
+) -> Result<Json<AgentReceipt>, Problem> {
+    let Json(moved) = changes::apply(app, actor, op_id, request).await?;
+    Ok(Json(AgentReceipt::of(&moved, MoveKind::Apply)))
+}
+
+pub async fn rewind(
+    app: Shared,
+    actor: ActorName,
+    op_id: Id<OpId>,
+    request: OptionalBody<RewindRequest>,
+) -> Result<Json<AgentReceipt>, Problem> {
+    let Json(rewound) = changes::rewind(app, actor, op_id, request).await?;
+    Ok(Json(AgentReceipt {
+        text: with_language(Language::En, || receipt::describe_rewind(&rewound)),
+        session_id: rewound.session_id,
+    }))
 }

@@ -15,6 +15,8 @@ pub const MAX_JSON: usize = 8 << 20;
 
 /// A JSON body of at most `MAX` bytes.
 pub struct Body<T, const MAX: usize = MAX_JSON>(pub T);
+/// A JSON body that may be left out, for its defaults.
+pub struct OptionalBody<T>(pub T);
 pub struct Query<T>(pub T);
 /// The route's one path parameter.
 pub struct Id<T = String>(pub T);
@@ -39,6 +41,22 @@ where
     async fn from_request(request: Request, _: &S) -> Result<Self, Problem> {
         let mut upload = Upload::read(request, MAX).await?;
         upload.parse(parse_json).await.map(Self)
+    }
+}
+
+impl<T, S: Sync> FromRequest<S> for OptionalBody<T>
+where
+    T: Default + DeserializeOwned + Send + 'static,
+{
+    type Rejection = Problem;
+
+    async fn from_request(request: Request, _: &S) -> Result<Self, Problem> {
+        let mut upload = Upload::read(request, MAX_JSON).await?;
+        let parse = |text: &str| match text.trim() {
+            "" => Ok(T::default()),
+            text => parse_json(text),
+        };
+        upload.parse(parse).await.map(Self)
     }
 }
 

@@ -6,6 +6,7 @@ mod agent;
 mod approval_link;
 mod approvals;
 mod balance;
+mod changes;
 mod console;
 mod devices;
 mod events;
@@ -142,9 +143,10 @@ pub fn routes(app: Arc<App>) -> Router {
         .route("/ops", get(ops::list).post(ops::submit))
         .route("/ops/{op_id}/cancel", post(ops::cancel))
         .route("/ops/{op_id}/steer", post(ops::steer))
-        .route("/ops/{op_id}/diff", get(ops::diff))
-        .route("/ops/{op_id}/undo", post(ops::undo))
-        .route("/ops/{op_id}/apply", post(ops::apply))
+        .route("/ops/{op_id}/diff", get(changes::diff))
+        .route("/ops/{op_id}/undo", post(changes::undo))
+        .route("/ops/{op_id}/apply", post(changes::apply))
+        .route("/ops/{op_id}/rewind", post(changes::rewind))
         .route("/balance", get(balance::show))
         .route("/events", get(events::stream))
         .route("/openapi.json", get(openapi::document))
@@ -154,6 +156,9 @@ pub fn routes(app: Arc<App>) -> Router {
         .route("/agent/tools", get(agent::tools))
         .route("/agent/ops", get(agent::list))
         .route("/agent/ops/{op_id}", get(agent::show))
+        .route("/agent/ops/{op_id}/undo", post(agent::undo))
+        .route("/agent/ops/{op_id}/apply", post(agent::apply))
+        .route("/agent/ops/{op_id}/rewind", post(agent::rewind))
         .route("/approvals", get(approvals::list))
         .route(
             "/approvals/{approval_id}",

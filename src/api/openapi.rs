@@ -5,7 +5,8 @@ use schemars::{JsonSchema, SchemaGenerator, generate::SchemaSettings};
 use serde_json::{Value, json};
 
 use super::{
-    agent::{AgentOpList, AgentReport, AgentToolList, AnswerQuery, ClientQuery},
+    agent::{AgentOpList, AgentReceipt, AgentReport, AgentToolList, AnswerQuery, ClientQuery},
+    changes::DiffQuery,
     events::EventsQuery,
     ops::{ListQuery, ShowQuery},
     reports::{SearchQuery, UsageQuery},
@@ -47,17 +48,26 @@ pub async fn document() -> Json<Value> {
     .takes::<Steering>()
     .gives::<Op>(200);
     api.route("get ops/{opId}/diff", "What an op changed, for `git apply`")
+        .query::<DiffQuery>()
         .gives_text("text/plain");
     api.route(
         "post ops/{opId}/undo",
         "Take its changes back; 409 on a conflict",
     )
-    .gives::<Op>(200);
+    .may_take::<MoveRequest>()
+    .gives::<MovedOp>(200);
     api.route(
         "post ops/{opId}/apply",
         "Merge its changes in; 409 on a conflict",
     )
-    .gives::<Op>(200);
+    .may_take::<MoveRequest>()
+    .gives::<MovedOp>(200);
+    api.route(
+        "post ops/{opId}/rewind",
+        "Take files and conversation back to just before it; 409 on a conflict",
+    )
+    .may_take::<RewindRequest>()
+    .gives::<Rewound>(200);
     api.route("get agent/tools", "The tools for an agent")
         .query::<ClientQuery>()
         .gives::<AgentToolList>(200);
@@ -69,6 +79,15 @@ pub async fn document() -> Json<Value> {
         .query::<ClientQuery>()
         .query::<AnswerQuery>()
         .gives::<AgentReport>(200);
+    api.route("post agent/ops/{opId}/undo", "Undo, and tell an agent")
+        .may_take::<MoveRequest>()
+        .gives::<AgentReceipt>(200);
+    api.route("post agent/ops/{opId}/apply", "Apply, and tell an agent")
+        .may_take::<MoveRequest>()
+        .gives::<AgentReceipt>(200);
+    api.route("post agent/ops/{opId}/rewind", "Rewind, and tell an agent")
+        .may_take::<RewindRequest>()
+        .gives::<AgentReceipt>(200);
     api.route("get balance", "What is left on the provider's account")
         .gives::<Balances>(200);
     api.route("get approvals", "Pending approvals and questions")
@@ -231,6 +250,11 @@ impl Builder {
 
     fn takes<T: JsonSchema>(&mut self) -> &mut Self {
         self.operation()["requestBody"] = json!({"required": true, "content": {"application/json": {"schema": request_schema::<T>()}}});
+        self
+    }
+
+    fn may_take<T: JsonSchema>(&mut self) -> &mut Self {
+        self.takes::<T>().operation()["requestBody"]["required"] = false.into();
         self
     }
 

@@ -19,7 +19,6 @@ use super::{
 };
 use crate::{
     books::view,
-    checkpoints::Direction,
     gate::Visitor,
     ledger::OpFilter,
     lifecycle::{Cause, OpKey, Stop},
@@ -216,54 +215,6 @@ pub async fn steer(
     let op = app.ops.edges.find(op_id).await?;
     app.ops.prompter.steer(op, text).await?;
     shown(&app, op).await
-}
-
-pub async fn diff(State(app): Shared, Id(op_id): Id<OpId>) -> Result<impl IntoResponse, Problem> {
-    let patch = app
-        .checkpoints
-        .diff(app.ops.edges.find(op_id).await?, None)
-        .await?;
-    let headers = [
-        (header::CONTENT_TYPE, "text/plain; charset=utf-8"),
-        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
-    ];
-    Ok((headers, patch))
-}
-
-pub async fn undo(
-    State(app): Shared,
-    ActorName(actor): ActorName,
-    Id(op_id): Id<OpId>,
-) -> Result<Json<Op>, Problem> {
-    move_changes(&app, actor, op_id, Direction::Undo).await
-}
-
-pub async fn apply(
-    State(app): Shared,
-    ActorName(actor): ActorName,
-    Id(op_id): Id<OpId>,
-) -> Result<Json<Op>, Problem> {
-    move_changes(&app, actor, op_id, Direction::Apply).await
-}
-
-async fn move_changes(
-    app: &App,
-    by: String,
-    op_id: OpId,
-    direction: Direction,
-) -> Result<Json<Op>, Problem> {
-    let (checkpoints, op) = (app.checkpoints.clone(), app.ops.edges.find(op_id).await?);
-    // A task of its own, so that a caller who hangs up leaves nothing half done.
-    let moved = app
-        .connections
-        .spawn(in_this_language(async move {
-            checkpoints
-                .move_changes(&[op], direction, Default::default(), by)
-                .await
-        }))
-        .await;
-    moved.map_err(|crash| Problem::new(ErrorCode::Internal, crash.to_string()))??;
-    shown(app, op).await
 }
 
 pub async fn output(State(app): Shared, Id(op_id): Id<OpId>) -> Result<String, Problem> {

@@ -9,6 +9,7 @@ mod import;
 mod log;
 pub mod ops;
 mod past;
+pub mod rewind;
 pub mod step;
 #[cfg(test)]
 mod tests;

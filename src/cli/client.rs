@@ -11,7 +11,10 @@ use super::connect::Remote;
 use crate::{
     config::{DataDir, path_from_env},
     dsh,
-    model::{ACTOR_HEADER, Actor, ErrorBody, Op, Steering},
+    model::{
+        ACTOR_HEADER, Actor, ErrorBody, MoveKind, MoveRequest, MovedOp, Op, RewindRequest, Rewound,
+        Steering,
+    },
     platform, server,
     text::messages,
 };
@@ -110,6 +113,10 @@ impl Client {
         matches!(self.way, Way::Remote { .. })
     }
 
+    pub fn is_at_terminal(&self) -> bool {
+        self.actor == Actor::CliTerminal
+    }
+
     pub fn is_at_rest(&self) -> bool {
         matches!(self.way, Way::AtRest(_))
     }
@@ -193,6 +200,21 @@ impl Client {
                 .json(&Steering { text }),
         )
         .await
+    }
+
+    pub async fn move_changes(
+        &self,
+        op_id: &str,
+        kind: MoveKind,
+        request: &MoveRequest,
+    ) -> anyhow::Result<MovedOp> {
+        let route = op_route(op_id, kind.as_str());
+        self.json(self.post(&route).json(request)).await
+    }
+
+    pub async fn rewind(&self, op_id: &str, request: &RewindRequest) -> anyhow::Result<Rewound> {
+        let route = op_route(op_id, "rewind");
+        self.json(self.post(&route).json(request)).await
     }
 
     /// Returns the first of the ops to end or to need a decision, or else any after `seconds`.

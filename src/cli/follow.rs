@@ -156,6 +156,17 @@ fn read_lines() -> Keyboard {
     lines
 }
 
+/// Asks a question that only a yes answers.
+pub async fn is_agreed(question: &str) -> bool {
+    let mut keyboard = read_lines();
+    // What was typed before the question was shown is not an answer to it.
+    tokio::time::sleep(TYPE_AHEAD_DELAY).await;
+    while keyboard.try_recv().is_ok() {}
+    eprint!("{question} [y/N] ");
+    let reply = keyboard.recv().await.unwrap_or_default();
+    is_yes(&reply)
+}
+
 /// Asks, unless someone answers elsewhere first.
 async fn ask(client: &Client, approval: &Approval, keyboard: &mut Keyboard) -> anyhow::Result<()> {
     // What was typed before the question was shown is not an answer to it.

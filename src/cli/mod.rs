@@ -13,6 +13,7 @@ mod follow;
 mod hana_package;
 mod hana_plugin;
 mod help;
+mod here;
 mod key;
 mod ledger;
 mod mcp;
@@ -35,7 +36,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use self::client::{Client, Refusal};
 use crate::{
     config::{DataDir, Settings},
-    model::Language,
+    model::{Language, MoveKind},
     supervisor::keeper,
     text,
     text::messages,
@@ -95,11 +96,13 @@ enum Command {
     /// Stop an op and all that it set off, or take it out of the queue
     Cancel(ops::Cancel),
     /// Add to an op that is running or queued
-    Steer(changes::Steer),
+    Steer(ops::Steer),
     /// Take back what an op changed in its project
     Undo(changes::Move),
     /// Merge an op's changes into its project, from its worktree or after `undo`
     Apply(changes::Move),
+    /// Take files and conversation back to just before an op
+    Rewind(changes::Rewind),
     /// Use a gateway on another machine, by its pairing link
     Connect(connect::Connect),
     /// Serve dsh's tools over MCP on standard input and output
@@ -211,12 +214,17 @@ async fn execute(command: Command, data: DataDir) -> anyhow::Result<Exit> {
         Command::Open => serve::open(&client()?).await?,
         Command::Ops(ops) => return ops.run(&Client::reading(&data).await?).await,
         Command::Steer(steer) => steer.run(&client()?).await?,
-        Command::Undo(undo) => undo.run(&background::client(&data).await?, "undo").await?,
-        Command::Apply(apply) => {
-            apply
-                .run(&background::client(&data).await?, "apply")
-                .await?
+        Command::Undo(undo) => {
+            return undo
+                .run(&background::client(&data).await?, MoveKind::Undo)
+                .await;
         }
+        Command::Apply(apply) => {
+            return apply
+                .run(&background::client(&data).await?, MoveKind::Apply)
+                .await;
+        }
+        Command::Rewind(rewind) => return rewind.run(&background::client(&data).await?).await,
         Command::Connect(connect) => connect.run(&data).await?,
         Command::Balance(balance) => balance.run(&background::client(&data).await?).await?,
         Command::Run(run) => return run.run(&data).await,
@@ -261,6 +269,7 @@ impl Command {
                 | Self::Steer(_)
                 | Self::Undo(_)
                 | Self::Apply(_)
+                | Self::Rewind(_)
                 | Self::Connect(_)
                 | Self::Approve(_)
                 | Self::Answer(_)

@@ -1,4 +1,4 @@
-//! `ops` and `cancel`: list ops, show or wait for one, and stop one.
+//! `ops`, `steer` and `cancel`: list ops, show or wait for one, add to one, and stop one.
 
 use std::io::IsTerminal;
 
@@ -82,6 +82,21 @@ impl Cancel {
         } else {
             print::line(&describe_cancelled(&op))
         }
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Steer {
+    op_id: String,
+    /// What to add
+    #[arg(allow_hyphen_values = true)]
+    text: String,
+}
+
+impl Steer {
+    pub async fn run(self, client: &Client) -> anyhow::Result<()> {
+        let op = client.steer(&self.op_id, self.text).await?;
+        print::line(&t!("steer-accepted", op_id = op.op_id))
     }
 }
 

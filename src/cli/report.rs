@@ -122,7 +122,7 @@ impl Style {
     /// After the answer, which is only a claim.
     fn evidence(&self, op: &Op, command: &str) -> Option<String> {
         let mut sections = op.describe_evidence(LISTED_FILES);
-        if let Some(changes) = op.changes.as_ref().filter(|changes| changes.file_count > 0)
+        if let Some(changes) = op.changes.as_ref().filter(|changes| changes.has_files())
             && let Some(section) = sections.first_mut()
         {
             let actions: &[&str] = match changes.state {

@@ -62,6 +62,8 @@ calls! {
     Sessions, message!("call-list-sessions"), ["session.list"], ["session/list"];
     History, message!("call-read-history"), ["session.history"], [SESSION_EVENTS, "session/page"];
     CreateSession, message!("call-create-session"), ["session.create"], ["session/create"];
+    Fork, message!("call-fork-session"), ["session.fork"], ["session/fork"];
+    Archive, message!("call-archive-session"), ["workspace.archiveSession"], ["workspace/archiveSession"];
     Prompt, message!("call-send-prompt"), ["session.prompt"], ["session/prompt"];
     Cancel, message!("call-cancel-turn"), ["session.cancel"], ["session/cancel"];
     Command, message!("call-set-permission-mode"), ["commands/execute"], ["commands/execute"];

@@ -183,6 +183,19 @@ impl Client {
         self.dialect.tell(Call::DeleteSchedule, request).await
     }
 
+    /// Takes a message that a fork's log shows as queued out of its queue. On events.mux a fork
+    /// begins with empty queues, whatever its log shows.
+    pub async fn unqueue_inherited(
+        &self,
+        fork: &SessionId,
+        message_id: &MessageId,
+    ) -> Result<(), Error> {
+        match self.unqueue(fork, message_id).await {
+            Err(Error::Refused { code, .. }) if code.ends_with("not-found") => Ok(()),
+            withdrawn => withdrawn,
+        }
+    }
+
     /// Takes a prompt that no turn has claimed out of dsh's queue.
     pub async fn unqueue(
         &self,

@@ -169,6 +169,25 @@ impl Client {
         Ok(created.session_id)
     }
 
+    /// A new session with the history up to the `turn/end` at `turn_end_seq`. Before 0.2, dsh also
+    /// copies all that follows it up to the next turn.
+    pub async fn fork_session(
+        &self,
+        session_id: &SessionId,
+        turn_end_seq: i64,
+    ) -> Result<SessionId, Error> {
+        let request = json!({"sessionId": session_id, "atSeq": turn_end_seq});
+        let request = self.dialect.request(request);
+        let created: CreatedSession = self.dialect.call(Call::Fork, request).await?;
+        Ok(created.session_id)
+    }
+
+    /// Hides a session in dsh's page. No release can delete one.
+    pub async fn archive_session(&self, session_id: &SessionId) -> Result<(), Error> {
+        let request = self.dialect.request(json!({"sessionId": session_id}));
+        self.dialect.tell(Call::Archive, request).await
+    }
+
     /// Loads a stored session, and so learns early whether another process holds it. Creating it
     /// again by its id will not do: 0.2.1 then quietly makes a new one.
     pub async fn load_session(&self, session_id: &SessionId) -> Result<(), Error> {

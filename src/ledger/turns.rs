@@ -103,6 +103,16 @@ impl Turns<'_> {
         )
     }
 
+    /// The session's own turns that have an op, oldest first.
+    pub fn owners_in(self, session_id: &SessionId) -> Result<Vec<(TurnKey, OpKey)>> {
+        let sql = "SELECT started_at, number, op FROM turns
+             WHERE session_id = ? AND op IS NOT NULL ORDER BY started_at, number";
+        self.0.rows(sql, [session_id], |row| {
+            let (started_at, number, op) = row.try_into()?;
+            Ok((TurnKey { started_at, number }, op))
+        })
+    }
+
     pub fn any_in(self, session_id: &SessionId) -> Result<bool> {
         self.0
             .exists("SELECT 1 FROM turns WHERE session_id = ?", [session_id])

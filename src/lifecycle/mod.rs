@@ -14,6 +14,7 @@
 //! | May this step run, and in which mode? | [`verdict`] |
 //! | Is a session's full access lent? | [`loan`] |
 //! | What should be done now? | [`plan`] |
+//! | What does a rewind take back? | [`rewind`] |
 //! | Has this call been allowed already? | [`grant`] |
 //! | Whose is a change to a file, and what does an undo do? | [`files`] |
 //! | Does a decision fit, and whose was it? | [`approval`] |
@@ -32,6 +33,7 @@ pub mod placement;
 pub mod plan;
 pub mod queue;
 pub mod reader;
+pub mod rewind;
 mod session;
 pub mod settle;
 mod spent;

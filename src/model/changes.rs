@@ -3,7 +3,8 @@
 use std::ops::Not;
 
 use super::{
-    Doubt, FileAction, FileStatus, IrreversibleKind, Message, Op, OpId, SessionId, Standing,
+    Doubt, FileAction, FileStatus, IrreversibleKind, Message, Op, OpId, PermissionMode, Selection,
+    SessionId, Standing,
 };
 
 records! {
@@ -132,6 +133,12 @@ records! {
         pub undone: Vec<OpId>,
         /// The task of the op that it went back to, for editing and sending again.
         pub prompt: String,
+        /// The new session's model. A delegated op uses it only if it asks for it.
+        pub selection: Option<Selection>,
+        /// The new session's. A delegated op has the mode that it asks for.
+        pub permission_mode: Option<PermissionMode>,
+        /// What it ends besides, and why the files may not be just as they were.
+        pub notes: Vec<Message>,
         #[serde(flatten)]
         pub receipt: Receipt,
     }

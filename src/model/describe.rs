@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Approval, Changes, Obstacle, Op, OpStatus, Question, Standing, ToolCall, Usage};
+use super::{Approval, Obstacle, Op, OpStatus, Question, ToolCall, Usage};
 
 impl Approval {
     /// On one line, for a list.
@@ -144,44 +144,5 @@ impl ToolCall {
             Some(code) => Some(format!("{} {code}", t!("call-exit-code"))),
             None => Some(t!("status-failed")),
         }
-    }
-}
-
-impl Changes {
-    pub fn describe(&self, max_files: usize) -> String {
-        let standing = match self.state {
-            Standing::InProject => String::new(),
-            Standing::InWorktree => t!("changes-in-worktree"),
-            Standing::Undone => t!("changes-undone"),
-        };
-        let mut lines = vec![format!(
-            "## {} ({}{standing})",
-            t!("changes-heading"),
-            self.file_count
-        )];
-        for file in self.files.iter().take(max_files) {
-            let counts = file
-                .added
-                .zip(file.deleted)
-                .map(|(added, deleted)| format!("+{added} -{deleted}"));
-            let counts = counts.unwrap_or_else(|| t!("changes-binary-file"));
-            lines.push(format!(
-                "- {} {} ({counts})",
-                file.status,
-                file.path.replace('\n', "\\n")
-            ));
-        }
-        let more = self
-            .file_count
-            .saturating_sub(max_files.min(self.files.len()));
-        if more > 0 {
-            lines.push(t!("changes-more-files", more));
-        }
-        lines.extend(
-            self.detail
-                .as_ref()
-                .map(|why| format!("{}: {why}", t!("changes-incomplete"))),
-        );
-        lines.join("\n")
     }
 }

@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
-    ApprovalId, CallId, JobId, MessageId, OpId, Outcome, PermissionMode, Question, Session,
-    SessionId, Ticket, Time, Tokens,
+    ApprovalId, CallId, JobId, MessageId, OpId, Outcome, PermissionMode, Question, Selection,
+    Session, SessionId, Ticket, Time, Tokens,
 };
 
 /// One thing heard on dsh's socket.
@@ -87,6 +87,8 @@ pub enum Kind {
     },
     Message(Message),
     ModelChosen(Model),
+    /// The model and the effort of the requests from now on.
+    Selected(Selection),
     RequestStarted,
     /// No more comes of the request under way. 0.1.0 logs no end for a turn that is cancelled before its first token.
     StepEnded,

@@ -15,6 +15,7 @@ mod access;
 mod approval;
 mod changes;
 mod describe;
+mod describe_changes;
 mod error;
 mod guard;
 mod health;

@@ -23,7 +23,7 @@ records! {
         pub project: Option<String>,
         /// The copy of the project that it works in, until that is removed.
         pub worktree: Option<String>,
-        /// Null until it ends, and for an op that is read-only or was not delegated.
+        /// Null until it ends, and for an op that was read-only or that the gateway did not see.
         pub changes: Option<Changes>,
         /// `web` for dsh's own UI.
         pub caller: String,

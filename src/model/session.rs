@@ -1,5 +1,6 @@
 //! dsh's sessions and models, in words that are the same on every wire.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::SessionId;
@@ -31,7 +32,7 @@ impl Session {
 }
 
 /// The model that a session is to use.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Selection {
     pub provider: String,

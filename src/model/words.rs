@@ -298,6 +298,15 @@ words! {
 }
 
 words! {
+    /// The three things that move an op's changes.
+    MoveKind {
+        Undo = "undo",
+        Apply = "apply",
+        Rewind = "rewind",
+    }
+}
+
+words! {
     FileAction {
         /// It is written as it was.
         Restore = "restore",

@@ -4,7 +4,9 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::{
-    model::{Approval, ApprovalKind, Notice, NoticeType, Op, OpStatus, Outcome, StopReason},
+    model::{
+        Approval, ApprovalKind, Changes, Notice, NoticeType, Op, OpStatus, Outcome, StopReason,
+    },
     text,
 };
 
@@ -15,6 +17,8 @@ const SEEN_LINES: usize = 8;
 const TASK_CHARS: usize = 100;
 const PROJECT_CHARS: usize = 40;
 const RESULT_CHARS: usize = 500;
+const NAMED_FILES: usize = 3;
+const PATH_CHARS: usize = 40;
 
 /// Ids, states, times and counts. A field that is added later stays out until it is named here.
 const FIELDS_WITHOUT_DETAILS: &[&str] = &[
@@ -119,7 +123,9 @@ impl Message {
             .or(answer)
             .map(|result| text::cut(&result, RESULT_CHARS));
         let task = text::one_line(&op.task, TASK_CHARS);
-        let lines: Vec<_> = [Some(task), result, Some(figures)]
+        // Before the answer, since a phone shows only the first lines.
+        let changes = op.changes.as_ref().and_then(changed_files);
+        let lines: Vec<_> = [Some(task), changes, result, Some(figures)]
             .into_iter()
             .flatten()
             .collect();
@@ -159,6 +165,25 @@ impl Message {
         }
         kept + &note
     }
+}
+
+fn changed_files(changes: &Changes) -> Option<String> {
+    let count = changes.file_count + changes.ignored_count;
+    if count == 0 {
+        return None;
+    }
+    let named = changes
+        .files
+        .iter()
+        .chain(&changes.ignored)
+        .take(NAMED_FILES);
+    let mut names: Vec<_> = named
+        .map(|file| text::one_line(&file.path, PATH_CHARS))
+        .collect();
+    if count > names.len() {
+        names.push("…".to_owned());
+    }
+    Some(t!("push-changed-files", count, names = names.join(", ")))
 }
 
 fn ending(op: &Op) -> String {
@@ -212,6 +237,24 @@ mod tests {
                 character.repeat(kept) + note
             );
         }
+    }
+
+    #[test]
+    fn an_ending_counts_the_changed_files_and_names_the_first() {
+        let files = |paths: &[&str]| {
+            let file = |path| json!({"path": path, "status": "added"});
+            serde_json::from_value(paths.iter().map(file).collect()).unwrap()
+        };
+        let changes = Changes {
+            files: files(&["a.js", "b\nc"]),
+            file_count: 2,
+            ignored: files(&[".env", "x.log"]),
+            ignored_count: 2,
+            ..Changes::default()
+        };
+        let line = changed_files(&changes).unwrap();
+        assert_eq!(line, "Changed 4 files: a.js, b c, .env, …");
+        assert_eq!(changed_files(&Changes::default()), None);
     }
 
     #[test]

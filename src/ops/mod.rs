@@ -19,6 +19,7 @@ mod models;
 mod placement;
 mod planner;
 mod prompter;
+mod rewind;
 mod stop;
 #[cfg(test)]
 mod tests;
@@ -27,7 +28,7 @@ use std::sync::Arc;
 
 pub use self::{
     decide::Approvals, dispatch::Dispatcher, edges::Edges, environments::Environments,
-    intake::Intake, planner::Planner, prompter::Prompter, stop::Stopper,
+    intake::Intake, planner::Planner, prompter::Prompter, rewind::Rewinder, stop::Stopper,
 };
 use self::{models::Models, placement::Placer};
 use crate::{checkpoints::Checkpoints, model::Money};
@@ -42,6 +43,7 @@ pub struct Ops {
     pub intake: Arc<Intake>,
     pub prompter: Arc<Prompter>,
     pub approvals: Arc<Approvals>,
+    pub rewinder: Arc<Rewinder>,
     pub dispatcher: Arc<Dispatcher>,
 }
 
@@ -66,6 +68,13 @@ impl Ops {
             environments.clone(),
             checkpoints.clone(),
         ));
+        let rewinder = Arc::new(Rewinder {
+            edges: edges.clone(),
+            placer: placer.clone(),
+            models: models.clone(),
+            stopper: stopper.clone(),
+            checkpoints: checkpoints.clone(),
+        });
         let prompter = Arc::new(Prompter::new(
             &planner,
             placer,
@@ -92,6 +101,7 @@ impl Ops {
             intake,
             prompter,
             approvals,
+            rewinder,
             dispatcher,
         }
     }

@@ -100,6 +100,11 @@ impl Placer {
         }
     }
 
+    /// Until this is dropped, no task looks for the folder's current session.
+    pub(super) async fn hold_folder(&self, cwd: &str) -> OwnedMutexGuard<()> {
+        self.folder_locks.lock(&cwd.to_owned()).await
+    }
+
     /// Makes the request one for a new session in a new worktree.
     pub(super) async fn move_into_worktree(
         &self,
@@ -267,7 +272,7 @@ impl Placer {
 }
 
 /// With links and letter case resolved, so that one project has one name.
-async fn real_folder(cwd: &str) -> Result<String, Problem> {
+pub(super) async fn real_folder(cwd: &str) -> Result<String, Problem> {
     let refusal =
         |why: Message| Problem::new(ErrorCode::BadCwd, message!("cwd-unusable", cwd, why));
     if !Path::new(cwd).is_absolute() {

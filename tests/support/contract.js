@@ -63,7 +63,7 @@ export async function holdToContract(gateway) {
       const isNamed = (parameter) => parameter.name.toLowerCase() === name;
       assert.ok(parameters.some(isNamed), `${what}: ${name}`);
     }
-    if (operation.requestBody) {
+    if (operation.requestBody && (body || operation.requestBody.required)) {
       conforms(
         operation.requestBody.content["application/json"].schema,
         body,

@@ -7,6 +7,7 @@ import { Look, call, query, sayReady, sendEvent } from "./hana.js";
 import { duration, plural, say, when } from "./language.js";
 import { describeStatus, describeWait } from "./op-status.js";
 import { html, render, useState } from "./preact.js";
+import { Rewind, canRewind } from "./rewind.js";
 import { visible } from "./visible.js";
 
 /** @typedef {Op & {outputPreview: string, outputLength: number}} CardOp */
@@ -36,6 +37,16 @@ async function callForOp(name, body) {
   if (reply.error) throw new Error(reply.error);
   return reply;
 }
+
+/**
+ * @param {string} kind
+ * @param {object} request
+ */
+const move = async (kind, request) => (await callForOp(kind, request)).result;
+/** @param {object} request */
+const rewind = (request) => move("rewind", request);
+/** @param {import("./rewind.js").FollowUp} followUp */
+const sendAgain = (followUp) => callForOp("follow-up", followUp);
 
 /** @param {Op} op While it runs, the time that counts against its timeout. */
 function clockLine({ status, startedAt, durationMs, workedMs, timeout }) {
@@ -149,7 +160,8 @@ function Card({ op, isUnknown, error }) {
       <div id="asks">${asks}</div>
       <p id="problem" role="alert">${trouble || problemLine(op)}</p>
       <${Output} op=${op} />
-      ${hasChangesToShow(op) && html`<${ChangedFiles} changes=${op.changes} loadDiff=${loadDiff} move=${(/** @type {string} */ direction) => callForOp(direction, {})} />`}
+      ${hasChangesToShow(op) && html`<${ChangedFiles} changes=${op.changes} loadDiff=${loadDiff} move=${move} />`}
+      ${canRewind(op) && html`<${Rewind} rewind=${rewind} send=${sendAgain} />`}
     </div>
     <${Controls} op=${op} />
     <footer>

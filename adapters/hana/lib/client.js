@@ -6,6 +6,7 @@ const FIELDS_WITH_ADVICE = ["error", "detail", "releaseSwitch"];
 
 /** @typedef {"hana/person" | "hana/model"} Actor Whom the audit log names. */
 /** @typedef {{json?: object, actor?: Actor, timeoutMs?: number}} CallOptions */
+/** @typedef {{opId: string, paths?: string[], all?: boolean, dryRun?: boolean}} MoveInput */
 /** @typedef {Record<string, string | number | undefined>} Filter */
 
 /** The gateway answered, and said no. */
@@ -127,17 +128,33 @@ export class Client {
     return this.text(`${routeOf(opId)}/output`);
   }
 
-  /** @param {string} opId */
-  diff(opId) {
-    return this.text(`${routeOf(opId)}/diff`);
+  /**
+   * @param {string} opId
+   * @param {string} [path]
+   */
+  diff(opId, path) {
+    return this.text(`${routeOf(opId)}/diff?${queryOf({ path })}`);
+  }
+
+  /**
+   * Moves an op's changes for Hana's agent, and gives the receipt as text for it.
+   * @param {"undo" | "apply" | "rewind"} kind
+   * @param {MoveInput} input
+   * @returns {Promise<AgentReceipt>}
+   */
+  moveForAgent(kind, { opId, paths, all, dryRun }) {
+    // A model may send null for what it leaves out. Any other wrong type is refused, since a dry run
+    // must never pass for the real thing.
+    const json = { paths: paths ?? undefined, all: all ?? undefined, dryRun: dryRun ?? undefined };
+    return this.call(`agent/${routeOf(opId)}/${kind}`, { json, actor: "hana/model" });
   }
 
   /**
    * @param {string} opId
-   * @param {"cancel" | "undo" | "apply" | "steer"} action
+   * @param {"cancel" | "undo" | "apply" | "rewind" | "steer"} action
    * @param {Actor} [actor] Left out where Hana does not say who stopped a task.
    * @param {object} [json]
-   * @returns {Promise<Op>}
+   * @returns {Promise<any>} The op, or after a rewind what that gives.
    */
   act(opId, action, actor, json = {}) {
     return this.call(`${routeOf(opId)}/${action}`, { json, actor });

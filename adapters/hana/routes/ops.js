@@ -10,13 +10,14 @@ export default function (app) {
   app.get("/ops/output", route(output));
   app.get("/ops/diff", route(diff));
   app.post("/ops/decide", route(decide));
-  for (const action of /** @type {const} */ (["cancel", "undo", "apply", "steer"])) {
+  app.post("/ops/follow-up", route(followUp));
+  for (const action of /** @type {const} */ (["cancel", "undo", "apply", "rewind", "steer"])) {
     app.post(
       `/ops/${action}`,
       route(async (query, request) => {
         const { opId } = await find(query);
-        await Adapter.current.client.act(opId, action, "hana/person", await request.json());
-        return {};
+        const { client } = Adapter.current;
+        return { result: await client.act(opId, action, "hana/person", await request.json()) };
       }),
     );
   }
@@ -93,4 +94,29 @@ async function decide(_, request) {
 async function diff(query) {
   const { opId } = await find(query);
   return { patch: await Adapter.current.client.diff(opId) };
+}
+
+/**
+ * Sends the edited prompt after a rewind. A card can narrow the op's permission, and never widen it.
+ * @param {URLSearchParams} _
+ * @param {Request} request
+ */
+async function followUp(_, request) {
+  const adapter = Adapter.current;
+  const { task, sessionId, provider, model, reasoningEffort, permissionMode } =
+    await request.json();
+  const { timeout, approvalTimeout } = await adapter.settings();
+  const json = {
+    task,
+    sessionId,
+    provider,
+    model,
+    reasoningEffort,
+    permissionMode: permissionMode === "read-only" ? permissionMode : undefined,
+    timeout,
+    approvalTimeout,
+    caller: "hana",
+  };
+  const { opId } = await adapter.client.call("ops", { json, actor: "hana/person" });
+  return { opId };
 }

@@ -10,12 +10,10 @@ export const sessionPermission = sideEffect(
 );
 
 /**
- * @param {{opId: string}} input
+ * @param {import("../lib/client.js").MoveInput} input
  * @returns {Promise<ToolResult>}
  */
-export async function execute({ opId }) {
-  const { client } = Adapter.current;
-  await client.act(opId, "apply", "hana/model");
-  const { text } = await client.report(opId, "none");
-  return toolResult(text, { opId });
+export async function execute(input) {
+  const { text } = await Adapter.current.client.moveForAgent("apply", input);
+  return toolResult(text, { opId: input.opId });
 }

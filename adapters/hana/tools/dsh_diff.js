@@ -9,11 +9,11 @@ export const { name, description, parameters } = TOOLS.dsh_diff;
 export const sessionPermission = { readOnly: true };
 
 /**
- * @param {{opId: string}} input
+ * @param {{opId: string, path?: string}} input
  * @returns {Promise<ToolResult>}
  */
-export async function execute({ opId }) {
-  const patch = await Adapter.current.client.diff(opId);
+export async function execute({ opId, path }) {
+  const patch = await Adapter.current.client.diff(opId, path);
   const rest = patch.length > MAX_CHARACTERS ? `\n[cut; ${patch.length} characters in all]` : "";
   return toolResult(patch.slice(0, MAX_CHARACTERS) + rest || "No file changed.", { opId });
 }

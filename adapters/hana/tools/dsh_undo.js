@@ -7,12 +7,10 @@ export const { name, description, parameters } = TOOLS.dsh_undo;
 export const sessionPermission = sideEffect("undo", "Restores the files that a dsh task changed");
 
 /**
- * @param {{opId: string}} input
+ * @param {import("../lib/client.js").MoveInput} input
  * @returns {Promise<ToolResult>}
  */
-export async function execute({ opId }) {
-  const { client } = Adapter.current;
-  await client.act(opId, "undo", "hana/model");
-  const { text } = await client.report(opId, "none");
-  return toolResult(text, { opId });
+export async function execute(input) {
+  const { text } = await Adapter.current.client.moveForAgent("undo", input);
+  return toolResult(text, { opId: input.opId });
 }

@@ -17,19 +17,21 @@ use super::{
 };
 use crate::{
     agent::{
-        self, params,
+        self, params, receipt,
         report::{self, Answer},
     },
     cli::{
         approvals,
-        changes::describe_moved,
         client::{Client, op_route},
         environment,
         ops::describe_cancelled,
         reports::{describe_balances, describe_hits},
         run::attachment,
     },
-    model::{Actor, Decision, Money, Op, OpList, OpRequest, SearchResults, UsageReport},
+    model::{
+        Actor, Decision, Money, MoveKind, MoveRequest, Op, OpList, OpRequest, RewindRequest,
+        SearchResults, UsageReport,
+    },
 };
 
 #[tool_router(vis = "pub(super)")]
@@ -140,9 +142,8 @@ impl Tools {
     async fn dsh_diff(&self, Parameters(diff): Parameters<params::Diff>) -> CallToolResponse {
         self.respond(async {
             let client = self.client().await?;
-            let patch = client
-                .text(client.get(&op_route(&diff.op_id, "diff")))
-                .await?;
+            let request = client.get(&op_route(&diff.op_id, "diff"));
+            let patch = client.text(request.query(&[("path", diff.path)])).await?;
             Ok(if patch.is_empty() {
                 "The op changed no file's contents.".to_owned()
             } else {
@@ -153,13 +154,28 @@ impl Tools {
     }
 
     #[tool]
-    async fn dsh_undo(&self, Parameters(op): Parameters<params::OneOp>) -> CallToolResponse {
-        self.respond(self.move_changes(&op.op_id, "undo")).await
+    async fn dsh_undo(&self, Parameters(undo): Parameters<params::Move>) -> CallToolResponse {
+        self.respond(self.move_changes(MoveKind::Undo, undo)).await
     }
 
     #[tool]
-    async fn dsh_apply(&self, Parameters(op): Parameters<params::OneOp>) -> CallToolResponse {
-        self.respond(self.move_changes(&op.op_id, "apply")).await
+    async fn dsh_apply(&self, Parameters(apply): Parameters<params::Move>) -> CallToolResponse {
+        self.respond(self.move_changes(MoveKind::Apply, apply))
+            .await
+    }
+
+    #[tool]
+    async fn dsh_rewind(&self, Parameters(rewind): Parameters<params::Rewind>) -> CallToolResponse {
+        self.respond(async {
+            let request = RewindRequest {
+                all: rewind.all,
+                dry_run: rewind.dry_run,
+                plan_id: None,
+            };
+            let rewound = self.client().await?.rewind(&rewind.op_id, &request).await?;
+            Ok(receipt::describe_rewind(&rewound))
+        })
+        .await
     }
 
     #[tool]
@@ -307,13 +323,16 @@ impl Tools {
         ))
     }
 
-    async fn move_changes(&self, op_id: &str, direction: &str) -> anyhow::Result<String> {
+    async fn move_changes(&self, kind: MoveKind, asked: params::Move) -> anyhow::Result<String> {
+        let request = MoveRequest {
+            paths: asked.paths,
+            all: asked.all,
+            dry_run: asked.dry_run,
+            ..MoveRequest::default()
+        };
         let client = self.client().await?;
-        Ok(describe_moved(
-            &client
-                .json(client.post(&op_route(op_id, direction)))
-                .await?,
-        ))
+        let moved = client.move_changes(&asked.op_id, kind, &request).await?;
+        Ok(receipt::describe_move(&moved, kind))
     }
 }
 

@@ -8,7 +8,7 @@ use super::{messages::Content, read, turns::Failure};
 use crate::{
     dsh::json::lenient,
     model::{
-        MessageId, Tokens,
+        MessageId, Selection, Tokens,
         log::{Kind, Model},
     },
 };
@@ -89,6 +89,32 @@ pub fn chunk(holder: &str) -> Option<Kind> {
 
 pub fn model_chosen(data: &str) -> Option<Kind> {
     read(data).map(Kind::ModelChosen)
+}
+
+/// An effort that dsh filled in by itself is nobody's choice, and is left out.
+pub fn selection(data: &str) -> Option<Selection> {
+    #[derive(Deserialize)]
+    struct Logged {
+        header: Header,
+    }
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Header {
+        config: Selection,
+        #[serde(default, deserialize_with = "lenient")]
+        adapter_defaults: Defaulted,
+    }
+    #[derive(Default, Deserialize)]
+    #[serde(default, rename_all = "camelCase")]
+    struct Defaulted {
+        reasoning_effort: bool,
+    }
+    let Logged { header } = read(data)?;
+    let mut selection = header.config;
+    if header.adapter_defaults.reasoning_effort {
+        selection.reasoning_effort = None;
+    }
+    Some(selection)
 }
 
 pub fn reply(data: &str) -> Option<Kind> {

@@ -4,6 +4,7 @@ mod decisions;
 mod loans;
 mod orders;
 mod planning;
+mod rewinding;
 mod settling;
 mod states;
 mod verdicts;

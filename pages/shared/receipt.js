@@ -1,0 +1,87 @@
+// What an undo, an apply or a rewind did, or after a dry run would do.
+import { describeDoubt, describeIrreversible, visiblePath } from "./change-words.js";
+import { say } from "./language.js";
+import { html } from "./preact.js";
+import { visible } from "./visible.js";
+
+/** @typedef {import("./change-words.js").MoveKind} MoveKind */
+/** @typedef {Pick<MovedOp, "actions" | "skipped" | "irreversible" | "dryRun" | "planId">} Receipt */
+
+/** @param {{command: string}} props */
+export const DuringCommand = ({ command }) =>
+  html`<small class="remark command" title=${visible(command)}
+    >${say("在这条命令期间：", "During: ")}<code>${visible(command)}</code></small
+  >`;
+
+/** @param {{heading: string, tone?: string, rows: unknown[]}} props */
+function Group({ heading, tone, rows }) {
+  if (!rows.length) return null;
+  return html`<div class="group">
+    <h4 class=${tone}>${heading} (${rows.length})</h4>
+    <ul tabindex="0">
+      ${rows.map((row) => html`<li>${row}</li>`)}
+    </ul>
+  </div>`;
+}
+
+/** @param {{irreversible: Irreversible[]}} props */
+export function Irreversibles({ irreversible }) {
+  const rows = irreversible.map(
+    ({ kind, brief }) =>
+      html`<code>${visible(brief)}</code><small class="remark">${describeIrreversible(kind)}</small>`,
+  );
+  const heading = say("无法撤销", "Cannot be taken back");
+  return html`<${Group} heading=${heading} tone="doubt" rows=${rows} />`;
+}
+
+/**
+ * @param {MoveKind} kind
+ * @param {boolean} dryRun
+ */
+function headings(kind, dryRun) {
+  const isApply = kind === "apply";
+  if (dryRun) {
+    return {
+      restore: isApply ? say("将写入", "To write") : say("将恢复", "To restore"),
+      merge: say("将与之后的修改合并", "To merge with the edits made since"),
+      delete: say("将删除", "To delete"),
+      skip: say("将保持不动", "To leave alone"),
+    };
+  }
+  return {
+    restore: isApply ? say("已写入", "Written") : say("已恢复", "Restored"),
+    merge: say("已与之后的修改合并", "Merged with the edits made since"),
+    delete: say("已删除", "Deleted"),
+    skip: say("未改动", "Left alone"),
+  };
+}
+
+/** @param {{receipt: Receipt, kind: MoveKind}} props */
+export function ReceiptView({ receipt: { actions, skipped, irreversible, dryRun }, kind }) {
+  const heading = headings(kind, dryRun);
+  const nothing = {
+    undo: say("没有可撤销的内容。", "There is nothing to undo."),
+    apply: say("没有可应用的内容。", "There is nothing to apply."),
+    rewind: say("没有需要回退的文件。", "There is no file to take back."),
+  }[kind];
+  /** @param {MovedFile} file */
+  const movedRow = ({ path, command }) =>
+    html`<code>${visiblePath(path)}</code>${command && html`<${DuringCommand} command=${command} />`}`;
+  /** @param {MovedFile["action"]} wanted */
+  const moved = (wanted) => actions.filter(({ action }) => action === wanted).map(movedRow);
+  const leftAlone = skipped.map(
+    ({ path, reason }) =>
+      html`<code>${visiblePath(path)}</code><small class="remark">${describeDoubt(reason)}</small>`,
+  );
+  const caveat = say(
+    "命令运行期间你自己保存的内容，看起来和任务的改动一样。被覆盖或删除的内容都会先保存。",
+    "A save of yours during a command looks like the op's change. All that is overwritten or deleted is stored first.",
+  );
+  return html`${!actions.length && html`<p>${nothing}</p>`}
+    <${Group} heading=${heading.restore} rows=${moved("restore")} />
+    <${Group} heading=${heading.merge} rows=${moved("merge")} />
+    <${Group} heading=${heading.delete} tone="deleted" rows=${moved("delete")} />
+    <${Group} heading=${heading.skip} rows=${leftAlone} />
+    <${Irreversibles} irreversible=${irreversible} />
+    ${dryRun && actions.some(({ command }) => command) && html`<small>${caveat}</small>`}`;
+}
