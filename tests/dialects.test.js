@@ -1,11 +1,22 @@
 // What later releases of dsh are reported to do differently, as tests/stand-in plays them.
 import assert from "node:assert/strict";
+import fs from "node:fs";
 import http from "node:http";
 import { after, before, describe, test } from "node:test";
 import { REFUSAL_STATUS } from "./stand-in/log-shapes.js";
 import { DshUser, startDsh } from "./support/dsh.js";
 import { Gateway } from "./support/gateway.js";
-import { Scope, billed, counted, say, script, slowly, subagent, until } from "./support/rig.js";
+import {
+  Scope,
+  billed,
+  counted,
+  say,
+  script,
+  slowly,
+  subagent,
+  until,
+  write,
+} from "./support/rig.js";
 import { standIn } from "./support/stand-in.js";
 
 /** A stand-in with a gateway attached, a person at its page, and a folder to work in. */
@@ -284,6 +295,23 @@ describe("a dsh that lacks an optional call", () => {
       assert.deepEqual([status, json.error], [501, "unsupported_by_dsh"]);
     });
   }
+
+  test("a rewind that cannot fork, or cannot finish its fork, moves no file", async (t) => {
+    for (const [method, forks] of [
+      ["session/fork", []],
+      ["session/selectModel", ["archived"]],
+    ]) {
+      const bench = await new Bench().start(Scope.of(t), { without: [method] });
+      const { sessionId } = await bench.run({ session: "new" });
+      const op = await bench.run({ sessionId, task: script("Go", write("made")) });
+      const { json } = await bench.gateway.call(`ops/${op.opId}/rewind`, "");
+      assert.deepEqual([json.error, fs.readdirSync(bench.cwd)], ["unsupported_by_dsh", ["made"]]);
+      const stateOf = async (fork) => (await bench.gateway.api(`sessions/${fork.sessionId}`)).state;
+      const states = async () => Promise.all((await bench.childrenOf(op)).map(stateOf));
+      await until(async () => String(await states()) === String(forks));
+      assert.equal((await bench.run({ session: "continue" })).sessionId, sessionId);
+    }
+  });
 
   for (const [how, options] of [
     ["absent", { without: ["workspace/create"] }],

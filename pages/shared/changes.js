@@ -1,6 +1,6 @@
 // The files that an op changed, with its diff, and the buttons that move the changes.
 import { describeDoubt, verbFor, visiblePath } from "./change-words.js";
-import { Badge, Buttons, useAction } from "./controls.js";
+import { Badge, Buttons } from "./controls.js";
 import { say } from "./language.js";
 import { html, useState } from "./preact.js";
 import { Preview, useMove } from "./preview.js";
@@ -70,15 +70,16 @@ function FileRow({ file, state, onMove }) {
       ${verbFor(kind)}
     </button>`;
   return html`<li>
-    <small class=${status}>${statuses[status]}</small>
-    <div>
+    <small class="status ${status}">${statuses[status]}</small>
+    <div class="name">
       <code>${path}</code>
       ${isUndone(file, state) && html`<${Badge} tone="plain">${say("已撤销", "undone")}<//>`}
-      ${doubt && html`<${Badge} tone="wait">${doubtMark}<//><small class="remark">${describeDoubt(doubt)}</small>`}
-      ${command && html`<${DuringCommand} command=${command} />`}
+      ${doubt && html`<${Badge} tone="wait">${doubtMark}<//>`}
     </div>
-    <small>${countsOf(file)}</small>
+    <small class="counts">${countsOf(file)}</small>
     ${mover}
+    ${doubt && html`<small class="remark">${describeDoubt(doubt)}</small>`}
+    ${command && html`<${DuringCommand} command=${command} />`}
   </li>`;
 }
 
