@@ -206,7 +206,21 @@ impl Rewinder {
         {
             tracing::warn!(session = %session.id, "the session of a failed rewind stays: {error}");
         }
-        Ok((session, moved?))
+        let receipt = moved?;
+        if let Err(error) = self.renew_worktree(cwd).await {
+            tracing::warn!(session = %session.id, "a rewound session has no folder: {error}");
+        }
+        Ok((session, receipt))
+    }
+
+    /// An undo removes a worktree that it has emptied of changes, but the new session works there.
+    async fn renew_worktree(&self, cwd: &str) -> anyhow::Result<()> {
+        let place = self.checkpoints.workplace_of(cwd).await?;
+        if let Some(_kept) = self.checkpoints.hold_worktree(&place).await {
+            tokio::fs::create_dir_all(cwd).await?;
+            self.checkpoints.fill_worktree(&place).await?;
+        }
+        Ok(())
     }
 
     /// It would go on writing, and waking the old session, for work that is gone.
