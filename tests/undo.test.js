@@ -18,6 +18,7 @@ import {
   escalation,
   job,
   say,
+  schedule,
   script,
   subagent,
   until,
@@ -26,6 +27,9 @@ import {
 
 const namesIn = (folder) => fs.readdirSync(folder).filter((name) => name !== ".git");
 const appears = (folder, name) => until(() => fs.existsSync(path.join(folder, name)), name);
+
+const timesTold = (model, sessionId) =>
+  JSON.stringify(model.latest.get(sessionId)).split("has undone changes").length - 1;
 
 /** Each changed file, with why it is in doubt. */
 const listed = ({ changes }) =>
@@ -79,10 +83,9 @@ for (const release of chosen([OLDEST, NEWEST], [MIDDLE])) {
         await user.prompt(sessionId, script("Next", say("fine")));
         const ops = await gateway.endedOps(sessionId, count);
         assert.deepEqual([ops.length, ops.at(-1).changes.fileCount], [count, 0]);
-        const { body } = gateway.model.begun.findLast((it) => it.body.includes("Next"));
-        assert.equal(body.split("has undone changes").length, 2);
-        assert.ok(body.includes('旧.txt\\"'));
+        assert.equal(timesTold(gateway.model, sessionId), 1);
       }
+      assert.match(gateway.model.begun.at(-1).body, /gone from these files[^}]*旧\.txt/);
     });
 
     test("what the person does while an op waits for approval is theirs", async () => {
@@ -185,12 +188,8 @@ for (const release of chosen([NEWEST])) {
 
     test("a scheduled run of an op that has ended waits for the project's other writer", async () => {
       const cwd = project(scope, gateway);
-      const later = script("Later", write("woken"));
-      const timer = {
-        tool: "schedule_create",
-        args: { prompt: later, title: "Later", after_seconds: 3 },
-      };
-      const first = await run(cwd, timer);
+      const timer = schedule("Later", { after_seconds: 3 });
+      const first = await run(cwd, timer, say("set"), write("woken"));
       const second = await gateway.api("ops", {
         cwd,
         task: script("Go", bash(`${PAUSE}; ls > seen`)),
@@ -364,5 +363,29 @@ for (const release of chosen([NEWEST])) {
       [namesIn(cwd), fs.readFileSync(path.join(cwd, "log"), "utf8")],
       [["a.txt", "delegated", "log"], "first\n"],
     );
+  });
+}
+
+for (const older of chosen([OLDEST], [MIDDLE])) {
+  test(`a session of dsh ${older.name} that was told of an undo goes on in the newest`, async (t) => {
+    const scope = Scope.of(t);
+    const gateway = await Gateway.launching(scope, older);
+    const cwd = scope.folder();
+    const goOn = async (task) => {
+      const op = await gateway.run({ cwd, task, session: "continue" });
+      assert.deepEqual([op.status, op.notes], ["ok", []]);
+      return op;
+    };
+    const tell = async (name) => {
+      await gateway.api(`ops/${(await goOn(script("Go", write(name)))).opId}/undo`, "");
+      await goOn("Next");
+    };
+    await tell("first");
+    gateway.args = ["--dsh", NEWEST.bin];
+    await (await gateway.restart()).ready();
+    await tell("second");
+    await (await gateway.restart()).ready();
+    const { sessionId } = await goOn("Last");
+    assert.equal(timesTold(gateway.model, sessionId), 2);
   });
 }

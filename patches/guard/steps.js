@@ -7,6 +7,7 @@ import { noteRisks } from "./risks.js";
 import { describeTool } from "./tool-calls.js";
 
 const FULL_ACCESS = "danger-full-access";
+const FIRST_FORMAT_WITH_OWN_SOURCES = 4;
 
 /**
  * Has a store in all that a tool sets off for the agent.
@@ -78,7 +79,7 @@ export function reportSteps(context, guard) {
     if (refusal) return { kind: "reject" };
     const decision = await next();
     if (!notice || decision.kind !== "enter") return decision;
-    return { ...decision, messages: [messageOf(notice), ...decision.messages] };
+    return { ...decision, messages: [messageOf(notice, agent), ...decision.messages] };
   }
 
   /** @param {any} call @param {() => unknown} next */
@@ -144,9 +145,15 @@ export function reportSteps(context, guard) {
 /**
  * dsh's page shows a message of this form as a short notice, and not as the person's.
  * @param {string} text
+ * @param {Agent} agent
  */
-function messageOf(text) {
-  const source = { kind: "dsh-gateway", form: "notice", summary: "undo" };
+function messageOf(text, { session }) {
+  // Each format of the log refuses the other spelling: the newer at once, the older at an upgrade.
+  const sender =
+    session.header.version >= FIRST_FORMAT_WITH_OWN_SOURCES
+      ? { kind: "plugin:dsh-gateway" }
+      : { kind: "plugin", plugin: "dsh-gateway" };
+  const source = { ...sender, form: "notice", summary: "undo" };
   return { id: randomUUID(), role: "user", content: [{ type: "text", text }], source };
 }
 

@@ -180,7 +180,7 @@ impl Game {
         let new = self.place(folder);
         let old = old.unwrap_or(new.clone());
         self.has_reached_into_dependencies |=
-            self.is_in_dependencies(&old) || action == 5 && self.is_dependencies(&old);
+            self.is_in_dependencies(&old) || self.is_dependencies(&old);
         let (from, to) = (root.join(&old), root.join(&new));
         let modes = if from.is_dir() {
             [0o700, 0o755, 0o2775]
@@ -338,21 +338,19 @@ impl Game {
             }
             None => {
                 self.bench.restart();
-                let recovered = self.bench.listing();
-                self.bench
-                    .make(
-                        ops,
-                        direction,
-                        &MoveRequest {
-                            plan_id: None,
-                            ..request
-                        },
-                    )
-                    .unwrap();
-                assert!(
-                    recovered == before || recovered == self.bench.listing(),
-                    "a kill leaves all or nothing"
-                );
+                // Anything else must be the whole move, which the caller checks.
+                if self.bench.listing() == before {
+                    self.bench
+                        .make(
+                            ops,
+                            direction,
+                            &MoveRequest {
+                                plan_id: None,
+                                ..request
+                            },
+                        )
+                        .unwrap();
+                }
             }
         }
         preview

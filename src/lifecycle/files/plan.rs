@@ -2,6 +2,7 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashSet},
+    ops::Bound,
     path::{Path, PathBuf},
 };
 
@@ -55,10 +56,20 @@ impl Plan {
                 None => drop(self.conflicts.insert(path.clone())),
             }
         }
-        landing.unstored.extend(remove_unpaired(&mut unstored));
-        landing.spans.append(&mut unstored);
         for (path, span) in &landing.spans {
             self.set(path, *span);
+        }
+        // A folder cannot be moved whole while single files in it are written.
+        let is_written_in =
+            |path: &PathBuf, _: &mut Span| self.below(path).any(|it| !it.is_empty());
+        let written_in = Vec::from_iter(unstored.extract_if(.., is_written_in));
+        landing
+            .unstored
+            .extend(written_in.into_iter().map(|(path, _)| path));
+        landing.unstored.extend(remove_unpaired(&mut unstored));
+        for (path, span) in unstored {
+            self.set(&path, span);
+            landing.spans.insert(path, span);
         }
         self.keep_occupied_folders(&mut landing, files)?;
         self.make_parents(&mut landing, files)?;
@@ -77,6 +88,16 @@ impl Plan {
         }
     }
 
+    /// What is planned for the paths inside a folder.
+    fn below(&self, folder: &Path) -> impl Iterator<Item = &Span> {
+        let later = self
+            .total
+            .range::<Path, _>((Bound::Excluded(folder), Bound::Unbounded));
+        later
+            .take_while(move |(path, _)| path.starts_with(folder))
+            .map(|(_, span)| span)
+    }
+
     fn set(&mut self, path: &Path, span: Span) {
         self.total.entry(path.to_owned()).or_insert(span).after = span.after;
     }
@@ -93,9 +114,9 @@ impl Plan {
             Vec::from_iter(removals.rev().map(|(path, span)| (path.clone(), *span)));
         for (folder, span) in deepest_first {
             let is_unplanned = |child: &PathBuf| !self.total.contains_key(child);
-            let planned = self.total.range(folder.clone()..).skip(1);
-            let mut planned = planned.take_while(|(path, _)| path.starts_with(&folder));
-            let is_occupied = planned.any(|(_, child)| child.after != Version::Absent)
+            let is_occupied = self
+                .below(&folder)
+                .any(|child| child.after != Version::Absent)
                 || files.children(&folder)?.iter().any(is_unplanned);
             if !is_occupied {
                 continue;
