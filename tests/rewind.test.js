@@ -24,6 +24,7 @@ import {
 
 /** A task that writes a file, and leaves its name in the prompt, the call and the answer. */
 const making = (name) => script(`Make ${name}`, write(name), say(`Made ${name}`));
+const LITTERING = "sleep 0.5; while :; do touch litter$RANDOM; sleep 0.1; done";
 const filesIn = (folder) => fs.readdirSync(folder).filter((name) => name !== ".git");
 
 for (const release of RELEASES) {
@@ -189,18 +190,21 @@ for (const release of RELEASES) {
       const failure = { fail: 400 };
       const earlier = await type(old, script("First", write("apple"), job(awaiting(go)), failure));
       const later = release === NEWEST ? [schedule("Later", { after_seconds: 3600 })] : [];
-      const serving = script("Serve", write("banana"), job("sleep 600"), ...later, failure);
+      const serving = script("Serve", write("banana"), job(LITTERING), ...later, failure);
       const op = await type(old, serving);
       assert.equal(op.background.length, 1 + later.length);
       fs.writeFileSync(go, "");
       const preview = () => gateway.call(`ops/${op.opId}/rewind`, { dryRun: true });
       await until(async () => (await preview()).json.notes?.join().includes(earlier.opId));
 
-      const { undone, notes } = await rewind(op);
-      assert.deepEqual([undone, filesIn(cwd)], [[op.opId], ["apple"]]);
+      const { planId } = await rewind(op, { dryRun: true });
+      const shown = filesIn(cwd).length;
+      await until(() => filesIn(cwd).length > shown);
+      const { undone, notes, moved } = await rewind(op, { planId });
+      assert.deepEqual([undone, moved, filesIn(cwd)[0]], [[op.opId], ["banana"], "apple"]);
       assert.match(
         notes.join("\n"),
-        new RegExp(`left running: sleep 600[^]*${earlier.opId} began earlier`),
+        new RegExp(`left running: sleep[^]*${earlier.opId} began earlier`),
       );
       assert.deepEqual((await gateway.api(`ops/${op.opId}`)).background, []);
     });

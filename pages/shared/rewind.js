@@ -1,7 +1,7 @@
 // Rewinds to just before an op, and offers its prompt again in the new session.
 import { Buttons, useAction } from "./controls.js";
 import { plural, say } from "./language.js";
-import { html, useState } from "./preact.js";
+import { html, useLayoutEffect, useRef, useState } from "./preact.js";
 import { Preview, useMove } from "./preview.js";
 import { ReceiptView } from "./receipt.js";
 import { visible } from "./visible.js";
@@ -72,6 +72,8 @@ function PromptAgain({ rewound: { prompt, sessionId, selection, permissionMode }
   const [task, setTask] = useState(prompt);
   const [wasSent, setSent] = useState(false);
   const action = useAction();
+  const sendButton = useRef(/** @type {HTMLElement | null} */ (null));
+  useLayoutEffect(() => sendButton.current?.scrollIntoView({ block: "nearest" }), []);
   if (wasSent)
     return html`<p class="note">${say("已发送到新会话。", "Sent to the new session.")}</p>`;
   const sendAgain = () =>
@@ -89,6 +91,6 @@ function PromptAgain({ rewound: { prompt, sessionId, selection, permissionMode }
     </label>
     <${Buttons} action=${action}>
       ${linkTo && sessionId && html`<a class="button" href=${linkTo(sessionId)}>${say("在 dsh 中打开新会话", "Open the new session in dsh")}</a>`}
-      <button class="primary" onClick=${sendAgain}>${say("发送", "Send")}</button>
+      <button class="primary" ref=${sendButton} onClick=${sendAgain}>${say("发送", "Send")}</button>
     <//>`;
 }

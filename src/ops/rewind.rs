@@ -5,6 +5,8 @@
 
 use std::{sync::Arc, time::Duration};
 
+use serde_json::json;
+
 use super::{
     edges::Edges,
     models::Models,
@@ -20,8 +22,9 @@ use crate::{
         rewind::{self, Cut},
     },
     model::{
-        ErrorCode, MoveRequest, OpId, Problem, Receipt, RewindRequest, Rewound, Session, SessionId,
+        ErrorCode, MoveRequest, Problem, Receipt, RewindRequest, Rewound, Session, SessionId,
         log::{Event, Kind},
+        secret,
     },
 };
 
@@ -63,23 +66,21 @@ impl Rewinder {
         let _alone = self.placer.hold_folder(&cwd).await;
         let plan = self.plan(&client, &head, session_id, &cwd).await?;
 
-        let mut undo = MoveRequest {
-            all: request.all,
-            dry_run: true,
-            ..MoveRequest::default()
-        };
-        let mut receipt = self.move_files(&plan, &undo, &by).await?;
-        let plan_id = plan.id(&receipt);
-        if request.plan_id.is_some_and(|shown| shown != plan_id) {
-            return Err(Problem::new(
-                ErrorCode::Conflict,
-                t!("rewind-plan-outdated"),
-            ));
-        }
+        let (mut receipt, mut plan_id) = self.preview(&plan, &request, &by).await?;
         let mut new_session_id = None;
         if !request.dry_run {
-            undo.plan_id = Some(receipt.plan_id);
-            let (session, moved) = self.carry_out(&client, &plan, &cwd, undo, &by).await?;
+            let running = &plan.targets.with_background;
+            if !running.is_empty() {
+                self.end_background(running, &by).await?;
+                // A job's last writes can be in the way.
+                (receipt, plan_id) = self.preview(&plan, &request, &by).await?;
+            }
+            let undo = MoveRequest {
+                all: request.all,
+                plan_id: request.plan_id.is_some().then_some(receipt.plan_id),
+                ..MoveRequest::default()
+            };
+            let (session, moved) = self.carry_out(&client, &plan, &cwd, &undo, &by).await?;
             new_session_id = Some(session.id.clone());
             receipt = moved;
             self.edges
@@ -181,24 +182,40 @@ impl Rewinder {
         Ok(())
     }
 
+    /// Also returns the plan's id. Fails if the caller was shown another plan.
+    async fn preview(
+        &self,
+        plan: &Plan,
+        request: &RewindRequest,
+        by: &str,
+    ) -> Result<(Receipt, String), Problem> {
+        let dry_run = MoveRequest {
+            all: request.all,
+            dry_run: true,
+            ..MoveRequest::default()
+        };
+        let receipt = self.move_files(plan, &dry_run, by).await?;
+        let id = plan.id(&receipt);
+        if request.plan_id.as_ref().is_some_and(|shown| *shown != id) {
+            return Err(Problem::new(
+                ErrorCode::Conflict,
+                t!("rewind-plan-outdated"),
+            ));
+        }
+        Ok((receipt, id))
+    }
+
     async fn carry_out(
         &self,
         client: &Client,
         plan: &Plan,
         cwd: &str,
-        mut undo: MoveRequest,
+        undo: &MoveRequest,
         by: &str,
     ) -> Result<(Session, Receipt), Problem> {
-        if !plan.targets.with_background.is_empty() {
-            self.end_background(&plan.targets.with_background, by)
-                .await?;
-            // A job's last writes can be in the way.
-            self.move_files(plan, &undo, by).await?;
-        }
         let session = plan.new_session(client, cwd).await?;
-        undo.dry_run = false;
         let moved = match self.prepare(client, plan, &session).await {
-            Ok(()) => self.move_files(plan, &undo, by).await,
+            Ok(()) => self.move_files(plan, undo, by).await,
             Err(problem) => Err(problem),
         };
         if moved.is_err()
@@ -292,10 +309,12 @@ impl Rewinder {
 }
 
 impl Plan {
-    /// It names the latest op too, since one that changed no file is also lost to the conversation.
+    /// It covers the ops too, since one that changed no file is still lost to the conversation.
     fn id(&self, files: &Receipt) -> String {
-        let latest = self.targets.ids.first().map_or("", |id: &OpId| id);
-        format!("{latest}.{}", files.plan_id)
+        // A job adds to the files that are left alone for as long as it runs.
+        let is_at_rest = self.targets.with_background.is_empty();
+        let whole_plan = is_at_rest.then_some(&files.plan_id);
+        secret::digest(json!([self.targets.ids, files.actions, whole_plan]).to_string())
     }
 
     async fn new_session(&self, client: &Client, cwd: &str) -> Result<Session, dsh::Error> {

@@ -74,7 +74,7 @@ export class HanaApp extends Hana {
     await sleep(100);
     this.grants = this.manifest.capabilities;
     await until(
-      () => this.tools.size === 9,
+      () => this.tools.size === 10,
       () => app.err,
     );
     return this;
