@@ -62,7 +62,11 @@ impl Recorder {
     pub(super) fn record_file_tool(&self, writer: &Writer, doubt: Option<Doubt>) -> Phase {
         match self.save_after(writer, doubt) {
             Ok(()) => Phase::Unsaved,
-            Err(_) => Phase::Unscanned,
+            Err(_) => {
+                // By the time that it can be read, the file may have been moved.
+                self.change(writer.id, |held| held.writer.gap = Some(Gap::NotStored));
+                Phase::Unscanned
+            }
         }
     }
 
