@@ -96,3 +96,4 @@ task-crashed = the gateway's { $task } crashed, and is started again: { $detail 
 dsh-starting = dsh is starting
 guard-layer-active = { $name } is active: { $detail }
 guard-layer-inactive = { $name } is not active: { $detail }
+remedy-checkpoints = Make room on the disk. If the file is damaged, stop the gateway and delete checkpoints.sqlite in the data folder; earlier ops can then no longer be undone.

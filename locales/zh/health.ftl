@@ -93,3 +93,4 @@ task-crashed = 网关的 { $task } 崩溃了，正在重新启动：{ $detail }
 dsh-starting = dsh 正在启动
 guard-layer-active = { $name } 已生效：{ $detail }
 guard-layer-inactive = { $name } 未生效：{ $detail }
+remedy-checkpoints = 请腾出磁盘空间。如果文件已损坏，请停止网关并删除数据目录里的 checkpoints.sqlite；之前的任务将无法再撤销。

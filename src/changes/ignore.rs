@@ -70,7 +70,9 @@ impl Rules {
         let Some(level) = self.level_above(path) else {
             return Ignoring::Plain;
         };
-        let is_git = path.file_name().is_some_and(is_dot_git);
+        let is_git = path
+            .strip_prefix(&self.top)
+            .is_ok_and(|it| it.iter().any(is_dot_git));
         match () {
             () if is_git || level.scope.is_ignored => Ignoring::Ignored,
             () if !level.excludes(path, is_folder) => Ignoring::Plain,

@@ -101,9 +101,11 @@ impl Doctor<'_> {
     }
 
     fn checkpoints(&self) -> Finding {
-        let used = ByteSize(Store::new(self.data).size_on_disk())
-            .display()
-            .si();
+        let store = Store::new(self.data);
+        if let Err(error) = store.space_used() {
+            return broken(error, t!("remedy-checkpoints"));
+        }
+        let used = ByteSize(store.size_on_disk()).display().si();
         match self.settings.checkpoint_space() {
             0 => fine(t!("doctor-checkpoints-off", used)),
             space => fine(t!(

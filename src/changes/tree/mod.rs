@@ -165,7 +165,8 @@ impl Tree {
         }
     }
 
-    fn is_folder(&self, path: &Path) -> bool {
+    /// Whether it is one that is looked into. The path is from the root.
+    pub fn is_folder(&self, path: &Path) -> bool {
         self.entry(path)
             .is_some_and(|entry| entry.version.is_folder())
     }

@@ -58,10 +58,13 @@ impl Recorder {
         Ok(())
     }
 
-    /// Looks at every file of a project, or of the folder in it if the project is too wide.
+    /// Looks at every file of a project, or of the folder in it if the project's scan leaves that out.
     pub fn look_at(&self, project: &Path, folder: &Path) {
         for root in roots_for(project, folder) {
-            if !self.is_too_wide(&self.scan_alone(root, Depth::Fresh)) {
+            let project = self.project(root);
+            let mut project = project.lock();
+            let scanned = self.scan(&mut project, Depth::Fresh);
+            if !scanned.is_err_and(|error| error.is::<TooWide>()) && !project.leaves_out(folder) {
                 return;
             }
         }
@@ -69,7 +72,8 @@ impl Recorder {
 
     /// Finds what the watcher has missed, and what jobs have written.
     pub fn verify(&self, root: &Path) {
-        let _ = self.scan_alone(root, Depth::Full);
+        // The writers there have been marked if it fails.
+        let _ = self.scan(&mut self.project(root).lock(), Depth::Full);
     }
 
     /// All that is in a folder now.
@@ -90,37 +94,45 @@ impl Recorder {
         let held = Held::new(writer, Phase::Starting);
         let reach = held.reach.clone();
         self.claims.lock().add(held);
-        let mut roots = roots_for(&project, &folder).map(Some).chain([None]);
-        let mut repositories = BTreeSet::from([project.clone()]);
-        // A scan that finds its project too wide takes the writer's tree away again.
-        while self
-            .claims
-            .lock()
-            .get(id)
-            .is_some_and(|held| held.phase == Phase::Starting)
-        {
-            let root = roots.next().flatten();
-            self.change(id, |held| held.writer.tree = root.map(Path::to_owned));
-            self.at_boundary(&reach, |projects| {
-                let own = projects.iter().find(|it| Some(it.root.as_path()) == root);
-                repositories.extend(
-                    own.iter()
-                        .flat_map(|it| &it.tree)
-                        .flat_map(|it| it.repositories()),
-                );
-                self.change(id, |held| {
-                    if root.is_none() {
-                        held.writer.gap = Some(Gap::TooWide);
-                    }
-                    if held.writer.tree.is_some() || root.is_none() {
-                        held.phase = Phase::Active;
-                    }
-                });
-            });
-        }
-        let head_logs = HeadLogs::mark(repositories.iter().map(PathBuf::as_path));
-        self.change(id, |held| held.head_logs = head_logs);
+        let nested =
+            roots_for(&project, &folder).find_map(|root| self.start_in(root, id, &reach, &folder));
+        let repositories = BTreeSet::from_iter(nested.iter().flatten().chain([&project]));
+        let head_logs = HeadLogs::mark(repositories.into_iter().map(PathBuf::as_path));
+        self.change(id, |held| {
+            held.head_logs = head_logs;
+            if nested.is_none() {
+                held.phase = Phase::Active;
+                held.writer.tree = None;
+                held.writer.gap = Some(Gap::TooWide);
+            }
+        });
         self.save_open(id);
+    }
+
+    /// Returns the repositories in the tree, or `None` if its scan does not cover the folder.
+    fn start_in(
+        &self,
+        root: &Path,
+        id: WriterId,
+        reach: &Reach,
+        folder: &Path,
+    ) -> Option<Vec<PathBuf>> {
+        self.change(id, |held| held.writer.tree = Some(root.to_owned()));
+        self.at_boundary(reach, |projects| {
+            let project = projects
+                .iter()
+                .find(|it| it.root == root && !it.leaves_out(folder))?;
+            // A scan that finds its project too wide takes the writer's tree away.
+            let mut claims = self.claims.lock();
+            claims.get_mut(id).filter(|held| held.is_in(root))?.phase = Phase::Active;
+            Some(
+                project
+                    .tree
+                    .iter()
+                    .flat_map(|tree| tree.repositories())
+                    .collect(),
+            )
+        })
     }
 
     /// `next` takes its place with nothing in between, as a job takes its command's.
@@ -237,22 +249,14 @@ impl Recorder {
         self.store.write(|tables| tables.remove_tree(root))
     }
 
-    fn is_too_wide(&self, scanned: &anyhow::Result<()>) -> bool {
-        scanned.as_ref().is_err_and(|error| error.is::<TooWide>())
-    }
-
     fn project(&self, root: &Path) -> Arc<Mutex<Project>> {
         let mut projects = self.projects.lock();
         let new = || Arc::new(Mutex::new(Project::new(root)));
         projects.entry(root.to_owned()).or_insert_with(new).clone()
     }
 
-    fn scan_alone(&self, root: &Path, depth: Depth) -> anyhow::Result<()> {
-        self.scan(&mut self.project(root).lock(), depth)
-    }
-
     /// Scans each project in `reach` that has a writer, and runs `change` before any other scan.
-    fn at_boundary(&self, reach: &Reach, change: impl FnOnce(&mut [&mut Project])) {
+    fn at_boundary<T>(&self, reach: &Reach, change: impl FnOnce(&mut [&mut Project]) -> T) -> T {
         // They come in order, so two callers never wait for each other.
         let roots = self.claims.lock().roots_in(reach);
         let projects = Vec::from_iter(roots.iter().map(|root| self.project(root)));
@@ -263,7 +267,7 @@ impl Recorder {
             let _ = self.scan(project, Depth::Reported);
             project.used_at = Instant::now();
         }
-        change(&mut projects);
+        change(&mut projects)
     }
 
     fn change(&self, id: WriterId, change: impl FnOnce(&mut Held)) {

@@ -44,6 +44,13 @@ impl Project {
         }
     }
 
+    /// As it does a session's folder that lies in its dependencies or its build output.
+    pub fn leaves_out(&self, folder: &Path) -> bool {
+        let inside = folder.strip_prefix(&self.root).unwrap_or(folder);
+        let is_closed = |tree: &Tree| !tree.is_folder(inside);
+        folder != self.root && self.tree.as_ref().is_some_and(is_closed)
+    }
+
     pub fn note_end_of(&mut self, writer: &Writer) {
         let is_alike = |it: &Writer| (&it.session_id, it.turn) == (&writer.session_id, writer.turn);
         self.unverified.retain(|it| !is_alike(it));

@@ -247,6 +247,15 @@ fn a_folder_that_is_too_wide_has_only_file_tools_recorded_and_nothing_copied() {
 }
 
 #[test]
+fn a_session_inside_a_build_folder_is_recorded_all_the_same() {
+    let bench = Bench::new("echo out > .gitignore; mkdir -p out/analysis; touch out/analysis/data");
+    let command = bench.begin("a", Role::Command, "out/analysis");
+    bench.run("rm out/analysis/data");
+    bench.end(command);
+    assert_eq!(bench.undo("a").moved, ["out/analysis/data"]);
+}
+
+#[test]
 fn a_file_tool_is_followed_outside_the_project_through_a_link_and_into_dependencies() {
     let bench = Bench::new(
         "mkdir ../outside node_modules; echo old > node_modules/x; ln -s ../outside/new link",
