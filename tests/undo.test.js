@@ -8,6 +8,7 @@ import { DshUser, startDsh } from "./support/dsh.js";
 import { Gateway } from "./support/gateway.js";
 import { IDENTITY, person, writeFiles } from "./support/project.js";
 import {
+  BINARY,
   MIDDLE,
   NEWEST,
   OLDEST,
@@ -22,6 +23,7 @@ import {
   script,
   subagent,
   until,
+  workflow,
   write,
 } from "./support/rig.js";
 
@@ -204,6 +206,37 @@ for (const release of chosen([NEWEST])) {
         "woken",
       ]);
       assert.doesNotMatch(fs.readFileSync(path.join(cwd, "seen"), "utf8"), /woken/);
+    });
+
+    test("the agent of a rewound session knows what has been undone of the turns that it has", async () => {
+      const cwd = scope.folder();
+      const goOn = (task) => gateway.run({ cwd, task, session: "continue" });
+      const first = await goOn(script("First", write("one")));
+      const second = await goOn(script("Second", write("two")));
+      await move(first, "undo");
+      const { json } = await move(await goOn(script("Third", write("three"))), "rewind");
+      const heard = async () => (await goOn("Next"), JSON.stringify(gateway.model.latest.get(json.sessionId).messages.at(-1)));
+      assert.deepEqual((await heard()).match(/\/(one|two|three)\b/g), ["/one"]);
+      await move(second, "undo");
+      assert.deepEqual((await heard()).match(/\/(one|two|three)\b/g), ["/two"]);
+    });
+
+    test("what the person edits while a workflow's subagent thinks is not certain", async () => {
+      const cwd = project(scope, gateway);
+      const inner = script("Inner", write("inner"), { stream: 100_000, everyMs: 50 });
+      const { tool, args } = workflow(`await agent(${JSON.stringify(inner)})`);
+      const op = await gateway.api("ops", { cwd, task: script("Go", { tool, args: { ...args, run_in_background: false } }) });
+      await appears(cwd, "inner");
+      writeFiles(cwd, { mine: "" });
+      await gateway.cancel(op);
+      assert.deepEqual(listed(await gateway.ended(op)), ["inner", "mine?job-running"]);
+    });
+
+    test("with no id, each `apply` reverses the last `undo`", async () => {
+      const cwd = project(scope, gateway);
+      for (const word of ["one", "two"]) await run(cwd, bash(`echo ${word} >> a.txt`));
+      const after = (command) => person(gateway.env).run(cwd, `${BINARY} ${command} >&2; cat a.txt`);
+      assert.deepEqual(["undo", "undo", "apply", "apply"].map(after), ["a\none\n", "a\n", "a\none\n", "a\none\ntwo\n"]);
     });
 
     test("ignored files come back after a move and after `git clean`", async () => {

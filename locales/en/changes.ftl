@@ -6,4 +6,4 @@ cannot-write-path = cannot write { $path }
 move-failed = nothing was changed
 move-not-rolled-back = some files could not be put back yet ({ $cause }); the next undo, apply or start does that
 move-not-recovered = an earlier undo or apply was cut short, and cannot be completed or reversed yet
-undo-conflict = nothing was changed, since these have changed meanwhile: { $paths }
+undo-conflict = nothing was changed, since these have changed meanwhile: { $paths }. If a later op changed them, undo that first. Or name only the other files.

@@ -21,3 +21,4 @@ undo-project-busy = { $id } is working on those files; wait for its end, or canc
 undo-checkpoints-gone = the op's checkpoints are gone; they are kept for 30 days, as far as `checkpoint-space` has room
 undo-path-not-changed = the op has not changed { $path }
 undo-plan-outdated = nothing was changed, since the files are no longer as the preview showed them; look again
+undo-project-gone = nothing was changed, since { $project } is gone; if you have moved it, move it back first

@@ -41,3 +41,4 @@ rewind-fork-too-long = no file was changed, since dsh's fork of the session stil
 rewind-changes-incomplete = The record of { $id } is incomplete: { $why }
 rewind-ends-background = A rewind ends what { $id } left running: { $brief }
 rewind-keeps-woken-op = { $id } began earlier and was woken in these turns. Its changes stay.
+rewind-changes-unrecorded = { $id } has no checkpoints, so any file that it changed stays as it is.

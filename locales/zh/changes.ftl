@@ -6,4 +6,4 @@ cannot-write-path = 无法写入 { $path }
 move-failed = 没有做任何改动
 move-not-rolled-back = 有些文件暂时没能放回原处（{ $cause }）；下一次撤销、应用或启动时会放回
 move-not-recovered = 之前的一次撤销或应用被中断了，暂时既无法完成也无法还原
-undo-conflict = 没有做任何改动，因为这些文件后来又变了：{ $paths }
+undo-conflict = 没有做任何改动，因为这些文件后来又变了：{ $paths }。如果是之后的任务改的，请先撤销那个任务；也可以只指定其余文件。

@@ -18,3 +18,4 @@ undo-project-busy = { $id } 正在处理这些文件；请等它结束，或取�
 undo-checkpoints-gone = 任务的检查点已不存在；在 `checkpoint-space` 放得下的前提下，检查点保留 30 天
 undo-path-not-changed = 这个任务没有改动过 { $path }
 undo-plan-outdated = 没有做任何改动，因为文件已经和预览时不一样了；请重新查看
+undo-project-gone = 没有做任何改动，因为 { $project } 已不存在；如果你移动了它，请先移回来

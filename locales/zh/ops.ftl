@@ -41,3 +41,4 @@ rewind-fork-too-long = dsh 分叉出的会话里仍有要回退的回合，因�
 rewind-changes-incomplete = { $id } 的记录不完整：{ $why }
 rewind-ends-background = 回退会结束 { $id } 留下的后台工作：{ $brief }
 rewind-keeps-woken-op = { $id } 开始得更早，在这些回合里被唤醒过。它的改动会保留。
+rewind-changes-unrecorded = { $id } 没有检查点，所以它改过的文件会保持原样。

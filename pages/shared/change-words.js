@@ -24,8 +24,8 @@ export const describeDoubt = (doubt) =>
       "git ignores it, and other programs write such files too",
     ),
     "moved-in": say(
-      "它在任务之前就存在，原来的位置不在记录范围内",
-      "It was there before the op, in a place that is not recorded",
+      "它可能是任务之前就存在的内容的唯一副本",
+      "It may be the only copy of something that was there before the op",
     ),
     interleaved: say(
       "有人在两步之间改了相同的行",

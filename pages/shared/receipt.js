@@ -5,7 +5,7 @@ import { html } from "./preact.js";
 import { visible } from "./visible.js";
 
 /** @typedef {import("./change-words.js").MoveKind} MoveKind */
-/** @typedef {Pick<MovedOp, "actions" | "skipped" | "irreversible" | "dryRun" | "planId">} Receipt */
+/** @typedef {Pick<MovedOp, "actions" | "folders" | "skipped" | "irreversible" | "dryRun" | "planId">} Receipt */
 
 /** @param {{command: string}} props */
 export const DuringCommand = ({ command }) =>
@@ -45,6 +45,7 @@ function headings(kind, dryRun) {
       restore: isApply ? say("将写入", "To write") : say("将恢复", "To restore"),
       merge: say("将与之后的修改合并", "To merge with the edits made since"),
       delete: say("将删除", "To delete"),
+      folders: say("将改动的目录", "Folders to change"),
       skip: say("将保持不动", "To leave alone"),
     };
   }
@@ -52,12 +53,14 @@ function headings(kind, dryRun) {
     restore: isApply ? say("已写入", "Written") : say("已恢复", "Restored"),
     merge: say("已与之后的修改合并", "Merged with the edits made since"),
     delete: say("已删除", "Deleted"),
+    folders: say("已改动的目录", "Folders changed"),
     skip: say("未改动", "Left alone"),
   };
 }
 
 /** @param {{receipt: Receipt, kind: MoveKind}} props */
-export function ReceiptView({ receipt: { actions, skipped, irreversible, dryRun }, kind }) {
+export function ReceiptView({ receipt, kind }) {
+  const { actions, folders, skipped, irreversible, dryRun } = receipt;
   const heading = headings(kind, dryRun);
   const nothing = {
     undo: say("没有可撤销的内容。", "There is nothing to undo."),
@@ -77,10 +80,11 @@ export function ReceiptView({ receipt: { actions, skipped, irreversible, dryRun 
     "命令运行期间你自己保存的内容，看起来和任务的改动一样。被覆盖或删除的内容都会先保存。",
     "A save of yours during a command looks like the op's change. All that is overwritten or deleted is stored first.",
   );
-  return html`${!actions.length && html`<p>${nothing}</p>`}
+  return html`${!actions.length && !folders.length && html`<p>${nothing}</p>`}
     <${Group} heading=${heading.restore} rows=${moved("restore")} />
     <${Group} heading=${heading.merge} rows=${moved("merge")} />
     <${Group} heading=${heading.delete} tone="deleted" rows=${moved("delete")} />
+    <${Group} heading=${heading.folders} rows=${folders.map((path) => html`<code>${visiblePath(path)}</code>`)} />
     <${Group} heading=${heading.skip} rows=${leftAlone} />
     <${Irreversibles} irreversible=${irreversible} />
     ${dryRun && actions.some(({ command }) => command) && html`<small>${caveat}</small>`}`;

@@ -5,11 +5,15 @@ import { wrapMethod } from "./wrap.js";
 /** @import { Channel } from "./channel.js" */
 /** @typedef {"running" | "allowed" | "waiting" | "background" | "over"} Phase */
 
+/** These wait for a person, a subagent or a job, which can take minutes. */
+const WAITING_TOOL = /^(ask_user_question|exit_plan_mode|subagent.*|job_output|workflow)$/;
+
 /** A tool call with an effect, from its verdict until the last process that it started has ended. */
 export class Writing {
   #channel;
   #step;
   #processes = 0;
+  #innerWaits = 0;
   #hasEnded = false;
   /** @type {Promise<unknown>} */
   #told = Promise.resolve();
@@ -25,8 +29,27 @@ export class Writing {
    * @param {Phase} phase
    * @param {AbortSignal} [signal]
    */
-  enter(phase, signal) {
-    return this.#tell({ type: "toolPhase", phase }, signal);
+  async enter(phase, signal) {
+    // A call that ran before its checkpoint could not be undone, however slow the disk is.
+    let answer;
+    do answer = await this.#tell({ type: "toolPhase", phase }, signal);
+    while (!answer && signal && !signal.aborted);
+  }
+
+  /**
+   * In the code preset a script makes the calls. While one of them waits, the script most likely
+   * does too, but it could write.
+   * @template T
+   * @param {() => T} wait
+   * @param {AbortSignal} signal
+   */
+  async whileInnerWaits(wait, signal) {
+    if (this.#innerWaits++ === 0) await this.enter("background", signal);
+    try {
+      return await wait();
+    } finally {
+      if (--this.#innerWaits === 0 && !this.#hasEnded) await this.enter("running", signal);
+    }
   }
 
   /** @param {Promise<unknown>} done settles when a process of its own has ended */
@@ -78,10 +101,13 @@ export class RunningCalls {
   async around(call, writing, run) {
     this.#calls.set(call, writing);
     try {
+      if (WAITING_TOOL.test(call.name)) {
+        await writing?.enter("background", call.signal);
+        return await this.#asWaitOfOuter(call, run);
+      }
       // Where approvals are not seen, a call that asks for more must be taken to have got it.
       await writing?.enter(this.#seesApprovals ? "running" : "allowed", call.signal);
-      const asksPerson = call.name === "ask_user_question";
-      return await (asksPerson ? this.#whileOuterWait(call, run) : run());
+      return await run();
     } finally {
       this.#calls.delete(call);
     }
@@ -100,25 +126,19 @@ export class RunningCalls {
       if (!call) return request(asked, ...rest);
       const writing = this.#calls.get(call);
       await writing?.enter("waiting", call.signal);
-      const outcome = await this.#whileOuterWait(call, () => request(asked, ...rest));
+      const outcome = await this.#asWaitOfOuter(call, () => request(asked, ...rest));
       if (outcome === "allowed-once") await writing?.enter("allowed", call.signal);
       return outcome;
     });
   }
 
   /**
-   * In the code preset a script makes the calls. It most likely just waits, but could write.
    * @template T
    * @param {any} call
-   * @param {() => T} ask
+   * @param {() => T} wait
    */
-  async #whileOuterWait(call, ask) {
+  #asWaitOfOuter(call, wait) {
     const outer = [...this.#calls].find(([it]) => call.parent && it.token === call.parent)?.[1];
-    await outer?.enter("background", call.signal);
-    try {
-      return await ask();
-    } finally {
-      await outer?.enter("running", call.signal);
-    }
+    return outer ? outer.whileInnerWaits(wait, call.signal) : wait();
   }
 }

@@ -122,7 +122,9 @@ export function reportSteps(context, guard) {
   /** @param {any} call @param {any} result @param {() => Promise<any>} next */
   async function afterTool(call, result, next) {
     if (call.agent) guard.saw("toolEnd");
-    const notice = await reportEnd(call, result);
+    const reported = reportEnd(call, result);
+    // A cancel does not wait for a first scan that is still under way.
+    const notice = call.signal?.aborted ? undefined : await reported;
     const decision = await next();
     const texts = [notice, hintFor(call, result, guard.places)].filter(Boolean);
     if (texts.length === 0 || decision.kind !== "accept" || "value" in decision) return decision;

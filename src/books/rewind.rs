@@ -1,5 +1,7 @@
 //! What a rewind needs from the ledger, and what it leaves there.
 
+use std::collections::BTreeSet;
+
 use super::view;
 use crate::{
     ledger::{Db, Result},
@@ -22,6 +24,8 @@ pub struct Targets {
     pub recorded: Vec<OpKey>,
     /// Those that have left a job, a workflow or a schedule running.
     pub with_background: Vec<OpKey>,
+    /// Ops that stay in the conversation, and of which something has been undone.
+    pub undone_earlier: Vec<OpKey>,
     pub notes: Vec<Message>,
 }
 
@@ -60,6 +64,8 @@ pub fn targets(db: Db, op: OpKey, sessions: &[SessionId]) -> Result<Option<Targe
             recorded.push(op);
             let note = |why: Message| message!("rewind-changes-incomplete", id, why);
             notes.extend(changes.detail.map(note));
+        } else if may_have_written(db, op)? {
+            notes.push(message!("rewind-changes-unrecorded", id));
         }
         let background = db.background().running_for(op)?;
         if !background.is_empty() {
@@ -75,13 +81,41 @@ pub fn targets(db: Db, op: OpKey, sessions: &[SessionId]) -> Result<Option<Targe
         let id = db.ops().head(op)?.id;
         notes.push(message!("rewind-keeps-woken-op", id));
     }
+    let mut undone_earlier = Vec::new();
+    for op in BTreeSet::from_iter(
+        turns
+            .iter()
+            .map(|(_, op)| *op)
+            .filter(|op| !span.undone.contains(op)),
+    ) {
+        let changes = db.changes().get(op)?.unwrap_or_default();
+        if changes
+            .files
+            .iter()
+            .chain(&changes.ignored)
+            .any(|file| file.undone)
+        {
+            undone_earlier.push(op);
+        }
+    }
     Ok(Some(Targets {
+        undone_earlier,
         span,
         ids,
         recorded,
         with_background,
         notes,
     }))
+}
+
+fn may_have_written(db: Db, op: OpKey) -> Result<bool> {
+    let (_, tool_calls) = db.entries().tool_calls(op)?;
+    Ok(tool_calls > 0
+        && db
+            .ops()
+            .head(op)?
+            .order
+            .is_none_or(|order| order.may_write()))
 }
 
 /// An op of these sessions that is queued or at work, if there is one. Its subagents count.

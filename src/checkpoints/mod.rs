@@ -5,7 +5,7 @@
 //! | `recorder` | Scans around each writer, and gives it its edits |
 //! | `closing` | Finds each writer's op, and keeps the ledger's record of that op's changes |
 //! | `recording`, `summary` | Folds an op's edits into its changes and its patch |
-//! | `undo`, `selection`, `mover` | Admits an undo or an apply, picks its files, and makes it |
+//! | `undo`, `selection`, `mover`, `part`, `receipt` | Admits an undo or an apply, picks its files, makes it, records it and tells of it |
 //! | `housekeeping` | Keeps the store within its room and its time |
 
 mod closing;
@@ -13,6 +13,8 @@ mod housekeeping;
 mod migration;
 mod mover;
 mod news;
+mod part;
+mod receipt;
 mod recorder;
 mod recording;
 mod selection;

@@ -1,11 +1,35 @@
 //! Tells an agent what has been undone, so that it does not build on edits that are gone.
 
-use super::Checkpoints;
-use crate::model::SessionId;
+use super::{Checkpoints, recording::Recording};
+use crate::{
+    lifecycle::OpKey,
+    model::{Problem, SessionId},
+};
 
 const MAX_NAMED: usize = 50;
 
 impl Checkpoints {
+    /// A rewind may have cut off the turn in which the agent heard that these ops were undone.
+    pub async fn tell_again(&self, ops: &[OpKey], session_id: &SessionId) -> Result<(), Problem> {
+        for &op in ops {
+            let head = self.ledger.read(move |db| db.ops().head(op)).await?;
+            let (place, id) = (self.place_of(&head).await?, session_id.clone());
+            self.with_recorder(move |recorder| {
+                let store = &recorder.store;
+                let undone = Recording::load(store, &head.id, &place)?.to_redo(store)?;
+                let mut files = undone.iter().filter(|(_, it)| it.whole.span.is_listed());
+                store.write(|tables| {
+                    files.try_for_each(|(path, _)| {
+                        tables.add_news(&id, &path.to_string_lossy(), true)
+                    })
+                })
+            })
+            .await?;
+            self.sessions_with_news.lock().insert(session_id.clone());
+        }
+        Ok(())
+    }
+
     /// Each piece is given once. It is for the model, and so is in English.
     pub async fn take_news(&self, session_id: &SessionId) -> Option<String> {
         self.recover().await;

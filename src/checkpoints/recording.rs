@@ -12,7 +12,7 @@ use crate::{
     },
     lifecycle::{
         files::{
-            fold::{Edit, EditKind, Folds, doubt_moves_from_doubt, fold},
+            fold::{Edit, EditKind, Folded, Folds, doubt_moves_from_doubt, fold},
             plan::{Spans, remove_unpaired},
         },
         order::Workplace,
@@ -115,7 +115,11 @@ impl Recording {
     /// As lists show it.
     pub fn shown(&self, path: &Path) -> String {
         let relative = self.relative(path);
-        let text = relative.to_string_lossy();
+        let text = if relative.parent().is_none() && relative.is_relative() {
+            ".".into()
+        } else {
+            relative.to_string_lossy()
+        };
         match relative.is_absolute() {
             true => text.into_owned(),
             false => text.replace(std::path::MAIN_SEPARATOR, "/"),
@@ -157,6 +161,21 @@ impl Recording {
         self.folded(store, |path, edit| {
             edit.is_undo_in_force().then(|| self.whereabouts(path))
         })
+    }
+
+    /// Whether work that the op woke after its last undo has left something to undo.
+    pub fn has_worked_since_undo(&self, store: &Store) -> anyhow::Result<bool> {
+        let undos = self
+            .edits
+            .values()
+            .flatten()
+            .filter(|it| it.kind == EditKind::Undo);
+        let last_undo = undos.map(|edit| edit.number).max();
+        let is_later = |folded: &Folded| folded.whole.edits.last().copied() > last_undo;
+        Ok(self
+            .to_undo(store)?
+            .values()
+            .any(|it| it.is_left_to_undo() && is_later(it)))
     }
 
     /// By relative paths.

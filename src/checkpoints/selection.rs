@@ -1,7 +1,7 @@
 //! Which of an op's changes an undo or an apply is asked to make. It blocks.
 
 use std::{
-    collections::{BTreeMap, HashSet},
+    collections::{BTreeMap, HashMap, HashSet},
     path::{Component, Path, PathBuf},
 };
 
@@ -52,6 +52,22 @@ impl Selection {
         self.chosen
             .iter()
             .map(|(path, it)| (path.clone(), it.span))
+            .collect()
+    }
+
+    /// What an undo does without if it has changed since: ignored files, which other programs write,
+    /// and those that an earlier part of the move has `left_alone`. Not one that the op moved away,
+    /// since its new place is cleared.
+    pub fn dispensable(&self, left_alone: &HashMap<PathBuf, Doubt>) -> HashSet<&Path> {
+        let sources: HashSet<_> = self.chosen.values().flat_map(|it| &it.sources).collect();
+        let minor = self
+            .chosen
+            .iter()
+            .filter(|(path, it)| it.is_ignored || left_alone.contains_key(*path));
+        minor
+            .map(|(path, _)| path)
+            .filter(|path| !sources.contains(path))
+            .map(PathBuf::as_path)
             .collect()
     }
 }
@@ -137,7 +153,26 @@ impl Recording {
                 _ => {}
             }
         }
+        self.ensure_project_is_there(&selection)?;
         Ok(selection)
+    }
+
+    /// It may have been moved, and files must not be written to where it was.
+    fn ensure_project_is_there(&self, selection: &Selection) -> Result<(), Problem> {
+        let project = Path::new(&self.place.project);
+        let is_needed = selection
+            .chosen
+            .keys()
+            .any(|path| path.starts_with(project));
+        let was_deleted_by_op = selection
+            .chosen
+            .get(project)
+            .is_some_and(|it| !it.span.before.is_folder());
+        if is_needed && !was_deleted_by_op && !project.is_dir() {
+            let detail = t!("undo-project-gone", project = project.display());
+            return Err(Problem::new(ErrorCode::Conflict, detail));
+        }
+        Ok(())
     }
 
     fn candidates(

@@ -10,7 +10,7 @@ use crate::{
         text,
     },
     lifecycle::{
-        files::{Span, Version, fold::Folded},
+        files::{Span, UnstoredKind, Version},
         order::Workplace,
     },
     model::{
@@ -49,10 +49,7 @@ impl Recording {
             state: self.standing(),
             ..Changes::default()
         };
-        // Work that the op woke later is not undone.
-        if changes.state == Standing::Undone
-            && self.to_undo(store)?.values().any(Folded::is_left_to_undo)
-        {
+        if changes.state == Standing::Undone && self.has_worked_since_undo(store)? {
             changes.state = first_standing(&self.place);
         }
         let (undone, mut unstored, mut doubtful) = (self.undone(), Vec::new(), 0);
@@ -61,6 +58,20 @@ impl Recording {
                 Some(Doubt::NotStored) => unstored.push(self.shown(path)),
                 Some(_) => doubtful += 1,
                 None => {}
+            }
+            let is_left_out = folded
+                .span()
+                .after
+                .unstored()
+                .is_some_and(|it| it.kind != UnstoredKind::File);
+            // Its new name does not tell that nothing inside it is seen.
+            if is_left_out
+                && folded
+                    .sources
+                    .iter()
+                    .any(|it| it.file_name() != path.file_name())
+            {
+                unstored.push(self.shown(path));
             }
             if !folded.span().is_listed() {
                 continue;
@@ -94,6 +105,7 @@ impl Recording {
         if doubtful > 0 {
             gaps.push(message!("changes-in-doubt", count = doubtful));
         }
+        unstored.dedup();
         if !unstored.is_empty() {
             let names = crate::text::cut(&unstored.join(", "), NAMES_IN_A_MESSAGE);
             gaps.push(message!("changes-not-stored", names));

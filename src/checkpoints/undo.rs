@@ -3,17 +3,14 @@
 use std::collections::BTreeSet;
 
 use super::{
-    Checkpoints, Direction,
-    mover::{Move, Target},
-    recorder::Recorder,
-    recording::Recording,
+    Checkpoints, Direction, mover::Move, part::Target, recorder::Recorder, recording::Recording,
     selection::not_changed,
 };
 use crate::{
     books,
     changes::store::Role,
     lifecycle::{OpHead, OpKey, OpState, order::Workplace},
-    model::{Changes, ErrorCode, MoveRequest, OpId, Problem, Receipt, Standing, Time},
+    model::{Changes, ErrorCode, MoveRequest, OpId, Problem, Receipt, SessionId, Standing, Time},
 };
 
 /// An op that has ended, with what the ledger knows of its changes.
@@ -23,6 +20,8 @@ struct Recorded {
     place: Workplace,
     changes: Changes,
     siblings: Vec<(OpKey, OpId)>,
+    /// Its own, and the forks in which its conversation has gone on.
+    sessions: Vec<SessionId>,
 }
 
 impl Recorded {
@@ -77,20 +76,31 @@ impl Checkpoints {
         let worktree = place.worktree.clone();
         let siblings = self.ledger.read(move |db| {
             let ops = worktree
-                .map(|root| db.changes().only_in(&root))
+                .map(|root| db.changes().in_worktree(&root))
                 .transpose()?;
-            Ok(ops
+            let unapplied = ops
                 .into_iter()
                 .flatten()
-                .filter(|(key, _)| *key != op)
-                .collect())
+                .filter(|(key, _, is_only_there)| *key != op && *is_only_there);
+            Ok(unapplied.map(|(key, id, _)| (key, id)).collect())
         });
         let siblings = siblings.await?;
+        let own = head.session_id.clone().zip(head.cwd.clone());
+        let sessions = self.ledger.read(move |db| {
+            let Some((own, cwd)) = own else {
+                return Ok(Vec::new());
+            };
+            let mut sessions = books::rewind::forks_to_current(db, &own, &cwd)?;
+            sessions.push(own);
+            Ok(sessions)
+        });
+        let sessions = sessions.await?;
         Ok(Some(Recorded {
             head,
             place,
             changes,
             siblings,
+            sessions,
         }))
     }
 
@@ -143,7 +153,7 @@ impl Checkpoints {
             let target = |op: Recorded| {
                 anyhow::Ok(Target {
                     recording: op.load(recorder, direction == Direction::Apply)?,
-                    session_id: op.head.session_id,
+                    sessions: op.sessions,
                     siblings: op.siblings.into_iter().map(|(_, id)| id).collect(),
                 })
             };
@@ -161,7 +171,7 @@ impl Checkpoints {
         if receipt.dry_run {
             return Ok(receipt);
         }
-        let sessions = recorded.iter().filter_map(|op| op.head.session_id.clone());
+        let sessions = recorded.iter().flat_map(|op| op.sessions.clone());
         self.sessions_with_news.lock().extend(sessions);
         self.written.notify_one();
         for op in recorded {
@@ -201,6 +211,7 @@ impl Checkpoints {
             place,
             changes: before,
             siblings,
+            ..
         } = op;
         let key = head.key;
         for op in siblings.iter().map(|(key, _)| *key).chain([key]) {

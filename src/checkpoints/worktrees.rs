@@ -262,9 +262,7 @@ impl Checkpoints {
         };
         let note = obstacles.map(|obstacles| Note::WorktreeKept { obstacles });
         let recorded = self.ledger.write(move |db| {
-            let mut ops = db.orders().in_worktree(&root)?;
-            ops.extend((!ops.contains(&op)).then_some(op));
-            for sibling in ops {
+            for (sibling, ..) in db.changes().in_worktree(&root)? {
                 db.ops().update_details(sibling, |details| {
                     details.is_worktree_removed = note.is_none();
                     details

@@ -65,7 +65,7 @@ impl Move {
                 MoveKind::Apply => t!("apply-question"),
                 _ => t!("undo-question"),
             };
-            let moves_files = !preview.receipt.actions.is_empty();
+            let moves_files = preview.receipt.changes_anything();
             if moves_files && !confirm(&describe_move(&preview, kind), &question).await {
                 return Ok(Exit::Cancelled);
             }

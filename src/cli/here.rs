@@ -5,7 +5,9 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::bail;
 
 use super::client::Client;
-use crate::model::{ChangedFile, Changes, Doubt, MoveKind, Op, OpList, ProjectList, Standing};
+use crate::model::{
+    AuditList, ChangedFile, Changes, Doubt, MoveKind, Op, OpList, ProjectList, Standing,
+};
 
 pub struct Here {
     folder: PathBuf,
@@ -50,11 +52,23 @@ impl Here {
             let page: OpList = client.json(request.query(&[("cursor", cursor)])).await?;
             let fits = |op: &Op| self.has_work_in(op, root, kind, all);
             if let Some(op) = page.ops.into_iter().find(fits) {
+                let is_undone = op
+                    .changes
+                    .as_ref()
+                    .is_some_and(|it| it.state != Standing::InWorktree);
+                if kind == MoveKind::Apply && is_undone {
+                    return Ok(last_undone(client, fits).await?.unwrap_or(op));
+                }
                 return Ok(op);
             }
             cursor = page.next;
             if cursor.is_none() {
-                let folder = root.display();
+                let paths = Vec::from_iter(self.paths.iter().map(|it| it.to_string_lossy()));
+                let folder = if paths.is_empty() {
+                    root.display().to_string()
+                } else {
+                    paths.join(", ")
+                };
                 bail!(match kind {
                     MoveKind::Apply => t!("no-op-to-apply", folder),
                     _ => t!("no-op-to-undo", folder),
@@ -94,6 +108,18 @@ impl Here {
     }
 }
 
+/// So that each `apply` reverses one `undo`, the last first.
+async fn last_undone(client: &Client, fits: impl Fn(&Op) -> bool) -> anyhow::Result<Option<Op>> {
+    let AuditList { entries } = client.json(client.get("audit")).await?;
+    for entry in entries.iter().filter(|entry| entry.action == "undo") {
+        let op = client.op(&entry.detail, 0.0).await?;
+        if fits(&op) {
+            return Ok(Some(op));
+        }
+    }
+    Ok(None)
+}
+
 fn has_work(
     changes: &Changes,
     kind: MoveKind,
@@ -102,7 +128,12 @@ fn has_work(
 ) -> bool {
     let is_to_move = |file: &ChangedFile| {
         let is_undone = file.undone || file.certain && changes.state == Standing::Undone;
-        let is_taken = file.certain || all && file.doubt != Some(Doubt::NotStored);
+        // An op whose changes are all in doubt is not passed over for an older one. What changed
+        // beside its job is most likely the person's, though.
+        let is_undecided =
+            changes.state != Standing::Undone && file.doubt != Some(Doubt::JobRunning);
+        let is_taken =
+            file.certain || (all || is_undecided) && file.doubt != Some(Doubt::NotStored);
         match kind {
             MoveKind::Apply => is_undone || changes.state == Standing::InWorktree,
             _ => !is_undone && is_taken,
@@ -149,6 +180,28 @@ mod tests {
         assert_eq!(resolved("./gone/a.js"), top.join("web/gone/a.js"));
         assert_eq!(resolved("../api/"), top.join("api"));
         assert_eq!(resolved("."), top.join("web"));
+    }
+
+    #[test]
+    fn an_op_whose_changes_are_all_in_doubt_is_still_the_latest() {
+        for (doubt, is_chosen) in [
+            ("ignored-modified", true),
+            ("other-op", true),
+            ("job-running", false),
+            ("not-stored", false),
+        ] {
+            let files =
+                json!([{"path": "a", "status": "modified", "certain": false, "doubt": doubt}]);
+            let changes = Changes {
+                ignored: serde_json::from_value(files).unwrap(),
+                ..Changes::default()
+            };
+            assert_eq!(
+                has_work(&changes, MoveKind::Undo, false, |_| true),
+                is_chosen,
+                "{doubt}"
+            );
+        }
     }
 
     #[test]

@@ -56,12 +56,11 @@ impl ChangeRecords<'_> {
         self.0.values(sql, [])
     }
 
-    /// The ops, typed ones too, whose changes are in a worktree and only there.
-    pub fn only_in(self, worktree: &str) -> Result<Vec<(OpKey, OpId)>> {
+    /// The ops of a worktree, typed ones too, each with whether its changes are only there.
+    pub fn in_worktree(self, worktree: &str) -> Result<Vec<(OpKey, OpId, bool)>> {
         self.0.rows(
-            "SELECT no, op_id FROM ops CROSS JOIN changes ON op = no
-             WHERE session_id IN (SELECT session_id FROM sessions WHERE instr(cwd, ?) = 1)
-               AND record ->> 'state' = 'in-worktree'",
+            "SELECT no, op_id, record ->> 'state' IS 'in-worktree' FROM ops LEFT JOIN changes ON op = no
+             WHERE session_id IN (SELECT session_id FROM sessions WHERE instr(cwd, ?) = 1)",
             [worktree],
             |row| row.try_into(),
         )

@@ -51,11 +51,4 @@ impl Orders<'_> {
             "UPDATE orders SET terms = json_remove(terms, '$.allow', '$.attachments') WHERE op = ?";
         self.0.run(sql, [op])
     }
-
-    pub fn in_worktree(self, worktree: &str) -> Result<Vec<OpKey>> {
-        self.0.values(
-            "SELECT op FROM orders WHERE terms ->> 'worktree' = ?",
-            [worktree],
-        )
-    }
 }

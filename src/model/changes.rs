@@ -82,6 +82,8 @@ records! {
         pub moved: Vec<String>,
         /// The same files, each with what was done to it.
         pub actions: Vec<MovedFile>,
+        /// The empty folders that it made or removed, and those whose permissions it changed.
+        pub folders: Vec<String>,
         /// The files that it left alone.
         pub skipped: Vec<SkippedFile>,
         /// What stays done. Empty for an apply.

@@ -97,9 +97,13 @@ impl Receipt {
         self.skipped.iter().any(is_stored)
     }
 
+    pub fn changes_anything(&self) -> bool {
+        !self.actions.is_empty() || !self.folders.is_empty()
+    }
+
     fn describe(&self, kind: MoveKind, max_files: usize) -> Vec<String> {
         let mut lines = Vec::new();
-        if self.actions.is_empty() {
+        if !self.changes_anything() {
             lines.push(match kind {
                 MoveKind::Undo => t!("receipt-nothing-to-undo"),
                 MoveKind::Apply => t!("receipt-nothing-to-apply"),
@@ -109,8 +113,19 @@ impl Receipt {
         for action in [FileAction::Restore, FileAction::Merge, FileAction::Delete] {
             let files = self.actions.iter().filter(|file| file.action == action);
             let heading = self.heading(action, kind);
-            lines.extend(section(heading, files.map(MovedFile::describe), max_files));
+            let mut previous = None;
+            let rows = files.map(|file| file.describe(previous.replace(file)));
+            lines.extend(section(heading, rows, max_files));
         }
+        let heading = match self.dry_run {
+            true => t!("preview-folders"),
+            false => t!("receipt-folders"),
+        };
+        lines.extend(section(
+            heading,
+            self.folders.iter().map(|it| on_one_line(it)),
+            max_files,
+        ));
         let heading = match self.dry_run {
             true => t!("preview-skip"),
             false => t!("receipt-skip"),
@@ -140,9 +155,12 @@ impl Receipt {
 }
 
 impl MovedFile {
-    fn describe(&self) -> String {
+    fn describe(&self, previous: Option<&Self>) -> String {
         let path = on_one_line(&self.path);
         match self.command.as_deref().map(one_command) {
+            Some(_) if previous.is_some_and(|it| it.command == self.command) => {
+                format!("{path} [{}]", t!("receipt-same-command"))
+            }
             Some(command) => format!("{path} [{}]", t!("receipt-during-command", command)),
             None => path,
         }
@@ -160,7 +178,7 @@ impl MovedOp {
         let mut lines = self.receipt.describe(kind, max_files);
         if let Some(changes) = &self.op.changes {
             lines.extend(changes.describe_gap());
-            if !self.receipt.dry_run {
+            if !self.receipt.dry_run && changes.file_count > 0 {
                 lines.push(format!("{}: {}", self.op.op_id, changes.headline()));
             }
         }

@@ -286,7 +286,7 @@ words! {
         OtherOp = "other-op",
         /// git ignores it, and it was modified during a command. Other programs write such files.
         IgnoredModified = "ignored-modified",
-        /// It was there before the op, in a place that is not recorded.
+        /// It may be the only copy of something that was there before the op.
         MovedIn = "moved-in",
         /// Somebody else changed the same lines between two of the op's steps.
         Interleaved = "interleaved",

@@ -224,6 +224,10 @@ impl Rewinder {
             tracing::warn!(session = %session.id, "the session of a failed rewind stays: {error}");
         }
         let receipt = moved?;
+        let earlier = &plan.targets.undone_earlier;
+        if let Err(error) = self.checkpoints.tell_again(earlier, &session.id).await {
+            tracing::warn!(session = %session.id, "its agent is not told of earlier undos: {error}");
+        }
         if let Err(error) = self.renew_worktree(cwd).await {
             tracing::warn!(session = %session.id, "a rewound session has no folder: {error}");
         }

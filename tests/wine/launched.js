@@ -122,6 +122,27 @@ describe("a launched Windows dsh", () => {
     assert.equal(fs.readFileSync(path.join(project, "笔记/一.txt"), "utf8"), "second draft");
   });
 
+  test("an op is undone and applied, and a worktree lands, with no git", async () => {
+    const folder = scope.folder("撤销");
+    const cwd = onWindows(folder);
+    const text = (name) => fs.readFileSync(path.join(folder, name), "utf8");
+    fs.writeFileSync(path.join(folder, "旧.txt"), "one\r\n");
+    const edit = tool("edit", { file_path: "旧.txt", old_string: "one", new_string: "two" });
+    const steps = [read("旧.txt"), edit, write("新\\二.txt")];
+    const op = await gateway.run({ cwd, task: script("Work", ...steps) });
+    assert.deepEqual(
+      [op.changes.files.map((file) => file.path), op.changes.detail],
+      [["新/二.txt", "旧.txt"], null],
+    );
+    await gateway.api(`ops/${op.opId}/undo`, "");
+    assert.deepEqual([fs.readdirSync(folder), text("旧.txt")], [["旧.txt"], "one\r\n"]);
+    await gateway.api(`ops/${op.opId}/apply`, "");
+
+    const copy = await gateway.run({ cwd, task: script("Work", write("新\\三.txt")), worktree: true });
+    const { moved, worktree } = await gateway.api(`ops/${copy.opId}/apply`, "");
+    assert.deepEqual([moved, worktree, text("旧.txt")], [["新/三.txt"], null, "two\r\n"]);
+  });
+
   test("file tools cannot read the token, however its path is spelt", async () => {
     const file = onWindows(path.join(gateway.data, "gateway.json"));
     const spellings = [

@@ -28,7 +28,7 @@ use crate::{lifecycle::files::Version, platform::watcher::Watcher};
 pub struct Limits {
     /// Files and folders. A project with more is too wide to scan.
     pub entries: usize,
-    /// So is one whose scan takes longer. The guard waits no longer than a minute for a step.
+    /// So is one that takes longer to list. Files that are not read by then wait for a later scan.
     pub time: Duration,
     /// Of files that git does not ignore. Beyond it the largest are not stored.
     pub bytes: u64,
@@ -45,7 +45,7 @@ impl Limits {
     pub fn within(space: u64, private: Vec<PathBuf>) -> Self {
         Self {
             entries: 200_000,
-            time: Duration::from_secs(40),
+            time: Duration::from_secs(30),
             bytes: (2 << 30).min(space / 2),
             ignored_bytes: (256 << 20).min(space / 8),
             ignored_entries: 20_000,
@@ -119,7 +119,9 @@ impl Tree {
             is_watched: false,
             scanned_at: None,
         };
-        let mut add = |path: PathBuf, entry| drop(tree.replace(&path, Some(entry)));
+        let mut add = |path: PathBuf, entry| {
+            tree.replace(&path, Some(entry));
+        };
         let is_known = store.read(|tables| tables.visit_entries(root, &mut add))?;
         tree.scanned_at = is_known.then(SystemTime::now);
         Ok(tree)

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, path::PathBuf, time::Instant};
 
-use super::{Entry, Limits, TooWide, Totals, Tree, parallel};
+use super::{Entry, Limits, Totals, Tree, parallel};
 use crate::changes::{Store, disk::Status, ignore::Ignoring, store::Packed};
 
 /// One transaction. Other projects' steps wait for it, and its files are in memory together.
@@ -21,10 +21,7 @@ pub fn store_files(
     let mut files = Vec::from_iter(paths.into_iter().filter_map(with_entry));
     keep_what_fits(&mut files, &tree.totals, limits);
     let mut rest = &files[..];
-    while !rest.is_empty() {
-        if Instant::now() > deadline {
-            return Err(TooWide.into());
-        }
+    while !rest.is_empty() && Instant::now() < deadline {
         let mut bytes = 0;
         let fitting = rest.iter().take(BATCH_FILES).take_while(|(_, entry)| {
             let has_room = bytes < BATCH_BYTES;
@@ -34,6 +31,9 @@ pub fn store_files(
         let (batch, later) = rest.split_at(fitting.count());
         store_batch(tree, batch, store)?;
         rest = later;
+    }
+    for (path, entry) in rest {
+        tree.replace(path, Some(to_try_again(entry)));
     }
     Ok(())
 }
@@ -59,6 +59,14 @@ fn keep_what_fits(files: &mut Vec<(PathBuf, Entry)>, stored: &Totals, limits: &L
     files.retain(|_| fits.next() == Some(true));
 }
 
+/// The next scan of every file reads it, even if its status is the same.
+fn to_try_again(entry: &Entry) -> Entry {
+    Entry {
+        is_racy: true,
+        ..entry.clone()
+    }
+}
+
 fn store_batch(tree: &mut Tree, batch: &[(PathBuf, Entry)], store: &Store) -> anyhow::Result<()> {
     let read: Vec<Option<(Packed, Status, bool)>> = parallel::map(batch, |disk, (path, entry)| {
         let content = disk.read(&tree.absolute(path), entry.status.kind).ok()?;
@@ -74,10 +82,7 @@ fn store_batch(tree: &mut Tree, batch: &[(PathBuf, Entry)], store: &Store) -> an
                     ignoring: entry.ignoring,
                 },
                 // Another program may let go of it, which changes no status.
-                None => Entry {
-                    is_racy: true,
-                    ..entry.clone()
-                },
+                None => to_try_again(entry),
             };
             tree.replace(path, Some(entry));
         }

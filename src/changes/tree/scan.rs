@@ -11,7 +11,7 @@ use crate::{
     changes::{
         Store,
         disk::{Disk, Kind, Status, is_absence},
-        ignore::{IGNORE_FILE, Ignoring, Rules},
+        ignore::{IGNORE_FILE, Ignoring, Rules, is_dot_git},
     },
     lifecycle::files::{
         Identity, Span, Unstored, UnstoredKind, Version,
@@ -318,6 +318,18 @@ impl Scan<'_> {
                 arrived.extend(new);
             }
         }
+        // What is new may be all that is left of it, as after `gzip`.
+        let is_irreplaceable = |(path, old): &(&PathBuf, &Entry)| {
+            let kind = old.version.unstored().map(|it| it.kind);
+            let is_data =
+                old.status.kind != Kind::Other && !path.file_name().is_some_and(is_dot_git);
+            is_data
+                && matches!(kind, Some(UnstoredKind::File | UnstoredKind::Folder))
+                && tree.entry(path).is_none()
+        };
+        let has_lost_data = vacated
+            .iter()
+            .any(|(identity, it)| !arrived.contains(identity) && is_irreplaceable(it));
         let have_rules_changed = former.keys().any(|path| path.ends_with(IGNORE_FILE));
 
         let mut differences = Vec::new();
@@ -339,6 +351,7 @@ impl Scan<'_> {
                 None if arrival.is_some_and(|it| it.status.is_older_than(since)) => {
                     Origin::Unrecorded
                 }
+                None if has_lost_data && old.is_none() && after.is_listed() => Origin::Unrecorded,
                 None => Origin::Here,
             };
             let path = tree.absolute(path);

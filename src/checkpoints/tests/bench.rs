@@ -10,12 +10,7 @@ use crate::{
         Limits, Store, Transaction,
         store::{Role, Writer},
     },
-    checkpoints::{
-        Direction,
-        mover::{Move, Target},
-        recorder::Recorder,
-        recording::Recording,
-    },
+    checkpoints::{Direction, mover::Move, part::Target, recorder::Recorder, recording::Recording},
     config::DataDir,
     lifecycle::{files::ownership::WriterId, order::Workplace},
     model::{Changes, Doubt, MoveRequest, Problem, Receipt},
@@ -194,7 +189,7 @@ impl Bench {
     ) -> anyhow::Result<Receipt> {
         let target = |op: &&str| Target {
             recording: self.recording(op),
-            session_id: Some((*op).into()),
+            sessions: vec![(*op).into()],
             siblings: Vec::new(),
         };
         let (recorder, data) = (&self.recorder, &self.data);

@@ -4,7 +4,10 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::bench::{Bench, all, let_files_age, only};
 use crate::{
-    changes::faults::{self, Fault},
+    changes::{
+        faults::{self, Fault},
+        store::Role,
+    },
     checkpoints::Direction::{Apply, Undo},
     model::{Doubt, ErrorCode, FileAction, MoveRequest, Standing},
     testing::files::COMMIT,
@@ -226,6 +229,7 @@ fn nothing_that_was_there_before_is_deleted_whatever_its_name_or_the_rules_becom
         "mv build/key plain",
         "mv build visible",
         "mv big small; truncate -s 4 small",
+        "head -c 4 big > packed; rm big",
         "mv app.log kept; echo fresh > app.log",
     ] {
         let bench = Bench::new(
@@ -285,6 +289,102 @@ fn an_ignored_file_that_a_command_modified_is_in_doubt_unless_the_op_made_it() {
 }
 
 #[test]
+fn neither_a_part_in_doubt_nor_an_ignored_file_is_in_the_way_of_the_rest() {
+    let bench = Bench::new("printf '.env\\n*.log\\n' > .gitignore; echo old > .env");
+    bench.file_tool("a", ".env", "echo new > .env");
+    bench.command(
+        "a",
+        "echo more >> .env; echo 1 | tee code beside server.log",
+    );
+    let job = bench.begin("a", Role::Job, "");
+    bench.run("echo mine >> beside");
+    bench.end(job);
+    bench.run("echo request >> server.log");
+    let receipt = bench.undo("a");
+    let skipped = Vec::from_iter(
+        receipt
+            .skipped
+            .iter()
+            .map(|it| (it.path.as_str(), it.reason)),
+    );
+    assert_eq!(
+        skipped,
+        [
+            ("beside", Doubt::JobRunning),
+            ("server.log", Doubt::IgnoredModified)
+        ]
+    );
+    assert_eq!(
+        (receipt.moved, bench.run("cat .env")),
+        (vec![".env".into(), "code".into()], "old\n".into())
+    );
+}
+
+#[test]
+fn an_undo_that_finds_nothing_to_do_can_be_done_later() {
+    let bench = Bench::new("");
+    bench.command("a", "echo x > new");
+    bench.run("mv new ../stashed");
+    assert_eq!(
+        (bench.undo("a").moved.len(), bench.changes("a").state),
+        (0, Standing::InProject)
+    );
+    bench.run("mv ../stashed new");
+    assert_eq!(bench.undo("a").moved, ["new"]);
+    bench.run("echo x > new");
+    assert_eq!(bench.apply("a").moved, [""; 0]);
+    assert_eq!(bench.undo("a").moved, ["new"]);
+}
+
+#[test]
+fn nothing_is_written_where_a_project_was_unless_the_op_deleted_it() {
+    let bench = Bench::new("echo x > file");
+    bench.command("a", "rm file");
+    bench.run("mv ../项目 ../moved");
+    assert!(bench.make(&["a"], Undo, &all()).is_err() && !bench.root.exists());
+    std::fs::rename(bench.root.with_file_name("moved"), &bench.root).unwrap();
+    bench.undo("a");
+    bench.command("b", "rm -r ../项目");
+    assert_eq!(bench.undo("b").moved, ["file"]);
+}
+
+#[test]
+fn what_happens_to_folders_is_told_even_if_no_file_is_listed() {
+    for (change, is_complete, folders, skipped) in [
+        (
+            "mkdir -p new/empty; chmod 700 src",
+            true,
+            vec!["new/empty", "src"],
+            vec![],
+        ),
+        (
+            "mkdir node_modules __pycache__",
+            true,
+            vec![],
+            vec!["node_modules"],
+        ),
+        (
+            "mv build old; mkdir build",
+            false,
+            vec![],
+            vec!["build", "old"],
+        ),
+        ("mv build scripts", false, vec![], vec![]),
+    ] {
+        let bench = Bench::new("echo build > .gitignore; mkdir build src; touch build/notes");
+        bench.command("a", change);
+        assert_eq!(bench.changes("a").complete, is_complete, "{change}");
+        let receipt = bench.undo("a");
+        assert_eq!(receipt.folders, folders, "{change}");
+        assert_eq!(
+            Vec::from_iter(receipt.skipped.iter().map(|it| &it.path)),
+            skipped,
+            "{change}"
+        );
+    }
+}
+
+#[test]
 fn an_awkward_file_costs_that_file_alone() {
     let bench = Bench::limited(
         "mkfifo pipe; mkdir sub private; mkfifo sub/.gitignore; truncate -s 65M huge; echo old > plain",
@@ -294,7 +394,8 @@ fn an_awkward_file_costs_that_file_alone() {
         },
     );
     bench.run("printf 'data\\nlarge.log\\n' > .gitignore; mkdir data; (cd data; seq 9 | xargs touch); seq 99 > large.log");
-    bench.command("a", "echo x >> huge; rm -r pipe data large.log; echo new | tee plain sub/new private/key; mkdir -p $(printf 'd/%.0s' $(seq 200))");
+    bench.command("a", "echo x >> huge; rm pipe; echo new | tee plain sub/new private/key; mkdir -p $(printf 'd/%.0s' $(seq 200))");
+    bench.command("a", "rm -r data large.log");
     let listed = bench.listed("a");
     assert_eq!(
         listed[1..],

@@ -72,9 +72,9 @@ impl Folded {
     pub fn is_noise(&self) -> bool {
         let kind = |version: Version| version.unstored().map(|it| it.kind);
         let Span { before, after } = self.span();
-        let is_remade = |it| matches!(kind(it), Some(UnstoredKind::Remade | UnstoredKind::Cache));
-        kind(before) == Some(UnstoredKind::Cache) && !after.is_listed()
-            || is_remade(after) && (!before.is_listed() || is_remade(before))
+        let is_nothing = |it: Version| !it.is_listed() || kind(it) == Some(UnstoredKind::Cache);
+        let is_installed = kind(after) == Some(UnstoredKind::Remade);
+        self.span().is_listed() && is_nothing(before) && (is_nothing(after) || is_installed)
     }
 }
 
@@ -99,7 +99,17 @@ pub fn fold<M: MergeText>(edits: &[&Edit], merger: &mut M) -> Result<Option<Fold
             whole.span = interleaved.span;
         }
     }
-    let certain = certain.filter(|(sum, is_clean)| *is_clean && !sum.span.is_empty());
+    let mut certain = certain.filter(|(sum, is_clean)| *is_clean && !sum.span.is_empty());
+    // The certain part counts by itself only if the part in doubt is not in its way.
+    if let Some((sum, _)) = &certain
+        && sum
+            .span
+            .reversed()
+            .onto(whole.span.after, merger)?
+            .is_none()
+    {
+        certain = None;
+    }
     if certain.is_none() && whole.span.is_empty() {
         return Ok(None);
     }
@@ -162,16 +172,15 @@ impl Step {
     }
 }
 
-/// An ignored file that the op has made, or moved here, stays its own when it writes it again.
+/// An ignored file that the op has made, moved here or written by name stays its own when it writes it again.
 fn trust_own_ignored_files(steps: &mut [Step]) {
     let mut own = None;
     for step in steps {
         let Span { before, after } = step.sum.span;
-        let is_own = before == Version::Absent || own == Some(before);
-        if is_own && step.doubt == Some(Doubt::IgnoredModified) {
+        if own == Some(before) && step.doubt == Some(Doubt::IgnoredModified) {
             step.doubt = None;
         }
-        own = (is_own && step.doubt.is_none()).then_some(after);
+        own = step.doubt.is_none().then_some(after);
     }
 }
 

@@ -7,7 +7,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::{Span, Version};
+use super::Span;
 use crate::model::Doubt;
 
 /// One stretch of time in which a tool call, or what it left running, could write.
@@ -72,7 +72,7 @@ pub enum Origin {
     /// It was here, or is new.
     Here,
     Moved(PathBuf),
-    /// It is older than the first scan, and we have no copy of what it was then.
+    /// It is, or may be made from, something that was there before and of which we have no copy.
     Unrecorded,
 }
 
@@ -117,7 +117,7 @@ pub fn shares(difference: &Difference, claims: &[Claim]) -> Vec<Share> {
 
 fn doubt_of(difference: &Difference, reach: &Reach) -> Option<Doubt> {
     let Span { before, after } = difference.span;
-    let is_modified = before.is_listed() && after != Version::Absent && !difference.has_moved_away;
+    let is_modified = before.blob().and(after.blob()).is_some() && !difference.has_moved_away;
     match &difference.origin {
         _ if matches!(reach, Reach::Job(_)) => Some(Doubt::JobRunning),
         Origin::Unrecorded => Some(Doubt::MovedIn),

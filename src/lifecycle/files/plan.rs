@@ -29,6 +29,8 @@ pub struct Landing {
     pub spans: Spans,
     /// What cannot be moved, since we have no copy of it.
     pub unstored: Vec<PathBuf>,
+    /// What has changed since, and is left as it is.
+    pub given_up: Vec<PathBuf>,
 }
 
 /// Several ops' changes, made one after another.
@@ -41,7 +43,13 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub fn add<F: Files>(&mut self, wanted: &Spans, files: &mut F) -> Result<Landing, F::Error> {
+    /// A change to one of the `dispensable` paths is given up rather than be a conflict.
+    pub fn add<F: Files>(
+        &mut self,
+        wanted: &Spans,
+        dispensable: &HashSet<&Path>,
+        files: &mut F,
+    ) -> Result<Landing, F::Error> {
         let mut landing = Landing::default();
         let mut unstored = Spans::new();
         for (path, span) in wanted {
@@ -53,6 +61,7 @@ impl Plan {
                 }
                 Some(after) => drop(landing.spans.insert(path.clone(), Span { before, after })),
                 None if span.has_unstored() => landing.unstored.push(path.clone()),
+                None if dispensable.contains(path.as_path()) => landing.given_up.push(path.clone()),
                 None => drop(self.conflicts.insert(path.clone())),
             }
         }

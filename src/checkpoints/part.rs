@@ -1,0 +1,157 @@
+//! One op's part of an undo or an apply, and what the store records of it.
+
+use std::{collections::HashMap, path::PathBuf};
+
+use super::{
+    recording::Recording,
+    selection::{Direction, Selection},
+};
+use crate::{
+    changes::store::{NewEdit, Role, Tables, Writer},
+    lifecycle::files::{
+        UnstoredKind,
+        plan::{Landing, Spans},
+    },
+    model::{Doubt, OpId, SessionId, Standing},
+};
+
+pub struct Target {
+    pub recording: Recording,
+    /// Those whose agent is told.
+    pub sessions: Vec<SessionId>,
+    /// The other ops in its worktree, whose changes are only there.
+    pub siblings: Vec<OpId>,
+}
+
+pub struct Part<'a> {
+    pub target: &'a Target,
+    pub direction: Direction,
+    pub selection: Selection,
+    /// What becomes of each path.
+    pub landed: Spans,
+    pub skipped: Vec<(PathBuf, Doubt)>,
+    pub writer: Writer,
+    standing_after: Standing,
+}
+
+impl<'a> Part<'a> {
+    /// `left_alone` has what the parts before it have skipped.
+    pub fn new(
+        target: &'a Target,
+        direction: Direction,
+        selection: Selection,
+        landing: Landing,
+        left_alone: &HashMap<PathBuf, Doubt>,
+    ) -> Self {
+        let recording = &target.recording;
+        let is_cache = |path: &PathBuf| {
+            let versions = selection
+                .chosen
+                .get(path)
+                .into_iter()
+                .flat_map(|it| [it.span.before, it.span.after]);
+            let mut listed = versions.filter(|it| it.is_listed());
+            listed.all(|version| {
+                version
+                    .unstored()
+                    .is_some_and(|it| it.kind == UnstoredKind::Cache)
+            })
+        };
+        let mut skipped = selection.skipped.clone();
+        let unstored = landing.unstored.into_iter().filter(|path| !is_cache(path));
+        skipped.extend(unstored.map(|path| (path, Doubt::NotStored)));
+        for path in landing.given_up {
+            let reason = left_alone
+                .get(&path)
+                .copied()
+                .unwrap_or(Doubt::IgnoredModified);
+            skipped.push((path, reason));
+        }
+
+        let mut landed = landing.spans;
+        let has_changes = !landed.is_empty() || !skipped.is_empty();
+        if direction == Direction::Undo {
+            // What is gone already, as after `git stash`, may come back and must then still be undone.
+            landed.retain(|_, span| !span.is_empty());
+        }
+        let stays = recording.standing();
+        let standing_after = match direction {
+            Direction::Undo if selection.is_partial || has_changes && landed.is_empty() => stays,
+            Direction::Undo => Standing::Undone,
+            Direction::Apply if selection.is_partial && recording.worktree_holding().is_some() => {
+                stays
+            }
+            Direction::Apply => Standing::InProject,
+        };
+        let role = match direction {
+            Direction::Undo => Role::Undo(standing_after),
+            Direction::Apply => Role::Apply(standing_after),
+        };
+        let writer = Writer {
+            op: Some(recording.op.clone()),
+            project: recording.place.project.clone().into(),
+            ..Writer::new(role)
+        };
+        Self {
+            target,
+            direction,
+            selection,
+            landed,
+            skipped,
+            writer,
+            standing_after,
+        }
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.landed.is_empty() && self.standing_after == self.target.recording.standing()
+    }
+
+    pub fn record(&self, tables: Tables) -> rusqlite::Result<()> {
+        let recording = &self.target.recording;
+        let is_undo = self.direction == Direction::Undo;
+        let worktree = recording.worktree_holding().filter(|_| !is_undo);
+        tables.save_writer(&self.writer, false)?;
+        for (path, landed) in &self.landed {
+            let Some(candidate) = self.selection.chosen.get(path) else {
+                tables.add_edit(self.writer.id, path, &NewEdit::certain(*landed, false))?;
+                continue;
+            };
+            // What the person has brought back by hand is the op's again all the same.
+            let is_back_already = landed.is_empty() && candidate.span.is_listed();
+            let span = if is_back_already && worktree.is_none() {
+                candidate.span
+            } else {
+                *landed
+            };
+            tables.add_edit(
+                self.writer.id,
+                path,
+                &NewEdit::certain(span, candidate.is_ignored),
+            )?;
+            candidate
+                .edits
+                .iter()
+                .try_for_each(|edit| tables.set_reversed(*edit))?;
+            if let Some(root) = worktree {
+                tables.set_in_base(root, recording.relative(path), candidate.span.after)?;
+            } else if span.is_listed() {
+                for session_id in &self.target.sessions {
+                    tables.add_news(session_id, &path.to_string_lossy(), is_undo)?;
+                }
+            }
+        }
+        // The project now has all that the worktree has.
+        if worktree.is_some() && self.standing_after == Standing::InProject {
+            for sibling in &self.target.siblings {
+                let writer = Writer {
+                    op: Some(sibling.clone()),
+                    project: self.writer.project.clone(),
+                    ..Writer::new(self.writer.role)
+                };
+                tables.save_writer(&writer, false)?;
+            }
+        }
+        Ok(())
+    }
+}
