@@ -264,7 +264,7 @@ for (const release of chosen([OLDEST], [NEWEST])) {
           .sort(),
         ["dsh_diff", "dsh_ops", "dsh_search", "dsh_usage", "dsh_wait"],
       );
-      assert.ok(tools.length === 12 && tools.every(({ description }) => description));
+      assert.ok(tools.length === 13 && tools.every(({ description }) => description));
 
       const task = script(
         "整理会议记录",
@@ -337,11 +337,10 @@ test("`skill` installs for the user or a project, names real flags, and keeps an
   await gateway.cli(["skill"]);
   const skill = fs.readFileSync(skillIn(home), "utf8");
   assert.match(skill, /^---\nname: dsh-gateway\ndescription: .+\n---/);
-  const help =
-    (await gateway.cli(["run", "--help"])).out +
-    (await gateway.cli(["ops", "--help"])).out +
-    (await gateway.cli(["usage", "--help"])).out +
-    (await gateway.cli(["approve", "--help"])).out;
+  let help = "";
+  for (const command of ["run", "ops", "usage", "approve", "undo", "rewind"]) {
+    help += (await gateway.cli([command, "--help"])).out;
+  }
   for (const [flag] of skill.matchAll(/--[a-z][a-z-]+/g)) assert.ok(help.includes(flag), flag);
 
   await gateway.cli(["skill", "--project", project]);

@@ -31,7 +31,7 @@ const namesIn = (folder) => fs.readdirSync(folder).filter((name) => name !== ".g
 const appears = (folder, name) => until(() => fs.existsSync(path.join(folder, name)), name);
 
 const timesTold = (model, sessionId) =>
-  JSON.stringify(model.latest.get(sessionId)).split("has undone changes").length - 1;
+  JSON.stringify(model.latest.get(sessionId).messages).split("has undone changes").length - 1;
 
 /** Each changed file, with why it is in doubt. */
 const listed = ({ changes }) =>
