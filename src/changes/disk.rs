@@ -149,15 +149,22 @@ impl Disk {
         {
             if self.open.get(depth).is_none_or(|(open, _)| open != name) {
                 self.open.truncate(depth);
-                let opened = match self.open.last() {
-                    None => Dir::open_ambient_dir(name, cap_std::ambient_authority())?,
-                    Some((_, parent)) => open_folder(parent, name)?,
-                };
+                let opened = self.open_next(name)?;
                 self.open.push((name.to_owned(), opened));
             }
             depth += 1;
         }
         Ok(&self.open[depth - 1].1)
+    }
+
+    fn open_next(&self, name: &OsStr) -> io::Result<Dir> {
+        let Some((_, parent)) = self.open.last() else {
+            return Dir::open_ambient_dir(name, cap_std::ambient_authority());
+        };
+        open_folder(parent, name).or_else(|error| {
+            let above = self.open.iter().map(|(name, _)| name.as_os_str());
+            files::open_mount_point(&PathBuf::from_iter(above.chain([name]))).ok_or(error)
+        })
     }
 
     /// The folder that holds `path`, and its name there.
@@ -171,7 +178,10 @@ impl Disk {
     /// `None` if nothing is there.
     pub fn status(&mut self, path: &Path) -> io::Result<Option<Status>> {
         let located = self.locate(path);
-        present(located.and_then(|(folder, name)| folder.symlink_metadata(name)))
+        present(
+            located.and_then(|(folder, name)| folder.symlink_metadata(name)),
+            || path.to_owned(),
+        )
     }
 
     pub fn names(&mut self, folder: &Path) -> io::Result<Vec<OsString>> {
@@ -184,7 +194,7 @@ impl Disk {
         let mut listing = Vec::new();
         for entry in self.folder(folder)?.entries()? {
             let entry = entry?;
-            match present(entry.metadata()) {
+            match present(entry.metadata(), || folder.join(entry.file_name())) {
                 Ok(None) => {}
                 status => listing.push((entry.file_name(), status.ok().flatten())),
             }
@@ -242,8 +252,15 @@ fn open_folder(parent: &Dir, name: &OsStr) -> io::Result<Dir> {
     })
 }
 
-fn present(metadata: io::Result<Metadata>) -> io::Result<Option<Status>> {
+fn present(
+    metadata: io::Result<Metadata>,
+    path: impl Fn() -> PathBuf,
+) -> io::Result<Option<Status>> {
     match metadata {
+        Ok(link) if link.is_symlink() => {
+            let mounted = files::open_mount_point(&path()).map(|it| it.dir_metadata());
+            Ok(Some(Status::of(&mounted.unwrap_or(Ok(link))?)))
+        }
         Ok(metadata) => Ok(Some(Status::of(&metadata))),
         Err(error) if is_absence(&error) => Ok(None),
         Err(error) => Err(error),

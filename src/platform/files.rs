@@ -60,6 +60,11 @@ mod os {
         metadata.is_file() && metadata.nlink() > 1
     }
 
+    /// Here one looks like any other folder.
+    pub fn open_mount_point(_: &Path) -> Option<Dir> {
+        None
+    }
+
     /// Only its owner can read it, until its mode is set.
     pub fn create_file(folder: &Dir, name: &OsStr) -> io::Result<File> {
         folder.open_with(
@@ -123,6 +128,12 @@ mod os {
 
     pub fn has_other_names(_: &Metadata) -> bool {
         false
+    }
+
+    /// A folder on which a disk is mounted looks like a link, but is its own real path.
+    pub fn open_mount_point(path: &Path) -> Option<Dir> {
+        let real = dunce::canonicalize(path).ok().filter(|real| real == path)?;
+        Dir::open_ambient_dir(real, cap_std::ambient_authority()).ok()
     }
 
     pub fn create_file(folder: &Dir, name: &OsStr) -> io::Result<File> {

@@ -80,6 +80,11 @@ impl Tree {
         );
         let mut disk = Disk::default();
         let top = disk.status(&self.root)?;
+        // To go on would be to report that nothing ever changes there.
+        anyhow::ensure!(
+            top.is_some() || !self.root.exists(),
+            message!("cannot-read-path", path = self.root.display())
+        );
         let is_same_top = top == self.top.as_ref().map(|entry| entry.status);
         let mut reported = self.reported().filter(|_| is_same_top);
         let has_seen_all = depth != Depth::Reported || reported.is_none();

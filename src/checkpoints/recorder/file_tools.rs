@@ -11,7 +11,7 @@ use crate::{
         Present, Rules, real_path,
         store::{Gap, NewEdit, Writer},
     },
-    lifecycle::files::{Span, ownership::Reach, plan::Files},
+    lifecycle::files::{Span, Version, ownership::Reach, plan::Files},
     model::Doubt,
 };
 
@@ -39,6 +39,9 @@ impl Recorder {
         let mut edits = Vec::new();
         for path in paths {
             let before = present.version(path, None)?;
+            // Otherwise it would look new, or as if it had never been written.
+            let is_seen = before != Version::Absent || !path.exists();
+            anyhow::ensure!(is_seen, message!("cannot-read-path", path = path.display()));
             edits.push((
                 path,
                 NewEdit::certain(
