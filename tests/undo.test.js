@@ -215,7 +215,10 @@ for (const release of chosen([NEWEST])) {
       const second = await goOn(script("Second", write("two")));
       await move(first, "undo");
       const { json } = await move(await goOn(script("Third", write("three"))), "rewind");
-      const heard = async () => (await goOn("Next"), JSON.stringify(gateway.model.latest.get(json.sessionId).messages.at(-1)));
+      const heard = async () => (
+        await goOn("Next"),
+        JSON.stringify(gateway.model.latest.get(json.sessionId).messages.at(-1))
+      );
       assert.deepEqual((await heard()).match(/\/(one|two|three)\b/g), ["/one"]);
       await move(second, "undo");
       assert.deepEqual((await heard()).match(/\/(one|two|three)\b/g), ["/two"]);
@@ -225,7 +228,10 @@ for (const release of chosen([NEWEST])) {
       const cwd = project(scope, gateway);
       const inner = script("Inner", write("inner"), { stream: 100_000, everyMs: 50 });
       const { tool, args } = workflow(`await agent(${JSON.stringify(inner)})`);
-      const op = await gateway.api("ops", { cwd, task: script("Go", { tool, args: { ...args, run_in_background: false } }) });
+      const op = await gateway.api("ops", {
+        cwd,
+        task: script("Go", { tool, args: { ...args, run_in_background: false } }),
+      });
       await appears(cwd, "inner");
       writeFiles(cwd, { mine: "" });
       await gateway.cancel(op);
@@ -235,8 +241,14 @@ for (const release of chosen([NEWEST])) {
     test("with no id, each `apply` reverses the last `undo`", async () => {
       const cwd = project(scope, gateway);
       for (const word of ["one", "two"]) await run(cwd, bash(`echo ${word} >> a.txt`));
-      const after = (command) => person(gateway.env).run(cwd, `${BINARY} ${command} >&2; cat a.txt`);
-      assert.deepEqual(["undo", "undo", "apply", "apply"].map(after), ["a\none\n", "a\n", "a\none\n", "a\none\ntwo\n"]);
+      const after = (command) =>
+        person(gateway.env).run(cwd, `${BINARY} ${command} >&2; cat a.txt`);
+      assert.deepEqual(["undo", "undo", "apply", "apply"].map(after), [
+        "a\none\n",
+        "a\n",
+        "a\none\n",
+        "a\none\ntwo\n",
+      ]);
     });
 
     test("ignored files come back after a move and after `git clean`", async () => {

@@ -130,7 +130,8 @@ export function ChangedFiles({ changes, loadDiff, move: send }) {
         ? say("撤销这些改动？", "Undo these changes?")
         : say("应用这些改动？", "Apply these changes?");
     // A worktree with no changes is still removed.
-    const isPointless = !receipt.actions.length && !receipt.folders.length && state !== "in-worktree";
+    const isPointless =
+      !receipt.actions.length && !receipt.folders.length && state !== "in-worktree";
     return html`<section class="card changes">
       ${heading}<${Preview} move=${move} question=${question} isPointless=${isPointless} />
     </section>`;

@@ -695,6 +695,10 @@ interface MovedOp {
    */
   actions: MovedFile[];
   /**
+   * The empty folders that it made or removed, and those whose permissions it changed.
+   */
+  folders: string[];
+  /**
    * The files that it left alone.
    */
   skipped: SkippedFile[];
@@ -753,6 +757,10 @@ interface Rewound {
    * The same files, each with what was done to it.
    */
   actions: MovedFile[];
+  /**
+   * The empty folders that it made or removed, and those whose permissions it changed.
+   */
+  folders: string[];
   /**
    * The files that it left alone.
    */

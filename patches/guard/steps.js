@@ -32,7 +32,9 @@ export function reportSteps(context, guard) {
   /** @type {WeakMap<object, Writing>} */
   const writings = new WeakMap();
   const running = new RunningCalls();
-  context.inject(["approval"], ({ approval }) => running.followApprovals(approval, guard));
+  context.inject(["approval"], (/** @type {Context} */ { approval }) =>
+    running.followApprovals(approval, guard),
+  );
 
   /** @param {Agent} agent */
   const policyOf = ({ session }) => context.get("sandboxPolicy")?.resolve({ session });

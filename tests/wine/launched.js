@@ -138,7 +138,11 @@ describe("a launched Windows dsh", () => {
     assert.deepEqual([fs.readdirSync(folder), text("旧.txt")], [["旧.txt"], "one\r\n"]);
     await gateway.api(`ops/${op.opId}/apply`, "");
 
-    const copy = await gateway.run({ cwd, task: script("Work", write("新\\三.txt")), worktree: true });
+    const copy = await gateway.run({
+      cwd,
+      task: script("Work", write("新\\三.txt")),
+      worktree: true,
+    });
     const { moved, worktree } = await gateway.api(`ops/${copy.opId}/apply`, "");
     assert.deepEqual([moved, worktree, text("旧.txt")], [["新/三.txt"], null, "two\r\n"]);
   });
