@@ -26,9 +26,10 @@ pub fn receipt(plan: &Plan, parts: &[Part], dry_run: bool) -> Receipt {
         }
     }
     skipped.retain(|path, _| !actions.contains_key(path));
+    // The id leaves out what is skipped, since a job adds to that for as long as it runs.
     let changes = Vec::from_iter(plan.total.iter().filter(|(_, span)| !span.is_empty()));
     Receipt {
-        plan_id: secret::digest(format!("{changes:?} {skipped:?}").as_bytes()),
+        plan_id: secret::digest(format!("{changes:?}").as_bytes()),
         moved: actions.keys().cloned().collect(),
         actions: actions.into_values().collect(),
         folders: folders(plan, parts),

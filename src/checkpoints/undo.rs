@@ -25,18 +25,23 @@ struct Recorded {
 }
 
 impl Recorded {
-    /// A worktree can be applied for as long as it is there.
-    fn load(&self, recorder: &Recorder, applies: bool) -> anyhow::Result<Recording> {
-        let mut recording = Recording::load(&recorder.store, &self.head.id, &self.place)?;
-        let has_files = self.changes.file_count + self.changes.ignored_count > 0;
+    /// Fails if the store has nothing of an op that has changed something, or may have. A worktree
+    /// can be applied for as long as it is there.
+    fn ensure_stored(&self, recording: &Recording, applies: bool) -> Result<(), Problem> {
+        let has_files = self.changes.has_files();
         let is_in_worktree =
             self.changes.state == Standing::InWorktree && recording.worktree_holding().is_some();
         if recording.writers.is_empty() && !(applies && is_in_worktree) {
             let why = self.changes.detail.clone().filter(|_| !has_files);
             if let Some(why) = why.or(has_files.then(|| message!("undo-checkpoints-gone"))) {
-                return Err(Problem::new(ErrorCode::NoSnapshot, why).into());
+                return Err(Problem::new(ErrorCode::NoSnapshot, why));
             }
         }
+        Ok(())
+    }
+
+    fn load(&self, recorder: &Recorder) -> anyhow::Result<Recording> {
+        let mut recording = Recording::load(&recorder.store, &self.head.id, &self.place)?;
         // A job may have written since the last scan.
         let jobs = recording
             .writers
@@ -114,9 +119,9 @@ impl Checkpoints {
         let recorded = self.recorded(op).await?.ok_or_else(not_recorded)?;
         self.get_ready().await?;
         let patch = self.with_recorder(move |recorder| {
-            let patch = recorded
-                .load(recorder, false)?
-                .patch(&recorder.store, path.as_deref())?;
+            let recording = recorded.load(recorder)?;
+            recorded.ensure_stored(&recording, false)?;
+            let patch = recording.patch(&recorder.store, path.as_deref())?;
             Ok(patch.ok_or_else(|| not_changed(&path.unwrap_or_default()))?)
         });
         patch.await
@@ -147,12 +152,17 @@ impl Checkpoints {
         self.get_ready().await?;
 
         let (data, moved) = (self.data.clone(), recorded.clone());
-        let is_whole = request.paths.is_empty();
+        let (is_whole, is_single) = (request.paths.is_empty(), ops.len() == 1);
         let alone = self.moving.lock().await;
         let receipt = self.with_recorder(move |recorder| {
             let target = |op: Recorded| {
+                let recording = op.load(recorder)?;
+                // One of which nothing is known does not keep the others from being undone.
+                if is_single || op.changes.has_files() {
+                    op.ensure_stored(&recording, direction == Direction::Apply)?;
+                }
                 anyhow::Ok(Target {
-                    recording: op.load(recorder, direction == Direction::Apply)?,
+                    recording,
                     sessions: op.sessions,
                     siblings: op.siblings.into_iter().map(|(_, id)| id).collect(),
                 })

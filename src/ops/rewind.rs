@@ -315,10 +315,7 @@ impl Rewinder {
 impl Plan {
     /// It covers the ops too, since one that changed no file is still lost to the conversation.
     fn id(&self, files: &Receipt) -> String {
-        // A job adds to the files that are left alone for as long as it runs.
-        let is_at_rest = self.targets.with_background.is_empty();
-        let whole_plan = is_at_rest.then_some(&files.plan_id);
-        secret::digest(json!([self.targets.ids, files.actions, whole_plan]).to_string())
+        secret::digest(json!([self.targets.ids, files.plan_id]).to_string())
     }
 
     async fn new_session(&self, client: &Client, cwd: &str) -> Result<Session, dsh::Error> {

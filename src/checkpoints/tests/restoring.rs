@@ -176,7 +176,19 @@ fn what_was_shown_is_done_or_nothing_is() {
         bench.refusal("a", Undo, as_shown(outdated)).code,
         ErrorCode::Conflict
     );
-    assert_eq!(bench.undo_with("a", as_shown(preview())).moved, ["file"]);
+    let job = bench.begin("a", Role::Job, "");
+    let unsure = MoveRequest {
+        dry_run: true,
+        ..MoveRequest::default()
+    };
+    let plan_id = Some(bench.undo_with("a", unsure).plan_id);
+    bench.run("touch by-job");
+    bench.end(job);
+    let confirmed = MoveRequest {
+        plan_id,
+        ..MoveRequest::default()
+    };
+    assert_eq!(bench.undo_with("a", confirmed).moved, ["file"]);
 }
 
 #[test]
