@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use super::repository::{self, slashed};
 use crate::{
     config::{path_from_env, user_home},
+    git_control::is_dot_git,
     platform::stamp::read_regular,
 };
 
@@ -119,10 +120,6 @@ impl Rules {
             parent,
         }
     }
-}
-
-pub fn is_dot_git(name: &std::ffi::OsStr) -> bool {
-    name.eq_ignore_ascii_case(".git")
 }
 
 impl Scope {

@@ -100,16 +100,7 @@ impl Checkpoints {
             if let Some(marker) = marker {
                 store.write(|tables| tables.save_writer(&marker, false))?;
             }
-            let mut recording = Recording::load(store, &id, &place)?;
-            let roots: BTreeSet<_> = recording
-                .writers
-                .iter()
-                .filter_map(|it| it.tree.clone())
-                .collect();
-            if !roots.is_empty() {
-                roots.iter().for_each(|root| recorder.verify(root));
-                recording = Recording::load(store, &id, &place)?;
-            }
+            let recording = Recording::load(store, &id, &place)?.verified(recorder, |_| true)?;
             let mut changes = recording.changes(store)?;
             if recorder.is_behind_on(&sessions) {
                 changes.add_gap(message!("changes-checkpoint-failed"));

@@ -1,10 +1,11 @@
 //! All that the store has on one op, folded into one change for each path. It blocks.
 
 use std::{
-    collections::{BTreeMap, HashMap, HashSet},
+    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
     path::{Path, PathBuf},
 };
 
+use super::recorder::Recorder;
 use crate::{
     changes::{
         Store, below,
@@ -78,6 +79,21 @@ impl Recording {
             edits,
             last_edit,
         })
+    }
+
+    /// As it is once every file of the chosen writers' projects has been looked at.
+    pub fn verified(
+        self,
+        recorder: &Recorder,
+        is_chosen: impl Fn(&Writer) -> bool,
+    ) -> anyhow::Result<Self> {
+        let chosen = self.writers.iter().filter(|writer| is_chosen(writer));
+        let roots: BTreeSet<_> = chosen.filter_map(|writer| writer.tree.as_ref()).collect();
+        if roots.is_empty() {
+            return Ok(self);
+        }
+        roots.iter().for_each(|root| recorder.verify(root));
+        Self::load(&recorder.store, &self.op, &self.place)
     }
 
     /// Whether the store has gained nothing on the op since this was loaded.

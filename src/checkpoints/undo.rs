@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     books,
-    changes::store::Role,
+    changes::store::{Role, Writer},
     lifecycle::{OpHead, OpKey, OpState, order::Workplace},
     model::{Changes, ErrorCode, MoveRequest, OpId, Problem, Receipt, SessionId, Standing, Time},
 };
@@ -41,18 +41,10 @@ impl Recorded {
     }
 
     fn load(&self, recorder: &Recorder) -> anyhow::Result<Recording> {
-        let mut recording = Recording::load(&recorder.store, &self.head.id, &self.place)?;
         // A job may have written since the last scan.
-        let jobs = recording
-            .writers
-            .iter()
-            .filter(|it| it.role == Role::Job && recorder.is_active(it.id));
-        let roots: BTreeSet<_> = jobs.filter_map(|job| job.tree.clone()).collect();
-        if !roots.is_empty() {
-            roots.iter().for_each(|root| recorder.verify(root));
-            recording = Recording::load(&recorder.store, &self.head.id, &self.place)?;
-        }
-        Ok(recording)
+        let is_running_job = |it: &Writer| it.role == Role::Job && recorder.is_active(it.id);
+        Recording::load(&recorder.store, &self.head.id, &self.place)?
+            .verified(recorder, is_running_job)
     }
 }
 

@@ -22,6 +22,7 @@ mod writer;
 pub use self::{
     finder::{Finder, MAX_FOLDERS},
     named_file::Use,
+    paths::is_dot_git,
     repair::{Findings, Moment, Repair},
     scope::Scope,
     survey::Survey,

@@ -2,10 +2,7 @@
 
 use std::{ffi::OsStr, path::Path};
 
-use crate::{
-    changes::ignore::{Rules, is_dot_git},
-    lifecycle::files::UnstoredKind,
-};
+use crate::{changes::ignore::Rules, git_control::is_dot_git, lifecycle::files::UnstoredKind};
 
 /// Nothing but a tool's own folder has these names, so they need no rule that ignores them.
 const DEPENDENCIES: [&str; 3] = ["node_modules", ".venv", "bower_components"];

@@ -16,13 +16,8 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 pub use self::scan::{Depth, Scanned};
-use super::{
-    Store,
-    disk::Status,
-    ignore::{Ignoring, is_dot_git},
-    store::Tables,
-};
-use crate::{lifecycle::files::Version, platform::watcher::Watcher};
+use super::{Store, disk::Status, ignore::Ignoring, store::Tables};
+use crate::{git_control::is_dot_git, lifecycle::files::Version, platform::watcher::Watcher};
 
 #[derive(Clone, Debug)]
 pub struct Limits {

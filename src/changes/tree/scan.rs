@@ -11,8 +11,9 @@ use crate::{
     changes::{
         Store,
         disk::{Disk, Kind, Status, is_absence},
-        ignore::{IGNORE_FILE, Ignoring, Rules, is_dot_git},
+        ignore::{IGNORE_FILE, Ignoring, Rules},
     },
+    git_control::is_dot_git,
     lifecycle::files::{
         Identity, Span, Unstored, UnstoredKind, Version,
         ownership::{Difference, Origin},
