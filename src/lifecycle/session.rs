@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::OpKey;
 use crate::model::{
     ApprovalId, BackgroundKind, CallId, JobId, MessageId, OpId, PermissionMode, SessionId, Time,
-    log::{Message, Model, Origin, Purpose},
+    log::{Message, Model, Origin, Intent},
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -81,7 +81,7 @@ pub struct OpenCall {
     #[serde(default)]
     pub(super) searches: usize,
     #[serde(default)]
-    pub(super) purpose: Purpose,
+    pub(super) purpose: Intent,
     /// What it has asked for, until that is allowed.
     #[serde(default)]
     pub(super) unallowed: Option<ApprovalId>,

@@ -178,12 +178,12 @@ pub struct ToolCall {
     pub job: Option<JobId>,
     /// How many web searches it makes. The provider bills each, and dsh may log none.
     pub searches: usize,
-    pub purpose: Purpose,
+    pub purpose: Intent,
 }
 
 /// The kinds of tool whose results say more than their text.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub enum Purpose {
+pub enum Intent {
     Command,
     Schedule,
     #[default]

@@ -8,7 +8,7 @@ use crate::{
     dsh::{json::lenient, prose::Phrase},
     model::{
         ApprovalId, CallId, JobId, Outcome, SessionId,
-        log::{Exit, Kind, Purpose, ToolCall, ToolResult},
+        log::{Exit, Kind, Intent, ToolCall, ToolResult},
     },
 };
 
@@ -50,9 +50,9 @@ pub fn called(data: &str) -> Option<Kind> {
         _ => 0,
     };
     let purpose = match name.as_str() {
-        "bash" | "pwsh" => Purpose::Command,
-        "schedule_create" | "schedule_update" | "schedule_delete" => Purpose::Schedule,
-        _ => Purpose::Other,
+        "bash" | "pwsh" => Intent::Command,
+        "schedule_create" | "schedule_update" | "schedule_delete" => Intent::Schedule,
+        _ => Intent::Other,
     };
     let call_id = sub_call_id.or(call_id)?;
     Some(Kind::ToolCalled(ToolCall {

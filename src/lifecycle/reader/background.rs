@@ -5,7 +5,7 @@ use crate::{
     lifecycle::{Change, OpKey, OpenCall, session::Schedule},
     model::{
         BackgroundKind, JobId, SessionId,
-        log::{Effect, Message, Origin, Purpose},
+        log::{Effect, Message, Origin, Intent},
     },
 };
 
@@ -40,7 +40,7 @@ impl<P: Past> Reader<'_, P> {
                     .extend(call.job.clone().map(Change::BackgroundEnded));
             }
             // Any tool can return JSON that looks like a schedule.
-            _ if call.purpose != Purpose::Schedule => {}
+            _ if call.purpose != Intent::Schedule => {}
             Effect::ScheduleSet { id, repeats } => {
                 self.state.schedules.insert(
                     id.clone(),

@@ -7,7 +7,7 @@ use crate::{
     lifecycle::{CallEnding, Change, Entry, LoggedApproval, OpenCall},
     model::{
         ApprovalId, CallId, Outcome, SessionId,
-        log::{Effect, Exit, Purpose, ToolCall, ToolResult},
+        log::{Effect, Exit, Intent, ToolCall, ToolResult},
     },
     text,
 };
@@ -201,7 +201,7 @@ impl<P: Past> Reader<'_, P> {
 
 /// dsh calls no command failed that ran, whatever its exit code.
 fn ending_of(call: &OpenCall, result: &ToolResult) -> CallEnding {
-    let is_command = call.purpose == Purpose::Command;
+    let is_command = call.purpose == Intent::Command;
     let exit = result.exit.filter(|_| is_command || call.job.is_some());
     let went_on = matches!(result.effect, Some(Effect::JobStarted(_)));
     let exit_code = match exit {
