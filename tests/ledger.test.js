@@ -35,7 +35,11 @@ for (const release of chosen([NEWEST, LATEST, OLDEST], [MIDDLE, NEXT])) {
     /** Runs a prompt. Returns its op, and the rows of the bill since. */
     async function run(...steps) {
       const mark = gateway.model.bill.length;
-      const [op] = await gateway.endedOps(await user.start(cwd, script("Go", ...steps)));
+      const sessionId = await user.start(cwd, script("Go", ...steps));
+      await gateway.endedOps(sessionId);
+      // A title may be answered after its op has ended.
+      await matchesBill();
+      const [op] = await gateway.endedOps(sessionId);
       return [op, gateway.model.bill.slice(mark)];
     }
     const matchesBill = () =>
@@ -55,13 +59,13 @@ for (const release of chosen([NEWEST, LATEST, OLDEST], [MIDDLE, NEXT])) {
       assert.deepEqual([wire, dshVersion, state], [release.wire, release.version, "ready"]);
     });
 
-    test("every step and every billed retry counts once, and a title is unmetered", async () => {
+    test("every step and every billed retry counts once, and so does the title", async () => {
       const [op, bill] = await run(
         { tool: "bash", args: { command: "echo hi", description: "Greet" } },
         { flaky: true, say: "Done." },
       );
       assert.deepEqual(counted(op.usage), billed(bill));
-      assert.equal(op.usage.unmeteredRequests, bill.length - op.usage.requests);
+      assert.equal(op.usage.unmeteredRequests, 0);
       assert.equal(bill.filter(({ purpose }) => purpose !== "title").length, 3);
       assert.deepEqual(
         [op.status, op.stopReason, op.cwd, op.model],
@@ -197,9 +201,10 @@ for (const release of chosen([NEWEST, LATEST, OLDEST], [MIDDLE, NEXT])) {
     });
 
     test("a cancelled stream is unmetered, and a refused request is an error that says what to do", async () => {
-      const [refused] = await run({ fail: 401 });
+      const [refused, bill] = await run({ fail: 401 });
+      assert.deepEqual(counted(refused.usage), billed(bill));
       assert.deepEqual(
-        [refused.status, refused.stopReason, refused.usage.requests],
+        [refused.status, refused.stopReason, refused.usage.unmeteredRequests],
         ["error", "error", 0],
       );
       assert.match(refused.error, /API key was refused/);

@@ -13,6 +13,7 @@ import {
   ONE_PER_WIRE,
   Scope,
   billed,
+  logged,
   chosen,
   counted,
   escalation,
@@ -90,7 +91,7 @@ async function agreesWithBill(gateway, model, prompts) {
       .map(({ task, status }) => [task, status]);
     return [
       { usage: counted(total), ops: ops.length, unfinished },
-      { usage: billed(model.bill), ops: prompts, unfinished: [] },
+      { usage: billed(logged(model.bill)), ops: prompts, unfinished: [] },
     ];
   };
   await until(
@@ -102,7 +103,7 @@ async function agreesWithBill(gateway, model, prompts) {
   const inOps = ops.reduce((sum, { usage }) => sum + usage.outputTokens, 0);
   assert.equal(
     inOps,
-    billed(model.bill.filter(({ purpose }) => purpose !== "compaction")).outputTokens,
+    billed(logged(model.bill).filter(({ purpose }) => purpose !== "compaction")).outputTokens,
   );
   return ops;
 }

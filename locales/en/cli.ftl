@@ -101,6 +101,8 @@ cost-partly-peak = { $peak } { $peak ->
        *[other] requests
     } at peak, the rest off-peak
 cost-breakdown = { $total } (hit { $hit } + miss { $miss } + output { $output })
+cost-breakdown-with-fees = { $total } (hit { $hit } + miss { $miss } + output { $output } + web APIs ¥{ $fees })
+cost-all-unmetered = unknown: { $unmetered } unmetered, which may have been billed
 cost-prices-checked = prices checked { $checked }
 cost-unpriced-count = { $unpriced } more unpriced
 cost-unmetered-count = { $unmetered } more unmetered

@@ -26,3 +26,4 @@ domain-invalid = expected one domain name, such as dsh.example.com
 dsh-version-invalid = `{ $text }` is neither `latest` nor a release such as 0.2.1-rc.2
 upstream-url-invalid = expected dsh's own plain HTTP address, such as http://127.0.0.1:3080/?token=…
 seconds-out-of-range = expected seconds from 0.1 to 86400
+max-cost-not-positive = `max-cost` must be above 0; leave it out for no limit

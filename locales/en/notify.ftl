@@ -37,3 +37,11 @@ push-changed-files = Changed { $count } { $count ->
         [one] file
        *[other] files
     }: { $names }
+push-budget-asked = dsh waits at a budget
+push-daily-budget = dsh has used { $percent }% of today's budget
+push-monthly-budget = dsh has used { $percent }% of this month's budget
+push-balance-low = DeepSeek's balance is low
+push-balance-left = ¥{ $balance } is left, and `low-balance` is ¥{ $mark }.
+balance-unwatched = `low-balance` is set, and the balance cannot be read: { $error }
+balance-not-in-yuan = the account has no balance in CNY
+remedy-check-balance = Try `dsh-gateway balance`, or remove `low-balance`.

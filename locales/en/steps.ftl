@@ -3,3 +3,4 @@ git-control-repaired = Changes that would make git run a program outside the san
 git-control-not-repaired = These may make git run a program outside the sandbox, and could not be taken back. Look at them before you use git there: { $files }
 working-hooks-changed = It changed { $files }, which git runs for you. Read that before your next commit or push.
 git-watch-folder-too-wide = Its folder holds over { $limit } folders. Repositories in the deepest of them were not checked for planted hooks.
+budget-unrecorded = a budget is reached, and the gateway cannot ask whether to go on, since its ledger cannot be written

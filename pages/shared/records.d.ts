@@ -115,24 +115,28 @@ type IrreversibleKind = "commit" | "full-access";
 type Standing = "in-project" | "in-worktree" | "undone";
 type OpStatus = "running" | "ok" | "error" | "interrupted";
 /**
- * What a queued op waits for.
+ * What an op waits for.
  */
-type Obstacle = "op" | "person" | "dsh";
+type Obstacle = "op" | "person" | "dsh" | "budget";
 type StopReason =
   "end_turn" | "max_tokens" | "aborted" | "timeout" | "budget" | "blocked" | "error";
 /**
  * From the least permission to the most.
  */
 type PermissionMode = "read-only" | "workspace-write" | "danger-full-access";
-type ApprovalKind = "approval" | "question";
+type ApprovalKind = ("approval" | "question") | "budget";
 /**
- * How an approval or question ended, as dsh's log has it.
+ * Why spending may not simply go on.
  */
-type Outcome = "allowed-once" | "rejected" | "answered" | "cancelled" | "unavailable";
+type LimitKind = ("day" | "month") | "op" | "unpriced" | "unmetered";
 /**
  * An amount in CNY.
  */
 type Money = number;
+/**
+ * How an approval or question ended, as dsh's log has it.
+ */
+type Outcome = "allowed-once" | "rejected" | "answered" | "cancelled" | "unavailable";
 /**
  * What an op can leave running.
  */
@@ -142,7 +146,8 @@ type FileAction = "delete" | "restore" | "merge";
  * Whether dsh's page can open a session.
  */
 type SessionPresence = "listed" | "archived" | "gone";
-type NoticeType = "approval.requested" | "approval.resolved" | "op.finished";
+type NoticeType =
+  "approval.requested" | "approval.resolved" | "op.finished" | "budget.reached" | "balance.low";
 
 /**
  * The body of every refusal or failure.
@@ -481,7 +486,7 @@ interface ToolCall {
   notRun: boolean;
 }
 /**
- * Something that waits for a decision: an approval or a question.
+ * Something that waits for a decision: an approval, a question, or a typed op at a budget.
  */
 interface Approval {
   approvalId: string;
@@ -506,6 +511,10 @@ interface Approval {
    */
   reason: string | null;
   questions: Question[] | null;
+  /**
+   * What holds the op, if the kind is `budget`.
+   */
+  limits?: Limit[];
   requestedAt: Time;
   expiresAt: Time | null;
   /**
@@ -529,6 +538,21 @@ interface QuestionOption {
   label: string;
   description?: string | null;
 }
+/**
+ * A limit that has been reached.
+ */
+interface Limit {
+  kind: LimitKind;
+  /**
+   * For `op`, `day` and `month`.
+   */
+  limit: Money | null;
+  spent: Money | null;
+  /**
+   * For `unpriced` and `unmetered`.
+   */
+  model: string | null;
+}
 interface Usage {
   /**
    * Requests that reported usage.
@@ -551,7 +575,7 @@ interface Usage {
   cost: Money | null;
   unpricedRequests: number;
   /**
-   * Requests that dsh made and reported nothing for.
+   * Requests whose usage is unknown, such as a cut stream. They may have been billed.
    */
   unmeteredRequests: number;
   /**
@@ -566,6 +590,10 @@ interface CostDetail {
   hit: Money;
   miss: Money;
   output: Money;
+  /**
+   * For the Search and Fetch APIs, which are priced by the request.
+   */
+  fees: Money;
   peakRequests: number;
   pricesChecked: string;
 }
@@ -838,6 +866,21 @@ interface Balance {
   currency: string;
   total: number;
 }
+/**
+ * The present day and month in Beijing, for all ops together.
+ */
+interface BudgetReport {
+  day: BudgetUse;
+  month: BudgetUse;
+  /**
+   * Each op's limit, unless it names its own.
+   */
+  maxCost: Money | null;
+}
+interface BudgetUse {
+  limit: Money | null;
+  usage: Usage;
+}
 interface ApprovalList {
   approvals: Approval[];
 }
@@ -884,7 +927,7 @@ interface UsageReport {
 }
 interface UsageGroup {
   /**
-   * The day, model, project, caller or session id.
+   * The day, model, project, caller, session id or purpose.
    */
   key: string;
   /**
@@ -912,7 +955,7 @@ interface UsageGroup {
   cost: Money | null;
   unpricedRequests: number;
   /**
-   * Requests that dsh made and reported nothing for.
+   * Requests whose usage is unknown, such as a cut stream. They may have been billed.
    */
   unmeteredRequests: number;
   /**
@@ -1004,7 +1047,7 @@ interface Notice {
   type: NoticeType;
   timestamp: Time;
   /**
-   * The approval or the op.
+   * An `Approval`, an `Op`, a `BudgetWarning` or a `BalanceWarning`.
    */
   data: {
     [k: string]: unknown;
@@ -1013,4 +1056,22 @@ interface Notice {
    * In a delivery to a notifier: the approval's own page, or the op in the console.
    */
   link?: string | null;
+}
+/**
+ * Most of a budget is spent.
+ */
+interface BudgetWarning {
+  /**
+   * `day` or `month`.
+   */
+  period: LimitKind;
+  limit: Money;
+  spent: Money;
+}
+interface BalanceWarning {
+  /**
+   * In CNY. It can be below zero.
+   */
+  balance: number;
+  lowBalance: Money;
 }

@@ -4,6 +4,8 @@ import { createHash } from "node:crypto";
 import { Channel } from "./channel.js";
 import { giveEmptyFolders } from "./empty-folder.js";
 import { reuseListing } from "./listing.js";
+import { Meter } from "./meter.js";
+import { meterModelCalls } from "./model-calls.js";
 import { defaultModel, selectModel } from "./models.js";
 import { Places } from "./places.js";
 import { guardPort } from "./port.js";
@@ -12,6 +14,9 @@ import { guardSandbox } from "./sandbox.js";
 import { guardSpawning } from "./spawning.js";
 import { killJob, reportSteps } from "./steps.js";
 import { guardFileService, guardFileTools } from "./tools.js";
+import { Turns } from "./turns.js";
+import { meterWebCalls } from "./web-calls.js";
+import { watchFetch } from "./wire.js";
 
 export const name = "dsh-gateway-guard";
 
@@ -58,7 +63,12 @@ export function apply(context) {
     });
     guard.channel.expectGateway();
   });
-  reportSteps(context, guard);
+  const turns = new Turns(context, guard);
+  const meter = new Meter(guard);
+  reportSteps(context, guard, turns);
+  watchFetch();
+  meterModelCalls(context, guard, meter, turns);
+  using("web", ({ web }) => meterWebCalls(web, meter, turns));
   using("subprocess", ({ subprocess }) => guardSpawning(subprocess, guard));
   using("sandbox", ({ sandbox }) => guardSandbox(sandbox, guard));
   giveEmptyFolders(context, settings);

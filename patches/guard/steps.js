@@ -11,7 +11,7 @@ const FIRST_FORMAT_WITH_OWN_SOURCES = 4;
 
 /**
  * Has a store in all that a tool sets off for the agent.
- * @type {AsyncLocalStorage<{view?: View, mayWrite: boolean, writing?: Writing}>}
+ * @type {AsyncLocalStorage<{agent?: Agent, view?: View, mayWrite: boolean, writing?: Writing}>}
  */
 export const inTool = new AsyncLocalStorage();
 
@@ -24,20 +24,16 @@ export const toolCalls = new WeakMap();
 /**
  * @param {Context} context
  * @param {Guard} guard
+ * @param {Turns} turns
  */
-export function reportSteps(context, guard) {
+export function reportSteps(context, guard, turns) {
   const { channel, views, report } = guard;
-  /** @type {WeakMap<Agent, {turn: number, promptId?: string}>} */
-  const turns = new WeakMap();
   /** @type {WeakMap<object, Writing>} */
   const writings = new WeakMap();
   const running = new RunningCalls();
   context.inject(["approval"], (/** @type {Context} */ { approval }) =>
     running.followApprovals(approval, guard),
   );
-
-  /** @param {Agent} agent */
-  const policyOf = ({ session }) => context.get("sandboxPolicy")?.resolve({ session });
 
   /**
    * Returns why the agent may not go on, or else what it is to be told first.
@@ -47,14 +43,10 @@ export function reportSteps(context, guard) {
    * @returns {Promise<Pick<Verdict, "refusal" | "notice">>}
    */
   async function judge(agent, step, signal) {
-    const { id: sessionId, parentSession: parentId, origin, cwd } = agent.session.header;
+    const { id: sessionId, origin } = agent.session.header;
     const isSubagent = origin === "subagent";
-    const { mode, workspaceRoot: workspace = cwd ?? process.cwd() } = policyOf(agent) ?? {};
-    const about = { sessionId, parentId, isSubagent, ...turns.get(agent), workspace, mode };
-    /** @type {Verdict | null} */
-    let verdict;
-    do verdict = await channel.ask({ type: "step", ...step, ...about }, signal);
-    while (verdict?.isHeld);
+    const { workspace, mode } = turns.place(agent);
+    const verdict = await turns.ask(agent, step, signal);
     if (!verdict) return { refusal: "the gateway did not say whether this may run" };
     if (verdict.refusal) return verdict;
 
@@ -70,11 +62,7 @@ export function reportSteps(context, guard) {
   /** @param {any} step @param {() => Promise<any>} next */
   async function beforeRequest({ agent, messages, turn, signal }, next) {
     guard.saw("request");
-    const opensTurn = turns.get(agent)?.turn !== turn;
-    if (opensTurn) {
-      const prompt = messages.find((/** @type {any} */ { source }) => source?.kind === "user");
-      turns.set(agent, { turn, promptId: prompt && (prompt.source.rpcId ?? "") });
-    }
+    const opensTurn = turns.beginStep(agent, turn, messages);
     noteRisks(context, report, "preset", agent.session.header.agentPreset);
     const step = { id: channel.newId(), opensTurn };
     const { refusal, notice } = await judge(agent, step, signal);
@@ -114,7 +102,7 @@ export function reportSteps(context, guard) {
     guard.saw("toolRun");
     const { view, tool } = toolCalls.get(call) ?? {};
     const writing = writings.get(call);
-    const store = { view, mayWrite: tool?.effect !== "none", writing };
+    const store = { agent: call.agent, view, mayWrite: tool?.effect !== "none", writing };
     return running.around(call, writing, () => inTool.run(store, next));
   }
 

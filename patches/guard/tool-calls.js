@@ -28,7 +28,8 @@ export function describeTool(context, { name, callId, arguments: args, agent }, 
   const requestedMode = canAsk ? String(args.sandbox_permissions) : undefined;
   const text = args?.command ?? args?.code;
   const command = typeof text === "string" ? text.slice(0, MAX_COMMAND) : undefined;
-  return { name, callId, paths, command, effect: effectOf(name, args, paths), requestedMode };
+  const [effect, isPaid] = [effectOf(name, args, paths), name.startsWith("web_")];
+  return { name, callId, paths, command, effect, requestedMode, isPaid };
 }
 
 /**

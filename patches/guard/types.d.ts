@@ -2,6 +2,8 @@
 type Context = any;
 type Agent = any;
 
+type Turns = import("./turns.js").Turns;
+
 /** From the gateway, in the variable DSH_GATEWAY_GUARD. None of it is secret. */
 interface GuardSettings {
   /** SHA-256, in base64url, of the secret that the gateway sends. */
@@ -9,6 +11,8 @@ interface GuardSettings {
   guardsPort: boolean;
   guardsSecrets: boolean;
   dataFolder: string;
+  /** The file in which each paid request is noted. */
+  journal: string;
   dshHomes: string[];
   hanaHome: string;
   /** The user's stores of credentials, and the paths in them that are shown all the same. */
@@ -38,6 +42,7 @@ interface GuardReport {
 
 type Hook =
   | "request"
+  | "model"
   | "tool"
   | "toolRun"
   | "toolEnd"
@@ -80,6 +85,8 @@ interface Verdict {
   refusal?: string | null;
   /** There is none yet, so the guard asks again. */
   isHeld?: boolean;
+  /** Each request of the turn is to be put to the gateway once more, as it is about to leave. */
+  asksBeforePaying?: boolean;
   /** For the agent to read. */
   notice?: string | null;
   /** The permission mode to give the session first. */
@@ -91,6 +98,18 @@ interface Verdict {
   /** Every project that the gateway knows, whenever that has changed. */
   projects?: string[];
 }
+
+/** Whose a paid request is, as far as that is known. */
+interface Payer {
+  sessionId?: string;
+  isSubagent?: boolean;
+  cwd?: string;
+  turn?: number;
+  promptId?: string;
+}
+
+/** `cut` may have been billed. `free` was never sent, or the provider did not take it. */
+type Completion = "whole" | "cut" | "free";
 
 /** What dsh asks its service `subprocess` to start. */
 interface Spawn {

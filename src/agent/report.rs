@@ -70,7 +70,7 @@ fn facts(op: &Op) -> Vec<String> {
             "status: {} · {} · {} · {}",
             op.standing(),
             text::duration(op.duration_ms),
-            text::counted(op.usage.requests, "request"),
+            text::counted(op.usage.all_requests(), "request"),
             op.usage.describe_cost()
         ),
     ];
@@ -100,7 +100,7 @@ fn decisions(op: &Op, reader: Reader) -> Vec<String> {
         let tool = match (approval.kind, reader.client) {
             (ApprovalKind::Question, Client::Mcp) => "dsh_answer with",
             (ApprovalKind::Question, Client::Hana) => "dsh_approve with `answers` and",
-            (ApprovalKind::Approval, _) => "dsh_approve with",
+            (ApprovalKind::Approval | ApprovalKind::Budget, _) => "dsh_approve with",
         };
         lines.push(format!(
             "\ndsh needs a decision. Call {tool} approvalId: {}\n{}",

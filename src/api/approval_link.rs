@@ -56,9 +56,9 @@ fn view(mut approval: Approval, grant: &Grant, paired: bool) -> View {
     if !paired {
         approval.decided_by = None;
     }
-    let link_allows = grant.may_allow && approval.kind == ApprovalKind::Approval;
+    let link_allows = grant.may_allow && approval.kind != ApprovalKind::Question;
     View {
-        may_allow: (paired || link_allows) && !approval.args.is_null(),
+        may_allow: (paired || link_allows) && approval.is_known_whole(),
         approval,
         hidden,
         paired,
@@ -102,7 +102,9 @@ impl View {
             return self.may_allow || decision.outcome == Some(Verdict::Rejected);
         }
         let is_only = |verdict: Verdict| *decision == Decision::from(verdict);
-        is_only(Verdict::Rejected) || (self.may_allow && is_only(Verdict::AllowedOnce))
+        // At a budget the two ways of allowing mean the same.
+        let goes_on = self.approval.kind == ApprovalKind::Budget && is_only(Verdict::AllowedForOp);
+        is_only(Verdict::Rejected) || (self.may_allow && (is_only(Verdict::AllowedOnce) || goes_on))
     }
 }
 

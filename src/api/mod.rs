@@ -148,6 +148,7 @@ pub fn routes(app: Arc<App>) -> Router {
         .route("/ops/{op_id}/apply", post(changes::apply))
         .route("/ops/{op_id}/rewind", post(changes::rewind))
         .route("/balance", get(balance::show))
+        .route("/budget", get(reports::budget))
         .route("/events", get(events::stream))
         .route("/openapi.json", get(openapi::document))
         .route("/ops/{op_id}", get(ops::show))

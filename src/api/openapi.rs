@@ -90,6 +90,11 @@ pub async fn document() -> Json<Value> {
         .gives::<AgentReceipt>(200);
     api.route("get balance", "What is left on the provider's account")
         .gives::<Balances>(200);
+    api.route(
+        "get budget",
+        "Today's and this month's spend, and the budgets",
+    )
+    .gives::<BudgetReport>(200);
     api.route("get approvals", "Pending approvals and questions")
         .gives::<ApprovalList>(200);
     api.route("get approvals/{approvalId}", "An approval, pending or not")
@@ -280,6 +285,8 @@ impl Builder {
 
     fn finish(mut self) -> Value {
         self.responses.subschema_for::<Notice>();
+        self.responses.subschema_for::<BudgetWarning>();
+        self.responses.subschema_for::<BalanceWarning>();
         json!({
             "openapi": "3.1.0",
             "info": {"title": "dsh-gateway", "version": env!("CARGO_PKG_VERSION")},

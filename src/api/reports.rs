@@ -18,7 +18,9 @@ use super::{
 use crate::{
     books::{self, ImportedOp},
     dsh::SearchCall,
-    model::{ErrorCode, Grouping, ImportReport, Problem, SearchResults, Time, UsageReport},
+    model::{
+        BudgetReport, ErrorCode, Grouping, ImportReport, Problem, SearchResults, Time, UsageReport,
+    },
     search,
     tariff::in_beijing,
     text::dates,
@@ -106,6 +108,14 @@ pub async fn usage(
         csv,
     )
         .into_response())
+}
+
+pub async fn budget(State(app): Shared) -> Result<Json<BudgetReport>, Problem> {
+    let budgets = app.settings.budgets();
+    let report = app
+        .ledger
+        .read(move |db| books::budget::report(db, budgets, Time::now()));
+    Ok(Json(report.await?))
 }
 
 fn csv_of(report: &UsageReport, by: Grouping) -> anyhow::Result<Vec<u8>> {

@@ -93,12 +93,16 @@ pub(super) fn resolve(
             tool_name,
             args,
             op_id,
+            limits,
             ..
         },
         by,
     )) = announced.zip(decided_by)
     {
-        let detail = json!({"approvalId": id, "opId": op_id, "toolName": tool_name, "args": args});
+        let detail = match limits.is_empty() {
+            true => json!({"approvalId": id, "opId": op_id, "toolName": tool_name, "args": args}),
+            false => json!({"approvalId": id, "opId": op_id, "limits": limits}),
+        };
         let ours = verdict.filter(|(_, claimant)| *claimant == by);
         let word = ours.map_or(outcome.as_str(), |(verdict, _)| verdict.as_str());
         db.audit()
@@ -126,7 +130,12 @@ pub(super) fn cancel_before(db: Db, session_id: &SessionId, before: Time, at: Ti
 }
 
 /// Publishes an approval and adds it to its op's log, unless dsh never put it to its clients.
-fn announce(db: Db, id: &ApprovalId, kind: NoticeType, time: Time) -> Result<Option<Approval>> {
+pub(super) fn announce(
+    db: Db,
+    id: &ApprovalId,
+    kind: NoticeType,
+    time: Time,
+) -> Result<Option<Approval>> {
     let Some(approval) = db.approvals().get(id)? else {
         return Ok(None);
     };

@@ -10,8 +10,8 @@ use crate::{
     ledger::{Db, NewOp, Place, Result},
     lifecycle::{Entry, ImportedState, OpHead, OpKey, OpState, Request, WEB_CALLER, summary},
     model::{
-        BrokenRecord, ErrorCode, ImportReport, OpId, OpStatus, Problem, SessionId, StopReason,
-        Summary, Time, Tokens, log::Model,
+        BrokenRecord, ErrorCode, ImportReport, OpId, OpStatus, Problem, Purpose, SessionId,
+        StopReason, Summary, Time, Tokens, log::Model,
     },
     text::{self, json},
 };
@@ -296,11 +296,14 @@ fn add(db: Db, imported: &ImportedOp) -> Result<()> {
             message_id: None,
             op: Some(op),
             by_subagent: false,
+            purpose: Purpose::Turn,
+            turn: None,
             time,
+            logged_at: time,
             model,
             tokens,
         };
-        db.requests().record(session_id, &request)?;
+        super::requests::record_logged(db, session_id, &request)?;
     }
     Ok(())
 }

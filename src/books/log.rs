@@ -1,6 +1,6 @@
 //! Reads a session's log into the ledger.
 
-use super::{approvals, ops};
+use super::{approvals, budget, ops, requests};
 use crate::{
     ledger::{Db, NewOp, Place, Result, StoredSession},
     lifecycle::{Change, OpKey, OpState, SessionState, TurnKey, WEB_CALLER, WebOp, reader},
@@ -93,7 +93,10 @@ impl Store<'_> {
                 ops::interrupt_turns(db, session_id, at, at)?;
                 db.turns().insert(session_id, turn)
             }
-            Change::TurnAssigned(turn, op) => db.turns().assign(session_id, turn, op),
+            Change::TurnAssigned(turn, op) => {
+                requests::assign(db, session_id, turn, op)?;
+                db.turns().assign(session_id, turn, op)
+            }
             Change::TurnDisowned(turn) => db.turns().remove(session_id, turn),
             Change::TurnEnded(turn, ending, op) => self.end_turn(turn, ending, op),
             Change::OpOpened(op) => self.open_op(op),
@@ -119,7 +122,7 @@ impl Store<'_> {
             Change::SubagentHeard(child) => db.turns().set_heard(&child, at),
             Change::LoanInherited(loan) => db.loans().add(&loan),
             Change::InheritedLoanEnded => db.loans().end_inherited(session_id, at),
-            Change::Requested(request) => db.requests().record(session_id, &request),
+            Change::Requested(request) => requests::record_logged(db, session_id, &request),
             Change::Logged { op, key, entry } => db.entries().add(
                 Place {
                     op,
@@ -177,6 +180,7 @@ impl Store<'_> {
         // be before what we heard it ask.
         let next_turn = db.turns().next_start(session_id, turn.started_at)?;
         approvals::cancel_before(db, session_id, next_turn.unwrap_or(Time::MAX), at)?;
+        budget::withdraw_needless(db, at)?;
         // A turn after an op's end, as when a background job wakes it, renews its summary.
         match op {
             Some(op) if db.ops().head(op)?.state.has_ended() => ops::summarize(db, op),

@@ -4,11 +4,13 @@
 //! It may use `lifecycle`, `ledger` and `search`. It never calls dsh, and is told the time.
 
 pub mod approvals;
+pub mod budget;
 mod forget;
 mod import;
 mod log;
 pub mod ops;
 mod past;
+pub mod requests;
 pub mod rewind;
 pub mod step;
 #[cfg(test)]
@@ -20,5 +22,5 @@ pub use self::{
     forget::{Forgetting, forget},
     import::{ImportedOp, import},
     log::{peek, read_log},
-    world::{daily, live_op, world},
+    world::{live_op, world},
 };

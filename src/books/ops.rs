@@ -1,6 +1,6 @@
 //! Moves ops from one state to the next. Every change of state goes through [`transition`].
 
-use super::{approvals, view};
+use super::{approvals, budget, view};
 use crate::{
     ledger::{Db, NewOp, Receipt, Result},
     lifecycle::{
@@ -289,6 +289,7 @@ pub(super) fn interrupt_turns(
 ) -> Result<()> {
     if db.turns().interrupt(session_id, before)? {
         approvals::cancel_before(db, session_id, before, now)?;
+        budget::withdraw_needless(db, now)?;
     }
     Ok(())
 }

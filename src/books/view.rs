@@ -3,7 +3,7 @@
 use crate::{
     ledger::{Db, OpFilter, Result},
     lifecycle::{Cause, OpHead, OpKey, OpState, approval, queue, summary},
-    model::{Approval, Message, Obstacle, Op, OpId, OpList, SessionId, Time},
+    model::{Approval, ApprovalKind, Message, Obstacle, Op, OpId, OpList, SessionId, Time},
     text,
 };
 
@@ -66,6 +66,12 @@ fn whole(db: Db, mut head: OpHead, task: String) -> Result<Op> {
     }
     let is_queued = head.state == OpState::Queued;
     let (queued_for, queued_behind) = is_queued.then(|| obstacle(db, &head)).transpose()?.unzip();
+    let pending_approvals = db.approvals().pending_for(head.key)?;
+    let is_at_budget = |asked: &Approval| asked.kind == ApprovalKind::Budget;
+    let held_for = pending_approvals
+        .iter()
+        .any(is_at_budget)
+        .then_some(Obstacle::Budget);
     let usage = db.usage().of_op(head.key)?;
     let (tool_calls, tool_call_count) = db.entries().tool_calls(head.key)?;
     let has_clock = head.order.is_some() && !head.state.has_ended();
@@ -77,7 +83,7 @@ fn whole(db: Db, mut head: OpHead, task: String) -> Result<Op> {
         task,
         status: state.status(),
         queued: is_queued,
-        queued_for,
+        queued_for: queued_for.or(held_for),
         queued_behind: queued_behind.flatten(),
         background: db.background().running_for(head.key)?,
         notes,
@@ -96,7 +102,7 @@ fn whole(db: Db, mut head: OpHead, task: String) -> Result<Op> {
         summary: details.summary,
         tool_calls,
         tool_call_count,
-        pending_approvals: db.approvals().pending_for(head.key)?,
+        pending_approvals,
         usage: usage.total,
         subagent_usage: usage.subagents,
         cost_detail: usage.cost_detail,

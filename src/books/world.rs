@@ -1,21 +1,21 @@
 //! Gathers all that the plan looks at.
 
+use super::budget;
 use crate::{
     ledger::{Db, Result},
     lifecycle::{
         OpHead, OpKey,
-        limits::{self, Daily, Spend},
+        limits::{self, Spend},
         loan,
         world::{LiveOp, World},
     },
-    model::{Money, PermissionMode, Session, SessionId, Time},
-    tariff::in_beijing,
+    model::{Budgets, PermissionMode, Session, SessionId, Time},
 };
 
 type OpenTurns = [(SessionId, Option<OpKey>)];
 
 /// Faults of dsh and of the disk are not in the ledger, and are left for the caller to add.
-pub fn world(db: Db, daily_budget: Option<Money>, now: Time) -> Result<World> {
+pub fn world(db: Db, budgets: Budgets, now: Time) -> Result<World> {
     let open_turns = db.turns().open()?;
     let mut heads = db.ops().unended()?;
     let in_turn = open_turns.iter().filter_map(|(_, op)| *op);
@@ -41,18 +41,11 @@ pub fn world(db: Db, daily_budget: Option<Money>, now: Time) -> Result<World> {
         pending_approvals: db.approvals().pending()?,
         granted_approvals: db.approvals().granted()?,
         newest_op: OpKey(db.ops().next_key()?.0 - 1),
-        daily: daily(db, daily_budget, now)?,
+        periods: budget::periods(db, budgets, now)?,
+        warned: budget::warned(db, budgets, now)?,
         has_displaced_default: db.meta().displaced_default()?.is_some(),
         ..World::default()
     })
-}
-
-pub fn daily(db: Db, budget: Option<Money>, now: Time) -> Result<Option<Daily>> {
-    let Some(budget) = budget else {
-        return Ok(None);
-    };
-    let spent = db.usage().delegated_on(in_beijing(now).date())?;
-    Ok(Some(Daily { budget, spent }))
 }
 
 fn overreaching(

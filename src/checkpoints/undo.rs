@@ -10,7 +10,9 @@ use crate::{
     books,
     changes::store::{Role, Writer},
     lifecycle::{OpHead, OpKey, OpState, order::Workplace},
-    model::{Changes, ErrorCode, MoveRequest, OpId, Problem, Receipt, SessionId, Standing, Time},
+    model::{
+        Budgets, Changes, ErrorCode, MoveRequest, OpId, Problem, Receipt, SessionId, Standing, Time,
+    },
 };
 
 /// An op that has ended, with what the ledger knows of its changes.
@@ -252,7 +254,7 @@ impl Checkpoints {
         };
         for op in self
             .ledger
-            .read(|db| books::world(db, None, Time::now()))
+            .read(|db| books::world(db, Budgets::default(), Time::now()))
             .await?
             .ops
         {

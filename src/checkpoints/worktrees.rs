@@ -22,7 +22,7 @@ use crate::{
         },
         order::Workplace,
     },
-    model::{ErrorCode, Note, Problem, Time, secret},
+    model::{Budgets, ErrorCode, Note, Problem, Time, secret},
     platform::{self, blocking},
 };
 
@@ -243,7 +243,7 @@ impl Checkpoints {
         };
         let live = self
             .ledger
-            .read(|db| books::world(db, None, Time::now()))
+            .read(|db| books::world(db, Budgets::default(), Time::now()))
             .await?
             .ops;
         let is_inside = |cwd: &String| Path::new(cwd).starts_with(&root);

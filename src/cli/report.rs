@@ -185,7 +185,7 @@ impl Style {
         let steps = |approval: &Approval| {
             let id = &approval.approval_id;
             let commands = match approval.kind {
-                ApprovalKind::Approval => {
+                ApprovalKind::Approval | ApprovalKind::Budget => {
                     format!("  {command} approve {id}\n  {command} approve {id} --reject")
                 }
                 ApprovalKind::Question => format!("  {command} answer {id} QUESTION_ID=ANSWER"),
@@ -215,7 +215,7 @@ fn with_note(value: &str, note: Option<impl std::fmt::Display>) -> String {
 }
 
 fn usage(usage: &Usage) -> String {
-    let requests = print::count(usage.requests);
+    let requests = print::count(usage.all_requests());
     let input = usage.input_tokens + usage.cache_read_tokens + usage.cache_write_tokens;
     let input = print::count(input);
     let hits = print::count(usage.cache_read_tokens);
@@ -245,9 +245,14 @@ fn ending(op: &Op) -> String {
 fn cost(op: &Op) -> String {
     let usage = &op.usage;
     let detail = &op.cost_detail;
+    let unmetered = usage.unmetered_requests;
     let Some(total) = usage.cost else {
-        return t!("cost-unpriced");
+        let more = (unmetered > 0).then(|| t!("cost-unmetered-count", unmetered));
+        return with_note(&t!("cost-unpriced"), more);
     };
+    if usage.requests == 0 && unmetered > 0 {
+        return t!("cost-all-unmetered", unmetered);
+    }
     let [total, hit, miss, output] =
         [total, detail.hit, detail.miss, detail.output].map(|amount: Money| format!("¥{amount}"));
     let tariff = match detail.peak_requests {
@@ -257,12 +262,11 @@ fn cost(op: &Op) -> String {
     };
     let checked = &detail.prices_checked;
     let unpriced = usage.unpriced_requests;
-    let unmetered = usage.unmetered_requests;
-    let mut parts = vec![
-        t!("cost-breakdown", total, hit, miss, output),
-        tariff,
-        t!("cost-prices-checked", checked),
-    ];
+    let breakdown = match detail.fees {
+        Money(0) => t!("cost-breakdown", total, hit, miss, output),
+        fees => t!("cost-breakdown-with-fees", total, hit, miss, output, fees),
+    };
+    let mut parts = vec![breakdown, tariff, t!("cost-prices-checked", checked)];
     if unpriced > 0 {
         parts.push(t!("cost-unpriced-count", unpriced));
     }

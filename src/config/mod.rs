@@ -21,7 +21,7 @@ pub use self::{
     notifiers::{Notifier, WebhookKey},
 };
 use crate::{
-    model::{Language, Layer, Money},
+    model::{Budgets, Language, Layer, Money},
     tariff::{DayRange, Price},
     text::typed::one_or_many,
 };
@@ -88,9 +88,18 @@ pub struct Settings {
     #[arg(skip)]
     #[serde(deserialize_with = "values::any_case")]
     pub lang: Option<Language>,
-    /// CNY that delegated ops may spend in one Beijing day
+    /// CNY that all ops together may spend in one Beijing day
     #[arg(long, value_name = "CNY")]
     pub daily_budget: Option<Money>,
+    /// CNY that all ops together may spend in one Beijing month
+    #[arg(long, value_name = "CNY")]
+    pub monthly_budget: Option<Money>,
+    /// CNY that one op may spend, unless it is given a limit of its own
+    #[arg(long, value_name = "CNY")]
+    pub max_cost: Option<Money>,
+    /// Send a notice when the account's balance falls below this many CNY
+    #[arg(long, value_name = "CNY")]
+    pub low_balance: Option<Money>,
 
     /// Turn off a layer of the guard, which lets dsh's agent nearer to approving itself (repeatable)
     #[arg(long, value_name = "LAYER", ignore_case = true)]
@@ -182,6 +191,9 @@ impl Settings {
         }
         settings.new_ledger = flags.new_ledger;
         settings.daily_budget = flags.daily_budget.or(settings.daily_budget);
+        settings.monthly_budget = flags.monthly_budget.or(settings.monthly_budget);
+        settings.max_cost = flags.max_cost.or(settings.max_cost);
+        settings.low_balance = flags.low_balance.or(settings.low_balance);
         settings.dsh_home = flags.dsh_home.or(settings.dsh_home);
         settings.hana_home = flags.hana_home.or(settings.hana_home);
         settings.hana_plugin_id = flags.hana_plugin_id.or(settings.hana_plugin_id);
@@ -226,6 +238,7 @@ impl Settings {
                 .is_none_or(|command| !command.trim().is_empty()),
             t!("tunnel-command-empty")
         );
+        ensure!(self.max_cost != Some(Money(0)), t!("max-cost-not-positive"));
         let sources = [
             self.dsh.is_some(),
             self.dsh_version.is_some(),
@@ -244,6 +257,14 @@ impl Settings {
                 .parse()
                 .expect("the default address is valid")
         })
+    }
+
+    pub fn budgets(&self) -> Budgets {
+        Budgets {
+            day: self.daily_budget,
+            month: self.monthly_budget,
+            op: self.max_cost,
+        }
     }
 
     /// In bytes, for all projects together.

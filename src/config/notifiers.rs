@@ -128,7 +128,12 @@ impl TryFrom<Entry> for Notifier {
                     .collect::<Result<_, _>>()?
             }
             None if service != Service::Webhook => {
-                notifier.types = vec![NoticeType::ApprovalRequested, NoticeType::OpFinished];
+                notifier.types = vec![
+                    NoticeType::ApprovalRequested,
+                    NoticeType::OpFinished,
+                    NoticeType::BudgetReached,
+                    NoticeType::BalanceLow,
+                ];
                 notifier.skips_needless_endings = true;
             }
             None => {}

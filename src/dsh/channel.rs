@@ -9,6 +9,7 @@ use tokio::{
     sync::Mutex,
 };
 
+use super::charges::Told;
 use crate::model::{
     Environment, PermissionMode, SessionId,
     step::{Phase, Step},
@@ -41,6 +42,8 @@ pub enum News {
         step: u64,
         phase: Phase,
     },
+    /// A paid request has ended. The answer says that the ledger has it.
+    Charge(Told),
     /// A sandboxed command that can write has started or ended in a workspace.
     Commands {
         workspace: PathBuf,
@@ -56,6 +59,8 @@ pub struct Answer {
     pub refusal: Option<String>,
     /// There is no verdict yet, and the guard is to ask again.
     pub is_held: bool,
+    /// The guard is to ask once more as each request of the session is about to leave.
+    pub asks_before_paying: bool,
     /// To give the session first.
     pub mode: Option<PermissionMode>,
     /// For the session's commands, until its next step.
@@ -72,6 +77,13 @@ pub struct Answer {
 }
 
 impl Answer {
+    pub fn held() -> Self {
+        Self {
+            is_held: true,
+            ..Self::default()
+        }
+    }
+
     pub fn refusing(why: String) -> Self {
         Self {
             refusal: Some(why),

@@ -11,6 +11,7 @@ mod prose;
 
 // Reading what dsh says.
 mod anomalies;
+pub mod charges;
 mod listing;
 mod log;
 mod search_box;

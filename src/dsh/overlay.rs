@@ -27,6 +27,8 @@ pub struct GuardSettings<'a> {
     pub guards_port: bool,
     pub guards_secrets: bool,
     pub data_folder: &'a Path,
+    /// Where it notes each paid request.
+    pub journal: &'a Path,
     pub dsh_homes: [&'a Path; 2],
     pub hana_home: &'a Path,
     pub hidden: &'a [PathBuf],
@@ -42,6 +44,7 @@ pub struct GuardSettings<'a> {
 pub fn write(data: &DataDir) -> io::Result<PathBuf> {
     let folder = data.join("overlay");
     platform::create_private_dir(&folder)?;
+    platform::create_private_dir(&super::charges::folder(data))?;
     let plugin = url::Url::from_file_path(folder.join("index.js"));
     let plugin = plugin.map_err(|()| io::Error::other(t!("overlay-path-not-a-url")))?;
     let insertion = json!({"insert": [{"id": "dsh-gateway-guard", "name": plugin}]});

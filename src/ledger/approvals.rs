@@ -9,7 +9,9 @@ use super::{
 };
 use crate::{
     lifecycle::{LoggedApproval, OpKey, OpenCall, approval::Claim, limits::Wait},
-    model::{Approval, ApprovalId, CallId, Decision, Outcome, Question, SessionId, Ticket, Time},
+    model::{
+        Approval, ApprovalId, CallId, Decision, Limit, Outcome, Question, SessionId, Ticket, Time,
+    },
     text,
 };
 
@@ -35,6 +37,7 @@ fn approval_in(row: &Row) -> Result<Approval> {
         args: json_in(row, "args")?.unwrap_or_default(),
         reason: row.get("reason")?,
         questions: json_in(row, "questions")?,
+        limits: json_in(row, "limits")?.unwrap_or_default(),
         requested_at: row.get("requested_at")?,
         expires_at: row.get("expires_at")?,
         outcome: row.get("outcome")?,
@@ -155,6 +158,38 @@ impl Approvals<'_> {
         )
     }
 
+    /// dsh knows nothing of it, so its id serves as its ticket.
+    pub fn insert_budget_question(
+        self,
+        id: &ApprovalId,
+        op: OpKey,
+        limits: &[Limit],
+        at: Time,
+    ) -> Result<()> {
+        self.0.run(
+            "INSERT INTO approvals (approval_id, ticket, kind, op, session_id, limits, requested_at)
+             SELECT ?1, ?1, 'budget', no, session_id, ?3, ?4 FROM ops WHERE no = ?2",
+            params![id, op, Json(limits), at],
+        )
+    }
+
+    /// Every question at a budget that waits, with its op.
+    pub fn open_budget_questions(self) -> Result<Vec<(ApprovalId, OpKey)>> {
+        let sql = "SELECT approval_id, op FROM approvals INDEXED BY open_approvals
+             WHERE outcome IS NULL AND kind = 'budget'";
+        self.0.rows(sql, [], |row| row.try_into())
+    }
+
+    /// The limits that a session's ops were allowed to go past.
+    pub fn passed_limits(self, session_id: &SessionId) -> Result<Vec<(OpKey, Vec<Limit>)>> {
+        let sql = "SELECT op, limits FROM approvals
+             WHERE kind = 'budget' AND session_id = ? AND outcome = 'allowed-once'";
+        self.0.rows(sql, [session_id], |row| {
+            let (op, Json(limits)) = row.try_into()?;
+            Ok((op, limits))
+        })
+    }
+
     pub fn has_ticket(self, ticket: &Ticket) -> Result<bool> {
         self.0
             .exists("SELECT 1 FROM approvals WHERE ticket = ?", [ticket])
@@ -226,8 +261,10 @@ impl Approvals<'_> {
         )
     }
 
+    /// Of those that dsh has asked.
     pub fn open_before(self, session_id: &SessionId, before: Time) -> Result<Vec<ApprovalId>> {
-        let sql = "SELECT approval_id FROM approvals WHERE session_id = ? AND outcome IS NULL AND requested_at < ?";
+        let sql = "SELECT approval_id FROM approvals
+             WHERE session_id = ? AND outcome IS NULL AND requested_at < ? AND kind <> 'budget'";
         self.0.values(sql, params![session_id, before])
     }
 

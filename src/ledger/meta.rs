@@ -41,6 +41,25 @@ impl Meta<'_> {
             .run("REPLACE INTO meta VALUES ('probe', randomblob(65536))", [])
     }
 
+    /// What the latest warning on a subject was about, so that it is given once.
+    pub fn warning(self, subject: &str) -> Result<Option<String>> {
+        let sql = "SELECT value FROM meta WHERE key = 'warned:' || ?";
+        self.0.value(sql, [subject])
+    }
+
+    pub fn set_warning(self, subject: &str, about: Option<&str>) -> Result<()> {
+        match about {
+            Some(about) => {
+                let sql = "REPLACE INTO meta VALUES ('warned:' || ?, ?)";
+                self.0.run(sql, [subject, about])
+            }
+            None => {
+                let sql = "DELETE FROM meta WHERE key = 'warned:' || ?";
+                self.0.run(sql, [subject])
+            }
+        }
+    }
+
     pub fn displaced_default(self) -> Result<Option<DisplacedDefault>> {
         let stored = self
             .0

@@ -19,6 +19,7 @@ mod ops;
 mod orders;
 mod requests;
 mod sessions;
+mod spend;
 mod sql;
 mod stored;
 #[cfg(test)]
@@ -46,6 +47,7 @@ pub use self::{
     notices::{Delivery, Subscription},
     ops::{NewOp, OpFilter},
     orders::Receipt,
+    requests::StoredRequest,
     sessions::StoredSession,
     sql::{Json, Sql},
 };
@@ -87,7 +89,7 @@ struct Shared {
 pub struct Db<'a> {
     /// For `search`, whose tables are its own.
     pub sql: Sql<'a>,
-    tariffs: &'a Tariffs,
+    pub tariffs: &'a Tariffs,
     subscriptions: &'a [Subscription],
     /// For a read. A write stores these first.
     deferred: Option<&'a Deferred>,

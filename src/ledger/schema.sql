@@ -134,7 +134,7 @@ CREATE INDEX entries_by_op ON entries (op, type, time);
 
 CREATE TABLE requests (
   no          INTEGER PRIMARY KEY,
-  session_id  TEXT NOT NULL,
+  session_id  TEXT NOT NULL,              -- empty for one that no session made
   slot        TEXT NOT NULL,              -- names a request that never gets a message
   message_id  TEXT UNIQUE,
   op          INTEGER REFERENCES ops,
@@ -152,9 +152,20 @@ CREATE TABLE requests (
   cost_miss   INTEGER,
   cost_output INTEGER,
   peak        INTEGER,
+  cost_fee    INTEGER,
+  purpose     TEXT NOT NULL DEFAULT 'turn',
+  turn        INTEGER,                    -- dsh's number for it
+  charge_id   TEXT,                       -- the guard's name for it; its slot too, until the log has it
+  completion  TEXT,                       -- as the guard saw it: 'whole', 'cut' or 'free'
+  cwd         TEXT,                       -- its session's, which the ledger may not know yet
+  since       INTEGER,                    -- these two are set while only the log or only the guard
+  until       INTEGER,                    -- has told of it, and say when that one saw it
   UNIQUE (session_id, slot)
 );
 CREATE INDEX requests_by_op ON requests (op);
+CREATE UNIQUE INDEX requests_by_charge ON requests (charge_id) WHERE charge_id NOT NULL;
+CREATE INDEX unpaired_requests ON requests (session_id, charge_id IS NULL, until) WHERE until NOT NULL;
+CREATE INDEX uncounted_replies ON requests (session_id) WHERE completion = 'whole' AND input IS NULL;
 
 -- Sums of `requests` for each way of grouping them, so that a report reads days and not requests.
 CREATE TABLE spend (
@@ -191,8 +202,10 @@ CREATE TABLE approvals (
   outcome      TEXT,
   decided_at   INTEGER,
   decided_by   TEXT,
-  granted_by   TEXT                       -- who allowed it beforehand
+  granted_by   TEXT,                      -- who allowed it beforehand
+  limits       TEXT                       -- JSON: what holds a typed op
 );
+CREATE INDEX budget_questions ON approvals (session_id) WHERE kind = 'budget';
 CREATE INDEX open_approvals ON approvals (session_id) WHERE outcome IS NULL;
 CREATE INDEX approvals_by_op ON approvals (op);
 

@@ -5,10 +5,10 @@ use std::cmp::Reverse;
 use jiff::civil::Date;
 use rusqlite::{Row, params};
 
-use super::{Result, requests::SUMS, sql::Sql};
+use super::{Result, spend::SUMS, sql::Sql};
 use crate::{
-    lifecycle::{OpKey, WEB_CALLER},
-    model::{CostDetail, Grouping, Money, Usage, UsageGroup, UsageReport},
+    lifecycle::OpKey,
+    model::{CostDetail, Grouping, SessionId, Usage, UsageGroup, UsageReport},
     tariff::Tariffs,
 };
 
@@ -44,7 +44,8 @@ impl Totals<'_> {
     pub fn of_op(self, op: OpKey) -> Result<OpUsage> {
         let sql = format!(
             "SELECT {}, by_subagent, coalesce(sum(cost_hit), 0) AS hit, coalesce(sum(cost_miss), 0) AS miss,
-               coalesce(sum(cost_output), 0) AS written, coalesce(sum(peak), 0) AS at_peak
+               coalesce(sum(cost_output), 0) AS written, coalesce(sum(cost_fee), 0) AS fees,
+               coalesce(sum(peak), 0) AS at_peak
              FROM requests WHERE op = ? GROUP BY by_subagent",
             SUMS.join(", ")
         );
@@ -62,6 +63,7 @@ impl Totals<'_> {
             cost_detail.hit = cost_detail.hit + row.get("hit")?;
             cost_detail.miss = cost_detail.miss + row.get("miss")?;
             cost_detail.output = cost_detail.output + row.get("written")?;
+            cost_detail.fees = cost_detail.fees + row.get("fees")?;
             cost_detail.peak_requests += row.get::<_, i64>("at_peak")?;
             Ok(())
         })?;
@@ -73,20 +75,32 @@ impl Totals<'_> {
         })
     }
 
-    /// Requests that were answered with no usage. A title's slot is its message's id.
+    /// Steps that were answered with no usage.
     pub fn unmetered_replies(self, op: OpKey) -> Result<i64> {
-        let sql =
-            "SELECT count(*) FROM requests WHERE op = ? AND input IS NULL AND slot <> message_id";
+        let sql = "SELECT count(*) FROM requests WHERE op = ? AND input IS NULL AND purpose = 'turn'
+             AND coalesce(completion = 'whole', message_id NOT NULL)";
         self.0.count(sql, [op])
     }
 
-    /// What all but dsh's own UI has spent on a Beijing day.
-    pub fn delegated_on(self, day: Date) -> Result<Money> {
-        let sql = "SELECT sum(cost) FROM spend WHERE grouping = 'caller' AND key <> ? AND day = ?";
-        Ok(self
-            .0
-            .value(sql, [WEB_CALLER, &day.to_string()])?
-            .unwrap_or_default())
+    /// The same in a session, as far as the guard saw them end well.
+    pub fn uncounted_replies_in(self, session_id: &SessionId) -> Result<i64> {
+        self.0.count(
+            "SELECT count(*) FROM requests INDEXED BY uncounted_replies
+             WHERE session_id = ? AND completion = 'whole' AND input IS NULL",
+            [session_id],
+        )
+    }
+
+    /// Of everything on these Beijing days, which both count.
+    pub fn between(self, from: Date, to: Date) -> Result<Usage> {
+        let usage = self.0.row(
+            "SELECT sum(requests), sum(input), sum(cache_read), sum(cache_write), sum(output),
+               sum(reasoning), sum(cost), sum(unpriced), sum(unmetered)
+             FROM spend WHERE grouping = 'day' AND key BETWEEN ? AND ? HAVING count(*) > 0",
+            [from.to_string(), to.to_string()],
+            usage_in,
+        )?;
+        Ok(usage.unwrap_or_default().derived())
     }
 
     /// Days come in order, and other groups dearest first. Both ends are Beijing days, and count.

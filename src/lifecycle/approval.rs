@@ -71,20 +71,21 @@ pub fn fit(decision: Decision, approval: &Approval) -> Result<Decision, String> 
         return Err(t!("reason-needs-rejection"));
     }
     if decision.outcome == Some(Verdict::AllowedForOp)
+        && approval.kind != ApprovalKind::Budget
         && (approval.args.is_null() || approval.op_id.is_none())
     {
         return Err(t!("grant-needs-known-arguments"));
     }
     match (approval.kind, decision) {
         (
-            ApprovalKind::Approval,
+            ApprovalKind::Approval | ApprovalKind::Budget,
             decision @ Decision {
                 outcome: Some(_),
                 answers: None,
                 ..
             },
         ) => Ok(decision),
-        (ApprovalKind::Approval, _) => Err(t!("approval-needs-outcome")),
+        (ApprovalKind::Approval | ApprovalKind::Budget, _) => Err(t!("approval-needs-outcome")),
         (
             ApprovalKind::Question,
             Decision {

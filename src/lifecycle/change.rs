@@ -6,7 +6,8 @@ use serde_json::Value;
 
 use super::{OpKey, TurnKey};
 use crate::model::{
-    ApprovalId, BackgroundKind, CallId, JobId, MessageId, OpId, Outcome, SessionId, Time, Tokens,
+    ApprovalId, BackgroundKind, CallId, JobId, MessageId, OpId, Outcome, Purpose, SessionId, Time,
+    Tokens,
     log::{Ending, Model},
 };
 
@@ -101,8 +102,13 @@ pub struct Request {
     pub message_id: Option<MessageId>,
     pub op: Option<OpKey>,
     pub by_subagent: bool,
+    pub purpose: Purpose,
+    /// dsh's number for its turn.
+    pub turn: Option<i64>,
     /// When it began.
     pub time: Time,
+    /// When the log told of it.
+    pub logged_at: Time,
     pub model: Model,
     /// `None` while dsh has reported no usage.
     pub tokens: Option<Tokens>,

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-pub use super::spent::{Daily, Spend, Wait};
-use super::{Cause, Order, Stop, settle::TurnRecord, world::LiveOp};
+pub use super::spent::{Period, Spend, Wait};
+use super::{Cause, Order, Stop, budget, settle::TurnRecord, world::LiveOp};
 use crate::model::{Message, Time};
 
 /// How long an op may be out of sight. It covers a reconnect, and a few tries of its history.
@@ -11,25 +11,6 @@ pub const BLINDNESS_LIMIT: Duration = Duration::from_secs(20);
 
 /// How long the ledger may refuse writes, as it does for a moment while another program reads it.
 pub const UNRECORDED_LIMIT: Duration = Duration::from_secs(5);
-/// One reply with no usage may be an accident. This many show a provider that reports none.
-const UNMETERED_LIMIT: i64 = 3;
-
-pub fn over_budget(order: &Order, spend: Spend, daily: Option<Daily>) -> Option<Stop> {
-    let has_budget = order.max_cost.is_some() || daily.is_some();
-    let why = if let Some(limit) = order.max_cost.filter(|limit| spend.cost >= *limit) {
-        message!("op-over-max-cost", cost = spend.cost, limit)
-    } else if let Some(Daily { budget, spent }) = daily.filter(|daily| daily.spent >= daily.budget)
-    {
-        message!("op-over-daily-budget", spent, budget)
-    } else if has_budget && spend.unmetered_replies >= UNMETERED_LIMIT {
-        message!("op-usage-unmetered", unmetered_limit = UNMETERED_LIMIT)
-    } else if has_budget && spend.has_unpriced {
-        message!("op-model-unpriced")
-    } else {
-        return None;
-    };
-    Some(Stop::new(Cause::Budget, why))
-}
 
 /// The clock starts at sending and pauses during `waits`, which are in order and can overlap. It is
 /// worked out from stored times alone, so a restart changes nothing.
@@ -74,11 +55,13 @@ fn timed_out(op: &LiveOp, order: &Order, now: Time) -> Option<Stop> {
     Some(Stop::new(Cause::Timeout, why))
 }
 
-/// Ops typed in dsh's page have no limits. One that has ended is held to its own while it is awake.
-pub fn reached(op: &LiveOp, daily: Option<Daily>, now: Time) -> Option<Stop> {
+/// No limit stops an op typed in dsh's page. One that has ended is held to its own while it is awake.
+pub fn reached(op: &LiveOp, periods: &[Period], now: Time) -> Option<Stop> {
     let is_asleep = op.head.state.has_ended() && op.working.is_empty();
     let order = op.head.order.as_ref().filter(|_| !is_asleep)?;
-    over_budget(order, op.spend, daily).or_else(|| timed_out(op, order, now))
+    let budgets = budget::reached(order.max_cost, periods, op.spend);
+    let over_budget = budgets.first().map(budget::stop_at);
+    over_budget.or_else(|| timed_out(op, order, now))
 }
 
 /// An op that cannot be observed cannot be held to its limits.

@@ -10,6 +10,8 @@
 //! | Which op does a log event belong to? | [`reader`] |
 //! | Is an op over, and how did it end? | [`settle`] |
 //! | Has it reached a limit? | [`limits`] |
+//! | Has it reached a budget, and is its person to be asked? | [`budget`] |
+//! | Do the log and the guard tell of the same request? | [`metering`] |
 //! | What does a queued op wait for? | [`queue`] |
 //! | May this step run, and in which mode? | [`verdict`] |
 //! | Is a session's full access lent? | [`loan`] |
@@ -20,6 +22,7 @@
 //! | Does a decision fit, and whose was it? | [`approval`] |
 
 pub mod approval;
+pub mod budget;
 mod change;
 pub mod environment;
 pub mod files;
@@ -27,6 +30,7 @@ pub mod grant;
 mod identity;
 pub mod limits;
 pub mod loan;
+pub mod metering;
 mod op;
 pub mod order;
 pub mod placement;

@@ -5,14 +5,15 @@
 use std::time::Duration;
 
 use super::{
-    Cause, OpKey, OpState, Stop, approval,
+    Cause, OpKey, OpState, Stop, approval, budget,
     limits::{self, BLINDNESS_LIMIT, UNRECORDED_LIMIT},
     loan::Loan,
     queue,
     world::{LiveOp, World},
 };
 use crate::model::{
-    ApprovalId, Background, Decision, Message, MessageId, PermissionMode, Session, SessionId, Time,
+    ApprovalId, Background, Decision, LimitKind, Message, MessageId, PermissionMode, Session,
+    SessionId, Time,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -35,6 +36,8 @@ pub enum Action {
     RestoreDefaultModel,
     /// Find out whether the ledger can be written again.
     ProbeLedger,
+    /// Say that most of the day's or the month's budget is spent.
+    WarnOfBudget(LimitKind),
     /// Allow a call in the name of whoever granted it.
     Grant(ApprovalId, String),
     /// Give silence's answer to what has waited too long.
@@ -62,7 +65,7 @@ pub fn plan(world: &World, now: Time) -> Vec<Action> {
         } else if op.head.halted_by().is_some() {
             actions.extend(stopping(op));
         } else if let Some(stop) =
-            limits::reached(op, world.daily, now).or_else(|| gave_up_on_dsh(op, world, now))
+            limits::reached(op, &world.periods, now).or_else(|| gave_up_on_dsh(op, world, now))
         {
             actions.push(Action::Stop(key, stop));
         } else if is_next_in_queue(op, world) {
@@ -78,6 +81,11 @@ pub fn plan(world: &World, now: Time) -> Vec<Action> {
             .iter()
             .map(|(id, by)| Action::Grant(id.clone(), by.clone())),
     );
+    let due_warnings = world
+        .periods
+        .iter()
+        .filter(|period| budget::calls_for_warning(period) && !world.warned.contains(&period.kind));
+    actions.extend(due_warnings.map(|period| Action::WarnOfBudget(period.kind)));
     let lower = |loan: &Loan| Action::Lower(loan.session_id.clone(), PermissionMode::default());
     actions.extend(
         world

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::OpKey;
 use crate::model::{
     ApprovalId, BackgroundKind, CallId, JobId, MessageId, OpId, PermissionMode, SessionId, Time,
-    log::{Message, Model, Origin, Intent},
+    log::{Intent, Message, Model, Origin},
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -104,6 +104,11 @@ impl Turn {
 impl SessionState {
     pub fn open_calls(&self) -> &[OpenCall] {
         self.turn.as_ref().map_or(&[], |turn| &turn.open_calls)
+    }
+
+    /// dsh's number for the turn under way.
+    pub fn turn_number(&self) -> Option<i64> {
+        self.turn.as_ref().map(|turn| turn.number)
     }
 
     /// The op of the turn under way.

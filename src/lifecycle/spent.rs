@@ -1,10 +1,11 @@
 //! The money and the waiting that limits are checked against.
 
-use crate::model::{Money, Time};
+use crate::model::{LimitKind, Money, Time};
 
-/// The daily budget, and what delegated ops have spent of it.
-#[derive(Clone, Copy, Debug)]
-pub struct Daily {
+/// The present day's or month's budget, and what all ops have spent of it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Period {
+    pub kind: LimitKind,
     pub budget: Money,
     pub spent: Money,
 }

@@ -2,12 +2,12 @@
 //! their facts.
 
 use super::{
-    OpHead, OpKey, Stop,
-    limits::{self, Daily},
+    OpHead, OpKey, Stop, budget,
+    limits::{self, Period, Spend},
     loan, queue,
     world::LiveOp,
 };
-use crate::model::{Message, PermissionMode, Time, step::Step};
+use crate::model::{Limit, LimitKind, Message, Money, PermissionMode, Time, step::Step};
 
 pub struct Facts {
     /// `None` if the ledger cannot be read.
@@ -17,7 +17,16 @@ pub struct Facts {
     pub is_observed: bool,
     /// Since this gateway started.
     pub has_sent_an_op: bool,
+    /// What the guard has told of, and `records` may not have yet.
+    pub unbooked: Unbooked,
     pub now: Time,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Unbooked {
+    pub cost: Money,
+    /// One of them has no price or no usage.
+    pub has_unknown: bool,
 }
 
 /// What the ledger has on a step's session. It may lag behind the session's log.
@@ -37,9 +46,23 @@ pub struct Records {
     pub is_parent_lent: bool,
     /// As the log last showed it. The step tells it too, unless this dsh does not.
     pub logged_mode: Option<PermissionMode>,
-    pub daily: Option<Daily>,
+    pub periods: Vec<Period>,
+    /// For a step that is paid, under a budget.
+    pub spending: Option<Spending>,
     /// All that are at work, if the step is a tool of an op that has ended.
     pub others: Vec<LiveOp>,
+}
+
+/// What decides whether a typed op may make a request.
+#[derive(Debug, Default)]
+pub struct Spending {
+    pub max_cost: Option<Money>,
+    /// The cost is that of `in_turn`. The rest is of the step's own model and session.
+    pub spend: Spend,
+    /// Whether `in_turn` is the op of the step's own turn. A title's may be over.
+    pub is_in_its_turn: bool,
+    pub passed: Vec<LimitKind>,
+    pub ops_being_asked: Vec<OpKey>,
 }
 
 impl Records {
@@ -69,6 +92,14 @@ pub enum Verdict {
     },
     /// It is not this op's turn to write in its project yet.
     Hold(OpKey),
+    /// Its person is to be asked whether it may go past these.
+    Ask(OpKey, Vec<Limit>),
+    /// For its person's answer, or for the end of the turn that they have stopped.
+    Wait,
+    /// Ask again once the ledger has what the guard has told of.
+    Book,
+    /// It has reached a budget, and there is no op to ask about.
+    Decline(Message),
     /// The op is to stop for this reason, unless it is stopped already.
     Refuse(OpKey, Stop),
     /// It may be a delegated op's, so every such op of its session is to stop.
@@ -85,6 +116,67 @@ enum TurnOwner<'a> {
 }
 
 pub fn verdict(step: &Step, facts: &Facts) -> Verdict {
+    let verdict = by_owner(step, facts);
+    let Some(records) = &facts.records else {
+        return verdict;
+    };
+    let is_typed = |op: OpKey| records.head_of(op).is_some_and(|it| it.order.is_none());
+    match verdict {
+        Verdict::Run { op, .. } if op.is_none_or(is_typed) => {
+            at_budget(step, records, facts).unwrap_or(verdict)
+        }
+        Verdict::Refuse(op, _) if is_typed(op) && step.model.is_some() => Verdict::Wait,
+        _ => verdict,
+    }
+}
+
+/// What a typed op's step has to wait for, if anything.
+fn at_budget(step: &Step, records: &Records, facts: &Facts) -> Option<Verdict> {
+    let spending = records.spending.as_ref()?;
+    let reached =
+        |more, spend| budget::reached_with(more, spending.max_cost, &records.periods, spend);
+    let is_op_needed = spending.max_cost.is_some() || !spending.ops_being_asked.is_empty();
+    if !is_op_needed && reached(facts.unbooked.cost, spending.spend).is_empty() {
+        return None;
+    }
+    let is_followed = facts.log == Log::ReadInThisTurn && !records.is_turn_claimable;
+    let op = match facts.log {
+        Log::Unreadable(_) => None,
+        Log::Read => records.in_turn.as_ref(),
+        _ if is_followed => records.in_turn.as_ref(),
+        _ => return Some(Verdict::ReadLog { may_retry: true }),
+    };
+    let Some(op) = op.filter(|_| spending.is_in_its_turn) else {
+        let of_no_op = Spend {
+            cost: Money(0),
+            ..spending.spend
+        };
+        let mut limits = reached(facts.unbooked.cost, of_no_op).into_iter();
+        let limit = limits.find(|limit| limit.kind != LimitKind::Op)?;
+        return Some(Verdict::Decline(budget::stop_at(&limit).why));
+    };
+    if op.head.halted_by().is_some() || spending.ops_being_asked.contains(&op.head.key) {
+        return Some(Verdict::Wait);
+    }
+    let unpassed = |more| {
+        let mut limits = reached(more, spending.spend);
+        limits.retain(|limit| !spending.passed.contains(&limit.kind));
+        limits
+    };
+    let mut limits = unpassed(facts.unbooked.cost);
+    if limits.is_empty() {
+        return None;
+    }
+    if facts.unbooked.cost > Money(0) {
+        return Some(Verdict::Book);
+    }
+    for limit in limits.iter_mut().filter(|limit| limit.limit.is_none()) {
+        limit.model = step.model.as_ref().map(|it| it.model.clone());
+    }
+    Some(Verdict::Ask(op.head.key, limits))
+}
+
+fn by_owner(step: &Step, facts: &Facts) -> Verdict {
     let records = facts.records.as_ref();
     let is_lent = records.is_some_and(|it| it.is_lent);
     let mode = step.mode.or(records.and_then(|it| it.logged_mode));
@@ -126,8 +218,8 @@ fn owner<'a>(step: &Step, facts: &'a Facts) -> TurnOwner<'a> {
         Log::Unreadable(_) => TurnOwner::Unknown,
         _ if !facts.is_observed => TurnOwner::Unknown,
         _ => match without_reading(step, records, &facts.log) {
-            // What the latest reply cost is only in the log.
-            Some(op) if has_budget(op, records) => TurnOwner::Unknown,
+            // What the latest reply cost is then only in the log.
+            Some(op) if has_budget(op, records) && !step.is_metered => TurnOwner::Unknown,
             Some(op) => TurnOwner::Op(op),
             None => TurnOwner::Unknown,
         },
@@ -155,7 +247,7 @@ fn without_reading<'a>(step: &Step, records: &'a Records, log: &Log) -> Option<&
 
 fn has_budget(op: &LiveOp, records: &Records) -> bool {
     let order = op.head.order.as_ref();
-    order.is_some_and(|order| order.max_cost.is_some() || records.daily.is_some())
+    order.is_some_and(|order| order.max_cost.is_some() || !records.periods.is_empty())
 }
 
 fn is_its_prompt(step: &Step, op: &LiveOp) -> bool {
@@ -181,10 +273,20 @@ fn of_op(
     is_lent: bool,
     facts: &Facts,
 ) -> Verdict {
-    let daily = facts.records.as_ref().and_then(|it| it.daily);
+    let periods = facts.records.as_ref().map_or(&[][..], |it| &it.periods);
     let halt = op.head.halted_by();
-    if let Some(stop) = halt.or_else(|| limits::reached(op, daily, facts.now)) {
+    if let Some(stop) = halt.or_else(|| limits::reached(op, periods, facts.now)) {
         return Verdict::Refuse(op.head.key, stop);
+    }
+    if let Some(order) = &op.head.order {
+        let Unbooked { cost, has_unknown } = facts.unbooked;
+        let at_worst = Spend {
+            has_unpriced: has_unknown,
+            ..op.spend
+        };
+        if !budget::reached_with(cost, order.max_cost, periods, at_worst).is_empty() {
+            return Verdict::Book;
+        }
     }
     let others = facts.records.iter().flat_map(|it| &it.others);
     if step.can_write(mode) && queue::must_yield(op, others) {

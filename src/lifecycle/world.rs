@@ -5,10 +5,10 @@ use std::{collections::HashSet, time::Duration};
 use super::{
     OpHead, OpKey,
     loan::Loan,
-    spent::{Daily, Spend, Wait},
+    spent::{Period, Spend, Wait},
 };
 use crate::model::{
-    Approval, Background, Message, MessageId, PermissionMode, Session, SessionId, Time,
+    Approval, Background, LimitKind, Message, MessageId, PermissionMode, Session, SessionId, Time,
 };
 
 #[derive(Debug, Default)]
@@ -23,7 +23,9 @@ pub struct World {
     pub pending_approvals: Vec<Approval>,
     /// Those that were allowed beforehand, and by whom.
     pub granted_approvals: Vec<(crate::model::ApprovalId, String)>,
-    pub daily: Option<Daily>,
+    pub periods: Vec<Period>,
+    /// Those of them of which a warning has been given.
+    pub warned: Vec<LimitKind>,
     pub newest_op: OpKey,
     /// The user's default model has yet to be put back.
     pub has_displaced_default: bool,

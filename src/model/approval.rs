@@ -2,10 +2,10 @@
 
 use serde_json::Value;
 
-use super::{ApprovalId, ApprovalKind, OpId, Outcome, SessionId, Time, Verdict};
+use super::{ApprovalId, ApprovalKind, Limit, OpId, Outcome, SessionId, Time, Verdict};
 
 records! {
-    /// Something that waits for a decision: an approval or a question.
+    /// Something that waits for a decision: an approval, a question, or a typed op at a budget.
     pub struct Approval {
         pub approval_id: ApprovalId,
         pub kind: ApprovalKind,
@@ -21,6 +21,9 @@ records! {
         /// dsh's or the model's stated reason, which proves nothing.
         pub reason: Option<String>,
         pub questions: Option<Vec<Question>>,
+        /// What holds the op, if the kind is `budget`.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub limits: Vec<Limit>,
         pub requested_at: Time,
         pub expires_at: Option<Time>,
         /// Null while pending.
@@ -54,7 +57,7 @@ records! {
         pub approvals: Vec<Approval>,
     }
 
-    /// `outcome` for an approval, `answers` for a question.
+    /// `outcome` for an approval or a budget, `answers` for a question.
     #[derive(Default, PartialEq)]
     #[serde(deny_unknown_fields)]
     pub struct Decision {

@@ -2,11 +2,22 @@
 
 use serde_json::Value;
 
-use super::{Approval, Obstacle, Op, OpStatus, Question, ToolCall, Usage};
+use super::{
+    Approval, ApprovalKind, Limit, LimitKind, Money, Obstacle, Op, OpStatus, Question, ToolCall,
+    Usage,
+};
 
 impl Approval {
+    /// Whether all that an Allow would let happen is known.
+    pub fn is_known_whole(&self) -> bool {
+        self.kind == ApprovalKind::Budget || !self.args.is_null()
+    }
+
     /// On one line, for a list.
     pub fn in_brief(&self) -> String {
+        if let Some(limit) = self.limits.first() {
+            return crate::text::one_line(&limit.describe(), 160);
+        }
         let question = self
             .questions
             .iter()
@@ -22,6 +33,11 @@ impl Approval {
 
     /// Every argument is shown whole, since a decision rests on it.
     pub fn describe(&self) -> String {
+        if self.kind == ApprovalKind::Budget {
+            let lines = self.limits.iter().map(Limit::describe);
+            let lines: Vec<_> = lines.chain([t!("budget-choice")]).collect();
+            return crate::text::visible(&lines.join("\n"));
+        }
         if let Some(questions) = &self.questions {
             return questions
                 .iter()
@@ -56,6 +72,30 @@ impl Approval {
 /// Later lines are marked, so that a value cannot pass for another field.
 fn field(name: &str, value: &str) -> String {
     format!("{name}: {value}").replace('\n', "\n  | ")
+}
+
+impl Limit {
+    pub fn describe(&self) -> String {
+        let [limit, spent] = [self.limit, self.spent].map(Option::unwrap_or_default);
+        let (limit, spent) = (limit.to_string(), spent.in_brief());
+        let model = self.model.as_deref().unwrap_or("?");
+        match self.kind {
+            LimitKind::Op => t!("limit-op", spent, limit),
+            LimitKind::Day => t!("limit-day", spent, limit),
+            LimitKind::Month => t!("limit-month", spent, limit),
+            LimitKind::Unpriced => t!("limit-unpriced", model),
+            LimitKind::Unmetered => t!("limit-unmetered"),
+        }
+    }
+}
+
+impl Money {
+    /// To the fen, or to four decimals for less than one yuan.
+    pub fn in_brief(self) -> String {
+        let yuan = f64::from(self);
+        let decimals = if yuan < 1.0 { 4 } else { 2 };
+        format!("{yuan:.decimals$}")
+    }
 }
 
 impl Question {
@@ -120,18 +160,34 @@ impl Op {
             Obstacle::Op => t!("queued-behind-op", ahead),
             Obstacle::Person => t!("queued-behind-person", ahead),
             Obstacle::Dsh => t!("queued-for-dsh"),
+            Obstacle::Budget => t!("queued-at-budget"),
         })
     }
 }
 
 impl Usage {
-    /// A `+` marks a cost that leaves unpriced requests out.
+    /// It says which requests the figure leaves out.
     pub fn describe_cost(&self) -> String {
-        let Some(cost) = self.cost else {
-            return t!("push-cost-unpriced");
-        };
-        let mark = if self.unpriced_requests > 0 { "+" } else { "" };
-        format!("¥{:.4}{mark}", f64::from(cost))
+        let (unpriced, unmetered) = (self.unpriced_requests, self.unmetered_requests);
+        let mut parts = Vec::new();
+        if let Some(cost) = self.cost.filter(|_| self.requests > 0 || unmetered == 0) {
+            parts.push(format!("¥{:.4}", f64::from(cost)));
+        }
+        if unpriced > 0 {
+            parts.push(match self.cost {
+                Some(_) => t!("cost-part-unpriced", unpriced),
+                None => t!("push-cost-unpriced"),
+            });
+        }
+        if unmetered > 0 {
+            parts.push(t!("cost-part-unmetered", unmetered));
+        }
+        parts.join(" + ")
+    }
+
+    /// All that were made, whether or not their usage is known.
+    pub fn all_requests(&self) -> i64 {
+        self.requests + self.unmetered_requests
     }
 }
 

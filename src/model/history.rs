@@ -11,7 +11,7 @@ records! {
         #[serde(rename = "type")]
         pub kind: NoticeType,
         pub timestamp: Time,
-        /// The approval or the op.
+        /// An `Approval`, an `Op`, a `BudgetWarning` or a `BalanceWarning`.
         pub data: Value,
         /// In a delivery to a notifier: the approval's own page, or the op in the console.
         #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
-    ApprovalId, CallId, JobId, MessageId, OpId, Outcome, PermissionMode, Question, Selection,
-    Session, SessionId, Ticket, Time, Tokens,
+    ApprovalId, CallId, JobId, MessageId, OpId, Outcome, PermissionMode, Purpose, Question,
+    Selection, Session, SessionId, Ticket, Time, Tokens,
 };
 
 /// One thing heard on dsh's socket.
@@ -108,6 +108,7 @@ pub enum Kind {
     /// A request outside the turn's steps, for a title or a compaction. The same id may come again with usage.
     SideRequest {
         id: MessageId,
+        purpose: Purpose,
         model: Option<Model>,
         tokens: Option<Tokens>,
     },

@@ -13,7 +13,9 @@ macro_rules! records {
 
 mod access;
 mod approval;
+mod budget;
 mod changes;
+pub mod charge;
 mod describe;
 mod describe_changes;
 mod error;
@@ -38,6 +40,7 @@ mod words;
 pub use self::{
     access::*,
     approval::*,
+    budget::*,
     changes::*,
     error::*,
     guard::*,

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::Deserialize;
 
-use super::{OpId, PermissionMode, Session, SessionId};
+use super::{OpId, PermissionMode, Session, SessionId, log::Model};
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -25,6 +25,12 @@ pub struct Step {
     pub mode: Option<PermissionMode>,
     /// `None` for a request to the model.
     pub tool: Option<ToolCall>,
+    /// Set when the guard asks once more, as a request is about to leave. It does that for a
+    /// typed op under a budget, since by then dsh's page shows the prompt and the model is known.
+    pub model: Option<Model>,
+    /// Whether the guard has told of every call that ended before this step.
+    #[serde(default)]
+    pub is_metered: bool,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -39,6 +45,9 @@ pub struct ToolCall {
     pub command: Option<String>,
     /// The mode that it asks for. dsh runs it in that one once that is allowed, or not at all.
     pub requested_mode: Option<String>,
+    /// Whether it makes requests that the provider bills, as a web search does.
+    #[serde(default)]
+    pub is_paid: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
@@ -86,6 +95,11 @@ impl Step {
     /// Whether its turn could begin with no prompt from a person or a caller.
     pub fn needs_no_prompt(&self) -> bool {
         self.is_subagent || self.prompt_id.is_none()
+    }
+
+    /// Whether it spends money the moment that it is let through.
+    pub fn is_paid(&self) -> bool {
+        self.model.is_some() || self.tool.as_ref().is_some_and(|tool| tool.is_paid)
     }
 
     /// Whether the guard will tell of its end.
@@ -169,6 +183,7 @@ mod tests {
                 paths: Vec::new(),
                 effect,
                 command: None,
+                is_paid: false,
                 requested_mode: requested.map(|mode: PermissionMode| mode.to_string()),
             });
             let step = Step {

@@ -52,7 +52,7 @@ records! {
         /// CNY over the priced requests; null if there are requests and none is priced.
         pub cost: Option<Money>,
         pub unpriced_requests: i64,
-        /// Requests that dsh made and reported nothing for.
+        /// Requests whose usage is unknown, such as a cut stream. They may have been billed.
         pub unmetered_requests: i64,
         /// Cache hits as a share of all input; null with no input.
         pub cache_hit_rate: Option<f64>,
@@ -64,6 +64,9 @@ records! {
         pub hit: Money,
         pub miss: Money,
         pub output: Money,
+        /// For the Search and Fetch APIs, which are priced by the request.
+        #[serde(default)]
+        pub fees: Money,
         pub peak_requests: i64,
         pub prices_checked: String,
     }
@@ -88,7 +91,7 @@ records! {
     }
 
     pub struct UsageGroup {
-        /// The day, model, project, caller or session id.
+        /// The day, model, project, caller, session id or purpose.
         pub key: String,
         /// A session's title.
         #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -109,6 +109,39 @@ words! {
     ApprovalKind {
         Approval = "approval",
         Question = "question",
+        /// A typed op is held at a budget.
+        Budget = "budget",
+    }
+}
+
+words! {
+    /// Why spending may not simply go on.
+    LimitKind {
+        /// `max-cost`, or the op's own.
+        Op = "op",
+        Day = "day",
+        Month = "month",
+        /// The model has no price, so no budget can be kept.
+        Unpriced = "unpriced",
+        /// The provider reports no usage, so no budget can be kept.
+        Unmetered = "unmetered",
+    }
+}
+
+words! {
+    /// What a request was made for.
+    #[derive(Default)]
+    Purpose {
+        /// A step of the agent or of a subagent.
+        #[default]
+        Turn = "turn",
+        Title = "title",
+        Compaction = "compaction",
+        Search = "search",
+        Fetch = "fetch",
+        /// A model's check of a tool call before it runs.
+        Review = "review",
+        Other = "other",
     }
 }
 
@@ -152,6 +185,8 @@ words! {
         ApprovalRequested = "approval.requested",
         ApprovalResolved = "approval.resolved",
         OpFinished = "op.finished",
+        BudgetReached = "budget.reached",
+        BalanceLow = "balance.low",
     }
 }
 
@@ -164,6 +199,7 @@ words! {
         Project = "project",
         Caller = "caller",
         Session = "session",
+        Purpose = "purpose",
     }
 }
 
@@ -258,7 +294,7 @@ words! {
 }
 
 words! {
-    /// What a queued op waits for.
+    /// What an op waits for.
     Obstacle {
         /// Another delegated op.
         Op = "op",
@@ -266,6 +302,8 @@ words! {
         Person = "person",
         /// Nothing but dsh itself.
         Dsh = "dsh",
+        /// Its person's word on going past a budget. It has begun, so it is not `queued`.
+        Budget = "budget",
     }
 }
 

@@ -127,6 +127,12 @@ impl Courier {
             let op_id: String = url::form_urlencoded::byte_serialize(op_id).collect();
             return Some(format!("{base}/gateway/#ops/{op_id}"));
         }
+        if matches!(
+            notice.kind,
+            NoticeType::BudgetReached | NoticeType::BalanceLow
+        ) {
+            return Some(format!("{base}/gateway/#spend"));
+        }
         let notifier = &self.target.notifier;
         let grant = Grant {
             approval_id: notice.data["approvalId"].as_str()?.into(),

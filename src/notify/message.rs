@@ -5,7 +5,8 @@ use serde_json::Value;
 
 use crate::{
     model::{
-        Approval, ApprovalKind, Changes, Notice, NoticeType, Op, OpStatus, Outcome, StopReason,
+        Approval, ApprovalKind, BalanceWarning, BudgetWarning, Changes, Limit, LimitKind, Notice,
+        NoticeType, Op, OpStatus, Outcome, StopReason,
     },
     text,
 };
@@ -39,6 +40,12 @@ const FIELDS_WITHOUT_DETAILS: &[&str] = &[
     "model",
     "toolCallCount",
     "usage",
+    "limits",
+    "period",
+    "limit",
+    "spent",
+    "balance",
+    "lowBalance",
 ];
 
 pub struct Message {
@@ -66,7 +73,11 @@ impl Message {
     pub fn of(notice: &Notice, details: bool, may_allow: bool) -> serde_json::Result<Self> {
         let message = match notice.kind {
             NoticeType::OpFinished => Self::of_op(&Op::deserialize(&notice.data)?, details),
-            _ => Self::of_approval(&Approval::deserialize(&notice.data)?, details, may_allow),
+            NoticeType::BudgetReached => Self::of_budget(&Deserialize::deserialize(&notice.data)?),
+            NoticeType::BalanceLow => Self::of_balance(&Deserialize::deserialize(&notice.data)?),
+            NoticeType::ApprovalRequested | NoticeType::ApprovalResolved => {
+                Self::of_approval(&Approval::deserialize(&notice.data)?, details, may_allow)
+            }
         };
         Ok(Self {
             link: notice.link.clone(),
@@ -74,25 +85,51 @@ impl Message {
         })
     }
 
+    fn of_budget(warning: &BudgetWarning) -> Self {
+        let percent =
+            (f64::from(warning.spent) * 100.0 / f64::from(warning.limit)).min(100.0) as u8;
+        let title = match warning.period {
+            LimitKind::Month => t!("push-monthly-budget", percent),
+            _ => t!("push-daily-budget", percent),
+        };
+        let figures = Limit {
+            kind: warning.period,
+            limit: Some(warning.limit),
+            spent: Some(warning.spent),
+            model: None,
+        };
+        Self::new(&title, figures.describe())
+    }
+
+    fn of_balance(warning: &BalanceWarning) -> Self {
+        let (balance, mark) = (format!("{:.2}", warning.balance), warning.low_balance);
+        Self::new(
+            &t!("push-balance-low"),
+            t!("push-balance-left", balance, mark),
+        )
+    }
+
     fn of_approval(approval: &Approval, details: bool, may_allow: bool) -> Self {
         let title = match (approval.outcome, approval.kind) {
             (None, ApprovalKind::Approval) => t!("push-approval-asked"),
             (None, ApprovalKind::Question) => t!("push-question-asked"),
+            (None, ApprovalKind::Budget) => t!("push-budget-asked"),
             (Some(Outcome::AllowedOnce), _) => t!("push-approval-allowed"),
             (Some(Outcome::Rejected), _) => t!("push-approval-rejected"),
             (Some(Outcome::Answered), _) => t!("push-question-answered"),
             (Some(_), _) => t!("push-approval-withdrawn"),
         };
         let hidden = t!("push-details-hidden");
-        let body = if details {
+        // A budget's question has only figures.
+        let body = if details || approval.kind == ApprovalKind::Budget {
             approval.describe()
         } else {
             hidden.to_owned()
         };
         let urgent = approval.outcome.is_none();
-        let offers_reject = urgent && approval.kind == ApprovalKind::Approval;
+        let offers_reject = urgent && approval.kind != ApprovalKind::Question;
         let seen_whole = details
-            && !approval.args.is_null()
+            && approval.is_known_whole()
             && body.len() <= SEEN_BYTES
             && body.lines().count() <= SEEN_LINES;
         let message = Self {
@@ -108,10 +145,7 @@ impl Message {
     }
 
     fn of_op(op: &Op, details: bool) -> Self {
-        let cost = match op.usage.cost {
-            Some(cost) => format!("¥{:.4}", f64::from(cost)),
-            None => t!("push-cost-unpriced"),
-        };
+        let cost = op.usage.describe_cost();
         let seconds = op.duration_ms.unwrap_or(0) / 1000;
         let figures = format!("{}:{:02} · {cost}", seconds / 60, seconds % 60);
         if !details {

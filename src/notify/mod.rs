@@ -2,6 +2,7 @@
 
 pub mod approval_url;
 mod audience;
+mod balance;
 mod courier;
 mod message;
 mod services;
@@ -15,6 +16,7 @@ use serde_json::json;
 
 pub use self::{
     audience::{Audience, Watcher},
+    balance::BalanceWatch,
     courier::Courier,
 };
 use self::{

@@ -4,9 +4,13 @@ use std::time::Duration;
 
 use super::edges::Edges;
 use crate::{
+    books,
     health::Feature,
+    ledger::Db,
     lifecycle::approval::{self, Claim},
-    model::{Approval, ApprovalId, ApprovalKind, Decision, ErrorCode, Outcome, Problem, Ticket},
+    model::{
+        Approval, ApprovalId, ApprovalKind, Decision, ErrorCode, Outcome, Problem, Ticket, Time,
+    },
     platform::Locks,
 };
 
@@ -54,6 +58,7 @@ impl Approvals {
         let feature = match asked.kind {
             ApprovalKind::Approval => Feature::Approvals,
             ApprovalKind::Question => Feature::Questions,
+            ApprovalKind::Budget => return self.decide_at_budget(id, decision, by).await,
         };
         self.edges.compatibility.permit(feature).await?;
         let client = self.edges.client_within(CLIENT_TIMEOUT).await?;
@@ -82,11 +87,24 @@ impl Approvals {
         {
             self.set_claim(id, None).await?;
         }
-        let decided = self.until_decided(id).await?;
-        if decided.decided_by.as_deref() != Some(by) {
-            return Err(already_decided(&decided));
-        }
-        Ok(decided)
+        as_decided_by(self.until_decided(id).await?, by)
+    }
+
+    /// The question is the gateway's own, so the ledger has the last word.
+    async fn decide_at_budget(
+        &self,
+        id: &ApprovalId,
+        decision: Decision,
+        by: &str,
+    ) -> Result<Approval, Problem> {
+        let claim = Claim {
+            decision,
+            by: by.to_owned(),
+        };
+        let asked = id.clone();
+        let decide = move |db: Db| books::budget::decide(db, &asked, claim, Time::now());
+        self.edges.ledger.write(decide).await?;
+        as_decided_by(self.approval(id).await?, by)
     }
 
     async fn set_claim(
@@ -115,6 +133,13 @@ impl Approvals {
             return Err(Problem::new(ErrorCode::Unconfirmed, detail));
         };
         Ok(decided?)
+    }
+}
+
+fn as_decided_by(decided: Approval, by: &str) -> Result<Approval, Problem> {
+    match decided.decided_by.as_deref() == Some(by) {
+        true => Ok(decided),
+        false => Err(already_decided(&decided)),
     }
 }
 

@@ -15,6 +15,7 @@ use super::{
 use crate::{
     books,
     checkpoints::Checkpoints,
+    ledger::Db,
     lifecycle::{
         OpKey, approval,
         plan::{self, Action},
@@ -186,6 +187,11 @@ impl Dispatcher {
             Action::Lower(session_id, mode) => self.prompter.lower(&session_id, mode).await,
             Action::BeginWholeOp(op) => self.checkpoints.begin_whole_op(op).await,
             Action::Close(op) => self.checkpoints.close(op).await,
+            Action::WarnOfBudget(period) => {
+                let budgets = self.planner.budgets;
+                let warn = move |db: Db| books::budget::warn(db, budgets, period, Time::now());
+                Ok(self.edges.ledger.write(warn).await?)
+            }
             Action::ProbeLedger => Ok(self.edges.ledger.write(|db| db.meta().probe()).await?),
             Action::Grant(id, by) => self
                 .approvals

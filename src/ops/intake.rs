@@ -16,7 +16,7 @@ use crate::{
         OpKey, Order, environment,
         order::{self, given},
     },
-    model::{ErrorCode, Money, OpRequest, Problem, Selection, State, Time, Tokens, secret},
+    model::{Budgets, ErrorCode, OpRequest, Problem, Selection, State, Time, secret},
     platform::{Locks, blocking},
 };
 
@@ -30,7 +30,7 @@ pub struct Intake {
     models: Arc<Models>,
     environments: Arc<Environments>,
     checkpoints: Arc<Checkpoints>,
-    daily_budget: Option<Money>,
+    budgets: Budgets,
     /// So that of two tasks with one idempotency key, the second finds the first.
     key_locks: Locks<String>,
 }
@@ -49,7 +49,7 @@ impl Intake {
             models,
             environments,
             checkpoints,
-            daily_budget: planner.daily_budget,
+            budgets: planner.budgets,
             key_locks: Locks::default(),
         }
     }
@@ -73,6 +73,7 @@ impl Intake {
             return Ok(op);
         }
         let mut order = Order::from_request(&request)?;
+        order.max_cost = order.max_cost.or(self.budgets.op);
         let caller = order::caller(&request)?.to_owned();
 
         if let Some(fault) = self
@@ -180,7 +181,7 @@ impl Intake {
 
     /// Under a budget, a model with no price is refused.
     async fn ensure_budget_can_be_kept(&self, order: &Order) -> Result<(), Problem> {
-        if self.daily_budget.or(order.max_cost).is_none() {
+        if !self.budgets.any() && order.max_cost.is_none() {
             return Ok(());
         }
         self.edges.compatibility.permit(Feature::Budgets).await?;
@@ -190,13 +191,8 @@ impl Intake {
         else {
             return Ok(());
         };
-        if self
-            .edges
-            .ledger
-            .tariffs()
-            .cost(provider, model, Time::now(), Tokens::default())
-            .is_some()
-        {
+        let tariffs = self.edges.ledger.tariffs();
+        if tariffs.has_price(provider, model, Time::now()) {
             return Ok(());
         }
         let detail = t!("budget-needs-priced-model", model, provider);

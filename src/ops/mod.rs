@@ -31,7 +31,7 @@ pub use self::{
     intake::Intake, planner::Planner, prompter::Prompter, rewind::Rewinder, stop::Stopper,
 };
 use self::{models::Models, placement::Placer};
-use crate::{checkpoints::Checkpoints, model::Money};
+use crate::{checkpoints::Checkpoints, model::Budgets};
 
 #[derive(Clone)]
 pub struct Ops {
@@ -48,10 +48,10 @@ pub struct Ops {
 }
 
 impl Ops {
-    pub fn new(edges: Edges, checkpoints: Arc<Checkpoints>, daily_budget: Option<Money>) -> Self {
+    pub fn new(edges: Edges, checkpoints: Arc<Checkpoints>, budgets: Budgets) -> Self {
         let planner = Planner {
             edges: edges.clone(),
-            daily_budget,
+            budgets,
         };
         let stopper = Stopper {
             edges: edges.clone(),

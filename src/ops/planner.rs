@@ -9,22 +9,22 @@ use crate::{
         plan::{self, Action},
         world::World,
     },
-    model::{Money, Problem, Session, Time, log::Kind},
+    model::{Budgets, Problem, Session, Time, log::Kind},
 };
 
 #[derive(Clone)]
 pub struct Planner {
     pub(super) edges: Edges,
-    pub daily_budget: Option<Money>,
+    pub budgets: Budgets,
 }
 
 impl Planner {
     pub async fn world(&self) -> Result<World, ledger::Error> {
-        let daily_budget = self.daily_budget;
+        let budgets = self.budgets;
         let mut world = self
             .edges
             .ledger
-            .read(move |db| books::world(db, daily_budget, Time::now()))
+            .read(move |db| books::world(db, budgets, Time::now()))
             .await?;
         let facts = self.edges.status.get();
         let ledger_fault = self.edges.ledger.lasting_fault();

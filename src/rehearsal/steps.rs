@@ -19,6 +19,7 @@ use crate::{
 const ANSWER: &str = "排练完成 ✓";
 /// dsh hangs up on the model within milliseconds of a cancel.
 const CANCEL_TIMEOUT: Duration = Duration::from_secs(8);
+const TITLE_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub struct Players<'a> {
     pub caller: &'a Caller,
@@ -274,20 +275,26 @@ impl Players<'_> {
         idle?;
         let op = self.caller.until_done(&op).await?;
         has_answer(&op)?;
+        let billed: i64 = self.model.look("unseen", |scene| {
+            scene.bill.iter().map(|tokens| tokens.output).sum()
+        });
         ensure!(
-            op.usage.requests == 1,
+            op.usage.output_tokens == billed,
             t!("rehearsal-request-miscounted", requests = op.usage.requests)
         );
         Ok(())
     }
 
     async fn ledger(&self) -> anyhow::Result<()> {
-        let report: UsageReport = self.caller.api("usage", None).await?;
-        agrees(
-            &t!("rehearsal-counted-in-ledger"),
-            &report.total,
-            &self.model.bill(),
-        )
+        let compare = async || {
+            let report: UsageReport = self.caller.api("usage", None).await?;
+            let who = t!("rehearsal-counted-in-ledger");
+            agrees(&who, &report.total, &self.model.bill())
+        };
+        // A title may be answered after its op has ended.
+        let agreed = Caller::poll(async || Ok(compare().await.is_ok()));
+        let _ = timeout(TITLE_TIMEOUT, agreed).await;
+        compare().await
     }
 }
 

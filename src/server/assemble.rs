@@ -18,7 +18,7 @@ use crate::{
     health::{CompatibilityGate, Metrics, Status, Tasks, guard},
     ledger::{self, Ledger},
     model::{Layer, secret},
-    notify::{Courier, Target, approval_url::ApprovalUrlSigner},
+    notify::{BalanceWatch, Courier, Target, approval_url::ApprovalUrlSigner},
     observer::Observer,
     ops::{Edges, Ops},
     proxy::{Proxy, pictures::Pictures},
@@ -110,7 +110,7 @@ impl Parts {
             status: status.clone(),
             compatibility: compatibility.clone(),
         };
-        let ops = Ops::new(edges, checkpoints.clone(), settings.daily_budget);
+        let ops = Ops::new(edges, checkpoints.clone(), settings.budgets());
         let steps = Steps::new(&ops, settings.cache_space());
         let refuses_dsh = launches_dsh && !settings.guard_off.contains(&Layer::Gate);
         let peers = refuses_dsh.then(Peers::new).transpose();
@@ -164,6 +164,8 @@ pub fn start_workers(app: &Arc<App>, runtime: &Handle) -> Tasks {
     let steps = app.steps.clone();
     tasks.spawn("releaser", runtime, move || steps.clone().run());
     let steps = app.steps.clone();
+    tasks.spawn("meter", runtime, move || steps.clone().keep_booking());
+    let steps = app.steps.clone();
     tasks.spawn("git watcher", runtime, move || steps.clone().keep_watch());
     let steps = app.steps.clone();
     tasks.spawn("cache trimmer", runtime, move || {
@@ -182,6 +184,15 @@ pub fn start_workers(app: &Arc<App>, runtime: &Handle) -> Tasks {
         guard::keep_checking(upstream.clone(), status.clone())
     });
 
+    if let Some(low_balance) = app.settings.low_balance {
+        let watch = BalanceWatch {
+            low_balance,
+            upstream: app.upstream.clone(),
+            ledger: app.ledger.clone(),
+            status: app.status.clone(),
+        };
+        tasks.spawn("balance watcher", runtime, move || watch.clone().run());
+    }
     let reached = app.clone();
     let base = Arc::new(move || reached.remote_url().unwrap_or(reached.local_url.clone()));
     for target in app.targets.clone() {

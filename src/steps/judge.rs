@@ -3,18 +3,19 @@
 use std::{collections::HashMap, time::Duration};
 
 use parking_lot::Mutex;
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, timeout, timeout_at};
 
+use super::meter::Meter;
 use crate::{
     books,
     dsh::Answer,
     lifecycle::{
         Cause, OpKey, Stop,
         limits::{self, UNRECORDED_LIMIT},
-        verdict::{Facts, Log, Verdict, verdict},
+        verdict::{Facts, Log, Unbooked, Verdict, verdict},
     },
     model::{
-        ErrorCode, Message, Note, PermissionMode, Problem, Session, SessionId, State, Time,
+        ErrorCode, Limit, Message, Note, PermissionMode, Problem, Session, SessionId, State, Time,
         step::Step,
     },
     ops::Ops,
@@ -25,6 +26,10 @@ const MAX_NOTES: usize = 50;
 const RETRY: Duration = Duration::from_millis(200);
 /// The guard waits no longer than a minute for an answer, so it is told to ask again after this.
 const HOLD_ROUND: Duration = Duration::from_secs(20);
+/// Keeps a held step from being judged again for each of a busy ledger's writes.
+const SETTLING: Duration = Duration::from_millis(50);
+/// Longer than the ledger may refuse writes before a delegated op is stopped for that.
+const BOOKING_TIMEOUT: Duration = Duration::from_secs(10);
 /// As long as an op may be out of sight.
 const CATCH_UP_TIMEOUT: Duration = limits::BLINDNESS_LIMIT;
 /// Beyond this many, all are forgotten, which costs each running turn one reading of its log.
@@ -32,14 +37,16 @@ const MAX_READ_TURNS: usize = 1000;
 
 pub struct Judge {
     ops: Ops,
+    meter: Meter,
     /// Each session's latest turn in which its log was read.
     read_turns: Mutex<HashMap<SessionId, i64>>,
 }
 
 impl Judge {
-    pub fn new(ops: Ops) -> Self {
+    pub fn new(ops: Ops, meter: Meter) -> Self {
         Self {
             ops,
+            meter,
             read_turns: Mutex::default(),
         }
     }
@@ -54,8 +61,11 @@ impl Judge {
         let mut log = self.log_of(&step);
         let mut is_for_a_child = false;
         let mut hold = None;
+        let mut unbooked = self.meter.unbooked();
+        let mut changes = self.ops.edges.ledger.changes();
+        let round_ends = Instant::now() + HOLD_ROUND;
         loop {
-            let facts = self.facts(&step, log.clone()).await;
+            let facts = self.facts(&step, log.clone(), unbooked).await;
             let verdict = verdict(&step, &facts);
             if let Some((op, since)) = hold.take_if(|_| !matches!(verdict, Verdict::Hold(_))) {
                 self.note_hold(op, since, facts.now).await;
@@ -68,13 +78,28 @@ impl Judge {
                     }
                     let (_, since) = hold.get_or_insert((op, facts.now));
                     if facts.now - *since >= HOLD_ROUND {
-                        return Answer {
-                            is_held: true,
-                            ..Answer::default()
-                        };
+                        return Answer::held();
                     }
                     sleep(RETRY).await;
                 }
+                Verdict::Ask(op, limits) => {
+                    if let Err(refusal) = self.ask(op, limits).await {
+                        return refusal;
+                    }
+                    sleep(SETTLING).await;
+                }
+                Verdict::Wait => {
+                    if timeout_at(round_ends, changes.changed()).await.is_err() {
+                        return Answer::held();
+                    }
+                    sleep(SETTLING).await;
+                }
+                Verdict::Book => match timeout(BOOKING_TIMEOUT, self.meter.until_booked()).await {
+                    // What has come in since is of other requests than this step's forerunners.
+                    Ok(()) => unbooked = Unbooked::default(),
+                    Err(_) => return Answer::refusing(t!("budget-unrecorded")),
+                },
+                Verdict::Decline(why) => return Answer::refusing(why.to_string()),
                 Verdict::ReadLog { may_retry } => {
                     if let Some(parents) = self.parents_in_place_of(&step).await {
                         (step, is_for_a_child) = (parents, true);
@@ -91,7 +116,18 @@ impl Judge {
                 Verdict::Refuse(op, stop) => return self.refuse(op, stop).await,
                 Verdict::RefuseBlindly(cause) => return self.refuse_blindly(&step, cause).await,
             }
+            if Instant::now() >= round_ends + CATCH_UP_TIMEOUT {
+                return Answer::held();
+            }
         }
+    }
+
+    /// A question that cannot be stored reaches nobody, so the step is refused and says why.
+    async fn ask(&self, op: OpKey, limits: Vec<Limit>) -> Result<(), Answer> {
+        let ledger = &self.ops.edges.ledger;
+        let asked = ledger.write(move |db| books::budget::ask(db, op, limits, Time::now()));
+        let refusal = |_| Answer::refusing(t!("budget-unrecorded"));
+        asked.await.map_err(refusal)
     }
 
     /// On the op whose turn the session is in, or was in last.
@@ -131,12 +167,12 @@ impl Judge {
         }
     }
 
-    async fn facts(&self, step: &Step, log: Log) -> Facts {
+    async fn facts(&self, step: &Step, log: Log, unbooked: Unbooked) -> Facts {
         let Ops { edges, planner, .. } = &self.ops;
-        let (asked, budget, now) = (step.clone(), planner.daily_budget, Time::now());
+        let (asked, budgets, now) = (step.clone(), planner.budgets, Time::now());
         let records = edges
             .ledger
-            .read(move |db| books::step::records(db, &asked, budget, now));
+            .read(move |db| books::step::records(db, &asked, budgets, now));
         let records = records.await.ok();
         let known = edges.status.get();
         let is_in_sight = known.state == State::Ready && known.fault().is_none();
@@ -145,6 +181,7 @@ impl Judge {
             log,
             is_observed: is_in_sight && edges.ledger.fault().is_none(),
             has_sent_an_op: self.ops.prompter.has_sent_an_op(),
+            unbooked,
             now,
         }
     }
@@ -155,6 +192,7 @@ impl Judge {
         let Some((op, order)) = head.and_then(|head| Some((head.key, head.order.as_ref()?))) else {
             return Answer {
                 mode,
+                asks_before_paying: self.ops.planner.budgets.any(),
                 ..Answer::default()
             };
         };

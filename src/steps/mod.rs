@@ -1,9 +1,11 @@
 //! The path of every step, whoever sent the prompt: the guard tells of it, the rules give a verdict,
-//! checkpoints are taken around it, and what its commands do to git's control files is watched.
+//! checkpoints are taken around it, its cost is booked, and what its commands do to git's control
+//! files is watched.
 
 mod caches;
 mod git_watch;
 mod judge;
+mod meter;
 mod projects;
 #[cfg(test)]
 mod tests;
@@ -24,6 +26,7 @@ use self::{
     caches::Caches,
     git_watch::{Area, GitWatch, Look, Report},
     judge::Judge,
+    meter::Meter,
     projects::Projects,
     writers::Writers,
 };
@@ -43,6 +46,7 @@ const RECONNECT_PAUSE: Duration = Duration::from_millis(100);
 pub struct Steps {
     upstream: Arc<Upstream>,
     judge: Judge,
+    meter: Meter,
     projects: Projects,
     caches: Caches,
     git: GitWatch,
@@ -69,9 +73,11 @@ impl Steps {
             ledger,
             ..
         } = &ops.edges;
+        let meter = Meter::new(ledger.clone(), data.clone());
         Self {
             upstream: upstream.clone(),
-            judge: Judge::new(ops.clone()),
+            judge: Judge::new(ops.clone(), meter.clone()),
+            meter,
             projects: Projects::new(ledger.clone()),
             caches: Caches::new(data, cache_space),
             git: GitWatch::new(data),
@@ -84,6 +90,7 @@ impl Steps {
     /// Answers the guard of each dsh in turn.
     pub async fn run(self: Arc<Self>) {
         let mut endpoints = self.upstream.endpoints();
+        self.meter.recover().await;
         for report in self.git.recover().await {
             self.tell_user(report).await;
         }
@@ -101,6 +108,7 @@ impl Steps {
     pub async fn finish(&self) {
         self.tools.lock().clear();
         self.judge.forget_turns();
+        self.meter.recover().await;
         for area in self.git.open_areas() {
             area.end_all();
             self.look(&area, Look::Last).await;
@@ -115,6 +123,10 @@ impl Steps {
                 self.look(&area, look).await;
             }
         }
+    }
+
+    pub async fn keep_booking(self: Arc<Self>) {
+        self.meter.clone().keep_booking().await;
     }
 
     pub async fn keep_caches_small(self: Arc<Self>) {
@@ -186,6 +198,14 @@ impl Steps {
                     }
                 });
             }
+            News::Charge(told) => {
+                self.meter.add(told.into());
+                let booked = self.meter.until_booked();
+                tasks.spawn(async move {
+                    booked.await;
+                    answers.send(id, &Answer::default()).await;
+                });
+            }
             News::ToolPhase { step, phase } => {
                 tasks.spawn(async move {
                     steps.writers.enter(step, phase).await;
@@ -235,7 +255,7 @@ impl Steps {
 
     async fn begin(&self, id: u64, step: &Step, mut tool: OwnedMutexGuard<RunningTool>) -> Answer {
         let mut answer = self.judge.judge(step).await;
-        if answer.refusal.is_some() || answer.is_held {
+        if answer.refusal.is_some() || answer.is_held || step.model.is_some() {
             return answer;
         }
         tool.session = Some(step.session());

@@ -116,6 +116,7 @@ impl Launch<'_> {
             guards_port: !self.layers_off.contains(&Layer::Port),
             guards_secrets: !self.layers_off.contains(&Layer::Secrets),
             data_folder: self.data.path(),
+            journal: &crate::dsh::charges::journal(self.data),
             dsh_homes: [self.home, &users_home],
             hana_home: &std::path::absolute(self.hana_home)?,
             hidden: &self.places.hidden,

@@ -33,7 +33,14 @@ pub struct Cost {
     pub hit: Money,
     pub miss: Money,
     pub output: Money,
+    pub fee: Money,
     pub peak: bool,
+}
+
+impl Cost {
+    pub fn total(&self) -> Money {
+        self.hit + self.miss + self.output + self.fee
+    }
 }
 
 #[derive(Deserialize)]
@@ -118,8 +125,14 @@ impl Tariffs {
             hit: hit.times(tokens.cache_read),
             miss: miss.times(tokens.input) + write.unwrap_or(miss).times(tokens.cache_write),
             output: output.times(tokens.output),
+            fee: price.request,
             peak: peak.is_some(),
         })
+    }
+
+    pub fn has_price(&self, provider: &str, model: &str, time: Time) -> bool {
+        self.cost(provider, model, time, Tokens::default())
+            .is_some()
     }
 
     fn is_peak(&self, at: DateTime) -> bool {
@@ -169,7 +182,7 @@ mod tests {
         let time = Time::try_from(format!("{beijing}+08:00")).unwrap();
         tariffs
             .cost(provider, model, time, tokens)
-            .map(|cost| (cost.hit + cost.miss + cost.output).to_string())
+            .map(|cost| cost.total().to_string())
     }
 
     #[test]
@@ -213,6 +226,17 @@ mod tests {
             .unwrap(),
             "0.00043388"
         );
+    }
+
+    #[test]
+    fn the_search_and_fetch_apis_are_priced_by_the_request_at_any_hour() {
+        let (tariffs, none) = (Tariffs::default(), Tokens::default());
+        for api in ["deepseek-search-api", "deepseek-fetch-api"] {
+            for at in ["2026-12-31T10:00", "2026-12-31T20:00"] {
+                let cost = yuan(&tariffs, "deepseek-official", api, at, none);
+                assert_eq!(cost.unwrap(), "0.005");
+            }
+        }
     }
 
     #[test]

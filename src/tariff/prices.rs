@@ -1,6 +1,6 @@
 //! A `[[price]]` entry, the same in the shipped tariffs and in the user's config.
 
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer, de};
 
 use super::BeijingTime;
 use crate::{model::Money, text::typed::one_or_many};
@@ -17,6 +17,19 @@ pub struct Price {
     write: Option<Rate>,
     output: Rate,
     pub peak: Option<Rates>,
+    /// For each request, besides its tokens.
+    #[serde(default, deserialize_with = "fee")]
+    pub request: Money,
+}
+
+/// The limit keeps sums of costs far from overflow.
+fn fee<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Money, D::Error> {
+    const MAX_FEE: f64 = 100.0;
+    let fee = Money::deserialize(deserializer)?;
+    match f64::from(fee) <= MAX_FEE {
+        true => Ok(fee),
+        false => Err(de::Error::custom(t!("fee-too-high", limit = MAX_FEE))),
+    }
 }
 
 impl Price {

@@ -13,7 +13,7 @@ use crate::{
     health::{CompatibilityGate, Status},
     ledger::{self, Ledger},
     lifecycle::{OpKey, settle::Activity},
-    model::{Money, Op, Problem, SessionId, State, Time},
+    model::{Budgets, Money, Op, Problem, SessionId, State, Time},
     ops::{Edges, Ops},
     tariff::Tariffs,
 };
@@ -29,6 +29,14 @@ pub struct Scene {
 
 impl Scene {
     pub async fn new(daily_budget: Option<Money>) -> Self {
+        let budgets = Budgets {
+            day: daily_budget,
+            ..Budgets::default()
+        };
+        Self::under(budgets).await
+    }
+
+    pub async fn under(budgets: Budgets) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let top = dunce::canonicalize(folder.path()).unwrap();
         let data = DataDir::new(Some(top.join("data"))).unwrap();
@@ -59,7 +67,7 @@ impl Scene {
         let checkpoints = Arc::new(checkpoints);
         let mut scene = Self {
             dsh,
-            ops: Ops::new(edges, checkpoints.clone(), daily_budget),
+            ops: Ops::new(edges, checkpoints.clone(), budgets),
             checkpoints,
             project: top.join("project").to_string_lossy().into_owned(),
             workers: JoinSet::new(),

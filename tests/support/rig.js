@@ -185,17 +185,19 @@ export const subagent = (prompt, more) => ({
   args: { description: "child", prompt, ...more },
 });
 
-/** What the model billed, less the requests for which dsh reports nothing. */
+/** What the model billed, in the ledger's words. */
 export function billed(rows) {
-  const metered = rows.filter(({ purpose }) => purpose !== "title" && purpose !== "unreported");
-  const sum = (field) => metered.reduce((total, row) => total + row[field], 0);
+  const sum = (field) => rows.reduce((total, row) => total + row[field], 0);
   return {
-    requests: metered.length,
+    requests: rows.length,
     inputTokens: sum("miss"),
     cacheReadTokens: sum("hit"),
     outputTokens: sum("output"),
   };
 }
+
+/** The rows whose usage dsh logs, which is all that is known of a dsh with no guard. */
+export const logged = (rows) => rows.filter(({ isUnlogged }) => !isUnlogged);
 
 export const counted = ({ requests, inputTokens, cacheReadTokens, outputTokens }) => ({
   requests,

@@ -31,7 +31,7 @@ export async function execute({ opId, approvalId, outcome, reason, answers }) {
     const pending = pendingApprovals.map((approval) => approval.approvalId).join(", ");
     throw new Error(`${opId} has no approval ${approvalId}. Pending: ${pending || "none"}`);
   }
-  if (asked.kind === "approval" && !outcome) {
+  if (asked.kind !== "question" && !outcome) {
     throw new Error("An approval needs `outcome`: allowed-once, allowed-for-op or rejected.");
   }
   const decision = answers?.length ? { answers } : { outcome, reason: reason || undefined };
@@ -43,6 +43,6 @@ export async function execute({ opId, approvalId, outcome, reason, answers }) {
     outcome: decided.outcome,
     accepted: true,
   };
-  const verdict = `${decided.outcome}: ${decided.toolName}`;
+  const verdict = `${decided.outcome}: ${decided.toolName ?? decided.kind}`;
   return toolResult(`${verdict} · approvalId: ${approvalId} · opId: ${opId}`, details);
 }

@@ -6,6 +6,7 @@ fn chunks_compaction_forks_and_replays_count_once() {
     let ledger = InMemory::default();
     let db = ledger.db();
     let compaction = |tokens| Kind::SideRequest {
+        purpose: crate::model::Purpose::Compaction,
         id: "c".into(),
         model: Some(model()),
         tokens,

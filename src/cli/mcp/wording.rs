@@ -54,7 +54,7 @@ pub fn describe_usage(report: &UsageReport) -> String {
         format!(
             "{name}: {} · {}",
             usage.describe_cost(),
-            crate::text::counted(usage.requests, "request")
+            crate::text::counted(usage.all_requests(), "request")
         )
     };
     let mut lines = vec![line("total", &report.total)];

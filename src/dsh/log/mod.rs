@@ -2,7 +2,7 @@
 
 mod background;
 mod messages;
-mod requests;
+pub(super) mod requests;
 #[cfg(test)]
 mod tests;
 mod tools;

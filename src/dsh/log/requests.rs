@@ -8,7 +8,7 @@ use super::{messages::Content, read, turns::Failure};
 use crate::{
     dsh::json::lenient,
     model::{
-        MessageId, Selection, Tokens,
+        MessageId, Purpose, Selection, Tokens,
         log::{Kind, Model},
     },
 };
@@ -26,7 +26,7 @@ struct LoggedUsage {
 /// It is always read leniently: odd counts cost a request its metering, and not its reply.
 #[derive(Clone, Copy, Deserialize)]
 #[serde(try_from = "LoggedUsage")]
-struct Usage(Tokens);
+pub struct Usage(Tokens);
 
 impl TryFrom<LoggedUsage> for Usage {
     type Error = &'static str;
@@ -46,7 +46,7 @@ impl TryFrom<LoggedUsage> for Usage {
     }
 }
 
-fn tokens(usage: Option<Usage>) -> Option<Tokens> {
+pub fn tokens(usage: Option<Usage>) -> Option<Tokens> {
     usage.map(|Usage(tokens)| tokens)
 }
 
@@ -155,9 +155,13 @@ pub fn failed_attempt(data: &str) -> Option<Kind> {
     let Attempt { stream } = read(data)?;
     let chunks = stream.iter().filter_map(|piece| piece.chunk.as_ref());
     let last = |kind: &str| chunks.clone().rfind(|chunk| chunk.kind == kind);
+    let is_refusal = |Chunk { reason, .. }: &Chunk| {
+        let has_no_reply = stream.len() == 1;
+        reason.failure.is_refusal() || has_no_reply && reason.failure.is_transport()
+    };
     Some(Kind::RequestFailed {
         tokens: tokens(last("usage").and_then(|chunk| chunk.usage)),
-        refused: last("finish").is_some_and(|chunk| chunk.reason.failure.is_refusal()),
+        refused: last("finish").is_some_and(is_refusal),
     })
 }
 
@@ -175,6 +179,7 @@ pub fn compaction(data: &str) -> Option<Kind> {
     } = read(data)?;
     Some(Kind::SideRequest {
         id: compaction_id,
+        purpose: Purpose::Compaction,
         model: read(data),
         tokens: tokens(usage),
     })
@@ -196,8 +201,14 @@ pub fn side_request(data: &str, name: &str, time: f64) -> Option<Kind> {
     let Request { messages, endpoint } = read(data)?;
     let message_id = messages.into_iter().next().and_then(|message| message.id);
     let id = message_id.unwrap_or_else(|| format!("{name}@{time}").into());
+    let purpose = match name.split('/').next() {
+        Some("web") => Purpose::Search,
+        _ if name.contains("title") => Purpose::Title,
+        _ => Purpose::Other,
+    };
     Some(Kind::SideRequest {
         id,
+        purpose,
         model: endpoint,
         tokens: None,
     })

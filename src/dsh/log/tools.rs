@@ -8,7 +8,7 @@ use crate::{
     dsh::{json::lenient, prose::Phrase},
     model::{
         ApprovalId, CallId, JobId, Outcome, SessionId,
-        log::{Exit, Kind, Intent, ToolCall, ToolResult},
+        log::{Exit, Intent, Kind, ToolCall, ToolResult},
     },
 };
 

@@ -29,7 +29,14 @@ pub struct Failure {
 impl Failure {
     /// Whether the model never took the request, so that it cannot have been billed.
     pub fn is_refusal(&self) -> bool {
-        self.status.is_some() || self.code == NO_KEY
+        // Before 0.2 a stream that broke has the same code, and begins "DeepSeek API stream".
+        let said = self.message.as_deref().unwrap_or_default();
+        let never_connected = self.is_transport() && said.starts_with("DeepSeek API request to");
+        self.status.is_some() || self.code == NO_KEY || never_connected
+    }
+
+    pub fn is_transport(&self) -> bool {
+        self.code == "TRANSPORT"
     }
 
     fn explain(&self) -> Message {

@@ -31,3 +31,26 @@ CREATE TABLE holds (
   until INTEGER NOT NULL,
   PRIMARY KEY (op, since)
 ) WITHOUT ROWID;
+
+ALTER TABLE requests ADD cost_fee INTEGER;
+ALTER TABLE requests ADD purpose TEXT NOT NULL DEFAULT 'turn';
+ALTER TABLE requests ADD turn INTEGER;
+ALTER TABLE requests ADD charge_id TEXT;
+ALTER TABLE requests ADD completion TEXT;
+ALTER TABLE requests ADD cwd TEXT;
+ALTER TABLE requests ADD since INTEGER;
+ALTER TABLE requests ADD until INTEGER;
+CREATE UNIQUE INDEX requests_by_charge ON requests (charge_id) WHERE charge_id NOT NULL;
+CREATE INDEX unpaired_requests ON requests (session_id, charge_id IS NULL, until) WHERE until NOT NULL;
+CREATE INDEX uncounted_replies ON requests (session_id) WHERE completion = 'whole' AND input IS NULL;
+
+-- Of the requests outside a turn's steps, only a compaction had usage.
+UPDATE requests SET purpose = 'search' WHERE slot GLOB '*:search[0-9]*' OR slot GLOB 'web/*';
+UPDATE requests SET purpose = iif(input IS NULL, 'title', 'compaction')
+WHERE purpose = 'turn' AND slot = message_id;
+
+-- So that `spend` is summed again, by purpose too.
+DELETE FROM meta WHERE key = 'tariffs';
+
+ALTER TABLE approvals ADD limits TEXT;
+CREATE INDEX budget_questions ON approvals (session_id) WHERE kind = 'budget';

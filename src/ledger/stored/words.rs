@@ -9,8 +9,9 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use crate::{
     lifecycle::Cause,
     model::{
-        ApprovalKind, BackgroundKind, Doubt, FileStatus, Grouping, IrreversibleKind, NoticeType,
-        OpStatus, Outcome, PermissionMode, Standing, StopReason,
+        ApprovalKind, BackgroundKind, Doubt, FileStatus, Grouping, IrreversibleKind, LimitKind,
+        NoticeType, OpStatus, Outcome, PermissionMode, Purpose, Standing, StopReason,
+        charge::Completion,
     },
 };
 
@@ -76,14 +77,22 @@ words! {
         ReadOnly = "read-only", WorkspaceWrite = "workspace-write",
         DangerFullAccess = "danger-full-access",
     }
-    ApprovalKind { Approval = "approval", Question = "question" }
+    ApprovalKind { Approval = "approval", Question = "question", Budget = "budget" }
+    Completion { Whole = "whole", Cut = "cut", Free = "free" }
+    LimitKind {
+        Op = "op", Day = "day", Month = "month", Unpriced = "unpriced", Unmetered = "unmetered",
+    }
+    Purpose {
+        Turn = "turn", Title = "title", Compaction = "compaction", Search = "search",
+        Fetch = "fetch", Review = "review", Other = "other",
+    }
     Outcome {
         AllowedOnce = "allowed-once", Rejected = "rejected", Answered = "answered",
         Cancelled = "cancelled", Unavailable = "unavailable",
     }
     NoticeType {
         ApprovalRequested = "approval.requested", ApprovalResolved = "approval.resolved",
-        OpFinished = "op.finished",
+        OpFinished = "op.finished", BudgetReached = "budget.reached", BalanceLow = "balance.low",
     }
     BackgroundKind {
         Job = "job", Workflow = "workflow", Schedule = "schedule",
@@ -98,5 +107,6 @@ words! {
     Standing { InProject = "in-project", InWorktree = "in-worktree", Undone = "undone" }
     Grouping {
         Day = "day", Model = "model", Project = "project", Caller = "caller", Session = "session",
+        Purpose = "purpose",
     }
 }

@@ -5,7 +5,7 @@ use crate::{
     lifecycle::{Change, OpKey, OpenCall, session::Schedule},
     model::{
         BackgroundKind, JobId, SessionId,
-        log::{Effect, Message, Origin, Intent},
+        log::{Effect, Intent, Message, Origin},
     },
 };
 

@@ -156,9 +156,12 @@ impl<P: Past> Reader<'_, P> {
                 model,
                 tokens,
             } => self.reply(id, text, model.as_ref(), *tokens)?,
-            Kind::SideRequest { id, model, tokens } => {
-                self.side_request(id, model.as_ref(), *tokens)?
-            }
+            Kind::SideRequest {
+                id,
+                purpose,
+                model,
+                tokens,
+            } => self.side_request(id, *purpose, model.as_ref(), *tokens)?,
             Kind::ToolCalled(call) => self.tool_called(call)?,
             Kind::ToolReturned(result) => self.tool_returned(result)?,
             Kind::SubagentNamed { name, session_id } => {

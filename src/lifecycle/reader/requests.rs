@@ -3,7 +3,7 @@
 use super::{Past, Read, Reader};
 use crate::{
     lifecycle::{Change, Entry, Request},
-    model::{MessageId, Tokens, log::Model},
+    model::{MessageId, Purpose, Tokens, log::Model},
 };
 
 impl<P: Past> Reader<'_, P> {
@@ -70,6 +70,7 @@ impl<P: Past> Reader<'_, P> {
     pub(super) fn side_request(
         &mut self,
         id: &MessageId,
+        purpose: Purpose,
         model: Option<&Model>,
         tokens: Option<Tokens>,
     ) -> Read<P> {
@@ -78,10 +79,11 @@ impl<P: Past> Reader<'_, P> {
             .turn
             .iter_mut()
             .flat_map(|turn| &mut turn.open_calls)
+            .filter(|_| purpose != Purpose::Title)
         {
             call.searches = 0;
         }
-        let mut request = self.request(id.to_string(), tokens)?;
+        let mut request = self.request(id.to_string(), purpose, tokens)?;
         request.message_id = Some(id.clone());
         if let Some(model) = model {
             request.model = model.clone();
@@ -103,7 +105,7 @@ impl<P: Past> Reader<'_, P> {
             (None, Some(id)) => (id.to_string(), None),
             (None, None) => return Ok(()),
         };
-        let mut request = self.request(slot, tokens)?;
+        let mut request = self.request(slot, Purpose::Turn, tokens)?;
         request.message_id = message_id.cloned();
         request.time = began.unwrap_or(self.now);
         self.changes.push(Change::Requested(request));
@@ -114,6 +116,7 @@ impl<P: Past> Reader<'_, P> {
     pub(super) fn request(
         &mut self,
         slot: String,
+        purpose: Purpose,
         tokens: Option<Tokens>,
     ) -> Result<Request, P::Error> {
         Ok(Request {
@@ -121,7 +124,10 @@ impl<P: Past> Reader<'_, P> {
             message_id: None,
             op: self.op()?,
             by_subagent: self.session.is_subagent,
+            purpose,
+            turn: self.state.turn_number(),
             time: self.now,
+            logged_at: self.now,
             model: self.state.model.clone(),
             tokens,
         })

@@ -6,7 +6,7 @@ use super::{Past, Read, Reader};
 use crate::{
     lifecycle::{CallEnding, Change, Entry, LoggedApproval, OpenCall},
     model::{
-        ApprovalId, CallId, Outcome, SessionId,
+        ApprovalId, CallId, Outcome, Purpose, SessionId,
         log::{Effect, Exit, Intent, ToolCall, ToolResult},
     },
     text,
@@ -84,7 +84,8 @@ impl<P: Past> Reader<'_, P> {
         if let Some(call) = self.close_call(call_id) {
             let billed_searches = if *failed { 0 } else { call.searches };
             for search in 0..billed_searches {
-                let request = self.request(format!("{}:search{search}", call.key), None)?;
+                let slot = format!("{}:search{search}", call.key);
+                let request = self.request(slot, Purpose::Search, None)?;
                 self.changes.push(Change::Requested(request));
             }
             if let Some(effect) = effect {

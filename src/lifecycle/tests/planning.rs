@@ -1,12 +1,12 @@
 use super::*;
 use crate::{
     lifecycle::{
-        limits::{Daily, Spend},
+        limits::{Period, Spend},
         loan::Loan,
         plan::{Action, plan},
         world::World,
     },
-    model::{Background, BackgroundKind, Money, Session},
+    model::{Background, BackgroundKind, LimitKind, Money, Session},
 };
 
 fn world(ops: Vec<LiveOp>) -> World {
@@ -103,12 +103,13 @@ fn only_an_op_that_ends_well_keeps_its_background_work() {
 
 #[test]
 fn an_op_that_has_ended_meets_its_limits_again_when_it_wakes() {
-    let daily = Some(Daily {
+    let today = Period {
+        kind: LimitKind::Day,
         budget: Money(1),
         spent: Money(1),
-    });
+    };
     let mut world = World {
-        daily,
+        periods: vec![today],
         ..world(vec![op(1, ended(Conclusion::Completed))])
     };
     world.ops[0].background.push(server());
@@ -157,18 +158,7 @@ fn replies_with_no_usage_stop_an_op_only_under_a_budget() {
             unmetered_replies,
             ..Spend::default()
         };
-        assert_eq!(
-            limits::over_budget(
-                &Order {
-                    max_cost,
-                    ..order()
-                },
-                spend,
-                None
-            )
-            .is_some(),
-            stops
-        );
+        assert_eq!(!budget::reached(max_cost, &[], spend).is_empty(), stops);
     }
 }
 
@@ -314,7 +304,8 @@ fn only_a_stopped_ops_own_turns_are_cancelled() {
 #[test]
 fn a_budget_stops_a_delegated_op_and_never_one_typed_in_dsh() {
     let daily = |spent| {
-        Some(Daily {
+        Some(Period {
+            kind: LimitKind::Day,
             budget: Money(10),
             spent: Money(spent),
         })
@@ -329,7 +320,7 @@ fn a_budget_stops_a_delegated_op_and_never_one_typed_in_dsh() {
         (None, 0, true, daily(0), true),
     ] {
         let mut world = World {
-            daily,
+            periods: Vec::from_iter(daily),
             ..world(vec![op(1, running())])
         };
         world.ops[0].spend = Spend {

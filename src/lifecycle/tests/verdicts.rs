@@ -3,10 +3,10 @@ use PermissionMode::{DangerFullAccess as Full, ReadOnly, WorkspaceWrite as Write
 use super::*;
 use crate::{
     lifecycle::{
-        limits::Daily,
-        verdict::{Facts, Log, Records, Verdict, verdict},
+        limits::Period,
+        verdict::{Facts, Log, Records, Unbooked, Verdict, verdict},
     },
-    model::{Money, step::Step},
+    model::{LimitKind, Money, step::Step},
 };
 
 /// What began the step's turn.
@@ -48,6 +48,7 @@ fn facts(began: Began, log: Log) -> Facts {
         log,
         is_observed: true,
         has_sent_an_op: true,
+        unbooked: Unbooked::default(),
         now: at(1),
     }
 }
@@ -70,6 +71,10 @@ fn unreadable() -> Log {
 fn word(verdict: Verdict) -> &'static str {
     match verdict {
         Verdict::Hold(_) => "hold",
+        Verdict::Ask(..) => "ask",
+        Verdict::Wait => "wait",
+        Verdict::Book => "book",
+        Verdict::Decline(_) => "decline",
         Verdict::Run { op: Some(_), .. } => "op",
         Verdict::Run { op: None, .. } => "person",
         Verdict::Refuse(..) => "refuse",
@@ -106,9 +111,10 @@ fn only_our_own_prompt_needs_no_reading_and_then_only_the_first_step_does() {
 }
 
 #[test]
-fn under_a_budget_every_step_waits_for_the_cost_of_the_last() {
+fn under_a_budget_a_step_that_is_not_metered_waits_for_the_log() {
     let daily = |facts: &mut Facts| {
-        records(facts).daily = Some(Daily {
+        records(facts).periods.push(Period {
+            kind: LimitKind::Day,
             budget: Money(10),
             spent: Money(0),
         });

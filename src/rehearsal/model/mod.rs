@@ -20,6 +20,7 @@ use crate::{dsh::ToolUse, model::Tokens};
 
 /// Before a scene's name, in the prompt that plays it.
 const CUE: &str = "Rehearse the scene ";
+const TITLES: &str = "titles";
 const MAX_REQUEST: usize = 16 << 20;
 
 /// One reply of a scene. The last is repeated if dsh asks for more.
@@ -89,7 +90,7 @@ impl ScriptedModel {
         until(&self.scenes, name, holds).await;
     }
 
-    /// Every request that dsh is expected to report.
+    /// Every request that was answered to its end.
     pub fn bill(&self) -> Vec<Tokens> {
         self.scenes
             .borrow()
@@ -134,13 +135,13 @@ async fn respond(scenes: Arc<Scenes>, request: http::Request<Incoming>) -> Optio
     let request: Request = serde_json::from_slice(&body).ok()?;
     let body = match next_line(&scenes, &request) {
         Some((name, line)) => play(OpenReply::new(scenes, name), line, dialect, &request),
-        // A title, whose usage dsh never reports.
+        // Only the guard can tell what a title cost. It has no output, so that a scene's is its op's.
         None => {
             let tokens = Tokens {
                 input: 1,
-                output: 1,
                 ..Tokens::default()
             };
+            scenes.send_modify(|scenes| scenes.entry(TITLES).or_default().bill.push(tokens));
             Body::from(dialect.say(&request.model, "Rehearsal") + &dialect.finish(tokens, false))
         }
     };

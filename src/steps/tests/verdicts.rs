@@ -8,9 +8,15 @@ use tokio::time::Instant;
 use crate::{
     lifecycle::OpKey,
     model::{Note, PermissionMode, step::Step},
-    steps::judge::Judge,
+    steps::{judge::Judge, meter::Meter},
     testing::scene::Scene,
 };
+
+fn judge_of(scene: &Scene) -> Judge {
+    let edges = &scene.ops.edges;
+    let meter = Meter::new(edges.ledger.clone(), edges.data.clone());
+    Judge::new(scene.ops.clone(), meter)
+}
 
 /// With the step that its prompt begins.
 async fn delegated(scene: &Scene, fields: Value) -> (OpKey, Step) {
@@ -30,7 +36,7 @@ async fn a_step_of_an_ops_own_prompt_asks_dsh_nothing_and_gets_its_variables() {
     let scene = Scene::new(None).await;
     let (_, step) = delegated(&scene, json!({"env": {"PATH": "/callers"}})).await;
     *scene.dsh.refuses_history.lock() = true;
-    let answer = Judge::new(scene.ops.clone()).judge(&step).await;
+    let answer = judge_of(&scene).judge(&step).await;
     assert!(answer.refusal.is_none());
     assert_eq!(answer.env["PATH"], "/callers");
 }
@@ -39,7 +45,7 @@ async fn a_step_of_an_ops_own_prompt_asks_dsh_nothing_and_gets_its_variables() {
 async fn under_a_budget_a_step_waits_for_the_reply_that_spends_it() {
     let scene = Scene::new(None).await;
     let (op, step) = delegated(&scene, json!({"maxCost": 0.5})).await;
-    let judge = Judge::new(scene.ops.clone());
+    let judge = judge_of(&scene);
     assert!(judge.judge(&step).await.refusal.is_none());
     scene.dsh.reply(&step.session_id);
     assert!(judge.judge(&step).await.refusal.is_some());
@@ -54,7 +60,7 @@ async fn with_no_log_a_wake_up_is_held_for_twenty_seconds_and_its_op_is_stopped(
     step.prompt_id = None;
     *scene.dsh.refuses_history.lock() = true;
     let began = Instant::now();
-    let answer = Judge::new(scene.ops.clone()).judge(&step).await;
+    let answer = judge_of(&scene).judge(&step).await;
     assert!(answer.refusal.is_some());
     assert_eq!(began.elapsed().as_secs(), 20);
     assert!(
@@ -76,7 +82,7 @@ async fn with_no_log_a_persons_prompt_runs_at_once_and_without_lent_access() {
     step.prompt_id = Some("typed".into());
     *scene.dsh.refuses_history.lock() = true;
     let began = Instant::now();
-    let answer = Judge::new(scene.ops.clone()).judge(&step).await;
+    let answer = judge_of(&scene).judge(&step).await;
     assert_eq!(began.elapsed(), Duration::ZERO);
     assert!(answer.refusal.is_none());
     assert_eq!(answer.mode, Some(PermissionMode::WorkspaceWrite));
@@ -86,7 +92,7 @@ async fn with_no_log_a_persons_prompt_runs_at_once_and_without_lent_access() {
 async fn a_note_goes_on_the_op_whose_turn_it_is_and_only_once() {
     let scene = Scene::new(None).await;
     let (op, step) = delegated(&scene, json!({})).await;
-    let judge = Judge::new(scene.ops.clone());
+    let judge = judge_of(&scene);
     for _ in 0..2 {
         let notes = vec![Note::Remark("planted".into())];
         judge.add_notes(&step.session(), notes).await.unwrap();

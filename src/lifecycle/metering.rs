@@ -1,0 +1,164 @@
+//! Makes one record of a request out of what dsh's log and the guard each tell of it.
+//!
+//! The two share no id, so they are paired by session, purpose and time, one with one. The guard's
+//! word wins, so a wrong pair costs nothing, while a missed one would count a request twice. The
+//! rules are generous for that reason.
+
+use std::time::Duration;
+
+use super::{OpKey, Request};
+use crate::model::{
+    MessageId, Purpose, SessionId, Time, Tokens,
+    charge::{Charge, Completion},
+    log::Model,
+};
+
+/// How far a log's line may be from the request that it tells of. dsh gives a title or a search one
+/// minute, and logs it either just before or just after.
+pub const MAX_DISTANCE: Duration = Duration::from_secs(120);
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct RequestRecord {
+    /// Empty if no session made it.
+    pub session_id: SessionId,
+    pub slot: String,
+    pub message_id: Option<MessageId>,
+    pub op: Option<OpKey>,
+    pub by_subagent: bool,
+    pub purpose: Purpose,
+    pub turn: Option<i64>,
+    pub time: Time,
+    pub model: Model,
+    pub tokens: Option<Tokens>,
+    /// These three come from the guard alone.
+    pub charge_id: Option<String>,
+    pub completion: Option<Completion>,
+    pub cwd: Option<String>,
+    /// While only one side has told of it, from when until when that one saw it.
+    pub unpaired: Option<(Time, Time)>,
+}
+
+impl RequestRecord {
+    pub fn logged(session_id: &SessionId, request: &Request) -> Self {
+        Self {
+            session_id: session_id.clone(),
+            slot: request.slot.clone(),
+            message_id: request.message_id.clone(),
+            op: request.op,
+            by_subagent: request.by_subagent,
+            purpose: request.purpose,
+            turn: request.turn,
+            time: request.time,
+            model: request.model.clone(),
+            tokens: request.tokens,
+            charge_id: None,
+            completion: None,
+            cwd: None,
+            unpaired: Some((request.time, request.logged_at)),
+        }
+    }
+
+    pub fn charged(charge: &Charge, op: Option<OpKey>) -> Self {
+        let session = charge.session.clone().unwrap_or_default();
+        Self {
+            session_id: session.id,
+            slot: charge.id.clone(),
+            message_id: None,
+            op,
+            by_subagent: session.is_subagent,
+            purpose: charge.purpose,
+            turn: charge.turn,
+            time: charge.sent_at,
+            model: charge.model.clone(),
+            tokens: charge.tokens,
+            charge_id: Some(charge.id.clone()),
+            completion: Some(charge.completion),
+            cwd: session.cwd,
+            unpaired: Some((charge.begun_at, charge.ended_at)),
+        }
+    }
+
+    /// A log may tell of a request several times, and may be read again.
+    pub fn logged_again(&self, later: Self) -> Self {
+        let mut record = self.clone();
+        record.message_id = record.message_id.or(later.message_id);
+        let takes_tokens = self.charge_id.is_none() || self.lacks_logged_tokens();
+        if later.tokens.is_some() && takes_tokens {
+            (record.model, record.tokens) = (later.model, later.tokens);
+        }
+        record
+    }
+
+    /// The guard tells again of a request that was last seen in flight, or whose first report it
+    /// could not confirm.
+    pub fn charged_again(&self, later: Self) -> Self {
+        if self.tokens.is_some() && later.tokens.is_none() {
+            return self.clone();
+        }
+        Self {
+            time: later.time,
+            tokens: later.tokens,
+            completion: later.completion,
+            unpaired: self.unpaired.and(later.unpaired),
+            ..self.clone()
+        }
+    }
+
+    /// Only a turn's request is paired exactly enough to take its tokens from the log.
+    fn lacks_logged_tokens(&self) -> bool {
+        let was_sent = self.completion != Some(Completion::Free);
+        self.tokens.is_none() && was_sent && self.purpose == Purpose::Turn
+    }
+}
+
+/// Which of the `others`, oldest first, tells of the same request. They are the other side's.
+pub fn counterpart<'a>(
+    record: &RequestRecord,
+    others: impl Iterator<Item = &'a RequestRecord> + Clone,
+) -> Option<usize> {
+    let fits = |other: &RequestRecord| match record.charge_id {
+        Some(_) => can_be_one(other, record),
+        None => can_be_one(record, other),
+    };
+    let is_exact = |other| fits(other) && other.tokens == record.tokens;
+    let exact = others.clone().position(is_exact);
+    exact.or_else(|| others.clone().position(fits))
+}
+
+fn can_be_one(logged: &RequestRecord, charged: &RequestRecord) -> bool {
+    let Some(((logged_from, logged_to), (charged_from, charged_to))) =
+        logged.unpaired.zip(charged.unpaired)
+    else {
+        return false;
+    };
+    let is_near =
+        logged_from - charged_to <= MAX_DISTANCE && charged_from - logged_to <= MAX_DISTANCE;
+    if logged.purpose != charged.purpose || !is_near {
+        return false;
+    }
+    if logged.purpose != Purpose::Turn {
+        return logged.tokens.is_none() || charged.tokens.is_some();
+    }
+    if charged.turn.is_some() && charged.turn != logged.turn {
+        return false;
+    }
+    let overlaps = logged_from <= charged_to && charged_from <= logged_to;
+    match (logged.tokens, charged.tokens) {
+        // After a crash dsh dates the end of a request at the last line that it kept.
+        (None, _) => logged_from <= charged_to,
+        (Some(logged), Some(charged)) => logged == charged || overlaps,
+        (Some(_), None) => charged.lacks_logged_tokens() && overlaps,
+    }
+}
+
+/// The one record of a pair.
+pub fn merge(logged: RequestRecord, charged: RequestRecord) -> RequestRecord {
+    RequestRecord {
+        slot: logged.slot,
+        message_id: logged.message_id,
+        op: logged.op.or(charged.op),
+        tokens: charged.tokens.or(logged.tokens),
+        unpaired: None,
+        ..charged
+    }
+}
