@@ -319,7 +319,7 @@ for (const release of chosen([NEWEST, LATEST, OLDEST], [NEXT])) {
       });
     }
 
-    test("budgets stop delegated work, spare a person's, and refuse a model with no price", async () => {
+    test("budgets stop delegated work, cannot hold a person's with no guard, and refuse a model with no price", async () => {
       const costly = script("Go", ...Array(200).fill({ ...write("c"), stream: 5, everyMs: 20 }));
       const capped = await run({ task: costly, maxCost: 0.002 });
       assert.equal(ending(capped), "error budget");
@@ -331,15 +331,14 @@ for (const release of chosen([NEWEST, LATEST, OLDEST], [NEXT])) {
       );
       assert.equal((await run({ model: "homemade" })).usage.cost, null);
 
-      const { groups } = await gateway.api("usage?by=caller");
-      gateway.configure(
-        `daily-budget = ${(groups.filter(({ key }) => key !== "web").reduce((sum, { cost }) => sum + cost, 0) + 0.002).toFixed(8)}`,
-      );
+      const { day } = await gateway.api("budget");
+      gateway.configure(`daily-budget = ${(day.usage.cost + 0.002).toFixed(8)}`);
       await (await gateway.restart()).ready();
       assert.match((await run({ task: costly })).error, /daily-budget/);
       const refused = await run({});
       assert.deepEqual([ending(refused), refused.usage.requests], ["error budget", 0]);
       assert.equal((await gateway.endedOps(await user.start(cwd, "Hello")))[0].status, "ok");
+      assert.match(JSON.stringify(await gateway.api("doctor", {})), /typed in dsh's page/);
     });
 
     test("every documented operation has been exercised", async () => {

@@ -4,7 +4,7 @@ import { execSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { after, before, describe, test } from "node:test";
-import { DshUser } from "./support/dsh.js";
+import { DshUser, withPatch } from "./support/dsh.js";
 import { Gateway } from "./support/gateway.js";
 import { writeFiles } from "./support/project.js";
 import {
@@ -22,17 +22,6 @@ import {
 
 const textOf = (file) => (fs.existsSync(file) ? fs.readFileSync(file, "utf8") : "");
 
-/** A launcher of the release with one more row in its tree of plugins. */
-function withRow(scope, release, row) {
-  const folder = scope.folder();
-  writeFiles(folder, {
-    "row.yml": JSON.stringify([{ insert: [row] }]),
-    dsh: `#!/bin/sh\n[ "$1" = --profile ] || exec '${release.bin}' "$@"
-      shift 2; exec '${release.bin}' web --patch '${folder}/row.yml' "$@"\n`,
-  });
-  return { bin: path.join(folder, "dsh") };
-}
-
 for (const release of chosen([OLDEST, NEWEST], [MIDDLE])) {
   describe(`dsh ${release.name}`, () => {
     const scope = new Scope();
@@ -45,7 +34,11 @@ for (const release of chosen([OLDEST, NEWEST], [MIDDLE])) {
       // The row has the id of Computer Use, which no release that can be run here has.
       const row = { id: "ui-cua", name: `${ROOT}/tests/support/calling-plugin.js` };
       const options = { env: { CALLING_LOG: log }, config: 'cache-space = "3 MB"' };
-      gateway = await Gateway.launching(scope, withRow(scope, release, row), options);
+      gateway = await Gateway.launching(
+        scope,
+        withPatch(scope, release, [{ insert: [row] }]),
+        options,
+      );
     });
     after(() => scope.close());
 

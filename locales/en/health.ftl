@@ -97,3 +97,5 @@ dsh-starting = dsh is starting
 guard-layer-active = { $name } is active: { $detail }
 guard-layer-inactive = { $name } is not active: { $detail }
 remedy-checkpoints = Make room on the disk. If the file is damaged, stop the gateway and delete checkpoints.sqlite in the data folder; earlier ops can then no longer be undone.
+budget-needs-guard = an attached dsh has no guard, so no budget holds what is typed in dsh's page, and titles and searches are unmetered
+remedy-launch-dsh-for-budget = Let the gateway launch dsh: leave out --upstream.

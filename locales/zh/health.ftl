@@ -94,3 +94,5 @@ dsh-starting = dsh 正在启动
 guard-layer-active = { $name } 已生效：{ $detail }
 guard-layer-inactive = { $name } 未生效：{ $detail }
 remedy-checkpoints = 请腾出磁盘空间。如果文件已损坏，请停止网关并删除数据目录里的 checkpoints.sqlite；之前的任务将无法再撤销。
+budget-needs-guard = 附加的 dsh 没有守卫，预算拦不住在 dsh 页面里输入的任务，标题和搜索也不计量
+remedy-launch-dsh-for-budget = 去掉 --upstream，让网关自己启动 dsh。

@@ -80,7 +80,11 @@ export function meterModelCalls(context, guard, meter, turns) {
     return turn.hasReply && !isInOwnTool ? "review" : "other";
   }
 
-  /** @param {any} options @param {() => AsyncIterable<any>} next */
+  /**
+   * @param {any} options
+   * @param {() => AsyncIterable<any>} next
+   * @returns {AsyncGenerator<any, void, void>}
+   */
   async function* metered(options, next) {
     guard.saw("model");
     const { provider, model, sessionId, signal } = options;

@@ -129,6 +129,16 @@ pub(super) fn cancel_before(db: Db, session_id: &SessionId, before: Time, at: Ti
     Ok(())
 }
 
+/// A question at a budget is withdrawn once no turn of its op is left to wait for the answer.
+pub(super) fn withdraw_budget_questions(db: Db, now: Time) -> Result<()> {
+    for (id, op) in db.approvals().open_budget_questions()? {
+        if !db.turns().has_open(op)? {
+            resolve(db, &id, Outcome::Cancelled, None, now)?;
+        }
+    }
+    Ok(())
+}
+
 /// Publishes an approval and adds it to its op's log, unless dsh never put it to its clients.
 pub(super) fn announce(
     db: Db,

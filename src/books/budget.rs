@@ -8,7 +8,7 @@ use crate::{
     lifecycle::{OpHead, OpKey, approval::Claim, budget, limits::Period},
     model::{
         ApprovalId, BalanceWarning, BudgetReport, BudgetUse, BudgetWarning, Budgets, Limit,
-        LimitKind, Money, NoticeType, Outcome, Time, Usage, Verdict, secret,
+        LimitKind, Money, NoticeType, Time, Usage, Verdict, secret,
     },
     tariff::in_beijing,
 };
@@ -133,17 +133,12 @@ pub(super) fn ops_being_asked(db: Db) -> Result<Vec<OpKey>> {
     Ok(questions.into_iter().map(|(_, op)| op).collect())
 }
 
-fn is_in_a_turn(db: Db, op: OpKey) -> Result<bool> {
-    let open_turns = db.turns().open()?;
-    Ok(open_turns.iter().any(|(_, owner)| *owner == Some(op)))
-}
-
 /// Several of an op's steps may reach a limit at once, and its person is asked once for them all.
 pub fn ask(db: Db, op: OpKey, mut limits: Vec<Limit>, now: Time) -> Result<()> {
     let head = db.ops().head(op)?;
     let passed = passed_by(db, &head)?;
     limits.retain(|limit| !passed.contains(&limit.kind));
-    let is_settled = limits.is_empty() || head.halted_by().is_some() || !is_in_a_turn(db, op)?;
+    let is_settled = limits.is_empty() || head.halted_by().is_some() || !db.turns().has_open(op)?;
     if is_settled || ops_being_asked(db)?.contains(&op) {
         return Ok(());
     }
@@ -165,16 +160,6 @@ pub fn decide(db: Db, id: &ApprovalId, claim: Claim, now: Time) -> Result<()> {
         && let Some(limit) = asked.limits.first()
     {
         ops::stop(db, op, budget::stop_at(limit), now)?;
-    }
-    Ok(())
-}
-
-/// A question is withdrawn once no turn of its op is left to wait for the answer.
-pub(super) fn withdraw_needless(db: Db, now: Time) -> Result<()> {
-    for (id, op) in db.approvals().open_budget_questions()? {
-        if !is_in_a_turn(db, op)? {
-            approvals::resolve(db, &id, Outcome::Cancelled, None, now)?;
-        }
     }
     Ok(())
 }

@@ -1,6 +1,6 @@
 //! Reads a session's log into the ledger.
 
-use super::{approvals, budget, ops, requests};
+use super::{approvals, ops, requests};
 use crate::{
     ledger::{Db, NewOp, Place, Result, StoredSession},
     lifecycle::{Change, OpKey, OpState, SessionState, TurnKey, WEB_CALLER, WebOp, reader},
@@ -180,7 +180,7 @@ impl Store<'_> {
         // be before what we heard it ask.
         let next_turn = db.turns().next_start(session_id, turn.started_at)?;
         approvals::cancel_before(db, session_id, next_turn.unwrap_or(Time::MAX), at)?;
-        budget::withdraw_needless(db, at)?;
+        approvals::withdraw_budget_questions(db, at)?;
         // A turn after an op's end, as when a background job wakes it, renews its summary.
         match op {
             Some(op) if db.ops().head(op)?.state.has_ended() => ops::summarize(db, op),

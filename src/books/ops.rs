@@ -1,6 +1,6 @@
 //! Moves ops from one state to the next. Every change of state goes through [`transition`].
 
-use super::{approvals, budget, view};
+use super::{approvals, view};
 use crate::{
     ledger::{Db, NewOp, Receipt, Result},
     lifecycle::{
@@ -289,7 +289,7 @@ pub(super) fn interrupt_turns(
 ) -> Result<()> {
     if db.turns().interrupt(session_id, before)? {
         approvals::cancel_before(db, session_id, before, now)?;
-        budget::withdraw_needless(db, now)?;
+        approvals::withdraw_budget_questions(db, now)?;
     }
     Ok(())
 }

@@ -14,28 +14,40 @@ pub(super) fn record_logged(db: Db, session_id: &SessionId, request: &Request) -
     let (requests, logged) = (db.requests(), RequestRecord::logged(session_id, request));
     match requests.logged_as(session_id, request)? {
         Some(known) if known.record.session_id == *session_id => {
-            requests.replace(&known, &known.record.logged_again(logged))
+            let record = known.record.logged_again(logged);
+            store(db, Some(known), record)
         }
         // A fork's copy, whose usage may have been stored before its message showed what it was.
         Some(_) => requests.remove_slot(session_id, &request.slot),
-        None => match counterpart(db, &logged)? {
-            Some(charged) => {
-                requests.replace(&charged, &metering::merge(logged, charged.record.clone()))
-            }
-            None => requests.insert(&logged),
-        },
+        None => store(db, None, logged),
     }
 }
 
 pub fn record_charge(db: Db, charge: &Charge) -> Result<()> {
-    let requests = db.requests();
     let charged = RequestRecord::charged(charge, op_of(db, charge)?);
-    if let Some(known) = requests.charged_as(&charge.id)? {
-        return requests.replace(&known, &known.record.charged_again(charged));
+    let known = db.requests().charged_as(&charge.id)?;
+    let record = match &known {
+        Some(known) => known.record.charged_again(charged),
+        None => charged,
+    };
+    store(db, known, record)
+}
+
+/// What is newly known of a stored request may be what shows its counterpart.
+fn store(db: Db, stored: Option<StoredRequest>, record: RequestRecord) -> Result<()> {
+    let requests = db.requests();
+    if stored.as_ref().is_some_and(|it| it.record == record) {
+        return Ok(());
     }
-    match counterpart(db, &charged)? {
-        Some(logged) => requests.replace(&logged, &metering::merge(logged.record.clone(), charged)),
-        None => requests.insert(&charged),
+    match (counterpart(db, &record)?, stored) {
+        (None, None) => requests.insert(&record),
+        (None, Some(stored)) => requests.replace(&stored, &record),
+        (Some(other), stored) => {
+            if let Some(StoredRequest { record, .. }) = stored {
+                requests.remove_slot(&record.session_id, &record.slot)?;
+            }
+            requests.replace(&other, &metering::merge(record, other.record.clone()))
+        }
     }
 }
 

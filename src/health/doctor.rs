@@ -75,6 +75,10 @@ impl Doctor<'_> {
             ("ledger", self.ledger().await),
             ("checkpoints", self.checkpoints()),
         ];
+        if self.settings.upstream.is_some() && self.settings.budgets().any() {
+            let remedy = t!("remedy-launch-dsh-for-budget");
+            findings.push(("budget", doubtful(t!("budget-needs-guard"), remedy)));
+        }
         findings.extend(
             self.notifiers(send_test_notices)
                 .await

@@ -138,6 +138,11 @@ impl Turns<'_> {
         self.0.rows(sql, [], |row| row.try_into())
     }
 
+    pub fn has_open(self, op: OpKey) -> Result<bool> {
+        let sql = "SELECT 1 FROM turns INDEXED BY open_turns WHERE ended_at IS NULL AND op = ?";
+        self.0.exists(sql, [op])
+    }
+
     /// How long a session was in turns of ops that were not delegated, within a span.
     pub fn time_of_people(self, session_id: &SessionId, from: Time, to: Time) -> Result<Duration> {
         let milliseconds = self.0.count(

@@ -77,7 +77,8 @@ impl Totals<'_> {
 
     /// Steps that were answered with no usage.
     pub fn unmetered_replies(self, op: OpKey) -> Result<i64> {
-        let sql = "SELECT count(*) FROM requests WHERE op = ? AND input IS NULL AND purpose = 'turn'
+        let sql =
+            "SELECT count(*) FROM requests WHERE op = ? AND input IS NULL AND purpose = 'turn'
              AND coalesce(completion = 'whole', message_id NOT NULL)";
         self.0.count(sql, [op])
     }

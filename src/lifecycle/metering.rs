@@ -82,8 +82,7 @@ impl RequestRecord {
     pub fn logged_again(&self, later: Self) -> Self {
         let mut record = self.clone();
         record.message_id = record.message_id.or(later.message_id);
-        let takes_tokens = self.charge_id.is_none() || self.lacks_logged_tokens();
-        if later.tokens.is_some() && takes_tokens {
+        if later.tokens.is_some() && self.charge_id.is_none() {
             (record.model, record.tokens) = (later.model, later.tokens);
         }
         record
@@ -103,12 +102,6 @@ impl RequestRecord {
             ..self.clone()
         }
     }
-
-    /// Only a turn's request is paired exactly enough to take its tokens from the log.
-    fn lacks_logged_tokens(&self) -> bool {
-        let was_sent = self.completion != Some(Completion::Free);
-        self.tokens.is_none() && was_sent && self.purpose == Purpose::Turn
-    }
 }
 
 /// Which of the `others`, oldest first, tells of the same request. They are the other side's.
@@ -120,7 +113,7 @@ pub fn counterpart<'a>(
         Some(_) => can_be_one(other, record),
         None => can_be_one(record, other),
     };
-    let is_exact = |other| fits(other) && other.tokens == record.tokens;
+    let is_exact = |other| fits(other) && record.tokens.is_some() && other.tokens == record.tokens;
     let exact = others.clone().position(is_exact);
     exact.or_else(|| others.clone().position(fits))
 }
@@ -136,28 +129,34 @@ fn can_be_one(logged: &RequestRecord, charged: &RequestRecord) -> bool {
     if logged.purpose != charged.purpose || !is_near {
         return false;
     }
-    if logged.purpose != Purpose::Turn {
-        return logged.tokens.is_none() || charged.tokens.is_some();
-    }
-    if charged.turn.is_some() && charged.turn != logged.turn {
+    // A pair keeps the guard's word, which must not take the place of a known cost.
+    if logged.tokens.is_some() && charged.tokens.is_none() {
         return false;
     }
-    let overlaps = logged_from <= charged_to && charged_from <= logged_to;
-    match (logged.tokens, charged.tokens) {
+    let is_same_turn = charged.turn.is_none() || charged.turn == logged.turn;
+    let began_first = logged_from <= charged_from;
+    match (logged.purpose, logged.tokens) {
         // After a crash dsh dates the end of a request at the last line that it kept.
-        (None, _) => logged_from <= charged_to,
-        (Some(logged), Some(charged)) => logged == charged || overlaps,
-        (Some(_), None) => charged.lacks_logged_tokens() && overlaps,
+        (Purpose::Turn, None) => is_same_turn && began_first,
+        (Purpose::Turn, Some(_)) => {
+            let is_within = began_first && charged_from <= logged_to;
+            is_same_turn && (is_within || logged.tokens == charged.tokens)
+        }
+        (Purpose::Compaction, _) => began_first || logged.tokens.is_some(),
+        _ => true,
     }
 }
 
 /// The one record of a pair.
-pub fn merge(logged: RequestRecord, charged: RequestRecord) -> RequestRecord {
+pub fn merge(one: RequestRecord, other: RequestRecord) -> RequestRecord {
+    let (logged, charged) = match one.charge_id {
+        Some(_) => (other, one),
+        None => (one, other),
+    };
     RequestRecord {
         slot: logged.slot,
         message_id: logged.message_id,
         op: logged.op.or(charged.op),
-        tokens: charged.tokens.or(logged.tokens),
         unpaired: None,
         ..charged
     }

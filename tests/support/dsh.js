@@ -1,6 +1,7 @@
 // A real dsh, and the calls that its own page makes. This is the only test file that knows the two
 // wires.
 import assert from "node:assert/strict";
+import { writeFiles } from "./project.js";
 import { once } from "node:events";
 import WebSocket from "ws";
 import { until } from "./rig.js";
@@ -15,6 +16,17 @@ export async function startDsh(scope, release, env, port = 0) {
   dsh.url = await until(printed, () => `dsh to start: ${dsh.err}`, 90);
   dsh.port = Number(new URL(dsh.url).port);
   return dsh;
+}
+
+/** A release of dsh with a patch over its rows, as a user's profile has. */
+export function withPatch(scope, release, patch) {
+  const folder = scope.folder();
+  writeFiles(folder, {
+    "patch.yml": JSON.stringify(patch),
+    dsh: `#!/bin/sh\n[ "$1" = --profile ] || exec '${release.bin}' "$@"
+      shift 2; exec '${release.bin}' web --patch '${folder}/patch.yml' "$@"\n`,
+  });
+  return { bin: `${folder}/dsh` };
 }
 
 /** Someone at dsh's page. */

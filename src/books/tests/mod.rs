@@ -1,6 +1,8 @@
 //! The rules and the ledger together: made-up logs, read in every way in which real ones arrive.
 
+mod budgets;
 mod counting;
+mod metering;
 mod properties;
 mod texts;
 

@@ -1,5 +1,6 @@
 //! The rules by tables. `books` tests them together, by seeded properties.
 
+mod budgets;
 mod decisions;
 mod loans;
 mod orders;

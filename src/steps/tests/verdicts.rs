@@ -7,7 +7,7 @@ use tokio::time::Instant;
 
 use crate::{
     lifecycle::OpKey,
-    model::{Note, PermissionMode, step::Step},
+    model::{Note, PermissionMode, Verdict, log::Model, step::Step},
     steps::{judge::Judge, meter::Meter},
     testing::scene::Scene,
 };
@@ -98,4 +98,43 @@ async fn a_note_goes_on_the_op_whose_turn_it_is_and_only_once() {
         judge.add_notes(&step.session(), notes).await.unwrap();
     }
     assert_eq!(scene.op(op).await.notes.len(), 1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_typed_op_waits_at_a_budget_for_days_and_then_goes_on() {
+    let scene = Scene::new("1".parse().ok()).await;
+    let (_, session_id) = scene.delegate(json!({})).await;
+    scene.finish(&session_id).await;
+    scene.dsh.type_prompt(&session_id, "mine");
+    scene.dsh.reply(&session_id);
+    scene.settle().await;
+    let step = Step {
+        session_id,
+        prompt_id: Some("typed-mine".into()),
+        turn: Some(2),
+        model: Some(Model {
+            provider: "deepseek-official".into(),
+            model: "deepseek-flash".into(),
+        }),
+        ..Step::default()
+    };
+    let judge = judge_of(&scene);
+    for _ in 0..3 {
+        assert!(judge.judge(&step).await.is_held);
+        tokio::time::sleep(Duration::from_secs(24 * 3600)).await;
+    }
+    let ledger = &scene.ops.edges.ledger;
+    let pending = ledger.read(|db| db.approvals().pending()).await.unwrap();
+    let [asked] = &pending[..] else {
+        panic!("{pending:?}");
+    };
+    let go_on = async {
+        scene.settle().await;
+        let approvals = &scene.ops.approvals;
+        let allow = Verdict::AllowedForOp.into();
+        approvals.decide(&asked.approval_id, allow, "me").await
+    };
+    let (answer, decided) = tokio::join!(judge.judge(&step), go_on);
+    assert_eq!(decided.unwrap().decided_by.unwrap(), "me");
+    assert!(!answer.is_held && answer.refusal.is_none());
 }
