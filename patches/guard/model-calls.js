@@ -29,7 +29,7 @@ class Reply {
 
   /** @type {Watcher} */
   watch = async (send, path, init) => {
-    if (!MODEL_PATH.test(path)) return send();
+    if (!MODEL_PATH.test(path) || init?.signal?.aborted) return send();
     const wasTaken = this.#isTaken;
     // The provider may be at work on a request that is cancelled before it answers.
     this.#isTaken = true;
@@ -73,11 +73,9 @@ export function meterModelCalls(context, guard, meter, turns) {
     if (outer) return outer.purpose;
     const turn = turns.current(agent);
     if (!turn) return "other";
-    // A subagent's whole turn may run inside its parent's tool.
-    const isInOwnTool = inTool.getStore()?.agent === agent;
-    if (sessionId) return isInOwnTool ? "other" : "turn";
+    if (sessionId) return "turn";
     // dsh's auto-review names no session and no purpose. It runs between a reply and its tools.
-    return turn.hasReply && !isInOwnTool ? "review" : "other";
+    return turn.hasCalled && inTool.getStore()?.agent !== agent ? "review" : "other";
   }
 
   /**
@@ -94,6 +92,7 @@ export function meterModelCalls(context, guard, meter, turns) {
     // A session's title is made for its first turn, which may be over by then.
     const payer = { sessionId, ...turns.payer(agent, { countsLastTurn: purpose === "title" }) };
     const charge = meter.begin({ ...payer, purpose, provider, model });
+    if (purpose === "turn") turns.noteCall(agent);
     const call = { agent, purpose, relayed: /** @type {unknown[]} */ ([]) };
     const reply = new Reply();
     /** @type {<T>(work: () => T) => T} */
@@ -122,7 +121,6 @@ export function meterModelCalls(context, guard, meter, turns) {
         if (done) return;
         reply.add(chunk);
         if (chunk.type === "finish") end();
-        if (chunk.type === "finish" && purpose === "turn") turns.noteReply(agent);
         yield chunk;
       }
     } finally {
@@ -131,7 +129,20 @@ export function meterModelCalls(context, guard, meter, turns) {
     }
   }
 
+  /**
+   * The log shows a step that was cancelled before its call as a request with no usage.
+   * @param {any} session
+   * @param {{type: string}} event
+   */
+  function noteUnsent(session, { type }) {
+    const agent = type === "step/end" ? turns.agentOf(session.id) : undefined;
+    const turn = turns.current(agent);
+    if (!turn || turn.hasCalled || !guard.report.fired.includes("model")) return;
+    meter.begin({ ...turns.payer(agent), purpose: "turn", provider: "", model: "" }).end("free");
+  }
+
   context.on("llm/stream", metered, { prepend: true });
+  context.on("session/event", noteUnsent);
 }
 
 /**

@@ -1,6 +1,12 @@
 // Which turn each agent is in, and putting that agent's steps to the gateway.
 
-/** @typedef {{turn: number, promptId?: string, hasReply?: boolean, asksBeforePaying?: boolean}} Turn */
+/**
+ * @typedef {object} Turn
+ * @property {number} turn
+ * @property {string} [promptId]
+ * @property {boolean} [hasCalled] whether its latest step has called the model
+ * @property {boolean} [asksBeforePaying]
+ */
 
 export class Turns {
   /**
@@ -29,7 +35,7 @@ export class Turns {
   beginStep(agent, turn, messages) {
     const latest = this.#latest.get(agent);
     if (latest?.turn === turn) {
-      latest.hasReply = false;
+      latest.hasCalled = false;
       return false;
     }
     const prompt = messages.find(({ source }) => source?.kind === "user");
@@ -38,9 +44,9 @@ export class Turns {
   }
 
   /** @param {Agent} agent */
-  noteReply(agent) {
+  noteCall(agent) {
     const turn = this.current(agent);
-    if (turn) turn.hasReply = true;
+    if (turn) turn.hasCalled = true;
   }
 
   /** @param {Agent | undefined} agent */

@@ -126,6 +126,10 @@ fn can_be_one(logged: &RequestRecord, charged: &RequestRecord) -> bool {
     };
     let is_near =
         logged_from - charged_to <= MAX_DISTANCE && charged_from - logged_to <= MAX_DISTANCE;
+    if is_near && logged.tokens.is_some() && logged.tokens == charged.tokens {
+        // Even where a later dsh names its calls in a way that the guard does not know.
+        return true;
+    }
     if logged.purpose != charged.purpose || !is_near {
         return false;
     }
@@ -138,10 +142,7 @@ fn can_be_one(logged: &RequestRecord, charged: &RequestRecord) -> bool {
     match (logged.purpose, logged.tokens) {
         // After a crash dsh dates the end of a request at the last line that it kept.
         (Purpose::Turn, None) => is_same_turn && began_first,
-        (Purpose::Turn, Some(_)) => {
-            let is_within = began_first && charged_from <= logged_to;
-            is_same_turn && (is_within || logged.tokens == charged.tokens)
-        }
+        (Purpose::Turn, Some(_)) => is_same_turn && began_first && charged_from <= logged_to,
         (Purpose::Compaction, _) => began_first || logged.tokens.is_some(),
         _ => true,
     }
@@ -157,6 +158,7 @@ pub fn merge(one: RequestRecord, other: RequestRecord) -> RequestRecord {
         slot: logged.slot,
         message_id: logged.message_id,
         op: logged.op.or(charged.op),
+        purpose: logged.purpose,
         unpaired: None,
         ..charged
     }
