@@ -63,6 +63,8 @@ await within(async (scope) => {
   console.log(`A trivial run, as a share of headless dsh: ${share(task.run, task.headless)}`);
   console.log(`  it reaches the model after ${task.toModel.toFixed(0)} ms`);
 
+  const config = "max-cost = 100\ndaily-budget = 1000";
+  const budgeted = await Gateway.launching(scope, NEWEST, { model, config });
   const alone = await DshUser.direct(
     await startDsh(scope, NEWEST, scope.environment(model)),
     NEWEST,
@@ -75,7 +77,7 @@ await within(async (scope) => {
     await start(script("Work", ...steps, say(last)));
     await until(() => model.bill.at(-1)?.said === last);
     const times = asked.slice(-(STEPS - 4));
-    await Promise.all([alone.idle(), DshUser.through(gateway).idle()]);
+    await Promise.all([alone, ...[gateway, budgeted].map(DshUser.through)].map((it) => it.idle()));
     return (times.at(-1) - times[0]) / (times.length - 1);
   }
   for (const [name, step] of Object.entries({ "only reads": READ, "runs a command": COMMAND })) {
@@ -83,10 +85,11 @@ await within(async (scope) => {
       alone: () => perStep(step, (text) => alone.start(cwd, text)),
       typed: () => perStep(step, (text) => DshUser.through(gateway).start(cwd, text)),
       delegated: () => perStep(step, (task) => gateway.run({ cwd, task })),
-      "under a budget": () => perStep(step, (task) => gateway.run({ cwd, task, maxCost: 100 })),
+      "typed under a budget": () => perStep(step, (text) => DshUser.through(budgeted).start(cwd, text)),
+      "delegated under a budget": () => perStep(step, (task) => budgeted.run({ cwd, task })),
     });
     console.log(`A step that ${name}, as a share of dsh alone:`);
-    for (const way of ["typed", "delegated", "under a budget"]) {
+    for (const way of Object.keys(times).slice(1)) {
       console.log(`  ${way}: ${share(times[way], times.alone)}`);
     }
   }

@@ -127,7 +127,7 @@ usage-footnote =
     Left out of the cost: { $unpriced_requests } { $unpriced_requests ->
         [one] request
        *[other] requests
-    } with no known price, and { $unmetered_requests } for which dsh reported no usage.
+    } with no known price, and { $unmetered_requests } unmetered, whose usage is unknown.
 balance-empty = The provider names no balance.
 search-next-page =
     {""}
