@@ -96,7 +96,7 @@ cost-breakdown-with-fees = { $total }（命中 { $hit } + 未命中 { $miss } + 
 cost-all-unmetered = 未知：{ $unmetered } 次请求未计量，可能已被计费
 cost-prices-checked = 价格核对于 { $checked }
 cost-unpriced-count = 另有 { $unpriced } 次未定价
-cost-unmetered-count = 另有 { $unmetered } 次 dsh 未报用量
+cost-unmetered-count = 另有 { $unmetered } 次未计量
 report-status = 状态
 report-error = 原因
 report-queue = 排队
@@ -115,7 +115,7 @@ usage-table-heading = { $grouping },请求,缓存未命中,缓存命中,输出,�
 usage-footnote =
     {""}
     日期按北京时间。价格核对于 { $prices_checked }。
-    费用不含 { $unpriced_requests } 次未定价的请求，以及 { $unmetered_requests } 次 dsh 未报告用量的请求。
+    费用不含 { $unpriced_requests } 次未定价的请求，以及 { $unmetered_requests } 次未计量（用量未知）的请求。
 balance-empty = 供应商没有给出余额。
 search-next-page =
     {""}
