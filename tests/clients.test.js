@@ -55,7 +55,7 @@ for (const release of chosen([OLDEST], [NEWEST])) {
       for (const line of [
         /^Status: done · [\d.]+s$/m,
         /^Session: session-\S+ \(new\)$/m,
-        /^Usage: 2 requests · input [\d,]+ tokens, cache hits [\d,]+ \([\d.]+%\) · output \d+$/m,
+        /^Usage: 3 requests · input [\d,]+ tokens, cache hits [\d,]+ \([\d.]+%\) · output \d+$/m,
         /^Context: [\d,]+ tokens$/m,
         /^Cost: ¥0\.\d+ \(hit ¥.* \+ miss ¥.* \+ output ¥.*\) · (off-)?peak · prices checked 20/m,
         /^Folder: .*项目 · workspace-write$/m,

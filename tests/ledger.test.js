@@ -38,10 +38,13 @@ for (const release of chosen([NEWEST, LATEST, OLDEST], [MIDDLE, NEXT])) {
       const sessionId = await user.start(cwd, script("Go", ...steps));
       await gateway.endedOps(sessionId);
       // A title may be answered after its op has ended.
-      await matchesBill();
-      const [op] = await gateway.endedOps(sessionId);
+      const op = await until(async () => {
+        const [op] = await gateway.endedOps(sessionId);
+        return op.usage.requests === gateway.model.bill.length - mark && op;
+      }, "the op's bill");
       return [op, gateway.model.bill.slice(mark)];
     }
+    const billOf = (sessionId) => gateway.model.bill.filter((row) => row.sessionId === sessionId);
     const matchesBill = () =>
       until(
         async () =>
@@ -144,7 +147,7 @@ for (const release of chosen([NEWEST, LATEST, OLDEST], [MIDDLE, NEXT])) {
       assert.deepEqual(
         ops.map(({ summary, usage }) => [summary.text, usage.requests]),
         [
-          ["job result", 3],
+          ["job result", billOf(sessionId).length - 1],
           ["second", 1],
         ],
       );
@@ -154,12 +157,11 @@ for (const release of chosen([NEWEST, LATEST, OLDEST], [MIDDLE, NEXT])) {
       const sessionId = await user.start(cwd, script("One", slowly(20)));
       await user.prompt(sessionId, script("Two", say("two")));
       const ops = await gateway.endedOps(sessionId, 2);
-      const rows = gateway.model.bill.filter(
-        (row) => row.sessionId === sessionId && row.purpose === "turn",
-      );
+      const rows = billOf(sessionId);
+      const second = rows.findLast(({ purpose }) => purpose === "turn");
       assert.deepEqual(
         ops.map(({ usage }) => counted(usage)),
-        rows.map((row) => billed([row])),
+        [billed(rows.filter((row) => row !== second)), billed([second])],
       );
       assert.deepEqual(
         ops.map(({ summary, continued }) => [summary.text.slice(0, 3), continued]),
@@ -176,7 +178,7 @@ for (const release of chosen([NEWEST, LATEST, OLDEST], [MIDDLE, NEXT])) {
       const ops = await gateway.endedOps(fork);
       assert.deepEqual(
         ops.map(({ usage }) => counted(usage)),
-        [billed(gateway.model.bill.filter((row) => row.sessionId === fork))],
+        [billed(billOf(fork))],
       );
       await user.command(sessionId, "/compact");
       assert.ok(gateway.model.bill.some(({ purpose }) => purpose === "compaction"));
@@ -196,7 +198,7 @@ for (const release of chosen([NEWEST, LATEST, OLDEST], [MIDDLE, NEXT])) {
       const ops = await gateway.endedOps(sessionId);
       assert.deepEqual(
         ops.map(({ usage }) => counted(usage)),
-        [billed(gateway.model.bill.filter((row) => row.sessionId === sessionId))],
+        [billed(billOf(sessionId))],
       );
     });
 
@@ -271,7 +273,8 @@ for (const release of chosen([NEWEST, LATEST, OLDEST], [MIDDLE, NEXT])) {
         /=项目 .*%.*¥[^]*Prices were checked on 20/,
       );
 
-      await user.rename((await run(say("x")))[0].sessionId, '=HYPERLINK("x"),会');
+      const [{ sessionId }, bill] = await run(say("x"));
+      await user.rename(sessionId, '=HYPERLINK("x"),会');
       const csv = await until(
         async () =>
           /[^]*HYPERLINK.*/.exec(
@@ -280,7 +283,7 @@ for (const release of chosen([NEWEST, LATEST, OLDEST], [MIDDLE, NEXT])) {
       );
       assert.ok(
         csv.startsWith("\ufeffsession,title,requests") &&
-          csv.includes(`,"'=HYPERLINK(""x""),会",1,`),
+          csv.includes(`,"'=HYPERLINK(""x""),会",${bill.length},`),
         csv,
       );
     });

@@ -4,6 +4,7 @@
 //   onSocket    told of each socket that a client opens
 //   onItem      told of each item of a stream
 //   indexType   the content type of the page
+//   patch       a file in this folder that the real dsh is patched with
 import { Refusal } from "./real-dsh.js";
 
 const isReply = ({ type }) => type === "assistant/message";
@@ -65,9 +66,9 @@ function forgetsRepliesFromBeforeTheSocket() {
 export const FAULTS = {
   // These two concern the process, so main.js sees to them.
   start: {},
-  tool: {},
   guard: {},
 
+  tool: { patch: "deny-write.yml" },
   page: { indexType: "text/plain; charset=utf-8" },
   prompt: {
     calls: {
@@ -94,11 +95,7 @@ export const FAULTS = {
     calls: alteringAnswers((value) => (value === "rejected" ? "allowed-once" : value)),
   },
   question: answersAnotherOption(),
-  subagent: {
-    logRule(event, { address }) {
-      if (isReply(event) && address.kind === "subagent") dropUsage(event);
-    },
-  },
+  subagent: { patch: "miscount-subagent.yml" },
   cancel: {
     calls: {
       "session/cancel": (args, { call }) =>
@@ -106,9 +103,5 @@ export const FAULTS = {
     },
   },
   history: forgetsRepliesFromBeforeTheSocket(),
-  ledger: {
-    logRule(event, { address }) {
-      if (isReply(event) && address.kind === "session") delete event.data.usage?.cacheReadTokens;
-    },
-  },
+  ledger: { patch: "miscount-ledger.yml" },
 };

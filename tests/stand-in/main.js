@@ -8,6 +8,7 @@ import path from "node:path";
 import { parseArgs } from "node:util";
 import { startRealDsh } from "./real-dsh.js";
 import { DIALECTS } from "./dialects.js";
+import { FAULTS } from "./faults.js";
 import { standInServer } from "./server.js";
 
 const options = JSON.parse(process.argv[2]);
@@ -41,7 +42,8 @@ function advertisedUrls(port, token) {
 async function serve() {
   if (options.fault === "start") failToStart("the stand-in was told not to start");
   const patches = options.fault === "guard" ? [] : [...flags.patch];
-  if (options.fault === "tool") patches.push(path.join(import.meta.dirname, "deny-write.yml"));
+  const patch = FAULTS[options.fault]?.patch;
+  if (patch) patches.push(path.join(import.meta.dirname, patch));
 
   const dsh = await startRealDsh(options.realDsh, patches);
   const server = standInServer(dsh, dialect, options).listen(Number(flags.port), "127.0.0.1");

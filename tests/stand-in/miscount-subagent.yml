@@ -1,0 +1,2 @@
+- insert:
+    - { id: miscount, name: ./miscount.js, config: { fault: subagent } }
