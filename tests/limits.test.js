@@ -232,7 +232,8 @@ for (const release of chosen([OLDEST, NEWEST], [MIDDLE])) {
       ];
       const op = await here.submit(script("Go", ...steps));
       await here.answered(op, "started");
-      await user.prompt(op.sessionId, script("Mine", bash(awaiting("two"))));
+      // The news of the workflow's end arrives in this turn, so none of the op's own follows.
+      await user.prompt(op.sessionId, script("Mine", bash(`${awaiting("two")}; sleep 2`)));
       here.touch("go");
       const [done, persons] = await gateway.endedOps(op.sessionId, 2);
       assert.deepEqual(

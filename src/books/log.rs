@@ -120,6 +120,7 @@ impl Store<'_> {
             }),
             Change::Delegated { child, since, op } => db.turns().delegate(&child, since, op),
             Change::SubagentHeard(child) => db.turns().set_heard(&child, at),
+            Change::WorkflowHeard { op, since } => db.turns().set_workflow_heard(op, since, at),
             Change::LoanInherited(loan) => db.loans().add(&loan),
             Change::InheritedLoanEnded => db.loans().end_inherited(session_id, at),
             Change::Requested(request) => requests::record_logged(db, session_id, &request),

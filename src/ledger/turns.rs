@@ -195,6 +195,11 @@ impl Turns<'_> {
         self.0.run(sql, params![at, child])
     }
 
+    pub fn set_workflow_heard(self, op: OpKey, since: Time, at: Time) -> Result<()> {
+        let sql = "UPDATE delegations SET heard_at = max(heard_at, ?) WHERE op = ? AND since = ?";
+        self.0.run(sql, params![at, op, since])
+    }
+
     /// Whether a subagent was given work for the op, and has begun no turn for it.
     pub fn has_unstarted_subagent(self, op: OpKey) -> Result<bool> {
         self.0.exists(

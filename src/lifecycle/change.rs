@@ -46,6 +46,11 @@ pub enum Change {
     },
     /// A parent has had news of its subagent.
     SubagentHeard(SessionId),
+    /// The workflow that began then has ended, having had news of all its subagents.
+    WorkflowHeard {
+        op: OpKey,
+        since: Time,
+    },
     /// It has full access because its parent had.
     LoanInherited(super::loan::Loan),
     /// It has been given a mode of its own.

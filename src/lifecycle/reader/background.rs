@@ -86,6 +86,13 @@ impl<P: Past> Reader<'_, P> {
         Ok(())
     }
 
+    /// Its report may arrive in another op's turn, so that none of its own op's follows.
+    pub(super) fn workflow_ended(&mut self, run_id: &str) {
+        if let Some((op, since)) = self.state.workflows.remove(run_id) {
+            self.changes.push(Change::WorkflowHeard { op, since });
+        }
+    }
+
     /// A workflow's subagent is its op's, whatever turn the session is in by then.
     pub(super) fn workflow_called(&mut self, run_id: &str, subagent: &SessionId) {
         if let Some(&(op, since)) = self.state.workflows.get(run_id) {

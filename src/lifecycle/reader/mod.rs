@@ -145,7 +145,7 @@ impl<P: Past> Reader<'_, P> {
             Kind::JobSettled(job) => self.changes.push(Change::BackgroundEnded(job.clone())),
             Kind::WorkflowStarted { run_id } => self.workflow_started(run_id)?,
             Kind::WorkflowCalled { run_id, subagent } => self.workflow_called(run_id, subagent),
-            Kind::WorkflowEnded { run_id } => drop(self.state.workflows.remove(run_id)),
+            Kind::WorkflowEnded { run_id } => self.workflow_ended(run_id),
             Kind::RequestStarted => self.start_request()?,
             Kind::StepEnded => self.abandon_request()?,
             Kind::Metered(tokens) => self.record_request(None, Some(*tokens))?,
