@@ -85,7 +85,8 @@ await within(async (scope) => {
       alone: () => perStep(step, (text) => alone.start(cwd, text)),
       typed: () => perStep(step, (text) => DshUser.through(gateway).start(cwd, text)),
       delegated: () => perStep(step, (task) => gateway.run({ cwd, task })),
-      "typed under a budget": () => perStep(step, (text) => DshUser.through(budgeted).start(cwd, text)),
+      "typed under a budget": () =>
+        perStep(step, (text) => DshUser.through(budgeted).start(cwd, text)),
       "delegated under a budget": () => perStep(step, (task) => budgeted.run({ cwd, task })),
     });
     console.log(`A step that ${name}, as a share of dsh alone:`);

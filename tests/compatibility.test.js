@@ -30,6 +30,7 @@ for (const release of RELEASES) {
       report.steps.map(({ name }) => name),
       STEPS,
     );
+    assert.match(report.steps[1].detail, /has the slots \S+turnTail, \S+actions, \S+dock$/);
     assert.deepEqual([report.code, report.ok, report.dshVersion], [0, true, release.version]);
     assert.deepEqual(
       [fs.readdirSync(home), fs.readdirSync(gateway.env.DSH_HOME), usersModel.bill],

@@ -14,6 +14,7 @@ import {
   rgb,
   snapshot,
 } from "./support/browser.js";
+import { BUDGETS, DEAR } from "./support/budgets.js";
 import { DshUser } from "./support/dsh.js";
 import { openEventStream } from "./support/events.js";
 import { Gateway } from "./support/gateway.js";
@@ -44,7 +45,10 @@ for (const { release, engine, launch } of BROWSERS) {
         await receiver(scope),
         scope.folder("<i>商店"),
       ];
-      gateway = await Gateway.launching(scope, release, { args: ["--webhook", webhook.url] });
+      gateway = await Gateway.launching(scope, release, {
+        args: ["--webhook", webhook.url],
+        config: BUDGETS,
+      });
     });
     after(() => scope.close());
 
@@ -289,6 +293,40 @@ for (const { release, engine, launch } of BROWSERS) {
       await gateway.ended(op);
       const [first, second] = await gateway.results(op);
       assert.match(first + second, /Keep.*备注 0[^]*Keep.*备注 1/);
+    });
+
+    test("an op at a budget is decided on a notice's page or in the console, and no cost hides a gap", async (t) => {
+      const [page, user] = [await open(t), DshUser.through(gateway)];
+      const sessionId = await user.start(cwd, script("Spend a lot", DEAR, say("Went on.")));
+      const asked = await until(() => webhook.notices("approval.requested", sessionId)[0]);
+      await page.goto(asked.link);
+      await page.getByText(/This op has cost ¥0\.\d+, and the limit for one op is ¥0.05/).waitFor();
+      await snapshot(page, "budget-link");
+      await button(page, "Go on for this op").click();
+      await page.getByText("Went on", { exact: true }).waitFor();
+      assert.equal((await gateway.endedOps(sessionId))[0].summary.text, "Went on.");
+
+      await user.prompt(sessionId, script("Spend more", DEAR, say("Never said.")));
+      await page.goto(`${gateway.url}/gateway/#ops/${(await gateway.pending(sessionId)).opId}`);
+      await page.getByText("It waits at a budget for your decision.").waitFor();
+      await snapshot(page, "budget-console");
+      await button(page, "Stop").click();
+      assert.equal((await gateway.endedOps(sessionId, 2))[1].usage.requests, 1);
+
+      await user.prompt(sessionId, script("Hang", { hang: true }));
+      await until(() => gateway.model.hanging.has(sessionId));
+      await user.streaming(sessionId);
+      await user.cancel(sessionId);
+      const cut = (await gateway.endedOps(sessionId, 3))[2];
+      await page.goto(`${gateway.url}/gateway/#ops/${cut.opId}`);
+      await page.locator("dd", { hasText: /^unmetered.*leaves out 1 request/ }).waitFor();
+      await page.getByText("1 request", { exact: true }).waitFor();
+
+      await page.getByRole("link", { name: "Spend" }).click();
+      await page.locator(".tile", { hasText: /^Cost¥[\d.]+ \(partly unmetered\)$/ }).waitFor();
+      await page.locator(".budgets li", { hasText: /^Today¥[\d.]+ \/ ¥500/ }).waitFor();
+      await page.locator(".card", { hasText: /^By purpose.*Turns.*Session titles/ }).waitFor();
+      await snapshot(page, "budget-spend", { fullPage: true });
     });
 
     test("a task is started, steered, read as Markdown, diffed, undone and applied", async (t) => {

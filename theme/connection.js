@@ -1,5 +1,12 @@
 // Makes dsh's page notice a dead network, say so, and catch up when it is back.
 /* global openSession, shellOrigin, tellShell, showBanner, say */
+/* exported gatewayNews, firstStanding */
+
+/** Fires `change` when the ledger has changed or may have, and `standing` when the socket has. */
+const gatewayNews = new EventTarget();
+const announceChange = () => gatewayNews.dispatchEvent(new Event("change"));
+/** What is loaded after this misses no change. */
+const firstStanding = new Promise((resolve) => gatewayNews.addEventListener("standing", resolve));
 
 /** @type {Set<WebSocket>} */
 const dshSockets = new Set();
@@ -31,11 +38,16 @@ async function watchConnection() {
   const { stayConnected } = await import(address);
   let wasLost = false;
   stayConnected({
-    interest: () => ({ sessionId: openSession() }),
+    interest: () => ({ sessionId: openSession(), wantsChanges: true }),
+    onMessage: ({ type }) => type === "changed" && announceChange(),
     onStanding(standing) {
+      gatewayNews.dispatchEvent(new Event("standing"));
       if (shellOrigin) tellShell("connection", { standing });
       if (standing === "online") {
-        if (wasLost) cutDshSockets();
+        if (wasLost) {
+          cutDshSockets();
+          announceChange();
+        }
         showBanner("connection", null);
       } else if (standing === "logged-out") {
         showBanner(

@@ -3,10 +3,9 @@
 
 addEventListener("DOMContentLoaded", () => {
   if (!window.__DSH_BOOT__) return;
-  const label = say("控制台", "Console");
   const tab = Object.assign(document.createElement("a"), {
     href: "/gateway/",
-    textContent: label,
+    textContent: say("控制台", "Console"),
     title: "dsh-gateway",
   });
   tab.style.cssText = `position: fixed; z-index: 10; top: 30%; right: 0;
@@ -17,4 +16,8 @@ addEventListener("DOMContentLoaded", () => {
     color: var(--dsw-alias-label-secondary, GrayText);
     font: 11px/16px system-ui, sans-serif; letter-spacing: 1px; text-decoration: none;`;
   document.body.append(tab);
+  // Once it has started, dsh keeps `lang` at its own setting.
+  const root = document.documentElement;
+  const relabel = () => (tab.textContent = root.lang.startsWith("zh") ? "控制台" : "Console");
+  new MutationObserver(relabel).observe(root, { attributeFilter: ["lang"] });
 });

@@ -1,12 +1,14 @@
 // Lets the other files act just after one of dsh's client modules has started.
 /* exported afterModule */
 
-/** @type {Map<string, (context: DshContext) => void>} */
+/** @typedef {(context: DshContext, require: DshRequire) => void} ModuleHook */
+
+/** @type {Map<string, ModuleHook>} */
 const moduleHooks = new Map();
 
 /**
  * @param {string} id
- * @param {(context: DshContext) => void} hook
+ * @param {ModuleHook} hook
  */
 function afterModule(id, hook) {
   moduleHooks.set(`@deepseek-ai/${id}`, hook);
@@ -30,7 +32,7 @@ function hooked(registration) {
       plugin.apply = (context, ...rest) => {
         const result = apply(context, ...rest);
         try {
-          hook(context);
+          hook(context, require);
         } catch (error) {
           console.warn(`dsh-gateway cannot adapt ${registration.id}`, error);
         }

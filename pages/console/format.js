@@ -1,5 +1,4 @@
-// Numbers, money and links as people read them.
-import { say } from "./language.js";
+// Numbers and links as people read them.
 
 /** @param {number} number */
 export function count(number) {
@@ -8,21 +7,6 @@ export function count(number) {
     notation,
     maximumFractionDigits: 1,
   });
-}
-
-/** @param {number} amount */
-export function yuan(amount) {
-  const decimals = amount && amount < 1 ? 4 : 2;
-  return `¥${amount.toFixed(decimals)}`;
-}
-
-/**
- * A `+` marks a cost that leaves unpriced requests out.
- * @param {{cost: number | null, unpricedRequests?: number}} usage
- */
-export function cost(usage) {
-  if (usage.cost === null) return say("未定价", "unpriced");
-  return yuan(usage.cost) + (usage.unpricedRequests ? "+" : "");
 }
 
 /** @param {number | null} rate */

@@ -3,8 +3,9 @@ import { remember } from "./address.js";
 import { Refusal, api } from "./api.js";
 import { ChangedFiles, hasChangesToShow } from "./changes.js";
 import { Badge, Buttons, Markdown, useAction } from "./controls.js";
-import { cost, count, dotted, percent, sessionLink } from "./format.js";
-import { plural, say, when } from "./language.js";
+import { describeCost, describeGaps, describeRequests } from "./cost.js";
+import { count, dotted, percent, sessionLink } from "./format.js";
+import { say, when } from "./language.js";
 import { Empty, Facts, Loading, typed } from "./layout.js";
 import { reload, useApi, useDraft, useNow } from "./live.js";
 import { describeFailure, describeWait } from "./op-status.js";
@@ -50,16 +51,20 @@ async function sendAgain(followUp) {
   location.assign(opLink(opId));
 }
 
+/** @param {Usage} usage */
+const tokenCounts = (usage) => [
+  `${say("未命中", "miss")} ${count(usage.inputTokens)}`,
+  `${say("命中", "hit")} ${count(usage.cacheReadTokens)}`,
+  `${say("输出", "output")} ${count(usage.outputTokens)}`,
+];
+
 /** @param {Props} props */
 function Task({ op, route }) {
   const { usage, queuedBehind } = op;
   const action = useAction();
-  const tokens = dotted(
-    `${usage.requests} ${say("次请求", plural(usage.requests, "request", "requests"))}`,
-    `${say("未命中", "miss")} ${count(usage.inputTokens)}`,
-    `${say("命中", "hit")} ${count(usage.cacheReadTokens)}`,
-    `${say("输出", "output")} ${count(usage.outputTokens)}`,
-  );
+  const tokens = dotted(describeRequests(usage), ...(usage.requests ? tokenCounts(usage) : []));
+  const hitRate =
+    usage.cacheHitRate !== null && `${say("命中率", "hit rate")} ${percent(usage.cacheHitRate)}`;
   const lines = (/** @type {string[]} */ items) =>
     items.length > 0 && items.map((item) => html`<div>${visible(item)}</div>`);
   const cancel = () => action.run(() => api(`${route}/cancel`, {}).finally(reload));
@@ -74,7 +79,7 @@ function Task({ op, route }) {
     </header>
     <p class="prose scrolls" tabindex="0">${visible(op.task)}</p>
     ${op.error && html`<p class="failure">${visible(op.error)}</p>`}
-    ${op.queued && html`<p class="note">${describeWait(op)} ${queuedBehind && html`<a class="link" href=${opLink(queuedBehind)}>${queuedBehind}</a>`}</p>`}
+    ${op.queuedFor && html`<p class="note">${describeWait(op)} ${queuedBehind && html`<a class="link" href=${opLink(queuedBehind)}>${queuedBehind}</a>`}</p>`}
     ${op.notes.map((note) => html`<p class="note">${visible(note)}</p>`)}
     <${Facts}
       rows=${[
@@ -85,7 +90,7 @@ function Task({ op, route }) {
         [say("用量", "Usage"), tokens],
         [
           say("费用", "Cost"),
-          dotted(cost(usage), `${say("命中率", "hit rate")} ${percent(usage.cacheHitRate)}`),
+          html`${dotted(describeCost(usage), hitRate)}<small class="remark">${describeGaps(usage)}</small>`,
         ],
         [say("仍在运行", "Still running"), lines(op.background.map(({ brief }) => brief))],
         [say("过期的请求", "Expired"), lines(op.expiredApprovals)],

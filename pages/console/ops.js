@@ -2,7 +2,8 @@
 import { remember, setQuery, usePlace } from "./address.js";
 import { api } from "./api.js";
 import { Badge } from "./controls.js";
-import { cost, dotted } from "./format.js";
+import { Cost } from "./cost.js";
+import { dotted } from "./format.js";
 import { duration, say, when } from "./language.js";
 import { Empty, Loading, SearchBox, Select } from "./layout.js";
 import { useApi, useLoaded, useNow } from "./live.js";
@@ -70,7 +71,7 @@ function Row({ op, now }) {
         >${visible(op.task.slice(0, 200)) || say("（没有文字）", "(no text)")}</span
       >
       <${StatusBadge} op=${op} /><small>${about}</small
-      ><small class="figure">${cost(op.usage)}</small>
+      ><small class="figure"><${Cost} usage=${op.usage} /></small>
     </a>
   </li>`;
 }

@@ -1,9 +1,11 @@
-// What was spent in a span of days: by day as a chart, and by project, model and caller.
+// What was spent in a span of days: by day as a chart, and by purpose, project, model and caller.
 import { setQuery } from "./address.js";
 import { api } from "./api.js";
-import { cost, count, percent, yuan } from "./format.js";
+import { BudgetMeters } from "./budgets.js";
+import { Cost, describeCost, describeGaps, describeRequests, requestCount, yuan } from "./cost.js";
+import { count, percent } from "./format.js";
 import { isFramed } from "./frame.js";
-import { plural, say } from "./language.js";
+import { say } from "./language.js";
 import { Empty, Loading, typed } from "./layout.js";
 import { useApi } from "./live.js";
 import { html, useEffect, useState } from "./preact.js";
@@ -16,6 +18,7 @@ import { visible } from "./visible.js";
 const DAY_MS = 86_400_000;
 const BEIJING_OFFSET_MS = 8 * 3_600_000;
 const MOST_BARS = 370;
+const NOTHING = { cost: 0, requests: 0, unpricedRequests: 0, unmeteredRequests: 0 };
 
 /** @param {number} ms */
 const dayAt = (ms) => new Date(ms).toISOString().slice(0, 10);
@@ -56,10 +59,8 @@ function Chart({ groups, span }) {
   const keys = Array.from({ length }, (_, index) =>
     dayAt(Date.parse(span.to) - (length - 1 - index) * DAY_MS),
   );
-  const days = keys.map(
-    (key) => groups.find((group) => group.key === key) ?? { key, cost: 0, requests: 0 },
-  );
-  const [pointedAt, point] = useState(days.findLastIndex(({ requests }) => requests));
+  const days = keys.map((key) => groups.find((group) => group.key === key) ?? { key, ...NOTHING });
+  const [pointedAt, point] = useState(days.findLastIndex(requestCount));
   const chosen = Math.min(Math.max(pointedAt, 0), length - 1);
   const highest = Math.max(...days.map((day) => day.cost ?? 0));
   /** @param {KeyboardEvent} event */
@@ -80,7 +81,7 @@ function Chart({ groups, span }) {
       <${CsvLink} route=${routeFor(span, "day")} />
     </header>
     <small aria-live="polite"
-      >${spent.key} · ${cost(spent)} · ${spent.requests} ${say("次请求", plural(spent.requests, "request", "requests"))}</small
+      >${spent.key} · ${describeCost(spent)} · ${describeRequests(spent)}</small
     >
     <small class="scale">${yuan(highest)}</small>
     <div
@@ -96,21 +97,36 @@ function Chart({ groups, span }) {
   </article>`;
 }
 
-/** @param {{title: string, route: string}} props */
-function Breakdown({ title, route }) {
+/** @param {string} key */
+function describePurpose(key) {
+  /** @type {Record<string, string>} */
+  const names = {
+    turn: say("对话", "Turns"),
+    title: say("会话标题", "Session titles"),
+    compaction: say("上下文压缩", "Compaction"),
+    search: say("网页搜索", "Web searches"),
+    fetch: say("网页抓取", "Fetched pages"),
+    review: say("自动审查", "Auto-review"),
+    other: say("其他", "Other"),
+  };
+  return names[key] ?? key;
+}
+
+/** @param {{title: string, route: string, nameOf?: (key: string) => string}} props */
+function Breakdown({ title, route, nameOf = visible }) {
   /** @type {Group[]} */
   const groups = useApi(route).data?.groups ?? [];
   const rows = groups.map(
     (group) =>
       html` <li key=${group.key}>
-        <span class="name">${visible(group.key)}</span><span class="figure">${cost(group)}</span>
+        <span class="name">${nameOf(group.key)}</span><span class="figure"><${Cost} usage=${group} /></span>
         <div
           class="meter"
           style=${{ "--share": String((group.cost ?? 0) / (groups[0].cost ?? 0) || 0) }}
         ></div>
         <small>
-          ${count(group.requests)} ${say("次请求", plural(group.requests, "request", "requests"))} · ${say("命中率", "hit rate")}${" "}
-          ${percent(group.cacheHitRate)}
+          ${describeRequests(group)}
+          ${group.cacheHitRate !== null && ` · ${say("命中率", "hit rate")} ${percent(group.cacheHitRate)}`}
         </small>
       </li>`,
   );
@@ -129,7 +145,7 @@ function Breakdown({ title, route }) {
   </article>`;
 }
 
-/** @param {{name: string, value: string, hint?: string}} props */
+/** @param {{name: string, value: unknown, hint?: string}} props */
 const Tile = ({ name, value, hint }) =>
   html`<div class="card tile" title=${hint}><small>${name}</small><strong>${value}</strong></div>`;
 
@@ -152,12 +168,30 @@ function BalanceTile() {
   return html`<${Tile} name=${say("余额", "Balance")} ...${shown} />`;
 }
 
-/** @param {Report} report */
-function footnote({ total: { unpricedRequests, unmeteredRequests }, pricesChecked }) {
-  return say(
-    `日期按北京时间。价格核对于 ${pricesChecked}。费用不含 ${unpricedRequests} 次未定价的请求和 ${unmeteredRequests} 次 dsh 未报告用量的请求。`,
-    `Days are in Beijing time. Prices were checked on ${pricesChecked}. The cost leaves out ${unpricedRequests} unpriced ${plural(unpricedRequests, "request", "requests")}, and ${unmeteredRequests} for which dsh reported no usage.`,
+function Budgets() {
+  /** @type {BudgetReport | undefined} */
+  const budget = useApi("budget").data;
+  if (!budget) return null;
+  const { day, month, maxCost } = budget;
+  const isUnset = [day.limit, month.limit, maxCost].every((limit) => limit === null);
+  const none = say(
+    "没有设置预算。可在 config.toml 里设置 daily-budget、monthly-budget 或 max-cost。",
+    "No budget is set. Set daily-budget, monthly-budget or max-cost in config.toml.",
   );
+  return html`<article class="card">
+    <h3>${say("预算", "Budgets")}</h3>
+    <${BudgetMeters} budget=${budget} />
+    ${isUnset && html`<small>${none}</small>`}
+  </article>`;
+}
+
+/** @param {Report} report */
+function footnote({ total, pricesChecked }) {
+  const terms = say(
+    `日期按北京时间。价格核对于 ${pricesChecked}。`,
+    `Days are in Beijing time. Prices were checked on ${pricesChecked}. `,
+  );
+  return terms + describeGaps(total);
 }
 
 /** @param {{query: URLSearchParams}} props */
@@ -194,8 +228,8 @@ export function Spend({ query }) {
   return html`${toolbar}
     ${report.stale && html`<p class="note">${say("账本落后于 dsh 或无法写入，实际费用可能更高。", "The ledger is behind dsh or cannot be written, so the real figures may be higher.")}</p>`}
     <div class="tiles">
-      <${Tile} name=${say("费用", "Cost")} value=${cost(report.total)} />
-      <${Tile} name=${say("请求", "Requests")} value=${count(report.total.requests)} />
+      <${Tile} name=${say("费用", "Cost")} value=${html`<${Cost} usage=${report.total} />`} />
+      <${Tile} name=${say("请求", "Requests")} value=${count(requestCount(report.total))} />
       <${Tile}
         name=${say("缓存命中率", "Cache hit rate")}
         value=${percent(report.total.cacheHitRate)}
@@ -203,7 +237,9 @@ export function Spend({ query }) {
       <${BalanceTile} />
     </div>
     ${Date.parse(span.from) < Date.parse(span.to) && html`<${Chart} groups=${report.groups} span=${span} />`}
+    <${Budgets} />
     <div class="columns">
+      <${Breakdown} title=${say("按用途", "By purpose")} route=${routeFor(span, "purpose")} nameOf=${describePurpose} />
       <${Breakdown} title=${say("按项目", "By project")} route=${routeFor(span, "project")} />
       <${Breakdown} title=${say("按模型", "By model")} route=${routeFor(span, "model")} />
       <${Breakdown} title=${say("按来源", "By caller")} route=${routeFor(span, "caller")} />

@@ -1,4 +1,5 @@
 // An approval or a question, answerable in place. Every argument is shown whole, above the buttons.
+import { BudgetQuestion, budgetTitle } from "./budget-question.js";
 import { Badge, Buttons, SteadyButton, useAction } from "./controls.js";
 import { say, when } from "./language.js";
 import { html, useState } from "./preact.js";
@@ -24,16 +25,19 @@ const PROSE_ARGUMENTS = ["description", "justification", "sandbox_permissions"];
 export function ApprovalCard(props) {
   const { approval, decide, mayAllow = true, paired = true, opLink, children } = props;
   const { kind, cwd, task, toolName, expiresAt, outcome } = approval;
-  const title =
-    kind === "question"
-      ? say("dsh 有个问题", "dsh has a question")
-      : say(`dsh 请求使用 ${toolName ?? "?"}`, `dsh asks to use ${toolName ?? "?"}`);
-  const Body = kind === "question" ? Questions : Call;
+  const { title, Body } = {
+    approval: {
+      title: say(`dsh 请求使用 ${toolName ?? "?"}`, `dsh asks to use ${toolName ?? "?"}`),
+      Body: Call,
+    },
+    question: { title: say("dsh 有个问题", "dsh has a question"), Body: Questions },
+    budget: { title: budgetTitle(approval), Body: BudgetQuestion },
+  }[kind];
   const deadline = expiresAt && when(expiresAt);
   return html` <article class="card ask ${outcome ? "settled" : ""}">
     <header>
       <h3>${visible(title)}</h3>
-      <${OutcomeBadge} outcome=${outcome} />
+      <${OutcomeBadge} kind=${kind} outcome=${outcome} />
     </header>
     ${task && html`<a class="asker" href=${opLink}>${visible(task)}</a>`}
     ${cwd && html`<small>${visible(cwd)}</small>`}
@@ -42,14 +46,15 @@ export function ApprovalCard(props) {
   </article>`;
 }
 
-/** @param {{outcome: string | null}} props */
-function OutcomeBadge({ outcome }) {
+/** @param {Pick<Approval, "kind" | "outcome">} props */
+function OutcomeBadge({ kind, outcome }) {
+  const isBudget = kind === "budget";
   /** @type {Record<string, string[]>} */
   const badges = {
     pending: ["wait", say("等待决定", "Needs you")],
-    "allowed-once": ["ok", say("已允许", "Allowed")],
+    "allowed-once": ["ok", isBudget ? say("已继续", "Went on") : say("已允许", "Allowed")],
     answered: ["ok", say("已回答", "Answered")],
-    rejected: ["bad", say("已拒绝", "Rejected")],
+    rejected: ["bad", isBudget ? say("已停止", "Stopped") : say("已拒绝", "Rejected")],
   };
   const [tone, label] = badges[outcome ?? "pending"] ?? ["plain", say("已撤回", "Withdrawn")];
   return html`<${Badge} tone=${tone}>${label}<//>`;

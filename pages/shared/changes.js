@@ -12,15 +12,21 @@ import { visible } from "./visible.js";
 const SHOWN_LINES = 5000;
 
 /** @param {{patch: string}} props */
-function Diff({ patch }) {
+export function Diff({ patch }) {
   const lines = visible(
     patch.replace(/^GIT binary patch\n[^]*?(?=^diff --git|$(?![^]))/gm, "(binary)\n"),
   ).split("\n");
   /** @type {Record<string, string>} */
-  const classes = { "+": "added", "-": "deleted", "@": "hunk", d: "file" };
-  const shown = lines
-    .slice(0, SHOWN_LINES)
-    .map((line) => html`<span class=${classes[line[0]]}>${line + "\n"}</span>`);
+  const classes = { "+": "added", "-": "deleted", "@": "hunk" };
+  let isInHeader = false;
+  const shown = lines.slice(0, SHOWN_LINES).map((line) => {
+    const isFile = line.startsWith("diff --git ");
+    isInHeader = isFile || (isInHeader && !line.startsWith("@@"));
+    // These only repeat the file's name, or give the ids of its contents.
+    if (!line || (isInHeader && /^(index |--- |\+\+\+ )/.test(line))) return null;
+    const kind = isInHeader ? "about" : classes[line[0]];
+    return html`<span class=${isFile ? "file" : kind}>${line + "\n"}</span>`;
+  });
   const rest = say(
     "…… 其余部分请用 dsh-gateway ops OPID --diff 查看",
     "… dsh-gateway ops OPID --diff has the rest",
@@ -106,6 +112,19 @@ function movesFor({ files, ignored, state }) {
   return kinds;
 }
 
+/** @param {{move: ReturnType<typeof useMove>, state: Changes["state"], onCancel?: () => void}} props */
+export function MovePreview({ move, state, onCancel }) {
+  if (!move.latest) return null;
+  const { kind, receipt } = move.latest;
+  const question =
+    kind === "undo"
+      ? say("撤销这些改动？", "Undo these changes?")
+      : say("应用这些改动？", "Apply these changes?");
+  // A worktree with no changes is still removed.
+  const isPointless = !receipt.actions.length && !receipt.folders.length && state !== "in-worktree";
+  return html`<${Preview} ...${{ move, question, isPointless, onCancel }} />`;
+}
+
 /**
  * @param {object} props
  * @param {Changes} props.changes
@@ -123,17 +142,9 @@ export function ChangedFiles({ changes, loadDiff, move: send }) {
   }[state];
   const heading = html`<h3>${say("改动的文件", "Changed files")} (${fileCount}${standing})</h3>
     ${detail && html`<p class="note">${say("不完整：", "Incomplete: ")}${visible(detail)}</p>`}`;
-  if (move.latest && move.isAsking) {
-    const { kind, receipt } = move.latest;
-    const question =
-      kind === "undo"
-        ? say("撤销这些改动？", "Undo these changes?")
-        : say("应用这些改动？", "Apply these changes?");
-    // A worktree with no changes is still removed.
-    const isPointless =
-      !receipt.actions.length && !receipt.folders.length && state !== "in-worktree";
+  if (move.isAsking) {
     return html`<section class="card changes">
-      ${heading}<${Preview} move=${move} question=${question} isPointless=${isPointless} />
+      ${heading}<${MovePreview} move=${move} state=${state} />
     </section>`;
   }
   const toggleDiff = () =>

@@ -7,8 +7,9 @@ import { say } from "./language.js";
  * @param {Op} op
  * @returns {{phase: Phase, label: string}}
  */
-export function describeStatus({ status, stopReason, queued, pendingApprovals }) {
+export function describeStatus({ status, stopReason, queued, queuedFor, pendingApprovals }) {
   if (status === "running") {
+    if (queuedFor === "budget") return { phase: "waiting", label: say("已到预算", "At a budget") };
     if (pendingApprovals.length) return { phase: "waiting", label: say("等待决定", "Needs you") };
     const label = queued ? say("排队中", "Queued") : say("运行中", "Running");
     return { phase: "running", label };
@@ -31,6 +32,8 @@ export function describeStatus({ status, stopReason, queued, pendingApprovals })
 
 /** @param {Op} op */
 export function describeWait({ queuedFor }) {
+  if (queuedFor === "budget")
+    return say("它在预算处等待你的决定。", "It waits at a budget for your decision.");
   if (queuedFor === "op")
     return say("正在等待前一个任务结束。", "It waits for an earlier op to end.");
   if (queuedFor === "person")

@@ -46,9 +46,10 @@ export function useMove(send) {
  * @param {ReturnType<typeof useMove>} props.move
  * @param {string} props.question
  * @param {boolean} props.isPointless Whether going ahead would do nothing.
+ * @param {() => void} [props.onCancel]
  * @param {unknown} [props.children] What to say before the files.
  */
-export function Preview({ move, question, isPointless, children }) {
+export function Preview({ move, question, isPointless, onCancel = move.close, children }) {
   const box = useRef(/** @type {HTMLElement | null} */ (null));
   // The button that opened it is gone, so the focus would be lost.
   useLayoutEffect(() => box.current?.focus(), []);
@@ -70,7 +71,7 @@ export function Preview({ move, question, isPointless, children }) {
     <${ReceiptView} receipt=${receipt} kind=${kind} />
     ${(hasDoubts || request.all) && doubtsToo}
     <${Buttons} action=${move.action}>
-      <button onClick=${move.close}>${say("取消", "Cancel")}</button>
+      <button onClick=${onCancel}>${say("取消", "Cancel")}</button>
       <${SteadyButton} key=${receipt.planId} kind="primary" isOff=${isPointless} onClick=${move.confirm}
         >${verbFor(kind)}<//
       >

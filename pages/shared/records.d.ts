@@ -907,6 +907,86 @@ interface SessionStanding {
   sessionId: string;
   state: SessionPresence;
 }
+interface SessionOverview {
+  /**
+   * Subagents included, and turns inherited from another session left out.
+   */
+  usage: Usage;
+  budget: BudgetReport;
+  /**
+   * Oldest first. A fork has those of the sessions that it descends from too.
+   */
+  turns: TurnOverview[];
+  /**
+   * All that waits for a decision, in any session.
+   */
+  approvals: Approval[];
+  /**
+   * The ledger is behind dsh or cannot be written, so the real figures may be higher.
+   */
+  stale: boolean;
+}
+interface TurnOverview {
+  /**
+   * With `startedAt`, it names the turn in dsh's log.
+   */
+  number: number;
+  startedAt: Time;
+  /**
+   * Its share of its op's usage: all from its start until the op's next turn.
+   */
+  usage: Usage;
+  /**
+   * It ran in a session that this one descends from, and is booked there.
+   */
+  inherited: boolean;
+  /**
+   * Null for a subagent's turn, and for one that belongs to no op.
+   */
+  op: OpOverview | null;
+}
+interface OpOverview {
+  opId: string;
+  /**
+   * Which of the op's turns this is, from 1.
+   */
+  turn: number;
+  /**
+   * The op's turns so far, without those of its subagents.
+   */
+  turnCount: number;
+  running: boolean;
+  /**
+   * Whether it has ended, and a rewind to before it covers this session's later turns.
+   */
+  canRewind: boolean;
+  changes: ChangesOverview | null;
+}
+interface ChangesOverview {
+  /**
+   * The first three.
+   */
+  paths: string[];
+  /**
+   * Those that git ignores included.
+   */
+  fileCount: number;
+  /**
+   * Lines. Null if there are more files than an op lists.
+   */
+  added: number | null;
+  deleted: number | null;
+  /**
+   * Whether there is a file that git does not ignore.
+   */
+  hasDiff: boolean;
+  /**
+   * Whether it did something that undo cannot take back.
+   */
+  hasIrreversible: boolean;
+  complete: boolean;
+  state: Standing;
+}
 interface ProjectList {
   /**
    * Those of the latest ops, the most recent first.

@@ -32,6 +32,24 @@ function describeLoss({ undone }) {
   );
 }
 
+/** @param {{move: ReturnType<typeof useMove<Rewound>>, onCancel?: () => void}} props */
+export function RewindPreview({ move, onCancel }) {
+  if (!move.latest) return null;
+  const { receipt } = move.latest;
+  const question = say("回退到这个任务之前？", "Rewind to before this op?");
+  return html`<${Preview} move=${move} question=${question} isPointless=${false} onCancel=${onCancel}>
+    <p>${describeLoss(receipt)}</p>
+    <${Notes} notes=${receipt.notes} />
+  <//>`;
+}
+
+/** @param {{rewound: Rewound}} props */
+export const RewindReceipt = ({ rewound }) =>
+  html`<div class="receipt" role="status">
+    <${ReceiptView} receipt=${rewound} kind="rewind" />
+    <${Notes} notes=${rewound.notes} />
+  </div>`;
+
 /**
  * @param {object} props
  * @param {(request: import("./preview.js").MoveRequest) => Promise<Rewound>} props.rewind
@@ -48,21 +66,11 @@ export function Rewind({ rewind, send, linkTo }) {
     <//>`;
   }
   const rewound = move.latest.receipt;
-  if (move.isAsking) {
-    const question = say("回退到这个任务之前？", "Rewind to before this op?");
-    return html`<section class="card changes">
-      <${Preview} move=${move} question=${question} isPointless=${false}>
-        <p>${describeLoss(rewound)}</p>
-        <${Notes} notes=${rewound.notes} />
-      <//>
-    </section>`;
-  }
+  if (move.isAsking)
+    return html`<section class="card changes"><${RewindPreview} move=${move} /></section>`;
   return html`<section class="card changes">
     <h3>${say("已回退", "Rewound")}</h3>
-    <div class="receipt" role="status">
-      <${ReceiptView} receipt=${rewound} kind="rewind" />
-      <${Notes} notes=${rewound.notes} />
-    </div>
+    <${RewindReceipt} rewound=${rewound} />
     <${PromptAgain} rewound=${rewound} send=${send} linkTo=${linkTo} />
   </section>`;
 }

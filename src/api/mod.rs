@@ -16,6 +16,7 @@ mod key;
 mod metrics;
 mod openapi;
 mod ops;
+mod overview;
 pub mod pages;
 mod problem;
 mod reports;
@@ -167,6 +168,7 @@ pub fn routes(app: Arc<App>) -> Router {
         )
         .route("/sessions/{session_id}/forget", post(sessions::forget))
         .route("/sessions/{session_id}", get(sessions::show))
+        .route("/sessions/{session_id}/overview", get(overview::show))
         .route("/projects", get(ops::projects))
         .route("/socket", get(socket::open))
         .route("/usage", get(reports::usage))

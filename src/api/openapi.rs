@@ -9,6 +9,7 @@ use super::{
     changes::DiffQuery,
     events::EventsQuery,
     ops::{ListQuery, ShowQuery},
+    overview::OverviewQuery,
     reports::{SearchQuery, UsageQuery},
 };
 use crate::model::*;
@@ -119,6 +120,12 @@ pub async fn document() -> Json<Value> {
         "Whether dsh still shows a session",
     )
     .gives::<SessionStanding>(200);
+    api.route(
+        "get sessions/{sessionId}/overview",
+        "A session's cost, and the cost and changes of its turns",
+    )
+    .query::<OverviewQuery>()
+    .gives::<SessionOverview>(200);
     api.route("get projects", "Recent projects")
         .gives::<ProjectList>(200);
     api.route("get usage", "Tokens and cost")

@@ -30,6 +30,12 @@ const CONSOLE_STYLE: &str = concat!(
     include_str!("../../pages/shared/parts.css"),
     include_str!("../../pages/console/console.css")
 );
+/// For the shadow roots in dsh's page.
+const SLOT_STYLE: &str = concat!(
+    include_str!("../../pages/base.css"),
+    include_str!("../../pages/shared/parts.css"),
+    include_str!("../../pages/slots/slots.css")
+);
 const CONSOLE_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; \
     connect-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; \
     require-trusted-types-for 'script'";
@@ -64,11 +70,16 @@ fn application(assets: &str, script: &str, hana_origin: &str) -> Response {
 }
 
 pub fn asset(name: &str) -> Result<Response, Problem> {
-    if name == "console.css" {
+    let style = match name {
+        "console.css" => Some(CONSOLE_STYLE),
+        "slots.css" => Some(SLOT_STYLE),
+        _ => None,
+    };
+    if let Some(style) = style {
         let headers = [(header::CONTENT_TYPE, "text/css; charset=utf-8")];
-        return Ok((headers, CONSOLE_STYLE).into_response());
+        return Ok((headers, style).into_response());
     }
-    let script = ["console/"]
+    let script = ["console/", "slots/"]
         .into_iter()
         .chain(SHARED_FOLDERS)
         .find_map(|folder| PageFiles::get(&format!("{folder}{name}")))
@@ -167,8 +178,24 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_the_consoles_scripts_and_its_style_are_assets() {
-        for name in ["console.js", "socket.js", "preact.js", "console.css"] {
+    fn no_asset_hides_another_of_its_name() {
+        let paths: Vec<_> = PageFiles::iter().collect();
+        let names = paths.iter().map(|path| path.rsplit('/').next());
+        assert_eq!(
+            std::collections::HashSet::<_>::from_iter(names).len(),
+            paths.len()
+        );
+    }
+
+    #[test]
+    fn only_the_pages_scripts_and_styles_are_assets() {
+        for name in [
+            "console.js",
+            "socket.js",
+            "mount.js",
+            "console.css",
+            "slots.css",
+        ] {
             assert!(asset(name).is_ok(), "{name}");
         }
         for name in ["", "login.js", "../login/login.js", "records.d.ts"] {

@@ -14,7 +14,7 @@ use hyper::upgrade::Upgraded;
 use hyper_util::rt::TokioIo;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tokio::time::{Instant, MissedTickBehavior, interval};
+use tokio::time::{Instant, MissedTickBehavior, interval, sleep};
 use tokio_tungstenite::{
     WebSocketStream,
     tungstenite::{
@@ -46,6 +46,8 @@ const MAX_MESSAGE: usize = 4096;
 #[serde(default, rename_all = "camelCase")]
 struct Interest {
     is_console: bool,
+    /// dsh's page, which needs to hear only that something has changed.
+    wants_changes: bool,
     op_id: Option<OpId>,
     session_id: Option<SessionId>,
     /// Somebody is at it.
@@ -108,6 +110,7 @@ impl Page {
 
     async fn serve(mut self) -> anyhow::Result<()> {
         let mut changes = self.app.ledger.changes();
+        let mut ledger_news = self.app.ledger.news();
         let (mut beat, mut news) = (interval(BEAT), interval(NEWS_INTERVAL));
         beat.set_missed_tick_behavior(MissedTickBehavior::Delay);
         news.set_missed_tick_behavior(MissedTickBehavior::Delay);
@@ -131,6 +134,11 @@ impl Page {
                         self.tell_changes().await?;
                     }
                     self.tell_draft().await?;
+                }
+                changed = ledger_news.changed(), if self.interest.wants_changes => {
+                    changed?;
+                    self.send(json!({"type": "changed"})).await?;
+                    sleep(NEWS_INTERVAL).await;
                 }
             }
         }

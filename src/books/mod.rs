@@ -9,6 +9,7 @@ mod forget;
 mod import;
 mod log;
 pub mod ops;
+pub mod overview;
 mod past;
 pub mod requests;
 pub mod rewind;

@@ -42,6 +42,7 @@ mod key;
 pub mod overlay;
 pub mod releases;
 mod setup;
+pub mod slots;
 mod tool_use;
 mod upstream;
 pub mod web;

@@ -19,6 +19,7 @@ mod ops;
 mod orders;
 mod requests;
 mod sessions;
+mod shares;
 mod spend;
 mod sql;
 mod stored;
@@ -50,6 +51,7 @@ pub use self::{
     requests::StoredRequest,
     sessions::StoredSession,
     sql::{Json, Sql},
+    turns::StoredTurn,
 };
 use crate::{
     lifecycle::{OpKey, OpState},
@@ -77,6 +79,7 @@ struct Shared {
     is_migrated: AtomicBool,
     is_closed: AtomicBool,
     changes: watch::Sender<()>,
+    news: watch::Sender<()>,
     /// Why writes fail, and since when.
     fault: Mutex<Option<(Instant, String)>>,
     /// The last [`Error::Statement`] that was logged, so that a loop does not flood the log.
@@ -202,6 +205,7 @@ impl Ledger {
             is_migrated: AtomicBool::new(false),
             is_closed: AtomicBool::new(false),
             changes: watch::Sender::new(()),
+            news: watch::Sender::new(()),
             fault: Mutex::default(),
             logged_error: Mutex::default(),
             deferred: Deferred::default(),
@@ -240,7 +244,7 @@ impl Ledger {
         store: impl Fn(Db) -> Result<()> + Send + Sync + 'static,
     ) {
         self.0.deferred.add(op, state, Arc::new(store));
-        self.0.changes.send_replace(());
+        self.0.announce(Write::News);
     }
 
     /// Fires after every write that changed something, and when writes begin to fail.
@@ -248,13 +252,34 @@ impl Ledger {
         self.0.changes.subscribe()
     }
 
+    /// The same, except after [`Self::write_routine`].
+    pub fn news(&self) -> watch::Receiver<()> {
+        self.0.news.subscribe()
+    }
+
     /// Runs `work` in one transaction, which is on disk when this returns.
     pub async fn write<T: Send + 'static>(
         &self,
         work: impl FnOnce(Db) -> Result<T> + Send + 'static,
     ) -> Outcome<T> {
+        self.write_as(Write::News, work).await
+    }
+
+    /// For what is written at intervals and shown nowhere, so that no page loads again for it.
+    pub async fn write_routine(
+        &self,
+        work: impl FnOnce(Db) -> Result<()> + Send + 'static,
+    ) -> Outcome<()> {
+        self.write_as(Write::Routine, work).await
+    }
+
+    async fn write_as<T: Send + 'static>(
+        &self,
+        kind: Write,
+        work: impl FnOnce(Db) -> Result<T> + Send + 'static,
+    ) -> Outcome<T> {
         let shared = self.0.clone();
-        let outcome = off_thread(move || shared.write(work)).await;
+        let outcome = off_thread(move || shared.write(kind, work)).await;
         outcome.inspect_err(|error| self.0.log_statement_error(error))
     }
 
@@ -304,6 +329,12 @@ impl Ledger {
         })
         .await
     }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Write {
+    News,
+    Routine,
 }
 
 impl Shared {
@@ -358,7 +389,14 @@ impl Shared {
         Ok(value)
     }
 
-    fn write<T>(&self, work: impl FnOnce(Db) -> Result<T>) -> Outcome<T> {
+    fn announce(&self, kind: Write) {
+        self.changes.send_replace(());
+        if kind == Write::News {
+            self.news.send_replace(());
+        }
+    }
+
+    fn write<T>(&self, kind: Write, work: impl FnOnce(Db) -> Result<T>) -> Outcome<T> {
         self.with_writer(|writer| {
             let changes_before = writer.total_changes();
             let transaction = writer.transaction_with_behavior(TransactionBehavior::Immediate)?;
@@ -368,7 +406,7 @@ impl Shared {
             self.deferred.forget_first(stored);
             if writer.total_changes() != changes_before {
                 *self.fault.lock() = None;
-                self.changes.send_replace(());
+                self.announce(kind);
             }
             Ok(value)
         })
@@ -389,7 +427,7 @@ impl Shared {
             }
             let mut fault = self.fault.lock();
             if fault.is_none() {
-                self.changes.send_replace(());
+                self.announce(Write::News);
             }
             let since = fault.take().map_or_else(Instant::now, |(since, _)| since);
             *fault = Some((since, error.to_string()));

@@ -16,6 +16,12 @@ use crate::{
 
 const THIS_TURN: &str = "session_id = ?1 AND started_at = ?2 AND number = ?3";
 
+pub struct StoredTurn {
+    pub session_id: SessionId,
+    pub key: TurnKey,
+    pub op: Option<OpKey>,
+}
+
 #[derive(Clone, Copy)]
 pub struct Turns<'a>(pub(super) Sql<'a>);
 
@@ -101,6 +107,42 @@ impl Turns<'_> {
              SELECT 1 FROM line JOIN turns ON session_id = id AND started_at = ?2 AND number = ?3",
             params![session_id, turn.started_at, turn.number],
         )
+    }
+
+    /// The latest `limit` turns that ran at some time from `from` to `to`, in the session and in
+    /// those that it descends from. Oldest first.
+    pub fn in_lineage(
+        self,
+        session_id: &SessionId,
+        from: Time,
+        to: Time,
+        limit: u32,
+    ) -> Result<Vec<StoredTurn>> {
+        let sql = "WITH RECURSIVE line(id) AS
+               (VALUES (?1) UNION SELECT parent_id FROM sessions JOIN line ON session_id = id)
+             SELECT session_id, started_at, number, op FROM line CROSS JOIN turns ON session_id = id
+             WHERE coalesce(ended_at, ?2) >= ?2 AND started_at <= ?3
+             ORDER BY started_at DESC, number DESC LIMIT ?4";
+        let mut turns = self
+            .0
+            .rows(sql, params![session_id, from, to, limit], |row| {
+                let (session_id, started_at, number, op) = row.try_into()?;
+                let key = TurnKey { started_at, number };
+                Ok(StoredTurn {
+                    session_id,
+                    key,
+                    op,
+                })
+            })?;
+        turns.reverse();
+        Ok(turns)
+    }
+
+    /// When each of an op's turns in a session began, in order.
+    pub fn starts_of(self, op: OpKey, session_id: &SessionId) -> Result<Vec<Time>> {
+        let sql = "SELECT started_at FROM turns INDEXED BY turns_by_op
+             WHERE op = ? AND session_id = ? ORDER BY started_at";
+        self.0.values(sql, params![op, session_id])
     }
 
     /// The session's own turns that have an op, oldest first.

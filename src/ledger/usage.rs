@@ -21,7 +21,7 @@ pub struct OpUsage {
 }
 
 /// Reads the first nine columns, which are [`SUMS`].
-fn usage_in(row: &Row) -> Result<Usage> {
+pub(super) fn usage_in(row: &Row) -> Result<Usage> {
     let usage = Usage {
         requests: row.get(0)?,
         input_tokens: row.get(1)?,

@@ -28,6 +28,7 @@ mod message;
 mod money;
 mod note;
 mod op;
+mod overview;
 mod problem;
 mod rehearsal;
 pub mod secret;
@@ -51,6 +52,7 @@ pub use self::{
     money::Money,
     note::Note,
     op::*,
+    overview::*,
     problem::Problem,
     rehearsal::*,
     session::*,

@@ -94,7 +94,7 @@ impl<'a, S: Source> Driver<'a, S> {
         let running = self.tracker.running();
         if !running.is_empty() {
             let note = move |db: Db| books::ops::note_at_work(db, &running, Time::now());
-            self.observer.ledger.write(note).await?;
+            self.observer.ledger.write_routine(note).await?;
         }
         Ok(())
     }

@@ -23,7 +23,7 @@ use crate::{dsh::web, text};
 
 /// The files share one scope, and later ones use the constants of earlier ones as they load. So they
 /// are listed in that order, and not embedded as a folder.
-const SOURCES: [&str; 13] = [
+const SOURCES: [&str; 14] = [
     include_str!("../../theme/banner.js"),
     include_str!("../../theme/modules.js"),
     include_str!("../../theme/preload.js"),
@@ -35,15 +35,18 @@ const SOURCES: [&str; 13] = [
     include_str!("../../theme/console-tab.js"),
     include_str!("../../theme/previews.js"),
     include_str!("../../theme/connection.js"),
+    include_str!("../../theme/slots.js"),
     include_str!("../../theme/lost-script.js"),
     include_str!("../../theme/phone.js"),
 ];
 
 static SCRIPT: LazyLock<String> = LazyLock::new(|| {
     format!(
-        "(() => {{\n'use strict';\nconst TOKEN_MAP = {};\nconst PHONE_STYLE = {};\n{}}})()",
+        "(() => {{\n'use strict';\nconst TOKEN_MAP = {};\nconst PHONE_STYLE = {};\n\
+         const SLOT_STYLE = {};\n{}}})()",
         include_str!("../../theme/tokens.json"),
         serde_json::json!(include_str!("../../theme/phone.css")),
+        serde_json::json!(include_str!("../../theme/slots.css")),
         SOURCES.concat()
     )
 });

@@ -11,7 +11,7 @@ use super::{
     model::{Line, ScriptedModel},
 };
 use crate::{
-    dsh::{Address, Call, ToolUse, Upstream},
+    dsh::{Address, Call, ToolUse, Upstream, slots},
     model::{Health, Op, Session, State, Step, StopReason, Tokens, Usage, UsageReport},
     text,
 };
@@ -33,7 +33,7 @@ impl Players<'_> {
     pub async fn play(&self, step: Step) -> anyhow::Result<String> {
         match step {
             Step::Start => self.start().await.map(|()| t!("rehearsal-step-start")),
-            Step::Page => self.page().await.map(|()| t!("rehearsal-step-page")),
+            Step::Page => self.page().await,
             Step::Prompt => self.prompt().await.map(|()| t!("rehearsal-step-prompt")),
             Step::Tool => self.tool().await.map(|()| t!("rehearsal-step-tool")),
             Step::Approval => self
@@ -78,7 +78,7 @@ impl Players<'_> {
         .await
     }
 
-    async fn page(&self) -> anyhow::Result<()> {
+    async fn page(&self) -> anyhow::Result<String> {
         let page = self.caller.fetch("/webui", None).await?;
         ensure!(
             page.contains("<script data-hana-origin="),
@@ -97,7 +97,28 @@ impl Players<'_> {
             !script.trim_start().starts_with('<'),
             t!("rehearsal-script-wrong-type", path)
         );
-        Ok(())
+        Ok(self.describe_slots(&page).await)
+    }
+
+    /// A slot that is missing fails nothing, since the console has all that it would show.
+    async fn describe_slots(&self, page: &str) -> String {
+        let mut missing = slots::SLOTS.to_vec();
+        for path in slots::module_paths(page) {
+            if missing.is_empty() {
+                break;
+            }
+            if let Ok(module) = self.caller.fetch(&path, None).await {
+                missing.retain(|slot| !slots::declares(&module, slot));
+            }
+        }
+        let mut found = slots::SLOTS.to_vec();
+        found.retain(|slot| !missing.contains(slot));
+        let (found, missing) = (found.join(", "), missing.join(", "));
+        match (found.is_empty(), missing.is_empty()) {
+            (_, true) => t!("rehearsal-step-page", found),
+            (true, _) => t!("rehearsal-step-page-no-slots", missing),
+            _ => t!("rehearsal-step-page-some-slots", found, missing),
+        }
     }
 
     async fn prompt(&self) -> anyhow::Result<()> {

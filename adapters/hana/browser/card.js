@@ -3,6 +3,7 @@
 import { ApprovalCard } from "./approval.js";
 import { ChangedFiles, hasChangesToShow } from "./changes.js";
 import { Buttons, Markdown, useAction } from "./controls.js";
+import { describeCost, describeGaps, requestCount } from "./cost.js";
 import { Look, call, query, sayReady, sendEvent } from "./hana.js";
 import { duration, plural, say, when } from "./language.js";
 import { describeStatus, describeWait } from "./op-status.js";
@@ -57,7 +58,7 @@ function clockLine({ status, startedAt, durationMs, workedMs, timeout }) {
 
 /** @param {Usage} usage */
 function usageLine(usage) {
-  if (!usage.requests) return "";
+  if (!requestCount(usage)) return "";
   const counts = [
     { name: say("输入", "in"), count: usage.inputTokens },
     { name: say("输出", "out"), count: usage.outputTokens },
@@ -67,8 +68,7 @@ function usageLine(usage) {
   const tokens = counts
     .filter(({ count }) => count)
     .map(({ name, count }) => `${name} ${count.toLocaleString("en")}`);
-  const cost = usage.cost === null ? say("未定价", "unpriced") : `¥${usage.cost.toFixed(4)}`;
-  return `${tokens.join(" / ")} · ${cost}`;
+  return [tokens.join(" / "), describeCost(usage)].filter(Boolean).join(" · ");
 }
 
 /** @param {Op} op */
@@ -168,7 +168,7 @@ function Card({ op, isUnknown, error }) {
       <div title=${[op.cwd, op.model, op.opId].join("\n")}>
         ${when(op.startedAt)} · ${visible(op.project ?? "")}
       </div>
-      <div id="usage">${usageLine(op.usage)}</div>
+      <div id="usage" title=${describeGaps(op.usage)}>${usageLine(op.usage)}</div>
     </footer>
   </article>`;
 }

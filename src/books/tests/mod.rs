@@ -3,6 +3,7 @@
 mod budgets;
 mod counting;
 mod metering;
+mod overviews;
 mod properties;
 mod texts;
 
