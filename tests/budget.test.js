@@ -172,3 +172,30 @@ for (const release of chosen([OLDEST, NEWEST], [MIDDLE])) {
     });
   });
 }
+
+test("a prompt in the page of a stopped op's subagent is an op of its own", async (t) => {
+  const scope = Scope.of(t);
+  const gateway = await Gateway.launching(scope, NEWEST, { config: `${PRICES}\nmax-cost = 10` });
+  const [user, cwd] = [DshUser.through(gateway), scope.folder()];
+  const helper = subagent(script("Help", costing(11, bash("true"))));
+  const sessionId = await user.start(cwd, script("Go", helper, say("started")));
+  const { approvalId } = await gateway.pending(sessionId);
+  await gateway.api(`approvals/${approvalId}`, { outcome: "rejected" });
+  await gateway.endedOps(sessionId);
+  await user.idle();
+  const childSessionId = gateway.model.begun.find((it) => it.sessionId !== sessionId).sessionId;
+  const content = [{ type: "text", text: script("Mine", costing(1, say("heard"))) }];
+  await user.call("subagents.prompt", {
+    parentSessionId: sessionId,
+    childSessionId,
+    requestId: crypto.randomUUID(),
+    mode: "continuable",
+    delivery: "queue",
+    content,
+  });
+  const [stopped, own] = await gateway.endedOps(sessionId, 2);
+  assert.deepEqual(
+    [ending(stopped), ending(own), Math.floor(own.subagentUsage.cost)],
+    ["error budget", "ok end_turn", 1],
+  );
+});

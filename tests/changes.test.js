@@ -180,7 +180,8 @@ for (const release of chosen([NEWEST], [OLDEST])) {
       await cli("undo", followUp.opId);
       assert.equal(sh("grep '[a-z]' src/数.txt"), "one\n");
       const { groups } = await gateway.api("usage?by=project");
-      assert.equal(groups.find(({ key }) => key === cwd).requests, 8);
+      // Eight steps and three titles.
+      assert.equal(groups.find(({ key }) => key === cwd).requests, 11);
     });
 
     test("steering reaches the model within its op, and is refused after its end", async () => {

@@ -347,6 +347,7 @@ for (const release of chosen([NEWEST, LATEST, OLDEST], [NEXT])) {
       await gateway.api("agent/tools");
       const { ops } = await gateway.api("agent/ops?client=hana&limit=1");
       await gateway.api(`agent/ops/${ops[0].opId}?client=mcp&answer=summary`);
+      await gateway.api(`sessions/${ops[0].sessionId}/overview`);
       await gateway.api("import", "");
       fs.writeFileSync(path.join(gateway.data, "config.toml"), "");
       await (await gateway.restart()).ready();

@@ -116,7 +116,7 @@ for (const release of RELEASES) {
           appended,
           new RegExp(`^${yuan(ops[2].usage.cost)} (a.txt|1 file) \\+1 −0 Diff`),
         );
-        await shows(failed, /^(No cost|¥[\d.]+) Rewind$/);
+        await shows(failed, /^(No cost|¥[\d.]+) Failed Rewind$/);
         assert.equal(await rows(page).count(), 3);
         await page.locator(DSH_FILE_LIST).getByText("two.txt").first().waitFor();
         const { total } = await gateway.api("usage");
@@ -220,12 +220,12 @@ for (const release of RELEASES) {
       await answer("Stop");
       const ops = await gateway.endedOps(held.sessionId, 2);
       assert.deepEqual([ops[0].status, ops[1].usage.requests], ["ok", 1]);
-      await shows(rows(dsh).nth(1), `${yuan(ops[1].usage.cost)} Rewind`);
+      await shows(rows(dsh).nth(1), `${yuan(ops[1].usage.cost)} Over budget Rewind`);
 
       await typePrompt(dsh, script("Hang", { hang: true }));
       await dsh.getByText("thinking about it").waitFor();
       await user.cancel(held.sessionId);
-      await shows(rows(dsh).nth(2), /^unmetered Rewind$/);
+      await shows(rows(dsh).nth(2), /^unmetered Cancelled Rewind$/);
       await dsh.locator(".chip.spend").tap();
       await dsh.locator(".panel").getByText("leaves out 1 request that reported no").waitFor();
       for (const part of await dsh.locator(".chip:visible, .panel:visible").all()) {

@@ -18,16 +18,25 @@ export function describeStatus({ status, stopReason, queued, queuedFor, pendingA
     const label = stopReason === "max_tokens" ? say("已截断", "Cut short") : say("已完成", "Done");
     return { phase: "ok", label };
   }
-  if (stopReason === "aborted") return { phase: "cancelled", label: say("已取消", "Cancelled") };
+  const phase = stopReason === "aborted" ? "cancelled" : "failed";
+  return { phase, label: describeEnding(status, stopReason) };
+}
 
+/**
+ * Of an op that has not ended well.
+ * @param {OpStatus} status
+ * @param {StopReason | null} stopReason
+ */
+export function describeEnding(status, stopReason) {
   /** @type {Record<string, string>} */
   const failures = {
+    aborted: say("已取消", "Cancelled"),
     interrupted: say("已中断", "Interrupted"),
     timeout: say("已超时", "Timed out"),
     blocked: say("已阻止", "Blocked"),
     budget: say("超出预算", "Over budget"),
   };
-  return { phase: "failed", label: failures[stopReason ?? status] ?? say("失败", "Failed") };
+  return failures[stopReason ?? status] ?? say("失败", "Failed");
 }
 
 /** @param {Op} op */

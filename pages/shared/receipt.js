@@ -67,9 +67,11 @@ export function ReceiptView({ receipt, kind }) {
     apply: say("没有可应用的内容。", "There is nothing to apply."),
     rewind: say("没有需要回退的文件。", "There is no file to take back."),
   }[kind];
-  /** @param {MovedFile} file */
-  const movedRow = ({ path, command }) =>
-    html`<code>${visiblePath(path)}</code>${command && html`<${DuringCommand} command=${command} />`}`;
+  /** @type {(file: MovedFile, index: number, files: MovedFile[]) => unknown} */
+  const movedRow = ({ path, command }, index, files) => {
+    const endsItsRun = command && command !== files[index + 1]?.command;
+    return html`<code>${visiblePath(path)}</code>${endsItsRun && html`<${DuringCommand} command=${command} />`}`;
+  };
   /** @param {MovedFile["action"]} wanted */
   const moved = (wanted) => actions.filter(({ action }) => action === wanted).map(movedRow);
   const leftAlone = skipped.map(

@@ -922,6 +922,10 @@ interface SessionOverview {
    */
   approvals: Approval[];
   /**
+   * The op of the session's turn under way, which may be a subagent's.
+   */
+  opInTurn: string | null;
+  /**
    * The ledger is behind dsh or cannot be written, so the real figures may be higher.
    */
   stale: boolean;
@@ -956,8 +960,14 @@ interface OpOverview {
    */
   turnCount: number;
   running: boolean;
+  status: OpStatus;
+  stopReason: StopReason | null;
   /**
-   * Whether it has ended, and a rewind to before it covers this session's later turns.
+   * Whether it waits for a decision.
+   */
+  waiting: boolean;
+  /**
+   * Whether the session is at rest, and a rewind to before it covers this session's later turns.
    */
   canRewind: boolean;
   changes: ChangesOverview | null;

@@ -1,7 +1,7 @@
 // Above the composer: the question at a budget, and the receipt of the rewind that made the session.
 import { api } from "./api.js";
 import { say } from "./language.js";
-import { useOverview } from "./overview.js";
+import { isAskedHere, useOverview } from "./overview.js";
 import { html, useEffect, useState } from "./preact.js";
 
 /** @type {Map<string, (close: () => void) => unknown>} */
@@ -22,7 +22,7 @@ export function Dock({ overview }) {
   if (latest?.turns.some(({ inherited }) => !inherited)) notes.delete(sessionId);
   const note = notes.get(sessionId)?.(() => notes.delete(sessionId) && redraw({}));
   const questions = (latest?.approvals ?? [])
-    .filter((approval) => approval.kind === "budget" && approval.sessionId === sessionId)
+    .filter((approval) => approval.kind === "budget" && isAskedHere(approval, overview))
     .map(
       (approval) =>
         html`<${Question} key=${approval.approvalId} approval=${approval} overview=${overview} />`,
@@ -45,7 +45,9 @@ function Question({ approval, overview }) {
     api(`approvals/${encodeURIComponent(approval.approvalId)}`, decision).finally(() =>
       overview.reload(),
     );
+  // Any other op than that of the turn above it has to be named.
+  const task = approval.opId === overview.latest?.opInTurn ? null : approval.task;
   return html`<div role="alert">
-    <${loaded.ApprovalCard} approval=${{ ...approval, task: null, cwd: null }} decide=${decide} />
+    <${loaded.ApprovalCard} approval=${{ ...approval, task, cwd: null }} decide=${decide} />
   </div>`;
 }

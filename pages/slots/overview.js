@@ -188,3 +188,11 @@ export function useOverview(overview, select) {
   }, [overview]);
   return selected;
 }
+
+/**
+ * A budget's question is put in the page of each subagent that it holds, too.
+ * @param {Approval} approval
+ * @param {Overview} overview
+ */
+export const isAskedHere = ({ kind, opId, sessionId }, overview) =>
+  sessionId === overview.sessionId || (kind === "budget" && opId === overview.latest?.opInTurn);

@@ -3,7 +3,7 @@ import { BudgetMeters, budgetUse } from "./budgets.js";
 import { Cost, describeGaps } from "./cost.js";
 import { Icon } from "./icons.js";
 import { plural, say } from "./language.js";
-import { useOverview } from "./overview.js";
+import { isAskedHere, useOverview } from "./overview.js";
 import { Popover } from "./popover.js";
 import { html } from "./preact.js";
 import { visible } from "./visible.js";
@@ -12,7 +12,7 @@ import { visible } from "./visible.js";
 export function SessionHeader({ page, overview }) {
   const latest = useOverview(overview, () => overview.latest);
   if (!latest) return null;
-  const elsewhere = latest.approvals.filter(({ sessionId }) => sessionId !== overview.sessionId);
+  const elsewhere = latest.approvals.filter((approval) => !isAskedHere(approval, overview));
   return html`<div class="header">
     <${Spend} ...${latest} />
     ${elsewhere.length > 0 && html`<${Waiting} approvals=${elsewhere} page=${page} />`}
@@ -21,10 +21,14 @@ export function SessionHeader({ page, overview }) {
 
 /** @param {SessionOverview} props */
 function Spend({ usage, budget, stale }) {
-  const { day } = budget;
+  const [day, month] = [budget.day, budget.month].map(budgetUse);
+  const isMonthTighter = Boolean(month.level) && month.share > day.share;
+  const [name, period] = isMonthTighter
+    ? [say("本月 ", "This month "), budget.month]
+    : [say("今天 ", "Today "), budget.day];
   const label = html`<${Icon} name="cost" /><${Cost} usage=${usage} />
-    <span class="today ${budgetUse(day).level}"
-      >${say("今天 ", "Today ")}<${Cost} usage=${day.usage} limit=${day.limit}
+    <span class="today ${budgetUse(period).level}"
+      >${name}<${Cost} usage=${period.usage} limit=${period.limit}
     /></span>`;
   const remarks = [
     describeGaps(usage),

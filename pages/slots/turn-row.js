@@ -4,6 +4,7 @@ import { Cost, describeGaps, describeRequests, requestCount } from "./cost.js";
 import { Icon } from "./icons.js";
 import { plural, say } from "./language.js";
 import { useOverview } from "./overview.js";
+import { describeEnding } from "./op-status.js";
 import { html, useLayoutEffect, useState } from "./preact.js";
 
 /** @typedef {import("./op-dialog.js").ViewName} ViewName */
@@ -58,7 +59,12 @@ function TurnCost({ turn: { usage, inherited } }) {
 }
 
 /** @param {{op: OpOverview}} props */
-function Standing({ op: { turn, turnCount, running } }) {
+function Standing({ op: { turn, turnCount, running, waiting, status, stopReason } }) {
+  // dsh may call such a turn completed, since it is the gateway that ended it.
+  if (!running && status !== "ok" && turn === turnCount)
+    return html`<span class="chip ending">${describeEnding(status, stopReason)}</span>`;
+  if (waiting && turn === turnCount)
+    return html`<span class="chip">${say("任务在等你决定", "The op waits for you")}</span>`;
   if (running && turn === turnCount)
     return html`<span class="chip">${say("任务还在进行", "The op is still at work")}</span>`;
   if (turnCount === 1) return null;

@@ -40,13 +40,14 @@ export function reportSteps(context, guard, turns) {
    * @param {Agent} agent
    * @param {{id: number, opensTurn?: boolean, tool?: object}} step
    * @param {AbortSignal} signal
+   * @param {boolean} [canWait]
    * @returns {Promise<Pick<Verdict, "refusal" | "notice">>}
    */
-  async function judge(agent, step, signal) {
+  async function judge(agent, step, signal, canWait) {
     const { id: sessionId, origin } = agent.session.header;
     const isSubagent = origin === "subagent";
     const { workspace, mode } = turns.place(agent);
-    const verdict = await turns.ask(agent, step, signal);
+    const verdict = await turns.ask(agent, step, signal, canWait);
     if (!verdict) return { refusal: "the gateway did not say whether this may run" };
     if (verdict.refusal) return verdict;
 
@@ -84,7 +85,9 @@ export function reportSteps(context, guard, turns) {
       await guard.sandboxProbed;
       toolCalls.set(call, step);
       if (step.tool.effect !== "none") writings.set(call, new Writing(channel, step.id));
-      const { refusal } = await judge(agent, step, signal);
+      // A script has a deadline. The request after it is held in its place.
+      const canWait = !(call.parent && step.tool.isPaid);
+      const { refusal } = await judge(agent, step, signal, canWait);
       if (refusal) return { kind: "deny", reason: refusal };
     }
     const view = views.get(agent?.session.header.id);

@@ -8,6 +8,9 @@
  * @property {boolean} [asksBeforePaying]
  */
 
+const STILL_HELD =
+  "this call waits for the user's word on a budget, for longer than a script may run. End the script, and make the call again afterwards";
+
 export class Turns {
   /**
    * Each agent's latest, which may be over.
@@ -85,9 +88,10 @@ export class Turns {
    * @param {Agent} agent
    * @param {{id: number} & Record<string, unknown>} step
    * @param {AbortSignal} [signal]
+   * @param {boolean} [canWait] otherwise a step that stays held is refused
    * @returns {Promise<Verdict | null>}
    */
-  async ask(agent, step, signal) {
+  async ask(agent, step, signal, canWait = true) {
     const { channel, report } = this.#guard;
     const message = {
       type: "step",
@@ -101,7 +105,8 @@ export class Turns {
     /** @type {Verdict | null} */
     let verdict;
     do verdict = await channel.ask(message, signal);
-    while (verdict?.isHeld);
+    while (verdict?.isHeld && canWait);
+    if (verdict?.isHeld) return { refusal: STILL_HELD };
     if (turn && verdict?.asksBeforePaying) turn.asksBeforePaying = true;
     return verdict;
   }

@@ -194,7 +194,7 @@ impl Store<'_> {
         let op = NewOp {
             key: Some(op.key),
             id: &op.id,
-            session_id: Some(self.session_id),
+            session_id: Some(&op.session_id),
             message_id: Some(&op.message_id),
             task: &op.task,
             cwd: op.cwd.as_deref(),

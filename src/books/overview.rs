@@ -33,6 +33,7 @@ pub fn session(
         usage: db.usage().of_family(session_id)?,
         budget: budget::report(db, budgets, now)?,
         turns: turns.collect::<Result<_>>()?,
+        op_in_turn: view::op_in_turn(db, session_id)?,
         approvals: db.approvals().pending()?,
         stale: false,
     })
@@ -92,7 +93,10 @@ fn op_overview(
         turn,
         turn_count,
         running,
-        can_rewind: is_covered && !running,
+        status: head.state.status(),
+        stop_reason: head.state.stop_reason(),
+        waiting: !db.approvals().pending_for(head.key)?.is_empty(),
+        can_rewind: is_covered && !running && db.ops().unended_in(shown_in)?.is_empty(),
         changes: db.changes().get(head.key)?.map(changes_overview),
         op_id: head.id,
     })

@@ -7,7 +7,7 @@ use super::import;
 use crate::{
     ledger::{Db, Result},
     lifecycle::{OpKey, SessionState, TurnKey, loan::Loan, reader::Past},
-    model::{MessageId, OpId, SessionId, Time},
+    model::{MessageId, OpId, Session, SessionId, Time},
 };
 
 impl Past for Db<'_> {
@@ -56,6 +56,16 @@ impl Past for Db<'_> {
     fn is_delegated(&self, op: OpKey) -> Result<bool> {
         let head = self.ops().head(op).optional()?;
         Ok(head.is_some_and(|head| head.order.is_some()))
+    }
+
+    fn root_of(&self, session: &Session) -> Result<SessionId> {
+        let (mut line, mut parent) = (vec![session.id.clone()], session.subagent_of().cloned());
+        while let Some(id) = parent.filter(|id| !line.contains(id)) {
+            let stored = self.sessions().get(&id)?;
+            parent = stored.and_then(|it| it.session.subagent_of().cloned());
+            line.push(id);
+        }
+        Ok(line.pop().unwrap_or_default())
     }
 
     fn task_of(&self, op: OpKey) -> Result<String> {

@@ -94,6 +94,8 @@ pub enum Change {
 pub struct WebOp {
     pub key: OpKey,
     pub id: OpId,
+    /// Never a subagent's, though its prompt may have gone to one.
+    pub session_id: SessionId,
     pub message_id: MessageId,
     pub task: String,
     pub cwd: Option<String>,

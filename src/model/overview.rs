@@ -1,6 +1,6 @@
 //! What dsh's own page shows of a session.
 
-use super::{Approval, BudgetReport, OpId, Standing, Time, Usage};
+use super::{Approval, BudgetReport, OpId, OpStatus, Standing, StopReason, Time, Usage};
 
 records! {
     pub struct SessionOverview {
@@ -11,6 +11,8 @@ records! {
         pub turns: Vec<TurnOverview>,
         /// All that waits for a decision, in any session.
         pub approvals: Vec<Approval>,
+        /// The op of the session's turn under way, which may be a subagent's.
+        pub op_in_turn: Option<OpId>,
         /// The ledger is behind dsh or cannot be written, so the real figures may be higher.
         pub stale: bool,
     }
@@ -34,7 +36,11 @@ records! {
         /// The op's turns so far, without those of its subagents.
         pub turn_count: usize,
         pub running: bool,
-        /// Whether it has ended, and a rewind to before it covers this session's later turns.
+        pub status: OpStatus,
+        pub stop_reason: Option<StopReason>,
+        /// Whether it waits for a decision.
+        pub waiting: bool,
+        /// Whether the session is at rest, and a rewind to before it covers this session's later turns.
         pub can_rewind: bool,
         pub changes: Option<ChangesOverview>,
     }

@@ -87,6 +87,11 @@ impl<P: Past> Reader<'_, P> {
             if let Origin::Goal(goal) = origin {
                 self.goal_changed(goal, true);
             }
+        } else if is_open && matches!(origin, Origin::Prompt(Some(_))) {
+            // A person has typed it in a subagent's page. Its report to its parent is their op's too.
+            let op = self.open_op(id, text, None)?;
+            self.assign(op, Claim::Final);
+            self.delegate(self.session.id.clone())?;
         }
         match origin {
             Origin::Retry => return Ok(()),
@@ -151,6 +156,7 @@ impl<P: Past> Reader<'_, P> {
         self.changes.push(Change::OpOpened(WebOp {
             key,
             id: op_id_for(&message_id),
+            session_id: self.past.root_of(self.session)?,
             message_id,
             task,
             cwd,
@@ -163,7 +169,9 @@ impl<P: Past> Reader<'_, P> {
             return Ok(false);
         }
         let owner = self.past.op_of_message(message_id)?;
-        Ok(owner.is_some_and(|(_, session_id)| session_id != self.session.id))
+        let is_this_turns = |op| self.session.is_subagent && self.state.current_op() == Some(op);
+        Ok(owner
+            .is_some_and(|(op, session_id)| session_id != self.session.id && !is_this_turns(op)))
     }
 
     /// The turn is inherited after all: from a session that is gone, and through a sibling fork

@@ -36,6 +36,8 @@ pub trait Past {
     /// The latest first, each with the time at which its op's first turn began.
     fn loans_of(&self, session: &SessionId) -> Result<Vec<(Loan, Option<Time>)>, Self::Error>;
     fn is_delegated(&self, op: OpKey) -> Result<bool, Self::Error>;
+    /// The session whose subagent it is, at any depth, or else itself.
+    fn root_of(&self, session: &Session) -> Result<SessionId, Self::Error>;
     fn task_of(&self, op: OpKey) -> Result<String, Self::Error>;
     /// What an earlier reading of this turn decided.
     fn op_of_turn(&self, session: &SessionId, turn: TurnKey) -> Result<Option<OpKey>, Self::Error>;
