@@ -4,32 +4,13 @@ import { DshUser, startDsh } from "../tests/support/dsh.js";
 import { Gateway } from "../tests/support/gateway.js";
 import { person } from "../tests/support/project.js";
 import { NEWEST, bash, say, script, until } from "../tests/support/rig.js";
-import { median, within } from "./support.js";
+import { inTurns, share, timed, within } from "./support.js";
 
-const ROUNDS = Number(process.env.ROUNDS ?? 9);
 const STEPS = 40;
 const FILES = 5000;
 const fileName = (index) => `${index % 250}/${index}.txt`;
 const READ = (index) => ({ tool: "read", args: { file_path: fileName(index) } });
 const COMMAND = (index) => bash(`echo ${Math.random()} > ${fileName(index)}`);
-
-/** Gives each way's median, after a round that warms it up. */
-async function inTurns(ways) {
-  const times = Object.fromEntries(Object.keys(ways).map((name) => [name, []]));
-  for (let round = 0; round <= ROUNDS; round++) {
-    for (const [name, way] of Object.entries(ways)) times[name].push(await way());
-  }
-  return Object.fromEntries(Object.keys(ways).map((name) => [name, median(times[name].slice(1))]));
-}
-
-async function timed(work) {
-  const began = performance.now();
-  await work();
-  return performance.now() - began;
-}
-
-const share = (part, whole) =>
-  `${(part / whole).toFixed(2)} (${part.toFixed(1)} ms against ${whole.toFixed(1)})`;
 
 await within(async (scope) => {
   const gateway = await Gateway.launching(scope, NEWEST);

@@ -19,3 +19,23 @@ export async function within(work) {
     await scope.close();
   }
 }
+
+const ROUNDS = Number(process.env.ROUNDS ?? 9);
+
+/** Gives each way's median, after a round that warms it up. */
+export async function inTurns(ways) {
+  const times = Object.fromEntries(Object.keys(ways).map((name) => [name, []]));
+  for (let round = 0; round <= ROUNDS; round++) {
+    for (const [name, way] of Object.entries(ways)) times[name].push(await way());
+  }
+  return Object.fromEntries(Object.keys(ways).map((name) => [name, median(times[name].slice(1))]));
+}
+
+export async function timed(work) {
+  const began = performance.now();
+  await work();
+  return performance.now() - began;
+}
+
+export const share = (part, whole) =>
+  `${(part / whole).toFixed(2)} (${part.toFixed(1)} ms against ${whole.toFixed(1)})`;

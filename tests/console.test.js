@@ -18,6 +18,7 @@ import { BUDGETS, DEAR } from "./support/budgets.js";
 import { DshUser } from "./support/dsh.js";
 import { openEventStream } from "./support/events.js";
 import { Gateway } from "./support/gateway.js";
+import { IDENTITY, person, writeFiles } from "./support/project.js";
 import {
   Scope,
   awaiting,
@@ -367,6 +368,30 @@ for (const { release, engine, launch } of BROWSERS) {
       await DshUser.through(gateway).archive(sessionId);
       await page.goto(`${gateway.url}/gateway/#ops/${opId}`);
       await page.getByText("Its session is archived").waitFor();
+    });
+
+    test("a worktree is listed, takes in its project's changes, and lands as a branch", async (t) => {
+      writeFiles(gateway.env.HOME, { ".gitconfig": IDENTITY });
+      const [page, owner] = [await open(t, PHONE), person(gateway.env)];
+      const project = owner.repository(scope.folder("账本"));
+      await gateway.run({ cwd: project, worktree: true, task: script("导出", write("csv.js")) });
+      owner.run(project, "touch later; git add later; git commit -qm later");
+      await page.getByRole("link", { name: "Worktrees" }).click();
+      await page.getByText("1 file to apply").waitFor();
+      await snapshot(page, "console-worktrees");
+      await page.getByRole("link", { name: /导出.*账本.*kB/s }).click();
+      await button(page, "Resolve conflicts…").click();
+      await button(page, "Go ahead").click();
+      await page.getByText(/are now in the worktree/).waitFor();
+      await page.getByLabel("Name of a new branch").fill("导出");
+      await snapshot(page, "console-worktree", { fullPage: true });
+      await button(page, "Make a branch…").click();
+      await button(page, "Go ahead").click();
+      await page.getByText("Changed files (1, on a branch)").waitFor();
+      assert.equal(
+        owner.run(project, "git status --short; git ls-tree --name-only 导出"),
+        "a.txt\ncsv.js\nlater\n",
+      );
     });
 
     test("a typed op's changes are marked, previewed, undone singly or with doubts, and rewound", async (t) => {

@@ -345,6 +345,8 @@ for (const release of chosen([NEWEST, LATEST, OLDEST], [NEXT])) {
       for (const route of ["search?q=hello&page=1", "usage?format=csv", "key", "openapi.json"])
         await gateway.api(route);
       await gateway.api("agent/tools");
+      await gateway.api("worktrees");
+      await gateway.api("worktrees/prune", {});
       const { ops } = await gateway.api("agent/ops?client=hana&limit=1");
       await gateway.api(`agent/ops/${ops[0].opId}?client=mcp&answer=summary`);
       await gateway.api(`sessions/${ops[0].sessionId}/overview`);

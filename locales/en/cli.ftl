@@ -178,3 +178,16 @@ rewind-target = Back to just before: { $task }
 rewind-how-to-apply = `apply OPID` brings the files back, the earliest op first.
 rewind-new-session = The folder's current session is now { $session_id }. To go on in it:
 rewind-prompt-heading = The prompt, to edit and send again
+resolve-next-steps =
+    Check the result, and apply it:
+      { $command } ops { $id } --diff
+      { $command } apply { $id }
+worktrees-none = No worktree is kept.
+worktrees-pruned = Removed { $count } that held nothing.
+worktrees-table-heading = OP,SIZE,HOLDS,PROJECT,TASK,FOLDER
+worktree-holds-running-work = work that runs
+worktree-holds-changes = { $count } changed { $count ->
+        [one] file
+       *[other] files
+    }
+worktree-holds-leftovers = ignored files or commits

@@ -51,3 +51,5 @@ socket-silent = its socket fell silent
 probe-page-bad-status = its page answers { $status }
 probe-timed-out = its calls get no reply
 probe-wire-unknown = it speaks neither events.mux nor remote.mux
+call-rename-workspace = naming a worktree in the sidebar
+call-delete-workspace = taking a worktree out of the sidebar

@@ -30,3 +30,4 @@ op-blocked-by-dsh = dsh blocked the turn; its session may be archived
 op-never-started = dsh never started the task
 op-interrupted = dsh stopped before the work was done
 timed-out-behind-person = timed out after { $seconds } s, waiting for a person's turn in its session
+request-setup-invalid = `setup` is at most { $kib } KiB, with no zero byte

@@ -42,3 +42,5 @@ rewind-changes-incomplete = The record of { $id } is incomplete: { $why }
 rewind-ends-background = A rewind ends what { $id } left running: { $brief }
 rewind-keeps-woken-op = { $id } began earlier and was woken in these turns. Its changes stay.
 rewind-changes-unrecorded = { $id } has no checkpoints, so any file that it changed stays as it is.
+setup-needs-guard = `setup` runs in dsh's sandbox, which takes a dsh that the gateway launches; give an empty one for none
+note-worktree-not-isolated = On this system the worktree's commands can still reach the original project. A package that is installed as a link to it may have run the original's code, so run the tests again after `apply`.

@@ -160,3 +160,13 @@ rewind-target = 回退到这个任务之前：{ $task }
 rewind-how-to-apply = `apply OPID` 可以找回这些文件，请从最早的任务开始。
 rewind-new-session = 这个目录的当前会话现在是 { $session_id }。在其中继续：
 rewind-prompt-heading = 原来的提示词，可修改后重新发送
+resolve-next-steps =
+    请检查结果，再应用：
+      { $command } ops { $id } --diff
+      { $command } apply { $id }
+worktrees-none = 没有保留的副本。
+worktrees-pruned = 已移除 { $count } 个空的副本。
+worktrees-table-heading = 任务 ID,大小,内容,项目,任务,目录
+worktree-holds-running-work = 运行中的任务
+worktree-holds-changes = { $count } 个改动的文件
+worktree-holds-leftovers = 被忽略的文件或提交

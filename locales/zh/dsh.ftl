@@ -51,3 +51,5 @@ socket-silent = 它的连接没有动静了
 probe-page-bad-status = 它的页面返回了 { $status }
 probe-timed-out = 它的调用没有回应
 probe-wire-unknown = 它既不支持 events.mux，也不支持 remote.mux
+call-rename-workspace = 在侧栏里给副本命名
+call-delete-workspace = 从侧栏移除副本

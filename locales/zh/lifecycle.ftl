@@ -30,3 +30,4 @@ op-blocked-by-dsh = dsh 阻止了这一轮；它的会话可能已归档
 op-never-started = dsh 没有开始这个任务
 op-interrupted = 工作完成前 dsh 停止了
 timed-out-behind-person = { $seconds } 秒后超时，当时在等待会话里有人发起的一轮
+request-setup-invalid = `setup` 最多 { $kib } KiB，且不能含有零字节

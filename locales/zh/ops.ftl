@@ -42,3 +42,5 @@ rewind-changes-incomplete = { $id } 的记录不完整：{ $why }
 rewind-ends-background = 回退会结束 { $id } 留下的后台工作：{ $brief }
 rewind-keeps-woken-op = { $id } 开始得更早，在这些回合里被唤醒过。它的改动会保留。
 rewind-changes-unrecorded = { $id } 没有检查点，所以它改过的文件会保持原样。
+setup-needs-guard = `setup` 在 dsh 的沙箱里运行，需要由网关启动 dsh；不需要时请给一个空值
+note-worktree-not-isolated = 在这个系统上，副本里的命令仍能访问原项目。以链接方式安装的包可能运行了原项目的代码，请在 `apply` 之后再跑一遍测试。

@@ -17,6 +17,7 @@ import { html, render } from "./preact.js";
 import { Search } from "./search.js";
 import { Spend } from "./spend.js";
 import { State, StateBadge } from "./state.js";
+import { Worktrees } from "./worktrees.js";
 
 const TABS = {
   ops: say("任务", "Ops"),
@@ -30,6 +31,7 @@ const VIEWS = new Map(
     "": OpList,
     ops: OpList,
     new: NewOp,
+    worktrees: Worktrees,
     spend: Spend,
     search: Search,
     devices: Devices,
@@ -94,7 +96,8 @@ function Console() {
   const address = useAddress();
   const { standing, approvals } = useLive();
   document.title = approvals.length ? `(${approvals.length}) dsh-gateway` : "dsh-gateway";
-  const current = address?.view === "new" ? "ops" : address?.view || "ops";
+  const view = address?.view ?? "";
+  const current = ["", "new", "worktrees"].includes(view) ? "ops" : view;
   const count = approvals.length > 0 && html`<span class="count">${approvals.length}</span>`;
   const tabs = Object.entries(TABS).map(
     ([name, label]) =>

@@ -9,6 +9,14 @@ export function count(number) {
   });
 }
 
+/** @param {number} size */
+export function bytes(size) {
+  const [unit, scale] =
+    size >= 1e9 ? ["gigabyte", 1e9] : size >= 1e6 ? ["megabyte", 1e6] : ["kilobyte", 1e3];
+  const format = /** @type {const} */ ({ style: "unit", unit, maximumFractionDigits: 1 });
+  return (size / scale).toLocaleString(document.documentElement.lang, format);
+}
+
 /** @param {number | null} rate */
 export const percent = (rate) => (rate === null ? "–" : `${(rate * 100).toFixed(1)}%`);
 

@@ -111,6 +111,7 @@ function Filters({ query }) {
       options=${statuses}
       onChange=${set("status")}
     />
+    <a class="button" href="#worktrees">${say("副本", "Worktrees")}</a>
     <a class="button" href="#new">${say("新任务", "New task")}</a>
   </div>`;
 }

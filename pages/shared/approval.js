@@ -24,7 +24,7 @@ const PROSE_ARGUMENTS = ["description", "justification", "sandbox_permissions"];
 /** @param {CardProps} props */
 export function ApprovalCard(props) {
   const { approval, decide, mayAllow = true, paired = true, opLink, children } = props;
-  const { kind, cwd, task, toolName, expiresAt, outcome } = approval;
+  const { kind, cwd, project, task, toolName, expiresAt, outcome } = approval;
   const { title, Body } = {
     approval: {
       title: say(`dsh 请求使用 ${toolName ?? "?"}`, `dsh asks to use ${toolName ?? "?"}`),
@@ -40,7 +40,7 @@ export function ApprovalCard(props) {
       <${OutcomeBadge} kind=${kind} outcome=${outcome} />
     </header>
     ${task && html`<a class="asker" href=${opLink}>${visible(task)}</a>`}
-    ${cwd && html`<small>${visible(cwd)}</small>`}
+    ${cwd && html`<small>${visible(placeOf(cwd, project))}</small>`}
     <${Body} ...${{ approval, decide, mayAllow, paired }}>${children}<//>
     ${deadline && !outcome && html`<small>${say(`${deadline} 前无人处理则视为拒绝`, `Rejected at ${deadline} if nobody answers`)}</small>`}
   </article>`;
@@ -140,4 +140,14 @@ function Arguments({ args, reason }) {
     !isRepeat &&
     html`<p class="muted">${say("声称的理由：", "Stated reason: ")}${visible(reason)}</p>`;
   return html`<div class="arguments">${rows}${stated}</div>`;
+}
+
+/**
+ * A worktree's own path says nothing to anybody.
+ * @param {string} cwd
+ * @param {string | null} project
+ */
+function placeOf(cwd, project) {
+  const isCopy = project && /[\\/]worktrees[\\/]copy_/.test(cwd);
+  return isCopy ? say(`${project} 的副本`, `A copy of ${project}`) : cwd;
 }

@@ -23,6 +23,7 @@ export const describeDoubt = (doubt) =>
       "git 忽略它，而其他程序也会写这类文件",
       "git ignores it, and other programs write such files too",
     ),
+    ignored: say("git 忽略它", "git ignores it"),
     "moved-in": say(
       "它可能是任务之前就存在的内容的唯一副本",
       "It may be the only copy of something that was there before the op",

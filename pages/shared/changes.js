@@ -6,6 +6,7 @@ import { html, useState } from "./preact.js";
 import { Preview, useMove } from "./preview.js";
 import { DuringCommand, Irreversibles, ReceiptView } from "./receipt.js";
 import { visible } from "./visible.js";
+import { WorktreeWays } from "./worktree-ways.js";
 
 /** @typedef {import("./change-words.js").MoveKind} MoveKind */
 
@@ -48,7 +49,8 @@ const isUndone = ({ undone, certain }, state) => undone || (certain && state ===
  */
 function moveFor(file, state) {
   if (file.doubt === "not-stored" && !file.certain) return null;
-  return isUndone(file, state) || state === "in-worktree" ? "apply" : "undo";
+  const isElsewhere = state === "in-worktree" || state === "in-branch";
+  return isUndone(file, state) || isElsewhere ? "apply" : "undo";
 }
 
 /** @param {ChangedFile} file */
@@ -107,7 +109,8 @@ function movesFor({ files, ignored, state }) {
   const forFiles = [...files, ...ignored].map((file) => moveFor(file, state));
   /** @type {MoveKind[]} */
   const kinds = [];
-  if (state !== "undone" || forFiles.includes("undo")) kinds.push("undo");
+  if (state === "in-project" || state === "in-worktree" || forFiles.includes("undo"))
+    kinds.push("undo");
   if (state !== "in-project" || forFiles.includes("apply")) kinds.push("apply");
   return kinds;
 }
@@ -116,10 +119,10 @@ function movesFor({ files, ignored, state }) {
 export function MovePreview({ move, state, onCancel }) {
   if (!move.latest) return null;
   const { kind, receipt } = move.latest;
-  const question =
-    kind === "undo"
-      ? say("撤销这些改动？", "Undo these changes?")
-      : say("应用这些改动？", "Apply these changes?");
+  let question = say("应用这些改动？", "Apply these changes?");
+  if (kind === "undo") question = say("撤销这些改动？", "Undo these changes?");
+  if (receipt.branch) question = say("建成分支？", "Make a branch of this work?");
+  if (receipt.resolution) question = say("把项目的改动带进副本？", "Update the worktree?");
   // A worktree with no changes is still removed.
   const isPointless = !receipt.actions.length && !receipt.folders.length && state !== "in-worktree";
   return html`<${Preview} ...${{ move, question, isPointless, onCancel }} />`;
@@ -138,6 +141,7 @@ export function ChangedFiles({ changes, loadDiff, move: send }) {
   const standing = {
     "in-project": "",
     "in-worktree": say("，仅在副本中", ", in the worktree only"),
+    "in-branch": say("，在分支上", ", on a branch"),
     undone: say("，已撤销", ", undone"),
   }[state];
   const heading = html`<h3>${say("改动的文件", "Changed files")} (${fileCount}${standing})</h3>
@@ -175,6 +179,7 @@ export function ChangedFiles({ changes, loadDiff, move: send }) {
       ${fileCount > 0 && html`<button onClick=${toggleDiff} aria-expanded=${patch !== null}>${say("差异", "Diff")}</button>`}
       ${(fileCount + ignoredCount > 0 || state === "in-worktree") && movers}
     <//>
+    ${state === "in-worktree" && fileCount > 0 && html`<${WorktreeWays} move=${move} />`}
     ${patch !== null && html`<${Diff} patch=${patch} />`}
   </section>`;
 }

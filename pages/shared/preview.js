@@ -7,7 +7,7 @@ import { ReceiptView } from "./receipt.js";
 
 /** @typedef {import("./change-words.js").MoveKind} MoveKind */
 /** @typedef {import("./receipt.js").Receipt} Receipt */
-/** @typedef {{paths?: string[], all?: boolean, dryRun?: boolean, planId?: string}} MoveRequest */
+/** @typedef {{paths?: string[], all?: boolean, branch?: string, resolve?: boolean, dryRun?: boolean, planId?: string}} MoveRequest */
 
 /**
  * Takes one move from its preview to its receipt.
@@ -73,7 +73,7 @@ export function Preview({ move, question, isPointless, onCancel = move.close, ch
     <${Buttons} action=${move.action}>
       <button onClick=${onCancel}>${say("取消", "Cancel")}</button>
       <${SteadyButton} key=${receipt.planId} kind="primary" isOff=${isPointless} onClick=${move.confirm}
-        >${verbFor(kind)}<//
+        >${request.branch || request.resolve ? say("确定", "Go ahead") : verbFor(kind)}<//
       >
     <//>
   </div>`;

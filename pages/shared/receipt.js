@@ -5,7 +5,7 @@ import { html } from "./preact.js";
 import { visible } from "./visible.js";
 
 /** @typedef {import("./change-words.js").MoveKind} MoveKind */
-/** @typedef {Pick<MovedOp, "actions" | "folders" | "skipped" | "irreversible" | "dryRun" | "planId">} Receipt */
+/** @typedef {Pick<MovedOp, "actions" | "folders" | "skipped" | "irreversible" | "dryRun" | "planId" | "refs" | "branch" | "resolution">} Receipt */
 
 /** @param {{command: string}} props */
 export const DuringCommand = ({ command }) =>
@@ -58,9 +58,44 @@ function headings(kind, dryRun) {
   };
 }
 
+/** @param {{resolution: Resolution, dryRun: boolean}} props */
+function ResolutionView({ resolution: { conflicts }, dryRun }) {
+  const outcome = dryRun
+    ? say(
+        "项目的改动会带进副本。你的文件不变。",
+        "The project's changes will be brought into the worktree. Your files stay as they are.",
+      )
+    : say(
+        "项目的改动已带进副本。请检查结果，再应用。",
+        "The project's changes are now in the worktree. Check the result, and apply it.",
+      );
+  const heading = say("交给 Agent 解决的冲突", "Conflicts for the agent to resolve");
+  const rows = conflicts.map((path) => html`<code>${visiblePath(path)}</code>`);
+  return html`<p>${outcome}</p>
+    <${Group} heading=${heading} tone="doubt" rows=${rows} />`;
+}
+
 /** @param {{receipt: Receipt, kind: MoveKind}} props */
 export function ReceiptView({ receipt, kind }) {
-  const { actions, folders, skipped, irreversible, dryRun } = receipt;
+  const { actions, folders, skipped, irreversible, dryRun, branch, resolution } = receipt;
+  if (resolution) return html`<${ResolutionView} resolution=${resolution} dryRun=${dryRun} />`;
+  const refs = html`<${Group}
+    heading=${say("保存在 git 里的提交和 stash", "Commits and stashes kept in git")}
+    rows=${receipt.refs.map((name) => html`<code>${visible(name)}</code>`)}
+  />`;
+  if (branch) {
+    const outcome = dryRun
+      ? say(
+          "你的文件不变，改动会放到新分支：",
+          "Your files stay as they are. The work goes on the new branch ",
+        )
+      : say(
+          "你的文件没有变，改动已在新分支：",
+          "Your files are as they were. The work is on the new branch ",
+        );
+    return html`<p>${outcome}<code>${visible(branch)}</code></p>
+      ${refs}`;
+  }
   const heading = headings(kind, dryRun);
   const nothing = {
     undo: say("没有可撤销的内容。", "There is nothing to undo."),
@@ -88,6 +123,7 @@ export function ReceiptView({ receipt, kind }) {
     <${Group} heading=${heading.delete} tone="deleted" rows=${moved("delete")} />
     <${Group} heading=${heading.folders} rows=${folders.map((path) => html`<code>${visiblePath(path)}</code>`)} />
     <${Group} heading=${heading.skip} rows=${leftAlone} />
+    ${refs}
     <${Irreversibles} irreversible=${irreversible} />
     ${dryRun && actions.some(({ command }) => command) && html`<small>${caveat}</small>`}`;
 }

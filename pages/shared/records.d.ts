@@ -107,12 +107,13 @@ type Doubt =
   | "moved-in"
   | "interleaved"
   | "unobserved"
+  | "ignored"
   | "not-stored";
 type IrreversibleKind = "commit" | "full-access";
 /**
  * Where an op's changes are.
  */
-type Standing = "in-project" | "in-worktree" | "undone";
+type Standing = ("in-project" | "in-worktree" | "undone") | "in-branch";
 type OpStatus = "running" | "ok" | "error" | "interrupted";
 /**
  * What an op waits for.
@@ -734,6 +735,18 @@ interface MovedOp {
    * What stays done. Empty for an apply.
    */
   irreversible: Irreversible[];
+  /**
+   * The refs under `refs/dsh/` that keep a worktree's commits, branches and stashes.
+   */
+  refs: string[];
+  /**
+   * The branch that it made.
+   */
+  branch: string | null;
+  /**
+   * Only after `resolve`.
+   */
+  resolution: Resolution | null;
   dryRun: boolean;
   planId: string;
 }
@@ -748,6 +761,16 @@ interface MovedFile {
 interface SkippedFile {
   path: string;
   reason: Doubt;
+}
+interface Resolution {
+  /**
+   * The files in which the project's changes and the worktree's conflict.
+   */
+  conflicts: string[];
+  /**
+   * The op that resolves them. Null if there are none, or after a dry run.
+   */
+  opId: string | null;
 }
 /**
  * What an undo, an apply or a rewind did, or after a dry run would do.
@@ -797,6 +820,18 @@ interface Rewound {
    * What stays done. Empty for an apply.
    */
   irreversible: Irreversible[];
+  /**
+   * The refs under `refs/dsh/` that keep a worktree's commits, branches and stashes.
+   */
+  refs: string[];
+  /**
+   * The branch that it made.
+   */
+  branch: string | null;
+  /**
+   * Only after `resolve`.
+   */
+  resolution: Resolution | null;
   dryRun: boolean;
   planId: string;
 }
@@ -857,6 +892,51 @@ interface AgentReceipt {
    * After a rewind, the session to go on in.
    */
   sessionId: string | null;
+}
+interface WorktreeList {
+  /**
+   * The newest first.
+   */
+  worktrees: WorktreeInfo[];
+}
+/**
+ * A copy of a project.
+ */
+interface WorktreeInfo {
+  path: string;
+  project: string;
+  /**
+   * Its first op's.
+   */
+  task: string;
+  startedAt: Time;
+  /**
+   * Its latest op, which stands for all of them.
+   */
+  opId: string;
+  /**
+   * These two are of that op's `changes`.
+   */
+  state: Standing | null;
+  fileCount: number;
+  /**
+   * In bytes, without the dependencies that it is lent.
+   */
+  size: number;
+  /**
+   * Whether an op is queued or at work there, or has left something running.
+   */
+  isInUse: boolean;
+}
+interface Pruned {
+  /**
+   * Their paths.
+   */
+  removed: string[];
+  /**
+   * The rest.
+   */
+  worktrees: WorktreeInfo[];
 }
 interface Balances {
   balances: Balance[];

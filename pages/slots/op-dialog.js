@@ -13,6 +13,7 @@ import { ReceiptView } from "./receipt.js";
 import { RewindPreview, RewindReceipt } from "./rewind.js";
 import { drawIn } from "./shadow.js";
 import { visible } from "./visible.js";
+import { WorktreeWays } from "./worktree-ways.js";
 
 /** @typedef {keyof typeof VIEWS} ViewName */
 /** @typedef {Pick<import("./mount.js").PartProps, "page" | "overview"> & {opId: string, view: ViewName}} Request */
@@ -125,7 +126,10 @@ function NoPreview({ move: { action } }) {
 function Move({ op, view, send, close }) {
   const move = useMove(send);
   useLayoutEffect(() => void move.preview(view), []);
-  if (!move.latest) return html`<${NoPreview} move=${move} />`;
+  if (!move.latest) {
+    const hasWaysOut = move.action.failure && op.changes?.state === "in-worktree";
+    return html`<${NoPreview} move=${move} />${hasWaysOut && html`<${WorktreeWays} move=${move} />`}`;
+  }
   if (move.isAsking)
     return html`<${MovePreview} move=${move} state=${op.changes?.state} onCancel=${close} />`;
   const { kind, receipt } = move.latest;
@@ -134,12 +138,13 @@ function Move({ op, view, send, close }) {
     kind === "undo"
       ? [say("已撤销", "Undone"), say("重新应用…", "Apply again…")]
       : [say("已应用", "Applied"), `${verbFor("undo")}…`];
+  const hasMovedFiles = !receipt.branch && !receipt.resolution;
   return html`<div class="receipt" role="status">
-      <h3>${heading}</h3>
+      ${hasMovedFiles && html`<h3>${heading}</h3>`}
       <${ReceiptView} receipt=${receipt} kind=${kind} />
     </div>
     <${Buttons} action=${move.action}>
-      <button onClick=${() => move.preview(reverse)}>${back}</button>
+      ${hasMovedFiles && html`<button onClick=${() => move.preview(reverse)}>${back}</button>`}
       <button class="primary" onClick=${close}>${say("完成", "Done")}</button>
     <//>`;
 }

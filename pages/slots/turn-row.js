@@ -91,6 +91,7 @@ function Files({ changes, onClick }) {
   const marks = [
     state === "undone" && say("已撤销", "undone"),
     state === "in-worktree" && say("仅在副本中", "in a worktree"),
+    state === "in-branch" && say("在分支上", "on a branch"),
     !complete && say("不完整", "incomplete"),
     !fileCount && hasIrreversible && say("有无法撤销的操作", "cannot be undone"),
   ].filter(Boolean);

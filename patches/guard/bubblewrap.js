@@ -13,8 +13,9 @@ const CAPABILITIES = ["CAP_SYS_ADMIN", "CAP_SYS_PTRACE", "CAP_DAC_READ_SEARCH", 
  * @param {Rule[]} rules the shallowest first
  * @param {string | null} writable
  * @param {readonly string[]} features
+ * @param {{flags: string[], emptied: string[], hidden: Rule[]}} [copy] what shows a copy, and the rules that it would cover
  */
-export function withMounts(argv, rules, writable, features) {
+export function withMounts(argv, rules, writable, features, copy) {
   const flags = [];
   // Without this, /proc shows the environments of dsh and of the gateway.
   if (features.includes("process namespace")) flags.push("--unshare-pid");
@@ -31,7 +32,8 @@ export function withMounts(argv, rules, writable, features) {
   const pinned = [...new Set(above)];
   for (const folder of pinned) bind("--bind", folder);
 
-  for (const { path: file, access, about, isVeiled, substitute } of rules) {
+  /** @param {Rule} rule */
+  function mount({ path: file, access, about, isVeiled, substitute }) {
     if (isVeiled || (access === "hidden" && statusOf(file)?.isDirectory())) {
       flags.push("--tmpfs", file);
       emptied.push(file);
@@ -50,6 +52,12 @@ export function withMounts(argv, rules, writable, features) {
         access === "open" && about === "user" && writable && contains(writable, file);
       bind(isUsersOwn ? "--bind" : "--ro-bind", file);
     }
+  }
+  rules.forEach(mount);
+  if (copy) {
+    flags.push(...copy.flags);
+    emptied.push(...copy.emptied);
+    copy.hidden.forEach(mount);
   }
   for (const folder of new Set(emptied)) flags.push("--remount-ro", folder);
   return argv.toSpliced(argv.indexOf("--"), 0, ...flags);

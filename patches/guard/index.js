@@ -2,6 +2,7 @@
 // lacks one loses that part alone, and the report says so.
 import { createHash } from "node:crypto";
 import { Channel } from "./channel.js";
+import { Copies } from "./copies.js";
 import { giveEmptyFolders } from "./empty-folder.js";
 import { reuseListing } from "./listing.js";
 import { Meter } from "./meter.js";
@@ -30,6 +31,7 @@ export function apply(context) {
     searches: false,
     commandsExposed: "this dsh has no sandbox that the guard knows",
     environment: false,
+    showsCopies: false,
     codeInside: null,
     computerUse: false,
     fired: [],
@@ -41,6 +43,7 @@ export function apply(context) {
     report,
     channel: new Channel(({ projects }) => projects && places?.setProjects(projects)),
     places,
+    copies: new Copies(settings, report),
     views: new Map(),
     confinements: new Map(),
     saw: (hook) => void (report.fired.includes(hook) || report.fired.push(hook)),
@@ -74,10 +77,9 @@ export function apply(context) {
   giveEmptyFolders(context, settings);
   // Later releases have neither this service nor the fault.
   context.inject(["apiProxy", "sessionPersistence"], reuseListing);
-  if (places) {
-    using("tools", (scope) => guardFileTools(scope, places, guard));
-    using("fs", ({ fs }) => guardFileService(fs, places, guard));
-  }
+  using("fs", ({ fs }) => guardFileService(fs, guard));
+  using("workingDirectory", ({ workingDirectory }) => guard.copies.reopenFor(workingDirectory));
+  if (places) using("tools", (scope) => guardFileTools(scope, places, guard));
 }
 
 /**

@@ -223,6 +223,7 @@ export class Places {
       ...nodes.map((folder) => rule("gateway", "read", folder)),
       rule("gateway", "read", dataFolder, "attachments"),
       rule("gateway", "open", dataFolder, "worktrees"),
+      rule("gateway", "read", dataFolder, "worktree-parts"),
       rule("gateway", "open", dataFolder, "workspaces"),
       // Hana runs these outside any sandbox.
       rule("gateway", "read", hanaHome, "plugins"),

@@ -5,8 +5,9 @@ import path from "node:path";
 import { promisify } from "node:util";
 import { FEATURES, withMounts } from "./bubblewrap.js";
 import { cargoMounts, makeCaches } from "./caches.js";
+import { copyMounts } from "./copy-mounts.js";
 import { filterNetrc } from "./netrc.js";
-import { attempt, realPath, statusOf } from "./paths.js";
+import { attempt, contains, realPath, statusOf } from "./paths.js";
 import { rule, shallowestFirst } from "./places.js";
 import { pnpmMount } from "./pnpm.js";
 import { onOwnPath } from "./programs.js";
@@ -44,8 +45,9 @@ export async function guardSandbox(service, guard) {
     return confined.then?.(amended) ?? amended(confined);
   });
   if (!isWrapped || !plainly) return;
-  guard.sandboxProbed = probe(plainly, guard).then(({ working, exposed }) => {
+  guard.sandboxProbed = probe(plainly, guard).then(({ working, exposed, hasMounts }) => {
     features = working;
+    guard.report.showsCopies = Boolean(hasMounts);
     guard.report.commandsExposed = exposed;
     if (guard.places) guard.places.hidesFromCommands = working.includes("rules");
   });
@@ -59,7 +61,7 @@ const backendOf = (argv) => path.parse(argv[0]).name;
  * Runs a command as amended, with less and less of ours until it works.
  * @param {(command: string[], policy: Policy) => any} confine
  * @param {Guard} guard
- * @returns {Promise<{working: readonly Feature[], exposed: string | null}>}
+ * @returns {Promise<{working: readonly Feature[], exposed: string | null, hasMounts?: boolean}>}
  */
 async function probe(confine, guard) {
   const workspaceRoot = path.join(guard.settings.dataFolder, "workspaces", "trial");
@@ -88,7 +90,8 @@ async function probe(confine, guard) {
         it !== "capabilities" || process.getuid?.() === 0;
       const lacking = FEATURES.filter((it) => !working.includes(it) && isNeeded(it));
       const exposed = `the sandbox here does not start with the guard's ${lacking.join(" and ")} (${complaint})`;
-      return { working, exposed: lacking.length > 0 ? exposed : null };
+      const hasMounts = backendOf(plain) === "bwrap" && working.includes("rules");
+      return { working, exposed: lacking.length > 0 ? exposed : null, hasMounts };
     } catch (/** @type {any} */ error) {
       complaint ??= String(error.stderr || error.code).trim();
     }
@@ -113,7 +116,7 @@ function subsetsOf(features) {
  * @param {Guard} guard
  * @param {readonly Feature[]} features
  */
-function amend(plain, { mode, workspaceRoot, sessionId }, { views, places }, features) {
+function amend(plain, { mode, workspaceRoot, sessionId }, { views, places, copies }, features) {
   const workspace = realPath(workspaceRoot);
   const known = views.get(sessionId ?? "");
   const view = { project: workspace, ...known, workspace, hasFullAccess: false };
@@ -146,9 +149,34 @@ function amend(plain, { mode, workspaceRoot, sessionId }, { views, places }, fea
     rules.sort(shallowestFirst);
   }
   const writable = isWritable ? workspace : null;
-  if (backend === "bwrap") argv = withMounts(argv, rules, writable, places ? features : []);
+  if (backend === "bwrap") {
+    const copy = copies.at(workspace);
+    const shown = copy?.isShown ? showing(copy, rules, writable) : undefined;
+    confinement.release = shown?.release;
+    argv = withMounts(argv, shown?.rules ?? rules, writable, places ? features : [], shown);
+  }
   if (backend === "sandbox-exec") argv = withDenials(argv, rules, writable);
   return { argv, confinement };
+}
+
+/**
+ * What is hidden in the project was not copied, but may be in a folder that is lent.
+ * @param {Copy} copy
+ * @param {Rule[]} rules
+ * @param {string | null} writable
+ */
+function showing(copy, rules, writable) {
+  const { project, dependencies, lent, hasOverlays } = copy;
+  const isLent = (/** @type {Rule} */ it) =>
+    dependencies.some((folder) => contains(path.join(project, folder), it.path));
+  const hidden = rules
+    .filter((it) => it.access === "hidden" && isLent(it))
+    .flatMap((it) => [
+      { ...it, path: path.join(lent, path.relative(project, it.path)) },
+      ...(hasOverlays ? [it] : []),
+    ]);
+  const uncovered = rules.filter((it) => !contains(project, it.path));
+  return { ...copyMounts(copy, writable), hidden, rules: uncovered };
 }
 
 /**

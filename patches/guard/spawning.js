@@ -2,6 +2,8 @@
 // that a search must skip. It also tells the gateway where sandboxed commands are running.
 import path from "node:path";
 import { cacheVariables } from "./caches.js";
+import { leadingToCopy, reach } from "./copies.js";
+import { withCopyShown } from "./copy-mounts.js";
 import { disarmGit } from "./own-git.js";
 import { lendPnpmStore } from "./pnpm.js";
 import { onOwnPath, usersPath } from "./programs.js";
@@ -19,7 +21,7 @@ const PATH = Object.keys(process.env).find((name) => name.toUpperCase() === "PAT
  * @param {Guard} guard
  */
 export function guardSpawning(service, guard) {
-  const { places, confinements, settings } = guard;
+  const { places, confinements, settings, views } = guard;
   /** @type {Map<string, number>} */
   const runningByWorkspace = new Map();
 
@@ -41,18 +43,29 @@ export function guardSpawning(service, guard) {
     const line = spec.argv.join("\0");
     const confinement = confinements.get(line);
     const pnpm = confinement && lendPnpmStore(spec, confinement);
-    const env = { ...pnpm?.variables, ...variablesOf(spec, confinement, guard), ...spec.env };
+    const view = confinement?.view ?? views.get(spec.env?.DSH_SESSION_ID ?? "");
+    const copy = (view ?? inTool.getStore()?.view)?.copy;
+    const variables = variablesOf(spec, confinement, guard);
+    const ours = copy && !copy.isShown ? leadingToCopy(copy, variables) : variables;
+    const env = { ...pnpm?.variables, ...ours, ...spec.env };
     // A caller's PATH may hold a folder that the agent writes to, and must not choose the sandbox.
-    const started = spawn({ ...spec, argv: spec.argv.with(0, onOwnPath(spec.argv[0])), env });
+    const plain = spec.argv.with(0, onOwnPath(spec.argv[0]));
+    const { argv, release } =
+      copy?.isShown && !confinement
+        ? withCopyShown(copy, plain)
+        : { argv: plain, release: confinement?.release };
+    const started = spawn({ ...spec, argv, env, cwd: reach(copy, spec.cwd).path });
     // One shell serves all of a session's commands, so it is no job of the call that began it.
     if (started.done && !("rows" in spec)) inTool.getStore()?.writing?.follow(started.done);
-    if (confinement?.isWritable) {
-      count(confinement, 1);
-      const ended = () => (pnpm?.giveBack(), count(confinement, -1));
-      // A terminal's handle comes as a promise.
-      const done = started.done ?? started.then((/** @type {any} */ handle) => handle.done);
-      done.then(ended, ended);
+    if (confinement?.isWritable) count(confinement, 1);
+    function ended() {
+      release?.();
+      pnpm?.giveBack();
+      if (confinement?.isWritable) count(confinement, -1);
     }
+    // A terminal's handle comes as a promise.
+    const done = started.done ?? started.then((/** @type {any} */ handle) => handle.done);
+    done.then(ended, ended);
     return started;
   }
 
@@ -68,9 +81,11 @@ export function guardSpawning(service, guard) {
         disarmGit({ ...spec, argv: spec.argv.with(0, onOwnPath(spec.argv[0])) }, settings),
       );
     }
-    if (!places || !RIPGREP.test(name)) return spawn(spec);
+    if (!RIPGREP.test(name)) return spawn(spec);
+    const search = { ...spec, argv: searchingCopy(spec) };
+    if (!places) return spawn(search);
     guard.saw("search");
-    return spawn({ ...spec, argv: skippingSecrets(spec, places) });
+    return spawn({ ...search, argv: skippingSecrets(search, places) });
   });
   // The agent's shell in the preset `minimal`, or the person's terminal in dsh's page.
   wrapMethod(service, "spawnTerminal", (original, spec, ...rest) =>
@@ -98,6 +113,18 @@ function variablesOf(spec, confinement, { views, places, settings }) {
     ...variables,
     ...(places && !places.showsSshKeys() && { SSH_AUTH_SOCK: undefined }),
   };
+}
+
+/** @param {Spawn} spec */
+function searchingCopy({ argv, cwd }) {
+  const copy = inTool.getStore()?.view?.copy;
+  const firstRoot = argv.includes("--") ? argv.indexOf("--") + 1 : argv.length;
+  return argv.map((given, index) => {
+    if (!copy || index < firstRoot) return given;
+    const absolute = path.resolve(cwd, given);
+    const meant = reach(copy, absolute).path;
+    return meant === absolute ? given : meant;
+  });
 }
 
 /**

@@ -1,7 +1,9 @@
 // Tells the gateway of each request to the model and each tool call, and does as it says.
 import { AsyncLocalStorage } from "node:async_hooks";
 import { randomUUID } from "node:crypto";
+import { takesOverlays } from "./copy-mounts.js";
 import { hintFor } from "./hints.js";
+import { runOwnCommand } from "./own-commands.js";
 import { RunningCalls, Writing } from "./phases.js";
 import { noteRisks } from "./risks.js";
 import { describeTool } from "./tool-calls.js";
@@ -27,7 +29,7 @@ export const toolCalls = new WeakMap();
  * @param {Turns} turns
  */
 export function reportSteps(context, guard, turns) {
-  const { channel, views, report } = guard;
+  const { channel, views, report, copies } = guard;
   /** @type {WeakMap<object, Writing>} */
   const writings = new WeakMap();
   const running = new RunningCalls();
@@ -35,13 +37,24 @@ export function reportSteps(context, guard, turns) {
     running.followApprovals(approval, guard),
   );
 
+  /** @param {string} workspace */
+  async function copyAt(workspace) {
+    if (!copies.at(workspace)) return undefined;
+    await guard.sandboxProbed;
+    const copy = copies.at(workspace);
+    if (copy?.isShown && !copies.overlaid.has(copy.root)) {
+      copies.overlaid.set(copy.root, await takesOverlays(copy));
+    }
+    return copies.at(workspace);
+  }
+
   /**
    * Returns why the agent may not go on, or else what it is to be told first.
    * @param {Agent} agent
-   * @param {{id: number, opensTurn?: boolean, tool?: object}} step
+   * @param {{id: number, opensTurn?: boolean, tool?: object, setup?: object}} step
    * @param {AbortSignal} signal
    * @param {boolean} [canWait]
-   * @returns {Promise<Pick<Verdict, "refusal" | "notice">>}
+   * @returns {Promise<Pick<Verdict, "refusal" | "notice" | "setup">>}
    */
   async function judge(agent, step, signal, canWait) {
     const { id: sessionId, origin } = agent.session.header;
@@ -53,7 +66,8 @@ export function reportSteps(context, guard, turns) {
 
     const { project = workspace, cacheFolder, hasCaches, env } = verdict;
     const hasFullAccess = (verdict.mode ?? mode) === FULL_ACCESS;
-    views.set(sessionId, { workspace, project, cacheFolder, hasCaches, hasFullAccess, env });
+    const view = { workspace, project, cacheFolder, hasCaches, hasFullAccess, env };
+    views.set(sessionId, { ...view, copy: await copyAt(workspace) });
     // If this throws, the turn fails.
     if (verdict.mode && isSubagent) agent.session.append("sandbox/mode", { mode: verdict.mode });
     else if (verdict.mode) context.get("permissionPresets").set(agent.session, verdict.mode);
@@ -66,7 +80,13 @@ export function reportSteps(context, guard, turns) {
     const opensTurn = turns.beginStep(agent, turn, messages);
     noteRisks(context, report, "preset", agent.session.header.agentPreset);
     const step = { id: channel.newId(), opensTurn };
-    const { refusal, notice } = await judge(agent, step, signal);
+    let verdict = await judge(agent, step, signal);
+    if (verdict.setup && !verdict.refusal) {
+      const setup = await runOwnCommand(context, agent, verdict.setup, signal);
+      const second = await judge(agent, { ...step, id: channel.newId(), setup }, signal);
+      verdict = { ...second, notice: [verdict.notice, second.notice].filter(Boolean).join("\n") };
+    }
+    const { refusal, notice } = verdict;
     if (refusal) return { kind: "reject" };
     const decision = await next();
     if (!notice || decision.kind !== "enter") return decision;
@@ -79,7 +99,8 @@ export function reportSteps(context, guard, turns) {
     noteRisks(context, report, "tool", name);
     const moved = agent && (await context.get("workingDirectory")?.ensure(agent, signal));
     const folder = moved ?? agent?.session.header.cwd ?? process.cwd();
-    const step = { id: channel.newId(), tool: describeTool(context, call, folder) };
+    const copy = views.get(agent?.session.header.id)?.copy;
+    const step = { id: channel.newId(), tool: describeTool(context, call, folder, copy) };
     if (agent) {
       guard.saw("tool");
       await guard.sandboxProbed;

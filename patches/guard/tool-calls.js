@@ -1,5 +1,6 @@
 // What a call of one of dsh's tools is about to do, as far as its name and arguments tell.
 import path from "node:path";
+import { reach } from "./copies.js";
 
 const PATH_ARGUMENTS = new Set(["file_path", "path"]);
 const PATH_IN_PATCH = /^\s*\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.*)$/gm;
@@ -15,12 +16,18 @@ const HARMLESS_TOOL =
  * @param {Context} context
  * @param {{name: string, callId: string, arguments: any, agent?: Agent}} call
  * @param {string} folder where its relative paths start
+ * @param {Copy} [copy]
  */
-export function describeTool(context, { name, callId, arguments: args, agent }, folder) {
+export function describeTool(context, { name, callId, arguments: args, agent }, folder, copy) {
   const named = SEARCHING_TOOL.test(name)
     ? [args?.path ?? "."]
     : pathsIn(args, name.includes("patch"));
-  const paths = [...new Set(named.flatMap((given) => readingsOf(String(given), folder)))];
+  const readings = named.flatMap((given) => readingsOf(String(given), folder));
+  const meant = readings.map((file) => {
+    const reached = reach(copy, file);
+    return reached.isLent ? file : reached.path;
+  });
+  const paths = [...new Set(meant)];
   // A tool that takes no such argument would ignore it, and run in the sandbox.
   const definition = args?.sandbox_permissions && context.get("tools")?.get(name, agent);
   const canAsk = Boolean(definition?.parameters?.properties?.sandbox_permissions);

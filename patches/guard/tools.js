@@ -1,5 +1,7 @@
-// Keeps dsh's file tools, which run inside dsh and outside its sandbox, away from the secrets.
+// Keeps dsh's file tools, which run inside dsh and outside its sandbox, away from the secrets,
+// and leads those of a session in a worktree to its copy.
 import path from "node:path";
+import { reach } from "./copies.js";
 import { isEnvFile } from "./env-files.js";
 import { reasonFor } from "./hints.js";
 import { realPath, statusOf } from "./paths.js";
@@ -8,6 +10,9 @@ import { SEARCHING_TOOL } from "./tool-calls.js";
 import { wrapMethod } from "./wrap.js";
 
 /** @import { Places } from "./places.js" */
+
+const LENT =
+  "is in a dependency folder that this copy borrows from its project. Change it with a command";
 
 /**
  * @param {Context} context
@@ -51,16 +56,20 @@ async function refusesTrial(context, { dataFolder }) {
 /**
  * dsh also reads files for the model without a tool, as it does AGENTS.md, which may be a link.
  * @param {any} service
- * @param {Places} places
  * @param {Guard} guard
  */
-export function guardFileService(service, places, guard) {
-  wrapMethod(service, "resolve", async (resolve, ...args) => {
+export function guardFileService(service, guard) {
+  const { places } = guard;
+  wrapMethod(service, "resolve", async (resolve, file, ...rest) => {
     guard.saw("files");
-    const target = await resolve(...args);
+    const tool = inTool.getStore();
+    let target = await resolve(file, ...rest);
+    const meant = reach(tool?.view?.copy, target.displayPath);
+    if (meant.isLent && tool?.mayWrite) throw new Error(`${target.displayPath} ${LENT}`);
+    if (meant.path !== target.displayPath) target = await resolve(meant.path, ...rest);
+    if (!places) return target;
     // dsh has resolved the links already.
     const real = String(target.targetKey);
-    const tool = inTool.getStore();
     // Outside a tool this may be the person, who opens a project's `.env` in dsh's page.
     const isLooking = !tool?.view && isEnvFile(path.basename(real));
     const view = isLooking ? places.viewOf(realPath(path.dirname(target.displayPath))) : tool?.view;

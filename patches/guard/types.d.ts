@@ -33,6 +33,8 @@ interface GuardReport {
   /** Why commands can read the secrets, or null if they cannot. */
   commandsExposed: string | null;
   environment: boolean;
+  /** Whether commands in a copy see it at its project's path. */
+  showsCopies: boolean;
   /** A preset or tool that has run the model's code inside dsh. */
   codeInside: string | null;
   computerUse: boolean;
@@ -79,6 +81,24 @@ interface View {
   isOnlyLooking?: boolean;
   /** For its commands. */
   env?: Record<string, string>;
+  copy?: Copy;
+}
+
+/** A worktree. The gateway gives the first four in its manifest. */
+interface Copy {
+  project: string;
+  /** The project's folders that it borrows, by paths from the root. */
+  dependencies: string[];
+  /** The link to the project through which it borrows them. */
+  lent: string;
+  /** The links through which its repositories read the project's objects. */
+  objects: string[];
+  root: string;
+  /** The folder that has those links, and what commands have changed in its dependencies. */
+  parts: string;
+  /** Whether commands see it at the project's path. */
+  isShown: boolean;
+  hasOverlays: boolean;
 }
 
 interface Verdict {
@@ -89,6 +109,8 @@ interface Verdict {
   asksBeforePaying?: boolean;
   /** For the agent to read. */
   notice?: string | null;
+  /** A command to run, whose outcome goes to the gateway when the step is put to it again. */
+  setup?: string;
   /** The permission mode to give the session first. */
   mode?: string | null;
   env?: Record<string, string>;
@@ -130,6 +152,8 @@ interface Confinement {
   /** The same for the user's store of pnpm. */
   mountsPnpm?: boolean;
   netrc?: string;
+  /** To be called when the command has ended. */
+  release?(): void;
 }
 
 /** What the parts of the guard share. */
@@ -139,6 +163,7 @@ interface Guard {
   channel: import("./channel.js").Channel;
   /** Null if the layer `secrets` is off. */
   places: import("./places.js").Places | null;
+  copies: import("./copies.js").Copies;
   /** By session. */
   views: Map<string, View>;
   /** By command line, from its wrapping until its start. */

@@ -45,6 +45,8 @@ parameters! {
         /// Run at once in a copy of the project, for dsh_apply to merge. Use it for tasks side by side.
         #[serde(default)]
         pub worktree: bool,
+        /// A command that runs in the sandbox before the agent starts, such as `npm run build`.
+        pub setup: Option<String>,
         /// Do not wait for other ops in the project, although they may overwrite each other.
         #[serde(default)]
         pub parallel: bool,
@@ -117,6 +119,24 @@ parameters! {
         /// Only say what would be done.
         #[serde(default)]
         pub dry_run: bool,
+    }
+
+    pub struct Apply {
+        pub op_id: String,
+        /// Only these files or folders, from the project's root.
+        #[serde(default)]
+        pub paths: Vec<String>,
+        /// Take a worktree's ignored files too.
+        #[serde(default)]
+        pub all: bool,
+        /// Only say what would be done.
+        #[serde(default)]
+        pub dry_run: bool,
+        /// Make this new branch of a worktree's work, and leave the project's files alone.
+        pub branch: Option<String>,
+        /// After a conflict: have dsh resolve it in the worktree. Then apply again.
+        #[serde(default)]
+        pub resolve: bool,
     }
 
     pub struct Rewind {

@@ -41,6 +41,11 @@ fn next_steps(receipt: &Receipt) -> Vec<String> {
                 .to_owned(),
         );
     }
+    if let Some(op_id) = receipt.resolution.as_ref().and_then(|it| it.op_id.as_ref()) {
+        lines.push(format!(
+            "dsh resolves them as opId: {op_id}. Once that has ended, check dsh_diff and apply again."
+        ));
+    }
     if receipt.dry_run {
         lines.push("This was a dry run, and nothing was changed.".to_owned());
     }

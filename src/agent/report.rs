@@ -130,6 +130,7 @@ fn next_steps(op: &Op, reader: Reader) -> Vec<String> {
             Standing::InWorktree => {
                 "dsh_apply merges them into the project, and dsh_undo drops them"
             }
+            Standing::InBranch => "dsh_apply brings them into the project's files too",
             Standing::Undone => "dsh_apply brings them back",
         };
         lines.push(format!("dsh_diff shows the changes; {actions}."));

@@ -108,7 +108,7 @@ fn all() -> Vec<Tool> {
             "Take back what an op changed. Files in doubt are left alone, and on a conflict with \
              later edits nothing is done.",
         ),
-        Tool::new::<params::Move>(
+        Tool::new::<params::Apply>(
             "dsh_apply",
             MOVES_FILES,
             "Merge an op's changes into its project, from its worktree or after dsh_undo.",

@@ -12,8 +12,12 @@ use super::{
 };
 use crate::{
     books::view,
-    checkpoints::Direction,
-    model::{ErrorCode, MoveRequest, MovedOp, OpId, Problem, RewindRequest, Rewound},
+    checkpoints::{Direction, Scope},
+    model::{
+        ErrorCode, MoveRequest, MovedOp, OpId, Problem, Pruned, RewindRequest, Rewound,
+        WorktreeList,
+    },
+    ops,
     text::messages::in_this_language,
 };
 
@@ -68,6 +72,18 @@ pub async fn rewind(
     Ok(Json(to_the_end(&app, rewinding).await?))
 }
 
+pub async fn worktrees(State(app): Shared) -> Result<Json<WorktreeList>, Problem> {
+    let worktrees = app.checkpoints.worktrees().await?;
+    Ok(Json(WorktreeList { worktrees }))
+}
+
+pub async fn prune(State(app): Shared) -> Result<Json<Pruned>, Problem> {
+    let checkpoints = app.checkpoints.clone();
+    let removed = to_the_end(&app, async move { checkpoints.prune_worktrees().await }).await?;
+    let worktrees = app.checkpoints.worktrees().await?;
+    Ok(Json(Pruned { removed, worktrees }))
+}
+
 async fn move_changes(
     app: &App,
     op_id: OpId,
@@ -76,11 +92,21 @@ async fn move_changes(
     by: String,
 ) -> Result<Json<MovedOp>, Problem> {
     let op = app.ops.edges.find(op_id).await?;
-    let checkpoints = app.checkpoints.clone();
+    let (ops, checkpoints) = (app.ops.clone(), app.checkpoints.clone());
     let moving = async move {
-        checkpoints
-            .move_changes(&[op], direction, request, by)
-            .await
+        match (direction, request.branch.clone()) {
+            (Direction::Apply, _) if request.resolve => {
+                ops::resolve((&ops.edges, &checkpoints, &ops.intake), op, request).await
+            }
+            (Direction::Apply, Some(name)) => {
+                checkpoints.land_as_branch(op, name, request, by).await
+            }
+            _ => {
+                checkpoints
+                    .move_changes(&[op], (direction, Scope::Whole), request, by)
+                    .await
+            }
+        }
     };
     let receipt = to_the_end(app, moving).await?;
     let op = app.ledger.read(move |db| view::op(db, op)).await?;

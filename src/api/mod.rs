@@ -148,6 +148,8 @@ pub fn routes(app: Arc<App>) -> Router {
         .route("/ops/{op_id}/undo", post(changes::undo))
         .route("/ops/{op_id}/apply", post(changes::apply))
         .route("/ops/{op_id}/rewind", post(changes::rewind))
+        .route("/worktrees", get(changes::worktrees))
+        .route("/worktrees/prune", post(changes::prune))
         .route("/balance", get(balance::show))
         .route("/budget", get(reports::budget))
         .route("/events", get(events::stream))

@@ -89,6 +89,13 @@ pub async fn document() -> Json<Value> {
     api.route("post agent/ops/{opId}/rewind", "Rewind, and tell an agent")
         .may_take::<RewindRequest>()
         .gives::<AgentReceipt>(200);
+    api.route("get worktrees", "The copies of projects that are kept")
+        .gives::<WorktreeList>(200);
+    api.route(
+        "post worktrees/prune",
+        "Remove the worktrees that hold nothing",
+    )
+    .gives::<Pruned>(200);
     api.route("get balance", "What is left on the provider's account")
         .gives::<Balances>(200);
     api.route(

@@ -160,6 +160,27 @@ pub fn find(db: Db, id: &OpId) -> Result<std::result::Result<OpKey, Vec<OpId>>> 
     })
 }
 
+/// A worktree's first op, and the latest that has a record of changes, or else the latest.
+pub fn ends_of_worktree(db: Db, root: &str) -> Result<Option<(Op, Op)>> {
+    let mut ops = Vec::from_iter(
+        db.changes()
+            .in_worktree(root)?
+            .into_iter()
+            .map(|(op, ..)| op),
+    );
+    ops.sort();
+    let mut latest = ops.last();
+    for key in ops.iter().rev() {
+        if db.changes().get(*key)?.is_some() {
+            latest = Some(key);
+            break;
+        }
+    }
+    let ends = ops.first().zip(latest);
+    ends.map(|(first, latest)| Ok((op(db, *first)?, op(db, *latest)?)))
+        .transpose()
+}
+
 pub fn output(db: Db, op: OpKey) -> Result<String> {
     Ok(summary::output(&db.entries().replies(op)?))
 }

@@ -180,6 +180,31 @@ impl Level {
     }
 }
 
+/// A file of rules in git's form that chooses files for another purpose.
+pub struct Patterns(Search);
+
+impl Patterns {
+    pub fn in_file(file: &Path) -> Option<Self> {
+        let search = patterns_in([file.to_owned()]);
+        (!search.patterns.is_empty()).then_some(Self(search))
+    }
+
+    /// The nearest match decides, for the file or a folder above it.
+    pub fn names(&self, file: &Path) -> bool {
+        let verdict = |path: &Path| {
+            let (name, is_folder) = (slashed(path), Some(path != file));
+            let found = (self.0).pattern_matching_relative_path(
+                BStr::new(&name),
+                is_folder,
+                Case::Sensitive,
+            )?;
+            Some(!found.pattern.is_negative())
+        };
+        let mut paths = file.ancestors().filter(|path| path.parent().is_some());
+        paths.find_map(verdict) == Some(true)
+    }
+}
+
 /// A later file outranks an earlier one. One that cannot be read has no rules, as for git.
 fn patterns_in(files: impl IntoIterator<Item = PathBuf>) -> Search {
     let mut search = Search::default();

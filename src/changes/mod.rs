@@ -1,11 +1,13 @@
 //! A project's files: scanning them, keeping copies, and writing them back.
 //!
-//! No git program is run, and a project's own repository is only read. All of it blocks.
+//! No git program is run, and a project's own repository is only read, except in `git`. All of it
+//! blocks.
 
 pub mod copy;
 mod disk;
 pub mod faults;
 pub mod format_2;
+pub mod git;
 mod ignore;
 mod patch;
 mod present;
@@ -18,11 +20,11 @@ mod transaction;
 mod tree;
 
 pub use self::{
-    ignore::Rules,
+    ignore::{Patterns, Rules},
     patch::Patch,
     present::{Present, real_path},
-    repository::{HeadLogs, project_of},
+    repository::{HeadLogs, objects_of, project_of},
     store::Store,
     transaction::{Disturbed, Transaction},
-    tree::{Depth, Limits, Scanned, TooWide, Tree, below},
+    tree::{Depth, Limits, Scanned, TooWide, Tree, below, folders},
 };

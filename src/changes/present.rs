@@ -13,7 +13,10 @@ use super::{
     Store,
     disk::{Disk, Kind, Status, is_absence},
 };
-use crate::lifecycle::files::{BlobId, MergeText, Unstored, UnstoredKind, Version, plan::Files};
+use crate::lifecycle::files::{
+    BlobId, MergeText, Unstored, UnstoredKind, Version,
+    plan::{Files, Versions},
+};
 
 /// Where `a` may open a file that is called `A`.
 const FOLDS_CASE: bool = cfg!(any(windows, target_os = "macos", test));
@@ -35,6 +38,26 @@ impl<'a> Present<'a> {
             names: HashMap::new(),
             statuses: HashMap::new(),
         }
+    }
+
+    /// What is at `path` and below it, by paths from `root`. No file is read or stored.
+    pub fn all_below(&mut self, root: &Path, path: &Path) -> io::Result<Versions> {
+        let (mut found, mut unseen) = (Versions::new(), vec![path.to_owned()]);
+        while let Some(path) = unseen.pop() {
+            let Some(status) = self.disk.status(&root.join(&path))? else {
+                continue;
+            };
+            let version = match status.kind {
+                Kind::Folder => Version::Folder { mode: status.mode },
+                _ => Version::Unstored(status.unstored(UnstoredKind::File)),
+            };
+            if version.is_folder() {
+                let names = self.disk.names(&root.join(&path))?;
+                unseen.extend(names.iter().map(|name| path.join(name)));
+            }
+            found.insert(path, version);
+        }
+        Ok(found)
     }
 
     fn status(&mut self, path: &Path) -> io::Result<Option<Status>> {

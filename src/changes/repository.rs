@@ -56,6 +56,12 @@ pub(super) fn open(root: &Path) -> Option<gix::Repository> {
     options.open_path_as_is(true).open(folder).ok()
 }
 
+/// The folder of its objects.
+pub fn objects_of(root: &Path) -> Option<PathBuf> {
+    let common = dunce::canonicalize(open(root)?.common_dir()).ok()?;
+    Some(common.join("objects"))
+}
+
 /// What the repository tracks.
 pub(super) fn index_of(repository: &gix::Repository) -> Option<State> {
     // A mapped file that a command cuts short would end the whole process.

@@ -2,7 +2,10 @@
 
 use gix::{
     diff::blob::{Algorithm, Diff, InternedInput, diff_with_slider_heuristics},
-    merge::blob::{Resolution, builtin_driver},
+    merge::blob::{
+        Resolution,
+        builtin_driver::{self, text::Labels},
+    },
 };
 
 /// git looks no further for a zero byte.
@@ -29,13 +32,26 @@ pub fn count_lines(before: &[u8], after: &[u8]) -> Option<(u32, u32)> {
 
 /// `None` if the sides conflict, or are not text.
 pub fn merge(base: &[u8], ours: &[u8], theirs: &[u8]) -> Option<Vec<u8>> {
+    let (merged, resolution) = merge_with([base, ours, theirs], Labels::default())?;
+    (resolution == Resolution::Complete).then_some(merged)
+}
+
+/// Takes the base, our side and theirs, and the names of those two. `None` if they are not text.
+pub fn mark_conflicts(sides: [&[u8]; 3], [ours, theirs]: [&str; 2]) -> Option<Vec<u8>> {
+    let labels = Labels {
+        ancestor: None,
+        current: Some(ours.into()),
+        other: Some(theirs.into()),
+    };
+    Some(merge_with(sides, labels)?.0)
+}
+
+fn merge_with([base, ours, theirs]: [&[u8]; 3], labels: Labels) -> Option<(Vec<u8>, Resolution)> {
     if [base, ours, theirs].into_iter().any(is_binary) {
         return None;
     }
-    let mut merged = Vec::new();
-    let mut lines = InternedInput::default();
-    let (labels, options) = Default::default();
+    let (mut merged, mut lines, options) = Default::default();
     let resolution =
         builtin_driver::text(&mut merged, &mut lines, labels, ours, base, theirs, options);
-    (resolution == Resolution::Complete).then_some(merged)
+    Some((merged, resolution))
 }

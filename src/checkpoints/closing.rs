@@ -52,6 +52,9 @@ impl Checkpoints {
         // With none of these, the turn was read-only or ran in a dsh that was not ours.
         let may_write = head.order.as_ref().is_some_and(Order::may_write);
         let is_known = may_write || has_writers || self.has_watched(&head);
+        if place.worktree.is_some() {
+            self.close_in_worktree(op, &place, &changes).await;
+        }
         self.ledger
             .write(move |db| books::ops::close(db, op, is_known.then_some(changes)))
             .await?;
@@ -60,6 +63,22 @@ impl Checkpoints {
             self.written.notify_one();
         }
         Ok(())
+    }
+
+    /// Before the op is shown as ended, its siblings show what it has added, and an unchanged copy is
+    /// gone. What fails here is made up for by the next op or move.
+    async fn close_in_worktree(&self, op: OpKey, place: &Workplace, changes: &Changes) {
+        let (root, shared) = (place.worktree.clone().unwrap_or_default(), changes.clone());
+        let told = self.ledger.write(move |db| {
+            let ops = db.changes().in_worktree(&root)?;
+            let mut siblings = ops.into_iter().filter(|(.., is_only_there)| *is_only_there);
+            siblings.try_for_each(|(sibling, ..)| db.changes().set(sibling, shared.clone()))
+        });
+        let _ = told.await;
+        if !changes.has_files() {
+            let _held = self.hold_worktree(place).await;
+            let _ = self.remove_worktree(place, Some(op)).await;
+        }
     }
 
     fn has_watched(&self, op: &OpHead) -> bool {
@@ -94,14 +113,15 @@ impl Checkpoints {
         .await?;
         self.migrate().await?;
         self.assign_writers().await?;
-        let (id, place) = (op.id.clone(), place.clone());
+        let (id, siblings, place) = (op.id.clone(), self.ops_in(place).await?, place.clone());
         self.with_recorder(move |recorder| {
             let store = &recorder.store;
             if let Some(marker) = marker {
                 store.write(|tables| tables.save_writer(&marker, false))?;
             }
-            let recording = Recording::load(store, &id, &place)?.verified(recorder, |_| true)?;
-            let mut changes = recording.changes(store)?;
+            let recording =
+                Recording::of_unit(store, &id, &siblings, &place)?.verified(recorder, |_| true)?;
+            let mut changes = recording.changes(recorder)?;
             if recorder.is_behind_on(&sessions) {
                 changes.add_gap(message!("changes-checkpoint-failed"));
             }
@@ -169,20 +189,28 @@ impl Checkpoints {
         let _alone = self.record_locks.lock(&op).await;
         let head = self.ledger.read(move |db| db.ops().head(op)).await?;
         let place = self.place_of(&head).await?;
+        let siblings = self.ops_in(&place).await?;
         let (recording, changes) = self
             .with_recorder(move |recorder| {
-                let recording = Recording::load(&recorder.store, &head.id, &place)?;
-                let changes = recording.changes(&recorder.store)?;
+                let recording = Recording::of_unit(&recorder.store, &head.id, &siblings, &place)?;
+                let changes = recording.changes(recorder)?;
                 Ok((recording, changes))
             })
             .await?;
         // Its checkpoints have been dropped, and the ledger's list is all that is left.
-        if recording.writers.is_empty() {
+        if recording.writers.is_empty() && recording.worktree_holding().is_none() {
             return Ok(());
         }
-        self.ledger
-            .write(move |db| db.changes().set(op, changes))
-            .await?;
+        let ids = recording.ops.clone();
+        let stored = self.ledger.write(move |db| {
+            for id in ids {
+                if let Some(op) = db.ops().find(&id)? {
+                    db.changes().set(op, changes.clone())?;
+                }
+            }
+            Ok(())
+        });
+        stored.await?;
         self.note_recorded(recording).await;
         Ok(())
     }
@@ -193,7 +221,10 @@ impl Checkpoints {
             recorder
                 .store
                 .write(|tables| match recording.is_current(tables)? {
-                    true => tables.set_recorded(&recording.op),
+                    true => recording
+                        .ops
+                        .iter()
+                        .try_for_each(|op| tables.set_recorded(op)),
                     false => Ok(()),
                 })
         });

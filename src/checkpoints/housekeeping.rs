@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, fs, path::Path, sync::Arc, time::Duration};
 
 use tokio::time::{Instant, sleep, timeout};
 
-use super::{Checkpoints, recorder::Recorder, worktrees};
+use super::{Checkpoints, recorder::Recorder};
 use crate::{
     changes::{self, format_2, store::Holder},
     model::{OpId, Problem, SessionId, Time},
@@ -39,7 +39,15 @@ impl Checkpoints {
                     tracing::warn!("cannot drop old checkpoints: {error}");
                 }
             }
+            // Not at once, since the op for which one was made may not be stored yet.
+            let untidy = self.untidy.lock().clone();
             sleep(PAUSE).await;
+            if let Err(problem) = self.tidy_worktrees(&untidy).await {
+                tracing::debug!("cannot remove a worktree: {problem}");
+            }
+            if self.untidy.lock().iter().any(|it| !untidy.contains(it)) {
+                continue;
+            }
             let _ = timeout(FIRST_SWEEP, changes.changed()).await;
         }
     }
@@ -127,10 +135,6 @@ impl Checkpoints {
                     let _ = fs::remove_dir_all(old.path());
                 }
             }
-            // Only one that was never filled is empty.
-            for old in entries(&data.join(worktrees::FOLDER)).filter(is_old) {
-                let _ = fs::remove_dir(old.path());
-            }
             expire(now, recorder)
         })
         .await?;
@@ -178,7 +182,7 @@ pub fn expire(now: Time, recorder: &Recorder) -> anyhow::Result<()> {
         .iter()
         .filter(|root| !root.exists())
     {
-        store.write(|tables| tables.remove_base(gone))?;
+        store.write(|tables| tables.remove_worktree(gone))?;
     }
     store.sweep()
 }

@@ -2,16 +2,18 @@
 
 use std::{collections::BTreeSet, fs, path::Path};
 
-use super::{Checkpoints, recorder::Recorder, worktrees};
+use super::{Checkpoints, recorder::Recorder, worktrees::Contents};
 use crate::{
     changes::{
         below,
-        copy::Versions,
         format_2::{self, OldStore},
         store::{Gap, NewEdit, Role, Writer},
     },
     config::DataDir,
-    lifecycle::{files::plan::Spans, order::Workplace},
+    lifecycle::{
+        files::plan::{Spans, Versions},
+        order::Workplace,
+    },
     model::{Changes, Doubt, OpId, Problem, Standing},
 };
 
@@ -125,8 +127,8 @@ fn import_op(old: &OldStore, op: &OldOp, recorder: &Recorder) -> anyhow::Result<
         ),
         None => {
             let base = readable(old.spans(None, &before, root, store)?).map(as_versions);
-            let compared = base.and_then(|base| worktrees::compare(&base, root, recorder).ok());
-            (compared.map(|(spans, _)| spans), Some(Doubt::Unobserved))
+            let compare = |base| Some(Contents::of(root, &base, recorder).ok()?.spans_from(&base));
+            (base.and_then(compare), Some(Doubt::Unobserved))
         }
     };
     let Some(work) = work else { return Ok(()) };

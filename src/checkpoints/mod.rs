@@ -6,6 +6,7 @@
 //! | `closing` | Finds each writer's op, and keeps the ledger's record of that op's changes |
 //! | `recording`, `summary` | Folds an op's edits into its changes and its patch |
 //! | `undo`, `selection`, `mover`, `part`, `receipt` | Admits an undo or an apply, picks its files, makes it, records it and tells of it |
+//! | `worktrees`, `unit` | Makes and removes copies of projects; lands one as a branch, or resolves it |
 //! | `housekeeping` | Keeps the store within its room and its time |
 
 mod closing;
@@ -22,25 +23,27 @@ mod summary;
 #[cfg(test)]
 mod tests;
 mod undo;
+mod unit;
 mod worktrees;
 mod writing;
 
 use std::{
     collections::{HashMap, HashSet},
-    sync::Arc,
+    path::PathBuf,
+    sync::{Arc, OnceLock},
 };
 
 use parking_lot::Mutex;
 use tokio::sync::{Notify, OnceCell};
 
-pub use self::{recorder::Recorder, selection::Direction};
+pub use self::{recorder::Recorder, selection::Direction, undo::Scope};
 use crate::{
     changes::{Limits, Store, Transaction},
     config::{DEFAULT_CHECKPOINT_SPACE, DataDir},
     dsh::home,
     health::Status,
     ledger::Ledger,
-    lifecycle::{OpKey, files::ownership::WriterId},
+    lifecycle::{OpKey, files::ownership::WriterId, order::Workplace},
     model::{ErrorCode, Problem, SessionId, Time},
     platform::{Locks, blocking},
 };
@@ -65,6 +68,15 @@ pub struct Checkpoints {
     written: Notify,
     /// Held through a project's undo or apply, which may remove a worktree.
     move_locks: Locks<String>,
+    /// By their roots. Held while one is filled or removed.
+    worktree_locks: Locks<String>,
+    /// With no link in it.
+    worktrees_folder: OnceLock<PathBuf>,
+    /// Worktrees that may hold nothing once their work is over.
+    untidy: Mutex<Vec<Workplace>>,
+    worktree_removed: Notify,
+    /// What the user has hidden from the agent, and no worktree may have.
+    hidden: Arc<[PathBuf]>,
     /// Held while files are moved, since each move first looks for others that were cut short.
     moving: tokio::sync::Mutex<()>,
     /// Held from reading an op's recording until the ledger has it.
@@ -100,8 +112,23 @@ impl Checkpoints {
             sessions_with_news: Mutex::default(),
             written: Notify::new(),
             move_locks: Locks::default(),
+            worktree_locks: Locks::default(),
+            worktrees_folder: OnceLock::new(),
+            untidy: Mutex::default(),
+            worktree_removed: Notify::new(),
+            hidden: Arc::default(),
             moving: tokio::sync::Mutex::default(),
             record_locks: Locks::default(),
+        }
+    }
+
+    pub fn hiding(self, paths: &[PathBuf]) -> Self {
+        let real = paths
+            .iter()
+            .filter_map(|path| crate::changes::real_path(path));
+        Self {
+            hidden: real.collect(),
+            ..self
         }
     }
 

@@ -40,7 +40,11 @@ impl Move<'_> {
         }
         if !plan.conflicts.is_empty() {
             let paths = plan.conflicts.iter().map(|it| recording.shown(it));
-            return Err(conflict(paths.collect()).into());
+            let mut refusal = conflict(paths.collect());
+            if self.direction == Direction::Apply && recording.worktree_holding().is_some() {
+                refusal.detail = message!("worktree-conflict", conflict = refusal.detail);
+            }
+            return Err(refusal.into());
         }
         let shown = self.request.plan_id.as_ref();
         if shown.is_some_and(|id| *id != receipt.plan_id) {
@@ -76,7 +80,7 @@ impl Move<'_> {
                 .select(self.direction, self.request, self.recorder)?;
             let dispensable = match self.direction {
                 Direction::Undo => selection.dispensable(&left_alone),
-                Direction::Apply => Default::default(),
+                Direction::Apply | Direction::ToBranch => Default::default(),
             };
             let landing = plan.add(&selection.spans(), &dispensable, present)?;
             let part = Part::new(target, self.direction, selection, landing, &left_alone);

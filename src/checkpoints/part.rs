@@ -12,15 +12,13 @@ use crate::{
         UnstoredKind,
         plan::{Landing, Spans},
     },
-    model::{Doubt, OpId, SessionId, Standing},
+    model::{Doubt, SessionId, Standing},
 };
 
 pub struct Target {
     pub recording: Recording,
     /// Those whose agent is told.
     pub sessions: Vec<SessionId>,
-    /// The other ops in its worktree, whose changes are only there.
-    pub siblings: Vec<OpId>,
 }
 
 pub struct Part<'a> {
@@ -78,13 +76,14 @@ impl<'a> Part<'a> {
         let standing_after = match direction {
             Direction::Undo if selection.is_partial || has_changes && landed.is_empty() => stays,
             Direction::Undo => Standing::Undone,
+            Direction::ToBranch => Standing::InBranch,
             Direction::Apply if selection.is_partial && recording.worktree_holding().is_some() => {
                 stays
             }
             Direction::Apply => Standing::InProject,
         };
         let role = match direction {
-            Direction::Undo => Role::Undo(standing_after),
+            Direction::Undo | Direction::ToBranch => Role::Undo(standing_after),
             Direction::Apply => Role::Apply(standing_after),
         };
         let writer = Writer {
@@ -109,8 +108,8 @@ impl<'a> Part<'a> {
 
     pub fn record(&self, tables: Tables) -> rusqlite::Result<()> {
         let recording = &self.target.recording;
-        let is_undo = self.direction == Direction::Undo;
-        let worktree = recording.worktree_holding().filter(|_| !is_undo);
+        let is_undo = self.direction != Direction::Apply;
+        let root = recording.place.root();
         tables.save_writer(&self.writer, false)?;
         for (path, landed) in &self.landed {
             let Some(candidate) = self.selection.chosen.get(path) else {
@@ -119,7 +118,7 @@ impl<'a> Part<'a> {
             };
             // What the person has brought back by hand is the op's again all the same.
             let is_back_already = landed.is_empty() && candidate.span.is_listed();
-            let span = if is_back_already && worktree.is_none() {
+            let span = if is_back_already && candidate.in_worktree.is_none() {
                 candidate.span
             } else {
                 *landed
@@ -133,23 +132,22 @@ impl<'a> Part<'a> {
                 .edits
                 .iter()
                 .try_for_each(|edit| tables.set_reversed(*edit))?;
-            if let Some(root) = worktree {
-                tables.set_in_base(root, recording.relative(path), candidate.span.after)?;
-            } else if span.is_listed() {
+            if let Some(path) = &candidate.in_worktree {
+                tables.set_in_base(root, path, candidate.span.after)?;
+                tables.settle_inherited(root, path)?;
+            } else if span.is_listed() && self.direction != Direction::ToBranch {
                 for session_id in &self.target.sessions {
                     tables.add_news(session_id, &path.to_string_lossy(), is_undo)?;
                 }
             }
         }
-        // The project now has all that the worktree has.
-        if worktree.is_some() && self.standing_after == Standing::InProject {
-            for sibling in &self.target.siblings {
-                let writer = Writer {
-                    op: Some(sibling.clone()),
-                    project: self.writer.project.clone(),
-                    ..Writer::new(self.writer.role)
-                };
-                tables.save_writer(&writer, false)?;
+        let is_emptied =
+            recording.worktree_holding().is_some() && self.standing_after != Standing::InWorktree;
+        if is_emptied && recording.is_whole_worktree {
+            tables.set_unit(self.writer.id, &recording.ops)?;
+            // This move's own edits stand for all that was done there.
+            for edit in recording.work_below(root) {
+                tables.set_reversed(edit)?;
             }
         }
         Ok(())

@@ -39,6 +39,7 @@ pub fn receipt(plan: &Plan, parts: &[Part], dry_run: bool) -> Receipt {
             .collect(),
         irreversible,
         dry_run,
+        ..Receipt::default()
     }
 }
 

@@ -23,6 +23,10 @@ use crate::{
 
 pub struct Recording {
     pub op: OpId,
+    /// With those whose work is moved together with its own.
+    pub ops: Vec<OpId>,
+    /// False where a rewind takes one op back inside a worktree.
+    pub is_whole_worktree: bool,
     pub place: Workplace,
     /// Oldest first.
     pub writers: Vec<Writer>,
@@ -32,9 +36,48 @@ pub struct Recording {
 }
 
 impl Recording {
+    /// With the ops that left a worktree together with it.
     pub fn load(store: &Store, op: &OpId, place: &Workplace) -> anyhow::Result<Self> {
+        Self::of_unit(store, op, &[], place)
+    }
+
+    /// And with its `siblings`, while its work is in a worktree as theirs is.
+    pub fn of_unit(
+        store: &Store,
+        op: &OpId,
+        siblings: &[OpId],
+        place: &Workplace,
+    ) -> anyhow::Result<Self> {
+        if place.worktree.is_none() || !store.exists() {
+            return Self::of_ops(store, op, vec![op.clone()], place);
+        }
+        let ops = store.read(|tables| {
+            let is_only_there = |op: &OpId| -> rusqlite::Result<bool> {
+                let standing = standing_after(&tables.writers_of(op)?, place);
+                Ok(standing == Standing::InWorktree && tables.unit_of(op)?.is_empty())
+            };
+            let mut ops = BTreeSet::from_iter(tables.unit_of(op)?);
+            for sibling in siblings {
+                if is_only_there(op)? && is_only_there(sibling)? {
+                    ops.insert(sibling.clone());
+                }
+            }
+            ops.insert(op.clone());
+            Ok(Vec::from_iter(ops))
+        })?;
+        Self::of_ops(store, op, ops, place)
+    }
+
+    fn of_ops(store: &Store, op: &OpId, ops: Vec<OpId>, place: &Workplace) -> anyhow::Result<Self> {
         let (writers, stored) = match store.exists() {
-            true => store.read(|tables| Ok((tables.writers_of(op)?, tables.edits_of(op)?)))?,
+            true => store.read(|tables| {
+                let mut edits = Vec::new();
+                for op in &ops {
+                    edits.extend(tables.edits_of(op)?);
+                }
+                edits.sort_by_key(|edit| edit.number);
+                Ok((writers_of(&ops, tables)?, edits))
+            })?,
             false => Default::default(),
         };
         let last_edit = stored.last().map(|edit| edit.number);
@@ -74,6 +117,8 @@ impl Recording {
         }
         Ok(Self {
             op: op.clone(),
+            ops,
+            is_whole_worktree: place.worktree.is_some(),
             place: place.clone(),
             writers,
             edits,
@@ -93,26 +138,20 @@ impl Recording {
             return Ok(self);
         }
         roots.iter().for_each(|root| recorder.verify(root));
-        Self::load(&recorder.store, &self.op, &self.place)
+        Self::of_ops(&recorder.store, &self.op, self.ops, &self.place)
     }
 
     /// Whether the store has gained nothing on the op since this was loaded.
     pub fn is_current(&self, tables: Tables) -> rusqlite::Result<bool> {
-        Ok(tables.writers_of(&self.op)? == self.writers
-            && tables.last_edit_of(&self.op)? == self.last_edit)
+        let mut last_edit = None;
+        for op in &self.ops {
+            last_edit = last_edit.max(tables.last_edit_of(op)?);
+        }
+        Ok(writers_of(&self.ops, tables)? == self.writers && last_edit == self.last_edit)
     }
 
-    /// As the last undo or apply left it.
     pub fn standing(&self) -> Standing {
-        let moved_to = |writer: &Writer| match writer.role {
-            Role::Undo(standing) | Role::Apply(standing) => Some(standing),
-            _ => None,
-        };
-        self.writers
-            .iter()
-            .rev()
-            .find_map(moved_to)
-            .unwrap_or(first_standing(&self.place))
+        standing_after(&self.writers, &self.place)
     }
 
     /// The worktree, if the op's changes are still there and only there.
@@ -167,7 +206,8 @@ impl Recording {
         self.folded(store, |path, edit| {
             let now = self.whereabouts(path);
             // A worktree's ignored files are never applied, so those in the project are not its.
-            let has_stayed_behind = edit.is_ignored && now != path;
+            let has_stayed_behind =
+                now != path && (edit.is_ignored || self.standing() == Standing::InWorktree);
             (edit.kind != EditKind::Undo && !edit.is_reversed && !has_stayed_behind).then_some(now)
         })
     }
@@ -207,13 +247,29 @@ impl Recording {
         self.edits.keys()
     }
 
+    /// Oldest first.
+    pub fn edits_at(&self, path: &Path) -> &[Edit] {
+        self.edits.get(path).map_or(&[], Vec::as_slice)
+    }
+
     /// The numbers of the op's own edits to a path.
     pub fn work_at(&self, path: &Path) -> Vec<i64> {
-        let edits = self.edits.get(path).into_iter().flatten();
-        edits
-            .filter(|it| it.kind == EditKind::Work)
-            .map(|it| it.number)
-            .collect()
+        let work = self
+            .edits_at(path)
+            .iter()
+            .filter(|it| it.kind == EditKind::Work);
+        work.map(|it| it.number).collect()
+    }
+
+    /// The same for all paths in a folder that git does not ignore.
+    pub fn work_below(&self, folder: &Path) -> impl Iterator<Item = i64> {
+        let inside = self
+            .edits
+            .iter()
+            .filter(move |(path, _)| path.starts_with(folder));
+        let edits = inside.flat_map(|(_, edits)| edits);
+        let work = edits.filter(|it| it.kind == EditKind::Work && !it.is_ignored);
+        work.map(|it| it.number)
     }
 
     /// What was done in a worktree is in the project once the worktree no longer holds it.
@@ -261,6 +317,26 @@ impl Recording {
         doubt_moves_from_doubt(&mut folds);
         Ok(folds)
     }
+}
+
+/// Oldest first.
+fn writers_of(ops: &[OpId], tables: Tables) -> rusqlite::Result<Vec<Writer>> {
+    let mut writers = Vec::new();
+    for op in ops {
+        writers.extend(tables.writers_of(op)?);
+    }
+    writers.sort_by_key(|writer| writer.at);
+    Ok(writers)
+}
+
+/// As the last undo or apply left it.
+fn standing_after(writers: &[Writer], place: &Workplace) -> Standing {
+    let moved_to = |writer: &Writer| match writer.role {
+        Role::Undo(standing) | Role::Apply(standing) => Some(standing),
+        _ => None,
+    };
+    let last = writers.iter().rev().find_map(moved_to);
+    last.unwrap_or(first_standing(place))
 }
 
 pub fn first_standing(place: &Workplace) -> Standing {

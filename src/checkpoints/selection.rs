@@ -5,21 +5,23 @@ use std::{
     path::{Component, Path, PathBuf},
 };
 
-use super::{recorder::Recorder, recording::Recording, worktrees};
+use super::{recorder::Recorder, recording::Recording, worktrees::Worktree};
 use crate::{
-    changes::{Rules, below, real_path},
+    changes::{Present, below, real_path},
     lifecycle::files::{
-        Span,
+        Span, Version,
         fold::{Folded, Folds},
-        plan::Spans,
+        plan::{Files, Spans},
     },
-    model::{Doubt, ErrorCode, MoveRequest, Problem},
+    model::{Doubt, ErrorCode, MoveRequest, Problem, Standing},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Direction {
     Undo,
     Apply,
+    /// Takes work out of a worktree, now that a branch has it.
+    ToBranch,
 }
 
 /// A change that could be made.
@@ -36,6 +38,8 @@ pub struct Candidate {
     pub is_certain: bool,
     /// The paths from which its file was moved here.
     pub sources: Vec<PathBuf>,
+    /// Its path from a worktree's root, if it brings that worktree's file into the project.
+    pub in_worktree: Option<PathBuf>,
 }
 
 #[derive(Default)]
@@ -87,6 +91,7 @@ fn reversing(folded: Folded, takes_all: bool) -> Candidate {
         is_noise,
         is_certain,
         sources: folded.sources,
+        in_worktree: None,
     }
 }
 
@@ -111,6 +116,12 @@ impl Recording {
         request: &MoveRequest,
         recorder: &Recorder,
     ) -> anyhow::Result<Selection> {
+        if let Some(worktree) = Worktree::of(&self.place, recorder)
+            && self.worktree_holding().is_some()
+            && !request.dry_run
+        {
+            worktree.store_corrections(self)?;
+        }
         let candidates = self.candidates(direction, request.all, recorder)?;
         let selectors = Vec::from_iter(request.paths.iter().map(|given| self.selector(given)));
         for (given, selector) in request.paths.iter().zip(&selectors) {
@@ -181,45 +192,79 @@ impl Recording {
         takes_all: bool,
         recorder: &Recorder,
     ) -> anyhow::Result<BTreeMap<PathBuf, Candidate>> {
-        let reversed = |folds: Folds, takes_all| {
-            let folds = folds.into_iter();
-            folds
-                .map(|(path, it)| (path, reversing(it, takes_all)))
-                .collect()
+        let store = &recorder.store;
+        let recorded = match (direction, self.worktree_holding()) {
+            (Direction::Undo, _) => self.to_undo(store)?,
+            (Direction::Apply, None) => self.to_redo(store)?,
+            _ => Folds::new(),
         };
-        Ok(match (direction, self.worktree_holding()) {
-            (Direction::Undo, _) => reversed(self.to_undo(&recorder.store)?, takes_all),
-            (Direction::Apply, None) => reversed(self.to_redo(&recorder.store)?, true),
-            (Direction::Apply, Some(root)) => self.all_in_worktree(root, recorder)?,
-        })
+        let takes_doubts = takes_all || direction == Direction::Apply;
+        let reversed = |(path, folded)| (path, reversing(folded, takes_doubts));
+        let mut candidates = BTreeMap::from_iter(recorded.into_iter().map(reversed));
+        if let Some(worktree) =
+            Worktree::of(&self.place, recorder).filter(|_| self.is_whole_worktree)
+        {
+            self.add_worktrees_own(worktree, direction, takes_all, &mut candidates)?;
+        }
+        Ok(candidates)
     }
 
-    /// Follow-ups and a person's edits included.
-    fn all_in_worktree(
+    /// A worktree is compared with its base, so follow-ups and a person's edits are included. The
+    /// ignored files that keep it after an apply can still be applied.
+    fn add_worktrees_own(
         &self,
-        root: &Path,
-        recorder: &Recorder,
-    ) -> anyhow::Result<BTreeMap<PathBuf, Candidate>> {
-        let project = Path::new(&self.place.project);
-        let mut rules = Rules::of(project);
-        let candidate = |(path, span): (PathBuf, Span)| {
-            let target = below(project, &path);
-            let candidate = Candidate {
-                span,
-                edits: self.work_at(&below(root, &path)),
-                doubt: span.has_unstored().then_some(Doubt::NotStored),
-                command: None,
-                is_ignored: rules.ignores(&target, false),
-                is_noise: false,
-                is_certain: span.is_listed() && !span.has_unstored(),
-                sources: Vec::new(),
-            };
-            (target, candidate)
+        worktree: Worktree,
+        direction: Direction,
+        takes_all: bool,
+        candidates: &mut BTreeMap<PathBuf, Candidate>,
+    ) -> anyhow::Result<()> {
+        let (is_holding, applies) = (
+            self.worktree_holding().is_some(),
+            direction == Direction::Apply,
+        );
+        let has_leftovers = applies && self.standing() != Standing::InWorktree;
+        if !is_holding && !has_leftovers || !worktree.is_filled()? {
+            return Ok(());
+        }
+        let mut pending = worktree.pending(Some(self))?;
+        if !is_holding {
+            pending.work.clear();
+        } else if direction == Direction::Undo {
+            candidates.retain(|path, it| it.is_ignored || !path.starts_with(worktree.root));
+        } else {
+            worktree.ensure_resolved(&pending)?;
+        }
+        let ignored = match direction {
+            Direction::ToBranch => Spans::new(),
+            _ if takes_all => stored_one_by_one(worktree, pending.ignored)?,
+            _ => pending.ignored,
         };
-        Ok(worktrees::changes_in(root, recorder)?
-            .into_iter()
-            .map(candidate)
-            .collect())
+        let work = pending.work.into_iter().map(|change| (change, false));
+        for ((path, span), is_ignored) in work.chain(ignored.into_iter().map(|it| (it, true))) {
+            let in_copy = below(worktree.root, &path);
+            let doubt = match is_ignored && !takes_all {
+                true => Some(Doubt::Ignored),
+                false => span.has_unstored().then_some(Doubt::NotStored),
+            };
+            let candidate = Candidate {
+                span: if applies { span } else { span.reversed() },
+                edits: self.work_at(&in_copy),
+                doubt,
+                command: None,
+                is_ignored,
+                is_noise: false,
+                is_certain: span.is_listed() && doubt.is_none() && !is_ignored,
+                sources: Vec::new(),
+                in_worktree: applies.then(|| path.clone()),
+            };
+            let target = if applies {
+                below(worktree.project, &path)
+            } else {
+                in_copy
+            };
+            candidates.entry(target).or_insert(candidate);
+        }
+        Ok(())
     }
 
     /// A path as a caller gave it, in the form of [`Recording::relative`].
@@ -243,6 +288,23 @@ impl Recording {
         relative.is_absolute() == selector.is_absolute()
             && Path::new(&*relative.to_string_lossy()).starts_with(selector)
     }
+}
+
+/// With each file of a folder of output, which no scan has stored.
+fn stored_one_by_one(worktree: Worktree, ignored: Spans) -> anyhow::Result<Spans> {
+    let (mut present, mut spans) = (Present::new(worktree.store()), Spans::new());
+    for (path, span) in ignored {
+        if span.after.unstored().is_none() {
+            spans.insert(path, span);
+            continue;
+        }
+        for inner in present.all_below(worktree.root, &path)?.into_keys() {
+            let after = present.version(&worktree.root.join(&inner), None)?;
+            let before = Version::Absent;
+            spans.insert(inner, Span { before, after });
+        }
+    }
+    Ok(spans)
 }
 
 pub fn not_changed(path: &str) -> Problem {

@@ -1,16 +1,23 @@
 //! A recording as the API shows it: the list of changes, and the patch. It blocks.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use super::recording::{Recording, first_standing};
+use super::{
+    recorder::Recorder,
+    recording::{Recording, first_standing},
+    worktrees::Worktree,
+};
 use crate::{
     changes::{
-        Patch, Store,
+        Patch, Store, below,
         store::{Gap, Role, Writer},
         text,
     },
     lifecycle::{
-        files::{Span, UnstoredKind, Version},
+        files::{
+            Span, UnstoredKind, Version,
+            fold::{Folded, Folds, Sum},
+        },
         order::Workplace,
     },
     model::{
@@ -41,7 +48,42 @@ impl Changes {
 }
 
 impl Recording {
-    pub fn changes(&self, store: &Store) -> anyhow::Result<Changes> {
+    /// What lists and diffs show. Of a worktree's op, that is all that an apply would do, or did.
+    fn listed(&self, recorder: &Recorder) -> anyhow::Result<Folds> {
+        let store = &recorder.store;
+        let Some(worktree) = Worktree::of(&self.place, recorder) else {
+            return self.work(store);
+        };
+        let mut work = self.work(store)?;
+        if self.standing() != Standing::InWorktree {
+            let undone = self.to_redo(store)?.into_iter();
+            let redo =
+                |(path, it): (_, Folded)| (path, certain(it.whole.span.reversed(), it.is_ignored));
+            let mut moved = Folds::from_iter(undone.map(redo));
+            moved.extend(self.to_undo(store)?);
+            // An earlier release applied an op's work with its siblings', and kept no edits of it.
+            let is_known = self.ops.len() > 1 || !moved.is_empty();
+            return Ok(if is_known { moved } else { work });
+        }
+        work.retain(|path, _| !path.starts_with(worktree.root));
+        if worktree.is_filled()? {
+            let pending = worktree.pending(Some(self))?;
+            for (spans, is_ignored) in [(pending.work, false), (pending.ignored, true)] {
+                let listed = |(path, span): (PathBuf, Span)| {
+                    let mut folded = certain(span, is_ignored);
+                    if span.has_unstored() && !is_ignored {
+                        (folded.certain, folded.doubt) = (None, Some(Doubt::NotStored));
+                    }
+                    (below(worktree.root, &path), folded)
+                };
+                work.extend(spans.into_iter().map(listed));
+            }
+        }
+        Ok(work)
+    }
+
+    pub fn changes(&self, recorder: &Recorder) -> anyhow::Result<Changes> {
+        let store = &recorder.store;
         let _blobs = store.keep_blobs();
         let mut changes = Changes {
             complete: true,
@@ -53,7 +95,7 @@ impl Recording {
             changes.state = first_standing(&self.place);
         }
         let (undone, mut unstored, mut doubtful) = (self.undone(), Vec::new(), 0);
-        for (path, folded) in &self.work(store)? {
+        for (path, folded) in &self.listed(recorder)? {
             match folded.doubt {
                 Some(Doubt::NotStored) => unstored.push(self.shown(path)),
                 Some(_) => doubtful += 1,
@@ -91,7 +133,8 @@ impl Recording {
                     certain: folded.certain.is_some(),
                     doubt: folded.doubt,
                     command: folded.command.clone(),
-                    undone: undone.contains(self.relative(path)),
+                    undone: changes.state != Standing::InBranch
+                        && undone.contains(self.relative(path)),
                 });
             }
         }
@@ -117,9 +160,11 @@ impl Recording {
     pub fn irreversible(&self) -> Vec<Irreversible> {
         let mut all = Vec::new();
         for writer in &self.writers {
+            // A worktree's commits are not in the project's history.
             let commits = writer
                 .commits
                 .iter()
+                .filter(|_| self.place.worktree.is_none())
                 .map(|it| (IrreversibleKind::Commit, it));
             let command = writer.command.iter().filter(|_| writer.has_full_access);
             for (kind, brief) in command
@@ -139,12 +184,17 @@ impl Recording {
     }
 
     /// `None` if the op has no change at or below `only`.
-    pub fn patch(&self, store: &Store, only: Option<&str>) -> anyhow::Result<Option<Vec<u8>>> {
+    pub fn patch(
+        &self,
+        recorder: &Recorder,
+        only: Option<&str>,
+    ) -> anyhow::Result<Option<Vec<u8>>> {
+        let store = &recorder.store;
         let _blobs = store.keep_blobs();
         let mut patch = Patch::new(store, Path::new(&self.place.project));
         let selector = only.map(|given| self.selector(given));
         let mut is_found = selector.is_none();
-        for (path, folded) in self.work(store)? {
+        for (path, folded) in self.listed(recorder)? {
             if selector
                 .as_ref()
                 .is_none_or(|it| self.is_selected(&path, it))
@@ -156,6 +206,19 @@ impl Recording {
             }
         }
         Ok(is_found.then(|| patch.finish()))
+    }
+}
+
+fn certain(span: Span, is_ignored: bool) -> Folded {
+    let edits = Vec::new();
+    let whole = Sum { span, edits };
+    Folded {
+        certain: Some(whole.clone()),
+        whole,
+        doubt: None,
+        command: None,
+        is_ignored,
+        sources: Vec::new(),
     }
 }
 

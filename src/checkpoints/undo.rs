@@ -1,6 +1,6 @@
 //! Shows an op's changes, takes them back, and brings them into its project.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, path::Path};
 
 use super::{
     Checkpoints, Direction, mover::Move, part::Target, recorder::Recorder, recording::Recording,
@@ -15,13 +15,22 @@ use crate::{
     },
 };
 
+/// How much of a worktree a move takes.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Scope {
+    Whole,
+    /// A rewind leaves the work of earlier ops there.
+    OpsAlone,
+}
+
 /// An op that has ended, with what the ledger knows of its changes.
 #[derive(Clone)]
-struct Recorded {
-    head: OpHead,
-    place: Workplace,
-    changes: Changes,
-    siblings: Vec<(OpKey, OpId)>,
+pub(super) struct Recorded {
+    pub head: OpHead,
+    pub place: Workplace,
+    pub changes: Changes,
+    /// All the ops whose work is only in its worktree.
+    siblings: Vec<OpId>,
     /// Its own, and the forks in which its conversation has gone on.
     sessions: Vec<SessionId>,
 }
@@ -29,11 +38,11 @@ struct Recorded {
 impl Recorded {
     /// Fails if the store has nothing of an op that has changed something, or may have. A worktree
     /// can be applied for as long as it is there.
-    fn ensure_stored(&self, recording: &Recording, applies: bool) -> Result<(), Problem> {
+    fn ensure_stored(&self, recording: &Recording) -> Result<(), Problem> {
         let has_files = self.changes.has_files();
         let is_in_worktree =
             self.changes.state == Standing::InWorktree && recording.worktree_holding().is_some();
-        if recording.writers.is_empty() && !(applies && is_in_worktree) {
+        if recording.writers.is_empty() && !(recording.is_whole_worktree && is_in_worktree) {
             let why = self.changes.detail.clone().filter(|_| !has_files);
             if let Some(why) = why.or(has_files.then(|| message!("undo-checkpoints-gone"))) {
                 return Err(Problem::new(ErrorCode::NoSnapshot, why));
@@ -42,11 +51,18 @@ impl Recorded {
         Ok(())
     }
 
-    fn load(&self, recorder: &Recorder) -> anyhow::Result<Recording> {
+    pub fn load(&self, recorder: &Recorder, scope: Scope) -> anyhow::Result<Recording> {
         // A job may have written since the last scan.
         let is_running_job = |it: &Writer| it.role == Role::Job && recorder.is_active(it.id);
-        Recording::load(&recorder.store, &self.head.id, &self.place)?
-            .verified(recorder, is_running_job)
+        let siblings = if scope == Scope::Whole {
+            &self.siblings[..]
+        } else {
+            &[]
+        };
+        let loaded = Recording::of_unit(&recorder.store, &self.head.id, siblings, &self.place)?;
+        let mut recording = loaded.verified(recorder, is_running_job)?;
+        recording.is_whole_worktree &= scope == Scope::Whole;
+        Ok(recording)
     }
 }
 
@@ -72,18 +88,7 @@ impl Checkpoints {
             return Ok(None);
         };
         let place = self.place_of(&head).await?;
-        let worktree = place.worktree.clone();
-        let siblings = self.ledger.read(move |db| {
-            let ops = worktree
-                .map(|root| db.changes().in_worktree(&root))
-                .transpose()?;
-            let unapplied = ops
-                .into_iter()
-                .flatten()
-                .filter(|(key, _, is_only_there)| *key != op && *is_only_there);
-            Ok(unapplied.map(|(key, id, _)| (key, id)).collect())
-        });
-        let siblings = siblings.await?;
+        let siblings = self.ops_in(&place).await?;
         let own = head.session_id.clone().zip(head.cwd.clone());
         let sessions = self.ledger.read(move |db| {
             let Some((own, cwd)) = own else {
@@ -103,19 +108,28 @@ impl Checkpoints {
         }))
     }
 
-    async fn get_ready(&self) -> Result<(), Problem> {
+    pub(super) async fn get_ready(&self) -> Result<(), Problem> {
         self.migrate().await?;
         self.assign_writers().await.map(drop)
+    }
+
+    /// A person may have edited a worktree since its list of changes was made.
+    async fn look_again(&self, op: &Recorded) -> Result<(), Problem> {
+        match op.changes.state {
+            Standing::InWorktree => self.record_again(op.head.key).await,
+            _ => Ok(()),
+        }
     }
 
     /// With `path`, of that file or folder alone.
     pub async fn diff(&self, op: OpKey, path: Option<String>) -> Result<Vec<u8>, Problem> {
         let recorded = self.recorded(op).await?.ok_or_else(not_recorded)?;
         self.get_ready().await?;
+        self.look_again(&recorded).await?;
         let patch = self.with_recorder(move |recorder| {
-            let recording = recorded.load(recorder)?;
-            recorded.ensure_stored(&recording, false)?;
-            let patch = recording.patch(&recorder.store, path.as_deref())?;
+            let recording = recorded.load(recorder, Scope::Whole)?;
+            recorded.ensure_stored(&recording)?;
+            let patch = recording.patch(recorder, path.as_deref())?;
             Ok(patch.ok_or_else(|| not_changed(&path.unwrap_or_default()))?)
         });
         patch.await
@@ -126,10 +140,16 @@ impl Checkpoints {
     pub async fn move_changes(
         &self,
         ops: &[OpKey],
-        direction: Direction,
+        (direction, scope): (Direction, Scope),
         request: MoveRequest,
         by: String,
     ) -> Result<Receipt, Problem> {
+        if direction == Direction::Undo && (request.branch.is_some() || request.resolve) {
+            return Err(Problem::new(
+                ErrorCode::BadRequest,
+                t!("undo-takes-no-branch"),
+            ));
+        }
         let projects = self
             .all_recorded(ops)
             .await?
@@ -140,28 +160,50 @@ impl Checkpoints {
             locks.push(self.move_locks.lock(&project).await);
         }
         let recorded = self.all_recorded(ops).await?;
+        self.move_recorded(recorded, (direction, scope), request, by)
+            .await
+    }
+
+    /// The caller holds their projects' locks on moves.
+    pub(super) async fn move_recorded(
+        &self,
+        recorded: Vec<Recorded>,
+        (direction, scope): (Direction, Scope),
+        request: MoveRequest,
+        by: String,
+    ) -> Result<Receipt, Problem> {
         for op in &recorded {
             self.ensure_nobody_writes(op, direction).await?;
         }
         self.get_ready().await?;
 
         let (data, moved) = (self.data.clone(), recorded.clone());
-        let (is_whole, is_single) = (request.paths.is_empty(), ops.len() == 1);
+        let (is_whole, is_single) = (
+            request.paths.is_empty(),
+            recorded.len() == 1 && scope == Scope::Whole,
+        );
         let alone = self.moving.lock().await;
         let receipt = self.with_recorder(move |recorder| {
+            let ids = Vec::from_iter(moved.iter().map(|op| op.head.id.clone()));
             let target = |op: Recorded| {
-                let recording = op.load(recorder)?;
+                let recording = op.load(recorder, scope)?;
+                anyhow::ensure!(
+                    scope == Scope::Whole
+                        || recording.standing() != Standing::InProject
+                        || recording.ops.iter().all(|id| ids.contains(id)),
+                    Problem::new(ErrorCode::Conflict, t!("rewind-inside-applied-worktree"))
+                );
                 // One of which nothing is known does not keep the others from being undone.
                 if is_single || op.changes.has_files() {
-                    op.ensure_stored(&recording, direction == Direction::Apply)?;
+                    op.ensure_stored(&recording)?;
                 }
                 anyhow::Ok(Target {
                     recording,
                     sessions: op.sessions,
-                    siblings: op.siblings.into_iter().map(|(_, id)| id).collect(),
                 })
             };
-            let targets: Vec<_> = moved.into_iter().map(target).collect::<Result<_, _>>()?;
+            let mut targets: Vec<_> = moved.into_iter().map(target).collect::<Result<_, _>>()?;
+            targets.dedup_by(|one, other| one.recording.ops == other.recording.ops);
             Move {
                 direction,
                 request: &request,
@@ -170,9 +212,15 @@ impl Checkpoints {
             }
             .make(&targets)
         });
-        let receipt = receipt.await?;
+        let mut receipt = receipt.await?;
         drop(alone);
+        for op in recorded.iter().take(1).filter(|_| is_whole) {
+            receipt.refs = self.land_refs(&op.place, receipt.dry_run).await;
+        }
         if receipt.dry_run {
+            for op in &recorded {
+                self.look_again(op).await?;
+            }
             return Ok(receipt);
         }
         let sessions = recorded.iter().flat_map(|op| op.sessions.clone());
@@ -191,7 +239,7 @@ impl Checkpoints {
         Ok(receipt)
     }
 
-    async fn all_recorded(&self, ops: &[OpKey]) -> Result<Vec<Recorded>, Problem> {
+    pub(super) async fn all_recorded(&self, ops: &[OpKey]) -> Result<Vec<Recorded>, Problem> {
         let mut all = Vec::new();
         for op in ops {
             match self.recorded(*op).await? {
@@ -218,8 +266,15 @@ impl Checkpoints {
             ..
         } = op;
         let key = head.key;
-        for op in siblings.iter().map(|(key, _)| *key).chain([key]) {
-            self.record_again(op).await?;
+        self.record_again(key).await?;
+        // After a rewind, the worktree's earlier ops are a unit without it.
+        let others = self.ops_in(&place).await?;
+        if let Some(other) = others
+            .into_iter()
+            .find(|id| siblings.contains(id) && *id != head.id)
+            && let Some(other) = self.ledger.read(move |db| db.ops().find(&other)).await?
+        {
+            self.record_again(other).await?;
         }
         let state = self.ledger.write(move |db| {
             let state = db.changes().get(key)?.map(|it| it.state);
@@ -233,14 +288,17 @@ impl Checkpoints {
             }
             Ok(state)
         });
-        if state.await? != Some(Standing::InWorktree) || is_whole {
-            self.remove_worktree(key, &place).await?;
+        let is_emptied = state.await? != Some(Standing::InWorktree) || is_whole;
+        if let Some(root) = place.worktree.clone().filter(|_| is_emptied)
+            && let Some(note) = self.remove_worktree(&place, None).await?
+        {
+            self.note_worktree(root, Some((key, note)), false).await?;
         }
         Ok(())
     }
 
     /// An agent at work there would go on from files that have changed under it.
-    async fn ensure_nobody_writes(
+    pub(super) async fn ensure_nobody_writes(
         &self,
         moved: &Recorded,
         direction: Direction,
@@ -267,7 +325,13 @@ impl Checkpoints {
                 .filter(|order| order.may_write())
                 .map(|it| &it.workplace);
             let overlaps = |ours: &Workplace| theirs.is_some_and(|theirs| theirs.overlaps(ours));
-            let is_in_worktree = place.worktree.is_some() && overlaps(place);
+            let is_inside = |(cwd, root): (&String, &String)| Path::new(cwd).starts_with(root);
+            let is_in_worktree = op
+                .head
+                .cwd
+                .as_ref()
+                .zip(place.worktree.as_ref())
+                .is_some_and(is_inside);
             let is_in_the_way = is_in_worktree && (is_at_work || op.head.state == OpState::Queued)
                 || is_at_work
                     && (op.head.key == moved.head.key || in_project_too && overlaps(&project));

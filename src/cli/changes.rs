@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{BadUsage, Exit, client::Client, follow, here::Here, print};
+use super::{BadUsage, Exit, client::Client, follow, here::Here, print, report};
 use crate::{
     model::{MoveKind, MoveRequest, MovedOp, Op, PermissionMode, RewindRequest, Rewound},
     platform, text,
@@ -44,6 +44,61 @@ pub struct Move {
     all: bool,
     #[command(flatten)]
     manner: Manner,
+}
+
+#[derive(clap::Args)]
+pub struct Apply {
+    #[command(flatten)]
+    files: Move,
+    /// Make a new branch of a worktree's work, and leave the project's files alone
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["paths", "all"])]
+    branch: Option<String>,
+    /// Bring the project's changes into the worktree, and have the agent resolve any conflicts there
+    #[arg(long, conflicts_with_all = ["paths", "all", "branch"])]
+    resolve: bool,
+}
+
+impl Apply {
+    pub async fn run(self, client: &Client) -> anyhow::Result<Exit> {
+        if self.branch.is_none() && !self.resolve {
+            return self.files.run(client, MoveKind::Apply).await;
+        }
+        let (op, _) = self.files.op_and_paths(client, MoveKind::Apply).await?;
+        let request = MoveRequest {
+            branch: self.branch,
+            resolve: self.resolve,
+            dry_run: self.files.manner.dry_run,
+            ..MoveRequest::default()
+        };
+        let mut moved = client
+            .move_changes(&op.op_id, MoveKind::Apply, &request)
+            .await?;
+        let resolver = moved
+            .receipt
+            .resolution
+            .as_ref()
+            .and_then(|it| it.op_id.clone());
+        let is_json = self.files.manner.json;
+        if !is_json {
+            print::line(&describe_move(&moved, MoveKind::Apply))?;
+        }
+        let mut exit = Exit::Done;
+        if let Some(op_id) = &resolver {
+            moved.op = follow::until_attention(client, op_id).await?;
+            exit = report::exit_for(&moved.op);
+            if !is_json {
+                print::line("")?;
+                report::Style::default().print(&moved.op, client)?;
+            }
+        }
+        if is_json {
+            print::json(&moved)?;
+        } else if self.resolve && !request.dry_run && exit == Exit::Done {
+            let (command, id) = (client.command(), moved.op.op_id);
+            print::line(&t!("resolve-next-steps", command, id))?;
+        }
+        Ok(exit)
+    }
 }
 
 impl Move {

@@ -127,7 +127,8 @@ fn has_work(
     is_wanted: impl Fn(&ChangedFile) -> bool,
 ) -> bool {
     let is_to_move = |file: &ChangedFile| {
-        let is_undone = file.undone || file.certain && changes.state == Standing::Undone;
+        let is_elsewhere = matches!(changes.state, Standing::Undone | Standing::InBranch);
+        let is_undone = file.undone || file.certain && is_elsewhere;
         // An op whose changes are all in doubt is not passed over for an older one. What changed
         // beside its job is most likely the person's, though.
         let is_undecided =

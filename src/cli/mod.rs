@@ -27,6 +27,7 @@ mod run;
 mod serve;
 mod skill;
 mod stop;
+mod worktrees;
 
 use std::{ffi::OsString, path::PathBuf, process::ExitCode};
 
@@ -100,9 +101,11 @@ enum Command {
     /// Take back what an op changed in its project
     Undo(changes::Move),
     /// Merge an op's changes into its project, from its worktree or after `undo`
-    Apply(changes::Move),
+    Apply(changes::Apply),
     /// Take files and conversation back to just before an op
     Rewind(changes::Rewind),
+    /// List the copies of projects that are kept
+    Worktrees(worktrees::Worktrees),
     /// Use a gateway on another machine, by its pairing link
     Connect(connect::Connect),
     /// Serve dsh's tools over MCP on standard input and output
@@ -219,11 +222,8 @@ async fn execute(command: Command, data: DataDir) -> anyhow::Result<Exit> {
                 .run(&background::client(&data).await?, MoveKind::Undo)
                 .await;
         }
-        Command::Apply(apply) => {
-            return apply
-                .run(&background::client(&data).await?, MoveKind::Apply)
-                .await;
-        }
+        Command::Apply(apply) => return apply.run(&background::client(&data).await?).await,
+        Command::Worktrees(worktrees) => worktrees.run(&background::client(&data).await?).await?,
         Command::Rewind(rewind) => return rewind.run(&background::client(&data).await?).await,
         Command::Connect(connect) => connect.run(&data).await?,
         Command::Balance(balance) => balance.run(&background::client(&data).await?).await?,

@@ -4,6 +4,8 @@ use super::{Exit, client::Client, print};
 use crate::model::{Approval, ApprovalKind, Money, Op, OpStatus, Standing, StopReason, Usage};
 
 const LISTED_FILES: usize = 50;
+const CONTEXT_WARN_TOKENS: u32 = 200_000;
+const TOOL_LINES: usize = 40;
 
 #[derive(clap::Args)]
 pub struct Style {
@@ -11,11 +13,21 @@ pub struct Style {
     #[arg(long)]
     pub json: bool,
     /// Suggest a new session above this many tokens of context; 0 never does
-    #[arg(long, value_name = "TOKENS", default_value_t = 200_000)]
+    #[arg(long, value_name = "TOKENS", default_value_t = CONTEXT_WARN_TOKENS)]
     context_warn_tokens: u32,
     /// Show at most this many of the latest tool calls, up to 100
-    #[arg(long, value_name = "N", default_value_t = 40)]
+    #[arg(long, value_name = "N", default_value_t = TOOL_LINES)]
     max_tool_lines: usize,
+}
+
+impl Default for Style {
+    fn default() -> Self {
+        Self {
+            json: false,
+            context_warn_tokens: CONTEXT_WARN_TOKENS,
+            max_tool_lines: TOOL_LINES,
+        }
+    }
 }
 
 pub fn exit_for(op: &Op) -> Exit {
@@ -128,7 +140,7 @@ impl Style {
             let actions: &[&str] = match changes.state {
                 Standing::InProject => &["undo"],
                 Standing::InWorktree => &["apply", "undo"],
-                Standing::Undone => &["apply"],
+                Standing::InBranch | Standing::Undone => &["apply"],
             };
             *section += &format!("\n$ {command} ops {} --diff", op.op_id);
             section.extend(

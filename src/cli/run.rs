@@ -75,6 +75,9 @@ pub struct Run {
     /// Run at once in a copy of the project; `apply` brings the changes home
     #[arg(long, conflicts_with_all = ["session_id", "new_session"])]
     worktree: bool,
+    /// Run this in the sandbox before the agent starts [default: the project's, in a worktree]
+    #[arg(long, value_name = "COMMAND", allow_hyphen_values = true)]
+    setup: Option<String>,
     /// Do not wait for other ops in the project; it runs in a session of its own unless you name one
     #[arg(long)]
     parallel: bool,
@@ -211,6 +214,7 @@ impl Run {
             caller: Some(self.caller.clone()),
             env: environment::for_op(&self.env, is_remote)?,
             worktree: self.worktree,
+            setup: self.setup.clone(),
             parallel: self.parallel,
             after: self.after.clone().map(Into::into),
             attachments: self

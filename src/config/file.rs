@@ -32,6 +32,7 @@ pub fn read(path: &Path) -> anyhow::Result<Settings> {
         &mut settings.tls_key,
     ];
     let lists = settings.hide.iter_mut().chain(&mut settings.show);
+    let lists = lists.chain(settings.project.iter_mut().map(|project| &mut project.path));
     for path in paths.into_iter().flatten().chain(lists) {
         *path = match path.strip_prefix("~") {
             Ok(rest) => user_home().join(rest),

@@ -6,6 +6,7 @@ mod data_dir;
 mod file;
 mod hidden;
 mod notifiers;
+mod projects;
 pub mod values;
 
 use std::{net::Ipv4Addr, path::PathBuf, time::Duration};
@@ -19,6 +20,7 @@ pub use self::{
     data_dir::{Contact, DataDir},
     hidden::HiddenPlaces,
     notifiers::{Notifier, WebhookKey},
+    projects::Project,
 };
 use crate::{
     model::{Budgets, Language, Layer, Money},
@@ -123,6 +125,8 @@ pub struct Settings {
     pub checkpoint_space: Option<ByteSize>,
     #[arg(skip)]
     pub notifier: Vec<Notifier>,
+    #[arg(skip)]
+    pub project: Vec<Project>,
     #[arg(skip)]
     pub timeouts: Timeouts,
     #[arg(skip)]
@@ -238,7 +242,15 @@ impl Settings {
                 .is_none_or(|command| !command.trim().is_empty()),
             t!("tunnel-command-empty")
         );
-        ensure!(self.max_cost != Some(Money(0)), t!("max-cost-not-positive"));
+        let mut max_costs = self
+            .project
+            .iter()
+            .map(|it| it.max_cost)
+            .chain([self.max_cost]);
+        ensure!(
+            max_costs.all(|it| it != Some(Money(0))),
+            t!("max-cost-not-positive")
+        );
         let sources = [
             self.dsh.is_some(),
             self.dsh_version.is_some(),

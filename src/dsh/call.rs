@@ -76,6 +76,8 @@ calls! {
     DeleteSchedule, message!("call-delete-schedule"), [], ["schedule/delete"];
     Workspaces, message!("call-list-workspaces"), ["workspace.list"], [];
     CreateWorkspace, message!("call-create-workspace"), ["workspace.create"], ["workspace/create"];
+    RenameWorkspace, message!("call-rename-workspace"), ["workspace.rename"], ["workspace/rename"];
+    DeleteWorkspace, message!("call-delete-workspace"), ["workspace.delete"], ["workspace/delete"];
     Presets, message!("call-list-presets"), ["agentPreset.list"], ["agentPresets/list"];
     Models, message!("call-list-models"), ["llm.models"], ["models/catalog", "session/modelCatalog"];
     SelectModel, message!("call-select-model"), ["session.selectModel"], ["session/selectModel"];
@@ -100,9 +102,13 @@ impl Call {
             || matches!(self, CreateSession | Prompt | Cancel | Command | Answer)
     }
 
-    /// Whether a tested release lacks it, so that its absence is no news.
+    /// Whether a tested release lacks it or it only tidies, so that its absence is no news.
     pub(super) fn is_recent(self) -> bool {
-        matches!(self, Call::KillJob | Call::DeleteSchedule)
+        use Call::{DeleteSchedule, DeleteWorkspace, KillJob, RenameWorkspace};
+        matches!(
+            self,
+            KillJob | DeleteSchedule | RenameWorkspace | DeleteWorkspace
+        )
     }
 
     /// Whether it changes nothing in dsh.

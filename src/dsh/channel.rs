@@ -61,6 +61,8 @@ pub struct Answer {
     pub is_held: bool,
     /// The guard is to ask once more as each request of the session is about to leave.
     pub asks_before_paying: bool,
+    /// A command for the guard to run in the session's sandbox, before it asks again.
+    pub setup: Option<String>,
     /// To give the session first.
     pub mode: Option<PermissionMode>,
     /// For the session's commands, until its next step.

@@ -169,6 +169,27 @@ impl Client {
         Ok(created.session_id)
     }
 
+    /// Of the folder's group in dsh's sidebar, which is made if there is none.
+    pub async fn workspace_id(&self, folder: &str) -> Result<String, Error> {
+        let request = self.dialect.request(json!({"path": folder}));
+        let created: CreatedWorkspace = self.dialect.call(Call::CreateWorkspace, request).await?;
+        Ok(created.workspace.workspace_id)
+    }
+
+    /// dsh refuses a title that another workspace has.
+    pub async fn rename_workspace(&self, id: &str, title: &str) -> Result<(), Error> {
+        let request = self
+            .dialect
+            .request(json!({"workspaceId": id, "title": title}));
+        self.dialect.tell(Call::RenameWorkspace, request).await
+    }
+
+    /// Its sessions stay, ungrouped.
+    pub async fn delete_workspace(&self, id: &str) -> Result<(), Error> {
+        let request = self.dialect.request(json!({"workspaceId": id}));
+        self.dialect.tell(Call::DeleteWorkspace, request).await
+    }
+
     /// A new session with the history up to the `turn/end` at `turn_end_seq`. Before 0.2, dsh also
     /// copies all that follows it up to the next turn.
     pub async fn fork_session(

@@ -167,6 +167,7 @@ mod tests {
         let sound = GuardReport {
             file_tools: Some(true),
             computer_use: false,
+            shows_copies: true,
             fired: Vec::new(),
             commands_exposed: None,
             environment: true,

@@ -60,6 +60,23 @@ impl Meta<'_> {
         }
     }
 
+    /// The workspaces that dsh's sidebar has for worktrees, by their folders.
+    pub fn workspaces(self) -> Result<Vec<(String, String)>> {
+        let sql = "SELECT substr(key, length('workspace:') + 1), value FROM meta
+             WHERE key GLOB 'workspace:*'";
+        self.0.rows(sql, [], |row| row.try_into())
+    }
+
+    pub fn add_workspace(self, folder: &str, id: &str) -> Result<()> {
+        let sql = "REPLACE INTO meta VALUES ('workspace:' || ?, ?)";
+        self.0.run(sql, [folder, id])
+    }
+
+    pub fn remove_workspace(self, folder: &str) -> Result<()> {
+        let sql = "DELETE FROM meta WHERE key = 'workspace:' || ?";
+        self.0.run(sql, [folder])
+    }
+
     pub fn displaced_default(self) -> Result<Option<DisplacedDefault>> {
         let stored = self
             .0

@@ -45,10 +45,9 @@ impl Orders<'_> {
         )
     }
 
-    /// The commands that it was allowed, and the names of its attachments.
+    /// Its commands, and the names of its attachments.
     pub fn forget_text(self, op: OpKey) -> Result<()> {
-        let sql =
-            "UPDATE orders SET terms = json_remove(terms, '$.allow', '$.attachments') WHERE op = ?";
+        let sql = "UPDATE orders SET terms = json_remove(terms, '$.allow', '$.attachments', '$.setup') WHERE op = ?";
         self.0.run(sql, [op])
     }
 }

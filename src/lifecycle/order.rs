@@ -14,6 +14,8 @@ const DEFAULT_CALLER: &str = "api";
 const MAX_ALLOWED_COMMANDS: usize = 100;
 /// Twice the text that fits the largest context window.
 const MAX_TASK_BYTES: usize = 8 << 20;
+/// Half of what Linux takes as one argument.
+const MAX_COMMAND_BYTES: usize = 64 << 10;
 const MAX_CALLER: usize = 100;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -27,6 +29,7 @@ pub struct Order {
     pub max_cost: Option<Money>,
     pub variables: Variables,
     pub workplace: Workplace,
+    pub setup: Option<String>,
     pub is_parallel: bool,
     pub after: Option<super::OpKey>,
     pub allowed_commands: Vec<String>,
@@ -91,6 +94,14 @@ impl Order {
                 max_allowed_commands = MAX_ALLOWED_COMMANDS
             )));
         }
+        if (request.setup.as_ref())
+            .is_some_and(|it| it.len() > MAX_COMMAND_BYTES || it.contains('\0'))
+        {
+            return Err(refusal(t!(
+                "request-setup-invalid",
+                kib = MAX_COMMAND_BYTES >> 10
+            )));
+        }
         let timeout = duration("timeout", request.timeout)?.filter(|timeout| !timeout.is_zero());
         let approval_timeout = duration("approvalTimeout", request.approval_timeout)?;
         let approval_timeout = approval_timeout.unwrap_or(DEFAULT_APPROVAL_TIMEOUT);
@@ -102,6 +113,7 @@ impl Order {
             max_cost: request.max_cost,
             variables: Variables::of(&request.env)?,
             workplace: Workplace::default(),
+            setup: given(&request.setup).map(str::to_owned),
             is_parallel: request.parallel,
             after: None,
             allowed_commands: request.allow.clone(),

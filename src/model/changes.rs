@@ -4,7 +4,7 @@ use std::ops::Not;
 
 use super::{
     Doubt, FileAction, FileStatus, IrreversibleKind, Message, Op, OpId, PermissionMode, Selection,
-    SessionId, Standing,
+    SessionId, Standing, Time,
 };
 
 records! {
@@ -73,6 +73,13 @@ records! {
         /// The `planId` of a dry run. If anything else would be done by now, nothing is.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub plan_id: Option<String>,
+        /// To apply a worktree: make this new branch of its work, and leave the project's files alone.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub branch: Option<String>,
+        /// In place of applying a worktree: bring the project's changes into it, and have the agent
+        /// resolve any conflicts there.
+        #[serde(skip_serializing_if = "Not::not")]
+        pub resolve: bool,
     }
 
     /// What an undo, an apply or a rewind did, or after a dry run would do.
@@ -88,8 +95,54 @@ records! {
         pub skipped: Vec<SkippedFile>,
         /// What stays done. Empty for an apply.
         pub irreversible: Vec<Irreversible>,
+        /// The refs under `refs/dsh/` that keep a worktree's commits, branches and stashes.
+        #[serde(default)]
+        pub refs: Vec<String>,
+        /// The branch that it made.
+        #[serde(default)]
+        pub branch: Option<String>,
+        /// Only after `resolve`.
+        #[serde(default)]
+        pub resolution: Option<Resolution>,
         pub dry_run: bool,
         pub plan_id: String,
+    }
+
+    pub struct Resolution {
+        /// The files in which the project's changes and the worktree's conflict.
+        pub conflicts: Vec<String>,
+        /// The op that resolves them. Null if there are none, or after a dry run.
+        pub op_id: Option<OpId>,
+    }
+
+    /// A copy of a project.
+    pub struct WorktreeInfo {
+        pub path: String,
+        pub project: String,
+        /// Its first op's.
+        pub task: String,
+        pub started_at: Time,
+        /// Its latest op, which stands for all of them.
+        pub op_id: OpId,
+        /// These two are of that op's `changes`.
+        pub state: Option<Standing>,
+        pub file_count: usize,
+        /// In bytes, without the dependencies that it is lent.
+        pub size: u64,
+        /// Whether an op is queued or at work there, or has left something running.
+        pub is_in_use: bool,
+    }
+
+    pub struct WorktreeList {
+        /// The newest first.
+        pub worktrees: Vec<WorktreeInfo>,
+    }
+
+    pub struct Pruned {
+        /// Their paths.
+        pub removed: Vec<String>,
+        /// The rest.
+        pub worktrees: Vec<WorktreeInfo>,
     }
 
     #[derive(PartialEq)]

@@ -52,6 +52,13 @@ impl Approval {
                 .as_deref()
                 .map(|cwd| field(&t!("approval-folder-label"), cwd)),
         );
+        let is_elsewhere = |project: &&String| {
+            let cwd = self.cwd.as_deref().unwrap_or_default();
+            !std::path::Path::new(cwd).starts_with(project)
+        };
+        if let Some(project) = self.project.as_ref().filter(is_elsewhere) {
+            lines.push(field(&t!("report-project"), project));
+        }
         match &self.args {
             Value::Null => lines.push(t!("approval-arguments-unknown")),
             Value::Object(args) => lines.extend(args.iter().map(|(name, value)| match value {

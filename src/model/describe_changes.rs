@@ -2,7 +2,7 @@
 
 use super::{
     ChangedFile, Changes, Doubt, FileAction, Irreversible, IrreversibleKind, MoveKind, MovedFile,
-    MovedOp, Receipt, Rewound, SkippedFile, Standing,
+    MovedOp, Receipt, Resolution, Rewound, SkippedFile, Standing,
 };
 use crate::text;
 
@@ -33,6 +33,7 @@ impl Changes {
         let standing = match self.state {
             Standing::InProject => String::new(),
             Standing::InWorktree => t!("changes-in-worktree"),
+            Standing::InBranch => t!("changes-in-branch"),
             Standing::Undone => t!("changes-undone"),
         };
         format!("{} ({}{standing})", t!("changes-heading"), self.file_count)
@@ -75,6 +76,7 @@ impl Doubt {
             Self::MovedIn => t!("doubt-moved-in"),
             Self::Interleaved => t!("doubt-interleaved"),
             Self::Unobserved => t!("doubt-unobserved"),
+            Self::Ignored => t!("doubt-ignored"),
             Self::NotStored => t!("doubt-not-stored"),
         }
     }
@@ -103,7 +105,19 @@ impl Receipt {
 
     fn describe(&self, kind: MoveKind, max_files: usize) -> Vec<String> {
         let mut lines = Vec::new();
-        if !self.changes_anything() {
+        if let Some(name) = self.branch.as_deref().map(on_one_line) {
+            lines.push(match self.dry_run {
+                true => t!("preview-branch", name),
+                false => t!("receipt-branch", name),
+            });
+        } else if let Some(Resolution { conflicts, .. }) = &self.resolution {
+            lines.push(match self.dry_run {
+                true => t!("preview-taken-in"),
+                false => t!("receipt-taken-in"),
+            });
+            let paths = conflicts.iter().map(|it| on_one_line(it));
+            lines.extend(section(t!("receipt-conflicts"), paths, max_files));
+        } else if !self.changes_anything() {
             lines.push(match kind {
                 MoveKind::Undo => t!("receipt-nothing-to-undo"),
                 MoveKind::Apply => t!("receipt-nothing-to-apply"),
@@ -134,6 +148,15 @@ impl Receipt {
         lines.extend(section(heading, skipped, max_files));
         let irreversible = self.irreversible.iter().map(Irreversible::describe);
         lines.extend(section(t!("receipt-irreversible"), irreversible, max_files));
+        let heading = match self.dry_run {
+            true => t!("preview-refs"),
+            false => t!("receipt-refs"),
+        };
+        lines.extend(section(
+            heading,
+            self.refs.iter().map(|it| on_one_line(it)),
+            max_files,
+        ));
         if self.dry_run && self.actions.iter().any(|file| file.command.is_some()) {
             lines.push(t!("preview-command-caveat"));
         }

@@ -26,6 +26,8 @@ records! {
         pub commands_exposed: Option<String>,
         /// Whether an op's commands can be given variables of their own.
         pub environment: bool,
+        /// Whether a worktree's commands find it at its project's path, in the original's place.
+        pub shows_copies: bool,
         /// A preset or a tool that has run the model's code inside dsh.
         pub code_inside: Option<String>,
         /// Whether the agent can work the desktop's applications.

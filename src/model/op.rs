@@ -117,6 +117,9 @@ records! {
         /// Run at once, in a copy of the project and a new session.
         #[serde(default, skip_serializing_if = "Not::not")]
         pub worktree: bool,
+        /// A command that runs in the sandbox before the agent starts. If it fails, so does the op.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub setup: Option<String>,
         /// Do not wait for other ops that write in the project.
         #[serde(default, skip_serializing_if = "Not::not")]
         pub parallel: bool,

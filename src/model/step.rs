@@ -28,9 +28,21 @@ pub struct Step {
     /// Set when the guard asks once more, as a request is about to leave. It does that for a
     /// typed op under a budget, since by then dsh's page shows the prompt and the model is known.
     pub model: Option<Model>,
+    /// Set when the guard asks again, having run the `setup` that it was given.
+    pub setup: Option<CommandOutcome>,
     /// Whether the guard has told of every call that ended before this step.
     #[serde(default)]
     pub is_metered: bool,
+}
+
+/// Of a command that the gateway had the guard run.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct CommandOutcome {
+    /// `None` if it was killed, or could not start.
+    pub exit_code: Option<i64>,
+    /// The end of what it printed.
+    pub output: String,
 }
 
 #[derive(Clone, Debug, Deserialize)]

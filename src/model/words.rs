@@ -330,6 +330,8 @@ words! {
         Interleaved = "interleaved",
         /// It changed at a moment that the gateway did not see, as when that was killed.
         Unobserved = "unobserved",
+        /// It is in a worktree, and git ignores it.
+        Ignored = "ignored",
         /// It is too large, unreadable, or a dependency folder. Not even `all` takes it.
         NotStored = "not-stored",
     }
@@ -370,6 +372,8 @@ words! {
         #[default]
         InProject = "in-project",
         InWorktree = "in-worktree",
+        /// `apply` has made a branch of them, and can still bring them into the project's files.
+        InBranch = "in-branch",
         Undone = "undone",
     }
 }

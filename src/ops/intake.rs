@@ -6,9 +6,11 @@ use super::{
     attachments, edges::Edges, environments::Environments, models::Models, placement::Placer,
     planner::Planner,
 };
+use super::{placement::real_folder, sidebar::Sidebar};
 use crate::{
     books::{self, ops::Delegation},
     checkpoints::Checkpoints,
+    config::Project,
     dsh::Client,
     health::Feature,
     ledger::Receipt,
@@ -30,7 +32,9 @@ pub struct Intake {
     models: Arc<Models>,
     environments: Arc<Environments>,
     checkpoints: Arc<Checkpoints>,
+    sidebar: Sidebar,
     budgets: Budgets,
+    projects: Arc<[Project]>,
     /// So that of two tasks with one idempotency key, the second finds the first.
     key_locks: Locks<String>,
 }
@@ -41,14 +45,17 @@ impl Intake {
         placer: Arc<Placer>,
         models: Arc<Models>,
         environments: Arc<Environments>,
-        checkpoints: Arc<Checkpoints>,
+        sidebar: Sidebar,
+        projects: Vec<Project>,
     ) -> Self {
         Self {
             edges: planner.edges.clone(),
             placer,
             models,
             environments,
-            checkpoints,
+            checkpoints: sidebar.checkpoints.clone(),
+            sidebar,
+            projects: projects.into(),
             budgets: planner.budgets,
             key_locks: Locks::default(),
         }
@@ -72,6 +79,9 @@ impl Intake {
         if let Some(op) = self.repeated(&receipt).await? {
             return Ok(op);
         }
+        if let Some(project) = self.project_of(&request).await {
+            project.fill_in(&mut request);
+        }
         let mut order = Order::from_request(&request)?;
         order.max_cost = order.max_cost.or(self.budgets.op);
         let caller = order::caller(&request)?.to_owned();
@@ -94,6 +104,12 @@ impl Intake {
             .ensure_variables_can_be_set(&order, preset.as_deref())
             .await?;
 
+        if order.setup.is_some() && !self.edges.is_guarded() {
+            return Err(Problem::new(
+                ErrorCode::UnsupportedByDsh,
+                t!("setup-needs-guard"),
+            ));
+        }
         if let Some(earlier) = request.after.clone().filter(|id| !id.is_empty()) {
             order.after = Some(self.edges.find(earlier).await?);
         }
@@ -106,6 +122,10 @@ impl Intake {
 
         if request.worktree {
             order.workplace = self.placer.move_into_worktree(&mut request).await?;
+            let folder = request.cwd.as_deref().unwrap_or_default();
+            (self.sidebar)
+                .add(&client, folder, &order.workplace.project, &request.task)
+                .await;
         }
         let place = self
             .placer
@@ -143,6 +163,29 @@ impl Intake {
         let op = enqueued.await?;
         attached.keep();
         Ok(op)
+    }
+
+    /// What is wrong with the folder or the session is said later.
+    async fn project_of(&self, request: &OpRequest) -> Option<Project> {
+        self.projects.first()?;
+        let mut cwd = given(&request.cwd).map(str::to_owned);
+        if let Some(id) = request
+            .session_id
+            .clone()
+            .filter(|id| !id.trim().is_empty())
+        {
+            let stored = self.edges.ledger.read(move |db| db.sessions().get(&id));
+            cwd = stored.await.ok()??.session.cwd;
+        }
+        let cwd = cwd?;
+        let folder = match self.checkpoints.worktree_at(cwd.as_ref()).await.ok()? {
+            Some(place) => place.project,
+            None => real_folder(&cwd).await.ok()?,
+        };
+        let projects = self.projects.clone();
+        blocking(move || Project::of(folder.as_ref(), &projects).cloned())
+            .await
+            .ok()?
     }
 
     async fn repeated(&self, receipt: &Receipt) -> Result<Option<OpKey>, Problem> {

@@ -19,7 +19,9 @@ mod models;
 mod placement;
 mod planner;
 mod prompter;
+mod resolve;
 mod rewind;
+mod sidebar;
 mod stop;
 #[cfg(test)]
 mod tests;
@@ -28,10 +30,11 @@ use std::sync::Arc;
 
 pub use self::{
     decide::Approvals, dispatch::Dispatcher, edges::Edges, environments::Environments,
-    intake::Intake, planner::Planner, prompter::Prompter, rewind::Rewinder, stop::Stopper,
+    intake::Intake, planner::Planner, prompter::Prompter, resolve::resolve, rewind::Rewinder,
+    sidebar::Sidebar, stop::Stopper,
 };
 use self::{models::Models, placement::Placer};
-use crate::{checkpoints::Checkpoints, model::Budgets};
+use crate::{checkpoints::Checkpoints, config::Project, model::Budgets};
 
 #[derive(Clone)]
 pub struct Ops {
@@ -44,11 +47,17 @@ pub struct Ops {
     pub prompter: Arc<Prompter>,
     pub approvals: Arc<Approvals>,
     pub rewinder: Arc<Rewinder>,
+    pub sidebar: Sidebar,
     pub dispatcher: Arc<Dispatcher>,
 }
 
 impl Ops {
-    pub fn new(edges: Edges, checkpoints: Arc<Checkpoints>, budgets: Budgets) -> Self {
+    pub fn new(
+        edges: Edges,
+        checkpoints: Arc<Checkpoints>,
+        budgets: Budgets,
+        projects: Vec<Project>,
+    ) -> Self {
         let planner = Planner {
             edges: edges.clone(),
             budgets,
@@ -61,12 +70,17 @@ impl Ops {
         let models = Arc::new(Models::new(edges.clone()));
         let placer = Arc::new(Placer::new(edges.clone(), checkpoints.clone()));
         let approvals = Arc::new(Approvals::new(edges.clone()));
+        let sidebar = Sidebar {
+            edges: edges.clone(),
+            checkpoints: checkpoints.clone(),
+        };
         let intake = Arc::new(Intake::new(
             &planner,
             placer.clone(),
             models.clone(),
             environments.clone(),
-            checkpoints.clone(),
+            sidebar.clone(),
+            projects,
         ));
         let rewinder = Arc::new(Rewinder {
             edges: edges.clone(),
@@ -102,6 +116,7 @@ impl Ops {
             prompter,
             approvals,
             rewinder,
+            sidebar,
             dispatcher,
         }
     }

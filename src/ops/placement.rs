@@ -267,6 +267,7 @@ impl Placer {
             let detail = message!("session-archived", session_id);
             return Err(Problem::new(ErrorCode::SessionArchived, detail));
         }
+        self.checkpoints.reopen_worktree(cwd).await?;
         real_folder(cwd).await.map(drop)
     }
 }

@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     books::{self, rewind::Targets},
-    checkpoints::{Checkpoints, Direction},
+    checkpoints::{Checkpoints, Direction, Scope},
     dsh::{self, Client},
     lifecycle::{
         Cause, OpHead, OpKey, Stop, TurnKey,
@@ -228,20 +228,11 @@ impl Rewinder {
         if let Err(error) = self.checkpoints.tell_again(earlier, &session.id).await {
             tracing::warn!(session = %session.id, "its agent is not told of earlier undos: {error}");
         }
-        if let Err(error) = self.renew_worktree(cwd).await {
+        // An undo removes a worktree that it has emptied, and the new session's first turn fills it.
+        if let Err(error) = self.checkpoints.reopen_worktree(cwd).await {
             tracing::warn!(session = %session.id, "a rewound session has no folder: {error}");
         }
         Ok((session, receipt))
-    }
-
-    /// An undo removes a worktree that it has emptied of changes, but the new session works there.
-    async fn renew_worktree(&self, cwd: &str) -> anyhow::Result<()> {
-        let place = self.checkpoints.workplace_of(cwd).await?;
-        if let Some(_kept) = self.checkpoints.hold_worktree(&place).await {
-            tokio::fs::create_dir_all(cwd).await?;
-            self.checkpoints.fill_worktree(&place).await?;
-        }
-        Ok(())
     }
 
     /// It would go on writing, and waking the old session, for work that is gone.
@@ -307,7 +298,12 @@ impl Rewinder {
             });
         }
         self.checkpoints
-            .move_changes(ops, Direction::Undo, undo.clone(), by.to_owned())
+            .move_changes(
+                ops,
+                (Direction::Undo, Scope::OpsAlone),
+                undo.clone(),
+                by.to_owned(),
+            )
             .await
     }
 }

@@ -42,6 +42,10 @@ mod os {
 
     pub const CAN_MAKE_LINKS: bool = true;
 
+    pub fn link_folder(target: &Path, link: &Path) -> io::Result<()> {
+        std::os::unix::fs::symlink(target, link)
+    }
+
     pub fn mode(metadata: &Metadata) -> u32 {
         metadata.mode() & 0o7777
     }
@@ -107,6 +111,11 @@ mod os {
 
     /// That takes a privilege which most users lack.
     pub const CAN_MAKE_LINKS: bool = false;
+
+    /// A junction needs no privilege, and its target must be absolute.
+    pub fn link_folder(target: &Path, link: &Path) -> io::Result<()> {
+        junction::create(link.parent().unwrap_or(link).join(target), link)
+    }
 
     /// Windows has only the read-only flag, and ignores that on a folder.
     pub fn mode(metadata: &Metadata) -> u32 {

@@ -97,12 +97,15 @@ impl Parts {
             rehearses: settings.upstream.is_none(),
         };
         let devices = Devices::load(ledger.clone(), stop.clone()).await;
-        let checkpoints = Arc::new(Checkpoints::new(
-            data.clone(),
-            ledger.clone(),
-            status.clone(),
-            settings.checkpoint_space(),
-        ));
+        let checkpoints = Arc::new(
+            Checkpoints::new(
+                data.clone(),
+                ledger.clone(),
+                status.clone(),
+                settings.checkpoint_space(),
+            )
+            .hiding(&settings.hide),
+        );
         let edges = Edges {
             data: data.clone(),
             upstream: upstream.clone(),
@@ -110,7 +113,12 @@ impl Parts {
             status: status.clone(),
             compatibility: compatibility.clone(),
         };
-        let ops = Ops::new(edges, checkpoints.clone(), settings.budgets());
+        let ops = Ops::new(
+            edges,
+            checkpoints.clone(),
+            settings.budgets(),
+            settings.project.clone(),
+        );
         let steps = Steps::new(&ops, settings.cache_space());
         let refuses_dsh = launches_dsh && !settings.guard_off.contains(&Layer::Gate);
         let peers = refuses_dsh.then(Peers::new).transpose();
@@ -160,6 +168,9 @@ pub fn start_workers(app: &Arc<App>, runtime: &Handle) -> Tasks {
     tasks.spawn("observer", runtime, move || observer.clone().run());
     let dispatcher = app.ops.dispatcher.clone();
     tasks.spawn("dispatcher", runtime, move || dispatcher.clone().run());
+
+    let sidebar = app.ops.sidebar.clone();
+    tasks.spawn("sidebar", runtime, move || sidebar.clone().keep_tidy());
 
     let steps = app.steps.clone();
     tasks.spawn("releaser", runtime, move || steps.clone().run());

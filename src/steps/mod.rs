@@ -6,6 +6,7 @@ mod caches;
 mod git_watch;
 mod judge;
 mod meter;
+mod preparation;
 mod projects;
 #[cfg(test)]
 mod tests;
@@ -27,6 +28,7 @@ use self::{
     git_watch::{Area, GitWatch, Look, Report},
     judge::Judge,
     meter::Meter,
+    preparation::Preparation,
     projects::Projects,
     writers::Writers,
 };
@@ -47,6 +49,7 @@ pub struct Steps {
     upstream: Arc<Upstream>,
     judge: Judge,
     meter: Meter,
+    preparation: Preparation,
     projects: Projects,
     caches: Caches,
     git: GitWatch,
@@ -78,6 +81,7 @@ impl Steps {
             upstream: upstream.clone(),
             judge: Judge::new(ops.clone(), meter.clone()),
             meter,
+            preparation: Preparation::new(ops.clone()),
             projects: Projects::new(ledger.clone()),
             caches: Caches::new(data, cache_space),
             git: GitWatch::new(data),
@@ -188,6 +192,7 @@ impl Steps {
                     let mode = answer.mode.or(step.mode);
                     let opens_work = step.opens_turn
                         && answer.refusal.is_none()
+                        && !answer.is_held
                         && mode != Some(PermissionMode::ReadOnly);
                     if opens_work {
                         steps.checkpoints.note_turn(&step.session_id);
@@ -258,6 +263,10 @@ impl Steps {
         if answer.refusal.is_some() || answer.is_held || step.model.is_some() {
             return answer;
         }
+        answer = self.preparation.amend(step, answer).await;
+        if answer.refusal.is_some() || answer.is_held {
+            return answer;
+        }
         tool.session = Some(step.session());
         match step.sandboxed_writes(answer.mode) {
             // Looking before and after it tells a change with full access from a sleeping job's.
@@ -284,14 +293,20 @@ impl Steps {
                 }
             }
         }
-        if step.tool.is_some() {
+        if step.tool.is_some() || answer.setup.is_some() {
             let project = self.projects.of(&step.workspace).await;
             answer.cache_folder = self.caches.folder_of(&project).to_str().map(str::to_owned);
             answer.has_caches = self.caches.have_room();
             answer.project = Some(project);
+        }
+        if step.tool.is_some() {
             self.writers.admit(id, step, answer.mode.or(step.mode));
-        } else {
-            answer.notice = self.checkpoints.take_news(&step.session_id).await;
+        } else if let Some(news) = self.checkpoints.take_news(&step.session_id).await {
+            answer.notice = Some(
+                answer
+                    .notice
+                    .map_or(news.clone(), |first| format!("{first}\n{news}")),
+            );
         }
         answer.projects = self.projects.unsent().await;
         answer

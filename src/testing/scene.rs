@@ -67,7 +67,7 @@ impl Scene {
         let checkpoints = Arc::new(checkpoints);
         let mut scene = Self {
             dsh,
-            ops: Ops::new(edges, checkpoints.clone(), budgets),
+            ops: Ops::new(edges, checkpoints.clone(), budgets, Vec::new()),
             checkpoints,
             project: top.join("project").to_string_lossy().into_owned(),
             workers: JoinSet::new(),

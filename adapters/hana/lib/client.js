@@ -6,7 +6,7 @@ const FIELDS_WITH_ADVICE = ["error", "detail", "releaseSwitch"];
 
 /** @typedef {"hana/person" | "hana/model"} Actor Whom the audit log names. */
 /** @typedef {{json?: object, actor?: Actor, timeoutMs?: number}} CallOptions */
-/** @typedef {{opId: string, paths?: string[], all?: boolean, dryRun?: boolean}} MoveInput */
+/** @typedef {{opId: string, paths?: string[], all?: boolean, dryRun?: boolean, branch?: string, resolve?: boolean}} MoveInput */
 /** @typedef {Record<string, string | number | undefined>} Filter */
 
 /** The gateway answered, and said no. */
@@ -142,10 +142,17 @@ export class Client {
    * @param {MoveInput} input
    * @returns {Promise<AgentReceipt>}
    */
-  moveForAgent(kind, { opId, paths, all, dryRun }) {
+  moveForAgent(kind, { opId, paths, all, dryRun, branch, resolve }) {
     // A model may send null for what it leaves out. Any other wrong type is refused, since a dry run
     // must never pass for the real thing.
-    const json = { paths: paths ?? undefined, all: all ?? undefined, dryRun: dryRun ?? undefined };
+    const given = Object.entries({
+      paths,
+      all,
+      dryRun,
+      branch: branch || null,
+      resolve: resolve || null,
+    });
+    const json = Object.fromEntries(given.filter(([, value]) => value !== null));
     return this.call(`agent/${routeOf(opId)}/${kind}`, { json, actor: "hana/model" });
   }
 

@@ -8,6 +8,7 @@ mod space;
 #[cfg(test)]
 mod tests;
 mod trees;
+mod worktrees;
 mod writers;
 
 use std::path::{Path, PathBuf};

@@ -32,6 +32,21 @@ CREATE TABLE bases (
   PRIMARY KEY (worktree, path)
 ) WITHOUT ROWID;
 
+CREATE TABLE worktrees (root BLOB PRIMARY KEY, record TEXT NOT NULL) WITHOUT ROWID;
+
+-- Work that a worktree began with because another had it, until either brings it into the project.
+CREATE TABLE inherited (
+  heir    BLOB NOT NULL,
+  origin  BLOB NOT NULL,
+  path    BLOB NOT NULL,
+  version TEXT NOT NULL,                  -- JSON
+  PRIMARY KEY (heir, origin, path)
+) WITHOUT ROWID;
+
+-- The ops whose work left a worktree together, and is moved as one from then on.
+CREATE TABLE units (op_id TEXT PRIMARY KEY, unit INTEGER NOT NULL) WITHOUT ROWID;
+CREATE INDEX ops_of_unit ON units (unit);
+
 -- A tool call that could write, a job, an undo or an apply.
 CREATE TABLE writers (
   id      INTEGER PRIMARY KEY,

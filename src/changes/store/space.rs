@@ -23,6 +23,7 @@ pub enum Holder {
 const NAMED_BLOBS: &str = "
     SELECT entry ->> '$.version.blob' AS blob FROM entries
     UNION SELECT version ->> 'blob' FROM bases
+    UNION SELECT version ->> 'blob' FROM inherited
     UNION SELECT edit ->> '$.before.blob' FROM edits
     UNION SELECT edit ->> '$.after.blob' FROM edits";
 

@@ -1,15 +1,12 @@
-//! Projects as they were last scanned, and worktrees as they were made.
+//! Projects as they were last scanned.
 
-use std::{
-    collections::BTreeMap,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use rusqlite::{Result, params};
 use serde::{Serialize, de::DeserializeOwned};
 
 use super::{PathBytes, Tables};
-use crate::{ledger::Json, lifecycle::files::Version, model::Time};
+use crate::{ledger::Json, model::Time};
 
 impl Tables<'_> {
     /// Returns whether there is such a tree.
@@ -68,48 +65,5 @@ impl Tables<'_> {
     pub fn remove_tree(self, root: &Path) -> Result<()> {
         self.0
             .run("DELETE FROM trees WHERE root = ?", [PathBytes(root)])
-    }
-
-    /// By paths from the worktree's root. It has the root itself, so it is empty only if there is none.
-    pub fn base_of(self, worktree: &Path) -> Result<BTreeMap<PathBuf, Version>> {
-        let sql = "SELECT path, version FROM bases WHERE worktree = ?";
-        let rows = self.0.rows(sql, [PathBytes(worktree)], |row| {
-            let (PathBytes(path), Json(version)) = row.try_into()?;
-            Ok((path, version))
-        })?;
-        Ok(rows.into_iter().collect())
-    }
-
-    pub fn has_base(self, worktree: &Path) -> Result<bool> {
-        self.0.exists(
-            "SELECT 1 FROM bases WHERE worktree = ?",
-            [PathBytes(worktree)],
-        )
-    }
-
-    pub fn set_in_base(self, worktree: &Path, path: &Path, version: Version) -> Result<()> {
-        let (worktree, path) = (PathBytes(worktree), PathBytes(path));
-        match version {
-            Version::Absent => self.0.run(
-                "DELETE FROM bases WHERE worktree = ? AND path = ?",
-                params![worktree, path],
-            ),
-            _ => self.0.run(
-                "REPLACE INTO bases VALUES (?, ?, ?)",
-                params![worktree, path, Json(version)],
-            ),
-        }
-    }
-
-    pub fn worktrees(self) -> Result<Vec<PathBuf>> {
-        let roots = self.0.values("SELECT DISTINCT worktree FROM bases", [])?;
-        Ok(roots.into_iter().map(|PathBytes(root)| root).collect())
-    }
-
-    pub fn remove_base(self, worktree: &Path) -> Result<()> {
-        self.0.run(
-            "DELETE FROM bases WHERE worktree = ?",
-            [PathBytes(worktree)],
-        )
     }
 }

@@ -188,6 +188,7 @@ impl Tables<'_> {
     }
 
     pub fn remove_writers_of(self, op: &OpId) -> Result<()> {
+        self.0.run("DELETE FROM units WHERE op_id = ?", [op])?;
         self.0.run("DELETE FROM writers WHERE op_id = ?", [op])
     }
 

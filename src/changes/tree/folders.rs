@@ -37,6 +37,10 @@ const OUTPUT: [&str; 20] = [
     ".tox",
     ".pnpm-store",
 ];
+/// Those of them that package managers fill.
+const INSTALLED: [&str; 3] = ["venv", "vendor", "Pods"];
+/// Those of them in which people keep results and keys too.
+const OF_ANY_USE: [&str; 4] = ["target", "dist", "build", "out"];
 /// By these files a Python environment and a cache say what they are, whatever their name.
 const MARKERS: [&str; 2] = ["pyvenv.cfg", "CACHEDIR.TAG"];
 /// No real project is as deep, and each level holds a handle open.
@@ -45,6 +49,18 @@ pub const MAX_DEPTH: usize = 128;
 /// Whether a change of the rules on ignoring can make a scan leave the folder out.
 pub fn has_a_tools_name(name: &OsStr) -> bool {
     is_among(name, &DEPENDENCIES) || is_among(name, &CACHES) || is_among(name, &OUTPUT)
+}
+
+/// Of a folder that is left out.
+pub fn holds_dependencies(folder: &Path) -> bool {
+    let name = folder.file_name().unwrap_or_default();
+    is_among(name, &DEPENDENCIES) || is_among(name, &INSTALLED) || folder.join(MARKERS[0]).exists()
+}
+
+/// Whether a folder that is left out holds only what a tool makes again.
+pub fn is_disposable(folder: &Path) -> bool {
+    let name = folder.file_name().unwrap_or_default();
+    has_a_tools_name(name) && !is_among(name, &OF_ANY_USE) || folder.join(MARKERS[1]).exists()
 }
 
 fn is_among(name: &OsStr, names: &[&str]) -> bool {

@@ -1,7 +1,7 @@
 //! A project as it was at its last scan, and the scan that finds what has changed since.
 
-mod folders;
-mod parallel;
+pub mod folders;
+pub(super) mod parallel;
 mod reading;
 mod scan;
 mod suspects;

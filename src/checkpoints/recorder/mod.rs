@@ -21,10 +21,10 @@ use self::{
 use crate::{
     changes::{
         Depth, HeadLogs, Limits, Store, TooWide,
-        copy::Versions,
         store::{Gap, Role, Writer},
     },
     lifecycle::files::ownership::{Reach, WriterId},
+    lifecycle::files::plan::Versions,
     model::SessionId,
 };
 

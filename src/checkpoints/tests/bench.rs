@@ -10,10 +10,17 @@ use crate::{
         Limits, Store, Transaction,
         store::{Role, Writer},
     },
-    checkpoints::{Direction, mover::Move, part::Target, recorder::Recorder, recording::Recording},
+    checkpoints::{
+        Direction,
+        mover::Move,
+        part::Target,
+        recorder::Recorder,
+        recording::Recording,
+        worktrees::{Origin, Worktree},
+    },
     config::DataDir,
     lifecycle::{files::ownership::WriterId, order::Workplace},
-    model::{Changes, Doubt, MoveRequest, Problem, Receipt},
+    model::{Changes, Doubt, MoveRequest, OpId, Problem, Receipt},
     testing::files::{Listing, listing, shell},
 };
 
@@ -23,6 +30,8 @@ pub struct Bench {
     pub data: DataDir,
     pub recorder: Recorder,
     pub place: Workplace,
+    /// The ops that work in its worktree.
+    pub siblings: Vec<OpId>,
     limits: Limits,
 }
 
@@ -72,6 +81,7 @@ impl Bench {
                 project: root.to_str().unwrap().into(),
                 worktree: None,
             },
+            siblings: Vec::new(),
             root,
             data,
             limits,
@@ -87,6 +97,45 @@ impl Bench {
                 .is_empty()
         );
         self.recorder.recover().unwrap();
+    }
+
+    /// The ops `a` and `b` work in the copy from then on.
+    pub fn copy(&mut self) -> PathBuf {
+        let root = self.data.join("worktrees/copy");
+        self.place.worktree = Some(root.to_str().unwrap().into());
+        self.siblings = vec!["a".into(), "b".into()];
+        self.worktree().fill(None, &[]).unwrap();
+        root
+    }
+
+    /// As `--after` does it. The op `c` works there.
+    pub fn copy_the_copy(&mut self) -> PathBuf {
+        let (earlier, root) = (self.place.clone(), self.data.join("worktrees/later"));
+        let work = self
+            .worktree()
+            .pending(Some(&self.recording("a")))
+            .unwrap()
+            .work;
+        self.place.worktree = Some(root.to_str().unwrap().into());
+        self.siblings = vec!["c".into()];
+        let worktree = Worktree::of(&earlier, &self.recorder).unwrap();
+        self.worktree()
+            .fill(Some(Origin { worktree, work }), &[])
+            .unwrap();
+        root
+    }
+
+    pub fn worktree(&self) -> Worktree<'_> {
+        Worktree::of(&self.place, &self.recorder).unwrap()
+    }
+
+    /// What keeps the copy, which is removed if nothing does.
+    pub fn tidy(&self) -> Vec<String> {
+        let unsaved = self.worktree().unsaved(None).unwrap();
+        if unsaved.is_empty() {
+            self.worktree().remove().unwrap();
+        }
+        unsaved
     }
 
     pub fn run(&self, script: &str) -> String {
@@ -129,9 +178,15 @@ impl Bench {
     }
 
     pub fn command(&self, op: &str, script: &str) {
-        let writer = self.begin(op, Role::Command, "");
+        let mut writer = self.writer(op, Role::Command, "");
+        if self.place.worktree.is_some() {
+            // There it matters whether git was run.
+            writer.command = Some(script.to_owned());
+        }
+        let id = writer.id;
+        self.recorder.begin(writer);
         shell(self.place.root(), script);
-        self.end(writer);
+        self.end(id);
     }
 
     pub fn file_tool(&self, op: &str, path: &str, script: &str) {
@@ -141,7 +196,13 @@ impl Bench {
     }
 
     pub fn recording(&self, op: &str) -> Recording {
-        Recording::load(&self.recorder.store, &op.into(), &self.place).unwrap()
+        Recording::of_unit(
+            &self.recorder.store,
+            &op.into(),
+            &self.siblings,
+            &self.place,
+        )
+        .unwrap()
     }
 
     /// As the op's end does it.
@@ -155,7 +216,7 @@ impl Bench {
         {
             self.recorder.verify(root);
         }
-        self.recording(op).changes(&self.recorder.store).unwrap()
+        self.recording(op).changes(&self.recorder).unwrap()
     }
 
     /// Each file, ignored ones last and in brackets, with its doubt after a question mark.
@@ -176,7 +237,7 @@ impl Bench {
 
     pub fn patch(&self, op: &str) -> Vec<u8> {
         self.recording(op)
-            .patch(&self.recorder.store, None)
+            .patch(&self.recorder, None)
             .unwrap()
             .unwrap()
     }
@@ -190,7 +251,6 @@ impl Bench {
         let target = |op: &&str| Target {
             recording: self.recording(op),
             sessions: vec![(*op).into()],
-            siblings: Vec::new(),
         };
         let (recorder, data) = (&self.recorder, &self.data);
         Move {

@@ -4,6 +4,8 @@
 mod bench;
 #[cfg(unix)]
 mod keeping;
+#[cfg(unix)]
+mod landing;
 mod ops;
 #[cfg(unix)]
 mod owning;

@@ -24,7 +24,12 @@ async fn writer(scene: &Scene, mut fields: Value) -> OpKey {
 async fn moved(scene: &Scene, op: OpKey, direction: Direction) -> Result<Standing, Problem> {
     let checkpoints = &scene.checkpoints;
     checkpoints
-        .move_changes(&[op], direction, Default::default(), "test".into())
+        .move_changes(
+            &[op],
+            (direction, crate::checkpoints::Scope::Whole),
+            Default::default(),
+            "test".into(),
+        )
         .await?;
     Ok(scene.op(op).await.changes.unwrap().state)
 }
@@ -62,7 +67,7 @@ async fn an_undo_is_refused_while_another_op_writes_there() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_worktree_goes_when_it_is_applied_and_then_takes_no_follow_up() {
+async fn a_worktree_goes_when_it_is_applied_and_still_takes_a_follow_up() {
     let scene = Scene::new(None).await;
     let op = writer(&scene, json!({"worktree": true})).await;
     let session = scene.op(op).await.session_id;
@@ -70,7 +75,7 @@ async fn a_worktree_goes_when_it_is_applied_and_then_takes_no_follow_up() {
     moved(&scene, op, Direction::Apply).await.unwrap();
     assert!(has_file(&scene) && scene.op(op).await.worktree.is_none());
     let follow_up = scene.submit(json!({"sessionId": session}), None).await;
-    assert_eq!(follow_up.unwrap_err().code, ErrorCode::BadCwd);
+    assert_eq!(scene.op(follow_up.unwrap()).await.session_id, session);
 }
 
 #[tokio::test(start_paused = true)]

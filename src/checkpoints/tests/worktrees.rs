@@ -1,22 +1,13 @@
-//! Making a copy, and landing its work.
+//! Making a copy, and applying its work.
 
 use std::path::PathBuf;
 
 use super::bench::{Bench, all, only};
 use crate::{
-    checkpoints::{Direction::Apply, worktrees},
+    checkpoints::Direction::Apply,
     model::Standing,
     testing::files::{COMMIT, listing, shell},
 };
-
-/// Ops work in the copy from then on.
-fn copy(bench: &mut Bench) -> PathBuf {
-    let root = bench.data.join("worktrees/copy");
-    std::fs::create_dir_all(&root).unwrap();
-    worktrees::fill(&root, &bench.root, &bench.recorder).unwrap();
-    bench.place.worktree = Some(root.to_str().unwrap().into());
-    root
-}
 
 #[test]
 fn a_copy_has_the_projects_files_and_a_repository_that_git_can_work_in() {
@@ -38,7 +29,7 @@ fn a_copy_has_the_projects_files_and_a_repository_that_git_can_work_in() {
         ("true".to_owned(), "The project as it was\n"),
     ] {
         let mut bench = Bench::new(&format!("{files}; {repository}"));
-        let root = copy(&mut bench);
+        let root = bench.copy();
         let mut original = bench.listing();
         original.remove(&PathBuf::from(".git"));
         assert_eq!(listing(&root), original);
@@ -62,31 +53,25 @@ fn a_copy_merges_three_ways_and_stays_while_it_holds_work() {
     let mut bench = Bench::new(&format!(
         "seq 9 > a; printf '*.env\\n*.pyc\\n' > .gitignore; {COMMIT}; echo k > my.env"
     ));
-    let root = copy(&mut bench);
+    let root = bench.copy();
     bench.command(
         "a",
         "test ! -e my.env; sed -i s/1/one/ a; mkdir node_modules; echo k > my.env; touch x.pyc b",
     );
     bench.run("sed -i s/1/uno/ a");
-    assert_eq!(bench.refusal("a", Apply, all()).paths, ["a"]);
+    assert_eq!(bench.refusal("a", Apply, only(&[])).paths, ["a"]);
     assert_eq!(
         bench.make(&["a"], Apply, &only(&["b"])).unwrap().moved,
         ["b"]
     );
     assert_eq!(bench.changes("a").state, Standing::InWorktree);
-    assert_eq!(
-        worktrees::remove_if_saved(&root, &bench.recorder).unwrap(),
-        ["my.env", "a"]
-    );
+    assert_eq!(bench.tidy(), ["my.env", "a"]);
 
     bench.run("seq 9 | sed s/9/nine/ > a");
     assert_eq!(bench.apply("a").moved, ["a"]);
     assert_eq!(bench.run("grep '[a-z]' a"), "one\nnine\n");
     shell(&root, "rm my.env");
-    assert_eq!(
-        worktrees::remove_if_saved(&root, &bench.recorder).unwrap(),
-        [""; 0]
-    );
+    assert_eq!(bench.tidy(), [""; 0]);
     assert!(!root.exists());
     assert_eq!(bench.undo("a").moved, ["a", "b"]);
     assert_eq!(bench.run("grep '[a-z]' a my.env"), "a:nine\nmy.env:k\n");
@@ -95,13 +80,10 @@ fn a_copy_merges_three_ways_and_stays_while_it_holds_work() {
 #[test]
 fn work_that_was_undone_in_a_copy_can_be_applied_after_the_copy_has_gone() {
     let mut bench = Bench::new("echo '*.csv' > .gitignore");
-    let root = copy(&mut bench);
+    bench.copy();
     bench.command("a", "echo x > code; echo y > results.csv");
-    bench.undo("a");
-    assert_eq!(
-        worktrees::remove_if_saved(&root, &bench.recorder).unwrap(),
-        [""; 0]
-    );
+    bench.undo_with("a", all());
+    assert_eq!(bench.tidy(), [""; 0]);
     assert_eq!(bench.apply("a").moved, ["code", "results.csv"]);
     assert_eq!(bench.run("cat code results.csv"), "x\ny\n");
 }
@@ -120,6 +102,126 @@ fn nothing_that_the_repository_names_is_run() {
     bench.patch("a");
     bench.undo("a");
     bench.apply("a");
-    copy(&mut bench);
+    bench.copy();
     assert!(!trap.exists());
+}
+
+#[test]
+fn git_answers_in_a_copy_as_it_does_in_the_project() {
+    let questions = "git status --short; git describe --tags; git diff main...HEAD --stat; git remote -v
+        git config user.name; git rev-parse origin/HEAD origin/main; git submodule status; git stash list";
+    let history = "git init -qb main; mkdir in out; echo a > in/a; echo b > out/b; git add -A
+        git commit -qm first; git tag -a v1 -m v1; git config user.name 小王
+        git clone -q --bare . ../origin; git remote add origin ../origin; git fetch -q
+        git remote set-head origin main; git checkout -qb topic; echo c > in/c; git add -A; git commit -qm second";
+    let submodule = format!(
+        "mkdir ../lib; (cd ../lib; echo l > l; {COMMIT})
+        git -c protocol.file.allow=always submodule -q add ../lib lib; git commit -qm third"
+    );
+    for setup in [
+        format!("{history}; echo staged >> in/a; git add in/a; echo unstaged >> in/a"),
+        format!("{history}; git sparse-checkout set in"),
+        format!("{history}; git sparse-checkout set --sparse-index in"),
+        format!("{history}; git update-index --split-index; git checkout -q --detach; git gc -q"),
+        format!("{history}; {submodule}; echo dirty >> lib/l"),
+        format!("git init -qb main --object-format=sha256; {history} 2>&1"),
+    ] {
+        let mut bench = Bench::new(&setup);
+        let root = bench.copy();
+        assert_eq!(shell(&root, questions), bench.run(questions), "{setup}");
+        assert_eq!(bench.tidy(), [""; 0], "{setup}");
+    }
+}
+
+#[test]
+fn a_copy_borrows_dependencies_and_gets_the_ignored_files_that_are_named() {
+    let mut bench = Bench::new(&format!(
+        "printf 'node_modules\n.env*\nsecrets\n' > .gitignore; printf '\\357\\273\\277.env\r\nsecrets/a\r\n' > .worktreeinclude
+        mkdir -p node_modules/@s/p node_modules/.bin packages/own secrets; echo own > packages/own/f; {COMMIT}
+        echo p > node_modules/@s/p/f; ln -s ../@s/p/f node_modules/.bin/p; ln -s ../packages/own node_modules/own
+        echo k > .env; touch .env.live secrets/a secrets/b"
+    ));
+    let root = bench.copy();
+    bench.command("a", "echo changed > packages/own/f");
+    assert_eq!(
+        shell(
+            &root,
+            "cat node_modules/.bin/p node_modules/own/f .env; ls -d .env* secrets/*"
+        ),
+        "p\nchanged\nk\n.env\nsecrets/a\n"
+    );
+    assert_eq!(bench.listed("a"), ["modified packages/own/f"]);
+    bench.apply("a");
+    assert_eq!(bench.tidy(), [""; 0]);
+    assert_eq!(bench.run("cat node_modules/@s/p/f .env"), "p\nk\n");
+}
+
+#[test]
+fn the_ops_of_a_copy_show_and_move_as_one() {
+    let mut bench = Bench::new(&format!("echo old > old; {COMMIT}"));
+    let (before, root) = (bench.listing(), bench.copy());
+    bench.command("a", "echo 1 > first; echo x > passing");
+    bench.command("b", "echo 2 > second; rm old passing");
+    shell(&root, "echo 3 > by-hand");
+    let expected = [
+        "added by-hand",
+        "added first",
+        "deleted old",
+        "added second",
+    ];
+    let states = |bench: &Bench| ["a", "b"].map(|op| bench.changes(op).state);
+    for op in ["a", "b"] {
+        assert_eq!(bench.listed(op), expected);
+    }
+    assert_eq!(
+        bench.apply("b").moved,
+        ["by-hand", "first", "old", "second"]
+    );
+    assert_eq!(bench.tidy(), [""; 0]);
+    assert_eq!(states(&bench), [Standing::InProject; 2]);
+    assert_eq!(bench.listed("a"), expected);
+    bench.undo("a");
+    assert_eq!(states(&bench), [Standing::Undone; 2]);
+    assert_eq!(bench.listing(), before);
+}
+
+#[test]
+fn ignored_files_that_nothing_makes_again_keep_their_copy() {
+    let mut bench = Bench::new(&format!(
+        "printf 'out\n*.key\n__pycache__\n' > .gitignore; mkdir build; echo s > build/script; {COMMIT}"
+    ));
+    bench.copy();
+    bench.command(
+        "a",
+        "mkdir out __pycache__; echo r > out/results.csv; echo k > build/signing.key; touch code __pycache__/x",
+    );
+    assert_eq!(bench.apply("a").moved, ["code"]);
+    assert_eq!(bench.tidy(), ["build/signing.key", "out"]);
+    bench.make(&["a"], Apply, &all()).unwrap();
+    assert_eq!(bench.tidy(), [""; 0]);
+    assert_eq!(bench.run("cat out/results.csv build/signing.key"), "r\nk\n");
+}
+
+#[test]
+fn a_later_copy_starts_from_the_result_of_an_earlier_one() {
+    for applies_the_first in [false, true] {
+        let mut bench = Bench::new(&format!("seq 9 > a; {COMMIT}"));
+        bench.copy();
+        bench.command("a", "sed -i s/1/one/ a; echo x > new; git commit -qam one");
+        let (first, siblings) = (bench.place.clone(), bench.siblings.clone());
+        let root = bench.copy_the_copy();
+        assert_eq!(
+            shell(&root, "git log --format=%s; git status --short"),
+            "one\nfirst\n?? new\n"
+        );
+        bench.command("c", "sed -i s/one/uno/ a; echo y >> new");
+        if applies_the_first {
+            let later = (bench.place.clone(), bench.siblings.clone());
+            (bench.place, bench.siblings) = (first, siblings);
+            bench.apply("a");
+            (bench.place, bench.siblings) = later;
+        }
+        assert_eq!(bench.apply("c").moved, ["a", "new"]);
+        assert_eq!(bench.run("head -1 a; cat new"), "uno\nx\ny\n");
+    }
 }

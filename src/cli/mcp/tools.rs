@@ -155,12 +155,27 @@ impl Tools {
 
     #[tool]
     async fn dsh_undo(&self, Parameters(undo): Parameters<params::Move>) -> CallToolResponse {
-        self.respond(self.move_changes(MoveKind::Undo, undo)).await
+        let request = MoveRequest {
+            paths: undo.paths,
+            all: undo.all,
+            dry_run: undo.dry_run,
+            ..MoveRequest::default()
+        };
+        self.respond(self.move_changes(MoveKind::Undo, undo.op_id, request))
+            .await
     }
 
     #[tool]
-    async fn dsh_apply(&self, Parameters(apply): Parameters<params::Move>) -> CallToolResponse {
-        self.respond(self.move_changes(MoveKind::Apply, apply))
+    async fn dsh_apply(&self, Parameters(apply): Parameters<params::Apply>) -> CallToolResponse {
+        let request = MoveRequest {
+            paths: apply.paths,
+            all: apply.all,
+            dry_run: apply.dry_run,
+            plan_id: None,
+            branch: apply.branch.filter(|name| !name.is_empty()),
+            resolve: apply.resolve,
+        };
+        self.respond(self.move_changes(MoveKind::Apply, apply.op_id, request))
             .await
     }
 
@@ -323,15 +338,14 @@ impl Tools {
         ))
     }
 
-    async fn move_changes(&self, kind: MoveKind, asked: params::Move) -> anyhow::Result<String> {
-        let request = MoveRequest {
-            paths: asked.paths,
-            all: asked.all,
-            dry_run: asked.dry_run,
-            ..MoveRequest::default()
-        };
+    async fn move_changes(
+        &self,
+        kind: MoveKind,
+        op_id: String,
+        request: MoveRequest,
+    ) -> anyhow::Result<String> {
         let client = self.client().await?;
-        let moved = client.move_changes(&asked.op_id, kind, &request).await?;
+        let moved = client.move_changes(&op_id, kind, &request).await?;
         Ok(receipt::describe_move(&moved, kind))
     }
 }
@@ -372,6 +386,7 @@ async fn request_for(
         caller: Some(caller(call)),
         env: environment::for_op(&[], client.is_remote())?,
         worktree: run.worktree,
+        setup: run.setup,
         parallel: run.parallel,
         after: run.after.map(Into::into),
         attachments: run

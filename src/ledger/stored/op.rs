@@ -232,6 +232,8 @@ pub struct StoredOrder {
     project: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     worktree: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    setup: Option<String>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     parallel: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -256,6 +258,7 @@ impl From<Order> for StoredOrder {
             variable_names: order.variables.names,
             project: order.workplace.project,
             worktree: order.workplace.worktree,
+            setup: order.setup,
             parallel: order.is_parallel,
             after: order.after.map(|OpKey(key)| key),
             allow: order.allowed_commands,
@@ -276,6 +279,7 @@ impl From<StoredOrder> for Order {
                 project: stored.project,
                 worktree: stored.worktree,
             },
+            setup: stored.setup,
             is_parallel: stored.parallel,
             after: stored.after.map(OpKey),
             allowed_commands: stored.allow,

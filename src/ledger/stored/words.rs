@@ -101,10 +101,10 @@ words! {
     Doubt {
         JobRunning = "job-running", OtherOp = "other-op", IgnoredModified = "ignored-modified",
         MovedIn = "moved-in", Interleaved = "interleaved", Unobserved = "unobserved",
-        NotStored = "not-stored",
+        NotStored = "not-stored", Ignored = "ignored",
     }
     IrreversibleKind { Commit = "commit", FullAccess = "full-access" }
-    Standing { InProject = "in-project", InWorktree = "in-worktree", Undone = "undone" }
+    Standing { InProject = "in-project", InWorktree = "in-worktree", InBranch = "in-branch", Undone = "undone" }
     Grouping {
         Day = "day", Model = "model", Project = "project", Caller = "caller", Session = "session",
         Purpose = "purpose",

@@ -14,6 +14,9 @@ const FOLDER_MODE: u32 = 0o755;
 /// Changes by path. A folder comes just before what is in it.
 pub type Spans = BTreeMap<PathBuf, Span>;
 
+/// By paths from a root.
+pub type Versions = BTreeMap<PathBuf, Version>;
+
 /// The files as they are now.
 pub trait Files: MergeText {
     /// `Absent` behind a link. It is stored before it is returned, unless it is the `expected` one.

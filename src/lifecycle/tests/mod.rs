@@ -30,6 +30,7 @@ fn order() -> Order {
         timeout: Duration::from_secs(100),
         approval_timeout: None,
         max_cost: None,
+        setup: None,
         variables: Default::default(),
         workplace: Default::default(),
         is_parallel: false,

@@ -6,9 +6,10 @@ use super::Prompter;
 use crate::{
     books,
     dsh::{Client, HomeSettings, Prompt},
-    health::Feature,
-    lifecycle::{Cause, Conclusion, OpHead, OpKey, Stop, loan::Loan, plan::Action},
-    model::{ErrorCode, Hint, PermissionMode, Problem, Session, Time},
+    health::{Feature, GuardCheck},
+    ledger::Db,
+    lifecycle::{Cause, Conclusion, OpHead, OpKey, Order, Stop, loan::Loan, plan::Action},
+    model::{ErrorCode, Hint, Note, PermissionMode, Problem, Session, Time},
     ops::attachments,
     platform::blocking,
 };
@@ -55,6 +56,32 @@ impl Prompter {
         (!unset.is_empty()).then(|| unset.join(", "))
     }
 
+    async fn fill_worktree(&self, op: OpKey, order: &Order) -> Result<(), Problem> {
+        let mut after = None;
+        if let Some(earlier) = order.after.filter(|_| order.workplace.worktree.is_some()) {
+            let cwd = self.edges.head(earlier).await?.cwd.unwrap_or_default();
+            after = self.checkpoints.worktree_at(cwd.as_ref()).await?;
+        }
+        let filled = self
+            .checkpoints
+            .fill_worktree(&order.workplace, after)
+            .await?;
+        let guard = self.edges.status.get().guard;
+        let is_isolated =
+            matches!(guard, GuardCheck::Present { report, .. } if report.shows_copies);
+        // The copy would cover itself.
+        let holds_data = self.edges.data.path().starts_with(&order.workplace.project);
+        if filled == Some(true) && (holds_data || !is_isolated) {
+            let note = Note::Remark(message!("note-worktree-not-isolated"));
+            let noted = move |db: Db| {
+                db.ops()
+                    .update_details(op, |details| details.notes.push(note))
+            };
+            self.edges.ledger.write(noted).await?;
+        }
+        Ok(())
+    }
+
     async fn prepare_and_prompt(&self, op: OpKey, client: &Client) -> Result<(), Problem> {
         let head = self.edges.head(op).await?;
         let OpHead {
@@ -85,7 +112,7 @@ impl Prompter {
                 .select_model(client, &session_id, selection)
                 .await?;
         }
-        self.checkpoints.fill_worktree(&order.workplace).await?;
+        self.fill_worktree(op, &order).await?;
         let is_recorded = self.checkpoints.are_on() && !order.workplace.project.is_empty();
         if is_recorded && order.may_write() && !self.edges.is_guarded() {
             self.checkpoints.begin_whole_op(op).await?;

@@ -1,0 +1,67 @@
+//! Has the agent resolve the conflicts between a worktree and its project.
+
+use super::{edges::Edges, intake::Intake};
+use crate::{
+    checkpoints::Checkpoints,
+    lifecycle::{OpHead, OpKey, WEB_CALLER},
+    model::{MoveRequest, OpRequest, Problem, Receipt, Resolution},
+};
+
+const MAX_NAMED: usize = 200;
+
+pub async fn resolve(
+    (edges, checkpoints, intake): (&Edges, &Checkpoints, &Intake),
+    op: OpKey,
+    request: MoveRequest,
+) -> Result<Receipt, Problem> {
+    let dry_run = request.dry_run;
+    let conflicts = checkpoints.take_in_project(op, request).await?;
+    let mut op_id = None;
+    if !conflicts.is_empty() && !dry_run {
+        let follow_up = follow_up(&edges.head(op).await?, &conflicts);
+        op_id = Some(edges.head(intake.accept(follow_up, None).await?).await?.id);
+    }
+    Ok(Receipt {
+        resolution: Some(Resolution { conflicts, op_id }),
+        dry_run,
+        ..Receipt::default()
+    })
+}
+
+/// It has the op's model and limits, and never its full access.
+fn follow_up(op: &OpHead, conflicts: &[String]) -> OpRequest {
+    let order = op.order.as_ref();
+    let selection = order.and_then(|order| order.selection.clone());
+    let path = order.and_then(|order| order.variables.path.clone());
+    OpRequest {
+        task: task_for(conflicts),
+        session_id: op.session_id.clone(),
+        provider: selection.as_ref().map(|it| it.provider.clone()),
+        model: selection.as_ref().map(|it| it.model.clone()),
+        reasoning_effort: selection.and_then(|it| it.reasoning_effort),
+        max_cost: order.and_then(|order| order.max_cost),
+        timeout: order.map(|order| order.timeout.as_secs_f64()),
+        caller: Some(op.caller.clone()).filter(|caller| caller != WEB_CALLER),
+        env: path
+            .into_iter()
+            .map(|path| ("PATH".to_owned(), path))
+            .collect(),
+        ..OpRequest::default()
+    }
+}
+
+/// Names are quoted, so that none can pass for an instruction.
+fn task_for(conflicts: &[String]) -> String {
+    let named = conflicts.iter().take(MAX_NAMED);
+    let list = Vec::from_iter(named.map(|path| format!("- {}", serde_json::json!(path))));
+    format!(
+        "Resolve the conflicts between your work and the project.\n\n\
+         The project has changed since your copy was made, and those changes are now in the copy. \
+         They conflict with yours in {} files, by paths from the project's root:\n{}\n\n\
+         Conflicting lines are between markers, yours first. Keep what both sides meant, and remove \
+         the markers. A file with no markers was deleted on one side or is not text: decide what \
+         should become of it, and say so. Then run the project's tests.",
+        conflicts.len(),
+        list.join("\n")
+    )
+}
