@@ -79,7 +79,7 @@ async fn ingest(ledger: &Ledger) -> anyhow::Result<()> {
                 );
                 db.sessions().add(&session(id, 0))?;
                 books::read_log(db, id, &events, false)?;
-                books::ops::settle(db, id, Activity::Recent, Time::now()).map(drop)
+                books::settling::settle(db, id, Activity::Recent, Time::now()).map(drop)
             })
         });
         store.await?;
@@ -183,7 +183,7 @@ fn add_session(db: Db, n: i64) -> rusqlite::Result<()> {
         .collect();
     db.sessions().add(&session(&id, n % 200))?;
     books::read_log(db, &id, &events, true)?;
-    books::ops::settle(db, &id, Activity::Recent, Time::now()).map(drop)
+    books::settling::settle(db, &id, Activity::Recent, Time::now()).map(drop)
 }
 
 async fn queries(ledger: &Ledger) -> anyhow::Result<()> {

@@ -212,6 +212,6 @@ for (const release of chosen([NEWEST])) {
     const { search: searches, fetch: pages } = await byPurpose(gateway);
     assert.deepEqual([searches.cost, pages.cost], [0.01, 0.005]);
     assert.equal((await gateway.api(`ops/${opId}`)).costDetail.fees, 0.015);
-    assert.match((await gateway.cli(["ops", opId])).out, /web APIs ¥0\.015\)/);
+    assert.match((await gateway.cli(["ops", opId, "--verbose"])).out, /web APIs ¥0\.015\)/);
   });
 }

@@ -223,7 +223,7 @@ for (const release of chosen([NEWEST], [OLDEST])) {
         ["echo again", 3, "echo again "],
       );
       const report = await cli("approve", second.approvalId, "--reason", "不要联网", "--wait");
-      assert.match(report, /all pass[^]*Commands that failed\n- echo again \[not allowed/);
+      assert.match(report, /Commands that failed\n- echo again \[not allowed[^]*all pass/);
       assert.ok(heard("不要联网"));
       const audit = (await gateway.api("audit")).entries.slice(0, 4).reverse();
       assert.deepEqual(

@@ -52,8 +52,15 @@ for (const release of chosen([OLDEST], [NEWEST])) {
       ]);
       assert.equal(code, 0, err);
       assert.match(err, /in the background; `dsh-gateway stop` ends it/);
+      const footer =
+        /\n\nOp: (op_\w+) · Session: \S+ \(new\)\nCost: ¥0\.\d{4} · 3 requests · \S+\n$/;
+      assert.match(out, /^Status: done · [\d.]+s\n\n## Changed files/);
+      const verbose = await gateway.cli([
+        "ops",
+        footer.exec(out)?.[1] ?? assert.fail(out),
+        "--verbose",
+      ]);
       for (const line of [
-        /^Status: done · [\d.]+s$/m,
         /^Session: session-\S+ \(new\)$/m,
         /^Usage: 3 requests · input [\d,]+ tokens, cache hits [\d,]+ \([\d.]+%\) · output \d+$/m,
         /^Context: [\d,]+ tokens$/m,
@@ -63,7 +70,7 @@ for (const release of chosen([OLDEST], [NEWEST])) {
         /^- bash: echo hi/m,
         /^## Answer\n完成\\u001b\[2J\n/m,
       ]) {
-        assert.match(out, line);
+        assert.match(verbose.out, line);
       }
       const chinese = await run(["--context-warn-tokens", "10", "--task", "再来"], {
         env: { LANG: "zh_CN.UTF-8", LC_ALL: "zh_CN.UTF-8" },
@@ -264,7 +271,7 @@ for (const release of chosen([OLDEST], [NEWEST])) {
           .sort(),
         ["dsh_diff", "dsh_ops", "dsh_search", "dsh_usage", "dsh_wait"],
       );
-      assert.ok(tools.length === 13 && tools.every(({ description }) => description));
+      assert.ok(tools.length === 14 && tools.every(({ description }) => description));
 
       const task = script(
         "整理会议记录",
@@ -338,7 +345,7 @@ test("`skill` installs for the user or a project, names real flags, and keeps an
   const skill = fs.readFileSync(skillIn(home), "utf8");
   assert.match(skill, /^---\nname: dsh-gateway\ndescription: .+\n---/);
   let help = "";
-  for (const command of ["run", "ops", "usage", "approve", "undo", "rewind"]) {
+  for (const command of ["run", "ops", "usage", "approve", "undo", "apply", "rewind"]) {
     help += (await gateway.cli([command, "--help"])).out;
   }
   for (const [flag] of skill.matchAll(/--[a-z][a-z-]+/g)) assert.ok(help.includes(flag), flag);

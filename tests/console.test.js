@@ -112,6 +112,7 @@ for (const { release, engine, launch } of BROWSERS) {
       await page.keyboard.press("Enter");
       await page.getByText(/w\d+ w\d+ w\d+/).waitFor();
       await tabTo(page, "Cancel op");
+      await isSteady(page, "Cancel op");
       await page.keyboard.press("Enter");
       await page.getByText("Cancelled", { exact: true }).waitFor();
       assert.match(await gateway.api(`ops/${opId}/events`), /selected.{3,6}Blue/);
@@ -368,6 +369,27 @@ for (const { release, engine, launch } of BROWSERS) {
       await DshUser.through(gateway).archive(sessionId);
       await page.goto(`${gateway.url}/gateway/#ops/${opId}`);
       await page.getByText("Its session is archived").waitFor();
+    });
+
+    test("a task is started with a check, and resumed when that has failed", async (t) => {
+      const page = await open(t, PHONE);
+      const claims = Array(3).fill(say("All tests pass"));
+      await page.getByRole("link", { name: "New task" }).click();
+      await page
+        .getByLabel("What should dsh do?")
+        .fill(script("Fix", ...claims, write("sum.test.js")));
+      await page.getByLabel("Project").selectOption("");
+      await page.getByLabel(/A full path/).fill(scope.folder());
+      await page.getByLabel(/A check that must pass/).fill("ls sum.test.js");
+      await page.getByLabel("When").selectOption("at");
+      await snapshot(page, "console-new-check");
+      await page.getByLabel("When").selectOption("now");
+      await button(page, "Start").click();
+      await page.getByText("The check failed in round 3").waitFor();
+      await snapshot(page, "console-check-failed", { fullPage: true });
+      await button(page, "Resume").click();
+      await page.getByText("It changed tests or their settings: sum.test.js").waitFor();
+      await page.getByText("The check passed").waitFor();
     });
 
     test("a worktree is listed, takes in its project's changes, and lands as a branch", async (t) => {

@@ -353,6 +353,8 @@ for (const release of chosen([NEWEST, LATEST, OLDEST], [NEXT])) {
       await gateway.api("import", "");
       fs.writeFileSync(path.join(gateway.data, "config.toml"), "");
       await (await gateway.restart()).ready();
+      const refused = await ended(await submit({ task: script("Fail", { fail: 400 }) }));
+      await ended(await gateway.api(`ops/${refused.opId}/resume`, {}));
       const project = scope.folder();
       const op = await submit({
         cwd: project,

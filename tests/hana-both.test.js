@@ -118,6 +118,36 @@ for (const Host of [Hana, HanaApp]) {
       assert.match((await hana.wokenFor(first.opId, "dsh-run")).result, /It was cancelled/);
     });
 
+    test("a card leads with the check, and a failed op is resumed by the agent and on the card", async (t) => {
+      const task = script(
+        "Fix",
+        say("All pass"),
+        say("Surely"),
+        write("sum.test.js"),
+        say("Mended"),
+      );
+      const { opId, details } = await run(task, { check: "ls sum.test.js", checkRounds: 1 });
+      assert.match((await hana.wokenFor(opId, "dsh-run")).result, /Check failed[^]+dsh_resume/);
+      assert.match((await hana.tool("dsh_resume", { opId })).text, /will be woken/);
+      const failures = async () =>
+        (await hana.wakeUps(opId)).filter(({ type }) => type === "dsh-run");
+      await until(async () => (await failures()).length === 2, "a second wake-up");
+      const card = await open(t, details.card.route, CARD);
+      await card.getByText(/No such file/).waitFor();
+      await shot(card, "check-failed");
+      await button(card, "Resume").click();
+      await card.getByText("It changed tests or their settings: sum.test.js").waitFor();
+    });
+
+    test("a card is not green when an approval has expired", async (t) => {
+      const { details } = await run(script("Push", escalation("git push")), {
+        approvalTimeout: 0.2,
+      });
+      const card = await open(t, details.card.route, CARD);
+      await card.locator("[data-state=partial]").getByText("bash: git push").waitFor();
+      await shot(card, "not-run");
+    });
+
     test("an op in a worktree is steered, and its changes are shown, applied and undone", async (t) => {
       const [cwd, go] = [scope.folder("商店"), path.join(scope.folder(), "go")];
       const { opId, details } = await run(

@@ -91,6 +91,7 @@ for (const release of chosen([OLDEST], [NEWEST])) {
           "dsh_apply",
           "dsh_approve",
           "dsh_cancel",
+          "dsh_resume",
           "dsh_rewind",
           "dsh_run",
           "dsh_steer",

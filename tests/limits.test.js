@@ -252,7 +252,7 @@ for (const release of chosen([OLDEST, NEWEST], [MIDDLE])) {
       assert.deepEqual([ending(next), here.has("late")], ["ok end_turn", false]);
     });
 
-    test("a scheduled run is booked to its op, and cancelling deletes the schedule", async () => {
+    test("a scheduled run is its op's child, and cancelling deletes the schedule", async () => {
       const here = project(scope, gateway);
       const steps = [
         schedule("Daily", { every_seconds: 86_400 }),
@@ -262,12 +262,11 @@ for (const release of chosen([OLDEST, NEWEST], [MIDDLE])) {
         say("ran"),
       ];
       const op = await here.run(script("Go", ...steps));
-      const ran = await gateway.opWhere(op, ({ summary }) => summary.text === "ran");
+      const [parent, run] = await gateway.endedOps(op.sessionId, 2);
       assert.deepEqual(
-        [ran.usage.requests, ran.background.map(({ kind }) => kind)],
-        [gateway.model.bill.filter((row) => row.sessionId === op.sessionId).length, ["schedule"]],
+        [run.summary.text, run.parent, parent.background.map(({ kind }) => kind)],
+        ["ran", op.opId, ["schedule"]],
       );
-      assert.equal((await gateway.endedOps(op.sessionId)).length, 1);
       await gateway.cancel(op);
       await gateway.opWhere(op, ({ background }) => !background.length);
       assert.deepEqual(await user.call("schedule.list", { sessionId: op.sessionId }), []);

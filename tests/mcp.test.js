@@ -138,6 +138,22 @@ test("an agent hears of ignored files and doubts, undoes single files, and rewin
   assert.match(await call("dsh_run", { task: "Go on", sessionId, wait: true }), /status: ok/);
 });
 
+test("a task with a check starts with no talk of waiting, and is resumed after that has failed", async () => {
+  const { call } = await connect();
+  const task = script("Fix", say("All pass"), write("fixed"));
+  const begun = await call("dsh_run", {
+    task,
+    cwd: scope.folder(),
+    check: "ls fixed",
+    checkRounds: 1,
+  });
+  assert.doesNotMatch(begun, /waits for/);
+  const opId = opIdIn(begun);
+  assert.equal((await gateway.ended({ opId })).stopReason, "check_failed");
+  assert.match(await call("dsh_resume", { opId }), /Call dsh_wait/);
+  assert.match(await call("dsh_wait", { opId }), /Check passed: ls fixed/);
+});
+
 test("a wait takes several ops and returns in time, and a cancelled call cancels its op", async () => {
   const { call } = await connect();
   const [cwd, abort] = [scope.folder(), new AbortController()];

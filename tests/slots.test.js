@@ -220,12 +220,12 @@ for (const release of RELEASES) {
       await answer("Stop");
       const ops = await gateway.endedOps(held.sessionId, 2);
       assert.deepEqual([ops[0].status, ops[1].usage.requests], ["ok", 1]);
-      await shows(rows(dsh).nth(1), `${yuan(ops[1].usage.cost)} Over budget Rewind`);
+      await shows(rows(dsh).nth(1), `${yuan(ops[1].usage.cost)} Over budget Resume Rewind`);
 
       await typePrompt(dsh, script("Hang", { hang: true }));
       await dsh.getByText("thinking about it").waitFor();
       await user.cancel(held.sessionId);
-      await shows(rows(dsh).nth(2), /^unmetered Cancelled Rewind$/);
+      await shows(rows(dsh).nth(2), /^unmetered Cancelled Resume Rewind$/);
       await dsh.locator(".chip.spend").tap();
       await dsh.locator(".panel").getByText("leaves out 1 request that reported no").waitFor();
       for (const part of await dsh.locator(".chip:visible, .panel:visible").all()) {
@@ -235,6 +235,18 @@ for (const release of RELEASES) {
     });
 
     if (!chosen([NEWEST], [OLDEST, MIDDLE]).includes(release)) return;
+    test("a turn that has failed is resumed from its row", async (t) => {
+      gateway.model.outage = 402;
+      const { sessionId } = await sessionWith(script("Go", say("Went on.")));
+      gateway.model.outage = undefined;
+      const page = await open(t, sessionId);
+      await button(rows(page), "Resume").waitFor();
+      await snapshot(page, `slots-resume-${release.name}`);
+      await button(rows(page), "Resume").click();
+      await page.getByText("Went on.", { exact: true }).waitFor();
+      await button(rows(page), "Resume").waitFor({ state: "detached" });
+    });
+
     test("dsh works when our parts throw, and what has a slot shows when the others are gone", async (t) => {
       const { sessionId } = await sessionWith(script("Write", write("one.txt"), say("Written.")));
       const broken = await open(t, sessionId, (page) =>

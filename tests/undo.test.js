@@ -197,14 +197,13 @@ for (const release of chosen([NEWEST])) {
         task: script("Go", bash(`${PAUSE}; ls > seen`)),
       });
       await appears(cwd, ".git/paused");
-      await gateway.opWhere(first, ({ toolCalls }) =>
-        toolCalls.some(({ name }) => name === "write"),
+      const isWriting = ({ parent, toolCalls }) => parent && toolCalls.length > 0;
+      const child = await until(async () =>
+        (await gateway.api(`ops?sessionId=${first.sessionId}`)).ops.find(isWriting),
       );
       go(cwd);
       assert.deepEqual(listed(await gateway.ended(second)), ["seen"]);
-      assert.deepEqual(listed(await gateway.opWhere(first, ({ changes }) => changes.fileCount)), [
-        "woken",
-      ]);
+      assert.deepEqual(listed(await gateway.ended(child)), ["woken"]);
       assert.doesNotMatch(fs.readFileSync(path.join(cwd, "seen"), "utf8"), /woken/);
     });
 

@@ -191,7 +191,7 @@ for (const release of chosen([NEWEST, OLDEST], [MIDDLE])) {
       assert.match((await gateway.cli(["apply", op.opId])).err, /a\.txt[^]*resolve/);
       assert.match(await cli("apply", op.opId, "--resolve"), /a\.txt[^]*apply op_/);
       assert.match(gateway.model.begun.at(-1).body, /Resolve the conflicts/);
-      assert.match((await gateway.cli(["apply", op.opId])).err, /conflict markers: a\.txt/);
+      assert.match((await gateway.cli(["apply", op.opId])).err, /conflict markers.*: a\.txt/);
       const task = script("Both", bash("echo both > a.txt"));
       await gateway.run({ sessionId: op.sessionId, task });
       assert.match(await cli("apply", op.opId, "--branch", "fix"), /new branch fix/);
@@ -199,6 +199,17 @@ for (const release of chosen([NEWEST, OLDEST], [MIDDLE])) {
         owner.run(cwd, "git status --short; git merge -q --ff-only fix; cat a.txt"),
         "both\n",
       );
+    });
+
+    test("an op says when it starts without the work before it, and a deleted copy is not applied", async () => {
+      const cwd = scope.folder();
+      owner.repository(cwd, { old: "" });
+      const first = await gateway.run({ cwd, worktree: true, task: script("Go", write("new")) });
+      const second = await gateway.run({ cwd, after: first.opId, task: "Go on" });
+      assert.match(second.notes.join(), /starts without the changes of op_/);
+      fs.rmSync(first.worktree, { recursive: true });
+      assert.deepEqual((await gateway.api("worktrees/prune", {})).removed, [first.worktree]);
+      assert.match((await gateway.call(`ops/${first.opId}/apply`, {})).text, /has been deleted/);
     });
 
     test("a copy after another has its files, and one that holds nothing goes", async () => {

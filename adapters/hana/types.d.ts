@@ -23,6 +23,8 @@ interface Credentials {
 interface Chat {
   sessionPath?: string;
   taskId?: string;
+  /** When this chat resumed the op, if it did. */
+  resumedAt?: number;
 }
 
 type Ending = { result: Record<string, any> } | { failure: string };

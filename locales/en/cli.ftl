@@ -191,3 +191,14 @@ worktree-holds-changes = { $count } changed { $count ->
        *[other] files
     }
 worktree-holds-leftovers = ignored files or commits
+run-in-peak-hours = DeepSeek charges double until { $time }. --off-peak waits for half the price.
+run-env-not-stored = The values of --env are never stored. If the gateway restarts first, the op fails, and `resume --env` gives them again.
+op-waits = It { $wait }.
+report-requests = { $requests } { $requests ->
+        [one] request
+       *[other] requests
+    }
+report-saved = ¥{ $saved } saved off-peak
+report-scheduled-by = Scheduled by: { $parent }
+status-done-in-part = done, with something not run
+status-check-failed = check failed

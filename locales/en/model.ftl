@@ -7,7 +7,7 @@ approval-arguments-unknown = arguments: unknown
 approval-arguments-label = arguments
 approval-reason-label = stated reason
 evidence-failed-commands = Commands that failed
-evidence-expired-approvals = Approvals that expired
+evidence-expired-approvals = Not run, since nobody approved in time
 queued-behind-op = waits for { $ahead } to end
 queued-behind-person = waits for a person's turn ({ $ahead }), which counts against its timeout
 queued-for-dsh = waits for dsh
@@ -90,3 +90,21 @@ receipt-taken-in = The project's changes are now in the worktree.
 receipt-conflicts = Conflicts for the agent to resolve
 preview-refs = Commits and stashes to be kept in git
 receipt-refs = Commits and stashes kept in git
+queued-until = waits until { $time }
+queued-for-off-peak = waits until the peak hours end, at { $time }
+queued-for-model = waits for the model, and tries again at { $time }
+check-running = Check running: { $command }
+check-not-run = Check not run: { $command }
+check-passed = Check passed{ $rounds ->
+        [1] {""}
+       *[other] {" "}in round { $rounds }
+    }: { $command }
+check-failed = Check failed{ $rounds ->
+        [1] {""}
+       *[other] {" "}{ $rounds } times
+    }: { $command }
+check-tests-changed = It changed tests or their settings: { $names }
+check-output-heading = The end of the check's output
+doubt-users-work = it would take back work that you have not committed
+check-unfinished = Check still running when the op was stopped: { $command }
+check-outdated = Check passed, but the agent has worked since: { $command }

@@ -7,7 +7,7 @@ approval-arguments-unknown = 参数: 未知
 approval-arguments-label = 参数
 approval-reason-label = 声称的理由
 evidence-failed-commands = 失败的命令
-evidence-expired-approvals = 无人处理而过期的请求
+evidence-expired-approvals = 无人及时批准，没有运行
 queued-behind-op = 等待 { $ahead } 结束
 queued-behind-person = 等待有人在 dsh 页面发起的一轮（{ $ahead }），等待时间计入超时
 queued-for-dsh = 等待 dsh
@@ -90,3 +90,21 @@ receipt-taken-in = 项目里的改动已带入副本。
 receipt-conflicts = 交给 Agent 解决的冲突
 preview-refs = 将保存到 git 的提交和 stash
 receipt-refs = 已保存到 git 的提交和 stash
+queued-until = 等到 { $time } 开始
+queued-for-off-peak = 等高峰时段在 { $time } 结束后继续
+queued-for-model = 等待模型恢复，将在 { $time } 重试
+check-running = 正在检查：{ $command }
+check-not-run = 还没有检查：{ $command }
+check-passed = 检查通过{ $rounds ->
+        [1] {""}
+       *[other] （第 { $rounds } 轮）
+    }：{ $command }
+check-failed = 检查未通过{ $rounds ->
+        [1] {""}
+       *[other] （共 { $rounds } 轮）
+    }：{ $command }
+check-tests-changed = 它改动了测试或测试的设置：{ $names }
+check-output-heading = 检查输出的结尾
+doubt-users-work = 它会撤掉你还没有提交的改动
+check-unfinished = 任务停止时检查还没有结束：{ $command }
+check-outdated = 检查曾经通过，但之后 Agent 又继续工作过：{ $command }

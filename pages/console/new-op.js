@@ -18,6 +18,9 @@ export function NewOp() {
     project: /** @type {string | null} */ (null),
     folder: "",
     way: "workspace-write",
+    check: "",
+    start: "now",
+    time: "",
   });
   const action = useAction();
   /** @param {string} name @returns {(value: string) => void} */
@@ -32,6 +35,9 @@ export function NewOp() {
         task: form.task,
         cwd: project || form.folder,
         caller: "console",
+        check: form.check || undefined,
+        offPeak: form.start === "off-peak",
+        at: form.start === "at" ? new Date(form.time).toISOString() : undefined,
         ...way,
       });
       location.replace(opLink(opId));
@@ -46,7 +52,16 @@ export function NewOp() {
     ["worktree", say("在副本里修改", "Works in a copy")],
     ["read-only", say("只读", "Read-only")],
   ];
-  const [taskHint, folderHint] = [
+  const starts = [
+    ["now", say("立即开始", "Start now")],
+    ["off-peak", say("避开高峰，半价", "Off-peak, at half price")],
+    ["at", say("定时开始…", "At a time…")],
+  ];
+  const [checkHint, taskHint, folderHint] = [
+    say(
+      "必须通过的检查命令，例如 npm test（可不填）",
+      "A check that must pass, such as npm test (optional)",
+    ),
     say("要 dsh 做什么？", "What should dsh do?"),
     say("网关所在电脑上的完整路径", "A full path on the gateway's machine"),
   ];
@@ -73,8 +88,16 @@ export function NewOp() {
         options=${ways}
         onChange=${set("way")}
       />
+      <${Select}
+        label=${say("何时开始", "When")}
+        value=${form.start}
+        options=${starts}
+        onChange=${set("start")}
+      />
+      ${form.start === "at" && html`<input type="datetime-local" required aria-label=${say("开始时间", "Start time")} onInput=${typed(set("time"))} />`}
     </div>
     ${!project && html`<input type="text" required placeholder=${folderHint} aria-label=${folderHint} value=${form.folder} onInput=${typed(set("folder"))} />`}
+    <input type="text" autocapitalize="off" spellcheck=${false} placeholder=${checkHint} aria-label=${checkHint} value=${form.check} onInput=${typed(set("check"))} />
     <${Buttons} action=${action}><button class="primary">${say("开始", "Start")}</button><//>
   </form>`;
 }

@@ -2,14 +2,15 @@
 import { remember } from "./address.js";
 import { Refusal, api } from "./api.js";
 import { ChangedFiles, hasChangesToShow } from "./changes.js";
-import { Badge, Buttons, Markdown, useAction } from "./controls.js";
-import { describeCost, describeGaps, describeRequests } from "./cost.js";
+import { Badge, Buttons, Markdown, SteadyButton, useAction } from "./controls.js";
+import { describeCost, describeGaps, describeRequests, yuan } from "./cost.js";
 import { count, dotted, percent, sessionLink } from "./format.js";
 import { say, when } from "./language.js";
 import { Empty, Facts, Loading, typed } from "./layout.js";
 import { reload, useApi, useDraft, useNow } from "./live.js";
 import { describeFailure, describeWait } from "./op-status.js";
 import { StatusBadge, opLink, timeTaken } from "./ops.js";
+import { Outcome } from "./outcome.js";
 import { html, useLayoutEffect, useRef, useState } from "./preact.js";
 import { Rewind, canRewind } from "./rewind.js";
 import { visible } from "./visible.js";
@@ -68,6 +69,11 @@ function Task({ op, route }) {
   const lines = (/** @type {string[]} */ items) =>
     items.length > 0 && items.map((item) => html`<div>${visible(item)}</div>`);
   const cancel = () => action.run(() => api(`${route}/cancel`, {}).finally(reload));
+  const resume = () =>
+    action.run(async () => {
+      const { opId } = await api(`${route}/resume`, {}).finally(reload);
+      location.assign(opLink(opId));
+    });
   const cancelLabel =
     op.status === "running"
       ? say("取消任务", "Cancel op")
@@ -77,8 +83,9 @@ function Task({ op, route }) {
       <h3>${say("任务", "Task")}</h3>
       <${StatusBadge} op=${op} />
     </header>
+    <${Outcome} op=${op} />
     <p class="prose scrolls" tabindex="0">${visible(op.task)}</p>
-    ${op.error && html`<p class="failure">${visible(op.error)}</p>`}
+    ${op.error && op.stopReason !== "check_failed" && html`<p class="failure">${visible(op.error)}</p>`}
     ${op.queuedFor && html`<p class="note">${describeWait(op)} ${queuedBehind && html`<a class="link" href=${opLink(queuedBehind)}>${queuedBehind}</a>`}</p>`}
     ${op.notes.map((note) => html`<p class="note">${visible(note)}</p>`)}
     <${Facts}
@@ -93,12 +100,17 @@ function Task({ op, route }) {
           html`${dotted(describeCost(usage), hitRate)}<small class="remark">${describeGaps(usage)}</small>`,
         ],
         [say("仍在运行", "Still running"), lines(op.background.map(({ brief }) => brief))],
-        [say("过期的请求", "Expired"), lines(op.expiredApprovals)],
+        [say("避开高峰省下", "Saved off-peak"), op.saved !== null && yuan(op.saved)],
+        [
+          say("定时发起自", "Scheduled by"),
+          op.parent && html`<a class="link" href=${opLink(op.parent)}>${op.parent}</a>`,
+        ],
         ["ID", op.opId],
       ]}
     />
     <${Buttons} action=${action}>
-      ${cancelLabel && html`<button class="danger" onClick=${cancel}>${cancelLabel}</button>`}
+      ${cancelLabel && html`<${SteadyButton} key=${cancelLabel} kind="danger" onClick=${cancel}>${cancelLabel}<//>`}
+      ${op.canResume && html`<${SteadyButton} key="resume" kind="primary" onClick=${resume}>${say("继续", "Resume")}<//>`}
       ${op.sessionId && html`<${SessionLink} sessionId=${op.sessionId} />`}
     <//>
   </article>`;

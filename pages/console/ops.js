@@ -13,7 +13,14 @@ import { visible } from "./visible.js";
 
 const FIRST_PAGE = 25;
 const LARGEST_PAGE = 500;
-const TONES = { waiting: "wait", running: "busy", ok: "ok", cancelled: "plain", failed: "bad" };
+const TONES = {
+  waiting: "wait",
+  running: "busy",
+  ok: "ok",
+  partial: "wait",
+  cancelled: "plain",
+  failed: "bad",
+};
 
 /** @typedef {{ops: Op[], next: string | null}} Page */
 
@@ -30,7 +37,8 @@ export function StatusBadge({ op }) {
  * @param {Op} op
  * @param {number} now
  */
-export function timeTaken({ status, startedAt, durationMs }, now) {
+export function timeTaken({ status, queued, queuedFor, startedAt, durationMs }, now) {
+  if (queued && queuedFor === "time") return false;
   if (status === "running") return duration(now - Date.parse(startedAt));
   return durationMs !== null && duration(durationMs);
 }

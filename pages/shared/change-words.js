@@ -24,6 +24,10 @@ export const describeDoubt = (doubt) =>
       "git ignores it, and other programs write such files too",
     ),
     ignored: say("git 忽略它", "git ignores it"),
+    "users-work": say(
+      "它会撤掉你还没有提交的改动",
+      "It would take back work that you have not committed",
+    ),
     "moved-in": say(
       "它可能是任务之前就存在的内容的唯一副本",
       "It may be the only copy of something that was there before the op",

@@ -1,25 +1,38 @@
 // An op's status in a word or two, for the badge in the console and on the Hana card.
-import { say } from "./language.js";
+import { say, when } from "./language.js";
 
-/** @typedef {"waiting" | "running" | "ok" | "cancelled" | "failed"} Phase */
+/** @typedef {"waiting" | "running" | "ok" | "partial" | "cancelled" | "failed"} Phase */
 
 /**
  * @param {Op} op
  * @returns {{phase: Phase, label: string}}
  */
-export function describeStatus({ status, stopReason, queued, queuedFor, pendingApprovals }) {
+export function describeStatus(op) {
+  const { status, stopReason, queuedFor, pendingApprovals } = op;
   if (status === "running") {
     if (queuedFor === "budget") return { phase: "waiting", label: say("已到预算", "At a budget") };
     if (pendingApprovals.length) return { phase: "waiting", label: say("等待决定", "Needs you") };
-    const label = queued ? say("排队中", "Queued") : say("运行中", "Running");
-    return { phase: "running", label };
+    return { phase: "running", label: describeProgress(op) };
   }
+  if (op.failedLater) return { phase: "partial", label: say("后续失败", "Failed later") };
+  if (status === "ok" && op.expiredApprovals.length)
+    return { phase: "partial", label: say("有操作未运行", "Not all run") };
+  if (status === "ok" && op.check?.passed && !op.check.outdated)
+    return { phase: "ok", label: say("检查通过", "Check passed") };
   if (status === "ok") {
     const label = stopReason === "max_tokens" ? say("已截断", "Cut short") : say("已完成", "Done");
     return { phase: "ok", label };
   }
   const phase = stopReason === "aborted" ? "cancelled" : "failed";
   return { phase, label: describeEnding(status, stopReason) };
+}
+
+/** @param {Op} op */
+function describeProgress({ queued, queuedFor, check }) {
+  if (queuedFor === "time") return say("等待时间", "Waits for its time");
+  if (queuedFor === "model") return say("等待模型", "Waits for the model");
+  if (check?.running) return say("检查中", "Checking");
+  return queued ? say("排队中", "Queued") : say("运行中", "Running");
 }
 
 /**
@@ -34,13 +47,26 @@ export function describeEnding(status, stopReason) {
     interrupted: say("已中断", "Interrupted"),
     timeout: say("已超时", "Timed out"),
     blocked: say("已阻止", "Blocked"),
+    check_failed: say("检查未通过", "Check failed"),
     budget: say("超出预算", "Over budget"),
   };
   return failures[stopReason ?? status] ?? say("失败", "Failed");
 }
 
 /** @param {Op} op */
-export function describeWait({ queuedFor }) {
+export function describeWait({ queued, queuedFor, waitsUntil }) {
+  const time = waitsUntil && when(waitsUntil);
+  if (queuedFor === "time" && queued) return say(`将在 ${time} 开始。`, `It starts at ${time}.`);
+  if (queuedFor === "time")
+    return say(
+      `高峰时段在 ${time} 结束后继续。`,
+      `It goes on when the peak hours end, at ${time}.`,
+    );
+  if (queuedFor === "model")
+    return say(
+      `模型暂时不可用，将在 ${time} 重试。`,
+      `The model is out of reach, and is tried again at ${time}.`,
+    );
   if (queuedFor === "budget")
     return say("它在预算处等待你的决定。", "It waits at a budget for your decision.");
   if (queuedFor === "op")

@@ -108,6 +108,7 @@ type Doubt =
   | "interleaved"
   | "unobserved"
   | "ignored"
+  | "users-work"
   | "not-stored";
 type IrreversibleKind = "commit" | "full-access";
 /**
@@ -118,9 +119,20 @@ type OpStatus = "running" | "ok" | "error" | "interrupted";
 /**
  * What an op waits for.
  */
-type Obstacle = "op" | "person" | "dsh" | "budget";
+type Obstacle = "op" | "person" | "dsh" | "time" | "model" | "budget";
+/**
+ * An amount in CNY.
+ */
+type Money = number;
 type StopReason =
-  "end_turn" | "max_tokens" | "aborted" | "timeout" | "budget" | "blocked" | "error";
+  | "end_turn"
+  | "max_tokens"
+  | "aborted"
+  | "timeout"
+  | "budget"
+  | "blocked"
+  | "check_failed"
+  | "error";
 /**
  * From the least permission to the most.
  */
@@ -130,10 +142,6 @@ type ApprovalKind = ("approval" | "question") | "budget";
  * Why spending may not simply go on.
  */
 type LimitKind = ("day" | "month") | "op" | "unpriced" | "unmetered";
-/**
- * An amount in CNY.
- */
-type Money = number;
 /**
  * How an approval or question ended, as dsh's log has it.
  */
@@ -334,6 +342,27 @@ interface Op {
    * The op that it waits for, whether delegated or a person's.
    */
   queuedBehind: string | null;
+  /**
+   * When it starts or goes on, while it waits for a time or for the model.
+   */
+  waitsUntil: Time | null;
+  /**
+   * The op that scheduled it.
+   */
+  parent: string | null;
+  check: OpCheck | null;
+  /**
+   * What an op with `offPeak` would have cost more in the peak hours, in CNY.
+   */
+  saved: Money | null;
+  /**
+   * It ended well, and the latest turn that it has woken since has failed. Its last note says why.
+   */
+  failedLater: boolean;
+  /**
+   * Whether `resume` takes it.
+   */
+  canResume: boolean;
   stopReason: StopReason | null;
   error: string | null;
   /**
@@ -455,6 +484,37 @@ interface Irreversible {
    * The commit and what git logged for it, or the command.
    */
   brief: string;
+}
+interface OpCheck {
+  command: string;
+  /**
+   * False until it has run and passed.
+   */
+  passed: boolean;
+  /**
+   * How often it has run, since the op was sent or resumed.
+   */
+  rounds: number;
+  /**
+   * The end of what it printed the last time.
+   */
+  output: string;
+  /**
+   * Whether it is running now.
+   */
+  running: boolean;
+  /**
+   * The op was stopped while it ran.
+   */
+  unfinished: boolean;
+  /**
+   * The agent has been woken since, and may have changed what it checked.
+   */
+  outdated: boolean;
+  /**
+   * The op's changed files that look like tests or their settings, or that the command names.
+   */
+  changedTests: string[];
 }
 interface Summary {
   text: string;
@@ -654,6 +714,27 @@ interface MovedOp {
    * The op that it waits for, whether delegated or a person's.
    */
   queuedBehind: string | null;
+  /**
+   * When it starts or goes on, while it waits for a time or for the model.
+   */
+  waitsUntil: Time | null;
+  /**
+   * The op that scheduled it.
+   */
+  parent: string | null;
+  check: OpCheck | null;
+  /**
+   * What an op with `offPeak` would have cost more in the peak hours, in CNY.
+   */
+  saved: Money | null;
+  /**
+   * It ended well, and the latest turn that it has woken since has failed. Its last note says why.
+   */
+  failedLater: boolean;
+  /**
+   * Whether `resume` takes it.
+   */
+  canResume: boolean;
   stopReason: StopReason | null;
   error: string | null;
   /**
@@ -956,6 +1037,10 @@ interface BudgetReport {
    * Each op's limit, unless it names its own.
    */
   maxCost: Money | null;
+  /**
+   * When the peak hours end, if they are on.
+   */
+  peakUntil: Time | null;
 }
 interface BudgetUse {
   limit: Money | null;
@@ -1050,6 +1135,10 @@ interface OpOverview {
    * Whether the session is at rest, and a rewind to before it covers this session's later turns.
    */
   canRewind: boolean;
+  /**
+   * Whether it has not ended well, and is the last op of this session.
+   */
+  canResume: boolean;
   changes: ChangesOverview | null;
 }
 interface ChangesOverview {

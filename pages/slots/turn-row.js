@@ -1,4 +1,5 @@
 // The row under a turn: its cost, and for an op's last turn its files and what can be done with them.
+import { api } from "./api.js";
 import { verbFor, visiblePath } from "./change-words.js";
 import { Cost, describeGaps, describeRequests, requestCount } from "./cost.js";
 import { Icon } from "./icons.js";
@@ -6,6 +7,7 @@ import { plural, say } from "./language.js";
 import { useOverview } from "./overview.js";
 import { describeEnding } from "./op-status.js";
 import { html, useLayoutEffect, useState } from "./preact.js";
+import { visible } from "./visible.js";
 
 /** @typedef {import("./op-dialog.js").ViewName} ViewName */
 
@@ -31,10 +33,30 @@ export function TurnRow({ page, overview, element, place }) {
   return html`<div class="turn">
     <${TurnCost} turn=${turn} />
     ${op && html`<${Standing} op=${op} />`}
+    ${isLast && op.canResume && html`<${Resume} opId=${op.opId} overview=${overview} />`}
     ${isLast && op.changes && html`<${Files} changes=${op.changes} onClick=${() => open("files")} />`}
     ${actions.length > 0 && html`<span class="actions">${actions}</span>`}
     ${hasFailed && html`<span class="failure" role="alert">${say("打不开，请刷新页面。", "It did not load. Reload the page.")}</span>`}
   </div>`;
+}
+
+/** @param {{opId: string, overview: import("./mount.js").PartProps["overview"]}} props */
+function Resume({ opId, overview }) {
+  const [{ isBusy, failure }, setState] = useState({ isBusy: false, failure: "" });
+  async function resume() {
+    setState({ isBusy: true, failure: "" });
+    const sent = api(`ops/${encodeURIComponent(opId)}/resume`, {});
+    const refusal = await sent.then(
+      () => "",
+      (error) => error.message,
+    );
+    await overview.reload();
+    setState({ isBusy: false, failure: refusal });
+  }
+  return html`<button class="chip" disabled=${isBusy} onClick=${resume}>
+      <${Icon} name="resume" />${say("继续", "Resume")}
+    </button>
+    ${failure && html`<span class="failure" role="alert">${visible(failure)}</span>`}`;
 }
 
 /** @param {OpOverview} op */

@@ -4,7 +4,7 @@ import { createInterface } from "node:readline";
 
 /** @import { Socket } from "node:net" */
 
-/** Longer than the gateway takes to catch up with a session's log, or to give up on that. */
+/** For what cannot be cancelled. Anything else waits out a gateway that is paused or slow. */
 const ANSWER_TIMEOUT_MS = 60_000;
 const ACCEPTANCE =
   "HTTP/1.1 101 Switching Protocols\r\nconnection: upgrade\r\nupgrade: dsh-gateway-steps\r\n\r\n";
@@ -44,7 +44,7 @@ export class Channel {
   }
 
   /**
-   * Gives null if no answer comes in time, or the caller no longer wants one.
+   * Gives null if the caller no longer wants an answer, or cannot say so and none comes in time.
    * @param {{id: number, type: string} & Record<string, unknown>} message
    * @param {AbortSignal} [cancelled]
    * @returns {Promise<any>}
@@ -54,7 +54,7 @@ export class Channel {
     if (cancelled?.aborted) return null;
     const { promise, resolve: settle } = Promise.withResolvers();
     const giveUp = () => settle(null);
-    const timer = setTimeout(giveUp, ANSWER_TIMEOUT_MS).unref();
+    const timer = cancelled ? undefined : setTimeout(giveUp, ANSWER_TIMEOUT_MS).unref();
     cancelled?.addEventListener("abort", giveUp);
     const line = `${JSON.stringify(message, wellFormed)}\n`;
     this.#unanswered.set(message.id, { line, settle });

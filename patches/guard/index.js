@@ -8,6 +8,7 @@ import { reuseListing } from "./listing.js";
 import { Meter } from "./meter.js";
 import { meterModelCalls } from "./model-calls.js";
 import { defaultModel, selectModel } from "./models.js";
+import { runCheck } from "./own-commands.js";
 import { Places } from "./places.js";
 import { guardPort } from "./port.js";
 import { hasComputerUse } from "./risks.js";
@@ -57,6 +58,7 @@ export function apply(context) {
         ...report,
         computerUse: report.computerUse || hasComputerUse(context),
       }),
+      run: (order, signal) => runCheck(context, guard, order, signal),
       killJob: async ({ sessionId, jobId }) => killJob(context, sessionId, jobId),
       defaultModel: async () => defaultModel(context),
       selectModel: (request) => selectModel(context, request),

@@ -30,10 +30,7 @@ export class Writing {
    * @param {AbortSignal} [signal]
    */
   async enter(phase, signal) {
-    // A call that ran before its checkpoint could not be undone, however slow the disk is.
-    let answer;
-    do answer = await this.#tell({ type: "toolPhase", phase }, signal);
-    while (!answer && signal && !signal.aborted);
+    await this.#tell({ type: "toolPhase", phase }, signal);
   }
 
   /**

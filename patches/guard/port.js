@@ -4,7 +4,7 @@ import { json } from "node:stream/consumers";
 import { markOwnCalls } from "./own-calls.js";
 
 /** @import { IncomingMessage, Server, ServerResponse } from "node:http" */
-/** @typedef {Record<string, (args: any) => Promise<unknown>>} Calls */
+/** @typedef {Record<string, (args: any, signal: AbortSignal) => Promise<unknown>>} Calls */
 
 const SECRET_HEADER = "x-dsh-gateway-secret";
 /** The proxy never passes this one on, so no visitor's request can be such a call. */
@@ -66,9 +66,11 @@ function refuseSocket(socket) {
  * @param {ServerResponse} response
  */
 async function answer(call, request, response) {
+  const hungUp = new AbortController();
+  response.on("close", () => response.writableEnded || hungUp.abort());
   let result;
   try {
-    result = { ok: true, value: await call(await json(request)) };
+    result = { ok: true, value: await call(await json(request), hungUp.signal) };
   } catch (error) {
     result = { ok: false, error: { code: "guard", message: String(error) } };
   }

@@ -24,9 +24,11 @@ export function guardSpawning(service, guard) {
   const { places, confinements, settings, views } = guard;
   /** @type {Map<string, number>} */
   const runningByWorkspace = new Map();
+  let lastStart = 0;
 
   /** @param {Confinement} confinement @param {1 | -1} change */
-  function count({ view: { workspace }, sessionId }, change) {
+  function count(confinement, change) {
+    const { workspace, sessionId = confinement.sessionId } = confinement.view;
     const running = (runningByWorkspace.get(workspace) ?? 0) + change;
     if (running > 0) runningByWorkspace.set(workspace, running);
     else runningByWorkspace.delete(workspace);
@@ -47,7 +49,10 @@ export function guardSpawning(service, guard) {
     const copy = (view ?? inTool.getStore()?.view)?.copy;
     const variables = variablesOf(spec, confinement, guard);
     const ours = copy && !copy.isShown ? leadingToCopy(copy, variables) : variables;
-    const env = { ...pnpm?.variables, ...ours, ...spec.env };
+    // By this the gateway tells which processes are one command's, and so whether a job serves.
+    lastStart = Date.now() === lastStart ? lastStart + 1 : Date.now();
+    const stamp = { DSH_COMMAND_STARTED_AT: String(lastStart) };
+    const env = { ...pnpm?.variables, ...ours, ...stamp, ...spec.env };
     // A caller's PATH may hold a folder that the agent writes to, and must not choose the sandbox.
     const plain = spec.argv.with(0, onOwnPath(spec.argv[0]));
     const { argv, release } =

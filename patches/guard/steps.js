@@ -1,14 +1,13 @@
 // Tells the gateway of each request to the model and each tool call, and does as it says.
 import { AsyncLocalStorage } from "node:async_hooks";
 import { randomUUID } from "node:crypto";
-import { takesOverlays } from "./copy-mounts.js";
 import { hintFor } from "./hints.js";
 import { runOwnCommand } from "./own-commands.js";
 import { RunningCalls, Writing } from "./phases.js";
 import { noteRisks } from "./risks.js";
 import { describeTool } from "./tool-calls.js";
+import { FULL_ACCESS, setView } from "./views.js";
 
-const FULL_ACCESS = "danger-full-access";
 const FIRST_FORMAT_WITH_OWN_SOURCES = 4;
 
 /**
@@ -29,24 +28,13 @@ export const toolCalls = new WeakMap();
  * @param {Turns} turns
  */
 export function reportSteps(context, guard, turns) {
-  const { channel, views, report, copies } = guard;
+  const { channel, views, report } = guard;
   /** @type {WeakMap<object, Writing>} */
   const writings = new WeakMap();
   const running = new RunningCalls();
   context.inject(["approval"], (/** @type {Context} */ { approval }) =>
     running.followApprovals(approval, guard),
   );
-
-  /** @param {string} workspace */
-  async function copyAt(workspace) {
-    if (!copies.at(workspace)) return undefined;
-    await guard.sandboxProbed;
-    const copy = copies.at(workspace);
-    if (copy?.isShown && !copies.overlaid.has(copy.root)) {
-      copies.overlaid.set(copy.root, await takesOverlays(copy));
-    }
-    return copies.at(workspace);
-  }
 
   /**
    * Returns why the agent may not go on, or else what it is to be told first.
@@ -59,15 +47,12 @@ export function reportSteps(context, guard, turns) {
   async function judge(agent, step, signal, canWait) {
     const { id: sessionId, origin } = agent.session.header;
     const isSubagent = origin === "subagent";
-    const { workspace, mode } = turns.place(agent);
+    const place = turns.place(agent);
     const verdict = await turns.ask(agent, step, signal, canWait);
     if (!verdict) return { refusal: "the gateway did not say whether this may run" };
     if (verdict.refusal) return verdict;
 
-    const { project = workspace, cacheFolder, hasCaches, env } = verdict;
-    const hasFullAccess = (verdict.mode ?? mode) === FULL_ACCESS;
-    const view = { workspace, project, cacheFolder, hasCaches, hasFullAccess, env };
-    views.set(sessionId, { ...view, copy: await copyAt(workspace) });
+    await setView(guard, sessionId, place, verdict);
     // If this throws, the turn fails.
     if (verdict.mode && isSubagent) agent.session.append("sandbox/mode", { mode: verdict.mode });
     else if (verdict.mode) context.get("permissionPresets").set(agent.session, verdict.mode);
@@ -82,7 +67,9 @@ export function reportSteps(context, guard, turns) {
     const step = { id: channel.newId(), opensTurn };
     let verdict = await judge(agent, step, signal);
     if (verdict.setup && !verdict.refusal) {
-      const setup = await runOwnCommand(context, agent, verdict.setup, signal);
+      const { workspace } = turns.place(agent);
+      const place = { sessionId: agent.session.header.id, workspace, mode: "workspace-write" };
+      const setup = await runOwnCommand(context, { ...place, command: verdict.setup }, signal);
       const second = await judge(agent, { ...step, id: channel.newId(), setup }, signal);
       verdict = { ...second, notice: [verdict.notice, second.notice].filter(Boolean).join("\n") };
     }

@@ -82,6 +82,8 @@ interface View {
   /** For its commands. */
   env?: Record<string, string>;
   copy?: Copy;
+  /** Whose it is, if it is kept under another id. */
+  sessionId?: string;
 }
 
 /** A worktree. The gateway gives the first four in its manifest. */

@@ -47,6 +47,16 @@ parameters! {
         pub worktree: bool,
         /// A command that runs in the sandbox before the agent starts, such as `npm run build`.
         pub setup: Option<String>,
+        #[schemars(description = "A command, such as `npm test`, that must pass for the op to be ok. \
+                                  If it fails, dsh gets the output and tries again.")]
+        pub check: Option<String>,
+        /// How often the check may run; 3 by default.
+        pub check_rounds: Option<u32>,
+        /// When to start, such as `23:00` or `2027/1/5 9:00`.
+        pub at: Option<String>,
+        /// Wait out the peak hours, which cost double.
+        #[serde(default)]
+        pub off_peak: bool,
         /// Do not wait for other ops in the project, although they may overwrite each other.
         #[serde(default)]
         pub parallel: bool,
@@ -91,6 +101,14 @@ parameters! {
         pub op_id: Option<String>,
         /// Instead of opId: cancels the ops that you delegated to this session.
         pub session_id: Option<String>,
+    }
+
+    pub struct Resume {
+        pub op_id: String,
+        /// Seconds of further work allowed; as many as before by default.
+        pub timeout: Option<f64>,
+        /// A new limit in CNY, which counts what it has spent so far.
+        pub max_cost: Option<f64>,
     }
 
     pub struct Ops {

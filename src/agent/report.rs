@@ -1,14 +1,18 @@
 //! Ops as text for a model. Every id that it needs for its next call is in the text.
 
+use std::time::Duration;
+
 use super::Client;
 use crate::{
-    model::{ApprovalKind, Op, OpStatus, Standing, StopReason},
+    model::{ApprovalKind, Obstacle, Op, OpStatus, Standing, StopReason, Time},
     text,
 };
 
 const LISTED_FILES: usize = 30;
 /// How much of its task an op's line in a list shows.
 const TASK_CHARS: usize = 40;
+/// A healthy dsh has taken an op by then.
+const TIME_TO_START: Duration = Duration::from_secs(15);
 
 #[derive(Clone, Copy)]
 pub struct Reader {
@@ -80,7 +84,21 @@ fn facts(op: &Op) -> Vec<String> {
     if let Some(error) = &op.error {
         lines.push(format!("error: {error}"));
     }
-    lines.extend(op.describe_wait().map(|wait| format!("queued: it {wait}")));
+    lines.extend(op.describe_check(LISTED_FILES));
+    let is_starting =
+        op.queued_for == Some(Obstacle::Dsh) && Time::now() - op.started_at < TIME_TO_START;
+    let wait = op.describe_wait().filter(|_| !is_starting);
+    lines.extend(wait.map(|wait| format!("queued: it {wait}")));
+    lines.extend(
+        op.parent
+            .iter()
+            .map(|parent| format!("scheduled by: {parent}")),
+    );
+    lines.extend(
+        op.saved
+            .iter()
+            .map(|saved| format!("saved off-peak: ¥{}", saved.in_brief())),
+    );
     lines.extend(op.notes.iter().map(|note| format!("note: {note}")));
     for work in &op.background {
         lines.push(format!(
@@ -121,6 +139,8 @@ fn next_steps(op: &Op, reader: Reader) -> Vec<String> {
     } else {
         if op.stop_reason == Some(StopReason::Aborted) {
             lines.push("It was cancelled. Do not start it again unless the user asks.".to_owned());
+        } else if op.can_resume {
+            lines.push("Once the cause is mended, dsh_resume goes on with it.".to_owned());
         }
         lines.push("To follow up, give this sessionId to dsh_run.".to_owned());
     }

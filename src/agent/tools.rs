@@ -97,6 +97,12 @@ fn all() -> Vec<Tool> {
             STOPS_WORK,
             "Stop an op and all that it set off. Changes that it has made stay until dsh_undo.",
         ),
+        Tool::new::<params::Resume>(
+            "dsh_resume",
+            DIRECTS_DSH,
+            "Go on with an op that failed, ran out of time or was interrupted, and with the ops that \
+             it blocked.",
+        ),
         Tool::new::<params::Diff>(
             "dsh_diff",
             READS,

@@ -91,7 +91,7 @@ pub async fn doctor(
     Json(CheckList {
         checks: Doctor {
             data: &app.data,
-            settings: &app.settings,
+            settings: &app.live.get(),
             running,
         }
         .examine(notify)

@@ -40,14 +40,14 @@ pub use self::{
 };
 use crate::{
     checkpoints::Checkpoints,
-    config::{DataDir, Settings},
+    config::{DataDir, LiveSettings, Settings},
     dsh::Upstream,
     gate::{Gate, Peers},
     health::{CompatibilityGate, Feature, Metrics, Status, guard},
     ledger::Ledger,
     model::{ErrorCode, GuardStatus, Problem},
     notify::{
-        Audience, Target,
+        Audience,
         approval_url::{self, ApprovalUrlSigner},
     },
     observer::{Drafts, Output},
@@ -59,7 +59,9 @@ use crate::{
 /// All that the handlers share.
 pub struct App {
     pub data: DataDir,
+    /// As they were at the start.
     pub settings: Settings,
+    pub live: LiveSettings,
     pub gate: Gate,
     /// `Ok(None)` where that layer of the guard is not wanted.
     pub peers: Result<Option<Arc<Peers>>, String>,
@@ -72,7 +74,6 @@ pub struct App {
     pub ops: Ops,
     pub steps: Arc<Steps>,
     pub checkpoints: Arc<Checkpoints>,
-    pub targets: Vec<Arc<Target>>,
     pub output: broadcast::Sender<Output>,
     pub drafts: Drafts,
     pub audience: Audience,
@@ -143,6 +144,7 @@ pub fn routes(app: Arc<App>) -> Router {
     let v1 = Router::new()
         .route("/ops", get(ops::list).post(ops::submit))
         .route("/ops/{op_id}/cancel", post(ops::cancel))
+        .route("/ops/{op_id}/resume", post(ops::resume))
         .route("/ops/{op_id}/steer", post(ops::steer))
         .route("/ops/{op_id}/diff", get(changes::diff))
         .route("/ops/{op_id}/undo", post(changes::undo))

@@ -48,6 +48,12 @@ pub async fn document() -> Json<Value> {
     )
     .takes::<Steering>()
     .gives::<Op>(200);
+    api.route(
+        "post ops/{opId}/resume",
+        "Go on with an op that has not ended well; 409 for any other",
+    )
+    .may_take::<ResumeRequest>()
+    .gives::<Op>(202);
     api.route("get ops/{opId}/diff", "What an op changed, for `git apply`")
         .query::<DiffQuery>()
         .gives_text("text/plain");

@@ -14,7 +14,7 @@ use serde::Deserialize;
 use super::{
     App, Shared,
     actor::ActorName,
-    extract::{Body, Id, MAX_JSON, Query, parse_json},
+    extract::{Body, Id, MAX_JSON, OptionalBody, Query, parse_json},
     upload::Upload,
 };
 use crate::{
@@ -23,8 +23,8 @@ use crate::{
     ledger::OpFilter,
     lifecycle::{Cause, OpKey, Stop},
     model::{
-        ErrorCode, Op, OpId, OpList, OpRequest, OpStatus, Problem, ProjectList, SessionId,
-        Steering, secret,
+        ErrorCode, Op, OpId, OpList, OpRequest, OpStatus, Problem, ProjectList, ResumeRequest,
+        SessionId, Steering, secret,
     },
     text::messages::in_this_language,
 };
@@ -205,6 +205,16 @@ pub async fn cancel(
         .await
         .unwrap_or(Ok(()))?;
     shown(&app, op).await
+}
+
+pub async fn resume(
+    State(app): Shared,
+    Id(op_id): Id<OpId>,
+    OptionalBody(request): OptionalBody<ResumeRequest>,
+) -> Result<(StatusCode, Json<Op>), Problem> {
+    let op = app.ops.edges.find(op_id).await?;
+    let going_on = app.ops.resume(op, request).await?;
+    Ok((StatusCode::ACCEPTED, shown(&app, going_on).await?))
 }
 
 pub async fn steer(

@@ -35,7 +35,7 @@ pub async fn show(
         to: to.unwrap_or(Time::MAX),
         limit: from.map_or(LATEST_TURNS, |_| MAX_TURNS),
     };
-    let budgets = app.settings.budgets();
+    let budgets = app.live.get().budgets();
     let mut overview = app
         .ledger
         .read(move |db| overview::session(db, &session_id, &filter, budgets, Time::now()))

@@ -111,7 +111,7 @@ pub async fn usage(
 }
 
 pub async fn budget(State(app): Shared) -> Result<Json<BudgetReport>, Problem> {
-    let budgets = app.settings.budgets();
+    let budgets = app.live.get().budgets();
     let report = app
         .ledger
         .read(move |db| books::budget::report(db, budgets, Time::now()));

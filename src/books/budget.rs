@@ -48,6 +48,7 @@ pub fn report(db: Db, budgets: Budgets, now: Time) -> Result<BudgetReport> {
         day: use_of(LimitKind::Day, budgets.day)?,
         month: use_of(LimitKind::Month, budgets.month)?,
         max_cost: budgets.op,
+        peak_until: db.tariffs.peak_until(now),
     })
 }
 

@@ -61,6 +61,10 @@ pub fn forget(db: Db, root: &SessionId, now: Time) -> Result<Forgetting> {
         })?;
         attachments.extend(op.order.iter().flat_map(|order| order.attachments.clone()));
         db.orders().forget_text(op.key)?;
+        db.rounds().update(op.key, |rounds| {
+            rounds.last_check = None;
+            rounds.additions.clear();
+        })?;
         if let Some(Changes { state, .. }) = db.changes().get(op.key)? {
             let detail = Some(message!("changes-forgotten"));
             db.changes().set(

@@ -107,7 +107,9 @@ impl Store<'_> {
             } => self.adopt(op, &message_id, &task),
             Change::PromptLogged { op, message_id } => {
                 // A restored backup can hold as queued an op that has been sent since.
-                ops::transition(db, op, |state| state.send(at))?;
+                if !db.ops().head(op)?.is_logged {
+                    ops::transition(db, op, |state| state.send(at))?;
+                }
                 db.ops().set_prompt(op, &message_id)
             }
             Change::Replied {
@@ -119,6 +121,7 @@ impl Store<'_> {
                 details.context_tokens = context_tokens.or(details.context_tokens);
             }),
             Change::Delegated { child, since, op } => db.turns().delegate(&child, since, op),
+            Change::Scheduled { run, by } => ops::adopt_run(db, run, by, at),
             Change::SubagentHeard(child) => db.turns().set_heard(&child, at),
             Change::WorkflowHeard { op, since } => db.turns().set_workflow_heard(op, since, at),
             Change::LoanInherited(loan) => db.loans().add(&loan),
@@ -176,6 +179,13 @@ impl Store<'_> {
         let Self {
             db, session_id, at, ..
         } = *self;
+        let is_failure = matches!(ending, Ending::Failed(_) | Ending::Unavailable(_));
+        let is_new_failure = is_failure
+            && db
+                .turns()
+                .open()?
+                .iter()
+                .any(|(open, _)| open == session_id);
         db.turns().end(session_id, turn, at, ending)?;
         // The end that dsh writes after a crash is dated at the last event that it kept, which can
         // be before what we heard it ask.
@@ -184,7 +194,13 @@ impl Store<'_> {
         approvals::withdraw_budget_questions(db, at)?;
         // A turn after an op's end, as when a background job wakes it, renews its summary.
         match op {
-            Some(op) if db.ops().head(op)?.state.has_ended() => ops::summarize(db, op),
+            Some(op) if db.ops().head(op)?.state.has_ended() => {
+                ops::summarize(db, op)?;
+                match is_new_failure {
+                    true => ops::announce_late_failure(db, op),
+                    false => Ok(()),
+                }
+            }
             _ => Ok(()),
         }
     }

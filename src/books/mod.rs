@@ -5,6 +5,8 @@
 
 pub mod approvals;
 pub mod budget;
+pub mod clock;
+pub mod ending;
 mod forget;
 mod import;
 mod log;
@@ -13,6 +15,8 @@ pub mod overview;
 mod past;
 pub mod requests;
 pub mod rewind;
+pub mod rounds;
+pub mod settling;
 pub mod step;
 #[cfg(test)]
 mod tests;

@@ -4,13 +4,10 @@ use super::{approvals, view};
 use crate::{
     ledger::{Db, NewOp, Receipt, Result},
     lifecycle::{
-        Conclusion, OpHead, OpKey, OpState, Order, Stop,
-        order::Workplace,
-        queue,
-        settle::{self, Activity, Work},
+        Conclusion, OpHead, OpKey, OpState, Order, Stop, loan::Loan, order::Workplace, queue,
         summary,
     },
-    model::{Changes, MessageId, Note, Session, SessionId, Time, secret},
+    model::{Changes, Note, PermissionMode, Session, SessionId, Time, secret},
 };
 
 /// A task that has been checked and given a session.
@@ -66,7 +63,7 @@ pub fn enqueue(db: Db, delegation: Delegation, now: Time) -> Result<OpKey> {
         && let Some(blocked) =
             queue::blocked_by(&db.ops().head(op)?, &db.ops().head(earlier)?, None)
     {
-        stop(db, op, blocked, now)?;
+        block(db, op, earlier, blocked, now)?;
     }
     note_session(db, &session_id, &cwd, make_current)?;
     Ok(op)
@@ -112,7 +109,14 @@ pub fn transition(
         return Ok(false);
     };
     let ended_at = after.ended_at().filter(|_| !before.has_ended());
+    let new_stop = after
+        .stopped_by()
+        .filter(|_| before.stopped_by().is_none())
+        .cloned();
     db.ops().set_state(op, after)?;
+    if let Some(stop) = new_stop {
+        stop_children(db, op, &stop)?;
+    }
     if let Some(ended_at) = ended_at {
         summarize(db, op)?;
         if !db.changes().closing()?.contains(&op) {
@@ -140,6 +144,14 @@ fn announce_end(db: Db, op: OpKey) -> Result<()> {
     db.notices().publish_end_of(&view::op(db, op)?)
 }
 
+/// Whoever was told that it is done is told again.
+pub(super) fn announce_late_failure(db: Db, op: OpKey) -> Result<()> {
+    match view::op(db, op)?.failed_later {
+        true => announce_end(db, op),
+        false => Ok(()),
+    }
+}
+
 /// Newest first, so that each names the op that began it all.
 fn block_followers(db: Db, ended: &OpHead, at: Time) -> Result<()> {
     if ended.state.error().is_none() {
@@ -148,10 +160,54 @@ fn block_followers(db: Db, ended: &OpHead, at: Time) -> Result<()> {
     let dsh_started_at = db.meta().dsh_started_at()?;
     for op in db.ops().unended()?.iter().rev() {
         if let Some(blocked) = queue::blocked_by(op, ended, dsh_started_at) {
-            stop(db, op.key, blocked, at.max(op.started_at))?;
+            block(db, op.key, ended.key, blocked, at.max(op.started_at))?;
         }
     }
     Ok(())
+}
+
+fn block(db: Db, op: OpKey, by: OpKey, why: Stop, now: Time) -> Result<()> {
+    if stop(db, op, why, now)? {
+        db.rounds()
+            .update(op, |rounds| rounds.blocked_by = Some(by))?;
+    }
+    Ok(())
+}
+
+/// Those of the runs that it has scheduled which are at work, or have left something running.
+fn stop_children(db: Db, op: OpKey, why: &Stop) -> Result<()> {
+    for child in db.orders().children_of(op)? {
+        let has_ended = db.ops().head(child)?.state.has_ended();
+        if !has_ended || !db.background().running_for(child)?.is_empty() {
+            stop(db, child, why.clone(), Time::now())?;
+        }
+    }
+    Ok(())
+}
+
+/// Makes a typed op, which `by` has scheduled, a delegated one on the terms of that.
+pub(super) fn adopt_run(db: Db, run: OpKey, by: OpKey, now: Time) -> Result<()> {
+    let (scheduler, head) = (db.ops().head(by)?, db.ops().head(run)?);
+    let Some(order) = scheduler.order.as_ref().filter(|_| head.order.is_none()) else {
+        return Ok(());
+    };
+    let order = order.for_scheduled_run(by);
+    let parent = db.ops().head(order.parent.unwrap_or(by))?;
+    if order.permission_mode == PermissionMode::DangerFullAccess {
+        db.loans().add(&Loan {
+            session_id: head.session_id.unwrap_or_default(),
+            op: Some(run),
+            is_inherited: false,
+            lent_at: now,
+            returned_at: None,
+        })?;
+    }
+    db.orders().insert(run, order, &Receipt::default())?;
+    db.ops().set_caller(run, &parent.caller)?;
+    match parent.halted_by().or(scheduler.halted_by()) {
+        Some(why) => stop(db, run, why, now).map(drop),
+        None => Ok(()),
+    }
 }
 
 pub fn stop(db: Db, op: OpKey, stop: Stop, now: Time) -> Result<bool> {
@@ -175,109 +231,6 @@ pub(super) fn summarize(db: Db, op: OpKey) -> Result<()> {
     let summary = summary::summarize(&db.entries().replies(op)?);
     db.ops()
         .update_details(op, |details| details.summary = Some(summary))
-}
-
-struct OpenTurn {
-    session: SessionId,
-    /// The same session, unless the turn is a subagent's.
-    op_session: SessionId,
-}
-
-/// Those of ops that have ended too, since a job can wake the agent afterwards.
-fn open_turns(db: Db) -> Result<Vec<OpenTurn>> {
-    let mut turns = Vec::new();
-    for (session, op) in db.turns().open()? {
-        if let Some(op) = op
-            && let Some(op_session) = db.ops().head(op)?.session_id
-        {
-            turns.push(OpenTurn {
-                session,
-                op_session,
-            });
-        }
-    }
-    Ok(turns)
-}
-
-/// Sessions with an op that dsh is, or should be, working on.
-pub fn sessions_at_work(db: Db) -> Result<Vec<SessionId>> {
-    let running = db
-        .ops()
-        .unended()?
-        .into_iter()
-        .filter(|op| op.state.running_since().is_some());
-    let mut sessions: Vec<_> = running.filter_map(|op| op.session_id).collect();
-    sessions.extend(open_turns(db)?.into_iter().map(|turn| turn.op_session));
-    sessions.sort();
-    sessions.dedup();
-    Ok(sessions)
-}
-
-/// Ends those of a session's ops whose work is over. The logs of the session and all its subagents
-/// must have been read to their ends. Returns the prompts of ended ops that dsh still has queued.
-pub fn settle(
-    db: Db,
-    session_id: &SessionId,
-    activity: Activity,
-    now: Time,
-) -> Result<Vec<MessageId>> {
-    // dsh logs no end for a turn that it died in, nor 0.1.0 for one that is cancelled early.
-    if activity == Activity::Idle {
-        for turn in open_turns(db)? {
-            if turn.op_session == *session_id {
-                interrupt_turns(db, &turn.session, Time::MAX, now)?;
-            }
-        }
-    }
-    let mut abandoned_prompts = Vec::new();
-    for op in db.ops().unended_in(session_id)? {
-        let work = work_of(db, &op, session_id)?;
-        if let Some((ended_at, conclusion)) = settle::settle(&op.state, &work, activity, now) {
-            abandoned_prompts.extend(
-                db.sessions()
-                    .state(session_id)?
-                    .queued_prompt(&op.id)
-                    .cloned(),
-            );
-            end(db, op.key, conclusion, ended_at)?;
-        }
-    }
-    Ok(abandoned_prompts)
-}
-
-/// For the ops that have a turn in one of the `running` sessions.
-pub fn note_at_work(db: Db, running: &[SessionId], now: Time) -> Result<()> {
-    for (session_id, op) in db.turns().open()? {
-        if let Some(op) = op.filter(|_| running.contains(&session_id)) {
-            db.ops()
-                .update_details(op, |details| details.seen_at_work = Some(now))?;
-        }
-    }
-    Ok(())
-}
-
-fn work_of(db: Db, op: &OpHead, session_id: &SessionId) -> Result<Work> {
-    let own = db.sessions().state(session_id)?;
-    let mut has_goal = own.has_goal_of(op.key);
-    for subagent in db
-        .turns()
-        .sessions_of(op.key)?
-        .iter()
-        .filter(|id| *id != session_id)
-    {
-        has_goal |= db.sessions().state(subagent)?.has_goal_of(op.key);
-    }
-    Ok(Work {
-        turns: db.turns().of(op.key, session_id)?,
-        has_goal,
-        has_job: own.has_job_of(op.key),
-        left_work: db.background().any_left_by(op.key)?,
-        awaits_subagent: db.turns().has_unstarted_subagent(op.key)?,
-        has_queued_prompt: own.queued_prompt(&op.id).is_some(),
-        has_unread_news: own.has_unread_news(),
-        last_finished_turn: db.turns().last_finished(session_id)?,
-        seen_at_work: db.ops().details(op.key)?.seen_at_work,
-    })
 }
 
 /// Closes a session's turns from before `before` that have no end in the log.

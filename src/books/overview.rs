@@ -1,6 +1,6 @@
 //! A session as dsh's own page shows it.
 
-use super::{budget, rewind, view};
+use super::{budget, ending, view};
 use crate::{
     ledger::{Db, Result, StoredTurn},
     lifecycle::OpHead,
@@ -85,7 +85,7 @@ fn op_overview(
     let running = !view::is_over(db, head.key)?;
     let is_covered = match (&head.session_id, &head.cwd) {
         (Some(own), Some(cwd)) => {
-            own == shown_in || rewind::forks_to_current(db, own, cwd)?.contains(shown_in)
+            own == shown_in || db.sessions().forks_to_current(own, cwd)?.contains(shown_in)
         }
         _ => false,
     };
@@ -97,6 +97,9 @@ fn op_overview(
         stop_reason: head.state.stop_reason(),
         waiting: !db.approvals().pending_for(head.key)?.is_empty(),
         can_rewind: is_covered && !running && db.ops().unended_in(shown_in)?.is_empty(),
+        can_resume: head.state.resume().is_some()
+            && db.sessions().state(shown_in)?.last_op() == Some(head.key)
+            && ending::obstacle_to_resuming(db, &head)?.is_none(),
         changes: db.changes().get(head.key)?.map(changes_overview),
         op_id: head.id,
     })

@@ -29,22 +29,6 @@ pub struct Targets {
     pub notes: Vec<Message>,
 }
 
-/// The forks that lead from `session_id` to the folder's current session, in that order. Empty if
-/// that does not descend from it.
-pub fn forks_to_current(db: Db, session_id: &SessionId, cwd: &str) -> Result<Vec<SessionId>> {
-    let mut forks = Vec::new();
-    let mut next = db.sessions().current_in(cwd)?;
-    while let Some(id) = next.filter(|id| !forks.contains(id)) {
-        if id == *session_id {
-            forks.reverse();
-            return Ok(forks);
-        }
-        next = db.sessions().get(&id)?.and_then(|it| it.session.parent);
-        forks.push(id);
-    }
-    Ok(Vec::new())
-}
-
 /// `sessions` are the op's own, and then the forks in which its conversation went on. `None` if the
 /// op has had no turn.
 pub fn targets(db: Db, op: OpKey, sessions: &[SessionId]) -> Result<Option<Targets>> {

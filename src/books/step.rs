@@ -44,7 +44,7 @@ pub fn records(db: Db, step: &Step, budgets: Budgets, now: Time) -> Result<Recor
     };
     let is_woken = in_turn_op
         .as_ref()
-        .is_some_and(|op| op.head.state.has_ended());
+        .is_some_and(|op| op.head.state.has_ended() || op.head.parent().is_some());
     let others = match is_woken && step.has_effect() {
         true => world(db, Budgets::default(), now)?.ops,
         false => Vec::new(),
@@ -64,6 +64,7 @@ pub fn records(db: Db, step: &Step, budgets: Budgets, now: Time) -> Result<Recor
         is_parent_lent: parent_lent.transpose()?.unwrap_or(false),
         logged_mode: state.mode,
         periods: budget::periods(db, budgets, now)?,
+        is_peak: db.tariffs.peak_until(now).is_some(),
         spending,
         others,
     })

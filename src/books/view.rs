@@ -1,9 +1,16 @@
 //! Ops as the API shows them.
 
+pub use super::ending::is_over;
+use super::ending::obstacle_to_resuming;
 use crate::{
     ledger::{Db, OpFilter, Result},
-    lifecycle::{Cause, OpHead, OpKey, OpState, approval, queue, summary},
-    model::{Approval, ApprovalKind, Message, Obstacle, Op, OpId, OpList, SessionId, Time},
+    lifecycle::{
+        Cause, OpHead, OpKey, OpState, approval, queue, rounds::Rounds, settle::TurnRecord, summary,
+    },
+    model::{
+        Approval, ApprovalKind, Changes, Message, Obstacle, Op, OpCheck, OpId, OpList, OpStatus,
+        SessionId, StopReason, Time, log::Ending, step::CommandOutcome,
+    },
     text,
 };
 
@@ -31,8 +38,39 @@ pub fn ops(db: Db, filter: &OpFilter) -> Result<OpList> {
     Ok(OpList { ops, next })
 }
 
-/// What a queued op waits for.
-fn obstacle(db: Db, op: &OpHead) -> Result<(Obstacle, Option<OpId>)> {
+/// What an op that has not ended waits for, if anything.
+struct Wait {
+    obstacle: Obstacle,
+    behind: Option<OpId>,
+    until: Option<Time>,
+}
+
+fn wait_of(db: Db, op: &OpHead, rounds: &Rounds, now: Time) -> Result<Option<Wait>> {
+    let peak_until = db.tariffs.peak_until(now);
+    let until = |obstacle, until: Time| Wait {
+        obstacle,
+        behind: None,
+        until: Some(until),
+    };
+    if matches!(op.state, OpState::Running { .. }) && op.order.is_some() {
+        let is_off_peak = op.order.as_ref().is_some_and(|order| order.is_off_peak);
+        let is_held = is_off_peak && db.holds().of(op.key)?.iter().any(|(_, end)| *end > now);
+        let for_time = peak_until
+            .filter(|_| is_held)
+            .map(|at| until(Obstacle::Time, at));
+        return Ok(rounds
+            .retries_at()
+            .map(|at| until(Obstacle::Model, at))
+            .or(for_time));
+    }
+    if op.state != OpState::Queued {
+        return Ok(None);
+    }
+    if let Some(start) = queue::start_of(op, peak_until, now) {
+        let is_off_peak = op.order.as_ref().is_some_and(|order| order.is_off_peak);
+        let later = db.tariffs.peak_until(start).filter(|_| is_off_peak);
+        return Ok(Some(until(Obstacle::Time, later.unwrap_or(start))));
+    }
     let mut others = db.ops().unended()?;
     let closing = db.changes().closing()?.into_iter().map(Some);
     for in_turn in db
@@ -44,11 +82,61 @@ fn obstacle(db: Db, op: &OpHead) -> Result<(Obstacle, Option<OpId>)> {
     {
         others.extend(in_turn.map(|key| db.ops().head(key)).transpose()?);
     }
-    Ok(match queue::ahead(op, &others) {
-        Some(ahead) if ahead.order.is_some() => (Obstacle::Op, Some(ahead.id.clone())),
-        Some(ahead) => (Obstacle::Person, Some(ahead.id.clone())),
-        None => (Obstacle::Dsh, None),
+    let ahead = queue::ahead(op, &Vec::from_iter(&others), peak_until, now);
+    Ok(Some(Wait {
+        obstacle: match ahead {
+            Some(ahead) if ahead.order.is_some() => Obstacle::Op,
+            Some(_) => Obstacle::Person,
+            None => Obstacle::Dsh,
+        },
+        behind: ahead.map(|ahead| ahead.id.clone()),
+        until: None,
+    }))
+}
+
+fn check_of(
+    op: &OpHead,
+    rounds: &Rounds,
+    changes: Option<&Changes>,
+    outdated: bool,
+) -> Option<OpCheck> {
+    let last = rounds.last_check.as_ref();
+    let command = &op.order.as_ref()?.check.as_ref()?.command;
+    Some(OpCheck {
+        command: command.clone(),
+        unfinished: rounds.was_check_cut,
+        outdated,
+        passed: last.is_some_and(CommandOutcome::has_passed),
+        rounds: rounds.checks_run,
+        output: last.map(|it| it.output.clone()).unwrap_or_default(),
+        running: rounds.is_checking() && !op.state.has_ended(),
+        changed_tests: changes.map(|it| it.tests(command)).unwrap_or_default(),
     })
+}
+
+/// Those that a delegated op has woken since it ended well, in its own session.
+fn late_turns(db: Db, op: &OpHead) -> Result<Vec<TurnRecord>> {
+    let ended_at = op
+        .state
+        .ended_at()
+        .filter(|_| op.state.status() == OpStatus::Ok);
+    let (Some(ended_at), Some(session_id), Some(_)) = (ended_at, &op.session_id, &op.order) else {
+        return Ok(Vec::new());
+    };
+    let mut turns = db.turns().of(op.key, session_id)?;
+    turns.retain(|turn| turn.started_at > ended_at && !turn.by_subagent);
+    Ok(turns)
+}
+
+/// Why the model is waited for, in dsh's words.
+fn outage_of(db: Db, op: &OpHead) -> Result<Option<Message>> {
+    let turns = db
+        .turns()
+        .of(op.key, &op.session_id.clone().unwrap_or_default())?;
+    Ok(turns.into_iter().rev().find_map(|turn| match turn.end? {
+        (_, Ending::Unavailable(why)) => Some(why),
+        _ => None,
+    }))
 }
 
 fn whole(db: Db, mut head: OpHead, task: String) -> Result<Op> {
@@ -65,7 +153,28 @@ fn whole(db: Db, mut head: OpHead, task: String) -> Result<Op> {
         notes.push(message!("note-op-dismissed", why = stop.why));
     }
     let is_queued = head.state == OpState::Queued;
-    let (queued_for, queued_behind) = is_queued.then(|| obstacle(db, &head)).transpose()?.unzip();
+    let (rounds, changes) = (db.rounds().of(head.key)?, db.changes().get(head.key)?);
+    let wait = wait_of(db, &head, &rounds, Time::now())?;
+    if wait
+        .as_ref()
+        .is_some_and(|it| it.obstacle == Obstacle::Model)
+    {
+        notes.extend(outage_of(db, &head)?);
+    }
+    let late_turns = late_turns(db, &head)?;
+    let late_failure = late_turns.last().and_then(TurnRecord::failure).cloned();
+    notes.extend(
+        late_failure
+            .iter()
+            .map(|why| message!("note-failed-later", why)),
+    );
+    let has_failed =
+        head.state.error().is_some() && head.state.stop_reason() != Some(StopReason::Aborted);
+    if has_failed && head.order.is_some() && db.background().any_left_by(head.key)? {
+        notes.push(message!("note-background-ended"));
+    }
+    let parent = head.parent().map(|op| db.ops().head(op)).transpose()?;
+    let is_off_peak = head.order.as_ref().is_some_and(|order| order.is_off_peak);
     let pending_approvals = db.approvals().pending_for(head.key)?;
     let is_at_budget = |asked: &Approval| asked.kind == ApprovalKind::Budget;
     let held_for = pending_approvals
@@ -83,8 +192,16 @@ fn whole(db: Db, mut head: OpHead, task: String) -> Result<Op> {
         task,
         status: state.status(),
         queued: is_queued,
-        queued_for: queued_for.or(held_for),
-        queued_behind: queued_behind.flatten(),
+        queued_for: wait.as_ref().map(|it| it.obstacle).or(held_for),
+        waits_until: wait.as_ref().and_then(|it| it.until),
+        queued_behind: wait.and_then(|it| it.behind),
+        parent: parent.map(|parent| parent.id),
+        check: check_of(&head, &rounds, changes.as_ref(), !late_turns.is_empty()),
+        saved: (is_off_peak && usage.total.requests > 0)
+            .then(|| db.usage().saved_by(head.key))
+            .transpose()?,
+        can_resume: state.resume().is_some() && obstacle_to_resuming(db, &head)?.is_none(),
+        failed_later: late_failure.is_some(),
         background: db.background().running_for(head.key)?,
         notes,
         stop_reason: state.stop_reason(),
@@ -118,7 +235,7 @@ fn whole(db: Db, mut head: OpHead, task: String) -> Result<Op> {
         worktree: order
             .and_then(|order| order.workplace.worktree.clone())
             .filter(|_| !details.is_worktree_removed),
-        changes: db.changes().get(head.key)?,
+        changes,
         op_id: head.id,
         session_id: head.session_id,
         cwd: head.cwd,
@@ -136,11 +253,6 @@ fn project_of(db: Db, op: &OpHead) -> Result<Option<String>> {
         .filter(|project| !project.is_empty())
         .or(db.folders().project_of(cwd)?)
         .or(Some(cwd.clone())))
-}
-
-/// Whether the op is shown as ended.
-pub fn is_over(db: Db, op: OpKey) -> Result<bool> {
-    Ok(db.ops().head(op)?.state.has_ended() && !db.changes().closing()?.contains(&op))
 }
 
 /// By its id, or by the start of that, with or without `op_`. If several fit, their ids.

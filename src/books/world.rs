@@ -28,6 +28,8 @@ pub fn world(db: Db, budgets: Budgets, now: Time) -> Result<World> {
         }
     }
     Ok(World {
+        read_at: now,
+        peak_until: db.tariffs.peak_until(now),
         overreaching: overreaching(db, &heads, &open_turns)?,
         ops: heads
             .into_iter()
@@ -91,8 +93,12 @@ pub fn live_op(db: Db, head: OpHead, open_turns: &OpenTurns, now: Time) -> Resul
         .cloned();
     op.awaits_record = db.changes().is_open(key)?;
     op.is_closing = op.awaits_record && op.head.state.has_ended();
-    if op.head.order.is_some() {
+    op.rounds = db.rounds().of(key)?;
+    if let Some(order) = &op.head.order {
         op.spend = spend_of(db, key)?;
+        if order.max_cost.is_some() {
+            op.spend.cost = db.usage().cost_with_children(order.parent.unwrap_or(key))?;
+        }
         set_clock(db, &mut op, now)?;
     }
     Ok(op)
@@ -110,25 +116,36 @@ fn spend_of(db: Db, op: OpKey) -> Result<Spend> {
 /// Of a delegated op's timeout.
 pub(super) fn time_used(db: Db, head: OpHead, now: Time) -> Result<std::time::Duration> {
     let mut op = LiveOp::of(head);
+    op.rounds = db.rounds().of(op.head.key)?;
     set_clock(db, &mut op, now)?;
     Ok(limits::time_used(&op, now))
 }
 
 /// After an op's end, its clock runs only while it is awake.
 fn set_clock(db: Db, op: &mut LiveOp, now: Time) -> Result<()> {
-    op.waits = db.approvals().waits_of(op.head.key)?;
+    let (key, queued_at) = (op.head.key, op.queued_at());
+    op.waits = db.approvals().waits_of(key)?;
     if op.head.state.has_ended() {
-        let turns = db.turns().of(op.head.key, &op.session_id)?;
+        let mut turns = db.turns().of(key, &op.session_id)?;
+        turns.retain(|turn| turn.started_at >= op.rounds.resumed_at.unwrap_or_default());
         op.clock_start = turns.first().map(|turn| turn.started_at);
         op.waits.extend(limits::rests(&turns));
-        let holds = db.holds().of(op.head.key)?.into_iter();
-        op.waits
-            .extend(holds.map(|(since, until)| (since, Some(until.min(now)))));
-        op.waits.sort();
+    }
+    let holds = db.holds().of(key)?;
+    let begun = holds.iter().filter(|(since, _)| *since <= now);
+    op.waits
+        .extend(begun.map(|(since, until)| (*since, Some(now.min(*until)))));
+    op.waits.sort();
+    if op.head.order.as_ref().is_some_and(|order| order.is_timed()) {
+        return Ok(());
     }
     let queued_until = op.clock_start.unwrap_or(now);
-    op.behind_person =
-        db.turns()
-            .time_of_people(&op.session_id, op.head.started_at, queued_until)?;
+    let behind_person = db
+        .turns()
+        .time_of_people(&op.session_id, queued_at, queued_until)?;
+    let slept = holds
+        .iter()
+        .map(|(since, until)| queued_until.min(*until) - queued_at.max(*since));
+    op.behind_person = behind_person.saturating_sub(slept.sum());
     Ok(())
 }

@@ -210,7 +210,7 @@ impl Recording {
     }
 
     /// A worktree is compared with its base, so follow-ups and a person's edits are included. The
-    /// ignored files that keep it after an apply can still be applied.
+    /// ignored and doubted files that keep it after an apply can still be applied.
     fn add_worktrees_own(
         &self,
         worktree: Worktree,
@@ -228,7 +228,9 @@ impl Recording {
         }
         let mut pending = worktree.pending(Some(self))?;
         if !is_holding {
-            pending.work.clear();
+            pending
+                .work
+                .retain(|path, _| pending.in_doubt.contains(path));
         } else if direction == Direction::Undo {
             candidates.retain(|path, it| it.is_ignored || !path.starts_with(worktree.root));
         } else {
@@ -244,7 +246,9 @@ impl Recording {
             let in_copy = below(worktree.root, &path);
             let doubt = match is_ignored && !takes_all {
                 true => Some(Doubt::Ignored),
-                false => span.has_unstored().then_some(Doubt::NotStored),
+                false if span.has_unstored() => Some(Doubt::NotStored),
+                false => (applies && !takes_all && pending.in_doubt.contains(&path))
+                    .then_some(Doubt::UsersWork),
             };
             let candidate = Candidate {
                 span: if applies { span } else { span.reversed() },

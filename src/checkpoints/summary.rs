@@ -73,6 +73,8 @@ impl Recording {
                     let mut folded = certain(span, is_ignored);
                     if span.has_unstored() && !is_ignored {
                         (folded.certain, folded.doubt) = (None, Some(Doubt::NotStored));
+                    } else if pending.in_doubt.contains(&path) {
+                        (folded.certain, folded.doubt) = (None, Some(Doubt::UsersWork));
                     }
                     (below(worktree.root, &path), folded)
                 };

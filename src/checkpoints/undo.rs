@@ -4,14 +4,15 @@ use std::{collections::BTreeSet, path::Path};
 
 use super::{
     Checkpoints, Direction, mover::Move, part::Target, recorder::Recorder, recording::Recording,
-    selection::not_changed,
+    selection::not_changed, worktrees::Worktree,
 };
 use crate::{
     books,
     changes::store::{Role, Writer},
     lifecycle::{OpHead, OpKey, OpState, order::Workplace},
     model::{
-        Budgets, Changes, ErrorCode, MoveRequest, OpId, Problem, Receipt, SessionId, Standing, Time,
+        Budgets, ChangedFile, Changes, ErrorCode, MoveRequest, OpId, Problem, Receipt, SessionId,
+        Standing, Time,
     },
 };
 
@@ -47,6 +48,18 @@ impl Recorded {
             if let Some(why) = why.or(has_files.then(|| message!("undo-checkpoints-gone"))) {
                 return Err(Problem::new(ErrorCode::NoSnapshot, why));
             }
+        }
+        Ok(())
+    }
+
+    /// An apply would find nothing to do, and call the work landed.
+    fn ensure_worktree_is_there(&self, recorder: &Recorder) -> anyhow::Result<()> {
+        let is_inside = |file: &ChangedFile| Path::new(&file.path).is_relative();
+        let has_work =
+            self.changes.state == Standing::InWorktree && self.changes.files.iter().any(is_inside);
+        if let Some(worktree) = Worktree::of(&self.place, recorder).filter(|_| has_work) {
+            let gone = Problem::new(ErrorCode::NoSnapshot, t!("worktree-deleted"));
+            anyhow::ensure!(worktree.is_filled()?, gone);
         }
         Ok(())
     }
@@ -94,7 +107,7 @@ impl Checkpoints {
             let Some((own, cwd)) = own else {
                 return Ok(Vec::new());
             };
-            let mut sessions = books::rewind::forks_to_current(db, &own, &cwd)?;
+            let mut sessions = db.sessions().forks_to_current(&own, &cwd)?;
             sessions.push(own);
             Ok(sessions)
         });
@@ -186,6 +199,9 @@ impl Checkpoints {
         let receipt = self.with_recorder(move |recorder| {
             let ids = Vec::from_iter(moved.iter().map(|op| op.head.id.clone()));
             let target = |op: Recorded| {
+                if direction != Direction::Undo {
+                    op.ensure_worktree_is_there(recorder)?;
+                }
                 let recording = op.load(recorder, scope)?;
                 anyhow::ensure!(
                     scope == Scope::Whole

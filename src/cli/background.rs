@@ -116,10 +116,17 @@ pub async fn until_ready(client: &Client, mut progress: impl FnMut(String)) -> a
     let mut troubled_polls = 0;
     loop {
         let Health {
-            ok, state, detail, ..
+            ok,
+            state,
+            detail,
+            warnings,
+            ..
         } = health(client).await?;
         // If a dsh that is connected cannot do what is asked, the API says why.
         if ok || matches!(state, State::Ready) {
+            // Whoever has just saved the file expects this command to follow it.
+            let on_config = warnings.into_iter().filter(|it| it.name == "config");
+            on_config.for_each(|warning| progress(warning.detail));
             return Ok(());
         }
         if matches!(state, State::Installing | State::Starting) {

@@ -12,8 +12,8 @@ use crate::{
     config::{DataDir, path_from_env},
     dsh,
     model::{
-        ACTOR_HEADER, Actor, ErrorBody, MoveKind, MoveRequest, MovedOp, Op, RewindRequest, Rewound,
-        Steering,
+        ACTOR_HEADER, Actor, ErrorBody, MoveKind, MoveRequest, MovedOp, Op, ResumeRequest,
+        RewindRequest, Rewound, Steering,
     },
     platform, server,
     text::messages,
@@ -192,6 +192,11 @@ impl Client {
 
     pub async fn cancel(&self, op_id: &str) -> anyhow::Result<Op> {
         self.json(self.post(&op_route(op_id, "cancel"))).await
+    }
+
+    pub async fn resume(&self, op_id: &str, request: &ResumeRequest) -> anyhow::Result<Op> {
+        self.json(self.post(&op_route(op_id, "resume")).json(request))
+            .await
     }
 
     pub async fn steer(&self, op_id: &str, text: String) -> anyhow::Result<Op> {

@@ -96,8 +96,8 @@ impl Devices {
                     vec![
                         device.device_id.clone(),
                         device.name.clone(),
-                        print::local_time(device.created_at),
-                        print::local_time(device.expires_at),
+                        device.created_at.local(),
+                        device.expires_at.local(),
                     ]
                 });
                 if self.json {
@@ -110,7 +110,7 @@ impl Devices {
                 let list: AuditList = client.json(client.get("audit")).await?;
                 let rows = list.entries.iter().map(|entry| {
                     vec![
-                        print::local_time(entry.time),
+                        entry.time.local(),
                         entry.action.clone(),
                         entry.actor.clone(),
                         entry.detail.clone(),

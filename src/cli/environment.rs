@@ -23,6 +23,7 @@ const NEEDED: &[&str] = &[
     "TMPDIR",
     "DISPLAY",
     "WAYLAND_DISPLAY",
+    "DBUS_SYSTEM_BUS_ADDRESS",
     "SSH_CONNECTION",
     "HTTP_PROXY",
     "HTTPS_PROXY",

@@ -15,7 +15,7 @@ use super::{
     print,
 };
 use crate::{
-    model::{Approval, Decision, Op, OpStatus, Question, Verdict},
+    model::{Approval, Decision, Op, OpCheck, OpStatus, Question, Verdict},
     text,
 };
 
@@ -37,7 +37,7 @@ pub async fn until_attention(client: &Client, op_id: &str) -> anyhow::Result<Op>
     let mut client = client.clone();
     let mut text_stream = tokio::task::JoinSet::new();
     let mut keyboard = None;
-    let mut calls_shown = 0;
+    let (mut calls_shown, mut standing_shown) = (0, None);
     loop {
         // The stream ends when the gateway restarts, and is then opened again.
         while text_stream.try_join_next().is_some() {}
@@ -48,6 +48,13 @@ pub async fn until_attention(client: &Client, op_id: &str) -> anyhow::Result<Op>
         if shows_progress {
             show_new_calls(&op, calls_shown);
         }
+        // A wait can last hours, so a script's log has it too.
+        let standing =
+            standing_between_rounds(&op).filter(|_| shows_progress || op.waits_until.is_some());
+        if let Some(new) = standing.as_ref().filter(|_| standing != standing_shown) {
+            print::aside(&format!("\n{new}"));
+        }
+        standing_shown = standing;
         calls_shown = op.tool_call_count;
         match op.pending_approvals.first() {
             Some(approval) if may_ask => {
@@ -81,6 +88,16 @@ pub async fn until_any(client: &Client, op_ids: &[String]) -> anyhow::Result<Op>
 
 pub fn wants_attention(op: &Op) -> bool {
     op.status != OpStatus::Running || !op.pending_approvals.is_empty()
+}
+
+/// Why an op that has begun shows nothing new.
+fn standing_between_rounds(op: &Op) -> Option<String> {
+    let wait = op
+        .describe_wait()
+        .filter(|_| !op.queued && op.waits_until.is_some());
+    let check = op.check.as_ref().filter(|check| check.running);
+    wait.map(|wait| t!("op-waits", wait))
+        .or(check.map(OpCheck::describe))
 }
 
 /// An op counts all its tool calls, but lists only the latest.

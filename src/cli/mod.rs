@@ -1,6 +1,7 @@
 //! The command line. Apart from `serve`, every command is a thin client of the HTTP API.
 
 mod approvals;
+mod attendance;
 mod background;
 mod changes;
 mod client;
@@ -23,6 +24,7 @@ mod print;
 mod rehearse;
 mod report;
 mod reports;
+mod resume;
 mod run;
 mod serve;
 mod skill;
@@ -96,6 +98,8 @@ enum Command {
     Run(Box<run::Run>),
     /// Stop an op and all that it set off, or take it out of the queue
     Cancel(ops::Cancel),
+    /// Go on with an op that failed, ran out of time or was interrupted
+    Resume(resume::Resume),
     /// Add to an op that is running or queued
     Steer(ops::Steer),
     /// Take back what an op changed in its project
@@ -228,6 +232,7 @@ async fn execute(command: Command, data: DataDir) -> anyhow::Result<Exit> {
         Command::Connect(connect) => connect.run(&data).await?,
         Command::Balance(balance) => balance.run(&background::client(&data).await?).await?,
         Command::Run(run) => return run.run(&data).await,
+        Command::Resume(resume) => return resume.run(&data).await,
         Command::Cancel(cancel) => cancel.run(&client()?).await?,
         Command::HanaPlugin(plugin) => plugin.run(&data).await?,
         Command::Pair(pair) => pair.run(&client()?).await?,
@@ -265,6 +270,7 @@ impl Command {
                 | Self::Forget(_)
                 | Self::Pair(_)
                 | Self::Run(_)
+                | Self::Resume(_)
                 | Self::Mcp
                 | Self::Steer(_)
                 | Self::Undo(_)

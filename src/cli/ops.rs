@@ -204,7 +204,7 @@ impl Ops {
                 op.op_id.to_string(),
                 op.standing().to_owned(),
                 op.caller.clone(),
-                print::local_time(op.started_at),
+                op.started_at.local(),
                 text::duration(op.duration_ms),
                 op.usage.describe_cost(),
                 text::one_line(&op.task, TASK_CHARS),

@@ -7,7 +7,7 @@ use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
 
 use crate::{
-    model::{Grade, Time, Usage},
+    model::{Grade, Usage},
     text,
 };
 
@@ -85,13 +85,6 @@ pub fn hit_rate(usage: &Usage) -> String {
     usage
         .cache_hit_rate
         .map_or("-".to_owned(), |rate| format!("{:.1}%", rate * 100.0))
-}
-
-pub fn local_time(time: Time) -> String {
-    jiff::tz::TimeZone::system()
-        .to_datetime(time.timestamp())
-        .strftime("%Y-%m-%d %H:%M")
-        .to_string()
 }
 
 /// The word for a grade, in a column of this width.

@@ -12,6 +12,9 @@ pub struct Style {
     /// Print JSON
     #[arg(long)]
     pub json: bool,
+    /// Give tokens, prices and the session in full
+    #[arg(long, short)]
+    verbose: bool,
     /// Suggest a new session above this many tokens of context; 0 never does
     #[arg(long, value_name = "TOKENS", default_value_t = CONTEXT_WARN_TOKENS)]
     context_warn_tokens: u32,
@@ -24,6 +27,7 @@ impl Default for Style {
     fn default() -> Self {
         Self {
             json: false,
+            verbose: false,
             context_warn_tokens: CONTEXT_WARN_TOKENS,
             max_tool_lines: TOOL_LINES,
         }
@@ -62,48 +66,59 @@ impl Style {
             .filter(|summary| !summary.text.is_empty());
         let answer = answer.map(|summary| format!("## {}\n{}", t!("report-answer"), summary.text));
         let sections = [
-            Some(self.facts(op, &command)),
-            self.background(op, &command),
-            self.tool_calls(op),
-            answer,
+            Some(outcome(op, &command)),
             self.evidence(op, &command),
+            self.background(op, &command),
+            answer,
+            self.tool_calls(op),
+            Some(if self.verbose {
+                self.bookkeeping(op, &command)
+            } else {
+                self.footer(op)
+            }),
             next_steps,
         ];
         let sections: Vec<_> = sections.into_iter().flatten().collect();
         print::line(&sections.join("\n\n"))
     }
 
-    fn facts(&self, op: &Op, command: &str) -> String {
-        let continued = if op.continued {
-            t!("report-session-continued")
-        } else {
-            t!("report-session-new")
-        };
+    /// The ids and the figures, on two lines.
+    fn footer(&self, op: &Op) -> String {
+        let session = session(op).map(|session| format!("{}: {session}", t!("report-session")));
+        let ids = [Some(format!("{}: {}", t!("report-op"), op.op_id)), session];
+        let requests = t!("report-requests", requests = op.usage.all_requests());
+        let large = op.context_tokens.filter(|tokens| self.is_large(*tokens));
+        let figures = [
+            Some(format!(
+                "{}: {}",
+                t!("report-cost"),
+                op.usage.describe_cost()
+            )),
+            saving(op),
+            Some(requests),
+            op.model.clone(),
+            large.map(|tokens| format!("{}: {}", t!("report-context"), self.context(tokens))),
+        ];
+        let line =
+            |parts: &[Option<String>]| Vec::from_iter(parts.iter().flatten().cloned()).join(" · ");
+        format!("{}\n{}", line(&ids), line(&figures))
+    }
+
+    fn bookkeeping(&self, op: &Op, command: &str) -> String {
         let mut lines = Vec::new();
         let mut row = |label: String, value: &str| {
             lines.push(format!("{label}: {value}"));
         };
 
-        let took = op.duration_ms.map(|ms| crate::text::duration(Some(ms)));
-        row(t!("report-status"), &with_note(&ending(op), took));
-        if let Some(error) = &op.error {
-            row(t!("report-error"), &error.to_string());
-        }
-        if let Some(wait) = op.describe_wait() {
-            row(t!("report-queue"), &wait);
-        }
-        for note in &op.notes {
-            row(t!("report-note"), &note.to_string());
-        }
         row(t!("report-op"), &with_note(&op.op_id, op.model.as_ref()));
-        if let Some(session_id) = &op.session_id {
-            row(t!("report-session"), &format!("{session_id} ({continued})"));
+        if let Some(session) = session(op) {
+            row(t!("report-session"), &session);
         }
         row(t!("report-usage"), &usage(&op.usage));
         if let Some(tokens) = op.context_tokens {
             row(t!("report-context"), &self.context(tokens));
         }
-        row(t!("report-cost"), &cost(op));
+        row(t!("report-cost"), &with_note(&cost(op), saving(op)));
         if let Some(cwd) = &op.cwd {
             row(t!("report-folder"), &with_note(cwd, op.permission_mode));
         }
@@ -121,8 +136,12 @@ impl Style {
         lines.join("\n")
     }
 
+    fn is_large(&self, context_tokens: i64) -> bool {
+        self.context_warn_tokens > 0 && context_tokens > self.context_warn_tokens.into()
+    }
+
     fn context(&self, tokens: i64) -> String {
-        let large = self.context_warn_tokens > 0 && tokens > self.context_warn_tokens.into();
+        let large = self.is_large(tokens);
         let hint = t!("report-context-large");
         format!(
             "{} tokens{}",
@@ -131,7 +150,7 @@ impl Style {
         )
     }
 
-    /// After the answer, which is only a claim.
+    /// Before the answer, which is only a claim.
     fn evidence(&self, op: &Op, command: &str) -> Option<String> {
         let mut sections = op.describe_evidence(LISTED_FILES);
         if let Some(changes) = op.changes.as_ref().filter(|changes| changes.has_files())
@@ -219,6 +238,60 @@ impl Style {
     }
 }
 
+/// How it ended, what its check showed, and what to do about that.
+fn outcome(op: &Op, command: &str) -> String {
+    let took = op.duration_ms.map(|ms| crate::text::duration(Some(ms)));
+    let mut lines = vec![format!(
+        "{}: {}",
+        t!("report-status"),
+        with_note(&ending(op), took)
+    )];
+    lines.extend(op.describe_check(LISTED_FILES));
+    // The line on the check has said it.
+    let error = op
+        .error
+        .iter()
+        .filter(|_| op.stop_reason != Some(StopReason::CheckFailed));
+    lines.extend(error.map(|error| format!("{}: {error}", t!("report-error"))));
+    lines.extend(
+        op.describe_wait()
+            .map(|wait| format!("{}: {wait}", t!("report-queue"))),
+    );
+    lines.extend(
+        op.parent
+            .iter()
+            .map(|parent| t!("report-scheduled-by", parent)),
+    );
+    lines.extend(
+        op.notes
+            .iter()
+            .map(|note| format!("{}: {note}", t!("report-note"))),
+    );
+    if op.can_resume && op.stop_reason != Some(StopReason::Aborted) {
+        let is_over_budget = op.stop_reason == Some(StopReason::Budget);
+        let flag = if is_over_budget {
+            " --max-cost CNY"
+        } else {
+            ""
+        };
+        lines.push(format!("$ {command} resume {}{flag}", op.op_id));
+    }
+    lines.join("\n")
+}
+
+fn session(op: &Op) -> Option<String> {
+    let standing = match op.continued {
+        true => t!("report-session-continued"),
+        false => t!("report-session-new"),
+    };
+    Some(format!("{} ({standing})", op.session_id.as_ref()?))
+}
+
+fn saving(op: &Op) -> Option<String> {
+    op.saved
+        .map(|saved| t!("report-saved", saved = saved.in_brief()))
+}
+
 fn with_note(value: &str, note: Option<impl std::fmt::Display>) -> String {
     match note {
         Some(note) => format!("{value} · {note}"),
@@ -245,7 +318,9 @@ fn ending(op: &Op) -> String {
         (OpStatus::Running, _) => t!("status-running"),
         (OpStatus::Interrupted, _) => t!("status-interrupted"),
         (_, Some(StopReason::MaxTokens)) => t!("status-max-tokens"),
+        (OpStatus::Ok, _) if !op.expired_approvals.is_empty() => t!("status-done-in-part"),
         (OpStatus::Ok, _) => t!("status-done"),
+        (_, Some(StopReason::CheckFailed)) => t!("status-check-failed"),
         (_, Some(StopReason::Aborted)) => t!("status-cancelled"),
         (_, Some(StopReason::Timeout)) => t!("status-timed-out"),
         (_, Some(StopReason::Budget)) => t!("status-over-budget"),

@@ -9,12 +9,12 @@ use anyhow::Context;
 use base64::{Engine, prelude::BASE64_STANDARD};
 
 use super::{
-    BadUsage, Exit, background, client::Client, environment, follow, piped, print, report,
+    BadUsage, Exit, attendance::Attendance, background, client::Client, environment, piped, print,
 };
 use crate::{
     config::DataDir,
-    model::{Attachment, Money, Op, OpRequest, PermissionMode, SessionChoice},
-    text,
+    model::{Attachment, BudgetReport, Money, OpRequest, PermissionMode, SessionChoice},
+    text::{self, dates},
 };
 
 #[derive(clap::Args)]
@@ -78,6 +78,18 @@ pub struct Run {
     /// Run this in the sandbox before the agent starts [default: the project's, in a worktree]
     #[arg(long, value_name = "COMMAND", allow_hyphen_values = true)]
     setup: Option<String>,
+    /// The op is done only if this passes after the agent's answer [default: the project's]
+    #[arg(long, value_name = "COMMAND", allow_hyphen_values = true)]
+    check: Option<String>,
+    /// How often the check may run, with the agent trying again in between [default: 3]
+    #[arg(long, value_name = "N")]
+    check_rounds: Option<u32>,
+    /// Start at this time, such as 23:00 or "2027/1/5 9:00"
+    #[arg(long, value_name = "TIME")]
+    at: Option<String>,
+    /// Wait out the peak hours, which cost double
+    #[arg(long)]
+    off_peak: bool,
     /// Do not wait for other ops in the project; it runs in a session of its own unless you name one
     #[arg(long)]
     parallel: bool,
@@ -99,11 +111,8 @@ pub struct Run {
     /// Running again with the same key gives the same op
     #[arg(long, value_name = "KEY")]
     idempotency_key: Option<String>,
-    /// Print the op id and return at once
-    #[arg(long)]
-    detach: bool,
     #[command(flatten)]
-    style: report::Style,
+    attendance: Attendance,
 }
 
 impl Run {
@@ -115,41 +124,43 @@ impl Run {
         let client = background::client(data).await?;
         background::until_ready(&client, |step| print::aside(&step)).await?;
 
-        if let Some(note) = environment::note_on_key(&client).await {
+        let (key, price) = tokio::join!(
+            environment::note_on_key(&client),
+            self.note_on_price(&client)
+        );
+        for note in [key, price, self.note_on_variables()].into_iter().flatten() {
             print::aside(&note);
         }
-        // Listening from before the op exists, so that no Ctrl-C can leave it running.
-        let mut interrupt = tokio::spawn(tokio::signal::ctrl_c());
-        tokio::task::yield_now().await;
         let mut submit = client.post("ops");
         if let Some(key) = &self.idempotency_key {
             submit = submit.header("idempotency-key", key);
         }
-        let op: Op = client.json(submit.json(&request)).await?;
-        if self.detach {
-            if self.style.json {
-                print::json(&op)?;
-            } else {
-                print::line(&op.op_id)?;
-            }
-            return Ok(Exit::Done);
+        self.attendance
+            .attend(&client, client.json(submit.json(&request)))
+            .await
+    }
+
+    async fn note_on_price(&self, client: &Client) -> Option<String> {
+        if self.off_peak || self.at.is_some() {
+            return None;
         }
-        print::aside(&format!("op {}", op.op_id));
-        let (op, exit) = tokio::select! {
-            biased;
-            _ = &mut interrupt => {
-                // The gateway may have restarted on another port meanwhile.
-                let cancelled = Client::connect(data)?.cancel(&op.op_id).await?;
-                (cancelled, Exit::Cancelled)
-            }
-            followed = follow::until_attention(&client, &op.op_id) => {
-                let op = followed?;
-                let exit = report::exit_for(&op);
-                (op, exit)
-            }
-        };
-        self.style.print(&op, &client)?;
-        Ok(exit)
+        let budget: BudgetReport = client.json(client.get("budget")).await.ok()?;
+        Some(t!("run-in-peak-hours", time = budget.peak_until?.local()))
+    }
+
+    fn note_on_variables(&self) -> Option<String> {
+        let may_wait_long = self.off_peak || self.at.is_some();
+        (may_wait_long && !self.env.is_empty()).then(|| t!("run-env-not-stored"))
+    }
+
+    /// In the time zone of whoever typed it, which may not be the gateway's.
+    fn start(&self) -> anyhow::Result<Option<String>> {
+        let start = self
+            .at
+            .as_ref()
+            .map(|typed| dates::coming_moment(typed, &jiff::ZonedDateTime::now()));
+        let start = start.transpose().map_err(anyhow::Error::msg)?;
+        Ok(start.map(|start| start.to_string()))
     }
 
     fn read_task(&self) -> anyhow::Result<String> {
@@ -215,6 +226,10 @@ impl Run {
             env: environment::for_op(&self.env, is_remote)?,
             worktree: self.worktree,
             setup: self.setup.clone(),
+            check: self.check.clone(),
+            check_rounds: self.check_rounds,
+            at: self.start()?,
+            off_peak: self.off_peak,
             parallel: self.parallel,
             after: self.after.clone().map(Into::into),
             attachments: self

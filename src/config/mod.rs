@@ -5,6 +5,7 @@
 mod data_dir;
 mod file;
 mod hidden;
+mod live;
 mod notifiers;
 mod projects;
 pub mod values;
@@ -19,6 +20,7 @@ use self::values::{Domain, HttpUrl, Listen, Origin, Seconds, UpstreamUrl, Wanted
 pub use self::{
     data_dir::{Contact, DataDir},
     hidden::HiddenPlaces,
+    live::LiveSettings,
     notifiers::{Notifier, WebhookKey},
     projects::Project,
 };
@@ -135,6 +137,10 @@ pub struct Settings {
     pub holidays: Vec<DayRange>,
     #[arg(skip)]
     pub workdays: Vec<DayRange>,
+    /// Those that were laid over the file, if these come from one.
+    #[arg(skip)]
+    #[serde(skip)]
+    pub flags: Option<Box<Settings>>,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize)]
@@ -173,6 +179,7 @@ impl Settings {
     /// Reads the data folder's config file, if any, and lays `flags` over it.
     pub fn load(data: &DataDir, flags: Settings) -> anyhow::Result<Self> {
         let mut settings = Self::in_file(data)?;
+        settings.flags = Some(flags.clone().into());
         let launches = flags.dsh.is_some() || flags.dsh_version.is_some();
         if launches || flags.upstream.is_some() {
             // These three are one choice, so a flag for any of them replaces all that the file

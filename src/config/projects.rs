@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use super::values::Seconds;
-use crate::model::{Money, OpRequest};
+use crate::model::{Money, OpRequest, PermissionMode};
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
@@ -13,6 +13,9 @@ pub struct Project {
     pub path: PathBuf,
     /// For worktrees alone, since the project itself is set up already.
     pub setup: Option<String>,
+    /// For ops that may write, since any other leaves the project as it found it.
+    pub check: Option<String>,
+    pub check_rounds: Option<u32>,
     pub max_cost: Option<Money>,
     pub timeout: Option<Seconds>,
     pub model: Option<String>,
@@ -35,7 +38,11 @@ impl Project {
     pub fn fill_in(&self, request: &mut OpRequest) {
         let is_blank =
             |field: &Option<String>| field.as_ref().is_none_or(|it| it.trim().is_empty());
-        // An empty `setup` asks for none.
+        // An empty `setup` or `check` asks for none.
+        if request.check.is_none() && request.permission_mode != Some(PermissionMode::ReadOnly) {
+            request.check.clone_from(&self.check);
+        }
+        request.check_rounds = request.check_rounds.or(self.check_rounds);
         if request.worktree && request.setup.is_none() {
             request.setup.clone_from(&self.setup);
         }

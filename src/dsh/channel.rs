@@ -112,13 +112,18 @@ impl Channel {
         }
     }
 
-    /// `None` once the connection has ended. A step that cannot be read gets no answer, and so
-    /// does not run.
+    /// `None` once the connection has ended. A step that cannot be read is refused.
     pub async fn next(&mut self) -> Option<Message> {
         loop {
-            match serde_json::from_str(&self.lines.next_line().await.ok()??) {
+            let line = self.lines.next_line().await.ok()??;
+            let error = match serde_json::from_str(&line) {
                 Ok(message) => return Some(message),
-                Err(error) => tracing::warn!("the guard sent something unreadable: {error}"),
+                Err(error) => format!("the guard sent something unreadable: {error}"),
+            };
+            tracing::warn!("{error}");
+            let loose: serde_json::Value = serde_json::from_str(&line).unwrap_or_default();
+            if let Some(id) = loose["id"].as_u64() {
+                self.answers.send(id, &Answer::refusing(error)).await;
             }
         }
     }

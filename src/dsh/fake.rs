@@ -104,6 +104,29 @@ impl FakeDsh {
         self.change(id, |session| session.end_turn(reason));
     }
 
+    /// As when dsh has given up on a request.
+    pub fn fail_turn(&self, id: &SessionId, status: u16, code: &str) {
+        self.change(id, |session| {
+            let error = json!({"status": status, "code": code, "message": "refused"});
+            session.is_running = false;
+            session.append(
+                "turn/end",
+                json!({"reason": {"kind": "error", "error": error}}),
+            );
+        });
+    }
+
+    /// As a later dsh may, with no prompt.
+    pub fn retry_turn(&self, id: &SessionId) {
+        self.change(id, |session| {
+            session.turn += 1;
+            session.is_running = true;
+            session.append("turn/start", json!({"turn": session.turn}));
+            let source = json!({"kind": "retry"});
+            session.append("agent/retry", json!({"inputId": "again", "source": source}));
+        });
+    }
+
     /// With all of the session's log so far.
     pub fn fork(&self, id: &SessionId) -> SessionId {
         let fork = SessionId::from(format!("{id}-fork"));

@@ -1,34 +1,62 @@
 //! Calls to our guard plugin inside a dsh that we launched. They need no wire of dsh's.
 
-use std::time::Duration;
+use std::{path::Path, time::Duration};
 
 use http::{Method, StatusCode, header};
-use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::{
+    Serialize,
+    de::{DeserializeOwned, IgnoredAny},
+};
 use serde_json::{Value, json};
 
 use super::{
-    channel::Channel,
+    channel::{Answer, Channel},
     error::Error,
     rpc::{Rpc, open_envelope},
 };
-use crate::model::{GuardReport, JobId, Selection, SessionId};
+use crate::model::{
+    GuardReport, JobId, PermissionMode, Selection, SessionId, step::CommandOutcome,
+};
 
 /// The guard answers at once, unless dsh is frozen.
 const CALL_TIMEOUT: Duration = Duration::from_secs(10);
+/// Its op's timeout ends a command long before.
+const COMMAND_TIMEOUT: Duration = Duration::from_secs(30 * 86_400);
 const CALL_HEADER: &str = "x-dsh-gateway-call";
+
+/// A command of the gateway's, to be run as one of a session's own would be.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct OwnCommand<'a> {
+    pub session_id: &'a SessionId,
+    pub workspace: &'a Path,
+    pub mode: PermissionMode,
+    pub command: &'a str,
+    pub verdict: &'a Answer,
+}
 
 #[derive(Clone)]
 pub struct Guard(pub(super) Rpc);
 
 impl Guard {
     async fn call<T: DeserializeOwned>(&self, name: &str, arguments: Value) -> Result<T, Error> {
+        self.call_within(CALL_TIMEOUT, name, arguments).await
+    }
+
+    async fn call_within<T: DeserializeOwned>(
+        &self,
+        timeout: Duration,
+        name: &str,
+        arguments: impl Serialize,
+    ) -> Result<T, Error> {
         let request = self.0.request(Method::POST, "/").header(CALL_HEADER, name);
-        let response = request
-            .timeout(CALL_TIMEOUT)
-            .json(&arguments)
-            .send()
-            .await?;
+        let response = request.timeout(timeout).json(&arguments).send().await?;
         open_envelope(&response.text().await?)
+    }
+
+    /// The command is ended if this is dropped.
+    pub async fn run(&self, command: OwnCommand<'_>) -> Result<CommandOutcome, Error> {
+        self.call_within(COMMAND_TIMEOUT, "run", command).await
     }
 
     pub async fn report(&self) -> Result<GuardReport, Error> {

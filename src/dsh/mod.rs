@@ -57,7 +57,7 @@ pub use self::{
     error::Error,
     events_mux::parse_frame,
     feed::Feed,
-    guard::Guard,
+    guard::{Guard, OwnCommand},
     home_settings::HomeSettings,
     journal::Journal,
     json::well_formed,

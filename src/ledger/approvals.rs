@@ -110,6 +110,30 @@ impl Approvals<'_> {
         self.0.rows(sql, [op], |row| row.try_into())
     }
 
+    /// Gives more time to those of an op that were pending at `from`.
+    pub fn put_off(self, op: OpKey, from: Time, span: std::time::Duration) -> Result<()> {
+        self.0.run(
+            "UPDATE approvals SET expires_at = expires_at + ?3
+             WHERE op = ?1 AND outcome IS NULL AND requested_at <= ?2",
+            params![op, from, span.as_millis() as i64],
+        )
+    }
+
+    pub fn set_back(self, op: OpKey, span: std::time::Duration) -> Result<()> {
+        self.0.run(
+            "UPDATE approvals SET requested_at = requested_at - ?2, decided_at = decided_at - ?2,
+               expires_at = expires_at - ?2 WHERE op = ?1",
+            params![op, span.as_millis() as i64],
+        )
+    }
+
+    /// A few of them.
+    pub fn beginning_with(self, start: &str) -> Result<Vec<ApprovalId>> {
+        let sql = "SELECT approval_id FROM approvals
+             WHERE ?1 <> '' AND approval_id BETWEEN ?1 AND ?1 || char(0x10ffff) LIMIT 5";
+        self.0.values(sql, [start])
+    }
+
     pub fn insert_logged(
         self,
         session_id: &SessionId,

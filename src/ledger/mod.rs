@@ -18,6 +18,7 @@ mod notices;
 mod ops;
 mod orders;
 mod requests;
+mod rounds;
 mod sessions;
 mod shares;
 mod spend;
@@ -70,8 +71,7 @@ pub struct Ledger(Arc<Shared>);
 
 struct Shared {
     path: PathBuf,
-    tariffs: Tariffs,
-    subscriptions: Vec<Subscription>,
+    terms: Mutex<Terms>,
     /// Opened on first use and again after a failure, so that a disk that comes back is picked up.
     writer: Mutex<Option<Connection>>,
     idle_readers: Mutex<Vec<Connection>>,
@@ -85,6 +85,31 @@ struct Shared {
     /// The last [`Error::Statement`] that was logged, so that a loop does not flood the log.
     logged_error: Mutex<String>,
     deferred: Deferred,
+}
+
+/// What the settings say of prices and notices. A transaction sees one state of them.
+#[derive(Clone)]
+struct Terms {
+    tariffs: Arc<Tariffs>,
+    subscriptions: Arc<[Subscription]>,
+}
+
+impl Terms {
+    fn new(tariffs: Tariffs, subscriptions: Vec<Subscription>) -> Self {
+        Self {
+            tariffs: tariffs.into(),
+            subscriptions: subscriptions.into(),
+        }
+    }
+
+    fn db<'a>(&'a self, connection: &'a Connection) -> Db<'a> {
+        Db {
+            sql: Sql(connection),
+            tariffs: &self.tariffs,
+            subscriptions: &self.subscriptions,
+            deferred: None,
+        }
+    }
 }
 
 /// The ledger inside one transaction.
@@ -155,6 +180,10 @@ impl<'a> Db<'a> {
         requests::Requests(self.sql, self.tariffs)
     }
 
+    pub fn rounds(self) -> rounds::RoundRecords<'a> {
+        rounds::RoundRecords(self.sql)
+    }
+
     pub fn sessions(self) -> sessions::Sessions<'a> {
         sessions::Sessions(self.sql)
     }
@@ -198,8 +227,7 @@ impl Ledger {
         }
         let ledger = Self(Arc::new(Shared {
             path: path.to_owned(),
-            tariffs,
-            subscriptions,
+            terms: Terms::new(tariffs, subscriptions).into(),
             writer: Mutex::default(),
             idle_readers: Mutex::default(),
             is_migrated: AtomicBool::new(false),
@@ -218,8 +246,16 @@ impl Ledger {
         Ok(ledger)
     }
 
-    pub fn tariffs(&self) -> &Tariffs {
-        &self.0.tariffs
+    pub fn tariffs(&self) -> Arc<Tariffs> {
+        self.0.terms().tariffs
+    }
+
+    /// Takes new settings, and prices what it has by them.
+    pub async fn follow(&self, tariffs: Tariffs, subscriptions: Vec<Subscription>) {
+        *self.0.terms.lock() = Terms::new(tariffs, subscriptions);
+        // A writer that fails is opened again, which does the same.
+        let _ = self.write(|db| db.requests().follow_tariffs()).await;
+        self.0.announce(Write::News);
     }
 
     /// Why the file could not be written, until a write succeeds.
@@ -338,13 +374,8 @@ enum Write {
 }
 
 impl Shared {
-    fn db<'a>(&'a self, connection: &'a Connection) -> Db<'a> {
-        Db {
-            sql: Sql(connection),
-            tariffs: &self.tariffs,
-            subscriptions: &self.subscriptions,
-            deferred: None,
-        }
+    fn terms(&self) -> Terms {
+        self.terms.lock().clone()
     }
 
     fn log_statement_error(&self, error: &Error) {
@@ -371,7 +402,7 @@ impl Shared {
             let transaction = connection.transaction()?;
             work(Db {
                 deferred: Some(&self.deferred),
-                ..self.db(&transaction)
+                ..self.terms().db(&transaction)
             })
         };
         if !self.is_migrated.load(Ordering::SeqCst)
@@ -400,8 +431,9 @@ impl Shared {
         self.with_writer(|writer| {
             let changes_before = writer.total_changes();
             let transaction = writer.transaction_with_behavior(TransactionBehavior::Immediate)?;
-            let stored = self.deferred.store(self.db(&transaction))?;
-            let value = work(self.db(&transaction))?;
+            let terms = self.terms();
+            let stored = self.deferred.store(terms.db(&transaction))?;
+            let value = work(terms.db(&transaction))?;
             transaction.commit()?;
             self.deferred.forget_first(stored);
             if writer.total_changes() != changes_before {
@@ -438,7 +470,8 @@ impl Shared {
         let mut writer = file::open_writer(&self.path)?;
         self.is_migrated.store(true, Ordering::SeqCst);
         let transaction = writer.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        let db = self.db(&transaction);
+        let terms = self.terms();
+        let db = terms.db(&transaction);
         db.requests().follow_tariffs()?;
         db.notices().forget_old()?;
         transaction.commit()?;

@@ -21,6 +21,7 @@ pub struct Subscription {
     pub types: Vec<NoticeType>,
 }
 
+#[derive(Clone)]
 pub struct Delivery {
     pub seq: i64,
     pub notice: Notice,
@@ -46,6 +47,15 @@ fn notice_in(row: &Row) -> Result<Notice> {
         timestamp: row.get("time")?,
         data,
         link: None,
+    })
+}
+
+fn delivery_in(row: &Row) -> Result<Delivery> {
+    Ok(Delivery {
+        seq: row.get("seq")?,
+        notice: notice_in(row)?,
+        attempts: row.get("attempts")?,
+        due_at: row.get("due_at")?,
     })
 }
 
@@ -132,14 +142,21 @@ impl Notices<'_> {
     /// The target's delivery that falls due first.
     pub fn next_delivery(self, target: &str) -> Result<Option<Delivery>> {
         let sql = "SELECT * FROM outbox JOIN notices ON seq = notice WHERE target = ? ORDER BY due_at, seq LIMIT 1";
-        self.0.row(sql, [target], |row| {
-            Ok(Delivery {
-                seq: row.get("seq")?,
-                notice: notice_in(row)?,
-                attempts: row.get("attempts")?,
-                due_at: row.get("due_at")?,
-            })
-        })
+        self.0.row(sql, [target], delivery_in)
+    }
+
+    /// The target's deliveries on ops that have not ended well, oldest first.
+    pub fn undelivered_failures(self, target: &str) -> Result<Vec<Delivery>> {
+        let sql = "SELECT * FROM outbox JOIN notices ON seq = notice
+             WHERE target = ? AND type = ? AND data ->> 'status' <> 'ok' ORDER BY seq LIMIT 500";
+        self.0
+            .rows(sql, params![target, NoticeType::OpFinished], delivery_in)
+    }
+
+    /// Unlike a retry, this is no attempt.
+    pub fn put_off(self, target: &str, seq: i64, until: Time) -> Result<()> {
+        let sql = "UPDATE outbox SET due_at = ? WHERE target = ? AND notice = ?";
+        self.0.run(sql, params![until, target, seq])
     }
 
     /// Puts a delivery off until `retry_at`, or with `None` is done with it.

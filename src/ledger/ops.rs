@@ -265,6 +265,13 @@ impl Ops<'_> {
         )
     }
 
+    pub fn set_caller(self, op: OpKey, caller: &str) -> Result<()> {
+        self.0.run(
+            "UPDATE ops SET caller = ? WHERE no = ?",
+            params![caller, op],
+        )
+    }
+
     /// The old id goes on finding it.
     pub fn rename(self, op: OpKey, id: &OpId, caller: &str) -> Result<()> {
         let sql = "UPDATE ops SET former_id = op_id, op_id = ?, caller = ? WHERE no = ?";

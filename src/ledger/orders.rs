@@ -29,6 +29,17 @@ impl Orders<'_> {
         self.0.run("INSERT INTO orders VALUES (?, ?, ?, ?)", values)
     }
 
+    pub fn set(self, op: OpKey, order: Order) -> Result<()> {
+        let sql = "UPDATE orders SET terms = ? WHERE op = ?";
+        self.0.run(sql, params![Json(StoredOrder::from(order)), op])
+    }
+
+    /// The runs that an op has scheduled.
+    pub fn children_of(self, op: OpKey) -> Result<Vec<OpKey>> {
+        self.0
+            .values("SELECT op FROM orders WHERE terms ->> 'parent' = ?", [op])
+    }
+
     /// The op that an idempotency key made, and the digest of the request that it came with.
     pub fn made_with(self, idempotency_key: &str) -> Result<Option<(OpKey, String)>> {
         let sql = "SELECT op, request_digest FROM orders WHERE idempotency_key = ?";
@@ -47,7 +58,7 @@ impl Orders<'_> {
 
     /// Its commands, and the names of its attachments.
     pub fn forget_text(self, op: OpKey) -> Result<()> {
-        let sql = "UPDATE orders SET terms = json_remove(terms, '$.allow', '$.attachments', '$.setup') WHERE op = ?";
+        let sql = "UPDATE orders SET terms = json_remove(terms, '$.allow', '$.attachments', '$.setup', '$.check') WHERE op = ?";
         self.0.run(sql, [op])
     }
 }

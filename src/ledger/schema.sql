@@ -47,6 +47,10 @@ CREATE TABLE orders (
   terms           TEXT NOT NULL           -- JSON
 );
 
+-- Where a delegated op stands between its prompts.
+CREATE TABLE rounds (op INTEGER PRIMARY KEY REFERENCES ops, record TEXT NOT NULL);
+CREATE INDEX orders_by_parent ON orders (terms ->> 'parent') WHERE terms ->> 'parent' NOT NULL;
+
 -- Full access that a session has, or had, for the sake of one op.
 CREATE TABLE loans (
   session_id   TEXT NOT NULL,

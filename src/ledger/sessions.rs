@@ -162,6 +162,22 @@ impl Sessions<'_> {
             .exists("SELECT 1 FROM archived WHERE session_id = ?", [session_id])
     }
 
+    /// The forks that lead from `session_id` to the folder's current session, in that order. Empty if
+    /// that does not descend from it.
+    pub fn forks_to_current(self, session_id: &SessionId, cwd: &str) -> Result<Vec<SessionId>> {
+        let mut forks = Vec::new();
+        let mut next = self.current_in(cwd)?;
+        while let Some(id) = next.filter(|id| !forks.contains(id)) {
+            if id == *session_id {
+                forks.reverse();
+                return Ok(forks);
+            }
+            next = self.get(&id)?.and_then(|it| it.session.parent);
+            forks.push(id);
+        }
+        Ok(Vec::new())
+    }
+
     pub fn current_in(self, folder: &str) -> Result<Option<SessionId>> {
         self.0.value(
             "SELECT session_id FROM current_sessions WHERE project = ?",

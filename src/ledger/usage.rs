@@ -8,7 +8,7 @@ use rusqlite::{Row, params};
 use super::{Result, spend::SUMS, sql::Sql};
 use crate::{
     lifecycle::OpKey,
-    model::{CostDetail, Grouping, SessionId, Usage, UsageGroup, UsageReport},
+    model::{CostDetail, Grouping, Money, SessionId, Tokens, Usage, UsageGroup, UsageReport},
     tariff::Tariffs,
 };
 
@@ -73,6 +73,43 @@ impl Totals<'_> {
             subagents: subagents.derived(),
             cost_detail,
         })
+    }
+
+    /// Of an op and all the runs that it has scheduled.
+    pub fn cost_with_children(self, op: OpKey) -> Result<Money> {
+        let sql = "SELECT sum(cost_hit + cost_miss + cost_output + coalesce(cost_fee, 0)) FROM requests
+             WHERE op IN (SELECT op FROM orders WHERE terms ->> 'parent' = ?1 UNION ALL VALUES (?1))";
+        self.0.count(sql, [op]).map(Money)
+    }
+
+    /// What an op's requests would have cost more in the peak hours.
+    pub fn saved_by(self, op: OpKey) -> Result<Money> {
+        let sql = "SELECT provider, model, min(time), sum(input), sum(cache_read), sum(cache_write), sum(output)
+             FROM requests WHERE op = ? AND peak = 0 GROUP BY provider, model, day";
+        let savings = self.0.rows(sql, [op], |row| {
+            let (provider, model, time, input, cache_read, cache_write, output): (
+                String,
+                String,
+                _,
+                _,
+                _,
+                _,
+                _,
+            ) = row.try_into()?;
+            let tokens = Tokens {
+                input,
+                cache_read,
+                cache_write,
+                output,
+                reasoning: 0,
+            };
+            let costs = self
+                .1
+                .peak_cost(&provider, &model, time, tokens)
+                .zip(self.1.cost(&provider, &model, time, tokens));
+            Ok(costs.map_or(0, |(peak, own)| peak.total().0 - own.total().0))
+        })?;
+        Ok(Money(savings.into_iter().sum::<i64>().max(0)))
     }
 
     /// Steps that were answered with no usage.

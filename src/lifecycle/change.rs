@@ -44,6 +44,11 @@ pub enum Change {
         since: Time,
         op: OpKey,
     },
+    /// The op that was just opened is a run that a delegated one has scheduled.
+    Scheduled {
+        run: OpKey,
+        by: OpKey,
+    },
     /// A parent has had news of its subagent.
     SubagentHeard(SessionId),
     /// The workflow that began then has ended, having had news of all its subagents.

@@ -58,6 +58,19 @@ impl Variables {
         })
     }
 
+    /// Its whole environment, if `given` has a value for each of its names.
+    pub fn renewed(&self, given: &Environment) -> Option<Environment> {
+        let stored = Self {
+            names: Vec::new(),
+            ..self.clone()
+        };
+        let mut whole = stored.with(None).ok()?;
+        for name in &self.names {
+            whole.insert(name.clone(), given.get(name)?.clone());
+        }
+        Some(whole)
+    }
+
     /// Fails if values that were only in memory have been lost.
     pub fn with(&self, remembered: Option<&Environment>) -> Result<Environment, Message> {
         match remembered {

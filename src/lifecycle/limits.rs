@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 pub use super::spent::{Period, Spend, Wait};
-use super::{Cause, Order, Stop, budget, settle::TurnRecord, world::LiveOp};
-use crate::model::{Message, Time};
+use super::{Cause, OpState, Order, Stop, budget, settle::TurnRecord, world::LiveOp};
+use crate::model::{BackgroundKind, Message, Time};
 
 /// How long an op may be out of sight. It covers a reconnect, and a few tries of its history.
 pub const BLINDNESS_LIMIT: Duration = Duration::from_secs(20);
@@ -58,9 +58,28 @@ fn timed_out(op: &LiveOp, order: &Order, now: Time) -> Option<Stop> {
 /// No limit stops an op typed in dsh's page. One that has ended is held to its own while it is awake.
 pub fn reached(op: &LiveOp, periods: &[Period], now: Time) -> Option<Stop> {
     let is_asleep = op.head.state.has_ended() && op.working.is_empty();
-    let order = op.head.order.as_ref().filter(|_| !is_asleep)?;
-    let budgets = budget::reached(order.max_cost, periods, op.spend);
-    let over_budget = budgets.first().map(budget::stop_at);
+    let order = op.head.order.as_ref()?;
+    if is_asleep {
+        // Each further run would only be refused.
+        let has_schedule = op
+            .background
+            .iter()
+            .any(|it| it.kind == BackgroundKind::Schedule);
+        let own = budget::reached(order.max_cost, &[], op.spend);
+        return own.first().filter(|_| has_schedule).map(budget::stop_at);
+    }
+    // The day's budget may be another day's by the time that it starts.
+    let is_put_off = op.head.state == OpState::Queued && order.is_timed();
+    let budgets = budget::reached(
+        order.max_cost,
+        if is_put_off { &[] } else { periods },
+        op.spend,
+    );
+    // The check costs nothing, and may yet show that the work is done.
+    let over_budget = budgets
+        .first()
+        .filter(|_| !(op.rounds.is_checking() && op.working.is_empty()));
+    let over_budget = over_budget.map(budget::stop_at);
     over_budget.or_else(|| timed_out(op, order, now))
 }
 

@@ -9,6 +9,10 @@
 //! | Which session does a task run in? | [`placement`] |
 //! | Which op does a log event belong to? | [`reader`] |
 //! | Is an op over, and how did it end? | [`settle`] |
+//! | Does a check or another prompt follow? | [`rounds`] |
+//! | Is its job a server? | [`servers`] |
+//! | Has the clock jumped? | [`clock`] |
+//! | Is its end worth a push? | [`pushes`] |
 //! | Has it reached a limit? | [`limits`] |
 //! | Has it reached a budget, and is its person to be asked? | [`budget`] |
 //! | Do the log and the guard tell of the same request? | [`metering`] |
@@ -24,6 +28,7 @@
 pub mod approval;
 pub mod budget;
 mod change;
+pub mod clock;
 pub mod environment;
 pub mod files;
 pub mod grant;
@@ -35,9 +40,12 @@ mod op;
 pub mod order;
 pub mod placement;
 pub mod plan;
+pub mod pushes;
 pub mod queue;
 pub mod reader;
 pub mod rewind;
+pub mod rounds;
+pub mod servers;
 mod session;
 pub mod settle;
 mod spent;

@@ -5,6 +5,10 @@
 //!    │                  │                   │
 //!    └─ stop, end ──────┴─ end ─────────────┴─ end ──► Ended ── stop ──► Dismissed
 //! ```
+//!
+//! One that has ended badly goes back to `Queued` when it is resumed.
+
+use std::time::Duration;
 
 use super::{OpKey, Order};
 use crate::model::{
@@ -36,6 +40,11 @@ impl OpHead {
         }
         let why = self.state.error().filter(|_| self.order.is_some())?;
         Some(Stop::new(Cause::Error, why.clone()))
+    }
+
+    /// The op that scheduled it.
+    pub fn parent(&self) -> Option<OpKey> {
+        self.order.as_ref()?.parent
     }
 
     /// `None` for an op that was not delegated.
@@ -108,6 +117,7 @@ pub enum Cause {
     Timeout,
     Budget,
     Blocked,
+    CheckFailed,
     Error,
 }
 
@@ -155,7 +165,7 @@ impl OpState {
         }
     }
 
-    /// An op ends once. A stop that came too late to change its ending still holds from then on.
+    /// A stop that came too late to change its ending still holds from then on.
     pub fn end(&self, conclusion: Conclusion, at: Time) -> Option<Self> {
         if self.has_ended() {
             return None;
@@ -165,6 +175,18 @@ impl OpState {
             .stopped_by()
             .and_then(|stop| ended.stop(stop.clone(), at));
         Some(dismissed.unwrap_or(ended))
+    }
+
+    pub fn resume(&self) -> Option<Self> {
+        let is_imported = matches!(self, Self::Imported(_));
+        (self.error().is_some() && !is_imported).then_some(Self::Queued)
+    }
+
+    pub fn with_clock_set_back(mut self, span: Duration) -> Self {
+        if let Self::Running { since } | Self::Stopping { since, .. } = &mut self {
+            *since = since.before(span);
+        }
+        self
     }
 
     /// dsh's log has turned out to have an imported op's work, and is the truth about it.
@@ -256,6 +278,7 @@ impl From<Cause> for StopReason {
             Cause::Timeout => Self::Timeout,
             Cause::Budget => Self::Budget,
             Cause::Blocked => Self::Blocked,
+            Cause::CheckFailed => Self::CheckFailed,
             Cause::Error => Self::Error,
         }
     }

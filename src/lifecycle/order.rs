@@ -4,7 +4,8 @@ use std::{path::Path, time::Duration};
 
 use super::{WEB_CALLER, environment::Variables};
 use crate::model::{
-    ErrorCode, Message, Money, OfferedModel, OpRequest, PermissionMode, Problem, Selection,
+    ErrorCode, Message, Money, OfferedModel, OpRequest, PermissionMode, Problem, ResumeRequest,
+    Selection, Time,
 };
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30 * 60);
@@ -16,6 +17,11 @@ const MAX_ALLOWED_COMMANDS: usize = 100;
 const MAX_TASK_BYTES: usize = 8 << 20;
 /// Half of what Linux takes as one argument.
 const MAX_COMMAND_BYTES: usize = 64 << 10;
+const DEFAULT_CHECK_ROUNDS: u32 = 3;
+const MAX_CHECK_ROUNDS: u32 = 20;
+const FARTHEST_START: Duration = Duration::from_secs(366 * 86_400);
+/// A request takes a while to arrive, and two machines' clocks differ.
+const EARLIEST_START: Duration = Duration::from_secs(120);
 const MAX_CALLER: usize = 100;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -30,11 +36,23 @@ pub struct Order {
     pub variables: Variables,
     pub workplace: Workplace,
     pub setup: Option<String>,
+    pub check: Option<CheckOrder>,
+    pub not_before: Option<Time>,
+    pub is_off_peak: bool,
+    /// The op that scheduled it, whose budget and variables it shares.
+    pub parent: Option<super::OpKey>,
     pub is_parallel: bool,
     pub after: Option<super::OpKey>,
     pub allowed_commands: Vec<String>,
     /// Paths of our copies.
     pub attachments: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct CheckOrder {
+    pub command: String,
+    /// How often it may run.
+    pub rounds: u32,
 }
 
 /// Whose files an op works on.
@@ -94,14 +112,14 @@ impl Order {
                 max_allowed_commands = MAX_ALLOWED_COMMANDS
             )));
         }
-        if (request.setup.as_ref())
-            .is_some_and(|it| it.len() > MAX_COMMAND_BYTES || it.contains('\0'))
-        {
+        let rounds = request.check_rounds.unwrap_or(DEFAULT_CHECK_ROUNDS);
+        if !(1..=MAX_CHECK_ROUNDS).contains(&rounds) {
             return Err(refusal(t!(
-                "request-setup-invalid",
-                kib = MAX_COMMAND_BYTES >> 10
+                "request-check-rounds-invalid",
+                max = MAX_CHECK_ROUNDS
             )));
         }
+        let check = command("check", &request.check)?;
         let timeout = duration("timeout", request.timeout)?.filter(|timeout| !timeout.is_zero());
         let approval_timeout = duration("approvalTimeout", request.approval_timeout)?;
         let approval_timeout = approval_timeout.unwrap_or(DEFAULT_APPROVAL_TIMEOUT);
@@ -113,7 +131,11 @@ impl Order {
             max_cost: request.max_cost,
             variables: Variables::of(&request.env)?,
             workplace: Workplace::default(),
-            setup: given(&request.setup).map(str::to_owned),
+            setup: command("setup", &request.setup)?,
+            check: check.map(|command| CheckOrder { command, rounds }),
+            not_before: None,
+            is_off_peak: request.off_peak,
+            parent: None,
             is_parallel: request.parallel,
             after: None,
             allowed_commands: request.allow.clone(),
@@ -121,9 +143,64 @@ impl Order {
         })
     }
 
+    pub fn start_at(&mut self, start: Time, now: Time) -> Result<(), Problem> {
+        if now - start > EARLIEST_START {
+            return Err(refusal(t!("request-start-past", start = start.local())));
+        }
+        if start - now > FARTHEST_START {
+            return Err(refusal(t!("request-start-too-far", start = start.local())));
+        }
+        self.not_before = Some(start);
+        Ok(())
+    }
+
+    /// For going on with its op.
+    pub fn amended(self, request: &ResumeRequest, now: Time) -> Result<Self, Problem> {
+        if request.max_cost == Some(Money(0)) {
+            return Err(refusal(t!("request-max-cost-not-positive")));
+        }
+        Variables::of(&request.env)?;
+        let timeout = duration("timeout", request.timeout)?.filter(|timeout| !timeout.is_zero());
+        Ok(Self {
+            timeout: timeout.unwrap_or(self.timeout),
+            max_cost: request.max_cost.or(self.max_cost),
+            not_before: self.not_before.filter(|start| *start > now),
+            ..self
+        })
+    }
+
+    /// That of a run which `op`, whose order this is, has scheduled.
+    pub fn for_scheduled_run(&self, op: super::OpKey) -> Self {
+        Self {
+            parent: self.parent.or(Some(op)),
+            setup: None,
+            not_before: None,
+            after: None,
+            attachments: Vec::new(),
+            ..self.clone()
+        }
+    }
+
+    /// Whether it waits for a time, and not only for other work.
+    pub fn is_timed(&self) -> bool {
+        self.is_off_peak || self.not_before.is_some()
+    }
+
     pub fn may_write(&self) -> bool {
         self.permission_mode != PermissionMode::ReadOnly
     }
+}
+
+fn command(field: &str, typed: &Option<String>) -> Result<Option<String>, Problem> {
+    let command = given(typed);
+    if command.is_some_and(|it| it.len() > MAX_COMMAND_BYTES || it.contains('\0')) {
+        return Err(refusal(t!(
+            "request-command-invalid",
+            field,
+            kib = MAX_COMMAND_BYTES >> 10
+        )));
+    }
+    Ok(command.map(str::to_owned))
 }
 
 fn duration(field: &str, seconds: Option<f64>) -> Result<Option<Duration>, Problem> {

@@ -22,6 +22,7 @@ pub enum Action {
     Stop(OpKey, Stop),
     /// End the op without waiting for its log, and stop its work as far as dsh answers.
     Abandon(OpKey, SessionId, Stop),
+    /// Its first prompt, or the one that begins its next round.
     Send(OpKey),
     CancelTurn(Session),
     /// Take the op's prompt back out of dsh's queue.
@@ -68,7 +69,7 @@ pub fn plan(world: &World, now: Time) -> Vec<Action> {
             limits::reached(op, &world.periods, now).or_else(|| gave_up_on_dsh(op, world, now))
         {
             actions.push(Action::Stop(key, stop));
-        } else if is_next_in_queue(op, world) {
+        } else if is_next_in_queue(op, world, now) || is_due_another_prompt(op, world, now) {
             actions.push(Action::Send(key));
         }
     }
@@ -138,6 +139,7 @@ fn abandonment(op: &LiveOp, world: &World) -> Option<Stop> {
     let limit = match halt {
         _ if op.head.state.running_since().is_none() => return None,
         Some(_) => UNRECORDED_LIMIT,
+        None if op.is_between_rounds() => return None,
         None if is_delegated => BLINDNESS_LIMIT,
         None => return None,
     };
@@ -176,8 +178,9 @@ fn is_ready_to_close(op: &LiveOp, now: Time) -> bool {
 
 fn gave_up_on_dsh(op: &LiveOp, world: &World, now: Time) -> Option<Stop> {
     let (away_for, cause) = world.dsh_fault.as_ref()?;
-    let timeout = op.head.order.as_ref()?.timeout;
-    let waited = (now - op.head.started_at).min(*away_for);
+    let order = op.head.order.as_ref()?;
+    let (timeout, due_at) = (order.timeout, order.not_before.unwrap_or(op.queued_at()));
+    let waited = (now - due_at).min(*away_for);
     let why = || {
         message!(
             "op-timed-out-waiting-for-dsh",
@@ -185,12 +188,13 @@ fn gave_up_on_dsh(op: &LiveOp, world: &World, now: Time) -> Option<Stop> {
             cause
         )
     };
-    (op.head.state == OpState::Queued && waited >= timeout)
+    let is_due = queue::start_of(&op.head, world.peak_until, now).is_none();
+    (op.head.state == OpState::Queued && is_due && waited >= timeout)
         .then(|| Stop::new(Cause::Timeout, why()))
 }
 
 /// An op is sent only when its session is idle, and after the ops that came before it.
-fn is_next_in_queue(op: &LiveOp, world: &World) -> bool {
+fn is_next_in_queue(op: &LiveOp, world: &World, now: Time) -> bool {
     let unended = world
         .ops
         .iter()
@@ -201,7 +205,16 @@ fn is_next_in_queue(op: &LiveOp, world: &World) -> bool {
     op.head.state == OpState::Queued
         && world.ledger_fault.is_none()
         && !world.busy_sessions.contains(&op.session_id)
-        && queue::ahead(&op.head, unended).is_none()
+        && queue::start_of(&op.head, world.peak_until, now).is_none()
+        && queue::ahead(&op.head, &Vec::from_iter(unended), world.peak_until, now).is_none()
+}
+
+fn is_due_another_prompt(op: &LiveOp, world: &World, now: Time) -> bool {
+    matches!(op.head.state, OpState::Running { .. })
+        && op.rounds.is_due_a_prompt(now)
+        && op.working.is_empty()
+        && world.ledger_fault.is_none()
+        && !world.busy_sessions.contains(&op.session_id)
 }
 
 /// Full access goes back when its op ends. With no guard to look at the next turn before it runs,

@@ -15,10 +15,15 @@ pub const JOB_TIMEOUT: Duration = Duration::from_secs(60);
 /// What the logs of a session and its subagents, read to their ends, show of an op.
 #[derive(Clone, Debug, Default)]
 pub struct Work {
-    /// Oldest first.
+    /// Those of its present round, oldest first.
     pub turns: Vec<TurnRecord>,
     pub has_goal: bool,
+    /// One that may end, and then wakes it.
     pub has_job: bool,
+    /// When the prompt of this round was sent, if that was not the op's first.
+    pub prompted_at: Option<Time>,
+    /// What is to follow the earlier rounds has not begun a turn.
+    pub is_between_rounds: bool,
     /// It left a job or a schedule that did not end by itself.
     pub left_work: bool,
     /// A subagent was given work, and has begun no turn for it.
@@ -57,7 +62,10 @@ pub fn settle(
     now: Time,
 ) -> Option<(Time, Conclusion)> {
     let since = state.running_since()?;
-    let stop = state.stopped_by();
+    let (since, stop) = (work.prompted_at.unwrap_or(since), state.stopped_by());
+    if work.is_between_rounds && work.turns.is_empty() {
+        return stop.map(|stop| (now, Conclusion::Stopped(stop.clone())));
+    }
     let is_idle = activity == Activity::Idle;
     if work.turns.is_empty() {
         let is_overdue = is_idle && now - since > START_TIMEOUT;
@@ -73,8 +81,24 @@ pub fn settle(
     }
     // The log of a dsh that died stops at its last event, which may be long before.
     let seen_at_work = work.seen_at_work.filter(|_| ending == Ending::Interrupted);
-    let ended_at = ended_at.max(seen_at_work.unwrap_or(ended_at));
+    let waited_until = now.min(ended_at + JOB_TIMEOUT);
+    let waited_until = Some(waited_until).filter(|_| work.has_job && ending == Ending::Completed);
+    let ended_at = ended_at.max(seen_at_work.or(waited_until).unwrap_or(ended_at));
     Some((ended_at, conclude(ending, stop, work)))
+}
+
+impl TurnRecord {
+    pub fn failure(&self) -> Option<&crate::model::Message> {
+        match &self.end {
+            Some((_, Ending::Failed(why) | Ending::Unavailable(why))) => Some(why),
+            _ => None,
+        }
+    }
+}
+
+/// Whether dsh has given up on a fault that passes by itself.
+pub fn ends_in_outage(work: &Work) -> bool {
+    matches!(last_ending(&work.turns), Some((_, Ending::Unavailable(_))))
 }
 
 /// Whether the logs alone prove that nothing more will be done for the op.
@@ -138,7 +162,7 @@ fn conclude(ending: Ending, stop: Option<&Stop>, work: &Work) -> Conclusion {
         Ending::MaxTokens => Conclusion::MaxTokens,
         Ending::Aborted => failed(Cause::Aborted, message!("op-cancelled-in-dsh")),
         Ending::Blocked => failed(Cause::Blocked, message!("op-blocked-by-dsh")),
-        Ending::Failed(why) => failed(Cause::Error, why),
+        Ending::Failed(why) | Ending::Unavailable(why) => failed(Cause::Error, why),
         Ending::Interrupted if work.turns.is_empty() => {
             Conclusion::Interrupted(message!("op-never-started"))
         }

@@ -5,6 +5,7 @@ use std::{collections::HashSet, time::Duration};
 use super::{
     OpHead, OpKey,
     loan::Loan,
+    rounds::Rounds,
     spent::{Period, Spend, Wait},
 };
 use crate::model::{
@@ -13,6 +14,10 @@ use crate::model::{
 
 #[derive(Debug, Default)]
 pub struct World {
+    /// The time for which it holds.
+    pub read_at: Time,
+    /// When the peak hours end, if they are on.
+    pub peak_until: Option<Time>,
     /// Those that have not ended, oldest first, and then those that still have work in dsh.
     pub ops: Vec<LiveOp>,
     /// Sessions that are in a turn, whoever's it is.
@@ -43,7 +48,9 @@ pub struct World {
 pub struct LiveOp {
     pub head: OpHead,
     pub session_id: SessionId,
+    /// With that of the runs that it, or its parent, has scheduled.
     pub spend: Spend,
+    pub rounds: Rounds,
     /// Its changes are to be recorded, and have not been yet.
     pub awaits_record: bool,
     /// It has ended, and what it changed has yet to be recorded.
@@ -64,6 +71,16 @@ pub struct LiveOp {
 }
 
 impl LiveOp {
+    /// It has not ended, and dsh has no turn of it until its check has run or it is prompted again.
+    pub fn is_between_rounds(&self) -> bool {
+        self.rounds.next.is_some() && self.working.is_empty()
+    }
+
+    /// Since when it has been in the queue.
+    pub fn queued_at(&self) -> Time {
+        self.rounds.resumed_at.unwrap_or(self.head.started_at)
+    }
+
     /// With no spend and no work.
     pub fn of(head: OpHead) -> Self {
         Self {
@@ -73,6 +90,7 @@ impl LiveOp {
             awaits_record: false,
             is_closing: false,
             spend: Spend::default(),
+            rounds: Rounds::default(),
             waits: Vec::new(),
             behind_person: Duration::ZERO,
             working: Vec::new(),

@@ -35,6 +35,9 @@ records! {
         pub month: BudgetUse,
         /// Each op's limit, unless it names its own.
         pub max_cost: Option<Money>,
+        /// When the peak hours end, if they are on.
+        #[serde(default)]
+        pub peak_until: Option<super::Time>,
     }
 
     pub struct BudgetUse {

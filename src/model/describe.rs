@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use super::{
-    Approval, ApprovalKind, Limit, LimitKind, Money, Obstacle, Op, OpStatus, Question, ToolCall,
-    Usage,
+    Approval, ApprovalKind, Limit, LimitKind, Money, Obstacle, Op, OpCheck, OpStatus, Question,
+    ToolCall, Usage,
 };
 
 impl Approval {
@@ -127,6 +127,7 @@ impl Op {
         match self.status {
             OpStatus::Running if self.queued => "queued",
             OpStatus::Running if !self.pending_approvals.is_empty() => "waiting",
+            OpStatus::Running if self.waits_until.is_some() => "paused",
             OpStatus::Error => self.stop_reason.map_or("error", |reason| reason.as_str()),
             status => status.as_str(),
         }
@@ -148,6 +149,7 @@ impl Op {
             self.changes
                 .as_ref()
                 .map(|changes| changes.describe(max_files)),
+            self.check.as_ref().and_then(OpCheck::describe_failure),
             section(
                 &t!("evidence-failed-commands"),
                 self.failed_commands.iter().map(failure).collect(),
@@ -160,13 +162,28 @@ impl Op {
         sections.into_iter().flatten().collect()
     }
 
-    /// What it waits for, if it is queued.
+    /// What its check showed, and whether it has changed tests.
+    pub fn describe_check(&self, max_files: usize) -> Vec<String> {
+        let lines = |check: &OpCheck| {
+            [
+                Some(check.describe()),
+                check.describe_changed_tests(max_files),
+            ]
+        };
+        self.check.iter().flat_map(lines).flatten().collect()
+    }
+
+    /// What it waits for, if anything.
     pub fn describe_wait(&self) -> Option<String> {
         let ahead = self.queued_behind.as_deref().unwrap_or_default();
+        let time = self.waits_until.map(super::Time::local).unwrap_or_default();
         Some(match self.queued_for? {
             Obstacle::Op => t!("queued-behind-op", ahead),
             Obstacle::Person => t!("queued-behind-person", ahead),
             Obstacle::Dsh => t!("queued-for-dsh"),
+            Obstacle::Time if self.queued => t!("queued-until", time),
+            Obstacle::Time => t!("queued-for-off-peak", time),
+            Obstacle::Model => t!("queued-for-model", time),
             Obstacle::Budget => t!("queued-at-budget"),
         })
     }

@@ -77,6 +77,7 @@ impl Doubt {
             Self::Interleaved => t!("doubt-interleaved"),
             Self::Unobserved => t!("doubt-unobserved"),
             Self::Ignored => t!("doubt-ignored"),
+            Self::UsersWork => t!("doubt-users-work"),
             Self::NotStored => t!("doubt-not-stored"),
         }
     }

@@ -73,6 +73,17 @@ impl OpId {
         Self(format!("{self}+{unique}"))
     }
 
+    /// What its task is sent as when dsh has had it before, and did nothing with it.
+    pub fn repeating_task(&self, unique: &str) -> Self {
+        self.steering(&format!("task_{unique}"))
+    }
+
+    /// Whether a prompt with this id is its op's task, and no addition to that.
+    pub fn is_of_task(&self) -> bool {
+        self.split_once('+')
+            .is_none_or(|(_, rest)| rest.starts_with("task_"))
+    }
+
     /// The op that a prompt with this id is for.
     pub fn op(&self) -> Self {
         self.split('+').next().unwrap_or_default().into()

@@ -234,6 +234,8 @@ pub enum Ending {
     Aborted,
     Blocked,
     Interrupted,
+    /// dsh has given up on a fault that passes by itself, such as a rate limit.
+    Unavailable(super::Message),
     Failed(super::Message),
 }
 
@@ -251,6 +253,8 @@ pub enum Origin {
     Prompt(Option<OpId>),
     /// A person has a failed turn tried again.
     Retry,
+    /// The same, by dsh itself.
+    Resumption,
     Goal(String),
     Schedule,
     /// News from another session, usually a subagent that has finished.

@@ -16,6 +16,7 @@ mod approval;
 mod budget;
 mod changes;
 pub mod charge;
+mod check;
 mod describe;
 mod describe_changes;
 mod error;
@@ -43,6 +44,7 @@ pub use self::{
     approval::*,
     budget::*,
     changes::*,
+    check::OpCheck,
     error::*,
     guard::*,
     health::*,

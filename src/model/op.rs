@@ -3,8 +3,9 @@
 use std::ops::Not;
 
 use super::{
-    Advice, Approval, BackgroundKind, Changes, CostDetail, JobId, Message, Money, Obstacle, OpId,
-    OpStatus, PermissionMode, SessionChoice, SessionId, SessionPresence, StopReason, Time, Usage,
+    Advice, Approval, BackgroundKind, Changes, CostDetail, JobId, Message, Money, Obstacle,
+    OpCheck, OpId, OpStatus, PermissionMode, SessionChoice, SessionId, SessionPresence, StopReason,
+    Time, Usage,
 };
 
 /// Variables for an op's commands.
@@ -33,6 +34,23 @@ records! {
         pub queued_for: Option<Obstacle>,
         /// The op that it waits for, whether delegated or a person's.
         pub queued_behind: Option<OpId>,
+        /// When it starts or goes on, while it waits for a time or for the model.
+        #[serde(default)]
+        pub waits_until: Option<Time>,
+        /// The op that scheduled it.
+        #[serde(default)]
+        pub parent: Option<OpId>,
+        #[serde(default)]
+        pub check: Option<OpCheck>,
+        /// What an op with `offPeak` would have cost more in the peak hours, in CNY.
+        #[serde(default)]
+        pub saved: Option<Money>,
+        /// It ended well, and the latest turn that it has woken since has failed. Its last note says why.
+        #[serde(default)]
+        pub failed_later: bool,
+        /// Whether `resume` takes it.
+        #[serde(default)]
+        pub can_resume: bool,
         pub stop_reason: Option<StopReason>,
         pub error: Option<Message>,
         /// The advice in `error`, for an app that gives its own in its place.
@@ -120,6 +138,19 @@ records! {
         /// A command that runs in the sandbox before the agent starts. If it fails, so does the op.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         pub setup: Option<String>,
+        /// A command that runs in the op's sandbox after the agent's answer. The op is `ok` only if
+        /// it passes. An empty one asks for none, whatever the project's default is.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub check: Option<String>,
+        /// How often the check may run, with the agent trying again in between; 3 by default.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub check_rounds: Option<u32>,
+        /// When to start: RFC 3339, or `23:00` or `2027/1/5 9:00` in the gateway's time zone.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub at: Option<String>,
+        /// Make no request in the peak hours, which cost double.
+        #[serde(default, skip_serializing_if = "Not::not")]
+        pub off_peak: bool,
         /// Do not wait for other ops that write in the project.
         #[serde(default, skip_serializing_if = "Not::not")]
         pub parallel: bool,
@@ -132,6 +163,18 @@ records! {
         /// Commands that are allowed, exactly as written, whenever this op asks.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         pub allow: Vec<String>,
+    }
+
+    /// What an op gets anew as it goes on. The rest of its settings stay.
+    #[derive(Default)]
+    #[serde(default, deny_unknown_fields)]
+    pub struct ResumeRequest {
+        /// The values of its variables, which are never stored.
+        pub env: Environment,
+        /// Seconds from now on; as many as before by default.
+        pub timeout: Option<f64>,
+        /// CNY, with what it has spent so far.
+        pub max_cost: Option<Money>,
     }
 
     pub struct Attachment {

@@ -42,6 +42,8 @@ records! {
         pub waiting: bool,
         /// Whether the session is at rest, and a rewind to before it covers this session's later turns.
         pub can_rewind: bool,
+        /// Whether it has not ended well, and is the last op of this session.
+        pub can_resume: bool,
         pub changes: Option<ChangesOverview>,
     }
 

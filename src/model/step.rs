@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::{OpId, PermissionMode, Session, SessionId, log::Model};
 
@@ -36,7 +36,7 @@ pub struct Step {
 }
 
 /// Of a command that the gateway had the guard run.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct CommandOutcome {
     /// `None` if it was killed, or could not start.
@@ -93,6 +93,12 @@ pub enum Writes<'a> {
     Nowhere,
     Paths(&'a [PathBuf]),
     Workspace,
+}
+
+impl CommandOutcome {
+    pub fn has_passed(&self) -> bool {
+        self.exit_code == Some(0)
+    }
 }
 
 impl Step {

@@ -42,6 +42,12 @@ impl Time {
         Self(self.0.saturating_sub(millis))
     }
 
+    /// To the minute, in this machine's time zone.
+    pub fn local(self) -> String {
+        let civil = jiff::tz::TimeZone::system().to_datetime(self.timestamp());
+        civil.strftime("%Y-%m-%d %H:%M").to_string()
+    }
+
     pub fn timestamp(self) -> Timestamp {
         Timestamp::from_millisecond(self.0).unwrap_or_default()
     }

@@ -101,6 +101,7 @@ words! {
         Timeout = "timeout",
         Budget = "budget",
         Blocked = "blocked",
+        CheckFailed = "check_failed",
         Error = "error",
     }
 }
@@ -302,6 +303,10 @@ words! {
         Person = "person",
         /// Nothing but dsh itself.
         Dsh = "dsh",
+        /// Its `at`, or the end of the peak hours. One that has begun is not `queued`.
+        Time = "time",
+        /// A model that is out of reach. It has begun, so it is not `queued`.
+        Model = "model",
         /// Its person's word on going past a budget. It has begun, so it is not `queued`.
         Budget = "budget",
     }
@@ -332,6 +337,8 @@ words! {
         Unobserved = "unobserved",
         /// It is in a worktree, and git ignores it.
         Ignored = "ignored",
+        /// In a worktree, a command has taken back work that the user has not committed.
+        UsersWork = "users-work",
         /// It is too large, unreadable, or a dependency folder. Not even `all` takes it.
         NotStored = "not-stored",
     }

@@ -29,6 +29,10 @@ pub struct BalanceWatch {
 }
 
 impl BalanceWatch {
+    pub fn forget_failure(status: &Status) {
+        status.withdraw_warning(WARNING);
+    }
+
     pub async fn run(self) {
         loop {
             while self.upstream.client().is_none() {

@@ -2,6 +2,8 @@
 
 use std::{sync::Arc, time::Duration};
 
+use serde::Deserialize;
+
 use super::{
     Audience, Target,
     approval_url::{ApprovalUrlSigner, Grant},
@@ -10,14 +12,13 @@ use super::{
 use crate::{
     health::{Backoff, Status},
     ledger::{self, Delivery, Ledger},
-    model::{Notice, NoticeType, Time},
+    lifecycle::pushes,
+    model::{Notice, NoticeType, Op, Service, Time},
 };
 
 const FIRST_RETRY: Duration = Duration::from_secs(1);
 const LAST_RETRY: Duration = Duration::from_secs(600);
 const GIVE_UP_AFTER: Duration = Duration::from_secs(24 * 3600);
-/// Whoever began an op that took less than this is most likely still there.
-const BRIEF_OP_MS: i64 = 20_000;
 
 #[derive(Clone)]
 pub struct Courier {
@@ -60,7 +61,10 @@ impl Courier {
             let _ = tokio::time::timeout(wait, changes.changed()).await;
             return Ok(());
         };
-        let failure = self.attempt(&delivery).await.err();
+        let Some(together) = self.sent_with(&delivery).await? else {
+            return Ok(());
+        };
+        let failure = self.attempt(&together).await.err();
         let retry_at = failure
             .as_ref()
             .and_then(|failure| retry_time(failure.retry, &delivery, Time::now()));
@@ -80,7 +84,11 @@ impl Courier {
         }
         let name = self.target.name();
         self.ledger
-            .write(move |db| db.notices().reschedule(&name, delivery.seq, retry_at))
+            .write(move |db| {
+                together
+                    .iter()
+                    .try_for_each(|it| db.notices().reschedule(&name, it.seq, retry_at))
+            })
             .await?;
         // A service that asks for a pause means all of our notices.
         if let Some(Failure {
@@ -93,31 +101,62 @@ impl Courier {
         Ok(())
     }
 
-    async fn attempt(&self, delivery: &Delivery) -> Result<(), Failure> {
-        if self.is_needless(&delivery.notice) {
+    /// It, and the other failures that one push tells of. `None` if it has been put off for more.
+    async fn sent_with(&self, delivery: &Delivery) -> Result<Option<Vec<Delivery>>, ledger::Error> {
+        let is_failure =
+            |it: &Delivery| ended_op(&it.notice).is_some_and(|op| pushes::is_failure(&op));
+        // A program wants each notice by itself.
+        if self.target.notifier.service == Service::Webhook || !is_failure(delivery) {
+            return Ok(Some(vec![delivery.clone()]));
+        }
+        let (name, seq) = (self.target.name(), delivery.seq);
+        let target = name.clone();
+        let mut burst = self
+            .ledger
+            .read(move |db| db.notices().undelivered_failures(&target))
+            .await?;
+        burst.retain(|it| it.seq != seq && is_failure(it));
+        burst.insert(0, delivery.clone());
+        let first = delivery.notice.timestamp;
+        let latest = burst.iter().map(|it| it.notice.timestamp).max();
+        let (now, end) = (
+            Time::now(),
+            pushes::end_of_burst(first, latest.unwrap_or(first)),
+        );
+        // A notice from the future is from before the clock was set back.
+        if (first..end).contains(&now) {
+            self.ledger
+                .write(move |db| db.notices().put_off(&name, seq, end))
+                .await?;
+            return Ok(None);
+        }
+        Ok(Some(burst))
+    }
+
+    async fn attempt(&self, deliveries: &[Delivery]) -> Result<(), Failure> {
+        let notices = deliveries.iter().map(|delivery| &delivery.notice);
+        let needed = notices.filter(|notice| !self.is_needless(notice));
+        let mut worded = Vec::from_iter(needed.map(|notice| notice.clone().worded()));
+        if worded.len() > 1 {
+            let link = format!("{}/gateway/#ops", (self.base)());
+            self.target.send_burst(&worded, link).await?;
+        } else if let Some(notice) = worded.pop() {
+            let link = self.link(&notice);
+            self.target.send(Notice { link, ..notice }).await?;
+        } else {
             return Ok(());
         }
-        let notice = Notice {
-            link: self.link(&delivery.notice),
-            ..delivery.notice.clone().worded()
-        };
-        self.target.send(notice).await?;
-        self.status.withdraw_warning(&self.target.name());
+        self.target.forget_failure(&self.status);
         Ok(())
     }
 
-    /// A push for every reply in a chat would use up a free quota, and annoy the owner.
     fn is_needless(&self, notice: &Notice) -> bool {
-        let op = &notice.data;
-        let is_brief = op["durationMs"].as_i64().is_some_and(|ms| ms < BRIEF_OP_MS);
-        let is_watched = |field: &str| {
-            op[field]
-                .as_str()
-                .is_some_and(|id| self.audience.is_watching(id))
+        let Some(op) = ended_op(notice).filter(|_| self.target.notifier.skips_needless_endings)
+        else {
+            return false;
         };
-        notice.kind == NoticeType::OpFinished
-            && self.target.notifier.skips_needless_endings
-            && (is_brief || is_watched("opId") || is_watched("sessionId"))
+        let mut ids = op.session_id.as_deref().into_iter().chain([&*op.op_id]);
+        pushes::is_needless(&op, ids.any(|id| self.audience.is_watching(id)))
     }
 
     fn link(&self, notice: &Notice) -> Option<String> {
@@ -142,6 +181,11 @@ impl Courier {
         };
         Some(self.signer.link(&base, &grant, notice.timestamp))
     }
+}
+
+fn ended_op(notice: &Notice) -> Option<Op> {
+    let worded = (notice.kind == NoticeType::OpFinished).then(|| notice.clone().worded())?;
+    Op::deserialize(&worded.data).ok()
 }
 
 fn retry_time(retry: Retry, delivery: &Delivery, now: Time) -> Option<Time> {

@@ -18,6 +18,7 @@ const SEEN_LINES: usize = 8;
 const TASK_CHARS: usize = 100;
 const PROJECT_CHARS: usize = 40;
 const RESULT_CHARS: usize = 500;
+const CAUSE_CHARS: usize = 120;
 const NAMED_FILES: usize = 3;
 const PATH_CHARS: usize = 40;
 
@@ -35,6 +36,8 @@ const FIELDS_WITHOUT_DETAILS: &[&str] = &[
     "caller",
     "status",
     "stopReason",
+    "parent",
+    "failedLater",
     "startedAt",
     "durationMs",
     "model",
@@ -152,26 +155,76 @@ impl Message {
             return Self::new(&ending(op), figures);
         }
         let answer = op.summary.as_ref().map(|summary| summary.text.clone());
-        let error = op.error.as_ref().map(ToString::to_string);
+        let error = cause_of(op).map(ToString::to_string);
         let result = error
             .or(answer)
             .map(|result| text::cut(&result, RESULT_CHARS));
         let task = text::one_line(&op.task, TASK_CHARS);
         // Before the answer, since a phone shows only the first lines.
         let changes = op.changes.as_ref().and_then(changed_files);
-        let lines: Vec<_> = [Some(task), changes, result, Some(figures)]
-            .into_iter()
-            .flatten()
-            .collect();
+        let check = op.check.as_ref().filter(|check| check.rounds > 0);
+        let verdict = check.map(|check| text::one_line(&check.describe(), CAUSE_CHARS));
+        let tests = check.and_then(|check| check.describe_changed_tests(NAMED_FILES));
+        let not_run = op
+            .expired_approvals
+            .iter()
+            .take(NAMED_FILES)
+            .map(|call| t!("push-not-run", call));
+        let not_run = Some(Vec::from_iter(not_run).join("\n")).filter(|lines| !lines.is_empty());
+        let lines: Vec<_> = [
+            verdict,
+            tests,
+            not_run,
+            Some(task),
+            changes,
+            result,
+            Some(figures),
+        ]
+        .into_iter()
+        .flatten()
+        .collect();
         let body = text::visible(&lines.join("\n"));
         Self::new(&ending(op), body).about(op.project.as_deref(), None)
     }
 
+    /// Ops that failed alike share a line, and those that only followed one come last.
+    pub fn of_failures(notices: &[Notice], details: bool) -> serde_json::Result<Self> {
+        let ops = notices.iter().map(|notice| Op::deserialize(&notice.data));
+        let mut ops = ops.collect::<Result<Vec<_>, _>>()?;
+        ops.sort_by_key(|op| (op.stop_reason == Some(StopReason::Blocked), op.started_at));
+        let mut groups = Vec::<(String, Vec<String>)>::new();
+        for op in &ops {
+            let says_all = matches!(
+                op.stop_reason,
+                Some(StopReason::Blocked | StopReason::CheckFailed)
+            );
+            let is_told = details && !says_all;
+            let cause = match cause_of(op).filter(|_| is_told) {
+                Some(error) => format!(
+                    "{}: {}",
+                    ending(op),
+                    text::one_line(&error.to_string(), CAUSE_CHARS)
+                ),
+                None => ending(op),
+            };
+            let project = project_name(op.project.as_deref()).map(|name| format!("{name} · "));
+            let task = project.unwrap_or_default() + &text::one_line(&op.task, PROJECT_CHARS);
+            match groups.iter_mut().find(|(known, _)| *known == cause) {
+                Some((_, tasks)) => tasks.push(task),
+                None => groups.push((cause, vec![task])),
+            }
+        }
+        let lines = groups.iter().map(|(cause, tasks)| match details {
+            true => format!("{cause}\n- {}", tasks.join("\n- ")),
+            false => format!("{cause} ({})", tasks.len()),
+        });
+        let body = text::visible(&Vec::from_iter(lines).join("\n"));
+        Ok(Self::new(&t!("push-ops-failed", count = ops.len()), body))
+    }
+
     /// Names the project in the title. The task goes last, so that it hides none of a request.
     fn about(mut self, project: Option<&str>, task: Option<&str>) -> Self {
-        let mut folders = project.unwrap_or_default().rsplit(['/', '\\']);
-        if let Some(name) = folders.find(|name| !name.is_empty()) {
-            let name = text::visible(&text::one_line(name, PROJECT_CHARS));
+        if let Some(name) = project_name(project) {
             self.title = format!("{} · {name}", self.title);
         }
         if let Some(task) = task {
@@ -201,6 +254,17 @@ impl Message {
     }
 }
 
+fn project_name(project: Option<&str>) -> Option<String> {
+    let name = project?.rsplit(['/', '\\']).find(|name| !name.is_empty())?;
+    Some(text::visible(&text::one_line(name, PROJECT_CHARS)))
+}
+
+fn cause_of(op: &Op) -> Option<&crate::model::Message> {
+    op.error
+        .as_ref()
+        .or(op.notes.last().filter(|_| op.failed_later))
+}
+
 fn changed_files(changes: &Changes) -> Option<String> {
     let count = changes.file_count + changes.ignored_count;
     if count == 0 {
@@ -222,8 +286,12 @@ fn changed_files(changes: &Changes) -> Option<String> {
 
 fn ending(op: &Op) -> String {
     match (op.status, op.stop_reason) {
+        _ if op.failed_later => t!("push-op-failed-later"),
         (_, Some(StopReason::MaxTokens)) => t!("push-op-max-tokens"),
+        (OpStatus::Ok, _) if !op.expired_approvals.is_empty() => t!("push-op-skipped-calls"),
+        (OpStatus::Ok, _) if op.check.is_some() => t!("push-op-checked"),
         (OpStatus::Ok, _) => t!("push-op-finished"),
+        (_, Some(StopReason::CheckFailed)) => t!("push-op-check-failed"),
         (_, Some(StopReason::Aborted)) => t!("push-op-cancelled"),
         (_, Some(StopReason::Timeout)) => t!("push-op-timed-out"),
         (_, Some(StopReason::Budget)) => t!("push-op-over-budget"),

@@ -88,6 +88,19 @@ impl Target {
         status.get().warnings.contains_key(&self.name())
     }
 
+    pub fn forget_failure(&self, status: &Status) {
+        status.withdraw_warning(&self.name());
+    }
+
+    /// One push for the failures of several ops.
+    async fn send_burst(&self, notices: &[Notice], link: String) -> Result<(), Failure> {
+        let message = Message {
+            link: Some(link),
+            ..Message::of_failures(notices, self.notifier.details)?
+        };
+        self.post(&message, "", String::new()).await
+    }
+
     async fn send(&self, mut notice: Notice) -> Result<(), Failure> {
         let Notifier {
             details,
@@ -110,7 +123,7 @@ impl Target {
         self.post(&message, &id, notice.to_string())
             .await
             .map_err(|failure| failure.error)?;
-        status.withdraw_warning(&self.name());
+        self.forget_failure(status);
         Ok(())
     }
 

@@ -48,7 +48,7 @@ impl<'a, S: Source> Driver<'a, S> {
                 db.meta().set_dsh_started_at(at)?;
             }
             db.sessions().set_listed(&listed)?;
-            books::ops::sessions_at_work(db)
+            books::settling::sessions_at_work(db)
         });
         let tracker = Tracker::new(sessions, at_work.await?, Instant::now());
         let mut driver = Self {
@@ -93,7 +93,7 @@ impl<'a, S: Source> Driver<'a, S> {
     async fn note_work(&self) -> Result<(), Failure> {
         let running = self.tracker.running();
         if !running.is_empty() {
-            let note = move |db: Db| books::ops::note_at_work(db, &running, Time::now());
+            let note = move |db: Db| books::settling::note_at_work(db, &running, Time::now());
             self.observer.ledger.write_routine(note).await?;
         }
         Ok(())
@@ -272,7 +272,8 @@ impl<'a, S: Source> Driver<'a, S> {
 
     async fn settle(&mut self) -> Result<(), Failure> {
         for root in self.tracker.take_settleable(Instant::now()) {
-            let settle = move |db: Db| books::ops::settle(db, &root, Activity::Recent, Time::now());
+            let settle =
+                move |db: Db| books::settling::settle(db, &root, Activity::Recent, Time::now());
             self.observer.ledger.write(settle).await?;
         }
         Ok(())
@@ -282,14 +283,14 @@ impl<'a, S: Source> Driver<'a, S> {
     /// died in.
     async fn settle_quiet(&mut self) -> Result<(), Failure> {
         let ledger = &self.observer.ledger;
-        let at_work = ledger.read(books::ops::sessions_at_work).await?;
+        let at_work = ledger.read(books::settling::sessions_at_work).await?;
         for root in self.tracker.take_quiet(at_work, Instant::now()) {
             if self.read_history(&root, true).await? || self.tracker.is_in_doubt(&root) {
                 continue;
             }
             let idle = root.clone();
-            let abandoned =
-                ledger.write(move |db| books::ops::settle(db, &idle, Activity::Idle, Time::now()));
+            let abandoned = ledger
+                .write(move |db| books::settling::settle(db, &idle, Activity::Idle, Time::now()));
             for prompt in abandoned.await? {
                 if let Err(error) = self.source.unqueue(&root, &prompt).await {
                     tracing::warn!(session = %root, "an ended op's prompt is still in dsh's queue: {error}");

@@ -32,14 +32,34 @@ impl Approvals {
         }
     }
 
+    /// By its id, or by the start of that. Those that are decided count, so that a start never comes
+    /// to mean another approval.
     pub async fn approval(&self, id: &ApprovalId) -> Result<Approval, Problem> {
         let wanted = id.clone();
-        let found = self
-            .edges
-            .ledger
-            .read(move |db| db.approvals().get(&wanted))
-            .await?;
-        found.ok_or_else(|| Problem::new(ErrorCode::UnknownApproval, t!("approval-unknown", id)))
+        let found = self.edges.ledger.read(move |db| {
+            if let Some(exact) = db.approvals().get(&wanted)? {
+                return Ok(vec![exact]);
+            }
+            let fitting = db.approvals().beginning_with(&wanted)?;
+            fitting
+                .iter()
+                .filter_map(|id| db.approvals().get(id).transpose())
+                .collect()
+        });
+        match <[_; 1]>::try_from(found.await?) {
+            Ok([only]) => Ok(only),
+            Err(none) if none.is_empty() => Err(Problem::new(
+                ErrorCode::UnknownApproval,
+                t!("approval-unknown", id),
+            )),
+            Err(several) => {
+                let fitting = Vec::from_iter(several.iter().map(|it| &*it.approval_id)).join(", ");
+                Err(Problem::new(
+                    ErrorCode::BadRequest,
+                    t!("approval-id-ambiguous", id, fitting),
+                ))
+            }
+        }
     }
 
     pub async fn decide(
@@ -48,6 +68,7 @@ impl Approvals {
         decision: Decision,
         by: &str,
     ) -> Result<Approval, Problem> {
+        let id = &self.approval(id).await?.approval_id;
         let _alone = self.locks.lock(id).await;
         let asked = self.approval(id).await?;
         let decision = approval::fit(decision, &asked)

@@ -17,7 +17,7 @@ use crate::{
     checkpoints::Checkpoints,
     ledger::Db,
     lifecycle::{
-        OpKey, approval,
+        OpKey, approval, clock,
         plan::{self, Action},
         world::{LiveOp, World},
     },
@@ -99,7 +99,9 @@ impl Dispatcher {
                 self.trace(&world, &mut spans).await;
                 let live: Vec<_> = world.ops.iter().map(|op| op.head.key).collect();
                 self.environments.keep_only(&live, world.newest_op);
-                let actions = plan::plan(&world, Time::now());
+                let actions = plan::plan(&world, world.read_at);
+                let is_needed = clock::needs_the_machine(&world, world.read_at);
+                self.planner.clock.keep_awake(is_needed);
                 self.forget_settled_lowerings(&actions);
                 has_clock_running = !actions.is_empty() || has_deadline(&world);
                 for action in actions {
@@ -188,7 +190,7 @@ impl Dispatcher {
             Action::BeginWholeOp(op) => self.checkpoints.begin_whole_op(op).await,
             Action::Close(op) => self.checkpoints.close(op).await,
             Action::WarnOfBudget(period) => {
-                let budgets = self.planner.budgets;
+                let budgets = self.planner.budgets();
                 let warn = move |db: Db| books::budget::warn(db, budgets, period, Time::now());
                 Ok(self.edges.ledger.write(warn).await?)
             }

@@ -1,6 +1,6 @@
 //! The values of ops' variables, which are kept in memory only.
 
-use std::{collections::HashMap, time::Duration};
+use std::{collections::BTreeMap, time::Duration};
 
 use parking_lot::Mutex;
 use tokio::time::timeout;
@@ -16,10 +16,12 @@ use crate::{
 const GUARD_TIMEOUT: Duration = Duration::from_secs(15);
 /// One shell serves all of a session's turns there, so it cannot have one op's variables.
 const PRESET_WITH_ONE_SHELL: &str = "minimal";
+/// The latest ops keep their values after their end, so that they can be resumed.
+const KEPT_FOR_RESUMING: usize = 200;
 
 pub struct Environments {
     edges: Edges,
-    values: Mutex<HashMap<OpKey, Environment>>,
+    values: Mutex<BTreeMap<OpKey, Environment>>,
 }
 
 impl Environments {
@@ -36,15 +38,25 @@ impl Environments {
         }
     }
 
-    pub fn of(&self, op: OpKey, order: &Order) -> Result<Environment, Message> {
-        order.variables.with(self.values.lock().get(&op))
+    /// Takes the values of its variables again, if `given` has them all.
+    pub(super) fn renew(&self, op: OpKey, order: &Order, given: &Environment) {
+        if let Some(environment) = order.variables.renewed(given) {
+            self.remember(order.parent.unwrap_or(op), order, environment);
+        }
     }
 
-    /// Drops those of older ops that are not `live`. A newer one may not be stored yet.
+    /// A scheduled run has those of its parent.
+    pub fn of(&self, op: OpKey, order: &Order) -> Result<Environment, Message> {
+        let owner = order.parent.unwrap_or(op);
+        order.variables.with(self.values.lock().get(&owner))
+    }
+
+    /// Drops those of old ops that are not `live`. A newer one than is known may not be stored yet.
     pub fn keep_only(&self, live: &[OpKey], newest_known: OpKey) {
-        self.values
-            .lock()
-            .retain(|op, _| *op > newest_known || live.contains(op));
+        let mut values = self.values.lock();
+        if let Some(&old) = values.keys().nth_back(KEPT_FOR_RESUMING) {
+            values.retain(|op, _| *op > old.min(newest_known) || live.contains(op));
+        }
     }
 
     /// A `PATH` alone is never refused, since every client sends one unasked.

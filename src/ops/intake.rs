@@ -10,7 +10,7 @@ use super::{placement::real_folder, sidebar::Sidebar};
 use crate::{
     books::{self, ops::Delegation},
     checkpoints::Checkpoints,
-    config::Project,
+    config::{LiveSettings, Project},
     dsh::Client,
     health::Feature,
     ledger::Receipt,
@@ -18,8 +18,9 @@ use crate::{
         OpKey, Order, environment,
         order::{self, given},
     },
-    model::{Budgets, ErrorCode, OpRequest, Problem, Selection, State, Time, secret},
+    model::{ErrorCode, OpRequest, Problem, Selection, State, Time, secret},
     platform::{Locks, blocking},
+    text::dates,
 };
 
 /// A dsh that is starting is worth a wait, and one in any other trouble only that of a reconnect.
@@ -33,8 +34,7 @@ pub struct Intake {
     environments: Arc<Environments>,
     checkpoints: Arc<Checkpoints>,
     sidebar: Sidebar,
-    budgets: Budgets,
-    projects: Arc<[Project]>,
+    settings: LiveSettings,
     /// So that of two tasks with one idempotency key, the second finds the first.
     key_locks: Locks<String>,
 }
@@ -46,7 +46,6 @@ impl Intake {
         models: Arc<Models>,
         environments: Arc<Environments>,
         sidebar: Sidebar,
-        projects: Vec<Project>,
     ) -> Self {
         Self {
             edges: planner.edges.clone(),
@@ -55,8 +54,7 @@ impl Intake {
             environments,
             checkpoints: sidebar.checkpoints.clone(),
             sidebar,
-            projects: projects.into(),
-            budgets: planner.budgets,
+            settings: planner.settings.clone(),
             key_locks: Locks::default(),
         }
     }
@@ -83,7 +81,10 @@ impl Intake {
             project.fill_in(&mut request);
         }
         let mut order = Order::from_request(&request)?;
-        order.max_cost = order.max_cost.or(self.budgets.op);
+        order.max_cost = order.max_cost.or(self.settings.get().max_cost);
+        if let Some(typed) = given(&request.at) {
+            order.start_at(start_time(typed)?, Time::now())?;
+        }
         let caller = order::caller(&request)?.to_owned();
 
         if let Some(fault) = self
@@ -104,12 +105,7 @@ impl Intake {
             .ensure_variables_can_be_set(&order, preset.as_deref())
             .await?;
 
-        if order.setup.is_some() && !self.edges.is_guarded() {
-            return Err(Problem::new(
-                ErrorCode::UnsupportedByDsh,
-                t!("setup-needs-guard"),
-            ));
-        }
+        self.ensure_commands_can_be_run(&order)?;
         if let Some(earlier) = request.after.clone().filter(|id| !id.is_empty()) {
             order.after = Some(self.edges.find(earlier).await?);
         }
@@ -167,7 +163,8 @@ impl Intake {
 
     /// What is wrong with the folder or the session is said later.
     async fn project_of(&self, request: &OpRequest) -> Option<Project> {
-        self.projects.first()?;
+        let settings = self.settings.get();
+        settings.project.first()?;
         let mut cwd = given(&request.cwd).map(str::to_owned);
         if let Some(id) = request
             .session_id
@@ -182,8 +179,7 @@ impl Intake {
             Some(place) => place.project,
             None => real_folder(&cwd).await.ok()?,
         };
-        let projects = self.projects.clone();
-        blocking(move || Project::of(folder.as_ref(), &projects).cloned())
+        blocking(move || Project::of(folder.as_ref(), &settings.project).cloned())
             .await
             .ok()?
     }
@@ -222,9 +218,20 @@ impl Intake {
         }
     }
 
+    /// Only the guard can run a command in dsh's sandbox.
+    fn ensure_commands_can_be_run(&self, order: &Order) -> Result<(), Problem> {
+        let why = match (&order.setup, &order.check) {
+            _ if self.edges.is_guarded() => return Ok(()),
+            (Some(_), _) => t!("setup-needs-guard"),
+            (_, Some(_)) => t!("check-needs-guard"),
+            (None, None) => return Ok(()),
+        };
+        Err(Problem::new(ErrorCode::UnsupportedByDsh, why))
+    }
+
     /// Under a budget, a model with no price is refused.
     async fn ensure_budget_can_be_kept(&self, order: &Order) -> Result<(), Problem> {
-        if !self.budgets.any() && order.max_cost.is_none() {
+        if !self.settings.get().budgets().any() && order.max_cost.is_none() {
             return Ok(());
         }
         self.edges.compatibility.permit(Feature::Budgets).await?;
@@ -241,6 +248,15 @@ impl Intake {
         let detail = t!("budget-needs-priced-model", model, provider);
         Err(Problem::new(ErrorCode::UnpricedModel, detail))
     }
+}
+
+fn start_time(typed: &str) -> Result<Time, Problem> {
+    let now = Time::now()
+        .timestamp()
+        .to_zoned_datetime(jiff::tz::TimeZone::system());
+    let start = dates::coming_moment(typed, &now);
+    let start = start.map_err(|why| Problem::new(ErrorCode::BadRequest, why))?;
+    Ok(Time(start.as_millisecond()))
 }
 
 /// With what tells a repeat of it from another request. It may hold 50 MiB of attachments.

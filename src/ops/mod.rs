@@ -10,6 +10,7 @@
 //! | [`Approvals`] | One for each approval | The second answer finds it decided |
 
 pub mod attachments;
+mod clock;
 mod decide;
 mod dispatch;
 mod edges;
@@ -20,7 +21,9 @@ mod placement;
 mod planner;
 mod prompter;
 mod resolve;
+mod resume;
 mod rewind;
+pub mod servers;
 mod sidebar;
 mod stop;
 #[cfg(test)]
@@ -28,13 +31,13 @@ mod tests;
 
 use std::sync::Arc;
 
+use self::{clock::Clock, models::Models, placement::Placer};
 pub use self::{
     decide::Approvals, dispatch::Dispatcher, edges::Edges, environments::Environments,
     intake::Intake, planner::Planner, prompter::Prompter, resolve::resolve, rewind::Rewinder,
     sidebar::Sidebar, stop::Stopper,
 };
-use self::{models::Models, placement::Placer};
-use crate::{checkpoints::Checkpoints, config::Project, model::Budgets};
+use crate::{checkpoints::Checkpoints, config::LiveSettings};
 
 #[derive(Clone)]
 pub struct Ops {
@@ -49,18 +52,15 @@ pub struct Ops {
     pub rewinder: Arc<Rewinder>,
     pub sidebar: Sidebar,
     pub dispatcher: Arc<Dispatcher>,
+    placer: Arc<Placer>,
 }
 
 impl Ops {
-    pub fn new(
-        edges: Edges,
-        checkpoints: Arc<Checkpoints>,
-        budgets: Budgets,
-        projects: Vec<Project>,
-    ) -> Self {
+    pub fn new(edges: Edges, checkpoints: Arc<Checkpoints>, settings: LiveSettings) -> Self {
         let planner = Planner {
             edges: edges.clone(),
-            budgets,
+            clock: Arc::new(Clock::new(edges.ledger.clone())),
+            settings,
         };
         let stopper = Stopper {
             edges: edges.clone(),
@@ -80,7 +80,6 @@ impl Ops {
             models.clone(),
             environments.clone(),
             sidebar.clone(),
-            projects,
         ));
         let rewinder = Arc::new(Rewinder {
             edges: edges.clone(),
@@ -91,7 +90,7 @@ impl Ops {
         });
         let prompter = Arc::new(Prompter::new(
             &planner,
-            placer,
+            placer.clone(),
             models.clone(),
             environments.clone(),
             checkpoints.clone(),
@@ -118,6 +117,7 @@ impl Ops {
             rewinder,
             sidebar,
             dispatcher,
+            placer,
         }
     }
 }

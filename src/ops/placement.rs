@@ -178,7 +178,9 @@ impl Placer {
         };
         let _alone = self.folder_locks.lock(&cwd).await;
         // If a new session has failed too, the fault is not the session's.
-        if !details.notes.is_empty() || self.current_in(&cwd).await?.as_ref() != Some(&broken) {
+        // And an op that is resumed needs what its session remembers.
+        let must_stay = !details.notes.is_empty() || head.is_logged;
+        if must_stay || self.current_in(&cwd).await?.as_ref() != Some(&broken) {
             return Ok(false);
         }
         let (Current::Broken, Some(Err(why))) = self.try_current(client, &cwd, None).await? else {

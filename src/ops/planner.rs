@@ -1,30 +1,38 @@
 //! Gathers the world that the plan looks at.
 
-use super::edges::Edges;
+use std::sync::Arc;
+
+use super::{clock::Clock, edges::Edges};
 use crate::{
     books,
+    config::LiveSettings,
     dsh::Client,
     ledger,
     lifecycle::{
         plan::{self, Action},
         world::World,
     },
-    model::{Budgets, Problem, Session, Time, log::Kind},
+    model::{Budgets, Problem, Session, log::Kind},
 };
 
 #[derive(Clone)]
 pub struct Planner {
     pub(super) edges: Edges,
-    pub budgets: Budgets,
+    pub(super) settings: LiveSettings,
+    pub clock: Arc<Clock>,
 }
 
 impl Planner {
+    pub fn budgets(&self) -> Budgets {
+        self.settings.get().budgets()
+    }
+
     pub async fn world(&self) -> Result<World, ledger::Error> {
-        let budgets = self.budgets;
+        let (budgets, now) = (self.budgets(), self.clock.now().await);
         let mut world = self
             .edges
             .ledger
-            .read(move |db| books::world(db, budgets, Time::now()))
+            .read(move |db| books::world(db, budgets, now))
             .await?;
         let facts = self.edges.status.get();
         let ledger_fault = self.edges.ledger.lasting_fault();
@@ -54,6 +62,7 @@ impl Planner {
         }) {
             return Ok(false);
         }
-        Ok(plan::plan(&self.world().await?, Time::now()).contains(action))
+        let world = self.world().await?;
+        Ok(plan::plan(&world, world.read_at).contains(action))
     }
 }

@@ -28,11 +28,12 @@ pub async fn resolve(
     })
 }
 
-/// It has the op's model and limits, and never its full access.
+/// It has the op's model, limits and check, and never its full access.
 fn follow_up(op: &OpHead, conflicts: &[String]) -> OpRequest {
     let order = op.order.as_ref();
     let selection = order.and_then(|order| order.selection.clone());
     let path = order.and_then(|order| order.variables.path.clone());
+    let check = order.and_then(|order| order.check.as_ref());
     OpRequest {
         task: task_for(conflicts),
         session_id: op.session_id.clone(),
@@ -41,6 +42,8 @@ fn follow_up(op: &OpHead, conflicts: &[String]) -> OpRequest {
         reasoning_effort: selection.and_then(|it| it.reasoning_effort),
         max_cost: order.and_then(|order| order.max_cost),
         timeout: order.map(|order| order.timeout.as_secs_f64()),
+        check: check.map(|check| check.command.clone()),
+        check_rounds: check.map(|check| check.rounds),
         caller: Some(op.caller.clone()).filter(|caller| caller != WEB_CALLER),
         env: path
             .into_iter()
@@ -59,8 +62,9 @@ fn task_for(conflicts: &[String]) -> String {
          The project has changed since your copy was made, and those changes are now in the copy. \
          They conflict with yours in {} files, by paths from the project's root:\n{}\n\n\
          Conflicting lines are between markers, yours first. Keep what both sides meant, and remove \
-         the markers. A file with no markers was deleted on one side or is not text: decide what \
-         should become of it, and say so. Then run the project's tests.",
+         the markers. Of a file that is not text, the project's side is beside it as \
+         NAME.from-project: choose one, and delete that. Any other was deleted on one side: decide \
+         what should become of it, and say so. Then run the project's tests.",
         conflicts.len(),
         list.join("\n")
     )

@@ -122,7 +122,7 @@ impl Rewinder {
         let forks = self
             .edges
             .ledger
-            .read(move |db| books::rewind::forks_to_current(db, &id, &folder))
+            .read(move |db| db.sessions().forks_to_current(&id, &folder))
             .await?;
         let forks: Vec<_> = forks.iter().filter_map(find).collect();
         if let Some(current) = forks.last()

@@ -8,19 +8,19 @@ use std::{
 use tokio::{runtime::Handle, sync::broadcast};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use super::{listen::Listener, route::Gateway};
+use super::{listen::Listener, reload, route::Gateway};
 use crate::{
     api::App,
     checkpoints::Checkpoints,
-    config::{Contact, DataDir, Settings},
+    config::{Contact, DataDir, LiveSettings, Settings},
     dsh::Upstream,
     gate::{Devices, Gate, Peers},
     health::{CompatibilityGate, Metrics, Status, Tasks, guard},
     ledger::{self, Ledger},
     model::{Layer, secret},
-    notify::{BalanceWatch, Courier, Target, approval_url::ApprovalUrlSigner},
+    notify::{Target, approval_url::ApprovalUrlSigner},
     observer::Observer,
-    ops::{Edges, Ops},
+    ops::{Edges, Ops, servers},
     proxy::{Proxy, pictures::Pictures},
     steps::Steps,
     tariff::Tariffs,
@@ -113,12 +113,8 @@ impl Parts {
             status: status.clone(),
             compatibility: compatibility.clone(),
         };
-        let ops = Ops::new(
-            edges,
-            checkpoints.clone(),
-            settings.budgets(),
-            settings.project.clone(),
-        );
+        let live = LiveSettings::new(settings.clone());
+        let ops = Ops::new(edges, checkpoints.clone(), live.clone());
         let steps = Steps::new(&ops, settings.cache_space());
         let refuses_dsh = launches_dsh && !settings.guard_off.contains(&Layer::Gate);
         let peers = refuses_dsh.then(Peers::new).transpose();
@@ -138,8 +134,8 @@ impl Parts {
             port: address.port(),
             data,
             settings,
+            live,
             tls,
-            targets,
             ledger,
             upstream,
             status,
@@ -195,29 +191,16 @@ pub fn start_workers(app: &Arc<App>, runtime: &Handle) -> Tasks {
         guard::keep_checking(upstream.clone(), status.clone())
     });
 
-    if let Some(low_balance) = app.settings.low_balance {
-        let watch = BalanceWatch {
-            low_balance,
-            upstream: app.upstream.clone(),
-            ledger: app.ledger.clone(),
-            status: app.status.clone(),
-        };
-        tasks.spawn("balance watcher", runtime, move || watch.clone().run());
-    }
-    let reached = app.clone();
-    let base = Arc::new(move || reached.remote_url().unwrap_or(reached.local_url.clone()));
-    for target in app.targets.clone() {
-        let name = format!("notifier {target}");
-        let courier = Courier {
-            target,
-            ledger: app.ledger.clone(),
-            status: app.status.clone(),
-            audience: app.audience.clone(),
-            signer: app.signer.clone(),
-            base: base.clone(),
-        };
-        tasks.spawn(&name, runtime, move || courier.clone().run());
-    }
+    let steps = app.steps.clone();
+    tasks.spawn("checker", runtime, move || steps.clone().keep_checking());
+    let clock = app.ops.planner.clock.clone();
+    tasks.spawn("clock", runtime, move || clock.clone().keep_ticking());
+    let ledger = app.ledger.clone();
+    tasks.spawn("server finder", runtime, move || {
+        servers::keep_looking(ledger.clone())
+    });
+    let app = app.clone();
+    tasks.spawn("notifier", runtime, move || reload::run(app.clone()));
     tasks
 }
 

@@ -5,6 +5,7 @@ mod http2;
 mod limiter;
 mod listen;
 mod reach;
+mod reload;
 mod route;
 
 use std::{

@@ -24,7 +24,7 @@ use crate::{
 /// Of one op. The gateway's log has any further ones.
 const MAX_NOTES: usize = 50;
 const RETRY: Duration = Duration::from_millis(200);
-/// The guard waits no longer than a minute for an answer, so it is told to ask again after this.
+/// After this the guard is told to ask again, so that a step that is cancelled leaves no task behind.
 const HOLD_ROUND: Duration = Duration::from_secs(20);
 /// Keeps a held step from being judged again for each of a busy ledger's writes.
 const SETTLING: Duration = Duration::from_millis(50);
@@ -169,7 +169,7 @@ impl Judge {
 
     async fn facts(&self, step: &Step, log: Log, unbooked: Unbooked) -> Facts {
         let Ops { edges, planner, .. } = &self.ops;
-        let (asked, budgets, now) = (step.clone(), planner.budgets, Time::now());
+        let (asked, budgets, now) = (step.clone(), planner.budgets(), planner.clock.now().await);
         let records = edges
             .ledger
             .read(move |db| books::step::records(db, &asked, budgets, now));
@@ -192,7 +192,7 @@ impl Judge {
         let Some((op, order)) = head.and_then(|head| Some((head.key, head.order.as_ref()?))) else {
             return Answer {
                 mode,
-                asks_before_paying: self.ops.planner.budgets.any(),
+                asks_before_paying: self.ops.planner.budgets().any(),
                 ..Answer::default()
             };
         };

@@ -3,6 +3,7 @@
 //! files is watched.
 
 mod caches;
+mod checks;
 mod git_watch;
 mod judge;
 mod meter;
@@ -46,6 +47,7 @@ use crate::{
 const RECONNECT_PAUSE: Duration = Duration::from_millis(100);
 
 pub struct Steps {
+    ops: Ops,
     upstream: Arc<Upstream>,
     judge: Judge,
     meter: Meter,
@@ -78,6 +80,7 @@ impl Steps {
         } = &ops.edges;
         let meter = Meter::new(ledger.clone(), data.clone());
         Self {
+            ops: ops.clone(),
             upstream: upstream.clone(),
             judge: Judge::new(ops.clone(), meter.clone()),
             meter,
@@ -294,13 +297,11 @@ impl Steps {
             }
         }
         if step.tool.is_some() || answer.setup.is_some() {
-            let project = self.projects.of(&step.workspace).await;
-            answer.cache_folder = self.caches.folder_of(&project).to_str().map(str::to_owned);
-            answer.has_caches = self.caches.have_room();
-            answer.project = Some(project);
+            self.name_project(step, &mut answer).await;
         }
         if step.tool.is_some() {
-            self.writers.admit(id, step, answer.mode.or(step.mode));
+            self.writers
+                .admit(id, step, answer.mode.or(step.mode), None);
         } else if let Some(news) = self.checkpoints.take_news(&step.session_id).await {
             answer.notice = Some(
                 answer
@@ -310,6 +311,13 @@ impl Steps {
         }
         answer.projects = self.projects.unsent().await;
         answer
+    }
+
+    async fn name_project(&self, step: &Step, answer: &mut Answer) {
+        let project = self.projects.of(&step.workspace).await;
+        answer.cache_folder = self.caches.folder_of(&project).to_str().map(str::to_owned);
+        answer.has_caches = self.caches.have_room();
+        answer.project = Some(project);
     }
 
     /// Returns what the agent is to be told.

@@ -24,7 +24,7 @@ use crate::{
 /// Below the ports that systems give to outgoing connections, and above those that servers ask for.
 const PORTS: Range<u16> = 20_000..32_000;
 const PORT_TRIES: usize = 100;
-/// The guard waits no longer than a minute for an answer.
+/// After this the guard is told to ask again, so that a step that is cancelled leaves no task behind.
 const FILL_ROUND: Duration = Duration::from_secs(20);
 const MADE_AGAIN: &str = "Your working folder is a copy of the project, and has been made again from \
     the project as it is now. Earlier work of yours is there if the user has applied it to the \
@@ -82,7 +82,11 @@ impl Preparation {
     }
 
     async fn prompted_op(&self, step: &Step) -> Option<OpHead> {
-        let id = step.prompt_id.clone().filter(|id| id.could_be_ours())?;
+        let id = step
+            .prompt_id
+            .clone()
+            .filter(|id| id.could_be_ours() && id.is_of_task())?
+            .op();
         let edges = &self.ops.edges;
         let op = edges
             .ledger

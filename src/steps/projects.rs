@@ -25,6 +25,14 @@ struct Known {
     is_sent: bool,
 }
 
+impl Known {
+    fn latest_first(&self) -> Vec<String> {
+        let mut seen = HashSet::new();
+        let all = self.in_order.iter().rev();
+        all.filter(|it| seen.insert(*it)).cloned().collect()
+    }
+}
+
 impl Projects {
     pub fn new(ledger: Ledger) -> Self {
         Self {
@@ -60,8 +68,21 @@ impl Projects {
         project
     }
 
-    /// All of them, the latest first, unless the guard has that list already.
+    /// The latest first.
+    pub async fn all(&self) -> Vec<String> {
+        self.add_those_of_new_sessions().await;
+        self.known.lock().latest_first()
+    }
+
+    /// The same, unless the guard has that list already.
     pub async fn unsent(&self) -> Option<Vec<String>> {
+        self.add_those_of_new_sessions().await;
+        let mut known = self.known.lock();
+        let was_sent = std::mem::replace(&mut known.is_sent, true);
+        (!was_sent).then(|| known.latest_first())
+    }
+
+    async fn add_those_of_new_sessions(&self) {
         let after = self.known.lock().last_session;
         let folders = self
             .ledger
@@ -70,18 +91,6 @@ impl Projects {
             self.of(Path::new(&folder)).await;
             self.known.lock().last_session = session;
         }
-        let mut known = self.known.lock();
-        if std::mem::replace(&mut known.is_sent, true) {
-            return None;
-        }
-        let mut seen = HashSet::new();
-        let latest_first = known.in_order.iter().rev();
-        Some(
-            latest_first
-                .filter(|it| seen.insert(*it))
-                .cloned()
-                .collect(),
-        )
     }
 
     pub fn forget_what_was_sent(&self) {

@@ -9,7 +9,7 @@ use crate::{
     checkpoints::Checkpoints,
     lifecycle::files::ownership::WriterId,
     model::{
-        PermissionMode,
+        OpId, PermissionMode,
         step::{Effect, Phase, Step},
     },
     text,
@@ -57,8 +57,9 @@ impl Writers {
         }
     }
 
-    /// For a step that may run in `mode`. Nothing is recorded until its call starts.
-    pub fn admit(&self, id: u64, step: &Step, mode: Option<PermissionMode>) {
+    /// For a step that may run in `mode`. Nothing is recorded until its call starts. Unless `op` says
+    /// whose it is, its turn does.
+    pub fn admit(&self, id: u64, step: &Step, mode: Option<PermissionMode>, op: Option<OpId>) {
         let Some(tool) = step.tool.as_ref().filter(|_| step.can_write(mode)) else {
             return;
         };
@@ -69,6 +70,7 @@ impl Writers {
             template: Writer {
                 session_id: step.session_id.clone(),
                 turn: step.turn,
+                op,
                 role: if is_command {
                     Role::Command
                 } else {

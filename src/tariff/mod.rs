@@ -105,8 +105,13 @@ impl Tariffs {
         }
     }
 
-    /// `None` if there is no price for this provider and model at that time.
-    pub fn cost(&self, provider: &str, model: &str, time: Time, tokens: Tokens) -> Option<Cost> {
+    fn cost_at(
+        &self,
+        (provider, model): (&str, &str),
+        time: Time,
+        is_peak: bool,
+        tokens: Tokens,
+    ) -> Option<Cost> {
         let at = in_beijing(time);
         let prices = self
             .prices
@@ -114,7 +119,7 @@ impl Tariffs {
         let price = prices
             .iter()
             .rfind(|price| price.from.is_none_or(|from| from.0 <= at))?;
-        let peak = if self.is_peak(at) { price.peak } else { None };
+        let peak = price.peak.filter(|_| is_peak);
         let Rates {
             hit,
             miss,
@@ -133,6 +138,37 @@ impl Tariffs {
     pub fn has_price(&self, provider: &str, model: &str, time: Time) -> bool {
         self.cost(provider, model, time, Tokens::default())
             .is_some()
+    }
+
+    /// When the peak hours that are on end. `None` outside them.
+    pub fn peak_until(&self, time: Time) -> Option<Time> {
+        const HOUR_MS: i64 = 3_600_000;
+        const HOURS_IN_A_WEEK: i64 = 168;
+        let is_peak = |time: &Time| self.is_peak(in_beijing(*time));
+        let hours = (1..=HOURS_IN_A_WEEK).map(|count| Time((time.0 / HOUR_MS + count) * HOUR_MS));
+        let end = hours.into_iter().find(|hour| !is_peak(hour));
+        end.filter(|_| is_peak(&time))
+    }
+
+    /// `None` if there is no price for this provider and model at that time.
+    pub fn cost(&self, provider: &str, model: &str, time: Time, tokens: Tokens) -> Option<Cost> {
+        self.cost_at(
+            (provider, model),
+            time,
+            self.is_peak(in_beijing(time)),
+            tokens,
+        )
+    }
+
+    /// What the same request would have cost in the peak hours.
+    pub fn peak_cost(
+        &self,
+        provider: &str,
+        model: &str,
+        time: Time,
+        tokens: Tokens,
+    ) -> Option<Cost> {
+        self.cost_at((provider, model), time, true, tokens)
     }
 
     fn is_peak(&self, at: DateTime) -> bool {

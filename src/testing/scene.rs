@@ -8,7 +8,7 @@ use tokio::{task::JoinSet, time::sleep};
 use crate::{
     books,
     checkpoints::Checkpoints,
-    config::DataDir,
+    config::{DataDir, LiveSettings, Settings},
     dsh::{Client, FakeDsh, Upstream},
     health::{CompatibilityGate, Status},
     ledger::{self, Ledger},
@@ -65,9 +65,15 @@ impl Scene {
             1 << 30,
         );
         let checkpoints = Arc::new(checkpoints);
+        let settings = Settings {
+            daily_budget: budgets.day,
+            monthly_budget: budgets.month,
+            max_cost: budgets.op,
+            ..Settings::default()
+        };
         let mut scene = Self {
             dsh,
-            ops: Ops::new(edges, checkpoints.clone(), budgets, Vec::new()),
+            ops: Ops::new(edges, checkpoints.clone(), LiveSettings::new(settings)),
             checkpoints,
             project: top.join("project").to_string_lossy().into_owned(),
             workers: JoinSet::new(),
@@ -156,7 +162,7 @@ async fn read_logs(client: &Client, ledger: &Ledger) {
         let read = ledger.write(move |db| {
             db.sessions().add(&session)?;
             books::read_log(db, &session.id, &history.events, history.from_start)?;
-            books::ops::settle(db, &session.id, Activity::Recent, Time::now())
+            books::settling::settle(db, &session.id, Activity::Recent, Time::now())
         });
         read.await.unwrap();
     }

@@ -74,7 +74,7 @@ export class HanaApp extends Hana {
     await sleep(100);
     this.grants = this.manifest.capabilities;
     await until(
-      () => this.tools.size === 10,
+      () => this.tools.size === 11,
       () => app.err,
     );
     return this;

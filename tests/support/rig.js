@@ -117,6 +117,7 @@ export class Scope {
       HOME: this.folder(),
       DSH_HOME: this.folder(),
       HANA_HOME: this.folder(),
+      DBUS_SYSTEM_BUS_ADDRESS: `unix:path=${this.folder()}/no-bus`,
       DEEPSEEK_API_KEY: "sk-scripted",
       DEEPSEEK_BASE_URL: model?.url ?? "http://127.0.0.1:9",
       DEEPSEEK_SEARCH_BASE_URL: model?.url ?? "http://127.0.0.1:9",

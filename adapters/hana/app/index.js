@@ -11,6 +11,7 @@ import * as approve from "../tools/dsh_approve.js";
 import * as cancel from "../tools/dsh_cancel.js";
 import * as diff from "../tools/dsh_diff.js";
 import * as ops from "../tools/dsh_ops.js";
+import * as resume from "../tools/dsh_resume.js";
 import * as rewind from "../tools/dsh_rewind.js";
 import * as run from "../tools/dsh_run.js";
 import * as search from "../tools/dsh_search.js";
@@ -21,7 +22,7 @@ import { Checks } from "./checks.js";
 import { Tasks } from "./tasks.js";
 
 const APP_ID = "dsh-gateway";
-const TOOLS = [applyTool, approve, cancel, diff, ops, rewind, run, search, steer, undo];
+const TOOLS = [applyTool, approve, cancel, diff, ops, resume, rewind, run, search, steer, undo];
 /** Hana fails a call after 30 s. A tool stops waiting at the first of these, and is cut at the second. */
 const WRAP_UP_MS = 20_000;
 const LONGEST_CALL_MS = 24_000;

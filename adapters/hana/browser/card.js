@@ -2,11 +2,12 @@
 // any restart.
 import { ApprovalCard } from "./approval.js";
 import { ChangedFiles, hasChangesToShow } from "./changes.js";
-import { Buttons, Markdown, useAction } from "./controls.js";
+import { Buttons, Markdown, SteadyButton, useAction } from "./controls.js";
 import { describeCost, describeGaps, requestCount } from "./cost.js";
 import { Look, call, query, sayReady, sendEvent } from "./hana.js";
 import { duration, plural, say, when } from "./language.js";
 import { describeStatus, describeWait } from "./op-status.js";
+import { Outcome } from "./outcome.js";
 import { html, render, useState } from "./preact.js";
 import { Rewind, canRewind } from "./rewind.js";
 import { visible } from "./visible.js";
@@ -72,11 +73,12 @@ function usageLine(usage) {
 }
 
 /** @param {Op} op */
-function problemLine({ error, status, stopReason }) {
+function problemLine({ error, status, stopReason, failedLater, notes }) {
+  if (failedLater) return visible(notes.at(-1) ?? "");
   if (status === "interrupted")
     return say("任务完成前 dsh 停止了。", "dsh stopped before the task was done.");
-  // The badge says that it was cancelled.
-  return stopReason === "aborted" ? "" : visible(error ?? "");
+  // The badge says so.
+  return stopReason === "aborted" || stopReason === "check_failed" ? "" : visible(error ?? "");
 }
 
 /** @param {{op: CardOp}} props */
@@ -89,7 +91,7 @@ function Output({ op }) {
     return (
       !op.pendingApprovals.length &&
       html`<div id="text">
-        <${Markdown} text=${op.outputPreview || activity || describeWait(op)} />
+        <${Markdown} text=${describeWait(op) || op.outputPreview || activity || ""} />
       </div>`
     );
   }
@@ -109,7 +111,13 @@ function Controls({ op }) {
   const [text, setText] = useState("");
   const action = useAction();
   const isRunning = op.status === "running";
-  if (!isRunning && !op.background.length) return null;
+  const canCancel = isRunning || op.background.length > 0;
+  if (!canCancel && !op.canResume) return null;
+  /** @param {string} name */
+  const send = (name) => () => action.run(() => callForOp(name, {}));
+  const cancelLabel = isRunning
+    ? say("取消", "Cancel")
+    : say("结束后台任务", "End what still runs");
   /** @param {KeyboardEvent} event The frame's sandbox forbids forms. */
   const onKeyDown = ({ key, isComposing }) => key === "Enter" && !isComposing && steer();
   const steer = () => action.run(() => callForOp("steer", { text }).then(() => setText("")));
@@ -120,13 +128,8 @@ function Controls({ op }) {
     <${Buttons} action=${action}>
       ${isRunning && html`<input type="text" placeholder=${hint} aria-label=${hint} value=${text} onInput=${write} onKeyDown=${onKeyDown} />`}
       ${isRunning && text.trim() && html`<button key="send" onClick=${steer}>${say("发送", "Send")}</button>`}
-      <button
-        key="cancel"
-        class="danger"
-        onClick=${() => action.run(() => callForOp("cancel", {}))}
-      >
-        ${isRunning ? say("取消", "Cancel") : say("结束后台任务", "End what still runs")}
-      </button>
+      ${canCancel && html`<${SteadyButton} key="cancel" kind="danger" onClick=${send("cancel")}>${cancelLabel}<//>`}
+      ${op.canResume && html`<${SteadyButton} key="resume" onClick=${send("resume")}>${say("继续", "Resume")}<//>`}
     <//>
   </div>`;
 }
@@ -159,6 +162,7 @@ function Card({ op, isUnknown, error }) {
     <div id="scroll" tabindex="0">
       <div id="asks">${asks}</div>
       <p id="problem" role="alert">${trouble || problemLine(op)}</p>
+      <${Outcome} op=${op} />
       <${Output} op=${op} />
       ${hasChangesToShow(op) && html`<${ChangedFiles} changes=${op.changes} loadDiff=${loadDiff} move=${move} />`}
       ${canRewind(op) && html`<${Rewind} rewind=${rewind} send=${sendAgain} />`}

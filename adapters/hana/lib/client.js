@@ -158,7 +158,7 @@ export class Client {
 
   /**
    * @param {string} opId
-   * @param {"cancel" | "undo" | "apply" | "rewind" | "steer"} action
+   * @param {"cancel" | "resume" | "undo" | "apply" | "rewind" | "steer"} action
    * @param {Actor} [actor] Left out where Hana does not say who stopped a task.
    * @param {object} [json]
    * @returns {Promise<any>} The op, or after a rewind what that gives.

@@ -96,7 +96,8 @@ export class Delegations {
     if (!delegation.ending) this.store.update(() => (delegation.ending = ending));
     await this.waker.end(opId, delegation, ending);
     delegation.wokenAt ??= Date.now();
-    if (Date.now() - delegation.wokenAt > REMEMBER_MS) this.forget(opId);
+    const wasResumed = this.store.state.delegations[opId] !== delegation;
+    if (Date.now() - delegation.wokenAt > REMEMBER_MS && !wasResumed) this.forget(opId);
   }
 
   /**

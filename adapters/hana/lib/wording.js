@@ -11,6 +11,22 @@ export const toolResult = (text, dsh, card) => ({
   details: { dsh, ...(card && { card }) },
 });
 
+/**
+ * @param {Op} op
+ * @param {import("./adapter.js").Adapter["host"]} host
+ */
+export const cardOf = ({ opId, task }, host) => ({
+  ...host.card(opId),
+  description: task.slice(0, 80),
+  aspectRatio: "5:2",
+});
+
+/** @param {Chat | undefined} chat */
+export const onWaking = (chat) =>
+  chat
+    ? "You will be woken when it ends or needs a decision; do not poll."
+    : "This chat cannot be woken; check with dsh_ops.";
+
 /** @param {Op} op */
 export const ids = ({ opId, sessionId }) => `opId: ${opId} · sessionId: ${sessionId ?? "-"}`;
 

@@ -4,6 +4,13 @@ import { Adapter } from "../lib/adapter.js";
 const TASK_TYPE = "dsh-run";
 const deliveryIntent = "trigger_parent_turn";
 
+/**
+ * An op that is resumed ends a second time.
+ * @param {string} opId
+ * @param {Chat} chat
+ */
+const taskIdOf = (opId, { resumedAt }) => (resumedAt ? `${opId}::resumed::${resumedAt}` : opId);
+
 /** @implements {Waker} */
 export class WakeUps {
   /**
@@ -27,7 +34,8 @@ export class WakeUps {
    * The task registry is how Stop reaches us. It does not exist yet while plugins load.
    * @type {Waker["follow"]}
    */
-  async follow({ opId: taskId, task }, { sessionPath }) {
+  async follow({ opId, task }, chat) {
+    const [taskId, sessionPath] = [taskIdOf(opId, chat), chat.sessionPath];
     if (this.#registered.has(taskId)) return "followed";
     const { bus, pluginId } = this;
     const meta = {
@@ -37,8 +45,8 @@ export class WakeUps {
       notifyAgentOnFailure: true,
     };
     await bus.request("deferred:register", { taskId, sessionPath, meta });
-    /** @param {string} opId */
-    const abort = (opId) => Adapter.current.delegations.stop(opId);
+    /** @param {string} stopped */
+    const abort = (stopped) => Adapter.current.delegations.stop(stopped.split("::")[0]);
     await bus.request("task:register-handler", { type: TASK_TYPE, abort });
     await bus.request("task:register", {
       taskId,
@@ -62,7 +70,8 @@ export class WakeUps {
   }
 
   /** @type {Waker["end"]} */
-  async end(taskId, _, ending) {
+  async end(opId, chat, ending) {
+    const taskId = taskIdOf(opId, chat);
     if ("result" in ending) await this.bus.request("deferred:resolve", { taskId, ...ending });
     else await this.bus.request("deferred:fail", { taskId, error: { message: ending.failure } });
     await this.bus.request("task:remove", { taskId });

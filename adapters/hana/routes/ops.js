@@ -3,6 +3,7 @@ import { Adapter } from "../lib/adapter.js";
 import { Refusal } from "../lib/client.js";
 
 const PREVIEW_LENGTH = 600;
+const ACTIONS = /** @type {const} */ (["cancel", "resume", "undo", "apply", "rewind", "steer"]);
 
 /** @param {Router} app */
 export default function (app) {
@@ -11,7 +12,7 @@ export default function (app) {
   app.get("/ops/diff", route(diff));
   app.post("/ops/decide", route(decide));
   app.post("/ops/follow-up", route(followUp));
-  for (const action of /** @type {const} */ (["cancel", "undo", "apply", "rewind", "steer"])) {
+  for (const action of ACTIONS) {
     app.post(
       `/ops/${action}`,
       route(async (query, request) => {

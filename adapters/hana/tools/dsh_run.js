@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Refusal, unless } from "../lib/client.js";
 import { Adapter } from "../lib/adapter.js";
 import { TOOLS } from "../lib/definitions.js";
-import { ids, toolResult } from "../lib/wording.js";
+import { cardOf, ids, onWaking, toolResult } from "../lib/wording.js";
 
 export const { name, description, parameters } = TOOLS.dsh_run;
 export const sessionPermission = {
@@ -48,9 +48,6 @@ export const sessionPermission = {
 /** How long a blocked call puts up with a gateway that does not answer. */
 const MISSED_POLLS = 60;
 
-const WILL_BE_WOKEN = "You will be woken when it ends or needs a decision; do not poll.";
-const CANNOT_BE_WOKEN = "This chat cannot be woken; check with dsh_ops.";
-
 /**
  * @param {Input} input
  * @param {ToolContext} context
@@ -83,7 +80,7 @@ export async function execute(input, context) {
 
   const { opId, sessionId, status, stopReason, usage, cwd } = op;
   const details = { opId, sessionId, status, stopReason, usage, cwd, wait };
-  const card = { ...host.card(opId), description: op.task.slice(0, 80), aspectRatio: "5:2" };
+  const card = cardOf(op, host);
   if (wait && status !== "running") {
     const { text } = await client.report(opId, status === "ok" ? "full" : "none");
     if (status !== "ok") throw new Error(text);
@@ -98,7 +95,7 @@ export async function execute(input, context) {
   const chat = await openChat();
   if (chat) await delegations.add(op, chat, report?.op.pendingApprovals);
   const text = report?.text ?? `dsh has the task. ${ids(op)}`;
-  return toolResult(`${text}\n\n${chat ? WILL_BE_WOKEN : CANNOT_BE_WOKEN}`, details, card);
+  return toolResult(`${text}\n\n${onWaking(chat)}`, details, card);
 }
 
 /**
@@ -114,10 +111,7 @@ function whenAccepted(accepting, chat) {
       ({ message }) => chat && host.waker.end("", { ...chat, told: [] }, { failure: message }),
     )
     .catch(() => {});
-  return toolResult(
-    `dsh is still preparing the task. ${chat ? WILL_BE_WOKEN : CANNOT_BE_WOKEN}`,
-    {},
-  );
+  return toolResult(`dsh is still preparing the task. ${onWaking(chat)}`, {});
 }
 
 /**

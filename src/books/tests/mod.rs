@@ -136,7 +136,7 @@ fn read_whole(db: Db, id: &str, events: &[Event]) {
 }
 
 fn settle(db: Db, id: &str, activity: Activity) {
-    ops::settle(db, &id.into(), activity, Time(LATE_EVENING + 1000)).unwrap();
+    settling::settle(db, &id.into(), activity, Time(LATE_EVENING + 1000)).unwrap();
 }
 
 fn total(db: Db) -> Usage {

@@ -23,8 +23,10 @@ pub struct History<'a> {
 }
 
 impl History<'_> {
+    /// `None` too if the project has rewritten its history, and git has collected that commit.
     pub fn start(&self) -> Option<ObjectId> {
-        self.pair.mirror.start.as_ref()?.parse().ok()
+        let start = self.pair.mirror.start.as_ref()?.parse().ok()?;
+        self.pair.copy.has_object(start).then_some(start)
     }
 
     pub fn head(&self) -> Option<ObjectId> {

@@ -41,6 +41,22 @@ const OUTPUT: [&str; 20] = [
 const INSTALLED: [&str; 3] = ["venv", "vendor", "Pods"];
 /// Those of them in which people keep results and keys too.
 const OF_ANY_USE: [&str; 4] = ["target", "dist", "build", "out"];
+/// Those that are a tool's only if they have one of these in them.
+const KNOWN_BY: [(&str, &[&str]); 4] = [
+    (
+        "coverage",
+        &[
+            "lcov.info",
+            "coverage-final.json",
+            "clover.xml",
+            "index.html",
+            "tmp",
+        ],
+    ),
+    ("obj", &["project.assets.json"]),
+    ("vendor", &["autoload.php", "modules.txt", "bundle"]),
+    (".terraform", &["providers"]),
+];
 /// By these files a Python environment and a cache say what they are, whatever their name.
 const MARKERS: [&str; 2] = ["pyvenv.cfg", "CACHEDIR.TAG"];
 /// No real project is as deep, and each level holds a handle open.
@@ -60,7 +76,12 @@ pub fn holds_dependencies(folder: &Path) -> bool {
 /// Whether a folder that is left out holds only what a tool makes again.
 pub fn is_disposable(folder: &Path) -> bool {
     let name = folder.file_name().unwrap_or_default();
-    has_a_tools_name(name) && !is_among(name, &OF_ANY_USE) || folder.join(MARKERS[1]).exists()
+    let has_any = |files: &[&str]| files.iter().any(|file| folder.join(file).exists());
+    let is_by_name = match KNOWN_BY.iter().find(|(known, _)| name == *known) {
+        Some((_, files)) => has_any(files),
+        None => has_a_tools_name(name) && !is_among(name, &OF_ANY_USE),
+    };
+    is_by_name || has_any(&MARKERS)
 }
 
 fn is_among(name: &OsStr, names: &[&str]) -> bool {

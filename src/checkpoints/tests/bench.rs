@@ -120,7 +120,14 @@ impl Bench {
         self.siblings = vec!["c".into()];
         let worktree = Worktree::of(&earlier, &self.recorder).unwrap();
         self.worktree()
-            .fill(Some(Origin { worktree, work }), &[])
+            .fill(
+                Some(Origin {
+                    worktree,
+                    work,
+                    in_doubt: Default::default(),
+                }),
+                &[],
+            )
             .unwrap();
         root
     }

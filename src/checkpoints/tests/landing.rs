@@ -7,10 +7,10 @@ use std::{
 
 use fastrand::Rng;
 
-use super::bench::{Bench, only};
+use super::bench::{Bench, all, only};
 use crate::{
     checkpoints::Direction::{Apply, ToBranch},
-    model::{MoveRequest, Standing},
+    model::{Doubt, MoveRequest, Standing},
     testing::files::{COMMIT, shell},
 };
 
@@ -78,6 +78,84 @@ fn work_that_the_agent_has_put_aside_stays_the_users() {
             "{aside}"
         );
     }
+}
+
+#[test]
+fn a_command_that_takes_back_the_users_work_is_named_and_lands_only_when_asked() {
+    for (command, path) in [
+        ("sed -i /mine/d a && git add .", "a"),
+        ("git checkout -- a", "a"),
+        ("git restore a", "a"),
+        ("sh tidy.sh", "notes"),
+        ("rm notes", "notes"),
+    ] {
+        let mut bench = Bench::new(&format!(
+            "seq 9 > a; echo 'git clean -qf' > tidy.sh; {COMMIT}; echo mine >> a; echo mine > notes"
+        ));
+        let mine = |bench: &Bench| bench.run("grep -r mine a notes | wc -l");
+        bench.copy();
+        bench.command("a", &format!("{command}; echo x > x"));
+        let listed = bench.changes("a").files;
+        let doubted = listed
+            .iter()
+            .find(|file| file.doubt == Some(Doubt::UsersWork));
+        assert_eq!(doubted.map(|file| &*file.path), Some(path), "{command}");
+        let receipt = bench.apply("a");
+        assert_eq!(
+            (receipt.moved, &*receipt.skipped[0].path),
+            (vec!["x".to_owned()], path)
+        );
+        assert_eq!(
+            (mine(&bench), bench.tidy()),
+            ("2\n".to_owned(), vec![path.to_owned()])
+        );
+        bench.make(&["a"], Apply, &all()).unwrap();
+        assert_eq!(
+            (mine(&bench), bench.tidy()),
+            ("1\n".to_owned(), Vec::new()),
+            "{command}"
+        );
+    }
+}
+
+#[test]
+fn the_users_work_moves_with_its_file_and_is_not_overwritten_after_a_reset() {
+    let project =
+        format!("mkdir src; seq 9 > src/a; {COMMIT}; sed -i s/5/mine/ src/a; echo mine > src/new");
+    let mut bench = Bench::new(&project);
+    bench.copy();
+    bench.command("a", "git mv src lib; git commit -qam moved");
+    bench.apply("a");
+    assert_eq!(
+        bench.run("grep -r mine * | sort"),
+        "lib/a:mine\nlib/new:mine\n"
+    );
+
+    let mut bench = Bench::new(&project);
+    bench.copy();
+    bench.command("a", "git reset -q --hard && sed -i s/5/theirs/ src/a");
+    assert_eq!(bench.refusal("a", Apply, only(&[])).paths, ["src/a"]);
+}
+
+#[test]
+fn a_binary_conflict_stands_until_one_of_its_two_files_is_chosen() {
+    let mut bench = Bench::new(&format!("printf '\\0' > i.bin; {COMMIT}"));
+    bench.copy();
+    bench.command("a", "printf '\\0theirs' > i.bin; touch x");
+    bench.run("printf '\\0mine' > i.bin");
+    assert_eq!(bench.take_in_project(), [PathBuf::from("i.bin")]);
+    assert_eq!(bench.refusal("a", Apply, only(&[])).paths, ["i.bin"]);
+    bench.command("b", "mv i.bin.from-project i.bin");
+    assert_eq!(bench.apply("a").moved, ["x"]);
+}
+
+#[test]
+fn files_land_after_the_commit_that_their_copy_began_at_is_gone() {
+    let mut bench = Bench::new(&format!("echo a > a; {COMMIT}"));
+    bench.copy();
+    bench.command("a", "echo b >> a; git commit -qam second");
+    bench.run("touch m; git add m; git commit -q --amend -m new; git reflog expire --expire=now --all; git gc -q --prune=now");
+    assert_eq!(bench.apply("a").moved, ["a"]);
 }
 
 #[test]

@@ -56,7 +56,7 @@ fn a_copy_merges_three_ways_and_stays_while_it_holds_work() {
     let root = bench.copy();
     bench.command(
         "a",
-        "test ! -e my.env; sed -i s/1/one/ a; mkdir node_modules; echo k > my.env; touch x.pyc b",
+        "test ! -e my.env; sed -i s/1/one/ a; mkdir node_modules; echo own > my.env; touch x.pyc b",
     );
     bench.run("sed -i s/1/uno/ a");
     assert_eq!(bench.refusal("a", Apply, only(&[])).paths, ["a"]);
@@ -200,6 +200,44 @@ fn ignored_files_that_nothing_makes_again_keep_their_copy() {
     bench.make(&["a"], Apply, &all()).unwrap();
     assert_eq!(bench.tidy(), [""; 0]);
     assert_eq!(bench.run("cat out/results.csv build/signing.key"), "r\nk\n");
+}
+
+#[test]
+fn a_folder_with_a_common_name_is_a_tools_only_if_it_has_that_tools_files() {
+    for (files, kept) in [
+        (
+            "coverage/plans.csv obj/teapot.obj vendor/mine.js .terraform/terraform.tfstate",
+            &[".terraform", "coverage", "obj", "vendor"][..],
+        ),
+        (
+            "coverage/lcov.info obj/project.assets.json vendor/autoload.php .nyc_output/1.json",
+            &[],
+        ),
+    ] {
+        let mut bench = Bench::new(&format!(
+            "printf 'coverage\\nobj\\nvendor\\n.terraform\\n.nyc_output\\n' > .gitignore; {COMMIT}"
+        ));
+        bench.copy();
+        bench.command(
+            "a",
+            &format!("for f in {files}; do mkdir -p ${{f%/*}}; echo x > $f; done"),
+        );
+        assert_eq!(bench.tidy(), kept);
+    }
+}
+
+#[test]
+fn a_copy_has_the_hooks_that_husky_has_installed() {
+    let mut bench = Bench::new(&format!(
+        "echo a > a; {COMMIT}; mkdir -p .husky/_; echo '*' > .husky/_/.gitignore; git config core.hooksPath .husky/_
+        printf '#!/bin/sh\\nexit 1' > .husky/_/pre-commit; chmod +x .husky/_/pre-commit"
+    ));
+    let root = bench.copy();
+    assert_eq!(
+        shell(&root, "git commit -qm x --allow-empty || echo refused"),
+        "refused\n"
+    );
+    assert_eq!(bench.tidy(), [""; 0]);
 }
 
 #[test]

@@ -19,7 +19,7 @@ pub struct Contents {
     pub versions: Versions,
     /// The rest, as far as it could be somebody's work. A folder of output is here as a whole.
     pub ignored: Versions,
-    pub dependencies: Vec<PathBuf>,
+    pub dependencies: Versions,
     pub repositories: Vec<PathBuf>,
 }
 
@@ -36,7 +36,7 @@ impl Contents {
                     .repositories
                     .extend(path.parent().map(Path::to_owned));
             } else if is_left_out && folders::holds_dependencies(&absolute) {
-                contents.dependencies.push(path);
+                contents.dependencies.insert(path, version);
             } else if is_left_out && has_any_below(base, &path) {
                 contents.look_into(root, &path, base, &mut present)?;
             } else if is_left_out && folders::is_disposable(&absolute) {
@@ -107,10 +107,18 @@ fn has_any_below(versions: &Versions, folder: &Path) -> bool {
 }
 
 fn is_litter(path: &Path) -> bool {
-    const NAMES: [&str; 4] = [".DS_Store", ".coverage", ".eslintcache", "Thumbs.db"];
-    const ENDINGS: [&str; 2] = ["pyc", "tsbuildinfo"];
-    NAMES.iter().any(|name| path.ends_with(name))
-        || path
-            .extension()
-            .is_some_and(|it| ENDINGS.iter().any(|ending| it == *ending))
+    const NAMES: [&str; 7] = [
+        ".DS_Store",
+        ".coverage",
+        ".eslintcache",
+        ".hypothesis",
+        ".nyc_output",
+        "htmlcov",
+        "Thumbs.db",
+    ];
+    const ENDINGS: [&str; 3] = ["egg-info", "pyc", "tsbuildinfo"];
+    path.ancestors().any(|part| {
+        let ending = part.extension().unwrap_or_default();
+        NAMES.iter().any(|name| part.ends_with(name)) || ENDINGS.iter().any(|it| ending == *it)
+    })
 }

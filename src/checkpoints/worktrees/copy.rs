@@ -1,6 +1,9 @@
 //! One copy of a project: where its parts are, and what is remembered of it. It blocks.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+};
 
 use serde::{Deserialize, Serialize};
 
@@ -29,6 +32,8 @@ pub struct Record {
     pub is_set_up: bool,
     /// Files in which the project's changes were put between conflict markers.
     pub conflicts: Vec<PathBuf>,
+    /// Files in which a command has taken back uncommitted work of the user's.
+    pub in_doubt: BTreeSet<PathBuf>,
 }
 
 #[derive(Clone, Copy)]
@@ -85,7 +90,7 @@ impl<'a> Worktree<'a> {
             name: name.into_owned(),
             mirrors: vec![mirror],
             is_set_up: true,
-            conflicts: Vec::new(),
+            ..Record::default()
         }
     }
 

@@ -1,12 +1,16 @@
 //! Finds, fills, lists and removes worktrees, in turn with the ops and moves that use them.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+};
 
 use tokio::sync::OwnedMutexGuard;
 
 use super::{
-    copy::{FOLDER, Worktree, parts_of},
+    copy::{FOLDER, PARTS_FOLDER, Worktree, parts_of},
     making::Origin,
+    pending::Pending,
 };
 use crate::{
     books,
@@ -165,10 +169,11 @@ impl Checkpoints {
                 && let Some(recording) = recording_of(&origin_ops, after, worktree.recorder)?
                 && earlier.is_filled()?
             {
-                let work = earlier.pending(Some(&recording))?.work;
+                let Pending { work, in_doubt, .. } = earlier.pending(Some(&recording))?;
                 origin = Some(Origin {
                     worktree: earlier,
                     work,
+                    in_doubt,
                 });
             }
             worktree.fill(origin, &hidden).map(Some)
@@ -305,14 +310,21 @@ impl Checkpoints {
         self.worktree_removed.notified().await;
     }
 
+    /// Of one whose folder has been deleted by hand, the parts are left.
     async fn places(&self) -> Result<Vec<Workplace>, Problem> {
-        let folder = self.worktrees_folder()?;
-        let entries = blocking(move || {
-            Vec::from_iter(std::fs::read_dir(folder).into_iter().flatten().flatten())
+        let worktrees = self.worktrees_folder()?;
+        let folders = [worktrees.clone(), self.data.join(PARTS_FOLDER)];
+        let names = blocking(move || {
+            let entries = folders
+                .iter()
+                .flat_map(std::fs::read_dir)
+                .flatten()
+                .flatten();
+            BTreeSet::from_iter(entries.map(|entry| entry.file_name()))
         });
         let mut places = Vec::new();
-        for entry in entries.await? {
-            places.extend(self.worktree_at(&entry.path()).await?);
+        for name in names.await? {
+            places.extend(self.worktree_at(&worktrees.join(name)).await?);
         }
         Ok(places)
     }
@@ -351,8 +363,11 @@ impl Checkpoints {
         let mut removed = Vec::new();
         for place in self.places().await? {
             let _held = self.hold_worktree(&place).await;
-            if self.remove_worktree(&place, None).await?.is_none() {
-                removed.extend(place.worktree);
+            match self.remove_worktree(&place, None).await {
+                Ok(None) => removed.extend(place.worktree),
+                Ok(Some(_)) => {}
+                // It stays on the list, and does not keep the others.
+                Err(problem) => tracing::warn!("cannot tell what a worktree holds: {problem}"),
             }
         }
         Ok(removed)

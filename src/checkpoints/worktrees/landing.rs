@@ -15,15 +15,20 @@ use super::{
 };
 use crate::{
     changes::{
-        copy,
+        Present, copy,
         git::{self, History},
     },
     checkpoints::recording::Recording,
-    lifecycle::files::Span,
+    lifecycle::files::{Span, plan::Files},
     model::{ErrorCode, Problem},
 };
 
 pub const PROJECT_MARKER: &str = "the project";
+
+/// Where a resolve puts the project's side of a file whose lines it cannot mark.
+pub fn projects_side_of(path: &Path) -> PathBuf {
+    path.with_added_extension("from-project")
+}
 
 impl Worktree<'_> {
     /// Puts the agent's commits, branches, tags and stashes under `refs/dsh/` in the project, unless
@@ -120,16 +125,15 @@ impl Worktree<'_> {
         }
     }
 
-    /// Those that still have the markers that a resolve put there.
+    /// Those that still have the markers that a resolve put there, or the project's side beside them.
     pub fn unresolved(self, pending: &Pending) -> anyhow::Result<Vec<PathBuf>> {
         let mut unresolved = Vec::new();
         for path in self.record()?.conflicts {
-            if let Some(blob) = version_in(&pending.now, &path).blob()
-                && self
-                    .store()
-                    .bytes_of(blob)?
-                    .contains_str(format!(">>>>>>> {PROJECT_MARKER}"))
-            {
+            let blob = version_in(&pending.now, &path).blob();
+            let bytes = blob.map(|blob| self.store().bytes_of(blob)).transpose()?;
+            let has_marker =
+                bytes.is_some_and(|it| it.contains_str(format!(">>>>>>> {PROJECT_MARKER}")));
+            if has_marker || self.root.join(projects_side_of(&path)).exists() {
                 unresolved.push(path);
             }
         }
@@ -162,10 +166,15 @@ impl Worktree<'_> {
         }
         let _blobs = self.store().keep_blobs();
         let pending = self.pending(recording)?;
-        let files = pending.ignored.iter().chain(&pending.work);
-        let files = files
-            .filter(|(_, span)| span.is_listed())
-            .map(|(path, _)| path.clone());
+        let (mut present, mut files) = (Present::new(self.store()), Vec::new());
+        for (path, span) in &pending.ignored {
+            // Such as an included `.env` that the agent deleted, and an undo brought back.
+            let is_the_projects = span.after.blob().is_some()
+                && present.version(&self.project.join(path), None)?.blob() == span.after.blob();
+            files.extend((span.is_listed() && !is_the_projects).then(|| path.clone()));
+        }
+        let work = pending.work.iter().filter(|(_, span)| span.is_listed());
+        let files = files.into_iter().chain(work.map(|(path, _)| path.clone()));
         let repositories = pending.repositories.iter().map(|path| path.join(".git"));
         let shown = |path: PathBuf| Path::display(&path).to_string();
         let mut unsaved = Vec::from_iter(files.chain(repositories).map(shown));

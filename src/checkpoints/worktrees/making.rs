@@ -1,6 +1,7 @@
 //! Fills a worktree from its project, or from the result of another. It blocks.
 
 use std::{
+    collections::BTreeSet,
     fs,
     path::{Path, PathBuf},
 };
@@ -26,12 +27,15 @@ const MANIFEST: &str = "manifest.json";
 /// A sandbox that covers the project with its copy shows the original dependencies here.
 const LINK_TO_PROJECT: &str = "project";
 const INCLUDE_FILE: &str = ".worktreeinclude";
+/// git ignores the hooks that husky installs, and without them would run none.
+const INSTALLED_HOOKS: &str = ".husky/_";
 
 /// Work that is still in another worktree of the same project.
 pub struct Origin<'a> {
     pub worktree: Worktree<'a>,
     /// What an apply of it would change.
     pub work: Spans,
+    pub in_doubt: BTreeSet<PathBuf>,
 }
 
 impl Worktree<'_> {
@@ -45,7 +49,7 @@ impl Worktree<'_> {
 
         let project = self.project_now(hidden)?;
         let (mut base, mut files) = (project.versions.clone(), project.versions);
-        if let Some(Origin { worktree, work }) = &origin {
+        if let Some(Origin { worktree, work, .. }) = &origin {
             base = worktree.base()?;
             base.extend(work.iter().map(|(path, span)| (path.clone(), span.before)));
             files = base.clone();
@@ -59,7 +63,7 @@ impl Worktree<'_> {
             versions.retain(|_, it| *it != Version::Absent && it.unstored().is_none());
         }
         copy::fill(self.root, &files, store)?;
-        let mut dependencies = project.dependencies;
+        let mut dependencies = Vec::from_iter(project.dependencies.into_keys());
         let is_in_the_copy =
             |folder: &Path| folder.parent().is_some_and(|it| files.contains_key(it));
         dependencies.retain(|folder| is_in_the_copy(folder) && !files.contains_key(folder));
@@ -74,7 +78,7 @@ impl Worktree<'_> {
 
         store.write(|tables| {
             tables.set_worktree_record(self.root, &record)?;
-            if let Some(Origin { worktree, work }) = &origin {
+            if let Some(Origin { worktree, work, .. }) = &origin {
                 for (earlier, path, version) in tables.inherited_by(worktree.root)? {
                     tables.inherit(self.root, &earlier, &path, version)?;
                 }
@@ -99,7 +103,7 @@ impl Worktree<'_> {
             .retain(|path, _| !self.is_hidden(path, hidden));
         contents
             .dependencies
-            .retain(|path| !self.is_hidden(path, hidden));
+            .retain(|path, _| !self.is_hidden(path, hidden));
         Ok(contents)
     }
 
@@ -111,13 +115,17 @@ impl Worktree<'_> {
 
     /// The ignored files that `.worktreeinclude` names, with their folders.
     fn included(self, ignored: &Versions, hidden: &[PathBuf]) -> anyhow::Result<Versions> {
-        let Some(patterns) = changes::Patterns::in_file(&self.project.join(INCLUDE_FILE)) else {
-            return Ok(Versions::new());
+        let patterns = changes::Patterns::in_file(&self.project.join(INCLUDE_FILE));
+        let is_named = |file: &Path| {
+            file.starts_with(INSTALLED_HOOKS) || patterns.as_ref().is_some_and(|it| it.names(file))
         };
         let (mut present, mut included) = (Present::new(self.store()), Versions::new());
-        for path in ignored.keys() {
+        for path in ignored
+            .keys()
+            .filter(|path| patterns.is_some() || is_named(path))
+        {
             for (file, version) in present.all_below(self.project, path)? {
-                if !version.is_listed() || !patterns.names(&file) || self.is_hidden(&file, hidden) {
+                if !version.is_listed() || !is_named(&file) || self.is_hidden(&file, hidden) {
                     continue;
                 }
                 for path in file.ancestors().filter(|it| it.parent().is_some()) {
@@ -175,6 +183,7 @@ impl Worktree<'_> {
         Ok(Record {
             name,
             mirrors,
+            in_doubt: origin.map(|it| it.in_doubt.clone()).unwrap_or_default(),
             ..Record::default()
         })
     }

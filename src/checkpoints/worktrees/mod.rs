@@ -15,6 +15,7 @@ mod landing;
 mod making;
 mod pending;
 mod resolving;
+mod users_work;
 
 #[cfg(test)]
 pub use self::making::Origin;

@@ -9,13 +9,13 @@ use std::{
 use super::{
     contents::{Contents, version_in},
     copy::{Record, Worktree},
+    users_work::{Fate, UsersFile},
 };
 use crate::{
-    changes::{Rules, below, git::History},
+    changes::{Rules, below, folders, git::History},
     checkpoints::recording::Recording,
     lifecycle::files::{
         Span, Version,
-        fold::Edit,
         plan::{Spans, Versions},
     },
 };
@@ -23,6 +23,8 @@ use crate::{
 /// By paths from the root.
 pub struct Pending {
     pub work: Spans,
+    /// Those of them that take back uncommitted work of the user's, and land only when asked.
+    pub in_doubt: BTreeSet<PathBuf>,
     /// What git ignores, which lands only when asked. A folder of output is here as a whole.
     pub ignored: Spans,
     /// Repositories that the agent has made or cloned.
@@ -38,7 +40,7 @@ impl Worktree<'_> {
     pub fn pending(self, recording: Option<&Recording>) -> anyhow::Result<Pending> {
         let (mut base, record) = (self.base()?, self.record()?);
         let contents = Contents::of(self.root, &base, self.recorder)?;
-        self.correct(&mut base, &contents, &record, recording)?;
+        let in_doubt = self.correct(&mut base, &contents, &record, recording)?;
         let (mut ours, mut theirs) = (Rules::of(self.root), Rules::of(self.project));
         let mut work = contents.spans_from(&base);
         // By both sets of rules, since the agent may have changed the copy's.
@@ -68,10 +70,18 @@ impl Worktree<'_> {
             )
         };
         ignored.extend(contents.ignored.into_iter().map(new));
+        let is_own = |(path, _): &(PathBuf, Version)| {
+            let folder = self.root.join(path);
+            !self.project.join(path).exists()
+                && !folders::is_disposable(&folder)
+                && crate::changes::copy::has_files(&folder)
+        };
+        ignored.extend(contents.dependencies.into_iter().filter(is_own).map(new));
         let mut repositories = contents.repositories;
         repositories.retain(|path| record.mirrors.iter().all(|it| it.path != *path));
         Ok(Pending {
             work,
+            in_doubt,
             ignored,
             repositories,
             base,
@@ -84,24 +94,29 @@ impl Worktree<'_> {
         if !self.is_filled()? {
             return Ok(());
         }
-        let (stored, corrected) = (self.base()?, self.pending(Some(recording))?.base);
-        let mut differing = corrected
-            .iter()
-            .filter(|(path, it)| version_in(&stored, path) != **it);
+        let (stored, pending) = (self.base()?, self.pending(Some(recording))?);
+        let mut differing =
+            (pending.base.iter()).filter(|(path, it)| version_in(&stored, path) != **it);
+        let record = Record {
+            in_doubt: pending.in_doubt,
+            ..self.record()?
+        };
         self.store().write(|tables| {
+            tables.set_worktree_record(self.root, &record)?;
             differing.try_for_each(|(path, it)| tables.set_in_base(self.root, path, *it))
         })
     }
 
     /// git may have moved the copy's files off the base, in ways that are no work of the agent's.
+    /// Returns the files of which that is in doubt.
     fn correct(
         self,
         base: &mut Versions,
         contents: &Contents,
         record: &Record,
         recording: Option<&Recording>,
-    ) -> anyhow::Result<()> {
-        let changed = contents.spans_from(base);
+    ) -> anyhow::Result<BTreeSet<PathBuf>> {
+        let (changed, mut in_doubt) = (contents.spans_from(base), BTreeSet::new());
         for mirror in record.mirrors.iter().filter(|it| it.borrows.is_some()) {
             // What is wrong with it is said when its commits are to land.
             let Ok(Some(pair)) = self.pair(mirror) else {
@@ -125,10 +140,30 @@ impl Worktree<'_> {
                 folder: &mirror.path,
                 base,
             };
-            corrector.leave_out_dropped_work(own.collect(), &contents.versions, recording)?;
+            in_doubt.extend(corrector.leave_out_users_work(
+                own.collect(),
+                &contents.versions,
+                record,
+                recording,
+            )?);
             corrector.follow_merged_commits(&contents.versions)?;
         }
-        Ok(())
+        // A file that has been moved has the user's work at its new place.
+        let arrived = BTreeSet::from_iter(
+            changed
+                .values()
+                .filter(|it| !it.before.is_listed())
+                .filter_map(|it| it.after.blob()),
+        );
+        in_doubt.retain(|path| {
+            let gone = changed
+                .get(path)
+                .filter(|span| span.after == Version::Absent);
+            !gone
+                .and_then(|span| span.before.blob())
+                .is_some_and(|blob| arrived.contains(&blob))
+        });
+        Ok(in_doubt)
     }
 }
 
@@ -141,65 +176,34 @@ struct Corrector<'a> {
 }
 
 impl Corrector<'_> {
-    /// The copy began with the user's uncommitted work. Where the agent has stashed or reset that,
-    /// it worked from the commit, and the work must stay in the project.
-    fn leave_out_dropped_work(
+    /// Moves the base where the agent has set that work aside. Returns the files in doubt.
+    fn leave_out_users_work(
         &mut self,
         changed: BTreeSet<&Path>,
         now: &Versions,
+        record: &Record,
         recording: Option<&Recording>,
-    ) -> anyhow::Result<()> {
+    ) -> anyhow::Result<Vec<PathBuf>> {
         let Some(start) = self.history.start() else {
-            return Ok(());
+            return Ok(Vec::new());
         };
-        let stashes = self.history.stashed_commits();
+        let (stashes, mut in_doubt) = (self.history.stashed_commits(), Vec::new());
         for path in changed {
             let whole = self.folder.join(path);
-            let given = version_in(self.base, &whole);
-            let edits =
-                recording.map_or(&[][..], |it| it.edits_at(&self.worktree.root.join(&whole)));
-            let by_git =
-                |command: &Option<String>| command.as_ref().is_some_and(|it| it.contains("git"));
-            if stashes.is_empty() && !edits.iter().any(|edit| by_git(&edit.command)) {
-                continue;
-            }
-            let committed = self.history.version(start, path, given)?;
-            let users = Span {
-                before: committed,
-                after: given,
+            let file = UsersFile {
+                path,
+                given: version_in(self.base, &whole),
+                now: version_in(now, &whole),
+                edits: recording.map_or(&[], |it| it.edits_at(&self.worktree.root.join(&whole))),
+                was_in_doubt: record.in_doubt.contains(&whole),
             };
-            // `None` where the same lines have been changed in another way.
-            let has_users_work = |version: Version| {
-                let merged = users.onto(version, &mut self.worktree.store())?;
-                anyhow::Ok(merged.map(|merged| merged == version))
-            };
-            if users.is_empty() || has_users_work(version_in(now, &whole))? == Some(true) {
-                continue;
-            }
-            let at_head =
-                self.history
-                    .version(self.history.head().unwrap_or(start), path, given)?;
-            let mut is_dropped = false;
-            for Edit { span, command, .. } in edits {
-                let is_wholesale = by_git(command) && !names(command, path);
-                is_dropped = match has_users_work(span.after)? {
-                    // As after `git stash pop`.
-                    Some(true) => false,
-                    Some(false) => {
-                        is_dropped || is_wholesale && has_users_work(span.before)? != Some(false)
-                    }
-                    None => is_dropped || is_wholesale && span.after == at_head,
-                };
-            }
-            for stash in &stashes {
-                let stashed = self.history.version(*stash, path, given)?;
-                is_dropped |= stashed != Version::Absent && has_users_work(stashed)? == Some(true);
-            }
-            if is_dropped {
-                self.base.insert(whole, committed);
+            match file.fate(&self.history, start, &stashes)? {
+                Fate::Kept => {}
+                Fate::SetAside(committed) => drop(self.base.insert(whole, committed)),
+                Fate::InDoubt => in_doubt.push(whole),
             }
         }
-        Ok(())
+        Ok(in_doubt)
     }
 
     /// What the agent has merged from the project is in the project already.
@@ -224,14 +228,4 @@ impl Corrector<'_> {
         }
         Ok(())
     }
-}
-
-/// A command that names the file, such as `rm notes.txt && git status`, meant to change it, unless it
-/// also sweeps the whole folder.
-fn names(command: &Option<String>, path: &Path) -> bool {
-    const SWEEPING: [&str; 4] = ["stash", "reset", "clean", "."];
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let command = command.as_deref().unwrap_or_default();
-    let words = Vec::from_iter(command.split(|letter: char| " /;&|'\"\n".contains(letter)));
-    words.contains(&&*name) && !SWEEPING.iter().any(|word| words.contains(word))
 }

@@ -2,7 +2,11 @@
 
 use std::{collections::HashSet, path::PathBuf};
 
-use super::{contents::version_in, copy::Worktree, landing::PROJECT_MARKER};
+use super::{
+    contents::version_in,
+    copy::Worktree,
+    landing::{PROJECT_MARKER, projects_side_of},
+};
 use crate::{
     changes::{
         Present, Rules, Transaction, below, git,
@@ -44,7 +48,16 @@ impl Worktree<'_> {
                 Some(merged) => merged,
                 None => {
                     conflicts.push(path.clone());
-                    self.with_markers(*span, before)?
+                    let marked = self.with_markers(*span, before)?;
+                    if marked == before && span.after.blob().is_some() {
+                        let beside = projects_side_of(path);
+                        let side = Span {
+                            before: version_in(&pending.now, &beside),
+                            after: span.after,
+                        };
+                        wanted.insert(below(self.root, &beside), side);
+                    }
+                    marked
                 }
             };
             wanted.insert(below(self.root, path), Span { before, after });

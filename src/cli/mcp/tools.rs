@@ -29,8 +29,8 @@ use crate::{
         run::attachment,
     },
     model::{
-        Actor, Decision, Money, MoveKind, MoveRequest, Op, OpList, OpRequest, RewindRequest,
-        SearchResults, UsageReport,
+        Actor, Decision, Money, MoveKind, MoveRequest, Op, OpList, OpRequest, ResumeRequest,
+        RewindRequest, SearchResults, UsageReport,
     },
 };
 
@@ -134,6 +134,23 @@ impl Tools {
             } else {
                 lines.join("\n")
             })
+        })
+        .await
+    }
+
+    #[tool]
+    async fn dsh_resume(&self, Parameters(resume): Parameters<params::Resume>) -> CallToolResponse {
+        self.respond(async {
+            let request = ResumeRequest {
+                timeout: resume.timeout,
+                max_cost: in_yuan(resume.max_cost)?,
+                ..ResumeRequest::default()
+            };
+            let op = self.client().await?.resume(&resume.op_id, &request).await?;
+            Ok(format!(
+                "It goes on. Call dsh_wait with opId {} for the result.",
+                op.op_id
+            ))
         })
         .await
     }
@@ -350,6 +367,13 @@ impl Tools {
     }
 }
 
+fn in_yuan(amount: Option<f64>) -> anyhow::Result<Option<Money>> {
+    amount
+        .map(Money::try_from)
+        .transpose()
+        .map_err(anyhow::Error::msg)
+}
+
 async fn request_for(
     run: params::Run,
     call: &Call,
@@ -378,15 +402,15 @@ async fn request_for(
         provider: run.provider,
         model: run.model,
         permission_mode: run.permission_mode,
-        max_cost: run
-            .max_cost
-            .map(Money::try_from)
-            .transpose()
-            .map_err(anyhow::Error::msg)?,
+        max_cost: in_yuan(run.max_cost)?,
         caller: Some(caller(call)),
         env: environment::for_op(&[], client.is_remote())?,
         worktree: run.worktree,
         setup: run.setup,
+        check: run.check,
+        check_rounds: run.check_rounds,
+        at: run.at,
+        off_peak: run.off_peak,
         parallel: run.parallel,
         after: run.after.map(Into::into),
         attachments: run

@@ -1,6 +1,7 @@
 //! Messages to the model, and the queues that they wait in.
 
 use serde::Deserialize;
+use serde_json::{Value, json};
 
 use super::read;
 use crate::{
@@ -55,6 +56,45 @@ struct Source {
     sender_session_id: Option<SessionId>,
 }
 
+impl Source {
+    /// One that a person asks for comes by a call, which has an id.
+    fn retry(&self) -> Origin {
+        match self.rpc_id {
+            Some(_) => Origin::Retry,
+            None => Origin::Resumption,
+        }
+    }
+}
+
+/// What each reminder that has come due asks for, with its schedule's id, in place of dsh's frame.
+fn reminders_in(text: &str) -> Option<String> {
+    let field = |name: &str| {
+        let json = text
+            .lines()
+            .find_map(|line| line.strip_prefix(name)?.strip_prefix("_json: "));
+        serde_json::from_str::<Value>(json?).ok()
+    };
+    let due = match field("reminders") {
+        Some(Value::Array(batch)) => batch,
+        _ => vec![
+            json!({"schedule_id": field("schedule_id"), "reminder_prompt": field("reminder_prompt")}),
+        ],
+    };
+    let shown = |it: &Value| {
+        Some(format!(
+            "{}\n\n({})",
+            it["reminder_prompt"].as_str()?,
+            it["schedule_id"].as_str()?
+        ))
+    };
+    Some(
+        due.iter()
+            .map(shown)
+            .collect::<Option<Vec<_>>>()?
+            .join("\n\n"),
+    )
+}
+
 impl LoggedMessage {
     fn into_message(self) -> Option<Message> {
         let Self {
@@ -72,7 +112,7 @@ impl LoggedMessage {
             "user" => Origin::Prompt(source.rpc_id),
             // A person, writing from a chat app.
             "im" => Origin::Prompt(None),
-            "retry" => Origin::Retry,
+            "retry" => source.retry(),
             "goal" => Origin::Goal(source.goal_id?),
             "schedule" => Origin::Schedule,
             "tool-jobs" => match Phrase::JobFinished.next_word(&text) {
@@ -89,7 +129,9 @@ impl LoggedMessage {
             origin,
             Origin::Prompt(_) | Origin::Goal(_) | Origin::Schedule
         );
-        let text = if starts_work || is_task_or_reply {
+        let text = if origin == Origin::Schedule {
+            reminders_in(&text).unwrap_or(text)
+        } else if starts_work || is_task_or_reply {
             text
         } else {
             String::new()
@@ -110,12 +152,13 @@ pub fn retried(data: &str) -> Option<Kind> {
     #[serde(rename_all = "camelCase")]
     struct Retry {
         input_id: MessageId,
+        source: Option<Source>,
     }
-    let Retry { input_id } = read(data)?;
+    let Retry { input_id, source } = read(data)?;
     Some(Kind::Message(Message {
         id: input_id,
         text: String::new(),
-        origin: Origin::Retry,
+        origin: source.map_or(Origin::Resumption, |source| source.retry()),
     }))
 }
 

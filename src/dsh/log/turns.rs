@@ -39,6 +39,20 @@ impl Failure {
         self.code == "TRANSPORT"
     }
 
+    /// An empty balance can come with the status of a rate limit.
+    fn is_passing(&self) -> bool {
+        const CODES: [&str; 6] = [
+            "RATE_LIMIT",
+            "SERVER",
+            "TRANSPORT",
+            "TIMEOUT",
+            "STREAM_CLOSED",
+            "EMPTY_RESPONSE",
+        ];
+        let by_status = matches!(self.status, Some(408 | 429 | 500..)) && self.code != "QUOTA";
+        by_status || CODES.contains(&self.code.as_str())
+    }
+
     fn explain(&self) -> Message {
         let said = self
             .message
@@ -97,6 +111,7 @@ pub fn ended(data: &str) -> Option<Kind> {
         "interrupted" => Ending::Interrupted,
         "aborted" if reason.reason.kind == "disposed" => Ending::Interrupted,
         "aborted" | "forked" => Ending::Aborted,
+        "error" if reason.error.is_passing() => Ending::Unavailable(reason.error.explain()),
         "error" => Ending::Failed(reason.error.explain()),
         other => Ending::Failed(message!("turn-ending-unknown", other)),
     }))

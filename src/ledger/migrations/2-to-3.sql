@@ -54,3 +54,6 @@ DELETE FROM meta WHERE key = 'tariffs';
 
 ALTER TABLE approvals ADD limits TEXT;
 CREATE INDEX budget_questions ON approvals (session_id) WHERE kind = 'budget';
+
+CREATE TABLE rounds (op INTEGER PRIMARY KEY REFERENCES ops, record TEXT NOT NULL);
+CREATE INDEX orders_by_parent ON orders (terms ->> 'parent') WHERE terms ->> 'parent' NOT NULL;

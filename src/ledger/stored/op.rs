@@ -11,7 +11,8 @@ use super::{
 use crate::{
     lifecycle::{
         Cause, Conclusion, ImportedState, OpDetails, OpKey, OpState, Order, Stop,
-        environment::Variables, order::Workplace,
+        environment::Variables,
+        order::{CheckOrder, Workplace},
     },
     model::{Money, OpStatus, PermissionMode, Selection, StopReason, Summary, Time, log::Ending},
 };
@@ -234,6 +235,15 @@ pub struct StoredOrder {
     worktree: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     setup: Option<String>,
+    /// The command, and how often it may run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    check: Option<(String, u32)>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    not_before: Option<i64>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    off_peak: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    parent: Option<i64>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     parallel: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -259,6 +269,10 @@ impl From<Order> for StoredOrder {
             project: order.workplace.project,
             worktree: order.workplace.worktree,
             setup: order.setup,
+            check: order.check.map(|check| (check.command, check.rounds)),
+            not_before: order.not_before.map(|Time(at)| at),
+            off_peak: order.is_off_peak,
+            parent: order.parent.map(|OpKey(key)| key),
             parallel: order.is_parallel,
             after: order.after.map(|OpKey(key)| key),
             allow: order.allowed_commands,
@@ -280,6 +294,12 @@ impl From<StoredOrder> for Order {
                 worktree: stored.worktree,
             },
             setup: stored.setup,
+            check: stored
+                .check
+                .map(|(command, rounds)| CheckOrder { command, rounds }),
+            not_before: stored.not_before.map(Time),
+            is_off_peak: stored.off_peak,
+            parent: stored.parent.map(OpKey),
             is_parallel: stored.parallel,
             after: stored.after.map(OpKey),
             allowed_commands: stored.allow,
@@ -301,6 +321,7 @@ pub enum StoredEnding {
     Blocked,
     Interrupted,
     Failed(StoredMessage),
+    Unavailable(StoredMessage),
 }
 
 impl From<Ending> for StoredEnding {
@@ -312,6 +333,7 @@ impl From<Ending> for StoredEnding {
             Ending::Blocked => Self::Blocked,
             Ending::Interrupted => Self::Interrupted,
             Ending::Failed(why) => Self::Failed(why.into()),
+            Ending::Unavailable(why) => Self::Unavailable(why.into()),
         }
     }
 }
@@ -325,6 +347,7 @@ impl From<StoredEnding> for Ending {
             StoredEnding::Blocked => Self::Blocked,
             StoredEnding::Interrupted => Self::Interrupted,
             StoredEnding::Failed(why) => Self::Failed(why.into()),
+            StoredEnding::Unavailable(why) => Self::Unavailable(why.into()),
         }
     }
 }

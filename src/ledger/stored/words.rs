@@ -67,11 +67,11 @@ words! {
     OpStatus { Running = "running", Ok = "ok", Error = "error", Interrupted = "interrupted" }
     Cause {
         Aborted = "aborted", Timeout = "timeout", Budget = "budget", Blocked = "blocked",
-        Error = "error",
+        CheckFailed = "check_failed", Error = "error",
     }
     StopReason {
         EndTurn = "end_turn", MaxTokens = "max_tokens", Aborted = "aborted", Timeout = "timeout",
-        Budget = "budget", Blocked = "blocked", Error = "error",
+        Budget = "budget", Blocked = "blocked", CheckFailed = "check_failed", Error = "error",
     }
     PermissionMode {
         ReadOnly = "read-only", WorkspaceWrite = "workspace-write",
@@ -101,7 +101,7 @@ words! {
     Doubt {
         JobRunning = "job-running", OtherOp = "other-op", IgnoredModified = "ignored-modified",
         MovedIn = "moved-in", Interleaved = "interleaved", Unobserved = "unobserved",
-        NotStored = "not-stored", Ignored = "ignored",
+        NotStored = "not-stored", Ignored = "ignored", UsersWork = "users-work",
     }
     IrreversibleKind { Commit = "commit", FullAccess = "full-access" }
     Standing { InProject = "in-project", InWorktree = "in-worktree", InBranch = "in-branch", Undone = "undone" }

@@ -5,7 +5,7 @@
 use serde::{Deserialize, Serialize};
 
 /// Stored bytes. The same bytes have the same id.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, PartialOrd, Ord)]
 pub struct BlobId(pub i64);
 
 /// The same for a file or folder wherever it is moved on its disk. Either part may be 0 for unknown.

@@ -94,7 +94,7 @@ impl<P: Past> Reader<'_, P> {
             self.delegate(self.session.id.clone())?;
         }
         match origin {
-            Origin::Retry => return Ok(()),
+            Origin::Retry | Origin::Resumption => return Ok(()),
             Origin::Prompt(_) => self.index(id, text),
             _ => {}
         }
@@ -103,12 +103,14 @@ impl<P: Past> Reader<'_, P> {
 
     fn op_begun_by(&mut self, message: &Message) -> Result<OpKey, P::Error> {
         let Message { id, text, origin } = message;
-        // A run that a delegated op has scheduled stays under that op's limits.
+        // A run that a delegated op has scheduled is that op's child.
         if *origin == Origin::Schedule
             && let Some(op) = self.schedule_came_due(text)
             && self.past.is_delegated(op)?
         {
-            return Ok(op);
+            let run = self.open_op(id, text, None)?;
+            self.changes.push(Change::Scheduled { run, by: op });
+            return Ok(run);
         }
         match (origin, &self.state.goal, self.state.last_op) {
             // A goal's rounds are one op. A delegated op does not shed them by ending.
@@ -118,8 +120,12 @@ impl<P: Past> Reader<'_, P> {
             {
                 Ok(*op)
             }
+            // dsh may try again by itself, which must not take a delegated op out of its limits.
+            (Origin::Resumption, _, Some(failed)) if self.past.is_delegated(failed)? => Ok(failed),
             // The op that failed has ended, so its retry is another with the same task.
-            (Origin::Retry, _, Some(failed)) => self.open_op(id, &self.past.task_of(failed)?, None),
+            (Origin::Retry | Origin::Resumption, _, Some(failed)) => {
+                self.open_op(id, &self.past.task_of(failed)?, None)
+            }
             (Origin::Prompt(sent_as), ..) => self.open_op(id, text, sent_as.as_ref()),
             _ => self.open_op(id, text, None),
         }

@@ -8,6 +8,7 @@ mod planning;
 mod rewinding;
 mod settling;
 mod states;
+mod unattended;
 mod verdicts;
 
 use std::time::Duration;
@@ -31,6 +32,10 @@ fn order() -> Order {
         approval_timeout: None,
         max_cost: None,
         setup: None,
+        check: None,
+        not_before: None,
+        is_off_peak: false,
+        parent: None,
         variables: Default::default(),
         workplace: Default::default(),
         is_parallel: false,

@@ -47,9 +47,10 @@ pub struct Records {
     /// As the log last showed it. The step tells it too, unless this dsh does not.
     pub logged_mode: Option<PermissionMode>,
     pub periods: Vec<Period>,
+    pub is_peak: bool,
     /// For a step that is paid, under a budget.
     pub spending: Option<Spending>,
-    /// All that are at work, if the step is a tool of an op that has ended.
+    /// All that are at work, if the step is a tool of an op that the gateway did not send just now.
     pub others: Vec<LiveOp>,
 }
 
@@ -90,7 +91,7 @@ pub enum Verdict {
         /// To give the session first.
         mode: Option<PermissionMode>,
     },
-    /// It is not this op's turn to write in its project yet.
+    /// It is not this op's turn to write in its project yet, or it waits for the peak hours to end.
     Hold(OpKey),
     /// Its person is to be asked whether it may go past these.
     Ask(OpKey, Vec<Limit>),

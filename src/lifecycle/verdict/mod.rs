@@ -111,7 +111,9 @@ fn has_budget(op: &LiveOp, records: &Records) -> bool {
 }
 
 fn is_its_prompt(step: &Step, op: &LiveOp) -> bool {
-    step.prompt_id.as_ref() == Some(&op.head.id)
+    step.prompt_id
+        .as_ref()
+        .is_some_and(|id| id.op() == op.head.id)
 }
 
 /// A person's prompt began the turn, or no delegated op has work in its session.
@@ -148,13 +150,21 @@ fn of_op(
             return Verdict::Book;
         }
     }
+    let is_peak = facts.records.as_ref().is_some_and(|it| it.is_peak);
+    let is_off_peak = op.head.order.as_ref().is_some_and(|it| it.is_off_peak);
+    if is_peak && is_off_peak && step.tool.is_none() {
+        return Verdict::Hold(op.head.key);
+    }
     let others = facts.records.iter().flat_map(|it| &it.others);
     if step.can_write(mode) && queue::must_yield(op, others) {
         return Verdict::Hold(op.head.key);
     }
     let given = op.head.mode();
     // A person's prompt that was left in dsh's queue may have run in another mode in between.
-    let opens_the_op = step.opens_turn && is_its_prompt(step, op);
+    // And nobody has set the mode for a scheduled run.
+    let is_scheduled = op.head.parent().is_some() && !step.is_subagent;
+    let opens_the_op =
+        step.opens_turn && !op.head.state.has_ended() && (is_its_prompt(step, op) || is_scheduled);
     let opening = given.filter(|given| opens_the_op && mode.is_some_and(|mode| mode != *given));
     Verdict::Run {
         op: Some(op.head.key),

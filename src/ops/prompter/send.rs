@@ -1,4 +1,4 @@
-//! Gives a queued op its model and its permission mode, and sends its prompt.
+//! Gives an op its model and its permission mode, and sends the prompt of its next round.
 
 use std::sync::atomic::Ordering;
 
@@ -9,7 +9,10 @@ use crate::{
     health::{Feature, GuardCheck},
     ledger::Db,
     lifecycle::{Cause, Conclusion, OpHead, OpKey, Order, Stop, loan::Loan, plan::Action},
-    model::{ErrorCode, Hint, Note, PermissionMode, Problem, Session, Time},
+    model::{
+        Changes, ErrorCode, Hint, Message, Note, PermissionMode, Problem, Session, Standing, Time,
+        secret,
+    },
     ops::attachments,
     platform::blocking,
 };
@@ -72,14 +75,39 @@ impl Prompter {
         // The copy would cover itself.
         let holds_data = self.edges.data.path().starts_with(&order.workplace.project);
         if filled == Some(true) && (holds_data || !is_isolated) {
-            let note = Note::Remark(message!("note-worktree-not-isolated"));
-            let noted = move |db: Db| {
-                db.ops()
-                    .update_details(op, |details| details.notes.push(note))
-            };
-            self.edges.ledger.write(noted).await?;
+            self.remark(op, message!("note-worktree-not-isolated"))
+                .await?;
         }
         Ok(())
+    }
+
+    /// Only another worktree starts from work that is still in one.
+    async fn note_missing_work(&self, op: OpKey, order: &Order) -> Result<(), Problem> {
+        let Some(earlier) = order.after else {
+            return Ok(());
+        };
+        let read = move |db: Db| Ok((db.ops().head(earlier)?.id, db.changes().get(earlier)?));
+        let (earlier, changes) = self.edges.ledger.read(read).await?;
+        match changes.filter(Changes::has_files).map(|it| it.state) {
+            None | Some(Standing::InProject) => Ok(()),
+            Some(Standing::InWorktree) if order.workplace.worktree.is_some() => Ok(()),
+            _ => {
+                self.remark(op, message!("note-starts-without-work", earlier))
+                    .await
+            }
+        }
+    }
+
+    async fn remark(&self, op: OpKey, remark: Message) -> Result<(), Problem> {
+        let note = Note::Remark(remark);
+        let noted = self.edges.ledger.write(move |db| {
+            db.ops().update_details(op, |details| {
+                if !details.notes.contains(&note) {
+                    details.notes.push(note);
+                }
+            })
+        });
+        Ok(noted.await?)
     }
 
     async fn prepare_and_prompt(&self, op: OpKey, client: &Client) -> Result<(), Problem> {
@@ -89,6 +117,7 @@ impl Prompter {
             session_id: Some(session_id),
             cwd: Some(cwd),
             order: Some(order),
+            is_logged,
             ..
         } = head
         else {
@@ -113,6 +142,9 @@ impl Prompter {
                 .await?;
         }
         self.fill_worktree(op, &order).await?;
+        if !is_logged {
+            self.note_missing_work(op, &order).await?;
+        }
         let is_recorded = self.checkpoints.are_on() && !order.workplace.project.is_empty();
         if is_recorded && order.may_write() && !self.edges.is_guarded() {
             self.checkpoints.begin_whole_op(op).await?;
@@ -127,14 +159,31 @@ impl Prompter {
             return Ok(());
         }
         let read_id = session_id.clone();
-        let (task, state) = self
+        let (task, rounds, state) = self
             .edges
             .ledger
-            .read(move |db| Ok((db.ops().task(op)?, db.sessions().state(&read_id)?)))
+            .read(move |db| {
+                Ok((
+                    db.ops().task(op)?,
+                    db.rounds().of(op)?,
+                    db.sessions().state(&read_id)?,
+                ))
+            })
             .await?;
-        let files = order.attachments.clone();
-        let (mut text, images) =
-            blocking(move || attachments::prompt_with(&task, &files)).await??;
+        let (sent_as, (mut text, images)) = match rounds.next_prompt(&order) {
+            Some(further) => {
+                let of = session_id.clone();
+                let recall = move |db: Db| books::rounds::with_task_recalled(db, op, &of, further);
+                let text = self.edges.ledger.read(recall).await?;
+                (id.steering(&secret::new_id("round")), (text, Vec::new()))
+            }
+            None => {
+                let files = order.attachments.clone();
+                let whole = blocking(move || attachments::prompt_with(&task, &files)).await??;
+                let again = is_logged.then(|| id.repeating_task(&secret::new_id("round")));
+                (again.unwrap_or(id), whole)
+            }
+        };
         if order.permission_mode == PermissionMode::DangerFullAccess {
             let loan = Loan {
                 session_id: session_id.clone(),
@@ -159,11 +208,11 @@ impl Prompter {
         self.has_sent_an_op.store(true, Ordering::SeqCst);
         let sent_to = session_id.clone();
         let mark_sent = self.edges.ledger.write(move |db| {
-            if !books::ops::transition(db, op, |state| state.send(Time::now()))? {
+            if !books::rounds::mark_sent(db, op, Time::now())? {
                 return Ok(false);
             }
             db.loans().end(&sent_to, Some(op), Time::now())?;
-            if is_recorded {
+            if is_recorded && !db.changes().is_open(op)? {
                 db.changes().open(op, Time::now())?;
             }
             Ok(true)
@@ -178,7 +227,7 @@ impl Prompter {
             client
                 .prompt(
                     &session_id,
-                    &id,
+                    &sent_as,
                     Prompt {
                         text: &text,
                         images: &images,

@@ -2,6 +2,8 @@
 
 use super::Prompter;
 use crate::{
+    books,
+    ledger::Db,
     lifecycle::{OpKey, OpState},
     model::{ErrorCode, Problem},
 };
@@ -17,11 +19,8 @@ impl Prompter {
         let head = self.edges.head(op).await?;
         match head.state {
             OpState::Queued => {
-                let extend = self.edges.ledger.write(move |db| {
-                    db.ops()
-                        .set_task(op, &format!("{}\n\n{text}", db.ops().task(op)?))
-                });
-                Ok(extend.await?)
+                let extend = move |db: Db| books::rounds::add_to_prompt(db, op, text);
+                Ok(self.edges.ledger.write(extend).await?)
             }
             OpState::Running { .. } => self.edges.tell(op, &head.id, &session_id, &text).await,
             _ => Err(Problem::new(ErrorCode::OpEnded, t!("steer-op-ended"))),

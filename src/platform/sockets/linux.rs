@@ -1,6 +1,12 @@
 //! Asks the kernel for the one socket, and then looks in `/proc` for who holds it.
 
-use std::{collections::VecDeque, fs, io, net::SocketAddr, os::unix::fs::MetadataExt, path::Path};
+use std::{
+    collections::{HashMap, VecDeque},
+    fs, io,
+    net::SocketAddr,
+    os::unix::fs::MetadataExt,
+    path::{Path, PathBuf},
+};
 
 use netlink_packet_core::{NLM_F_REQUEST, NetlinkMessage, NetlinkPayload};
 use netlink_packet_sock_diag::{
@@ -51,7 +57,7 @@ impl Finder {
 
     fn process_with(&self, inode: u32) -> io::Result<Option<u32>> {
         let link = format!("socket:[{inode}]");
-        let holds = |pid: &u32| has_descriptor(*pid, Path::new(&link));
+        let holds = |pid: &u32| descriptors_of(*pid).any(|it| it == Path::new(&link));
         let recent = || self.recent.lock();
         let mut likely = recent().clone();
         if let Some(pid) = likely.drain(..).find(holds) {
@@ -85,6 +91,30 @@ impl Finder {
     }
 }
 
+/// Each process that listens, with the port.
+pub fn listeners() -> io::Result<Vec<(u32, u16)>> {
+    // The second is missing where IPv6 is off.
+    let tables = ["tcp", "tcp6"].map(|name| fs::read_to_string(format!("/proc/net/{name}")));
+    let rows = tables.iter().flatten().flat_map(|table| table.lines());
+    let ports: HashMap<_, _> = rows.filter_map(listener_in).collect();
+    let mut listeners = Vec::new();
+    for pid in all_processes()? {
+        let held = descriptors_of(pid).filter_map(|link| ports.get(&link));
+        listeners.extend(held.map(|port| (pid, *port)));
+    }
+    Ok(listeners)
+}
+
+/// What a descriptor of it links to, and its port. The columns are in proc_net(5).
+fn listener_in(row: &str) -> Option<(PathBuf, u16)> {
+    let columns: Vec<_> = row.split_whitespace().collect();
+    let [_, address, _, "0A", _, _, _, _, _, inode, ..] = columns[..] else {
+        return None;
+    };
+    let port = u16::from_str_radix(address.rsplit(':').next()?, 16).ok()?;
+    Some((format!("socket:[{inode}]").into(), port))
+}
+
 fn real_user(pid: u32) -> Option<u32> {
     let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
     let ids = status.lines().find_map(|line| line.strip_prefix("Uid:"))?;
@@ -98,16 +128,16 @@ fn all_processes() -> io::Result<Vec<u32>> {
         .collect())
 }
 
-fn has_descriptor(pid: u32, link: &Path) -> bool {
-    let Ok(descriptors) = fs::read_dir(format!("/proc/{pid}/fd")) else {
-        return false;
-    };
-    let descriptors: Vec<_> = descriptors.flatten().map(|entry| entry.path()).collect();
-    // A new socket is usually the last.
+/// What each links to, the last first, since a new socket usually is.
+fn descriptors_of(pid: u32) -> impl Iterator<Item = PathBuf> {
+    let entries = fs::read_dir(format!("/proc/{pid}/fd"))
+        .into_iter()
+        .flatten();
+    let descriptors: Vec<_> = entries.flatten().map(|entry| entry.path()).collect();
     descriptors
-        .iter()
+        .into_iter()
         .rev()
-        .any(|path| fs::read_link(path).is_ok_and(|target| target == link))
+        .filter_map(|path| fs::read_link(path).ok())
 }
 
 /// An exact lookup, since a listing of all sockets can skip one while others open and close.

@@ -1,4 +1,4 @@
-//! Finds the process at the other end of a TCP connection.
+//! Finds the process at the other end of a TCP connection, and those that listen on a port.
 
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "tables.rs")]
@@ -8,6 +8,8 @@ use std::{
     io,
     net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream},
 };
+
+use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 
 pub use self::os::Finder;
 
@@ -79,9 +81,51 @@ impl Ends {
     }
 }
 
+/// The ports of the listening processes that were started with all of these variables, each with
+/// their values. It blocks.
+pub fn listeners_with<const N: usize>(names: [&str; N]) -> io::Result<Vec<([String; N], u16)>> {
+    let listeners = os::listeners()?;
+    let mut pids = Vec::from_iter(listeners.iter().map(|(pid, _)| Pid::from_u32(*pid)));
+    pids.sort();
+    pids.dedup();
+    let mut system = System::new().map_err(io::Error::other)?;
+    let wanted = ProcessRefreshKind::nothing()
+        .without_tasks()
+        .with_environ(UpdateKind::Always);
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&pids), true, wanted);
+    let values_in = |pid: u32| {
+        let variables = system.process(Pid::from_u32(pid))?.environ();
+        let value_of = |name: &&str| {
+            let mut entries = variables
+                .iter()
+                .filter_map(|it| it.to_str()?.split_once('='));
+            entries
+                .find(|(key, _)| key == name)
+                .map(|(_, value)| value.to_owned())
+        };
+        let values: Vec<_> = names.iter().filter_map(value_of).collect();
+        values.try_into().ok()
+    };
+    Ok(listeners
+        .into_iter()
+        .filter_map(|(pid, port)| Some((values_in(pid)?, port)))
+        .collect())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_listener_is_found_by_its_variables() {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let ours = (
+            [std::env::var("PATH").unwrap()],
+            listener.local_addr().unwrap().port(),
+        );
+        assert!(listeners_with(["PATH"]).unwrap().contains(&ours));
+        assert_eq!(listeners_with(["PATH", "NO_PROCESS_HAS_THIS"]).unwrap(), []);
+    }
 
     #[test]
     fn a_peer_is_found_while_it_holds_its_socket_and_is_gone_afterwards() {

@@ -35,6 +35,25 @@ impl Finder {
     }
 }
 
+/// Each process that listens, with the port.
+pub fn listeners() -> io::Result<Vec<(u32, u16)>> {
+    let table = netstat2::get_sockets_info(AddressFamilyFlags::all(), ProtocolFlags::TCP);
+    let mut listeners = Vec::new();
+    for socket in table.map_err(io::Error::other)? {
+        if let ProtocolSocketInfo::Tcp(tcp) = &socket.protocol_socket_info
+            && tcp.state == TcpState::Listen
+        {
+            listeners.extend(
+                socket
+                    .associated_pids
+                    .iter()
+                    .map(|pid| (*pid, tcp.local_port)),
+            );
+        }
+    }
+    Ok(listeners)
+}
+
 fn socket_between(
     table: &[SocketInfo],
     own: SocketAddr,

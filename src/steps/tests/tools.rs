@@ -61,6 +61,10 @@ impl Guard {
             .write_all(format!("{message}\n").as_bytes())
             .await
             .unwrap();
+        self.next_answer().await
+    }
+
+    async fn next_answer(&mut self) -> Value {
         let mut line = String::new();
         self.stream.read_line(&mut line).await.unwrap();
         serde_json::from_str(&line).unwrap()
@@ -225,5 +229,6 @@ async fn a_line_that_cannot_be_read_costs_only_its_own_step() {
         .write_all(b"{\"id\": 0, \"type\": \"later\"}\n")
         .await
         .unwrap();
+    assert!(guard.next_answer().await["refusal"].is_string());
     assert_eq!(guard.begin(json!({})).await["id"], 1);
 }

@@ -1,26 +1,15 @@
 //! Queues, limits and lent access, around a fake dsh and on paused time.
 
-use std::time::Duration;
-
 use serde_json::json;
-use tokio::time::sleep;
 
+use super::{cancel, seconds};
 use crate::{
-    lifecycle::{Cause, Stop},
     model::{ErrorCode, Message, Money, Obstacle, Op, PermissionMode, State},
     testing::scene::Scene,
 };
 
 const FULL: PermissionMode = PermissionMode::DangerFullAccess;
 const USUAL: PermissionMode = PermissionMode::WorkspaceWrite;
-
-fn cancel() -> Stop {
-    Stop::new(Cause::Aborted, "cancelled")
-}
-
-async fn seconds(count: u64) {
-    sleep(Duration::from_secs(count)).await;
-}
 
 #[tokio::test(start_paused = true)]
 async fn a_prompt_is_sent_once_through_a_restart() {

@@ -1,0 +1,115 @@
+//! Follows `config.toml` while the gateway runs, and runs the workers that its settings call for.
+
+use std::{sync::Arc, time::Duration};
+
+use tokio::{
+    task::{JoinError, JoinSet},
+    time::sleep,
+};
+
+use crate::{
+    api::App,
+    config::Settings,
+    notify::{BalanceWatch, Courier, Target},
+    tariff::Tariffs,
+};
+
+const LOOK_EVERY: Duration = Duration::from_millis(500);
+const WARNING: &str = "config";
+
+pub async fn run(app: Arc<App>) {
+    let (mut taken, mut targets, mut workers) = (None, Vec::new(), JoinSet::new());
+    loop {
+        let contents = tokio::select! {
+            contents = next_contents(&app, &taken) => contents,
+            Some(Err(failure)) = workers.join_next() => {
+                std::panic::resume_unwind(JoinError::into_panic(failure))
+            }
+        };
+        let is_first = taken.replace(contents).is_none();
+        match take(&app).await {
+            Ok(()) if is_first => {}
+            Ok(()) => tracing::info!("took the changes of config.toml"),
+            Err(error) => {
+                let detail = t!("config-not-taken", error = format!("{error:#}"));
+                app.status
+                    .warn(WARNING, "config", detail, &t!("remedy-mend-config"));
+            }
+        }
+        workers.shutdown().await;
+        let earlier = std::mem::replace(
+            &mut targets,
+            Target::all(&app.live.get(), &app.data).unwrap_or_default(),
+        );
+        for target in earlier {
+            target.forget_failure(&app.status);
+        }
+        workers = start_notifying(&app, &targets);
+    }
+}
+
+/// Once two looks agree, since an editor may empty the file before it writes it.
+async fn next_contents(app: &App, taken: &Option<Vec<u8>>) -> Vec<u8> {
+    let mut last = None;
+    loop {
+        let contents = tokio::fs::read(app.data.config()).await.unwrap_or_default();
+        let is_new = taken.as_ref() != Some(&contents);
+        if is_new && (taken.is_none() || last.as_ref() == Some(&contents)) {
+            return contents;
+        }
+        last = Some(contents);
+        sleep(LOOK_EVERY).await;
+    }
+}
+
+/// Nothing is taken from a file with a mistake in it.
+async fn take(app: &App) -> anyhow::Result<()> {
+    let Some(flags) = &app.settings.flags else {
+        return Ok(());
+    };
+    let newer = Settings::load(&app.data, (**flags).clone())?;
+    let settings = app.settings.following(&newer);
+    let targets = Target::all(&settings, &app.data)?;
+    let tariffs = Tariffs::new(&settings.price, &settings.holidays, &settings.workdays);
+    let subscriptions = targets.iter().map(|target| target.subscription()).collect();
+    app.live.set(settings);
+    app.ledger.follow(tariffs, subscriptions).await;
+    match app.settings.needs_restart_for(&newer) {
+        true => app.status.warn(
+            WARNING,
+            "config",
+            t!("config-needs-restart"),
+            &t!("remedy-restart-for-config"),
+        ),
+        false => app.status.withdraw_warning(WARNING),
+    }
+    Ok(())
+}
+
+fn start_notifying(app: &Arc<App>, targets: &[Arc<Target>]) -> JoinSet<()> {
+    let mut workers = JoinSet::new();
+    BalanceWatch::forget_failure(&app.status);
+    if let Some(low_balance) = app.live.get().low_balance {
+        let watch = BalanceWatch {
+            low_balance,
+            upstream: app.upstream.clone(),
+            ledger: app.ledger.clone(),
+            status: app.status.clone(),
+        };
+        workers.spawn(watch.run());
+    }
+    let reached = app.clone();
+    let base = Arc::new(move || reached.remote_url().unwrap_or(reached.local_url.clone()));
+    for target in targets {
+        let courier = Courier {
+            target: target.clone(),
+            ledger: app.ledger.clone(),
+            status: app.status.clone(),
+            audience: app.audience.clone(),
+            signer: app.signer.clone(),
+            base: base.clone(),
+        };
+        workers.spawn(courier.run());
+    }
+    workers
+}
