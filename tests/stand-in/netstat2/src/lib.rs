@@ -15,8 +15,9 @@ pub enum ProtocolFlags {
     TCP,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum TcpState {
+    Listen,
     Established,
     Closed,
 }
