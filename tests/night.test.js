@@ -106,7 +106,10 @@ for (const release of chosen([NEWEST], [OLDEST])) {
       const tellsOfIt = ({ body }) =>
         body.body.includes(name) &&
         /dsh was interrupted|failed its check/.test(body.title + body.body);
-      await until(() => bark.posts.some(tellsOfIt), `a push on ${name}`);
+      await until(
+        () => bark.posts.some(tellsOfIt),
+        () => `a push on ${name} among ${bark.posts.map(({ text }) => text)}`,
+      );
     }
     assert.ok(ops.filter(({ status }) => status === "ok").length >= OPS / 3);
     const ran = projects.flatMap((cwd) =>

@@ -137,8 +137,10 @@ pub fn close(db: Db, op: OpKey, changes: Option<Changes>) -> Result<()> {
 }
 
 fn announce_end(db: Db, op: OpKey) -> Result<()> {
-    // What happened before the ledger existed is history, not news.
-    if db.ops().head(op)?.state.ended_at() < Some(db.notices().kept_since()?) {
+    // What happened before the ledger existed is history, not news. A delegated op only seems to
+    // have, if the clock has been set back.
+    let head = db.ops().head(op)?;
+    if head.order.is_none() && head.state.ended_at() < Some(db.notices().kept_since()?) {
         return Ok(());
     }
     db.notices().publish_end_of(&view::op(db, op)?)

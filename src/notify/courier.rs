@@ -55,7 +55,7 @@ impl Courier {
             .await?;
         let wait = next
             .as_ref()
-            .map_or(LAST_RETRY, |next| next.due_at - Time::now());
+            .map_or(LAST_RETRY, |next| time_until(next, Time::now()));
         let Some(delivery) = next.filter(|_| wait.is_zero()) else {
             // Either way it is time to look again.
             let _ = tokio::time::timeout(wait, changes.changed()).await;
@@ -180,6 +180,14 @@ impl Courier {
             may_allow: notifier.allow_from_link,
         };
         Some(self.signer.link(&base, &grant, notice.timestamp))
+    }
+}
+
+/// A new notice from the future was made before the clock was set back, and is due.
+fn time_until(delivery: &Delivery, now: Time) -> Duration {
+    match delivery.attempts == 0 && delivery.notice.timestamp > now {
+        true => Duration::ZERO,
+        false => delivery.due_at - now,
     }
 }
 

@@ -128,7 +128,7 @@ function Controls({ op }) {
     <${Buttons} action=${action}>
       ${isRunning && html`<input type="text" placeholder=${hint} aria-label=${hint} value=${text} onInput=${write} onKeyDown=${onKeyDown} />`}
       ${isRunning && text.trim() && html`<button key="send" onClick=${steer}>${say("发送", "Send")}</button>`}
-      ${canCancel && html`<${SteadyButton} key="cancel" kind="danger" onClick=${send("cancel")}>${cancelLabel}<//>`}
+      ${canCancel && html`<button key="cancel" class="danger" onClick=${send("cancel")}>${cancelLabel}</button>`}
       ${op.canResume && html`<${SteadyButton} key="resume" onClick=${send("resume")}>${say("继续", "Resume")}<//>`}
     <//>
   </div>`;
