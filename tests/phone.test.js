@@ -73,6 +73,8 @@ for (const { release, engine, launch } of BROWSERS) {
       const page = await newPhone(t);
       await page.goto(await pairingLink(gateway));
       await arrive(page, /webui$/);
+      // Firefox gives up a navigation that begins while the last is still loading.
+      await page.waitForLoadState();
       await page.goto(`${base}/webui?session=${sessionId}`);
       return page;
     }
