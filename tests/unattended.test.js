@@ -17,7 +17,9 @@ import {
   Scope,
   awaiting,
   bash,
+  billed,
   chosen,
+  counted,
   ending,
   escalation,
   freePort,
@@ -26,6 +28,7 @@ import {
   schedule,
   script,
   sleep,
+  slowly,
   until,
   write,
 } from "./support/rig.js";
@@ -351,6 +354,16 @@ for (const release of chosen([NEWEST])) {
         task: script("Next", write("x"), say("Done")),
       });
       assert.deepEqual([ending(next), next.changes.fileCount], ["ok end_turn", 1]);
+    });
+
+    test("a request during which the clock is set back is counted once", async () => {
+      const op = await gateway.api("ops", { cwd: scope.folder(), task: script("Go", slowly(100)) });
+      await until(() => gateway.model.latest.has(op.sessionId));
+      await sleep(500);
+      clock.move(-600);
+      await gateway.ended(op);
+      const { total } = await gateway.api("usage");
+      assert.deepEqual(counted(total), billed(gateway.model.bill));
     });
 
     test("an op waits for its time through a restart, and out the peak hours between steps", async () => {

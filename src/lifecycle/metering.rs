@@ -54,7 +54,7 @@ impl RequestRecord {
             charge_id: None,
             completion: None,
             cwd: None,
-            unpaired: Some((request.time, request.logged_at)),
+            unpaired: Some(span(request.time, request.logged_at)),
         }
     }
 
@@ -74,7 +74,7 @@ impl RequestRecord {
             charge_id: Some(charge.id.clone()),
             completion: Some(charge.completion),
             cwd: session.cwd,
-            unpaired: Some((charge.begun_at, charge.ended_at)),
+            unpaired: Some(span(charge.begun_at, charge.ended_at)),
         }
     }
 
@@ -102,6 +102,11 @@ impl RequestRecord {
             ..self.clone()
         }
     }
+}
+
+/// A request ends before it began if the clock is set back meanwhile.
+fn span(began: Time, ended: Time) -> (Time, Time) {
+    (began.min(ended), began.max(ended))
 }
 
 /// Which of the `others`, oldest first, tells of the same request. They are the other side's.
