@@ -62,7 +62,7 @@ function DeviceRow({ deviceId, name, createdAt, expiresAt, current }) {
   const action = useAction();
   const label = current ? say("退出登录", "Log out") : say("撤销", "Revoke");
   const revoke = () =>
-    action.run(() => api(`devices/${deviceId}`, undefined, "DELETE").then(reload));
+    action.run(() => api(`devices/${deviceId}`, undefined, { method: "DELETE" }).then(reload));
   const [since, until] = [when(createdAt), when(expiresAt)];
   const warning = say(
     "这台设备会立即退出登录。丢失的手机仍会收到推送，请同时在 config.toml 里更换通知的主题或密钥。",

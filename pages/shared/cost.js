@@ -72,6 +72,23 @@ export function describeRequests(usage) {
   return `${count.toLocaleString("en")} ${say("次请求", plural(count, "request", "requests"))}`;
 }
 
+/**
+ * Empty if no request reported any.
+ * @param {Pick<Usage, "inputTokens" | "cacheReadTokens" | "outputTokens">} usage
+ */
+export function describeTokens({ inputTokens, cacheReadTokens, outputTokens }) {
+  const counts = [inputTokens + cacheReadTokens, cacheReadTokens, outputTokens];
+  if (!counts.some(Boolean)) return "";
+  const [read, cached, written] = counts.map((count) => count.toLocaleString("en"));
+  const ofWhich = cacheReadTokens
+    ? say(`（${cached} 来自缓存）`, ` (${cached} from the cache)`)
+    : "";
+  return say(
+    `读入 ${read} 个词元${ofWhich}，写出 ${written} 个`,
+    `${read} tokens read${ofWhich}, ${written} written`,
+  );
+}
+
 /** @param {{usage: Spent, limit?: number | null}} props */
 export function Cost({ usage, limit = null }) {
   const [figure, remark] = wordsFor(usage);

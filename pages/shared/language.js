@@ -32,7 +32,7 @@ export function duration(ms) {
   const seconds = Math.max(0, Math.floor(ms / 1000));
   const minutes = Math.floor(seconds / 60);
   const hours = Math.floor(minutes / 60);
-  if (hours) return `${hours}h ${minutes % 60}m`;
-  if (minutes) return `${minutes}m ${seconds % 60}s`;
-  return `${seconds}s`;
+  if (hours) return say(`${hours} 小时 ${minutes % 60} 分`, `${hours}h ${minutes % 60}m`);
+  if (minutes) return say(`${minutes} 分 ${seconds % 60} 秒`, `${minutes}m ${seconds % 60}s`);
+  return say(`${seconds} 秒`, `${seconds}s`);
 }

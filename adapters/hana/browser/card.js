@@ -54,7 +54,7 @@ const sendAgain = (followUp) => callForOp("follow-up", followUp);
 function clockLine({ status, startedAt, durationMs, workedMs, timeout }) {
   if (status !== "running") return durationMs === null ? "" : duration(durationMs);
   if (workedMs === null || !timeout) return duration(Date.now() - Date.parse(startedAt));
-  return `${duration(workedMs)} / ${duration(timeout * 1000).replace(/ 0[sm]$/, "")}`;
+  return `${duration(workedMs)} / ${duration(timeout * 1000).replace(/ 0 ?[sm秒分]$/, "")}`;
 }
 
 /** @param {Usage} usage */
