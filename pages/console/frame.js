@@ -1,4 +1,4 @@
-// In Hana's frame the console takes Hana's colours, by the same messages as dsh's page.
+// The console in Hana's frame. It talks to Hana's shell by the same messages as dsh's page.
 
 const shellOrigin = (window.parent !== window && document.documentElement.dataset.hanaOrigin) || "";
 export const isFramed = Boolean(shellOrigin);
@@ -39,10 +39,35 @@ function applyTheme(vars) {
   style.colorScheme = hasDarkBackground() ? "dark" : "light";
 }
 
+/**
+ * @param {string} type
+ * @param {object} [fields]
+ */
+function tellShell(type, fields) {
+  window.parent.postMessage({ type: `dsh-gateway:${type}`, ...fields }, shellOrigin);
+}
+
+/**
+ * Saves text in the reader's downloads. Hana's sandbox forbids that, so there the shell saves it.
+ * @param {string} name
+ * @param {string} text
+ */
+export function saveFile(name, text) {
+  const blob = new Blob([text]);
+  if (isFramed) {
+    tellShell("download", { name, blob });
+    return;
+  }
+  const href = URL.createObjectURL(blob);
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+  // Safari reads the address some time after the click.
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
 if (isFramed) {
   addEventListener("message", ({ source, origin, data }) => {
     const isFromShell = source === window.parent && origin === shellOrigin;
     if (isFromShell && data?.type === "dsh-gateway:theme") applyTheme(data.vars ?? {});
   });
-  window.parent.postMessage({ type: "dsh-gateway:ready" }, shellOrigin);
+  tellShell("ready");
 }
