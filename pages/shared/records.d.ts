@@ -81,10 +81,27 @@ type Hint =
   | "home_too_new"
   | "no_key"
   | "key_refused";
+type ApprovalKind = ("approval" | "question") | "budget";
+/**
+ * Why spending may not simply go on.
+ */
+type LimitKind = ("day" | "month") | "op" | "unpriced" | "unmetered";
+/**
+ * An amount in CNY.
+ */
+type Money = number;
 /**
  * A moment, in Unix milliseconds inside and RFC 3339 (UTC) outside.
  */
 type Time = string;
+/**
+ * How an approval or question ended, as dsh's log has it.
+ */
+type Outcome = "allowed-once" | "rejected" | "answered" | "cancelled" | "unavailable";
+/**
+ * The answers to an approval.
+ */
+type Verdict = ("allowed-once" | "rejected") | "allowed-for-op";
 /**
  * Where dsh stands.
  */
@@ -120,10 +137,6 @@ type OpStatus = "running" | "ok" | "error" | "interrupted";
  * What an op waits for.
  */
 type Obstacle = "op" | "person" | "dsh" | "time" | "model" | "budget";
-/**
- * An amount in CNY.
- */
-type Money = number;
 type StopReason =
   | "end_turn"
   | "max_tokens"
@@ -137,15 +150,6 @@ type StopReason =
  * From the least permission to the most.
  */
 type PermissionMode = "read-only" | "workspace-write" | "danger-full-access";
-type ApprovalKind = ("approval" | "question") | "budget";
-/**
- * Why spending may not simply go on.
- */
-type LimitKind = ("day" | "month") | "op" | "unpriced" | "unmetered";
-/**
- * How an approval or question ended, as dsh's log has it.
- */
-type Outcome = "allowed-once" | "rejected" | "answered" | "cancelled" | "unavailable";
 /**
  * What an op can leave running.
  */
@@ -175,6 +179,10 @@ interface ErrorBody {
    * With `conflict`: the files that are in the way.
    */
   paths?: string[];
+  /**
+   * With `already_decided`: what was decided.
+   */
+  approval?: Approval | null;
 }
 interface Advice {
   code: Hint;
@@ -182,6 +190,104 @@ interface Advice {
    * Exactly as it stands in the record's texts.
    */
   text: string;
+}
+/**
+ * Something that waits for a decision: an approval, a question, or a typed op at a budget.
+ */
+interface Approval {
+  approvalId: string;
+  kind: ApprovalKind;
+  opId: string | null;
+  sessionId: string;
+  /**
+   * The start of its op's task, up to 200 characters.
+   */
+  task: string | null;
+  project: string | null;
+  cwd: string | null;
+  toolName: string | null;
+  /**
+   * The call's real arguments; null if they are unknown.
+   */
+  args: {
+    [k: string]: unknown;
+  };
+  /**
+   * dsh's or the model's stated reason, which proves nothing.
+   */
+  reason: string | null;
+  questions: Question[] | null;
+  /**
+   * What holds the op, if the kind is `budget`.
+   */
+  limits?: Limit[];
+  requestedAt: Time;
+  expiresAt: Time | null;
+  /**
+   * Null while pending.
+   */
+  outcome: Outcome | null;
+  /**
+   * Such as `hana/person`, `mcp/model`, a device, or `timeout`.
+   */
+  decidedBy: string | null;
+  decidedAt: Time | null;
+  /**
+   * The decision that counted, with its answers or its reason. Null if that is unknown.
+   */
+  decision: Decision | null;
+}
+interface Question {
+  id: string;
+  question: string;
+  header?: string | null;
+  detail?: string | null;
+  options: QuestionOption[];
+  multiSelect: boolean;
+}
+interface QuestionOption {
+  label: string;
+  description?: string | null;
+}
+/**
+ * A limit that has been reached.
+ */
+interface Limit {
+  kind: LimitKind;
+  /**
+   * For `op`, `day` and `month`.
+   */
+  limit: Money | null;
+  spent: Money | null;
+  /**
+   * For `unpriced` and `unmetered`.
+   */
+  model: string | null;
+}
+/**
+ * `outcome` for an approval or a budget, `answers` for a question.
+ */
+interface Decision {
+  outcome?: Verdict | null;
+  answers?: Answer[] | null;
+  /**
+   * Why it is rejected, for the agent to read.
+   */
+  reason?: string | null;
+}
+interface Answer {
+  /**
+   * The question's id.
+   */
+  id: string;
+  /**
+   * Labels of the chosen options.
+   */
+  selected: string[];
+  /**
+   * Free text.
+   */
+  custom?: string | null;
 }
 interface Health {
   /**
@@ -545,74 +651,6 @@ interface ToolCall {
    * It asked for approval, and was not allowed.
    */
   notRun: boolean;
-}
-/**
- * Something that waits for a decision: an approval, a question, or a typed op at a budget.
- */
-interface Approval {
-  approvalId: string;
-  kind: ApprovalKind;
-  opId: string | null;
-  sessionId: string;
-  /**
-   * The start of its op's task, up to 200 characters.
-   */
-  task: string | null;
-  project: string | null;
-  cwd: string | null;
-  toolName: string | null;
-  /**
-   * The call's real arguments; null if they are unknown.
-   */
-  args: {
-    [k: string]: unknown;
-  };
-  /**
-   * dsh's or the model's stated reason, which proves nothing.
-   */
-  reason: string | null;
-  questions: Question[] | null;
-  /**
-   * What holds the op, if the kind is `budget`.
-   */
-  limits?: Limit[];
-  requestedAt: Time;
-  expiresAt: Time | null;
-  /**
-   * Null while pending.
-   */
-  outcome: Outcome | null;
-  /**
-   * Such as `hana/person`, `mcp/model`, a device, or `timeout`.
-   */
-  decidedBy: string | null;
-}
-interface Question {
-  id: string;
-  question: string;
-  header?: string | null;
-  detail?: string | null;
-  options: QuestionOption[];
-  multiSelect: boolean;
-}
-interface QuestionOption {
-  label: string;
-  description?: string | null;
-}
-/**
- * A limit that has been reached.
- */
-interface Limit {
-  kind: LimitKind;
-  /**
-   * For `op`, `day` and `month`.
-   */
-  limit: Money | null;
-  spent: Money | null;
-  /**
-   * For `unpriced` and `unmetered`.
-   */
-  model: string | null;
 }
 interface Usage {
   /**
@@ -1057,6 +1095,15 @@ interface SearchHit {
   sessionId: string;
   title: string | null;
   snippet: string;
+  /**
+   * The words that were found, as the message spells them. Null if only the title has them.
+   */
+  matched: string | null;
+  project: string | null;
+  /**
+   * When something was last said in the session.
+   */
+  activeAt: Time | null;
 }
 /**
  * How much `forget` has removed the text of.

@@ -18,7 +18,7 @@ export class Channel {
   #isReachable = false;
   #onAnswer;
 
-  /** @param {(answer: Verdict) => void} onAnswer hears every answer, even one that is no longer awaited */
+  /** @param {(answer: StepVerdict) => void} onAnswer hears every answer, even one that is no longer awaited */
   constructor(onAnswer) {
     this.#onAnswer = onAnswer;
   }

@@ -43,7 +43,7 @@ const endOf = (text) => stripVTControlCharacters(text).trim().slice(-KEPT_CHARS)
  * variables, and since dsh may not have that session loaded.
  * @param {Context} context
  * @param {Guard} guard
- * @param {{sessionId: string, workspace: string, mode: string, command: string, verdict: Verdict}} order
+ * @param {{sessionId: string, workspace: string, mode: string, command: string, verdict: StepVerdict}} order
  * @param {AbortSignal} signal
  */
 export async function runCheck(context, guard, order, signal) {

@@ -42,7 +42,7 @@ export function reportSteps(context, guard, turns) {
    * @param {{id: number, opensTurn?: boolean, tool?: object, setup?: object}} step
    * @param {AbortSignal} signal
    * @param {boolean} [canWait]
-   * @returns {Promise<Pick<Verdict, "refusal" | "notice" | "setup">>}
+   * @returns {Promise<Pick<StepVerdict, "refusal" | "notice" | "setup">>}
    */
   async function judge(agent, step, signal, canWait) {
     const { id: sessionId, origin } = agent.session.header;

@@ -89,7 +89,7 @@ export class Turns {
    * @param {{id: number} & Record<string, unknown>} step
    * @param {AbortSignal} [signal]
    * @param {boolean} [canWait] otherwise a step that stays held is refused
-   * @returns {Promise<Verdict | null>}
+   * @returns {Promise<StepVerdict | null>}
    */
   async ask(agent, step, signal, canWait = true) {
     const { channel, report } = this.#guard;
@@ -102,7 +102,7 @@ export class Turns {
       isMetered: report.fired.includes("model"),
     };
     const turn = this.#latest.get(agent);
-    /** @type {Verdict | null} */
+    /** @type {StepVerdict | null} */
     let verdict;
     do verdict = await channel.ask(message, signal);
     while (verdict?.isHeld && canWait);

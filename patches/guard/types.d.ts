@@ -103,7 +103,7 @@ interface Copy {
   hasOverlays: boolean;
 }
 
-interface Verdict {
+interface StepVerdict {
   refusal?: string | null;
   /** There is none yet, so the guard asks again. */
   isHeld?: boolean;

@@ -7,7 +7,7 @@ export const FULL_ACCESS = "danger-full-access";
  * @param {Guard} guard
  * @param {string} sessionId
  * @param {{workspace: string, mode?: string}} place
- * @param {Verdict} verdict
+ * @param {StepVerdict} verdict
  */
 export async function setView(guard, sessionId, { workspace, mode }, verdict) {
   const { project = workspace, cacheFolder, hasCaches, env } = verdict;

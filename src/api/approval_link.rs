@@ -16,6 +16,7 @@ use super::{
 use crate::{
     api::pages,
     gate::Visitor,
+    lifecycle::approval::BY_TIMEOUT,
     model::{Approval, ApprovalKind, Decision, ErrorCode, Problem, Verdict},
     notify::approval_url::{self, Grant},
 };
@@ -54,7 +55,8 @@ fn view(mut approval: Approval, grant: &Grant, paired: bool) -> View {
         };
     }
     if !paired {
-        approval.decided_by = None;
+        approval.decided_by.take_if(|by| by != BY_TIMEOUT);
+        approval.decision = None;
     }
     let link_allows = grant.may_allow && approval.kind != ApprovalKind::Question;
     View {
@@ -133,14 +135,26 @@ pub async fn decide(
         .approvals
         .decide(&grant.approval_id, decision, &by)
         .await
-        .map_err(|problem| match problem.code {
-            // Who decided is not for whoever holds the link.
-            ErrorCode::AlreadyDecided if paired.is_none() => {
-                Problem::new(problem.code, t!("approval-already-decided"))
-            }
-            _ => problem,
+        .map_err(|problem| match paired {
+            Some(_) => problem,
+            None => for_link_holder(problem, &grant),
         })?;
     Ok(Json(view(decided, &grant, paired.is_some())))
+}
+
+/// Who decided, and in what words, is not for whoever holds the link.
+fn for_link_holder(problem: Problem, grant: &Grant) -> Problem {
+    let Some(decided) = problem.approval else {
+        return problem;
+    };
+    let detail = match decided.decided_by.as_deref() {
+        None | Some(BY_TIMEOUT) => problem.detail,
+        Some(_) => t!("approval-already-decided").into(),
+    };
+    Problem {
+        approval: Some(Box::new(view(*decided, grant, false).approval)),
+        ..Problem::new(problem.code, detail)
+    }
 }
 
 /// Whether a request is [`decide`] or its preflight: the one thing that another site's page, such

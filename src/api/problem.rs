@@ -22,6 +22,7 @@ impl IntoResponse for Problem {
             detail: text::cut(&self.detail.to_string(), MAX_DETAIL),
             advice: self.detail.advice(),
             paths: self.paths.clone(),
+            approval: self.approval.clone(),
         });
         let no_store = [(header::CACHE_CONTROL, "no-store")];
         let mut response = (self.status, no_store, body).into_response();

@@ -4,7 +4,10 @@ use serde_json::json;
 
 use crate::{
     ledger::{Db, Place, Result},
-    lifecycle::{approval, grant},
+    lifecycle::{
+        approval::{self, Credit},
+        grant,
+    },
     model::{
         Approval, ApprovalId, Decision, NoticeType, Outcome, Question, SessionId, Time,
         log::{Ask, Subject},
@@ -74,14 +77,10 @@ pub(super) fn resolve(
     logged: Option<Decision>,
     at: Time,
 ) -> Result<()> {
-    let claim = db.approvals().claim(id)?;
-    let verdict = claim
-        .as_ref()
-        .and_then(|claim| Some((claim.decision.outcome?, claim.by.clone())));
-    let decided_by = approval::decided_by(outcome, claim, logged.as_ref());
+    let credit = approval::credit(outcome, db.approvals().claim(id)?, logged);
     if !db
         .approvals()
-        .set_outcome(id, outcome, at, decided_by.as_deref())?
+        .set_outcome(id, outcome, at, credit.as_ref())?
     {
         return Ok(());
     }
@@ -96,15 +95,15 @@ pub(super) fn resolve(
             limits,
             ..
         },
-        by,
-    )) = announced.zip(decided_by)
+        Credit { by, decision },
+    )) = announced.zip(credit)
     {
         let detail = match limits.is_empty() {
             true => json!({"approvalId": id, "opId": op_id, "toolName": tool_name, "args": args}),
             false => json!({"approvalId": id, "opId": op_id, "limits": limits}),
         };
-        let ours = verdict.filter(|(_, claimant)| *claimant == by);
-        let word = ours.map_or(outcome.as_str(), |(verdict, _)| verdict.as_str());
+        let verdict = decision.and_then(|decision| decision.outcome);
+        let word = verdict.map_or(outcome.as_str(), |verdict| verdict.as_str());
         db.audit()
             .add(&format!("approval.{word}"), &by, &detail.to_string())?;
     }

@@ -230,6 +230,8 @@ fn describe_rewind(rewound: &Rewound, client: &Client) -> String {
     let command = client.command();
     if !rewound.receipt.actions.is_empty() {
         lines.push(t!("rewind-how-to-apply"));
+        let earliest_first = rewound.undone.iter().rev();
+        lines.extend(earliest_first.map(|op_id| format!("$ {command} apply {op_id}")));
     }
     lines.push(format!("\n{}", t!("rewind-new-session", session_id)));
     let flags = flags_to_go_on(rewound, session_id);

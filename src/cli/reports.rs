@@ -9,6 +9,7 @@ use crate::{
 };
 
 const USAGE_TITLE_CHARS: usize = 24;
+const HIT_PROJECT_CHARS: usize = 200;
 const HIT_TITLE_CHARS: usize = 80;
 
 #[derive(clap::Args)]
@@ -158,11 +159,12 @@ impl Search {
 
 pub fn describe_hits(results: &SearchResults) -> String {
     let hits = results.items.iter().map(|hit| {
+        let title = text::one_line(hit.title.as_deref().unwrap_or(""), HIT_TITLE_CHARS);
+        let time = hit.active_at.map(model::Time::local).unwrap_or_default();
+        let project = text::one_line(hit.project.as_deref().unwrap_or(""), HIT_PROJECT_CHARS);
         format!(
-            "{}  {}\n  {}",
-            hit.session_id,
-            text::one_line(hit.title.as_deref().unwrap_or(""), HIT_TITLE_CHARS),
-            hit.snippet
+            "{}  {title}  {time}  {project}\n  {}",
+            hit.session_id, hit.snippet
         )
     });
     if results.items.is_empty() {

@@ -9,7 +9,7 @@ use toml::{
     de::{DeTable, DeValue, Deserializer},
 };
 
-use super::{Settings, user_home};
+use super::{Settings, expand_home};
 use crate::text;
 
 pub fn read(path: &Path) -> anyhow::Result<Settings> {
@@ -34,10 +34,7 @@ pub fn read(path: &Path) -> anyhow::Result<Settings> {
     let lists = settings.hide.iter_mut().chain(&mut settings.show);
     let lists = lists.chain(settings.project.iter_mut().map(|project| &mut project.path));
     for path in paths.into_iter().flatten().chain(lists) {
-        *path = match path.strip_prefix("~") {
-            Ok(rest) => user_home().join(rest),
-            Err(_) => folder.join(&*path),
-        };
+        *path = folder.join(expand_home(path));
     }
     Ok(settings)
 }

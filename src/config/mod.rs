@@ -10,7 +10,11 @@ mod notifiers;
 mod projects;
 pub mod values;
 
-use std::{net::Ipv4Addr, path::PathBuf, time::Duration};
+use std::{
+    net::Ipv4Addr,
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use anyhow::ensure;
 use bytesize::ByteSize;
@@ -325,6 +329,14 @@ pub fn path_from_env(name: &str) -> Option<PathBuf> {
     std::env::var_os(name)
         .filter(|value| !value.is_empty())
         .map(PathBuf::from)
+}
+
+/// Reads a `~` at the start as a shell would.
+pub fn expand_home(path: &Path) -> PathBuf {
+    match path.strip_prefix("~") {
+        Ok(rest) => user_home().join(rest),
+        Err(_) => path.to_owned(),
+    }
 }
 
 pub fn user_home() -> PathBuf {

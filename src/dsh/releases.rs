@@ -6,6 +6,8 @@ use std::sync::LazyLock;
 use semver::Version;
 use serde::Deserialize;
 
+use crate::{model::Language, text::messages};
+
 #[derive(Deserialize)]
 struct Releases {
     tested: Vec<Version>,
@@ -23,10 +25,20 @@ struct NodeNeed {
 #[serde(rename_all = "kebab-case")]
 pub struct Advisory {
     pub id: String,
-    pub summary: String,
+    summary: String,
+    summary_zh: String,
     fixed_in: Option<Version>,
     /// For an advisory that names no fix.
     last_affected: Option<Version>,
+}
+
+impl Advisory {
+    pub fn summary(&self) -> &str {
+        match messages::language() {
+            Language::Zh => &self.summary_zh,
+            Language::En => &self.summary,
+        }
+    }
 }
 
 static RELEASES: LazyLock<Releases> = LazyLock::new(|| {

@@ -388,7 +388,7 @@ fn advisories(release: Option<&Version>, offer: Option<String>) -> Finding {
     }
     let lines: Vec<_> = advisories
         .iter()
-        .map(|advisory| format!("{}: {}", advisory.id, advisory.summary))
+        .map(|advisory| format!("{}: {}", advisory.id, advisory.summary()))
         .collect();
     let detail = t!("doctor-advisories-found", release, lines = lines.join("\n"));
     let remedy = match offer {

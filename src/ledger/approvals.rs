@@ -8,7 +8,11 @@ use super::{
     sql::{Json, Sql, json_in},
 };
 use crate::{
-    lifecycle::{LoggedApproval, OpKey, OpenCall, approval::Claim, limits::Wait},
+    lifecycle::{
+        LoggedApproval, OpKey, OpenCall,
+        approval::{Claim, Credit},
+        limits::Wait,
+    },
     model::{
         Approval, ApprovalId, CallId, Decision, Limit, Outcome, Question, SessionId, Ticket, Time,
     },
@@ -16,7 +20,7 @@ use crate::{
 };
 
 const COLUMNS: &str = "approvals.*, op_id, coalesce(ops.cwd, sessions.cwd) AS cwd,
-    substr(task, 1, 201) AS task,
+    substr(task, 1, 201) AS task, iif(decided_by = claimed_by, claim, NULL) AS decision,
     (SELECT project FROM folders WHERE folder = coalesce(ops.cwd, sessions.cwd)) AS project";
 const TASK_CHARS: usize = 200;
 const JOINS: &str = "LEFT JOIN ops ON ops.no = op
@@ -42,6 +46,8 @@ fn approval_in(row: &Row) -> Result<Approval> {
         expires_at: row.get("expires_at")?,
         outcome: row.get("outcome")?,
         decided_by: row.get("decided_by")?,
+        decided_at: row.get("decided_at")?,
+        decision: json_in(row, "decision")?,
     })
 }
 
@@ -246,14 +252,7 @@ impl Approvals<'_> {
     /// Notes a decision before it is sent, or with `None` takes that back. Returns the ticket,
     /// unless the approval has been decided.
     pub fn set_claim(self, id: &ApprovalId, claim: Option<Claim>) -> Result<Option<Ticket>> {
-        // The reason is a person's text, and is of no use once the agent has it.
-        let without_reason = |decision| Decision {
-            reason: None,
-            ..decision
-        };
-        let (decision, by) = claim
-            .map(|claim| (Json(without_reason(claim.decision)), claim.by))
-            .unzip();
+        let (decision, by) = claim.map(|claim| (Json(claim.decision), claim.by)).unzip();
         self.0.value(
             "UPDATE approvals SET claim = ?, claimed_by = ?
              WHERE approval_id = ? AND outcome IS NULL RETURNING ticket",
@@ -276,12 +275,15 @@ impl Approvals<'_> {
         id: &ApprovalId,
         outcome: Outcome,
         at: Time,
-        by: Option<&str>,
+        credit: Option<&Credit>,
     ) -> Result<bool> {
+        let by = credit.map(|credit| &credit.by);
+        let decision = credit.and_then(|credit| credit.decision.as_ref()).map(Json);
         self.0.changes(
-            "UPDATE approvals SET outcome = ?, decided_at = ?, decided_by = ?
-             WHERE approval_id = ? AND outcome IS NULL",
-            params![outcome, at, by, id],
+            "UPDATE approvals
+             SET outcome = ?1, decided_at = ?2, decided_by = ?3, claimed_by = ?3, claim = ?4
+             WHERE approval_id = ?5 AND outcome IS NULL",
+            params![outcome, at, by, decision, id],
         )
     }
 

@@ -19,6 +19,13 @@ pub struct Claim {
     pub by: String,
 }
 
+/// Who decided, and the decision where it is known.
+#[derive(Debug, PartialEq)]
+pub struct Credit {
+    pub by: String,
+    pub decision: Option<Decision>,
+}
+
 /// Silence never approves.
 pub fn answer_of_silence(approval: &Approval) -> Decision {
     let Some(questions) = &approval.questions else {
@@ -34,23 +41,26 @@ pub fn answer_of_silence(approval: &Approval) -> Decision {
 
 /// Whose decision counted. dsh takes the first answer from anywhere, so ours did only if the log
 /// agrees with it. `logged` is a question's answers, where the log shows them.
-pub fn decided_by(
-    outcome: Outcome,
-    claim: Option<Claim>,
-    logged: Option<&Decision>,
-) -> Option<String> {
+pub fn credit(outcome: Outcome, claim: Option<Claim>, logged: Option<Decision>) -> Option<Credit> {
     if matches!(outcome, Outcome::Cancelled | Outcome::Unavailable) {
         return None;
     }
     let counted = |claim: &Claim| match claim.decision.outcome {
         Some(verdict) => Outcome::from(verdict) == outcome,
-        None => logged.is_none_or(|logged| *logged == claim.decision),
+        None => logged
+            .as_ref()
+            .is_none_or(|logged| *logged == claim.decision),
     };
-    Some(
-        claim
-            .filter(counted)
-            .map_or(WEB_CALLER.to_owned(), |claim| claim.by),
-    )
+    Some(match claim.filter(counted) {
+        Some(Claim { decision, by }) => Credit {
+            by,
+            decision: Some(decision),
+        },
+        None => Credit {
+            by: WEB_CALLER.to_owned(),
+            decision: logged,
+        },
+    })
 }
 
 /// Which open call asks these questions, by its place among their arguments; dsh does not say. It is

@@ -182,6 +182,13 @@ impl Change {
                 reason: None,
                 ..approval
             }),
+            Self::QuestionReturned {
+                call_id, outcome, ..
+            } => Self::QuestionReturned {
+                call_id,
+                outcome,
+                result: String::new(),
+            },
             textless => textless,
         })
     }

@@ -30,6 +30,9 @@ records! {
         pub outcome: Option<Outcome>,
         /// Such as `hana/person`, `mcp/model`, a device, or `timeout`.
         pub decided_by: Option<String>,
+        pub decided_at: Option<Time>,
+        /// The decision that counted, with its answers or its reason. Null if that is unknown.
+        pub decision: Option<Decision>,
     }
 
     #[derive(PartialEq)]

@@ -27,6 +27,11 @@ records! {
         pub session_id: SessionId,
         pub title: Option<String>,
         pub snippet: String,
+        /// The words that were found, as the message spells them. Null if only the title has them.
+        pub matched: Option<String>,
+        pub project: Option<String>,
+        /// When something was last said in the session.
+        pub active_at: Option<Time>,
     }
 
     #[derive(Default)]

@@ -2,7 +2,7 @@
 
 use http::StatusCode;
 
-use super::{ErrorCode, Message};
+use super::{Approval, ErrorCode, Message};
 
 /// A refusal or failure: a stable code, and what happened and what to do about it.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -12,6 +12,7 @@ pub struct Problem {
     pub code: ErrorCode,
     pub detail: Message,
     pub paths: Vec<String>,
+    pub approval: Option<Box<Approval>>,
 }
 
 impl Problem {
@@ -21,6 +22,7 @@ impl Problem {
             code,
             detail: detail.into(),
             paths: Vec::new(),
+            approval: None,
         }
     }
 

@@ -33,6 +33,7 @@ const FIELDS_WITHOUT_DETAILS: &[&str] = &[
     "expiresAt",
     "outcome",
     "decidedBy",
+    "decidedAt",
     "caller",
     "status",
     "stopReason",

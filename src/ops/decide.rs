@@ -74,7 +74,7 @@ impl Approvals {
         let decision = approval::fit(decision, &asked)
             .map_err(|why| Problem::new(ErrorCode::BadAnswer, why))?;
         if asked.outcome.is_some() {
-            return Err(already_decided(&asked));
+            return Err(already_decided(asked));
         }
         let feature = match asked.kind {
             ApprovalKind::Approval => Feature::Approvals,
@@ -160,19 +160,22 @@ impl Approvals {
 fn as_decided_by(decided: Approval, by: &str) -> Result<Approval, Problem> {
     match decided.decided_by.as_deref() == Some(by) {
         true => Ok(decided),
-        false => Err(already_decided(&decided)),
+        false => Err(already_decided(decided)),
     }
 }
 
-fn already_decided(approval: &Approval) -> Problem {
-    let by = approval
-        .decided_by
-        .as_ref()
-        .map(|by| t!("decided-by-suffix", by))
-        .unwrap_or_default();
+fn already_decided(approval: Approval) -> Problem {
     let outcome = approval.outcome.map_or("decided", Outcome::as_str);
-    Problem::new(
-        ErrorCode::AlreadyDecided,
-        t!("approval-already-decided-as", outcome, by),
-    )
+    let detail = match approval.decided_by.as_deref() {
+        Some(approval::BY_TIMEOUT) => t!("approval-expired"),
+        Some(by) => {
+            let by = t!("decided-by-suffix", by);
+            t!("approval-already-decided-as", outcome, by)
+        }
+        None => t!("approval-withdrawn"),
+    };
+    Problem {
+        approval: Some(Box::new(approval)),
+        ..Problem::new(ErrorCode::AlreadyDecided, detail)
+    }
 }

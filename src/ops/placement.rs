@@ -8,6 +8,7 @@ use super::edges::Edges;
 use crate::{
     books,
     checkpoints::Checkpoints,
+    config::expand_home,
     dsh::Client,
     lifecycle::{
         OpKey, OpState,
@@ -278,10 +279,11 @@ impl Placer {
 pub(super) async fn real_folder(cwd: &str) -> Result<String, Problem> {
     let refusal =
         |why: Message| Problem::new(ErrorCode::BadCwd, message!("cwd-unusable", cwd, why));
-    if !Path::new(cwd).is_absolute() {
+    let path = expand_home(Path::new(cwd));
+    if !path.is_absolute() {
         return Err(refusal(message!("cwd-not-absolute")));
     }
-    let real = tokio::fs::canonicalize(cwd).await;
+    let real = tokio::fs::canonicalize(path).await;
     let real = real.map_err(|error| refusal(message!("cwd-inaccessible", error)))?;
     if !tokio::fs::metadata(&real)
         .await

@@ -115,22 +115,31 @@ fn hit(sql: Sql, session_number: i64, lookups: &[Lookup]) -> Result<Option<Searc
         };
         first_found.get_or_insert(found);
     }
-    let Some((text, offset)) = first_found else {
+    let Some(found) = first_found else {
         return Ok(None);
     };
-    let unarchived =
-        "SELECT session_id, title FROM sessions WHERE no = ? AND session_id NOT IN archived";
+    let unarchived = "SELECT session_id, title, coalesce(project, cwd), nullif(active_at, 0)
+        FROM sessions LEFT JOIN folders ON folder = cwd
+        WHERE sessions.no = ? AND session_id NOT IN archived";
     sql.row(unarchived, [session_number], |row| {
         Ok(SearchHit {
             session_id: row.get(0)?,
             title: row.get(1)?,
-            snippet: snippet(&text, offset),
+            project: row.get(2)?,
+            active_at: row.get(3)?,
+            snippet: found.snippet,
+            matched: found.matched,
         })
     })
 }
 
-/// The session's newest text that has the term, and where.
-fn newest_with(sql: Sql, session_number: i64, lookup: &Lookup) -> Result<Option<(String, usize)>> {
+struct Found {
+    snippet: String,
+    matched: Option<String>,
+}
+
+/// From the session's newest text that has the term.
+fn newest_with(sql: Sql, session_number: i64, lookup: &Lookup) -> Result<Option<Found>> {
     let (first, last) = text_numbers(session_number);
     let in_session = "SELECT rowid FROM text_index(?) WHERE rowid >= ? AND rowid <= ?";
     let candidates = match lookup.texts_of(session_number) {
@@ -144,7 +153,12 @@ fn newest_with(sql: Sql, session_number: i64, lookup: &Lookup) -> Result<Option<
         if text.contains(&lookup.literal)
             && let Some(offset) = lookup.term.find(&text)
         {
-            return Ok(Some((text, offset)));
+            let is_title = number == first;
+            let matched = lookup.term.spelling(&text[offset..]);
+            return Ok(Some(Found {
+                snippet: snippet(&text, offset),
+                matched: (!is_title).then(|| matched.to_owned()),
+            }));
         }
     }
     Ok(None)

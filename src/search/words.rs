@@ -34,9 +34,12 @@ fn one_width(c: char) -> char {
     }
 }
 
+fn is_gap(c: char) -> bool {
+    c.is_whitespace() || c.is_control()
+}
+
 fn atoms(text: &str) -> impl Iterator<Item = Atom> {
     let in_word = |c: char| c.is_alphanumeric() && !is_unspaced_script(c);
-    let is_gap = |c: char| c.is_whitespace() || c.is_control();
     let mut chars = text
         .char_indices()
         .map(|(at, c)| (at, one_width(c)))
@@ -131,6 +134,13 @@ impl Term {
             .concat()
     }
 
+    /// The term as it is spelt at the start of `text`, where it has been found.
+    pub fn spelling<'a>(&self, text: &'a str) -> &'a str {
+        let next = atoms(text).nth(self.0.len());
+        let end = next.map_or(text.len(), |next| next.start);
+        text[..end].trim_end_matches(is_gap)
+    }
+
     /// The byte at which the term first occurs.
     pub fn find(&self, text: &str) -> Option<usize> {
         // Each atom stands between NULs, with a space in a gap, so a substring search finds only whole touching atoms.
@@ -202,7 +212,8 @@ mod tests {
             };
             let (text, query) = (pick(30), pick(3));
             assert_eq!(find(&query, &text), text.find(&query), "{query} in {text}");
-            if text.contains(&query) {
+            if let Some(start) = text.find(&query) {
+                assert_eq!(Term::all_in(&query)[0].spelling(&text[start..]), query);
                 let indexed = tokens(&text);
                 for token in Term::all_in(&query)[0].candidates().split(" AND ") {
                     assert!(

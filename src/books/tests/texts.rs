@@ -29,6 +29,8 @@ fn search_pages_newest_first_with_short_snippets() {
     );
     let hit = &pages[0].items[0];
     assert_eq!(&*hit.session_id, "s24");
+    assert_eq!(hit.matched.as_deref(), Some("会议"));
+    assert!(hit.active_at.is_some());
     assert!(hit.snippet.contains("会议24") && hit.snippet.encode_utf16().count() <= 240);
 }
 

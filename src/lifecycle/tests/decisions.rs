@@ -1,7 +1,7 @@
 use serde_json::{Value, from_value, json};
 
 use crate::{
-    lifecycle::approval::{Claim, answer_of_silence, decided_by, fit},
+    lifecycle::approval::{Claim, answer_of_silence, credit, fit},
     model::{Approval, Decision, Outcome, Verdict},
 };
 
@@ -63,9 +63,25 @@ fn a_decision_is_credited_only_if_the_log_agrees_with_it() {
         (Outcome::AllowedOnce, Some("web")),
         (Outcome::Cancelled, None),
     ] {
-        assert_eq!(
-            decided_by(outcome, claim.clone(), None).as_deref(),
-            expected
-        );
+        let credited = credit(outcome, claim.clone(), None);
+        assert_eq!(credited.as_ref().map(|it| &*it.by), expected);
+        let decision = credited.and_then(|it| it.decision);
+        assert_eq!(decision.is_some(), expected == Some("phone"));
     }
+}
+
+#[test]
+fn the_answers_that_are_kept_are_those_in_the_log() {
+    let choice = |label| -> Decision {
+        from_value(json!({"answers": [{"id": "x", "selected": [label]}]})).unwrap()
+    };
+    let claim = Claim {
+        decision: choice("A"),
+        by: "phone".into(),
+    };
+    let credited = credit(Outcome::Answered, Some(claim), Some(choice("B"))).unwrap();
+    assert_eq!(
+        (&*credited.by, credited.decision),
+        ("web", Some(choice("B")))
+    );
 }
