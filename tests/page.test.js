@@ -5,6 +5,7 @@ import http from "node:http";
 import path from "node:path";
 import { after, before, describe, test } from "node:test";
 import {
+  PHONE,
   THEMES,
   background,
   enterDsh,
@@ -228,6 +229,22 @@ for (const release of chosen([NEWEST], [OLDEST, MIDDLE])) {
         .waitFor();
       await snapshot(page, `search-${release.name}`);
       assert.deepEqual(page.errors, []);
+    });
+
+    test("on a phone the drawer closes for a new session, and its button covers no title", async (t) => {
+      const page = await newPage(Scope.of(t), browser, PHONE);
+      await page.goto((await gateway.api("links", {})).url);
+      await enterDsh(page);
+      const opener = page.getByRole("button", { name: /open sidebar/i });
+      const pages = release === NEWEST ? ["Plugins", "Automation tasks"] : [];
+      for (const name of [...pages, "New session"]) {
+        await opener.click();
+        await page.getByRole("button", { name, exact: true }).last().click();
+        await opener.waitFor();
+        if (!pages.includes(name)) continue;
+        const title = await page.getByRole("heading", { name, level: 1 }).boundingBox();
+        assert.ok(title.y >= 48, name);
+      }
     });
 
     test("by another name over plain HTTP, calls work and a setting survives a reload", async (t) => {

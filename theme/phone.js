@@ -7,7 +7,25 @@ function needsPhoneLayout() {
   return Boolean(window.__DSH_BOOT__) && (!version || /^0\.2\.[01](?!\d)/.test(version));
 }
 
-/** A tap beside the drawer, or on a session in it, closes it. */
+/**
+ * Whether a tap in the drawer changes what the page behind it shows.
+ * @param {Element} target
+ */
+function leadsAway(target) {
+  const button = target.closest("button");
+  if (!button) return Boolean(target.closest('[class*="_sessionRow"]'));
+  if (
+    button.matches(
+      '[class*="_newSession"], [class*="_brand"], [class*="_panelRow"], [class*="_searchResultRow"]',
+    )
+  )
+    return true;
+  // A project's last button starts a session in it, and the other opens its menu.
+  const ofProject = button.closest('[class*="_projectRow"]')?.querySelectorAll("button") ?? [];
+  return button === [...ofProject].at(-1);
+}
+
+/** A tap beside the drawer, or on anything in it that leads away, closes it. */
 function closeDrawerOnTap() {
   addEventListener(
     "click",
@@ -17,11 +35,10 @@ function closeDrawerOnTap() {
       );
       if (!drawer || innerWidth > 600 || !(event.target instanceof Element)) return;
       const isBeside = event.target.closest('[class*="_centerCol"]');
-      const isOnSession =
-        event.target.closest('[class*="_sessionRow"]') && !event.target.closest("button");
+      const isLeaving = drawer.contains(event.target) && leadsAway(event.target);
       if (isBeside) event.stopPropagation();
       const toggle = drawer.querySelector('button[class*="_toggle"]');
-      if ((isBeside || isOnSession) && toggle instanceof HTMLElement)
+      if ((isBeside || isLeaving) && toggle instanceof HTMLElement)
         setTimeout(() => toggle.click());
     },
     true,

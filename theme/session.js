@@ -1,5 +1,5 @@
-// `?session=<id>` opens that session. dsh has no routes, and reads the open session from storage as
-// it boots.
+// `?session=<id>` opens that session, and `#find=<words>` goes to those words in it. dsh has no
+// routes, and reads the open session from storage as it boots.
 /* global say, showBanner */
 /* exported openSession */
 
@@ -30,9 +30,19 @@ async function explainIfMissing(sessionId) {
   }
 }
 
+/** @param {string} words */
+async function goToWords(words) {
+  const address = "/gateway/assets/show-match.js";
+  /** @type {typeof import("../pages/slots/show-match.js")} */
+  const { showMatch } = await import(address);
+  showMatch(words);
+}
+
 try {
   const address = new URL(location.href);
   const sessionId = address.searchParams.get("session");
+  const words = sessionId && new URLSearchParams(address.hash.slice(1)).get("find");
+  if (words) address.hash = "";
   // A reload then stays in whichever session is open by that time.
   for (const name of ["session", "frameTicket"]) address.searchParams.delete(name);
   if (address.href !== location.href) history.replaceState(history.state, "", address);
@@ -40,6 +50,7 @@ try {
     localStorage.setItem(OPEN_SESSION_KEY, JSON.stringify({ sessionId }));
     addEventListener("load", () => explainIfMissing(sessionId).catch(console.warn));
   }
+  if (words) addEventListener("load", () => goToWords(words).catch(console.warn));
 } catch (error) {
   console.warn("dsh-gateway cannot open the session", error);
 }
