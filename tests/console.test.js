@@ -199,7 +199,7 @@ for (const { release, engine, launch } of BROWSERS) {
       assert.ok(await button(inEnglish, "Allow in this op").evaluate(fits));
       await inEnglish.close();
       await gateway.api(`approvals/${approval.approvalId}`, { outcome: "rejected" });
-      await stranger.getByText("已经处理过了").waitFor();
+      await stranger.getByText(/^已拒绝 · /).waitFor();
       await gateway.endedOps(op.sessionId);
 
       for (const [size, page] of [
@@ -496,15 +496,40 @@ for (const { release, engine, launch } of BROWSERS) {
       await page.getByText("¥110.00").waitFor();
       await gateway.run({ cwd, task: "Spend", caller: "newcomer" });
       await page.getByText("newcomer").waitFor();
-      const csv = () =>
-        page
-          .getByRole("link", { name: "CSV" })
-          .last()
-          .evaluate(async ({ href }) => (await fetch(href)).text());
-      assert.match(await csv(), /newcomer/);
+      // Playwright is not told of Firefox's downloads.
+      if (engine !== "Chromium") return;
+      async function csv() {
+        const saved = page.waitForEvent("download");
+        await button(page, "CSV").last().click();
+        return fs.readFileSync(await (await saved).path(), "utf8");
+      }
+      assert.match(await csv(), /^\ufeffcaller,[^]*newcomer/);
       await button(page, "Last month").click();
       await page.getByText("No usage").first().waitFor();
       assert.doesNotMatch(await csv(), /newcomer/);
+
+      await page.getByLabel("From").focus();
+      await page.keyboard.type("01052025", { delay: 50 });
+      await page.waitForURL(/from=2025-01-05/);
+      assert.equal(await page.getByLabel("From").inputValue(), "2025-01-05");
+    });
+
+    test("a search hit names its project, and leads to the match however far back that is", async (t) => {
+      const [page, user] = [await open(t), DshUser.through(gateway)];
+      // Spelt in two parts, so that only the reply has the word.
+      const first = script("开始", { ...bash("true"), say: "先看 Kumquat" }, say("好")).replace(
+        "Kum",
+        "\\u004bum",
+      );
+      const sessionId = await user.start(scope.folder("果园"), first);
+      for (let turn = 0; turn < 27; turn++) await user.prompt(sessionId, `Kumquats ${turn}`);
+      await gateway.endedOps(sessionId, 28);
+      await page.goto(`${gateway.url}/gateway/#search?q=kumquat`);
+      await page.getByRole("link", { name: /Kumquat.*果园 · \w+ \d+/ }).click();
+      const match = page.getByText("先看 Kumquat", { exact: true });
+      await match.waitFor();
+      await until(async () => Math.abs((await match.boundingBox()).y - 300) < 250);
+      await snapshot(page, "search-match");
     });
 
     test("live output is whole when opened midway, in the seventh tab, and a restart is said and survived", async (t) => {
@@ -531,8 +556,38 @@ for (const { release, engine, launch } of BROWSERS) {
       await page.getByText(/^(Interrupted|Cancelled)$/).waitFor();
     });
 
+    test("no view is wider than its window, and logging out clears the screen", async (t) => {
+      const page = await open(t);
+      await page.getByRole("link", { name: "Devices" }).click();
+      for (const width of [320, 600, 761, 780, 901, 960]) {
+        await page.setViewportSize({ width, height: 700 });
+        assert.ok(
+          await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth),
+          `${width} px`,
+        );
+      }
+      await button(page, "Log out").click();
+      await page.getByText("You are logged out").waitFor();
+      assert.equal(await page.locator("main .card").count(), 0);
+    });
+
     // Hana is Chromium.
     if (engine !== "Chromium") return;
+    test("with no key it asks for one", async (t) => {
+      const env = { DEEPSEEK_API_KEY: undefined };
+      const keyless = await Gateway.launching(Scope.of(t), release, { env });
+      const page = await newPage(Scope.of(t), browser);
+      const [name, value] = (await keyless.logIn()).split("=");
+      await page.context().addCookies([{ name, value, url: keyless.url }]);
+      await page.goto(`${keyless.url}/gateway/`);
+      await page.getByText("Needs a key").waitFor();
+      await snapshot(page, "console-no-key");
+      await page.getByLabel("DeepSeek API key").fill(" sk-made-up ");
+      await button(page, "Save").click();
+      await page.getByText("dsh is ready").waitFor();
+      assert.equal((await keyless.run({ cwd, task: "Hello" })).status, "ok");
+    });
+
     test("in Hana's frame it takes Hana's colours, and its policy allows nothing inline", async (t) => {
       const page = await newPage(Scope.of(t), browser);
       const { dsh } = await openInShell(Scope.of(t), page, gateway, "midnight");

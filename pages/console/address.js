@@ -1,4 +1,5 @@
 // The console's address, `#view/detail?query`, and the reader's place at each.
+import { keep, recall } from "./kept.js";
 import { useEffect, useLayoutEffect, useRef, useState } from "./preact.js";
 
 function read() {
@@ -39,23 +40,15 @@ export function setQuery(changes) {
   dispatchEvent(new Event("hashchange"));
 }
 
-/** For a frame that is denied storage. */
-const memory = new Map();
-
 /**
- * Outlives a visit to dsh's page.
+ * The reader's place, which outlives a visit to dsh's page.
  * @param {string} key
  * @param {string | number} [value]
- * @returns {string | null | undefined}
+ * @returns {string | number | undefined}
  */
 export function remember(key, value) {
-  if (value !== undefined) memory.set(key, String(value));
-  try {
-    if (value !== undefined) sessionStorage.setItem(`dsh-gateway.${key}`, String(value));
-    return sessionStorage.getItem(`dsh-gateway.${key}`);
-  } catch {
-    return memory.get(key);
-  }
+  if (value !== undefined) keep(key, value);
+  return recall(key);
 }
 
 /**
@@ -68,10 +61,10 @@ export function usePlace(key, isLoaded) {
   const wasRestored = useRef(false);
   useLayoutEffect(() => {
     if (!isLoaded) return undefined;
-    if (!wasRestored.current && key === first) scrollTo(0, Number(remember(`scroll ${key}`)));
+    if (!wasRestored.current && key === first) scrollTo(0, recall(`scroll ${key}`) ?? 0);
     wasRestored.current = true;
     const hash = location.hash;
-    const save = () => location.hash === hash && remember(`scroll ${key}`, scrollY);
+    const save = () => location.hash === hash && keep(`scroll ${key}`, scrollY);
     addEventListener("scroll", save);
     return () => removeEventListener("scroll", save);
   }, [key, isLoaded]);

@@ -1,11 +1,12 @@
 // The page that a notice links to: one approval.
 import { LanguageButton } from "./chosen-language.js";
-import { Refusal, api } from "./api.js";
+import { NoReply, Refusal, abortRequests, api, sendDecision } from "./api.js";
 import { ApprovalCard } from "./approval.js";
 import { say } from "./language.js";
 import { html, render, useEffect, useState } from "./preact.js";
 
 const POLL_MS = 2000;
+const POLL_TIMEOUT_MS = 6000;
 
 /**
  * @typedef {object} ApprovalView What this visitor may see and do.
@@ -27,14 +28,9 @@ function returnHereAfterPairing() {
   }
 }
 
-/** @param {{view: ApprovalView, decidedHere: boolean}} props */
-function Note({ view: { approval, hidden, mayAllow, paired }, decidedHere }) {
-  if (approval.outcome) {
-    return html`<p class="note">
-      ${decidedHere ? say("dsh 已收到你的决定。", "dsh has your decision.") : say("这件事已经处理过了。", "This was already decided.")}
-    </p>`;
-  }
-  if (mayAllow || paired) return null;
+/** @param {{view: ApprovalView}} props */
+function Note({ view: { approval, hidden, mayAllow, paired } }) {
+  if (approval.outcome || mayAllow || paired) return null;
   returnHereAfterPairing();
   const limit = hidden
     ? say("内容只在已配对的设备上显示。", "Only a paired device is shown what this is. ")
@@ -47,13 +43,19 @@ function Note({ view: { approval, hidden, mayAllow, paired }, decidedHere }) {
 function Page() {
   const [view, setView] = useState(/** @type {ApprovalView | null} */ (null));
   const [error, setError] = useState(/** @type {Error | null} */ (null));
-  const [decidedHere, setDecidedHere] = useState(false);
+  const [meant, setMeant] = useState(/** @type {Decision | undefined} */ (undefined));
   /** @param {ApprovalView} latest A late answer must not bring the buttons back. */
   const show = (latest) => setView((last) => (last?.approval.outcome ? last : latest));
-  const refresh = () =>
-    api(`${location.pathname}/state`)
-      .then(show)
-      .then(() => setError(null), setError);
+  async function refresh() {
+    try {
+      show(await api(`${location.pathname}/state`, undefined, { timeoutMs: POLL_TIMEOUT_MS }));
+      setError(null);
+    } catch (failure) {
+      // This page has no socket, so its polls are how it learns that the network has dropped.
+      if (failure instanceof NoReply) abortRequests();
+      setError(/** @type {Error} */ (failure));
+    }
+  }
   const isOver =
     Boolean(view?.approval.outcome) || (error instanceof Refusal && error.status < 500);
   useEffect(() => {
@@ -63,11 +65,11 @@ function Page() {
     return () => clearInterval(timer);
   }, [isOver]);
 
-  /** @param {object} decision */
+  /** @param {Decision} decision */
   async function decide(decision) {
+    setMeant(decision);
     try {
-      show(await api(location.pathname, decision));
-      setDecidedHere(true);
+      show(await sendDecision(decision, location.pathname));
     } catch (failure) {
       if (!(failure instanceof Refusal && failure.status === 409)) throw failure;
       await refresh();
@@ -79,7 +81,7 @@ function Page() {
       <strong class="brand">dsh-gateway</strong><${LanguageButton} />
     </header>
     <main class="single" aria-live="polite">
-      ${view && html`<${ApprovalCard} ...${view} decide=${decide} opLink=${opId ? `/gateway/#ops/${encodeURIComponent(opId)}` : undefined}><${Note} view=${view} decidedHere=${decidedHere} /><//>`}
+      ${view && html`<${ApprovalCard} ...${view} decide=${decide} meant=${meant} opLink=${opId ? `/gateway/#ops/${encodeURIComponent(opId)}` : undefined}><${Note} view=${view} /><//>`}
       ${error && html`<p class="empty">${error.message}</p>`}
       ${view?.paired && html`<a class="button" href="/gateway/">${say("打开控制台", "Open the console")}</a>`}
     </main>`;

@@ -2,21 +2,21 @@
 import { LanguageButton } from "./chosen-language.js";
 import "./frame.js";
 import { useAddress } from "./address.js";
-import { api } from "./api.js";
-import { ApprovalCard } from "./approval.js";
 import { Devices } from "./devices.js";
 import { holdStill } from "./hold-still.js";
+import { KeyForm, useLacksKey } from "./key.js";
 import { say } from "./language.js";
 import { Empty } from "./layout.js";
-import { reload, useLive } from "./live.js";
+import { useLive } from "./live.js";
 import { LockedRelease } from "./locked-release.js";
 import { NewOp } from "./new-op.js";
 import { OpView } from "./op.js";
-import { OpList, opLink } from "./ops.js";
+import { OpList } from "./ops.js";
 import { html, render } from "./preact.js";
 import { Search } from "./search.js";
 import { Spend } from "./spend.js";
 import { State, StateBadge } from "./state.js";
+import { Waiting } from "./waiting.js";
 import { Worktrees } from "./worktrees.js";
 
 const TABS = {
@@ -39,50 +39,27 @@ const VIEWS = new Map(
   }),
 );
 
-/** @param {{approvals: Approval[]}} props */
-function Asks({ approvals }) {
-  const cards = approvals.map((approval) => {
-    const { approvalId, opId } = approval;
-    /** @param {object} decision */
-    const decide = (decision) =>
-      api(`approvals/${encodeURIComponent(approvalId)}`, decision).finally(reload);
-    return html`<${ApprovalCard}
-      key=${approvalId}
-      approval=${approval}
-      decide=${decide}
-      opLink=${opId && opLink(opId)}
-    />`;
-  });
-  return html`<section
-    class="stack asks"
-    aria-label=${say("等待决定", "Waiting for a decision")}
-    aria-live="polite"
-  >
-    ${cards}
-  </section>`;
-}
-
-/** @param {{standing: string}} props */
-function Banner({ standing }) {
-  if (standing === "offline") {
-    return html`<p class="banner" role="alert">
-      ${say("连不上网关，显示的内容可能已过时。正在重连…", "The gateway cannot be reached, so this may be out of date. Reconnecting…")}
-    </p>`;
-  }
-  if (standing !== "logged-out") return null;
-  return html`<p class="banner" role="alert">
-    ${say("已退出登录。", "You are logged out. ")}<a class="link" href="/gateway/login"
-      >${say("重新登录", "Log in")}</a
-    >
+const OutOfDate = () =>
+  html`<p class="banner" role="alert">
+    ${say("连不上网关，显示的内容可能已过时。正在重连…", "The gateway cannot be reached, so this may be out of date. Reconnecting…")}
   </p>`;
-}
 
-/** @param {{address: ReturnType<typeof useAddress>}} props */
-function View({ address }) {
+/** It takes the place of everything else, so that nothing is left for the next person at the screen. */
+const LoggedOut = () =>
+  html`<header class="top"><strong class="brand">dsh-gateway</strong><${LanguageButton} /></header>
+    <main>
+      <p class="empty" role="alert">
+        ${say("已退出登录。", "You are logged out. ")}
+        <a class="link" href="/gateway/login">${say("重新登录", "Log in")}</a>
+      </p>
+    </main>`;
+
+/** @param {{address: ReturnType<typeof useAddress>, lacksKey: boolean}} props */
+function View({ address, lacksKey }) {
   if (address?.view === "ops" && address.detail)
     return html`<${OpView} key=${address.detail} opId=${address.detail} />`;
   const view = address && VIEWS.get(address.view);
-  if (view) return html`<${view} query=${address.query} />`;
+  if (view) return html`<${view} query=${address.query} lacksKey=${lacksKey} />`;
   const why = say(
     "这个地址不完整，或控制台没有这一页。",
     "This address is not whole, or the console has no such page. ",
@@ -94,8 +71,11 @@ function View({ address }) {
 
 function Console() {
   const address = useAddress();
-  const { standing, approvals } = useLive();
+  const { standing, isBehind, health, approvals } = useLive();
+  const [lacksKey, noteKey] = useLacksKey(Boolean(health?.ok));
   document.title = approvals.length ? `(${approvals.length}) dsh-gateway` : "dsh-gateway";
+  if (standing === "logged-out") return html`<${LoggedOut} />`;
+  const isStale = standing === "offline" || isBehind;
   const view = address?.view ?? "";
   const current = ["", "new", "worktrees"].includes(view) ? "ops" : view;
   const count = approvals.length > 0 && html`<span class="count">${approvals.length}</span>`;
@@ -110,15 +90,18 @@ function Console() {
   );
   return html` <header class="top">
       <strong class="brand">dsh-gateway</strong>
-      <a class="state" href="#state"><${StateBadge} /></a>
+      <a class="state" href="#state"><${StateBadge} lacksKey=${lacksKey} /></a>
       <nav>${tabs}</nav>
       <${LanguageButton} />
       <a class="button" href="/webui">${say("打开 dsh", "Open dsh")}</a>
     </header>
-    <${Banner} standing=${standing} />
-    <main class=${standing === "offline" || standing === "logged-out" ? "stale" : ""}>
-      <${Asks} approvals=${approvals} />
-      <section class="stack"><${LockedRelease} /><${View} address=${address} /></section>
+    ${isStale && html`<${OutOfDate} />`}
+    <main class=${isStale ? "stale" : ""}>
+      <${Waiting} approvals=${approvals} />
+      <section class="stack">
+        ${lacksKey && html`<${KeyForm} onSaved=${noteKey} />`}
+        <${LockedRelease} /><${View} address=${address} lacksKey=${lacksKey} />
+      </section>
     </main>`;
 }
 

@@ -1,8 +1,11 @@
 // What the gateway's socket has told the console, and hooks that keep a view in step with it.
-import { api } from "./api.js";
+import { NoReply, api } from "./api.js";
+import { forgetAll } from "./kept.js";
 import { say } from "./language.js";
 import { useEffect, useRef, useState } from "./preact.js";
 import { stayConnected } from "./socket.js";
+
+const RETRY_MS = 2000;
 
 const live = {
   /** @type {import("./socket.js").Standing} */
@@ -11,6 +14,8 @@ const live = {
   health: null,
   /** @type {Approval[]} */
   approvals: [],
+  /** The last load got no reply, whatever the socket says. */
+  isBehind: false,
   /** Goes up whenever what is on screen may be out of date. */
   revision: 0,
   /** The reply that the watched op is writing. */
@@ -36,9 +41,15 @@ document.addEventListener("visibilitychange", () => isOutdated && reload());
 
 const socket = stayConnected({
   interest: () => ({ isConsole: true, opId: watchedOp, language: say("zh", "en") }),
-  // A new socket starts the draft afresh.
-  onStanding: (standing) =>
-    update(standing === "online" ? { standing, draft: { text: "", isWhole: true } } : { standing }),
+  onStanding(standing) {
+    update({ standing });
+    // A new socket starts the draft afresh.
+    if (standing === "online") update({ draft: { text: "", isWhole: true } });
+    if (standing === "logged-out") {
+      update({ health: null, approvals: [], draft: { text: "", isWhole: true } });
+      forgetAll();
+    }
+  },
   onMessage({ type, health, approvals, opId, keep, text, isWhole }) {
     if (type === "changed") reload();
     if (type === "approvals") update({ approvals });
@@ -70,6 +81,17 @@ export function useDraft(opId) {
   return useLive().draft;
 }
 
+/** @type {ReturnType<typeof setTimeout> | undefined} */
+let retry;
+
+/** @param {boolean} didArrive Nothing may change again, so a load that is lost is tried again by the clock. */
+function noteReply(didArrive) {
+  if (live.isBehind === didArrive) update({ isBehind: !didArrive });
+  if (didArrive) return;
+  clearTimeout(retry);
+  retry = setTimeout(reload, RETRY_MS);
+}
+
 /**
  * Loads again after each change, one load at a time. What it has stays on show if a load fails.
  * @template T
@@ -94,6 +116,7 @@ export function useLoaded(key, load) {
         (error) => ({ data: previous, error }),
       );
       setLoaded((latest.loaded = { key: asked, ...outcome }));
+      noteReply(!("error" in outcome && outcome.error instanceof NoReply));
     }
     latest.isLoading = false;
   }

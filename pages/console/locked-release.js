@@ -1,6 +1,6 @@
 // Tells a user who is on the locked release of dsh, and offers the move to a better one.
 import { api } from "./api.js";
-import { Buttons, useAction } from "./controls.js";
+import { Buttons, SteadyButton, useAction } from "./controls.js";
 import { say } from "./language.js";
 import { useLive } from "./live.js";
 import { html } from "./preact.js";
@@ -19,7 +19,7 @@ export function LockedRelease() {
     ${
       offer &&
       html`<${Buttons} action=${action}>
-        <button class="primary" onClick=${move}>${moveLabel(offer)}</button>
+        <${SteadyButton} kind="primary" onClick=${move}>${moveLabel(offer)}<//>
       <//>`
     }
   </section>`;

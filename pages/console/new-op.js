@@ -1,11 +1,38 @@
 // Starts a task, in a recent project or any other folder.
 import { api } from "./api.js";
 import { Buttons, useAction } from "./controls.js";
+import { useKept } from "./kept.js";
 import { say } from "./language.js";
 import { Select, typed } from "./layout.js";
 import { useApi } from "./live.js";
+import { describePermission, projectOptions } from "./names.js";
+import { useOnce } from "./once.js";
 import { opLink } from "./ops.js";
-import { html, useRef, useState } from "./preact.js";
+import { html, useRef } from "./preact.js";
+import { visible } from "./visible.js";
+
+const BLANK = {
+  task: "",
+  project: /** @type {string | null} */ (null),
+  folder: "",
+  way: "workspace-write",
+  check: "",
+  start: "now",
+  time: "",
+};
+
+/** @param {typeof BLANK} form */
+function requestOf({ task, project, folder, way, check, start, time }) {
+  return {
+    task,
+    cwd: project || folder.trim(),
+    caller: "console",
+    check: check || undefined,
+    offPeak: start === "off-peak",
+    at: start === "at" ? new Date(time).toISOString() : undefined,
+    ...(way === "worktree" ? { worktree: true } : { permissionMode: way }),
+  };
+}
 
 export function NewOp() {
   /** @type {string[] | undefined} */
@@ -13,44 +40,33 @@ export function NewOp() {
   // Their order changes as ops start, and the choice must not.
   const projects = useRef(recent);
   projects.current ??= recent;
-  const [form, setForm] = useState({
-    task: "",
-    project: /** @type {string | null} */ (null),
-    folder: "",
-    way: "workspace-write",
-    check: "",
-    start: "now",
-    time: "",
-  });
+  const [form, setForm] = useKept("new task", BLANK);
+  const once = useOnce("new task");
   const action = useAction();
-  /** @param {string} name @returns {(value: string) => void} */
-  const set = (name) => (value) => setForm((last) => ({ ...last, [name]: value }));
   const project = form.project ?? projects.current?.[0] ?? "";
+  // A draft keeps the project that was on show when it was written.
+  const shown = { project: projects.current ? project : form.project };
+  /** @param {string} name @returns {(value: string) => void} */
+  const set = (name) => (value) => setForm((last) => ({ ...last, ...shown, [name]: value }));
   /** @param {Event} event */
   function start(event) {
     event.preventDefault();
-    const way = form.way === "worktree" ? { worktree: true } : { permissionMode: form.way };
+    setForm((last) => ({ ...last, project }));
     action.run(async () => {
-      const { opId } = await api("ops", {
-        task: form.task,
-        cwd: project || form.folder,
-        caller: "console",
-        check: form.check || undefined,
-        offPeak: form.start === "off-peak",
-        at: form.start === "at" ? new Date(form.time).toISOString() : undefined,
-        ...way,
-      });
+      const request = requestOf({ ...form, project });
+      const { opId } = await once(request, (idempotencyKey) =>
+        api("ops", request, { idempotencyKey }),
+      );
+      setForm(BLANK);
       location.replace(opLink(opId));
     });
   }
-  const folders = [
-    ...(projects.current ?? []).map((path) => [path, path]),
-    ["", say("其他目录…", "Another folder…")],
-  ];
+  const known = new Set([...(projects.current ?? []), project].filter(Boolean));
+  const folders = [...projectOptions([...known]), ["", say("其他目录…", "Another folder…")]];
   const ways = [
-    ["workspace-write", say("可以修改项目", "May change the project")],
+    ["workspace-write", describePermission("workspace-write")],
     ["worktree", say("在副本里修改", "Works in a copy")],
-    ["read-only", say("只读", "Read-only")],
+    ["read-only", describePermission("read-only")],
   ];
   const starts = [
     ["now", say("立即开始", "Start now")],
@@ -63,7 +79,10 @@ export function NewOp() {
       "A check that must pass, such as npm test (optional)",
     ),
     say("要 dsh 做什么？", "What should dsh do?"),
-    say("网关所在电脑上的完整路径", "A full path on the gateway's machine"),
+    say(
+      "网关所在电脑上的完整路径，例如 ~/shop",
+      "A full path on the gateway's machine, such as ~/shop",
+    ),
   ];
   return html`<form class="card" onSubmit=${start}>
     <h3>${say("新任务", "New task")}</h3>
@@ -94,9 +113,10 @@ export function NewOp() {
         options=${starts}
         onChange=${set("start")}
       />
-      ${form.start === "at" && html`<input type="datetime-local" required aria-label=${say("开始时间", "Start time")} onInput=${typed(set("time"))} />`}
+      ${form.start === "at" && html`<input type="datetime-local" required aria-label=${say("开始时间", "Start time")} defaultValue=${form.time} onInput=${typed(set("time"))} />`}
     </div>
-    ${!project && html`<input type="text" required placeholder=${folderHint} aria-label=${folderHint} value=${form.folder} onInput=${typed(set("folder"))} />`}
+    ${project && html`<small>${visible(project)}</small>`}
+    ${!project && html`<input type="text" required autocapitalize="off" spellcheck=${false} placeholder=${folderHint} aria-label=${folderHint} value=${form.folder} onInput=${typed(set("folder"))} />`}
     <input type="text" autocapitalize="off" spellcheck=${false} placeholder=${checkHint} aria-label=${checkHint} value=${form.check} onInput=${typed(set("check"))} />
     <${Buttons} action=${action}><button class="primary">${say("开始", "Start")}</button><//>
   </form>`;

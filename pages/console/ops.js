@@ -1,12 +1,14 @@
 // The list of ops, with its filters.
-import { remember, setQuery, usePlace } from "./address.js";
+import { setQuery, usePlace } from "./address.js";
 import { api } from "./api.js";
 import { Badge } from "./controls.js";
 import { Cost } from "./cost.js";
 import { dotted } from "./format.js";
+import { keep, recall } from "./kept.js";
 import { duration, say, when } from "./language.js";
 import { Empty, Loading, SearchBox, Select } from "./layout.js";
 import { useApi, useLoaded, useNow } from "./live.js";
+import { describeCaller, projectName, projectOptions } from "./names.js";
 import { describeStatus } from "./op-status.js";
 import { html } from "./preact.js";
 import { visible } from "./visible.js";
@@ -71,8 +73,9 @@ async function loadOps(filter, wanted, previous) {
 
 /** @param {{op: Op, now: number}} props */
 function Row({ op, now }) {
-  const project = op.project?.split(/[\\/]/).findLast(Boolean);
-  const about = visible(dotted(project, op.caller, when(op.startedAt), timeTaken(op, now)));
+  const project = op.project && projectName(op.project);
+  const caller = describeCaller(op.caller);
+  const about = visible(dotted(project, caller, when(op.startedAt), timeTaken(op, now)));
   return html`<li>
     <a class="row" href=${opLink(op.opId)}>
       <span class="title"
@@ -89,9 +92,7 @@ function Filters({ query }) {
   /** @type {string[]} */
   const projects = useApi("projects").data?.projects ?? [];
   const cwd = query.get("cwd") ?? "";
-  const folders = [...new Set([...projects, cwd])]
-    .filter(Boolean)
-    .map((project) => [project, project]);
+  const folders = projectOptions([...new Set([...projects, cwd])].filter(Boolean));
   const statuses = [
     ["", say("全部状态", "Any status")],
     ["running", say("运行中", "Running")],
@@ -119,24 +120,22 @@ function Filters({ query }) {
       options=${statuses}
       onChange=${set("status")}
     />
-    <a class="button" href="#worktrees">${say("副本", "Worktrees")}</a>
-    <a class="button" href="#new">${say("新任务", "New task")}</a>
   </div>`;
 }
 
 /** @param {{query: URLSearchParams}} props */
 export function OpList({ query }) {
   const filter = String(query);
-  const wanted = () => Number(remember(`count ops ${filter}`)) || FIRST_PAGE;
+  const wanted = () => recall(`count ops ${filter}`) ?? FIRST_PAGE;
   const { data, error, refresh } = useLoaded(filter, (/** @type {Page | undefined} */ previous) =>
     loadOps(filter, wanted(), previous),
   );
   const now = useNow();
   usePlace(`ops ${filter}`, Boolean(data));
-  remember("list", filter);
+  keep("list", filter);
   function showOlder() {
     const count = (data?.ops.length ?? 0) + Math.min(data?.ops.length ?? 0, LARGEST_PAGE);
-    remember(`count ops ${filter}`, count);
+    keep(`count ops ${filter}`, count);
     refresh();
   }
   const none = filter
@@ -145,7 +144,12 @@ export function OpList({ query }) {
         "还没有任务。在 dsh 里发一条消息，或新建一个任务。",
         "No ops yet. Send dsh a message, or start a new task.",
       );
-  return html` <${Filters} query=${query} />
+  return html`<div class="heading">
+      <h2>${say("任务", "Ops")}</h2>
+      <a class="link" href="#worktrees">${say("副本", "Worktrees")}</a>
+      <a class="button primary" href="#new">${say("＋ 新任务", "+ New task")}</a>
+    </div>
+    <${Filters} query=${query} />
     ${!data && html`<${Loading} error=${error} />`}
     ${data?.ops.length === 0 && html`<${Empty}>${none}<//>`}
     ${

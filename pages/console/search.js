@@ -1,15 +1,16 @@
 // Search over prompts, answers and titles.
-import { remember, setQuery, usePlace } from "./address.js";
+import { setQuery, usePlace } from "./address.js";
 import { api } from "./api.js";
-import { sessionLink } from "./format.js";
-import { say } from "./language.js";
+import { dotted, sessionLink } from "./format.js";
+import { keep, recall } from "./kept.js";
+import { say, when } from "./language.js";
 import { Empty, Loading, SearchBox } from "./layout.js";
 import { useLoaded } from "./live.js";
+import { projectName } from "./names.js";
 import { html } from "./preact.js";
 import { visible } from "./visible.js";
 
-/** @typedef {{sessionId: string, title: string | null, snippet: string}} Hit */
-/** @typedef {{hits: Hit[], pages: number, hasMore: boolean}} Found */
+/** @typedef {{hits: SearchHit[], pages: number, hasMore: boolean}} Found */
 
 /** @param {string} term */
 const escapeRegExp = (term) => term.replace(/[$()*+.?[\\\]^{|}]/g, "\\$&");
@@ -32,7 +33,7 @@ function marked(text, query) {
  * @param {Found} found
  */
 async function search(q, found = { hits: [], pages: 0, hasMore: Boolean(q) }) {
-  while (found.hasMore && found.pages < (Number(remember(`pages ${q}`)) || 1)) {
+  while (found.hasMore && found.pages < (recall(`pages ${q}`) ?? 1)) {
     const pages = found.pages + 1;
     const { items, hasMore } = await api(
       `search?${new URLSearchParams({ q, page: String(pages) })}`,
@@ -40,6 +41,19 @@ async function search(q, found = { hits: [], pages: 0, hasMore: Boolean(q) }) {
     found = { hits: [...found.hits, ...items], pages, hasMore };
   }
   return found;
+}
+
+/** @param {{hit: SearchHit, query: string}} props */
+function Hit({ hit: { sessionId, title, snippet, matched, project, activeAt }, query }) {
+  const place = matched ? `#${new URLSearchParams({ find: matched })}` : "";
+  const about = dotted(project && projectName(project), activeAt && when(activeAt));
+  return html`<li>
+    <a class="hit" href=${sessionLink(sessionId) + place}>
+      <span class="title">${marked(title ?? say("未命名的会话", "Untitled session"), query)}</span>
+      <span class="snippet">${marked(snippet, query)}</span>
+      <small title=${project && visible(project)}>${visible(about)}</small>
+    </a>
+  </li>`;
 }
 
 /** @param {{query: URLSearchParams}} props */
@@ -50,18 +64,10 @@ export function Search({ query }) {
   );
   usePlace(`search ${q}`, Boolean(data));
   function showMore() {
-    remember(`pages ${q}`, (data?.pages ?? 0) + 1);
+    keep(`pages ${q}`, (data?.pages ?? 0) + 1);
     refresh();
   }
-  const rows = data?.hits.map(
-    ({ sessionId, title, snippet }) =>
-      html` <li>
-        <a class="hit" href=${sessionLink(sessionId)}
-          ><span class="title">${marked(title ?? sessionId, q)}</span
-          ><small>${marked(snippet, q)}</small></a
-        >
-      </li>`,
-  );
+  const rows = data?.hits.map((hit) => html`<${Hit} key=${hit.sessionId} hit=${hit} query=${q} />`);
   const none = q
     ? say("没有找到会话。", "No session matches.")
     : say(

@@ -2,12 +2,15 @@
 import { setQuery } from "./address.js";
 import { api } from "./api.js";
 import { BudgetMeters } from "./budgets.js";
+import { useAction } from "./controls.js";
 import { Cost, describeCost, describeGaps, describeRequests, requestCount, yuan } from "./cost.js";
+import { DayInput } from "./day-input.js";
 import { count, percent } from "./format.js";
-import { isFramed } from "./frame.js";
+import { saveFile } from "./frame.js";
 import { say } from "./language.js";
-import { Empty, Loading, typed } from "./layout.js";
+import { Empty, Loading } from "./layout.js";
 import { useApi } from "./live.js";
+import { describeCaller, projectName } from "./names.js";
 import { html, useEffect, useState } from "./preact.js";
 import { visible } from "./visible.js";
 
@@ -18,6 +21,8 @@ import { visible } from "./visible.js";
 const DAY_MS = 86_400_000;
 const BEIJING_OFFSET_MS = 8 * 3_600_000;
 const MOST_BARS = 370;
+/** Excel needs it to read Chinese, and decoding the reply drops it. */
+const BYTE_ORDER_MARK = "\ufeff";
 const NOTHING = { cost: 0, requests: 0, unpricedRequests: 0, unmeteredRequests: 0 };
 
 /** @param {number} ms */
@@ -49,9 +54,17 @@ function namedSpans() {
  */
 const routeFor = ({ from, to }, by) => `usage?${new URLSearchParams({ from, to, by })}`;
 
-/** @param {{route: string}} props Hana's sandbox forbids downloads. */
-const CsvLink = ({ route }) =>
-  !isFramed && html`<a class="link" href="/gateway/v1/${route}&format=csv">CSV</a>`;
+/** @param {{span: Span, by: string}} props */
+function CsvButton({ span, by }) {
+  const action = useAction();
+  const name = `dsh-spend-by-${by}-${span.from}-${span.to}.csv`;
+  const load = () => api(`${routeFor(span, by)}&format=csv`);
+  const save = () => action.run(async () => saveFile(name, BYTE_ORDER_MARK + (await load())));
+  return html`<span>
+    ${action.failure && html`<span class="failure" role="alert">${visible(action.failure)}</span>`}
+    <button class="quiet link" onClick=${save}>CSV</button>
+  </span>`;
+}
 
 /** @param {{groups: Group[], span: Span}} props One stop for the keyboard: the arrow keys move between days. */
 function Chart({ groups, span }) {
@@ -78,7 +91,7 @@ function Chart({ groups, span }) {
   return html`<article class="card">
     <header>
       <h3>${say("每日费用", "By day")}</h3>
-      <${CsvLink} route=${routeFor(span, "day")} />
+      <${CsvButton} span=${span} by="day" />
     </header>
     <small aria-live="polite"
       >${spent.key} · ${describeCost(spent)} · ${describeRequests(spent)}</small
@@ -112,28 +125,29 @@ function describePurpose(key) {
   return names[key] ?? key;
 }
 
-/** @param {{title: string, route: string, nameOf?: (key: string) => string}} props */
-function Breakdown({ title, route, nameOf = visible }) {
+/** @param {{title: string, span: Span, by: string, nameOf?: (key: string) => string}} props */
+function Breakdown({ title, span, by, nameOf = String }) {
   /** @type {Group[]} */
-  const groups = useApi(route).data?.groups ?? [];
+  const groups = useApi(routeFor(span, by)).data?.groups ?? [];
   const rows = groups.map(
     (group) =>
       html` <li key=${group.key}>
-        <span class="name">${nameOf(group.key)}</span><span class="figure"><${Cost} usage=${group} /></span>
+        <span class="title">${visible(nameOf(group.key))}</span><span class="figure"><${Cost} usage=${group} /></span>
         <div
           class="meter"
           style=${{ "--share": String((group.cost ?? 0) / (groups[0].cost ?? 0) || 0) }}
         ></div>
         <small>
           ${describeRequests(group)}
-          ${group.cacheHitRate !== null && ` · ${say("命中率", "hit rate")} ${percent(group.cacheHitRate)}`}
+          ${group.cacheHitRate !== null && ` · ${say("缓存命中率", "cache hit rate")} ${percent(group.cacheHitRate)}`}
         </small>
+        ${by === "project" && html`<small class="title" title=${visible(group.key)}>${visible(group.key)}</small>`}
       </li>`,
   );
   return html`<article class="card">
     <header>
       <h3>${title}</h3>
-      <${CsvLink} route=${route} />
+      <${CsvButton} span=${span} by=${by} />
     </header>
     ${
       rows.length
@@ -212,11 +226,10 @@ export function Spend({ query }) {
   );
   /** @param {"from" | "to"} end @param {string} label */
   const dayInput = (end, label) =>
-    html`<input
-      type="date"
-      aria-label=${label}
-      value=${span[end]}
-      onChange=${typed((day) => setQuery({ ...span, [end]: day }))}
+    html`<${DayInput}
+      label=${label}
+      day=${span[end]}
+      onDay=${(/** @type {string} */ day) => setQuery({ ...span, [end]: day })}
     />`;
   const toolbar = html`<div class="toolbar">
     <div class="segments">${buttons}</div>
@@ -239,10 +252,10 @@ export function Spend({ query }) {
     ${Date.parse(span.from) < Date.parse(span.to) && html`<${Chart} groups=${report.groups} span=${span} />`}
     <${Budgets} />
     <div class="columns">
-      <${Breakdown} title=${say("按用途", "By purpose")} route=${routeFor(span, "purpose")} nameOf=${describePurpose} />
-      <${Breakdown} title=${say("按项目", "By project")} route=${routeFor(span, "project")} />
-      <${Breakdown} title=${say("按模型", "By model")} route=${routeFor(span, "model")} />
-      <${Breakdown} title=${say("按来源", "By caller")} route=${routeFor(span, "caller")} />
+      <${Breakdown} title=${say("按用途", "By purpose")} span=${span} by="purpose" nameOf=${describePurpose} />
+      <${Breakdown} title=${say("按项目", "By project")} span=${span} by="project" nameOf=${projectName} />
+      <${Breakdown} title=${say("按模型", "By model")} span=${span} by="model" />
+      <${Breakdown} title=${say("按来源", "By caller")} span=${span} by="caller" nameOf=${describeCaller} />
     </div>
     <small>${footnote(report)}</small>`;
 }

@@ -23,11 +23,42 @@ const GRADES = {
   failed: ["bad", say("故障", "Failed")],
 };
 
-/** @param {ReturnType<typeof useLive>} live */
-function toneAndLabel({ standing, health }) {
-  if (standing === "offline" || standing === "logged-out")
-    return ["bad", say("连不上网关", "Offline")];
+/** @type {Record<string, string>} */
+const CHECKS = {
+  node: "Node.js",
+  dsh: "dsh",
+  compatibility: say("兼容性", "Compatibility"),
+  advisories: say("安全公告", "Security advisories"),
+  wire: say("与 dsh 的连接", "Connection to dsh"),
+  sandbox: say("沙箱", "Sandbox"),
+  guard: say("防护", "Guard"),
+  key: say("API Key", "API key"),
+  port: say("端口", "Port"),
+  certificate: say("证书", "Certificate"),
+  hana: "Hana",
+  ledger: say("账本", "Ledger"),
+  checkpoints: say("用于撤销的副本", "Copies for undo"),
+  budget: say("预算", "Budget"),
+  notifier: say("通知", "Notices"),
+  tunnel: say("隧道", "Tunnel"),
+  config: say("配置", "Settings"),
+  balance: say("余额", "Balance"),
+};
+/** @type {Record<Layer, string>} */
+const LAYERS_OFF = {
+  port: say("dsh 的端口未受保护", "dsh's port is open"),
+  gate: say("Agent 可能自行批准", "The agent may approve itself"),
+  secrets: say("密钥未对 Agent 隐藏", "Secrets are not hidden"),
+};
+
+/**
+ * @param {ReturnType<typeof useLive>} live
+ * @param {boolean} lacksKey
+ */
+function toneAndLabel({ standing, isBehind, health }, lacksKey) {
+  if (standing === "offline" || isBehind) return ["bad", say("连不上网关", "Offline")];
   if (!health) return ["plain", say("正在连接", "Connecting")];
+  if (lacksKey) return ["wait", say("缺少 API Key", "Needs a key")];
   if (health.ok && health.warnings.length) return ["wait", say("需要留意", "Needs attention")];
   if (health.ok) return ["ok", say("dsh 正常", "dsh is ready")];
   if (health.state === "installing") return ["wait", say("正在安装", "Installing")];
@@ -35,8 +66,9 @@ function toneAndLabel({ standing, health }) {
   return ["bad", say("dsh 异常", "dsh has a problem")];
 }
 
-export function StateBadge() {
-  const [tone, label] = toneAndLabel(useLive());
+/** @param {{lacksKey: boolean}} props */
+export function StateBadge({ lacksKey }) {
+  const [tone, label] = toneAndLabel(useLive(), lacksKey);
   return html`<${Badge} tone=${tone}>${label}<//>`;
 }
 
@@ -45,7 +77,7 @@ function Checks({ checks }) {
   const rows = checks.map(
     ({ name, grade, detail, remedy }) =>
       html` <li class="row">
-        <span class="title">${visible(name)}</span
+        <span class="title">${CHECKS[name] ?? visible(name)}</span
         ><${Badge} tone=${GRADES[grade][0]}>${GRADES[grade][1]}<//>
         <small class="wide"
           >${visible(detail)}${remedy && html`<strong> → ${remedy}</strong>`}</small
@@ -68,7 +100,8 @@ function ledgerState({ ok, ledgerError, backfill }) {
   return say(`正在读取历史会话 ${done}/${total}`, `Reading sessions, ${done} of ${total}`);
 }
 
-export function State() {
+/** @param {{lacksKey: boolean}} props */
+export function State({ lacksKey }) {
   const { health } = useLive();
   const [checks, setChecks] = useState(/** @type {Check[] | null} */ (null));
   const action = useAction();
@@ -76,13 +109,13 @@ export function State() {
   const examine = (/** @type {boolean} */ notify) => () =>
     action.run(async () => setChecks((await api("doctor", { notify })).checks));
   const { compatibility, guard } = health;
-  /** @type {{name: string, active: boolean, detail: string}[]} */
+  /** @type {{name: Layer, active: boolean, detail: string}[]} */
   const layers = guard.layers;
   const counted = (/** @type {number} */ number) => number > 0 && String(number);
   return html` <article class="card">
       <header>
         <h3>dsh</h3>
-        <${StateBadge} />
+        <${StateBadge} lacksKey=${lacksKey} />
       </header>
       ${health.detail && html`<pre>${visible(health.detail)}</pre>`}
       <${Facts}
@@ -96,11 +129,7 @@ export function State() {
           [say("防护", "Guard"), guard.active && say("全部生效", "All layers active")],
           ...layers
             .filter(({ active }) => !active)
-            .map(({ name, detail }) => [
-              say(`防护 ${name} 未生效`, `Guard: ${name} is off`),
-              visible(detail),
-            ]),
-          [say("协议", "Wire"), health.wire],
+            .map(({ name, detail }) => [LAYERS_OFF[name], visible(detail)]),
           [say("缺少的调用", "Missing calls"), health.missingCalls.join(", ")],
           [say("网关端口", "Gateway port"), String(health.port)],
           [say("账本", "Ledger"), ledgerState(health)],

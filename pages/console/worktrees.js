@@ -1,10 +1,11 @@
 // The copies of projects that are kept, with what each holds and the room that it takes.
 import { api } from "./api.js";
-import { Badge, Buttons, useAction } from "./controls.js";
+import { Badge, Buttons, SteadyButton, useAction } from "./controls.js";
 import { bytes, dotted } from "./format.js";
 import { plural, say, when } from "./language.js";
 import { Empty, Loading } from "./layout.js";
 import { reload, useApi } from "./live.js";
+import { projectName } from "./names.js";
 import { opLink } from "./ops.js";
 import { html } from "./preact.js";
 import { visible } from "./visible.js";
@@ -21,7 +22,7 @@ function holdings({ isInUse, state, fileCount }) {
 
 /** @param {{worktree: WorktreeInfo}} props */
 function Row({ worktree }) {
-  const project = worktree.project.split(/[\\/]/).findLast(Boolean);
+  const project = projectName(worktree.project);
   return html`<li>
     <a class="row" href=${opLink(worktree.opId)} title=${visible(worktree.path)}>
       <span class="title">${visible(worktree.task.slice(0, 200))}</span>
@@ -47,6 +48,6 @@ export function Worktrees() {
       ${worktrees.map((worktree) => html`<${Row} key=${worktree.path} worktree=${worktree} />`)}
     </ul>
     <${Buttons} action=${action}>
-      <button onClick=${prune}>${say("移除空的副本", "Remove those that hold nothing")}</button>
+      <${SteadyButton} onClick=${prune}>${say("移除空的副本", "Remove those that hold nothing")}<//>
     <//>`;
 }

@@ -4,6 +4,8 @@ import { say } from "./language.js";
 const READ_TIMEOUT_MS = 15_000;
 /** An undo of a large op, or a first worktree, may take this long. */
 const WRITE_TIMEOUT_MS = 120_000;
+/** The gateway itself waits up to 25 s for dsh to confirm a decision. */
+const DECISION_TIMEOUT_MS = 30_000;
 
 /** The gateway answered, and said no. */
 export class Refusal extends Error {
@@ -63,3 +65,10 @@ export async function api(route, body, options = {}) {
   if (!response.ok) throw new Refusal(response.status, reply);
   return reply;
 }
+
+/**
+ * @param {Decision} decision
+ * @param {string} route Of an approval, or of its notice's link.
+ */
+export const sendDecision = (decision, route) =>
+  api(route, decision, { timeoutMs: DECISION_TIMEOUT_MS });

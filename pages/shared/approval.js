@@ -1,20 +1,20 @@
-// An approval or a question, answerable in place. Every argument is shown whole, above the buttons.
+// An approval or a question, answerable in place.
 import { BudgetQuestion, budgetTitle } from "./budget-question.js";
-import { Badge, Buttons, SteadyButton, useAction } from "./controls.js";
+import { Arguments } from "./call.js";
+import { Buttons, SteadyButton, useAction } from "./controls.js";
+import { Decided, OutcomeBadge, hasExpired } from "./decided.js";
+import { useKept } from "./kept.js";
 import { say, when } from "./language.js";
-import { html, useState } from "./preact.js";
+import { describeCall, projectName } from "./names.js";
+import { html } from "./preact.js";
 import { QuestionForm, isEmpty } from "./question.js";
 import { visible } from "./visible.js";
-
-/** @typedef {import("./question.js").Answer} Answer */
-
-/** Arguments that are sentences or labels, and not code. */
-const PROSE_ARGUMENTS = ["description", "justification", "sandbox_permissions"];
 
 /**
  * @typedef {object} CardProps
  * @property {Approval} approval
- * @property {(decision: object) => Promise<unknown>} decide
+ * @property {(decision: Decision) => Promise<unknown>} decide
+ * @property {Decision} [meant] What this person has sent, if anything.
  * @property {boolean} [mayAllow]
  * @property {boolean} [paired] False for a link alone, which gives no reason and no lasting grant.
  * @property {string} [opLink] Where its op is shown.
@@ -23,131 +23,99 @@ const PROSE_ARGUMENTS = ["description", "justification", "sandbox_permissions"];
 
 /** @param {CardProps} props */
 export function ApprovalCard(props) {
-  const { approval, decide, mayAllow = true, paired = true, opLink, children } = props;
-  const { kind, cwd, project, task, toolName, expiresAt, outcome } = approval;
+  const { approval, decide, meant, mayAllow = true, paired = true, opLink, children } = props;
+  const { kind, cwd, project, task, toolName, outcome } = approval;
+  const call = describeCall(toolName);
   const { title, Body } = {
-    approval: {
-      title: say(`dsh 请求使用 ${toolName ?? "?"}`, `dsh asks to use ${toolName ?? "?"}`),
-      Body: Call,
-    },
+    approval: { title: say(`dsh 请求${call}`, `dsh asks to ${call}`), Body: Call },
     question: { title: say("dsh 有个问题", "dsh has a question"), Body: Questions },
     budget: { title: budgetTitle(approval), Body: BudgetQuestion },
   }[kind];
-  const deadline = expiresAt && when(expiresAt);
-  return html` <article class="card ask ${outcome ? "settled" : ""}">
+  return html`<article class="card ask ${outcome ? "settled" : ""}">
     <header>
       <h3>${visible(title)}</h3>
-      <${OutcomeBadge} kind=${kind} outcome=${outcome} />
+      <${OutcomeBadge} approval=${approval} />
     </header>
     ${task && html`<a class="asker" href=${opLink}>${visible(task)}</a>`}
-    ${cwd && html`<small>${visible(placeOf(cwd, project))}</small>`}
-    <${Body} ...${{ approval, decide, mayAllow, paired }}>${children}<//>
-    ${deadline && !outcome && html`<small>${say(`${deadline} 前无人处理则视为拒绝`, `Rejected at ${deadline} if nobody answers`)}</small>`}
+    ${cwd && html`<${Place} cwd=${cwd} project=${project} />`}
+    <${Body} ...${{ approval, decide, mayAllow, paired }}>
+      ${outcome && html`<${Decided} approval=${approval} meant=${meant} />`}${children}
+    <//>
+    ${!outcome && html`<${Deadline} approval=${approval} />`}
   </article>`;
 }
 
-/** @param {Pick<Approval, "kind" | "outcome">} props */
-function OutcomeBadge({ kind, outcome }) {
-  const isBudget = kind === "budget";
-  /** @type {Record<string, string[]>} */
-  const badges = {
-    pending: ["wait", say("等待决定", "Needs you")],
-    "allowed-once": ["ok", isBudget ? say("已继续", "Went on") : say("已允许", "Allowed")],
-    answered: ["ok", say("已回答", "Answered")],
-    rejected: ["bad", isBudget ? say("已停止", "Stopped") : say("已拒绝", "Rejected")],
-  };
-  const [tone, label] = badges[outcome ?? "pending"] ?? ["plain", say("已撤回", "Withdrawn")];
-  return html`<${Badge} tone=${tone}>${label}<//>`;
+/** @param {{cwd: string, project: string | null}} props A worktree's own path says nothing to anybody. */
+function Place({ cwd, project }) {
+  const isCopy = project !== null && /[\\/]worktrees[\\/]copy_/.test(cwd);
+  const name = projectName(project ?? cwd);
+  const title = isCopy ? say(`${name} 的副本`, `A copy of ${name}`) : name;
+  return html`<small><strong>${visible(title)}</strong> · ${visible(isCopy ? project : cwd)}</small>`;
+}
+
+/** @param {{approval: Approval}} props */
+function Deadline({ approval: { kind, expiresAt } }) {
+  if (!expiresAt) return null;
+  const time = when(expiresAt);
+  const words =
+    kind === "question"
+      ? say(`${time} 前无人回答则跳过`, `Skipped at ${time} if nobody answers`)
+      : say(`${time} 前无人处理则视为拒绝`, `Rejected at ${time} if nobody answers`);
+  return html`<small>${words}</small>`;
 }
 
 /** @param {CardProps} props */
-function Questions({ approval: { questions, outcome }, decide, mayAllow, children }) {
-  const [given, setGiven] = useState(/** @type {Record<number, Answer>} */ ({}));
+function Questions({ approval, decide, mayAllow, children }) {
+  const { approvalId, questions, outcome, decision } = approval;
+  const [drafts, setDrafts] = useKept(`answers ${approvalId}`, /** @type {Answer[]} */ ([]));
   const action = useAction();
+  const given = hasExpired(approval) ? [] : (decision?.answers ?? []);
+  // Once it is settled, only what dsh got is ticked.
+  const shown = outcome ? given : drafts;
   const answers = (questions ?? []).map(
-    ({ id }, index) => given[index] ?? { id, selected: [], custom: "" },
+    ({ id }) => shown.find((answer) => answer.id === id) ?? { id, selected: [], custom: "" },
   );
   const isReadOnly = !mayAllow || Boolean(outcome);
-  const forms = questions?.map((question, index) => {
-    const onChange = (/** @type {Answer} */ answer) =>
-      setGiven((others) => ({ ...others, [index]: answer }));
-    return html`<${QuestionForm}
-      ...${{ question, answer: answers[index], isReadOnly, onChange }}
-    />`;
-  });
+  /** @param {Answer} answer */
+  const onChange = (answer) =>
+    setDrafts((last) => [...last.filter(({ id }) => id !== answer.id), answer]);
+  const forms = questions?.map(
+    (question, index) =>
+      html`<${QuestionForm} ...${{ question, answer: answers[index], isReadOnly, onChange }} />`,
+  );
+  if (isReadOnly) return html`${forms}${children}`;
+  const send = () => action.run(() => decide({ answers }));
+  const isBegun = !answers.every(isEmpty);
+  const isWhole = !answers.some(isEmpty);
+  const skip = isBegun && !isWhole ? say("跳过其余的", "Skip the rest") : say("跳过", "Skip");
   return html`${forms}${children}
-  ${
-    !isReadOnly &&
-    html` <${Buttons} action=${action}>
-      <${SteadyButton}
-        kind="primary"
-        isOff=${answers.some(isEmpty)}
-        onClick=${() => action.run(() => decide({ answers }))}
-        >${say("回答", "Answer")}<//
-      >
-    <//>`
-  }`;
+    <${Buttons} action=${action}>
+      <${SteadyButton} isOff=${isWhole} onClick=${send}>${skip}<//>
+      <${SteadyButton} kind="primary" isOff=${!isWhole} onClick=${send}>${say("回答", "Answer")}<//>
+    <//>`;
 }
 
 /** @param {CardProps} props */
 function Call({ approval, decide, mayAllow, paired, children }) {
   const action = useAction();
-  const [reason, setReason] = useState("");
-  /** @param {object} decision */
+  const [reason, setReason] = useKept(`reason ${approval.approvalId}`, "");
+  const call = html`<${Arguments} approval=${approval} />${children}`;
+  if (approval.outcome) return call;
+  /** @param {Decision} decision */
   const send = (decision) => () => action.run(() => decide(decision));
   const canAllow = mayAllow && approval.args !== null;
   const hint = say("拒绝的理由（可不填）", "Why you reject it (optional)");
   /** @param {{target: HTMLInputElement}} event */
   const write = ({ target }) => setReason(target.value);
   // An allowance would drop the reason, which may be a condition.
-  const hasReason = reason.trim() !== "";
+  const hasReason = Boolean(paired) && reason.trim() !== "";
+  const reject = send({ outcome: "rejected", reason: hasReason ? reason : undefined });
   const allowForOp = html`<${SteadyButton} isOff=${hasReason} onClick=${send({ outcome: "allowed-for-op" })}>${say("本任务内允许", "Allow in this op")}<//>`;
   const allowOnce = html`<${SteadyButton} kind="primary" isOff=${hasReason} onClick=${send({ outcome: "allowed-once" })}>${say("允许一次", "Allow once")}<//>`;
-  return html`<${Arguments} ...${approval} />${children}
-    ${
-      !approval.outcome &&
-      html` ${paired && html`<input type="text" placeholder=${hint} aria-label=${hint} value=${reason} onInput=${write} />`}
-        <${Buttons} action=${action}>
-          <${SteadyButton}
-            onClick=${send({ outcome: "rejected", reason: hasReason ? reason : undefined })}
-            >${say("拒绝", "Reject")}<//
-          >
-          ${canAllow && paired && allowForOp} ${canAllow && allowOnce}
-        <//>`
-    }`;
-}
-
-/** @param {Approval} props */
-function Arguments({ args, reason }) {
-  if (args === null)
-    return html`<p class="muted">
-      ${say("参数未知或未显示。", "The arguments are unknown or not shown.")}
-    </p>`;
-  const entries = typeof args === "object" ? Object.entries(args) : [["", args]];
-  const rows = entries.map(([name, value]) => {
-    const text = visible(typeof value === "string" ? value : JSON.stringify(value, null, 2));
-    const label = html`<small>${visible(String(name))}</small>`;
-    if (PROSE_ARGUMENTS.includes(String(name)))
-      return html`<div class="argument prose">${label}<span>${text}</span></div>`;
-    return html`<div class="argument">
-      ${label}
-      <pre>${text}</pre>
-    </div>`;
-  });
-  const isRepeat = entries.some(([name]) => name === "justification");
-  const stated =
-    reason &&
-    !isRepeat &&
-    html`<p class="muted">${say("声称的理由：", "Stated reason: ")}${visible(reason)}</p>`;
-  return html`<div class="arguments">${rows}${stated}</div>`;
-}
-
-/**
- * A worktree's own path says nothing to anybody.
- * @param {string} cwd
- * @param {string | null} project
- */
-function placeOf(cwd, project) {
-  const isCopy = project && /[\\/]worktrees[\\/]copy_/.test(cwd);
-  return isCopy ? say(`${project} 的副本`, `A copy of ${project}`) : cwd;
+  return html`${call}
+    ${paired && html`<input type="text" placeholder=${hint} aria-label=${hint} value=${reason} onInput=${write} />`}
+    <${Buttons} action=${action}>
+      <${SteadyButton} onClick=${reject}>${say("拒绝", "Reject")}<//>
+      ${canAllow && paired && allowForOp} ${canAllow && allowOnce}
+    <//>`;
 }

@@ -51,7 +51,7 @@ function describeLimit(reached) {
 /** @param {import("./approval.js").CardProps} props */
 export function BudgetQuestion({ approval, decide, mayAllow, children }) {
   const action = useAction();
-  /** @param {string} outcome */
+  /** @param {Verdict} outcome */
   const send = (outcome) => () => action.run(() => decide({ outcome }));
   const goOn = isAboutModel(approval)
     ? say("本会话继续", "Go on in this session")

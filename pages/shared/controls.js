@@ -45,22 +45,21 @@ function placeOf(element) {
 }
 
 /**
- * Takes no click until it has been in sight, and in one place, for a moment.
+ * Takes no click until it has been in sight, in one place and with one label, for a moment.
  * @param {{onClick: () => void, isOff?: boolean, kind?: string, children: unknown}} props
  */
 export function SteadyButton({ onClick, isOff = false, kind, children }) {
   const button = useRef(/** @type {HTMLElement | null} */ (null));
-  const last = useRef({ onScreen: "", inLayout: "", since: 0 });
+  const last = useRef({ onScreen: "", inLayout: "", label: "", since: 0 });
   const [isSteady, setSteady] = useState(false);
   function look() {
     const { onScreen, inLayout } = placeOf(button.current);
     // The reader's own scrolling is no surprise, and neither is a change that moves nothing in sight.
     const hasMoved = onScreen !== last.current.onScreen && inLayout !== last.current.inLayout;
-    last.current = {
-      onScreen,
-      inLayout,
-      since: hasMoved || document.hidden ? performance.now() : last.current.since,
-    };
+    const label = button.current?.textContent ?? "";
+    const isNew = hasMoved || label !== last.current.label || document.hidden;
+    const since = isNew ? performance.now() : last.current.since;
+    last.current = { onScreen, inLayout, label, since };
     const hasSettled = performance.now() - last.current.since >= SETTLE_MS;
     setSteady(hasSettled);
     return hasSettled;
@@ -75,7 +74,8 @@ export function SteadyButton({ onClick, isOff = false, kind, children }) {
       document.removeEventListener("visibilitychange", unsettle);
     };
   }, []);
-  const click = () => look() && !isOff && onClick();
+  /** @param {MouseEvent} event The second half of a double click was meant for what took the first. */
+  const click = ({ detail }) => detail < 2 && look() && !isOff && onClick();
   return html`<button
     type="button"
     ref=${button}

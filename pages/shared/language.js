@@ -17,15 +17,18 @@ const ENGLISH_PLURALS = new Intl.PluralRules("en");
 export const plural = (count, one, other) =>
   ENGLISH_PLURALS.select(count) === "one" ? one : other;
 
-/** @param {string} time */
-export const when = (time) =>
-  new Date(time).toLocaleString(document.documentElement.lang, {
+/** @param {string} time Its year is named unless it is this one. */
+export function when(time) {
+  const date = new Date(time);
+  return date.toLocaleString(document.documentElement.lang, {
+    year: date.getFullYear() === new Date().getFullYear() ? undefined : "numeric",
     month: "short",
     day: "numeric",
     hour: "2-digit",
     minute: "2-digit",
     hourCycle: "h23",
   });
+}
 
 /** @param {number} ms */
 export function duration(ms) {

@@ -5,6 +5,20 @@ import { say } from "./language.js";
 export const projectName = (path) => path.split(/[\\/]/).findLast(Boolean) ?? path;
 
 /**
+ * Options for a list of projects. The name comes first, since a narrow list cuts off the rest.
+ * @param {string[]} paths
+ * @returns {[string, string][]}
+ */
+export function projectOptions(paths) {
+  const byName = Map.groupBy(paths, projectName);
+  return paths.map((path) => {
+    const name = projectName(path);
+    const isAmbiguous = (byName.get(name)?.length ?? 0) > 1;
+    return [path, isAmbiguous ? `${name} · ${path}` : name];
+  });
+}
+
+/**
  * Who an op's usage is booked to. A caller may give any name, which is then shown as it is.
  * @param {string} caller
  */
@@ -43,8 +57,14 @@ function describeClient(code) {
  * Who did something. A device is recorded as `name (id)`, and perhaps `, ` and whom it acts for.
  * @param {string} actor
  * @param {{deviceId: string, name: string}[]} [devices] For the name that a device has now.
+ * @returns {string}
  */
 export function describeActor(actor, devices = []) {
+  const [, granter] = /^(.*), beforehand$/s.exec(actor) ?? [];
+  if (granter) return describeActor(granter, devices) + say("（事先）", ", beforehand");
+  const [, service] = /^a (\w+) link$/.exec(actor) ?? [];
+  if (service)
+    return say(`${service} 通知链接的持有者`, `someone with the link sent by ${service}`);
   const [, name, deviceId] = /^(.*) \((dev_\w+)\)(?:, \S+)?$/s.exec(actor) ?? [];
   if (deviceId) return devices.find((device) => device.deviceId === deviceId)?.name ?? name;
   return describeClient(actor.split(", ").at(-1) ?? "") ?? actor;
@@ -58,4 +78,21 @@ export function describePermission(mode) {
     ["danger-full-access", say("完全访问，没有沙箱", "Full access, with no sandbox")],
   ]);
   return names.get(mode) ?? mode;
+}
+
+/**
+ * What a call asks to do, to follow "asks to".
+ * @param {string | null} toolName
+ */
+export function describeCall(toolName) {
+  const command = say("运行一条命令", "run a command");
+  const known = new Map([
+    ["bash", command],
+    ["pwsh", command],
+    ["write", say("写入一个文件", "write a file")],
+    ["edit", say("修改一个文件", "edit a file")],
+    ["read", say("读取一个文件", "read a file")],
+  ]);
+  const name = toolName ?? "?";
+  return known.get(name) ?? say(`使用 ${name}`, `use ${name}`);
 }

@@ -3,19 +3,18 @@ import { say } from "./language.js";
 import { html } from "./preact.js";
 import { visible } from "./visible.js";
 
-/** @typedef {{id: string, selected: string[], custom: string}} Answer As the form holds it. */
-
 /** @param {Answer} answer */
-export const isEmpty = ({ selected, custom }) => selected.length === 0 && custom.trim() === "";
+export const isEmpty = ({ selected, custom }) => !selected?.length && !custom?.trim();
 
 /** @param {{question: Question, answer: Answer, isReadOnly: boolean, onChange: (answer: Answer) => void}} props */
 export function QuestionForm({ question, answer, isReadOnly, onChange }) {
+  const { selected = [], custom } = answer;
   /** @param {string} label A second click takes a tick back. */
   function toggle(label) {
-    const others = question.multiSelect ? answer.selected.filter((other) => other !== label) : [];
+    const others = question.multiSelect ? selected.filter((other) => other !== label) : [];
     onChange({
       ...answer,
-      selected: answer.selected.includes(label) ? others : [...others, label],
+      selected: selected.includes(label) ? others : [...others, label],
     });
   }
   const type = question.multiSelect ? "checkbox" : "radio";
@@ -26,7 +25,7 @@ export function QuestionForm({ question, answer, isReadOnly, onChange }) {
           type=${type}
           name="choice"
           value=${label}
-          checked=${answer.selected.includes(label)}
+          checked=${selected.includes(label)}
           onClick=${() => toggle(label)}
         />
         <span
@@ -34,7 +33,7 @@ export function QuestionForm({ question, answer, isReadOnly, onChange }) {
         >
       </label>`,
   );
-  const hint = answer.selected.length
+  const hint = selected.length
     ? say("补充说明（和所选项一起发送）", "A note, sent with your choice")
     : say("或者自己写", "Or your own answer");
   /** @param {{target: HTMLInputElement}} event */
@@ -44,7 +43,8 @@ export function QuestionForm({ question, answer, isReadOnly, onChange }) {
     <fieldset disabled=${isReadOnly}>
       <legend>${visible(question.question)}</legend>
       ${question.detail && html`<pre>${visible(question.detail)}</pre>`} ${options}
-      ${!isReadOnly && html`<input type="text" placeholder=${hint} aria-label=${hint} value=${answer.custom} onInput=${write} />`}
+      ${!isReadOnly && html`<input type="text" placeholder=${hint} aria-label=${hint} value=${custom} onInput=${write} />`}
+      ${isReadOnly && custom && html`<p class="prose own-answer">${visible(custom)}</p>`}
     </fieldset>
   </form>`;
 }

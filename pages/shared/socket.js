@@ -1,5 +1,6 @@
 // A socket to the gateway that knows when it is dead. A network that drops in silence closes
 // nothing, and a page cannot see pings, so the gateway sends a beat every two seconds.
+import { abortRequests } from "./api.js";
 
 const SILENCE_MS = 6000;
 const CONNECT_MS = 3000;
@@ -36,6 +37,8 @@ export function stayConnected({ onStanding, onMessage, interest }) {
     socket.onclose = drop;
     socket.onmessage = ({ data }) => {
       deadline = Date.now() + SILENCE_MS;
+      // A request from before or during the outage may be on a connection that is dead.
+      if (standing === "offline") abortRequests();
       become("online");
       onMessage?.(JSON.parse(data));
       tell();
@@ -50,7 +53,7 @@ export function stayConnected({ onStanding, onMessage, interest }) {
     const asked = fetch("/webui/health", { signal: AbortSignal.timeout(CONNECT_MS) });
     asked.then(
       ({ status }) => status === 401 && standing !== "online" && become("logged-out"),
-      () => {},
+      () => standing !== "online" && abortRequests(),
     );
   }
 

@@ -1,8 +1,8 @@
 // Above the composer: the question at a budget, and the receipt of the rewind that made the session.
-import { api } from "./api.js";
+import { sendDecision } from "./api.js";
 import { say } from "./language.js";
 import { isAskedHere, useOverview } from "./overview.js";
-import { html, useEffect, useState } from "./preact.js";
+import { html, useEffect, useRef, useState } from "./preact.js";
 
 /** @type {Map<string, (close: () => void) => unknown>} */
 const notes = new Map();
@@ -23,31 +23,35 @@ export function Dock({ overview }) {
   const note = notes.get(sessionId)?.(() => notes.delete(sessionId) && redraw({}));
   const questions = (latest?.approvals ?? [])
     .filter((approval) => approval.kind === "budget" && isAskedHere(approval, overview))
-    .map(
-      (approval) =>
-        html`<${Question} key=${approval.approvalId} approval=${approval} overview=${overview} />`,
-    );
-  return (note || questions.length > 0) && html`<div class="dock">${note}${questions}</div>`;
+    // Any other op than that of the turn above it has to be named.
+    .map((approval) => {
+      const task = approval.opId === latest?.opInTurn ? null : approval.task;
+      return { ...approval, task, cwd: null };
+    });
+  // A card may outlast its question, to say that a decision came too late.
+  const wasAsked = useRef(false);
+  wasAsked.current ||= questions.length > 0;
+  const cards =
+    wasAsked.current && html`<${Questions} pending=${questions} overview=${overview} />`;
+  return (note || cards) && html`<div class="dock" aria-live="assertive">${note}${cards}</div>`;
 }
 
-/** @param {{approval: Approval, overview: import("./overview.js").Overview}} props */
-function Question({ approval, overview }) {
-  const [loaded, setLoaded] = useState(/** @type {{ApprovalCard?: unknown} | null} */ (null));
-  useEffect(() => void import("./approval.js").then(setLoaded, () => setLoaded({})), []);
+/** @param {{pending: Approval[], overview: import("./overview.js").Overview}} props */
+function Questions({ pending, overview }) {
+  const [loaded, setLoaded] = useState(/** @type {{Asks?: unknown} | null} */ (null));
+  useEffect(() => void import("./asks.js").then(setLoaded, () => setLoaded({})), []);
   if (!loaded) return null;
-  if (!loaded.ApprovalCard) {
-    return html`<a class="card ask" role="alert" href="/gateway/"
-      >${say("任务在预算处等待。请到控制台决定。", "This op waits at a budget. Decide in the console.")}</a
-    >`;
-  }
-  /** @param {object} decision */
-  const decide = (decision) =>
-    api(`approvals/${encodeURIComponent(approval.approvalId)}`, decision).finally(() =>
-      overview.reload(),
+  if (!loaded.Asks) {
+    const words = say(
+      "任务在预算处等待。请到控制台决定。",
+      "This op waits at a budget. Decide in the console.",
     );
-  // Any other op than that of the turn above it has to be named.
-  const task = approval.opId === overview.latest?.opInTurn ? null : approval.task;
-  return html`<div role="alert">
-    <${loaded.ApprovalCard} approval=${{ ...approval, task, cwd: null }} decide=${decide} />
-  </div>`;
+    return pending.length > 0 && html`<a class="card ask" href="/gateway/">${words}</a>`;
+  }
+  /** @param {Approval} approval @param {Decision} decision */
+  function decide({ approvalId }, decision) {
+    const route = `approvals/${encodeURIComponent(approvalId)}`;
+    return sendDecision(decision, route).finally(() => overview.reload());
+  }
+  return html`<${loaded.Asks} pending=${pending} decide=${decide} />`;
 }

@@ -3,6 +3,7 @@ import { BudgetMeters, budgetUse } from "./budgets.js";
 import { Cost, describeGaps } from "./cost.js";
 import { Icon } from "./icons.js";
 import { plural, say } from "./language.js";
+import { describeCall, projectName } from "./names.js";
 import { isAskedHere, useOverview } from "./overview.js";
 import { Popover } from "./popover.js";
 import { html } from "./preact.js";
@@ -55,7 +56,8 @@ function Spend({ usage, budget, stale }) {
 function describeAsk({ kind, toolName }) {
   if (kind === "budget") return say("在预算处等待", "Waits at a budget");
   if (kind === "question") return say("有个问题", "Has a question");
-  return say(`请求使用 ${toolName ?? "?"}`, `Asks to use ${toolName ?? "?"}`);
+  const call = describeCall(toolName);
+  return say(`请求${call}`, `Asks to ${call}`);
 }
 
 /** @param {{approvals: Approval[], page: import("./mount.js").Page}} props */
@@ -68,7 +70,7 @@ function Waiting({ approvals, page }) {
   const label = html`${count}<span class="word">${say("待决定", "waiting")}</span>`;
   const items = approvals.map((approval) => {
     const { approvalId, sessionId, task, project } = approval;
-    const about = [describeAsk(approval), project?.split(/[\\/]/).findLast(Boolean)];
+    const about = [describeAsk(approval), project && projectName(project)];
     return html`<button key=${approvalId} class="item" onClick=${() => page.goToSession(sessionId)}>
       <span>${visible(task || sessionId)}</span>
       <small>${visible(about.filter(Boolean).join(" · "))}</small>
