@@ -52,3 +52,4 @@ resume-needs-failure = the op is done, so there is nothing to resume; give its s
 check-needs-guard = `check` runs in dsh's sandbox, which takes a dsh that the gateway launches; give an empty one for none
 approval-id-ambiguous = `{ $id }` begins several approvals' ids: { $fitting }
 note-starts-without-work = It starts without the changes of { $earlier }, which are not in the project's files.
+follow-up-needs-session = this op has no session to go on in; start a new task

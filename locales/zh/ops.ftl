@@ -52,3 +52,4 @@ resume-needs-failure = 任务已经完成，不需要继续；可以在它的会
 check-needs-guard = `check` 在 dsh 的沙箱里运行，需要由网关启动 dsh；不需要时请给一个空值
 approval-id-ambiguous = 有多个审批的 ID 以 `{ $id }` 开头：{ $fitting }
 note-starts-without-work = { $earlier } 的改动不在项目的文件里，所以它开始时没有这些改动。
+follow-up-needs-session = 这个任务没有可以继续的会话；请新建任务

@@ -2,20 +2,25 @@
 import { remember } from "./address.js";
 import { Refusal, api } from "./api.js";
 import { ChangedFiles, hasChangesToShow } from "./changes.js";
+import { Composer } from "./composer.js";
 import { Badge, Buttons, Markdown, SteadyButton, useAction } from "./controls.js";
-import { describeCost, describeGaps, describeRequests, yuan } from "./cost.js";
-import { count, dotted, percent, sessionLink } from "./format.js";
+import { describeCost, describeGaps, describeRequests, describeTokens, yuan } from "./cost.js";
+import { dotted, sessionLink } from "./format.js";
 import { say, when } from "./language.js";
-import { Empty, Facts, Loading, typed } from "./layout.js";
+import { Empty, Facts, Loading } from "./layout.js";
 import { reload, useApi, useDraft, useNow } from "./live.js";
+import { describeCaller, describePermission, projectName } from "./names.js";
+import { diffLoaders, senderTo } from "./op-routes.js";
 import { describeFailure, describeWait } from "./op-status.js";
 import { StatusBadge, opLink, timeTaken } from "./ops.js";
 import { Outcome } from "./outcome.js";
-import { html, useLayoutEffect, useRef, useState } from "./preact.js";
+import { html, useEffect, useLayoutEffect, useRef, useState } from "./preact.js";
 import { Rewind, canRewind } from "./rewind.js";
 import { visible } from "./visible.js";
 
 /** @typedef {{op: Op, route: string}} Props */
+
+const RECHECK_RETRY_MS = 5000;
 
 /** @param {{opId: string}} props */
 export function OpView({ opId }) {
@@ -23,7 +28,12 @@ export function OpView({ opId }) {
   /** @type {{data?: Op, error?: Error}} */
   const { data: op, error } = useApi(route);
   const draft = useDraft(op?.opId);
-  useLayoutEffect(() => scrollTo(0, 0), []);
+  useLayoutEffect(() => scrollTo(0, 0), [opId]);
+  // A retry that succeeds changes nothing in the ledger until its reply is whole.
+  useEffect(() => {
+    const timer = op?.retry ? setTimeout(reload, RECHECK_RETRY_MS) : undefined;
+    return () => clearTimeout(timer);
+  }, [op]);
   const back = html`<a class="back" href="#ops?${remember("list") ?? ""}"
     >${say("← 全部任务", "← All ops")}</a
   >`;
@@ -37,43 +47,46 @@ export function OpView({ opId }) {
   /** @param {string} kind @param {object} request */
   const move = (kind, request) => api(`${route}/${kind}`, request).finally(reload);
   const rewind = (/** @type {object} */ request) => move("rewind", request);
+  /** @type {import("./composer.js").Send} */
+  const send = (...message) => senderTo(route)(...message).finally(reload);
+  const changes = html`<${ChangedFiles}
+    key="changes of ${op.opId}"
+    opId=${op.opId}
+    changes=${op.changes}
+    startsOpen
+    ...${diffLoaders(route)}
+    move=${move}
+  />`;
   return html`${back}
     <${Task} op=${op} route=${route} />
-    ${isRunning && html`<${Steer} op=${op} route=${route} /><${LiveOutput} route=${route} draft=${draft} />`}
+    ${isRunning && html`<${LiveOutput} route=${route} draft=${draft} />`}
     ${!isRunning && op.summary?.text && html`<${Answer} op=${op} route=${route} />`}
-    ${hasChangesToShow(op) && html`<${ChangedFiles} changes=${op.changes} loadDiff=${() => api(`${route}/diff`)} move=${move} />`}
+    <${Composer} key=${op.opId} op=${op} send=${send} onFollowUp=${showOp} />
+    ${hasChangesToShow(op) && changes}
     ${canRewind(op) && html`<${Rewind} rewind=${rewind} send=${sendAgain} linkTo=${sessionLink} />`}
     ${op.toolCalls.length > 0 && html`<${ToolCalls} op=${op} />`}`;
 }
 
-/** @param {import("./rewind.js").FollowUp} followUp */
-async function sendAgain(followUp) {
-  const { opId } = await api("ops", { ...followUp, caller: "console" });
-  location.assign(opLink(opId));
-}
+/** @param {Op} op */
+const showOp = ({ opId }) => location.assign(opLink(opId));
 
-/** @param {Usage} usage */
-const tokenCounts = (usage) => [
-  `${say("未命中", "miss")} ${count(usage.inputTokens)}`,
-  `${say("命中", "hit")} ${count(usage.cacheReadTokens)}`,
-  `${say("输出", "output")} ${count(usage.outputTokens)}`,
-];
+/** @param {import("./rewind.js").FollowUp} followUp @param {string} idempotencyKey */
+const sendAgain = (followUp, idempotencyKey) =>
+  api("ops", { ...followUp, caller: "console" }, { idempotencyKey }).then(showOp);
+
+/** @param {{path: string}} props */
+const Project = ({ path }) =>
+  html`${visible(projectName(path))}<small class="remark">${visible(path)}</small>`;
 
 /** @param {Props} props */
 function Task({ op, route }) {
   const { usage, queuedBehind } = op;
   const action = useAction();
-  const tokens = dotted(describeRequests(usage), ...(usage.requests ? tokenCounts(usage) : []));
-  const hitRate =
-    usage.cacheHitRate !== null && `${say("命中率", "hit rate")} ${percent(usage.cacheHitRate)}`;
+  const wait = describeWait(op);
   const lines = (/** @type {string[]} */ items) =>
     items.length > 0 && items.map((item) => html`<div>${visible(item)}</div>`);
   const cancel = () => action.run(() => api(`${route}/cancel`, {}).finally(reload));
-  const resume = () =>
-    action.run(async () => {
-      const { opId } = await api(`${route}/resume`, {}).finally(reload);
-      location.assign(opLink(opId));
-    });
+  const resume = () => action.run(() => api(`${route}/resume`, {}).finally(reload).then(showOp));
   const cancelLabel =
     op.status === "running"
       ? say("取消任务", "Cancel op")
@@ -86,18 +99,23 @@ function Task({ op, route }) {
     <${Outcome} op=${op} />
     <p class="prose scrolls" tabindex="0">${visible(op.task)}</p>
     ${op.error && op.stopReason !== "check_failed" && html`<p class="failure">${visible(op.error)}</p>`}
-    ${op.queuedFor && html`<p class="note">${describeWait(op)} ${queuedBehind && html`<a class="link" href=${opLink(queuedBehind)}>${queuedBehind}</a>`}</p>`}
+    ${wait && html`<p class="note" role="status">${wait} ${queuedBehind && html`<a class="link" href=${opLink(queuedBehind)}>${queuedBehind}</a>`}</p>`}
     ${op.notes.map((note) => html`<p class="note">${visible(note)}</p>`)}
     <${Facts}
       rows=${[
         [say("开始", "Started"), dotted(when(op.startedAt), timeTaken(op, useNow()))],
-        [say("目录", "Folder"), op.cwd && visible(op.cwd)],
-        [say("项目", "Project"), op.project !== op.cwd && visible(op.project ?? "")],
-        [say("来源", "Caller"), visible(dotted(op.caller, op.permissionMode, op.model))],
-        [say("用量", "Usage"), tokens],
+        [say("项目", "Project"), op.project && html`<${Project} path=${op.project} />`],
+        [
+          op.worktree ? say("副本", "Worktree") : say("目录", "Folder"),
+          op.cwd !== op.project && visible(op.cwd ?? ""),
+        ],
+        [say("来源", "Sent from"), visible(describeCaller(op.caller))],
+        [say("权限", "Permission"), op.permissionMode && describePermission(op.permissionMode)],
+        [say("模型", "Model"), visible(op.model ?? "")],
+        [say("用量", "Usage"), dotted(describeRequests(usage), describeTokens(usage))],
         [
           say("费用", "Cost"),
-          html`${dotted(describeCost(usage), hitRate)}<small class="remark">${describeGaps(usage)}</small>`,
+          html`${describeCost(usage)}<small class="remark">${describeGaps(usage)}</small>`,
         ],
         [say("仍在运行", "Still running"), lines(op.background.map(({ brief }) => brief))],
         [say("避开高峰省下", "Saved off-peak"), op.saved !== null && yuan(op.saved)],
@@ -105,7 +123,7 @@ function Task({ op, route }) {
           say("定时发起自", "Scheduled by"),
           op.parent && html`<a class="link" href=${opLink(op.parent)}>${op.parent}</a>`,
         ],
-        ["ID", op.opId],
+        [say("编号", "ID"), op.opId],
       ]}
     />
     <${Buttons} action=${action}>
@@ -128,37 +146,6 @@ function SessionLink({ sessionId }) {
   return html`<a class="button" href=${sessionLink(sessionId)}
     >${say("在 dsh 中打开", "Open in dsh")}</a
   >`;
-}
-
-/** @param {Props} props */
-function Steer({ route }) {
-  const [text, setText] = useState("");
-  const [wasSent, setSent] = useState(false);
-  const action = useAction();
-  /** @param {Event} event */
-  function send(event) {
-    event.preventDefault();
-    action.run(async () => {
-      await api(`${route}/steer`, { text });
-      setText("");
-      setSent(true);
-    });
-  }
-  const hint = wasSent
-    ? say("已发送，dsh 会在下一步读到", "Sent; dsh reads it at its next step")
-    : say("给正在运行的任务补充一句", "Add to the running op");
-  return html`<form class="filters" onSubmit=${send}>
-      <input
-        type="text"
-        required
-        placeholder=${hint}
-        aria-label=${say("补充", "Steer")}
-        value=${text}
-        onInput=${typed(setText)}
-      />
-      <button>${say("发送", "Send")}</button>
-    </form>
-    ${action.failure && html`<p class="failure" role="alert">${action.failure}</p>`}`;
 }
 
 /** @param {{route: string, draft: {text: string, isWhole: boolean}}} props */

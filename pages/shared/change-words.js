@@ -55,3 +55,21 @@ export const verbFor = (kind) =>
   ({ undo: say("撤销", "Undo"), apply: say("应用", "Apply"), rewind: say("回退", "Rewind") })[kind];
 
 /** @typedef {"undo" | "apply" | "rewind"} MoveKind */
+
+/**
+ * @param {ChangedFile} file
+ * @param {Changes["state"]} state
+ */
+export const isUndone = ({ undone, certain }, state) => undone || (certain && state === "undone");
+
+/**
+ * What can be done with one file.
+ * @param {ChangedFile} file
+ * @param {Changes["state"]} state
+ * @returns {MoveKind | null}
+ */
+export function moveFor(file, state) {
+  if (file.doubt === "not-stored" && !file.certain) return null;
+  const isElsewhere = state === "in-worktree" || state === "in-branch";
+  return isUndone(file, state) || isElsewhere ? "apply" : "undo";
+}

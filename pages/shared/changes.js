@@ -1,104 +1,19 @@
-// The files that an op changed, with its diff, and the buttons that move the changes.
-import { describeDoubt, verbFor, visiblePath } from "./change-words.js";
-import { Badge, Buttons } from "./controls.js";
+// What an op changed, and the buttons that move the changes.
+import { moveFor, verbFor } from "./change-words.js";
+import { Buttons } from "./controls.js";
+import { FileList, LineCounts } from "./file-list.js";
 import { say } from "./language.js";
-import { html, useState } from "./preact.js";
+import { html, useEffect, useMemo, useRef, useState } from "./preact.js";
 import { Preview, useMove } from "./preview.js";
-import { DuringCommand, Irreversibles, ReceiptView } from "./receipt.js";
+import { Irreversibles, ReceiptView } from "./receipt.js";
 import { visible } from "./visible.js";
 import { WorktreeWays } from "./worktree-ways.js";
 
 /** @typedef {import("./change-words.js").MoveKind} MoveKind */
+/** @typedef {import("./file-list.js").Context} Context */
 
-const SHOWN_LINES = 5000;
-
-/** @param {{patch: string}} props */
-export function Diff({ patch }) {
-  const lines = visible(
-    patch.replace(/^GIT binary patch\n[^]*?(?=^diff --git|$(?![^]))/gm, "(binary)\n"),
-  ).split("\n");
-  /** @type {Record<string, string>} */
-  const classes = { "+": "added", "-": "deleted", "@": "hunk" };
-  let isInHeader = false;
-  const shown = lines.slice(0, SHOWN_LINES).map((line) => {
-    const isFile = line.startsWith("diff --git ");
-    isInHeader = isFile || (isInHeader && !line.startsWith("@@"));
-    // These only repeat the file's name, or give the ids of its contents.
-    if (!line || (isInHeader && /^(index |--- |\+\+\+ )/.test(line))) return null;
-    const kind = isInHeader ? "about" : classes[line[0]];
-    return html`<span class=${isFile ? "file" : kind}>${line + "\n"}</span>`;
-  });
-  const rest = say(
-    "…… 其余部分请用 dsh-gateway ops OPID --diff 查看",
-    "… dsh-gateway ops OPID --diff has the rest",
-  );
-  return html`<pre class="diff" tabindex="0">${shown}${lines.length > SHOWN_LINES && rest}</pre>`;
-}
-
-/**
- * @param {ChangedFile} file
- * @param {Changes["state"]} state
- */
-const isUndone = ({ undone, certain }, state) => undone || (certain && state === "undone");
-
-/**
- * What can be done with one file.
- * @param {ChangedFile} file
- * @param {Changes["state"]} state
- * @returns {MoveKind | null}
- */
-function moveFor(file, state) {
-  if (file.doubt === "not-stored" && !file.certain) return null;
-  const isElsewhere = state === "in-worktree" || state === "in-branch";
-  return isUndone(file, state) || isElsewhere ? "apply" : "undo";
-}
-
-/** @param {ChangedFile} file */
-function countsOf({ added, deleted, doubt }) {
-  if (added !== null) return `+${added} −${deleted}`;
-  return doubt === "not-stored" ? "" : say("二进制", "binary");
-}
-
-/** @typedef {(kind: MoveKind, path: string) => void} OnMove */
-
-/** @param {{file: ChangedFile, state: Changes["state"], onMove: OnMove}} props */
-function FileRow({ file, state, onMove }) {
-  const { status, certain, doubt, command } = file;
-  const statuses = {
-    added: say("新增", "added"),
-    modified: say("修改", "modified"),
-    deleted: say("删除", "deleted"),
-  };
-  const path = visiblePath(file.path);
-  const kind = moveFor(file, state);
-  const doubtMark = certain ? say("部分存疑", "partly in doubt") : say("存疑", "in doubt");
-  const mover =
-    kind &&
-    html`<button class="quiet" aria-label="${verbFor(kind)} ${path}" onClick=${() => onMove(kind, file.path)}>
-      ${verbFor(kind)}
-    </button>`;
-  return html`<li>
-    <small class="status ${status}">${statuses[status]}</small>
-    <div class="name">
-      <code>${path}</code>
-      ${isUndone(file, state) && html`<${Badge} tone="plain">${say("已撤销", "undone")}<//>`}
-      ${doubt && html`<${Badge} tone="wait">${doubtMark}<//>`}
-    </div>
-    <small class="counts">${countsOf(file)}</small>
-    ${mover}
-    ${doubt && html`<small class="remark">${describeDoubt(doubt)}</small>`}
-    ${command && html`<${DuringCommand} command=${command} />`}
-  </li>`;
-}
-
-/** @param {{files: ChangedFile[], count: number, state: Changes["state"], onMove: OnMove}} props */
-function FileList({ files, count, state, onMove }) {
-  const more = count - files.length;
-  return html`<ul class="files">
-      ${files.map((file) => html`<${FileRow} key=${file.path} file=${file} state=${state} onMove=${onMove} />`)}
-    </ul>
-    ${more > 0 && html`<small>${say(`…… 另有 ${more} 个`, `… and ${more} more`)}</small>`}`;
-}
+/** With more files than this, their list says more than the first few diffs would. */
+const MAX_OPEN_AT_FIRST = 20;
 
 /**
  * What can be done with all of an op's changes.
@@ -129,58 +44,112 @@ export function MovePreview({ move, state, onCancel }) {
 }
 
 /**
- * @param {object} props
- * @param {Changes} props.changes
- * @param {() => Promise<string>} props.loadDiff
- * @param {(kind: MoveKind, request: import("./preview.js").MoveRequest) => Promise<MovedOp>} props.move
+ * An op lists only its first files, and a person may have edited its worktree since. The result is
+ * the same object for as long as it says the same.
+ * @param {Changes} listed
+ * @param {(() => Promise<Changes>) | undefined} loadChanges
  */
-export function ChangedFiles({ changes, loadDiff, move: send }) {
-  const { files, fileCount, ignored, ignoredCount, irreversible, detail, state } = changes;
-  const [patch, setPatch] = useState(/** @type {string | null} */ (null));
-  const move = useMove(send);
+function useAllChanges(listed, loadChanges) {
+  const version = useMemo(() => JSON.stringify(listed), [listed]);
+  const [loaded, setLoaded] = useState({ version: "", changes: listed });
+  useEffect(() => {
+    const isCut =
+      listed.fileCount > listed.files.length || listed.ignoredCount > listed.ignored.length;
+    if (!isCut && listed.state !== "in-worktree") return undefined;
+    let isWanted = true;
+    // If it fails, the op's own list stays, and says how many it leaves out.
+    loadChanges?.().then(
+      (changes) => isWanted && setLoaded({ version, changes }),
+      () => {},
+    );
+    return () => void (isWanted = false);
+  }, [version]);
+  return useMemo(() => (loaded.version === version ? loaded.changes : listed), [version, loaded]);
+}
+
+/** @param {{changes: Changes}} props */
+function Heading({ changes: { files, fileCount, state } }) {
   const standing = {
     "in-project": "",
     "in-worktree": say("，仅在副本中", ", in the worktree only"),
     "in-branch": say("，在分支上", ", on a branch"),
     undone: say("，已撤销", ", undone"),
   }[state];
-  const heading = html`<h3>${say("改动的文件", "Changed files")} (${fileCount}${standing})</h3>
-    ${detail && html`<p class="note">${say("不完整：", "Incomplete: ")}${visible(detail)}</p>`}`;
-  if (move.isAsking) {
-    return html`<section class="card changes">
-      ${heading}<${MovePreview} move=${move} state=${state} />
-    </section>`;
-  }
-  const toggleDiff = () =>
-    move.action.run(async () => setPatch(patch === null ? await loadDiff() : null));
-  /** @type {OnMove} */
-  const onMove = (kind, path) => move.preview(kind, { paths: [path] });
+  /** @param {"added" | "deleted"} side */
+  const sum = (side) => files.reduce((total, file) => total + (file[side] ?? 0), 0);
+  const hasTotals = fileCount > 1 && fileCount === files.length;
+  return html`<h3>${say("改动的文件", "Changed files")} (${fileCount}${standing})</h3>
+    ${hasTotals && html`<small><${LineCounts} added=${sum("added")} deleted=${sum("deleted")} /></small>`}`;
+}
+
+/**
+ * @param {object} props
+ * @param {Changes} props.changes
+ * @param {import("./file-diff.js").LoadDiff} props.loadDiff Gets `ops/{opId}/diff?path=`.
+ * @param {() => Promise<Changes>} [props.loadChanges] Gets `ops/{opId}/changes`.
+ * @param {(kind: MoveKind, request: import("./preview.js").MoveRequest) => Promise<MovedOp>} props.move
+ * @param {string} [props.opId] With it, lines take comments, for a `Composer` on the same page.
+ * @param {boolean} [props.startsOpen] Whether the diffs of a small change show at once.
+ */
+export function ChangedFiles({
+  changes: listed,
+  loadDiff,
+  loadChanges,
+  move: send,
+  opId,
+  startsOpen,
+}) {
+  const changes = useAllChanges(listed, loadChanges);
+  const { files, fileCount, ignored, ignoredCount, irreversible, detail, state } = changes;
+  const [areAllOpen, setAllOpen] = useState(Boolean(startsOpen) && fileCount <= MAX_OPEN_AT_FIRST);
+  const move = useMove(send);
+  const latest = Object.assign(useRef({ move, loadDiff }).current, { move, loadDiff });
+  const [forFiles, forIgnored] = useMemo(() => {
+    /** @type {Context} */
+    const closed = { state, onMove: (kind, path) => latest.move.preview(kind, { paths: [path] }) };
+    /** @type {Context} */
+    const opening = { ...closed, opId, loadDiff: (path) => latest.loadDiff(path) };
+    return [opening, closed];
+  }, [state, opId]);
+  const head = useRef(/** @type {HTMLElement | null} */ (null));
+  // The button that was refused may be far down the list.
+  useEffect(() => {
+    if (move.action.failure) head.current?.scrollIntoView({ block: "center" });
+  }, [move.action.failure]);
+
   const movers = movesFor(changes).map(
     (kind) =>
       html`<button key=${kind} onClick=${() => move.preview(kind)}>${verbFor(kind)}…</button>`,
   );
-  const ignoredFiles = html`<div class="group">
+  const buttons = html`<${Buttons} action=${move.action}>
+    ${fileCount > 0 && html`<button onClick=${() => setAllOpen(!areAllOpen)}>${areAllOpen ? say("全部收起", "Close all") : say("差异", "Diff")}</button>`}
+    ${(fileCount + ignoredCount > 0 || state === "in-worktree") && movers}
+  <//>`;
+  const ignoredFiles = html`<div class="changes-body">
     <h4>${say("git 忽略的文件，不在差异里", "Ignored by git, and in no diff")} (${ignoredCount})</h4>
-    <${FileList} files=${ignored} count=${ignoredCount} state=${state} onMove=${onMove} />
+    <${FileList} files=${ignored} count=${ignoredCount} areAllOpen=${false} context=${forIgnored} />
   </div>`;
   const receipt =
     move.latest &&
+    !move.isAsking &&
     html`<div class="receipt" role="status">
       <${ReceiptView} receipt=${move.latest.receipt} kind=${move.latest.kind} />
     </div>`;
   const isInReceipt = Boolean(move.latest?.receipt.irreversible.length);
+  const canComment = opId && files.some(({ added }) => added !== null);
+  // The files are only hidden during a preview, so that they are as they were after it.
   return html`<section class="card changes">
-    ${heading}
-    ${fileCount > 0 && html`<${FileList} files=${files} count=${fileCount} state=${state} onMove=${onMove} />`}
-    ${ignoredCount > 0 && ignoredFiles}
-    ${!isInReceipt && html`<${Irreversibles} irreversible=${irreversible} />`}
-    ${receipt}
-    <${Buttons} action=${move.action}>
-      ${fileCount > 0 && html`<button onClick=${toggleDiff} aria-expanded=${patch !== null}>${say("差异", "Diff")}</button>`}
-      ${(fileCount + ignoredCount > 0 || state === "in-worktree") && movers}
-    <//>
-    ${state === "in-worktree" && fileCount > 0 && html`<${WorktreeWays} move=${move} />`}
-    ${patch !== null && html`<${Diff} patch=${patch} />`}
+    <div class="changes-head" ref=${head}><${Heading} changes=${changes} />${!move.isAsking && buttons}</div>
+    ${detail && html`<p class="note">${say("不完整：", "Incomplete: ")}${visible(detail)}</p>`}
+    ${move.isAsking && html`<${MovePreview} move=${move} state=${state} />`}
+    <div class="changes-body" hidden=${move.isAsking}>
+      ${receipt}
+      ${!isInReceipt && html`<${Irreversibles} irreversible=${irreversible} />`}
+      ${state === "in-worktree" && fileCount > 0 && html`<${WorktreeWays} move=${move} />`}
+      ${canComment && html`<small>${say("点行号可以评论那一行。", "Press a line's number to comment on it.")}</small>`}
+      ${fileCount > 0 && html`<${FileList} files=${files} count=${fileCount} areAllOpen=${areAllOpen} context=${forFiles} />`}
+      ${ignoredCount > 0 && ignoredFiles}
+    </div>
   </section>`;
 }
 

@@ -1,57 +1,103 @@
-// A small Markdown renderer. It only ever makes text nodes and a few fixed elements: no HTML, link
-// or image gets through.
+// Markdown as nodes. They are built from the parser's tokens, so no text is ever read as HTML.
+import { MarkdownIt, cjkFriendly } from "./markdown-it.js";
+import { visible } from "./visible.js";
+
+/** @typedef {import("./markdown-it.js").Token} Token */
+
+// By CommonMark's own rules, `**注意：**这里` is not bold.
+const parser = new MarkdownIt({ html: false, linkify: true }).use(cjkFriendly);
+
+const OPENABLE = /^(https?:\/\/|mailto:)/i;
+/** An answer's headings are below those of the page that shows it. */
+const HEADINGS = new Map(Object.entries({ h1: "h4", h2: "h4", h3: "h5", h4: "h6", h5: "h6" }));
 
 /**
  * @param {string} tag
  * @param {...(Node | string)} children
  */
-export function element(tag, ...children) {
+function element(tag, ...children) {
   const made = document.createElement(tag);
   made.append(...children);
   return made;
 }
 
-/** Spans are bounded, so that a line of unclosed marks cannot take quadratic time. */
-const SPAN_KINDS = [
-  /`(?<code>[^`]{1,500})`/,
-  /\*\*(?<strong>[^*]{1,500})\*\*/,
-  /\*(?<emphasis>\S[^*]{0,500})\*/,
-  /!?\[(?<label>[^\][]{0,300})\]\((?<url>[^()\s]{1,500})\)/,
-];
-const SPAN = new RegExp(SPAN_KINDS.map((kind) => kind.source).join("|"), "g");
-/** The mark of a heading, a list item, a quotation or a table row, and the rest of its line. */
-const MARKED_LINE = /^ {0,12}(#{1,6} |[-*+] |\d{1,9}[.)] |> ?|\|)(.*)/;
-const FENCE = /^ {0,12}```/;
-
-/** @param {Record<string, string>} groups Those of a match of `SPAN`. */
-function span({ code, strong, emphasis, label, url }) {
-  if (code) return element("code", code);
-  if (strong) return element("strong", strong);
-  if (emphasis) return element("em", emphasis);
-  return `${label} (${url})`;
+/**
+ * Any other address, such as a file's path, is shown as text after the label.
+ * @param {string} address
+ * @param {Element} parent
+ * @returns {Element} What takes the label.
+ */
+function appendLink(address, parent) {
+  const readable = visible(parser.normalizeLinkText(address));
+  if (!OPENABLE.test(address) || parent.closest("a")) {
+    const label = element("span");
+    parent.append(label, address && ` (${readable})`);
+    return label;
+  }
+  const attributes = { href: address, title: address, target: "_blank", rel: "noreferrer" };
+  return parent.appendChild(Object.assign(element("a"), attributes));
 }
 
 /**
- * @param {string} text
- * @returns {DocumentFragment}
+ * @param {Token} token
+ * @param {Element} parent
+ * @returns {Element} What takes the tokens up to the matching close.
  */
-function inline(text) {
-  const parts = new DocumentFragment();
-  let position = 0;
-  for (const match of text.matchAll(SPAN)) {
-    parts.append(text.slice(position, match.index), span(match.groups ?? {}));
-    position = match.index + match[0].length;
-  }
-  parts.append(text.slice(position));
-  return parts;
+function open(token, parent) {
+  // The paragraphs of a tight list are hidden.
+  if (token.hidden) return parent;
+  if (token.type === "link_open") return appendLink(String(token.attrGet("href")), parent);
+  const made = element(HEADINGS.get(token.tag) ?? token.tag);
+  const start = token.attrGet("start");
+  if (start !== null) made.setAttribute("start", String(start));
+  // A `style` attribute is against the console's policy, and this property is not.
+  const alignment = /^text-align:(\w+)$/.exec(String(token.attrGet("style")));
+  if (alignment) made.style.textAlign = alignment[1];
+  return parent.appendChild(made);
 }
 
-/** @param {string} text A row without its first `|`. */
-function tableRow(text) {
-  const row = element("tr");
-  const cells = text.trimEnd().replace(/\|$/, "").split("|");
-  for (const cell of cells) row.append(element("td", inline(cell.trim())));
-  return row;
+/**
+ * @param {Token} token
+ * @param {Element} parent
+ */
+function appendLeaf(token, parent) {
+  // An entity can spell a character that the source does not hold.
+  const text = visible(token.content);
+  switch (token.type) {
+    case "inline":
+      return appendAll(token.children ?? [], parent);
+    case "image": {
+      // Loading it would tell its host that the answer was read, and whatever its address holds.
+      const address = String(token.attrGet("src"));
+      return appendLink(address, parent).append(text || (OPENABLE.test(address) ? address : ""));
+    }
+    case "code_inline":
+      return parent.append(element("code", text));
+    case "code_block":
+    case "fence":
+      return parent.append(element("pre", text));
+    case "softbreak":
+    case "hardbreak":
+      return parent.append(element("br"));
+    case "hr":
+      return parent.append(element("hr"));
+    default:
+      return parent.append(text);
+  }
+}
+
+/**
+ * @param {Token[]} tokens
+ * @param {Element} root
+ */
+function appendAll(tokens, root) {
+  const parents = [root];
+  for (const token of tokens) {
+    const parent = parents.at(-1) ?? root;
+    if (token.nesting > 0) parents.push(open(token, parent));
+    else if (token.nesting < 0) parents.pop();
+    else appendLeaf(token, parent);
+  }
 }
 
 /**
@@ -59,45 +105,9 @@ function tableRow(text) {
  * @returns {DocumentFragment}
  */
 export function render(markdown) {
-  const blocks = new DocumentFragment();
-  /**
-   * The block that the next line may continue.
-   * @type {HTMLElement | null}
-   */
-  let open = null;
-  /** @param {string} tag */
-  function within(tag) {
-    if (open?.localName !== tag) open = blocks.appendChild(element(tag));
-    return open;
-  }
-
-  let isFenced = false;
-  for (const line of markdown.split(/\r?\n/)) {
-    const [, mark = "", rest = ""] = MARKED_LINE.exec(line) ?? [];
-    if (FENCE.test(line)) {
-      isFenced = !isFenced;
-      open = null;
-    } else if (isFenced) {
-      within("pre").append(`${line}\n`);
-    } else if (!line.trim()) {
-      open = null;
-    } else if (mark.startsWith("#")) {
-      blocks.append(element("h4", inline(rest)));
-      open = null;
-    } else if (mark.startsWith(">")) {
-      within("blockquote").append(inline(rest), " ");
-    } else if (mark === "|") {
-      const isRule = /^[-:| ]*$/.test(rest);
-      if (!isRule) within("table").append(tableRow(rest));
-    } else if (mark) {
-      const isNumbered = /\d/.test(mark);
-      const item = element("li", inline(rest));
-      if (isNumbered) item.setAttribute("value", String(parseInt(mark)));
-      within(isNumbered ? "ol" : "ul").append(item);
-    } else {
-      const paragraph = within("p");
-      paragraph.append(paragraph.hasChildNodes() ? "\n" : "", inline(line));
-    }
-  }
-  return blocks;
+  const root = element("div");
+  appendAll(parser.parse(markdown, {}), root);
+  const blocks = new Range();
+  blocks.selectNodeContents(root);
+  return blocks.extractContents();
 }

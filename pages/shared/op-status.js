@@ -12,6 +12,7 @@ export function describeStatus(op) {
   if (status === "running") {
     if (queuedFor === "budget") return { phase: "waiting", label: say("已到预算", "At a budget") };
     if (pendingApprovals.length) return { phase: "waiting", label: say("等待决定", "Needs you") };
+    if (op.retry) return { phase: "running", label: say("正在重试", "Retrying") };
     return { phase: "running", label: describeProgress(op) };
   }
   if (op.failedLater) return { phase: "partial", label: say("后续失败", "Failed later") };
@@ -53,8 +54,25 @@ export function describeEnding(status, stopReason) {
   return failures[stopReason ?? status] ?? say("失败", "Failed");
 }
 
+/** @param {Retry} retry */
+function describeRetry({ cause, status, attempt, maxAttempts }) {
+  const why = {
+    "rate-limit": say("模型在限制请求频率", "The model is limiting requests"),
+    "server-error": say("模型服务繁忙或出错", "The model is overloaded or down"),
+    unreachable: say("连不上模型", "The model cannot be reached"),
+    "bad-reply": say("模型没有给出可用的回复", "The model gave no usable reply"),
+  }[cause];
+  const code = status ? say(`（HTTP ${status}）`, ` (HTTP ${status})`) : "";
+  const limit = maxAttempts ? say(`，最多 ${maxAttempts} 次`, ` of ${maxAttempts}`) : "";
+  return say(
+    `${why}${code}。dsh 正在重试：第 ${attempt} 次${limit}。`,
+    `${why}${code}. dsh is trying again: retry ${attempt}${limit}.`,
+  );
+}
+
 /** @param {Op} op */
-export function describeWait({ queued, queuedFor, waitsUntil }) {
+export function describeWait({ queued, queuedFor, waitsUntil, retry }) {
+  if (retry) return describeRetry(retry);
   const time = waitsUntil && when(waitsUntil);
   if (queuedFor === "time" && queued) return say(`将在 ${time} 开始。`, `It starts at ${time}.`);
   if (queuedFor === "time")

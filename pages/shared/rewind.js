@@ -1,6 +1,7 @@
 // Rewinds to just before an op, and offers its prompt again in the new session.
-import { Buttons, useAction } from "./controls.js";
+import { Buttons, SteadyButton, useAction } from "./controls.js";
 import { plural, say } from "./language.js";
+import { useOnce } from "./once.js";
 import { html, useLayoutEffect, useRef, useState } from "./preact.js";
 import { Preview, useMove } from "./preview.js";
 import { ReceiptView } from "./receipt.js";
@@ -53,7 +54,7 @@ export const RewindReceipt = ({ rewound }) =>
 /**
  * @param {object} props
  * @param {(request: import("./preview.js").MoveRequest) => Promise<Rewound>} props.rewind
- * @param {(followUp: FollowUp) => Promise<unknown>} props.send
+ * @param {(followUp: FollowUp, idempotencyKey: string) => Promise<unknown>} props.send
  * @param {(sessionId: string) => string} [props.linkTo] The address of a session in dsh's page.
  */
 export function Rewind({ rewind, send, linkTo }) {
@@ -78,27 +79,29 @@ export function Rewind({ rewind, send, linkTo }) {
 /** @param {{rewound: Rewound} & Omit<Parameters<typeof Rewind>[0], "rewind">} props */
 function PromptAgain({ rewound: { prompt, sessionId, selection, permissionMode }, send, linkTo }) {
   const [task, setTask] = useState(prompt);
+  const once = useOnce(`prompt ${sessionId}`);
   const [wasSent, setSent] = useState(false);
   const action = useAction();
-  const sendButton = useRef(/** @type {HTMLElement | null} */ (null));
-  useLayoutEffect(() => sendButton.current?.scrollIntoView({ block: "nearest" }), []);
+  const editor = useRef(/** @type {HTMLElement | null} */ (null));
+  useLayoutEffect(() => editor.current?.scrollIntoView({ block: "center" }), []);
   if (wasSent)
     return html`<p class="note">${say("已发送到新会话。", "Sent to the new session.")}</p>`;
   const sendAgain = () =>
     action.run(async () => {
       // Full access is never asked for on a person's behalf.
       const mode = permissionMode === "read-only" ? permissionMode : undefined;
-      await send({ ...selection, task, sessionId, permissionMode: mode });
+      const followUp = { ...selection, task, sessionId, permissionMode: mode };
+      await once(followUp, (key) => send(followUp, key));
       setSent(true);
     });
   /** @param {{target: HTMLTextAreaElement}} event */
   const write = ({ target }) => setTask(target.value);
   return html`<label class="prompt">
       ${say("修改提示词，然后在新会话里发送", "Edit the prompt, and send it in the new session")}
-      <textarea rows="5" value=${task} onInput=${write}></textarea>
+      <textarea ref=${editor} rows="5" value=${task} onInput=${write}></textarea>
     </label>
     <${Buttons} action=${action}>
       ${linkTo && sessionId && html`<a class="button" href=${linkTo(sessionId)}>${say("在 dsh 中打开新会话", "Open the new session in dsh")}</a>`}
-      <button class="primary" ref=${sendButton} onClick=${sendAgain}>${say("发送", "Send")}</button>
+      <${SteadyButton} kind="primary" onClick=${sendAgain}>${say("发送", "Send")}<//>
     <//>`;
 }

@@ -5,26 +5,24 @@ import { html, useState } from "./preact.js";
 /** @param {{move: ReturnType<typeof import("./preview.js").useMove>}} props */
 export function WorktreeWays({ move }) {
   const [branch, setBranch] = useState("");
-  /** @param {Event} event */
-  function previewBranch(event) {
-    event.preventDefault();
-    move.preview("apply", { branch: branch.trim() });
-  }
+  const previewBranch = () => branch.trim() && move.preview("apply", { branch: branch.trim() });
+  /** @param {KeyboardEvent} event The sandbox of Hana's card forbids forms. */
+  const onKeyDown = ({ key, isComposing }) => key === "Enter" && !isComposing && previewBranch();
   const name = say("新分支的名字", "Name of a new branch");
-  return html`<form class="worktree-ways" onSubmit=${previewBranch}>
+  return html`<div class="worktree-ways">
     <input
       type="text"
-      required
       autocapitalize="off"
       spellcheck=${false}
       aria-label=${name}
       placeholder=${name}
       value=${branch}
+      onKeyDown=${onKeyDown}
       onInput=${(/** @type {any} */ event) => setBranch(event.target.value)}
     />
-    <button>${say("建成分支…", "Make a branch…")}</button>
+    <button type="button" aria-disabled=${!branch.trim()} onClick=${previewBranch}>${say("建成分支…", "Make a branch…")}</button>
     <button type="button" onClick=${() => move.preview("apply", { resolve: true })}>
       ${say("解决冲突…", "Resolve conflicts…")}
     </button>
-  </form>`;
+  </div>`;
 }

@@ -2,11 +2,14 @@
 // receipt. It is loaded only then.
 import { api } from "./api.js";
 import { verbFor } from "./change-words.js";
-import { ChangedFiles, Diff, MovePreview } from "./changes.js";
+import { ChangedFiles, MovePreview } from "./changes.js";
+import { useComments } from "./comments.js";
+import { Composer } from "./composer.js";
 import { Buttons } from "./controls.js";
 import { leaveNote } from "./dock.js";
 import { Icon } from "./icons.js";
 import { plural, say } from "./language.js";
+import { diffLoaders, senderTo } from "./op-routes.js";
 import { html, useLayoutEffect, useRef, useState } from "./preact.js";
 import { useMove } from "./preview.js";
 import { ReceiptView } from "./receipt.js";
@@ -24,11 +27,11 @@ import { WorktreeWays } from "./worktree-ways.js";
  * @property {ViewName} view
  * @property {import("./mount.js").Page} page
  * @property {(kind: string, request: object) => Promise<any>} send
- * @property {() => Promise<string>} loadDiff
+ * @property {string} route
  * @property {() => void} close
  */
 
-const VIEWS = { files: Files, diff: Patch, undo: Move, apply: Move, rewind: Rewind };
+const VIEWS = { files: Review, diff: Review, undo: Move, apply: Move, rewind: Rewind };
 
 /**
  * It hangs from the body, so that it outlasts its row.
@@ -84,14 +87,13 @@ function Dialog({ page, overview, opId, view, onClose }) {
       overview.reload();
       return refresh();
     });
-  const loadDiff = () => api(`${route}/diff`);
   return html`<dialog data-view=${view} ref=${dialog} aria-labelledby="task" onclose=${onClose} closedby="any">
     <header>
       <h2 id="task">${visible(op?.task.slice(0, 200) ?? "")}</h2>
       <${CloseButton} onClick=${close} />
     </header>
     <div class="content changes">
-      ${op ? html`<${VIEWS[view]} ...${{ op, view, page, send, loadDiff, close }} />` : html`<${Pending} error=${error} />`}
+      ${op ? html`<${VIEWS[view]} ...${{ op, view, page, route, send, close }} />` : html`<${Pending} error=${error} />`}
     </div>
   </dialog>`;
 }
@@ -103,18 +105,18 @@ const CloseButton = ({ onClick }) =>
   </button>`;
 
 /** @param {ViewProps} props */
-function Files({ op, send, loadDiff }) {
-  return (
-    op.changes && html`<${ChangedFiles} changes=${op.changes} loadDiff=${loadDiff} move=${send} />`
-  );
-}
-
-/** @param {ViewProps} props */
-function Patch({ loadDiff }) {
-  const [{ value, error }] = useFetched(loadDiff);
-  return value === undefined
-    ? html`<${Pending} error=${error} />`
-    : html`<${Diff} patch=${value} />`;
+function Review({ op, view, route, send, close }) {
+  const hasComments = useComments(op.opId).length > 0;
+  if (!op.changes) return null;
+  // dsh's own composer is just behind the dialog, so this one shows only for comments.
+  return html`<${ChangedFiles}
+      opId=${op.opId}
+      changes=${op.changes}
+      startsOpen=${view === "diff"}
+      ...${diffLoaders(route)}
+      move=${send}
+    />
+    ${hasComments && html`<${Composer} op=${op} send=${senderTo(route)} onFollowUp=${close} />`}`;
 }
 
 /** @param {{move: ReturnType<typeof useMove>}} props Before a preview has come, or after a refusal. */

@@ -14,7 +14,7 @@ use crate::{
     books::view,
     checkpoints::{Direction, Scope},
     model::{
-        ErrorCode, MoveRequest, MovedOp, OpId, Problem, Pruned, RewindRequest, Rewound,
+        Changes, ErrorCode, MoveRequest, MovedOp, OpId, Problem, Pruned, RewindRequest, Rewound,
         WorktreeList,
     },
     ops,
@@ -25,6 +25,11 @@ use crate::{
 pub struct DiffQuery {
     /// Only this file, or all in this folder: from the project's root, or absolute.
     path: Option<String>,
+}
+
+pub async fn list(State(app): Shared, Id(op_id): Id<OpId>) -> Result<Json<Changes>, Problem> {
+    let op = app.ops.edges.find(op_id).await?;
+    Ok(Json(app.checkpoints.all_changes(op).await?))
 }
 
 pub async fn diff(
@@ -114,7 +119,7 @@ async fn move_changes(
 }
 
 /// In a task of its own, so that a caller who hangs up leaves nothing half done.
-async fn to_the_end<T: Send + 'static>(
+pub(super) async fn to_the_end<T: Send + 'static>(
     app: &App,
     work: impl Future<Output = Result<T, Problem>> + Send + 'static,
 ) -> Result<T, Problem> {

@@ -146,6 +146,8 @@ pub fn routes(app: Arc<App>) -> Router {
         .route("/ops/{op_id}/cancel", post(ops::cancel))
         .route("/ops/{op_id}/resume", post(ops::resume))
         .route("/ops/{op_id}/steer", post(ops::steer))
+        .route("/ops/{op_id}/follow-up", post(ops::follow_up))
+        .route("/ops/{op_id}/changes", get(changes::list))
         .route("/ops/{op_id}/diff", get(changes::diff))
         .route("/ops/{op_id}/undo", post(changes::undo))
         .route("/ops/{op_id}/apply", post(changes::apply))

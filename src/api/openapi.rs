@@ -46,8 +46,19 @@ pub async fn document() -> Json<Value> {
         "post ops/{opId}/steer",
         "Add to an op; 409 once it has ended",
     )
+    .header("Idempotency-Key")
+    .header(ACTOR_HEADER)
     .takes::<Steering>()
     .gives::<Op>(200);
+    api.route(
+        "post ops/{opId}/follow-up",
+        "Delegate a further task to its session, on its terms",
+    )
+    .header("Idempotency-Key")
+    .takes::<FollowUpRequest>()
+    .gives::<Op>(202);
+    api.route("get ops/{opId}/changes", "Every file that an op changed")
+        .gives::<Changes>(200);
     api.route(
         "post ops/{opId}/resume",
         "Go on with an op that has not ended well; 409 for any other",

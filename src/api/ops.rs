@@ -7,13 +7,14 @@ use axum::{
     extract::{Request, State},
     response::IntoResponse,
 };
-use http::{StatusCode, header};
+use http::{HeaderMap, StatusCode, header};
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer, de::IntoDeserializer};
 
 use super::{
     App, Shared,
     actor::ActorName,
+    changes::to_the_end,
     extract::{Body, Id, MAX_JSON, OptionalBody, Query, parse_json},
     upload::Upload,
 };
@@ -23,8 +24,8 @@ use crate::{
     ledger::OpFilter,
     lifecycle::{Cause, OpKey, Stop},
     model::{
-        ErrorCode, Op, OpId, OpList, OpRequest, OpStatus, Problem, ProjectList, ResumeRequest,
-        SessionId, Steering, secret,
+        ErrorCode, FollowUpRequest, Op, OpId, OpList, OpRequest, OpStatus, Problem, ProjectList,
+        ResumeRequest, SessionId, Steer, Steering, Time, secret,
     },
     text::messages::in_this_language,
 };
@@ -41,7 +42,9 @@ const MAX_WAIT_SECONDS: f64 = 86_400.0;
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ListQuery {
-    status: Option<OpStatus>,
+    /// One, or several with commas between them.
+    #[serde(default, deserialize_with = "statuses")]
+    status: Vec<OpStatus>,
     session_id: Option<SessionId>,
     caller: Option<String>,
     /// A folder, with all below it, or a project.
@@ -52,6 +55,14 @@ pub struct ListQuery {
     limit: Option<u32>,
     /// The `next` of the page before.
     cursor: Option<OpId>,
+}
+
+fn statuses<'de, D: Deserializer<'de>>(query: D) -> Result<Vec<OpStatus>, D::Error> {
+    let words = String::deserialize(query)?;
+    let distinct = BTreeSet::from_iter(words.split(',')).into_iter();
+    distinct
+        .map(|word| OpStatus::deserialize(word.into_deserializer()))
+        .collect()
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -163,14 +174,15 @@ fn parse_op_request(text: &str) -> Result<OpRequest, Problem> {
     })
 }
 
+fn idempotency_key(headers: &HeaderMap) -> Option<String> {
+    Some(secret::digest(headers.get("idempotency-key")?.as_bytes()))
+}
+
 pub async fn submit(
     State(app): Shared,
     request: Request,
 ) -> Result<(StatusCode, Json<Op>), Problem> {
-    let key = request
-        .headers()
-        .get("idempotency-key")
-        .map(|key| secret::digest(key.as_bytes()));
+    let key = idempotency_key(request.headers());
     let mut upload = Upload::read(request, MAX_REQUEST).await?;
     let request = upload.parse(parse_op_request).await?;
     // A task of its own, so that a caller who hangs up leaves no session without its op.
@@ -219,12 +231,29 @@ pub async fn resume(
 
 pub async fn steer(
     State(app): Shared,
+    ActorName(by): ActorName,
     Id(op_id): Id<OpId>,
+    headers: HeaderMap,
     Body(Steering { text }): Body<Steering>,
 ) -> Result<Json<Op>, Problem> {
     let op = app.ops.edges.find(op_id).await?;
-    app.ops.prompter.steer(op, text).await?;
+    let (prompter, key) = (app.ops.prompter.clone(), idempotency_key(&headers));
+    let sent_at = Time::now();
+    let steer = Steer { text, by, sent_at };
+    to_the_end(&app, async move { prompter.steer(op, steer, key).await }).await?;
     shown(&app, op).await
+}
+
+pub async fn follow_up(
+    State(app): Shared,
+    Id(op_id): Id<OpId>,
+    headers: HeaderMap,
+    Body(request): Body<FollowUpRequest>,
+) -> Result<(StatusCode, Json<Op>), Problem> {
+    let op = app.ops.edges.find(op_id).await?;
+    let (ops, key) = (app.ops.clone(), idempotency_key(&headers));
+    let next = to_the_end(&app, async move { ops.follow_up(op, request, key).await }).await?;
+    Ok((StatusCode::ACCEPTED, shown(&app, next).await?))
 }
 
 pub async fn output(State(app): Shared, Id(op_id): Id<OpId>) -> Result<String, Problem> {

@@ -28,12 +28,14 @@ pub const SHARED_FOLDERS: [&str; 2] = ["shared/", "vendor/"];
 const CONSOLE_STYLE: &str = concat!(
     include_str!("../../pages/base.css"),
     include_str!("../../pages/shared/parts.css"),
+    include_str!("../../pages/shared/review.css"),
     include_str!("../../pages/console/console.css")
 );
 /// For the shadow roots in dsh's page.
 const SLOT_STYLE: &str = concat!(
     include_str!("../../pages/base.css"),
     include_str!("../../pages/shared/parts.css"),
+    include_str!("../../pages/shared/review.css"),
     include_str!("../../pages/slots/slots.css")
 );
 const CONSOLE_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; \

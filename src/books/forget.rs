@@ -55,6 +55,8 @@ pub fn forget(db: Db, root: &SessionId, now: Time) -> Result<Forgetting> {
     let mut attachments = Vec::new();
     for op in &ops {
         db.ops().set_task(op.key, "")?;
+        // It may have been steered while it waited in another session.
+        db.entries().remove_of_op(op.key)?;
         db.ops().update_details(op.key, |details| {
             details.summary = None;
             details.notes.clear();

@@ -118,8 +118,12 @@ impl Store<'_> {
                 context_tokens,
             } => db.ops().update_details(op, |details| {
                 details.model = Some(model);
+                details.retry = None;
                 details.context_tokens = context_tokens.or(details.context_tokens);
             }),
+            Change::RetryScheduled(op, retry) => db
+                .ops()
+                .update_details(op, |details| details.retry = Some(retry)),
             Change::Delegated { child, since, op } => db.turns().delegate(&child, since, op),
             Change::Scheduled { run, by } => ops::adopt_run(db, run, by, at),
             Change::SubagentHeard(child) => db.turns().set_heard(&child, at),
@@ -187,6 +191,10 @@ impl Store<'_> {
                 .iter()
                 .any(|(open, _)| open == session_id);
         db.turns().end(session_id, turn, at, ending)?;
+        if let Some(op) = op {
+            db.ops()
+                .update_details(op, |details| details.retry = None)?;
+        }
         // The end that dsh writes after a crash is dated at the last event that it kept, which can
         // be before what we heard it ask.
         let next_turn = db.turns().next_start(session_id, turn.started_at)?;

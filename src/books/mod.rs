@@ -17,6 +17,7 @@ pub mod requests;
 pub mod rewind;
 pub mod rounds;
 pub mod settling;
+pub mod steers;
 pub mod step;
 #[cfg(test)]
 mod tests;

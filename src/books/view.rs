@@ -9,12 +9,12 @@ use crate::{
     },
     model::{
         Approval, ApprovalKind, Changes, Message, Obstacle, Op, OpCheck, OpId, OpList, OpStatus,
-        SessionId, StopReason, Time, log::Ending, step::CommandOutcome,
+        PermissionMode, SessionId, StopReason, Time, log::Ending, step::CommandOutcome,
     },
     text,
 };
 
-/// How much of its task an op in a list has.
+/// How much of its task, and of each steer, an op in a list has.
 const LISTED_TASK: u32 = 500;
 
 pub fn op(db: Db, op: OpKey) -> Result<Op> {
@@ -32,7 +32,11 @@ pub fn ops(db: Db, filter: &OpFilter) -> Result<OpList> {
         .map(|head| head.id.clone());
     let listed = |head: OpHead| {
         let task = db.ops().start_of_task(head.key, LISTED_TASK + 1)?;
-        whole(db, head, text::cut(&task, LISTED_TASK as usize))
+        let mut op = whole(db, head, text::cut(&task, LISTED_TASK as usize))?;
+        for steer in &mut op.steers {
+            steer.text = text::cut(&steer.text, LISTED_TASK as usize);
+        }
+        Ok(op)
     };
     let ops = heads.into_iter().map(listed).collect::<Result<_>>()?;
     Ok(OpList { ops, next })
@@ -146,6 +150,9 @@ fn whole(db: Db, mut head: OpHead, task: String) -> Result<Op> {
         };
     }
     let details = db.ops().details(head.key)?;
+    let retry = details
+        .retry_at(Time::now())
+        .filter(|_| matches!(head.state, OpState::Running { .. }));
     let mut notes: Vec<_> = details.notes.into_iter().map(Message::from).collect();
     if let OpState::Dismissed { stop, .. } = &head.state
         && (stop.cause != Cause::Aborted || db.background().any_left_by(head.key)?)
@@ -195,6 +202,9 @@ fn whole(db: Db, mut head: OpHead, task: String) -> Result<Op> {
         queued_for: wait.as_ref().map(|it| it.obstacle).or(held_for),
         waits_until: wait.as_ref().and_then(|it| it.until),
         queued_behind: wait.and_then(|it| it.behind),
+        retry,
+        follow_up_mode: follow_up_mode(db, &head)?,
+        steers: db.entries().steers(head.key)?,
         parent: parent.map(|parent| parent.id),
         check: check_of(&head, &rounds, changes.as_ref(), !late_turns.is_empty()),
         saved: (is_off_peak && usage.total.requests > 0)
@@ -241,6 +251,14 @@ fn whole(db: Db, mut head: OpHead, task: String) -> Result<Op> {
         cwd: head.cwd,
         caller: head.caller,
     })
+}
+
+fn follow_up_mode(db: Db, op: &OpHead) -> Result<Option<PermissionMode>> {
+    let Some(session_id) = &op.session_id else {
+        return Ok(None);
+    };
+    let of_session = db.sessions().state(session_id)?.mode;
+    Ok(Some(op.follow_up_mode(of_session)))
 }
 
 fn project_of(db: Db, op: &OpHead) -> Result<Option<String>> {

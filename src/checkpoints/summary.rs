@@ -17,6 +17,7 @@ use crate::{
         files::{
             Span, UnstoredKind, Version,
             fold::{Folded, Folds, Sum},
+            renames,
         },
         order::Workplace,
     },
@@ -85,6 +86,10 @@ impl Recording {
     }
 
     pub fn changes(&self, recorder: &Recorder) -> anyhow::Result<Changes> {
+        self.changes_up_to(LISTED_FILES, recorder)
+    }
+
+    pub fn changes_up_to(&self, max_files: usize, recorder: &Recorder) -> anyhow::Result<Changes> {
         let store = &recorder.store;
         let _blobs = store.keep_blobs();
         let mut changes = Changes {
@@ -97,7 +102,9 @@ impl Recording {
             changes.state = first_standing(&self.place);
         }
         let (undone, mut unstored, mut doubtful) = (self.undone(), Vec::new(), 0);
-        for (path, folded) in &self.listed(recorder)? {
+        let listed = self.listed(recorder)?;
+        let sources = renames::sources(&listed);
+        for (path, folded) in &listed {
             match folded.doubt {
                 Some(Doubt::NotStored) => unstored.push(self.shown(path)),
                 Some(_) => doubtful += 1,
@@ -125,7 +132,7 @@ impl Recording {
                 false => (&mut changes.files, &mut changes.file_count),
             };
             *count += 1;
-            if list.len() < LISTED_FILES {
+            if list.len() < max_files {
                 let (added, deleted) = count_lines(folded.span(), store)?.unzip();
                 list.push(ChangedFile {
                     path: self.shown(path),
@@ -135,6 +142,7 @@ impl Recording {
                     certain: folded.certain.is_some(),
                     doubt: folded.doubt,
                     command: folded.command.clone(),
+                    moved_from: sources.get(path.as_path()).map(|it| self.shown(it)),
                     undone: changes.state != Standing::InBranch
                         && undone.contains(self.relative(path)),
                 });

@@ -134,11 +134,27 @@ impl Checkpoints {
         }
     }
 
+    /// With no limit on the number of files, and with a worktree as it is now.
+    pub async fn all_changes(&self, op: OpKey) -> Result<Changes, Problem> {
+        let recorded = self.recorded(op).await?.ok_or_else(not_recorded)?;
+        self.get_ready().await?;
+        self.look_again(&recorded).await?;
+        let changes = self.with_recorder(move |recorder| {
+            let recording = recorded.load(recorder, Scope::Whole)?;
+            recorded.ensure_stored(&recording)?;
+            recording.changes_up_to(usize::MAX, recorder)
+        });
+        changes.await
+    }
+
     /// With `path`, of that file or folder alone.
     pub async fn diff(&self, op: OpKey, path: Option<String>) -> Result<Vec<u8>, Problem> {
         let recorded = self.recorded(op).await?.ok_or_else(not_recorded)?;
         self.get_ready().await?;
-        self.look_again(&recorded).await?;
+        // A review asks for each file in turn, and counting all files' lines for each would be slow.
+        if path.is_none() {
+            self.look_again(&recorded).await?;
+        }
         let patch = self.with_recorder(move |recorder| {
             let recording = recorded.load(recorder, Scope::Whole)?;
             recorded.ensure_stored(&recording)?;

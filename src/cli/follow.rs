@@ -49,8 +49,7 @@ pub async fn until_attention(client: &Client, op_id: &str) -> anyhow::Result<Op>
             show_new_calls(&op, calls_shown);
         }
         // A wait can last hours, so a script's log has it too.
-        let standing =
-            standing_between_rounds(&op).filter(|_| shows_progress || op.waits_until.is_some());
+        let standing = standing_between_rounds(&op).filter(|_| shows_progress || is_held_up(&op));
         if let Some(new) = standing.as_ref().filter(|_| standing != standing_shown) {
             print::aside(&format!("\n{new}"));
         }
@@ -90,11 +89,13 @@ pub fn wants_attention(op: &Op) -> bool {
     op.status != OpStatus::Running || !op.pending_approvals.is_empty()
 }
 
+fn is_held_up(op: &Op) -> bool {
+    op.waits_until.is_some() || op.retry.is_some()
+}
+
 /// Why an op that has begun shows nothing new.
 fn standing_between_rounds(op: &Op) -> Option<String> {
-    let wait = op
-        .describe_wait()
-        .filter(|_| !op.queued && op.waits_until.is_some());
+    let wait = op.describe_wait().filter(|_| !op.queued && is_held_up(op));
     let check = op.check.as_ref().filter(|check| check.running);
     wait.map(|wait| t!("op-waits", wait))
         .or(check.map(OpCheck::describe))

@@ -144,7 +144,7 @@ fn manifest(source: &str) -> anyhow::Result<Value> {
 
 /// Nothing is inline, since Hana's policy for an App's pages is unknown.
 fn app_page(name: &str) -> String {
-    let sheets = ["parts", "base", name]
+    let sheets = ["parts", "review", "base", name]
         .map(|sheet| format!("<link rel=\"stylesheet\" href=\"{sheet}.css\">"));
     format!(
         "<!doctype html><html><meta charset=\"utf-8\"><meta name=\"referrer\" content=\"no-referrer\">\n\

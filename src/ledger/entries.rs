@@ -9,10 +9,11 @@ use super::{
 };
 use crate::{
     lifecycle::{CallEnding, Entry, OpKey},
-    model::{NoticeType, SessionId, Time, ToolCall},
+    model::{NoticeType, SessionId, Steer, Time, ToolCall},
 };
 
 const LATEST_CALLS: u32 = 100;
+const LATEST_STEERS: u32 = 100;
 const LATEST_FAILURES: u32 = 20;
 /// Below what serde_json reads back, with room for the records that arguments are put in.
 const MAX_ARGUMENT_DEPTH: usize = 100;
@@ -33,6 +34,9 @@ impl Entries<'_> {
     pub fn add(self, place: Place, entry: Entry) -> Result<()> {
         match entry {
             Entry::Prompt(text) => self.insert(place, "prompt", json!({"text": text}), None),
+            Entry::Steer { text, by } => {
+                self.insert(place, "steer", json!({"text": text, "by": by}), None)
+            }
             Entry::Message(text) => self.insert(place, "message", json!({"text": text}), None),
             Entry::ToolCall {
                 call_id,
@@ -137,6 +141,28 @@ impl Entries<'_> {
         })?;
         calls.reverse();
         Ok(calls)
+    }
+
+    /// An op's latest steers, oldest first.
+    pub fn steers(self, op: OpKey) -> Result<Vec<Steer>> {
+        let sql = "SELECT data ->> 'text', data ->> 'by', time FROM entries
+                   WHERE op = ? AND type = 'steer' ORDER BY time DESC, no DESC LIMIT ?";
+        let mut steers = self.0.rows(sql, params![op, LATEST_STEERS], |row| {
+            let (text, by, sent_at) = row.try_into()?;
+            Ok(Steer { text, by, sent_at })
+        })?;
+        steers.reverse();
+        Ok(steers)
+    }
+
+    pub fn text_of_steer(self, op: OpKey, key: &str) -> Result<Option<String>> {
+        let sql = "SELECT data ->> 'text' FROM entries WHERE op = ? AND type = 'steer' AND key = ?";
+        self.0.value(sql, params![op, key])
+    }
+
+    pub fn remove_steer(self, op: OpKey, key: &str) -> Result<()> {
+        let sql = "DELETE FROM entries WHERE op = ? AND type = 'steer' AND key = ?";
+        self.0.run(sql, params![op, key])
     }
 
     /// What the op's own session said, reply by reply.

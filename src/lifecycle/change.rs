@@ -6,8 +6,8 @@ use serde_json::Value;
 
 use super::{OpKey, TurnKey};
 use crate::model::{
-    ApprovalId, BackgroundKind, CallId, JobId, MessageId, OpId, Outcome, Purpose, SessionId, Time,
-    Tokens,
+    ApprovalId, BackgroundKind, CallId, JobId, MessageId, OpId, Outcome, Purpose, Retry, SessionId,
+    Time, Tokens,
     log::{Ending, Model},
 };
 
@@ -38,6 +38,8 @@ pub enum Change {
         model: String,
         context_tokens: Option<i64>,
     },
+    /// A request of the op's, or of one of its subagents, will be made again.
+    RetryScheduled(OpKey, Retry),
     /// From `since` on, a background subagent works for `op`.
     Delegated {
         child: SessionId,
@@ -129,6 +131,11 @@ pub struct Request {
 #[derive(Debug, PartialEq)]
 pub enum Entry {
     Prompt(String),
+    /// An addition to the op's task.
+    Steer {
+        text: String,
+        by: String,
+    },
     Message(String),
     ToolCall {
         call_id: CallId,

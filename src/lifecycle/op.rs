@@ -12,8 +12,11 @@ use std::time::Duration;
 
 use super::{OpKey, Order};
 use crate::model::{
-    Message, Note, OpId, OpStatus, PermissionMode, SessionId, StopReason, Summary, Time,
+    Message, Note, OpId, OpStatus, PermissionMode, Retry, SessionId, StopReason, Summary, Time,
 };
+
+/// Longer than dsh waits for a connection.
+const RETRY_SHOWN_FOR: Duration = Duration::from_secs(15);
 
 /// What the rules need of an op. Its task, which may be long, is left out.
 #[derive(Clone, Debug)]
@@ -51,6 +54,14 @@ impl OpHead {
     pub fn mode(&self) -> Option<PermissionMode> {
         self.order.as_ref().map(|order| order.permission_mode)
     }
+
+    /// A follow-up has the op's mode, or for a typed op its session's, and never full access.
+    pub fn follow_up_mode(&self, of_session: Option<PermissionMode>) -> PermissionMode {
+        match self.mode().or(of_session) {
+            None | Some(PermissionMode::ReadOnly) => PermissionMode::ReadOnly,
+            Some(_) => PermissionMode::WorkspaceWrite,
+        }
+    }
 }
 
 /// What is learnt about an op as it runs, and only shown.
@@ -63,6 +74,16 @@ pub struct OpDetails {
     pub is_worktree_removed: bool,
     /// When dsh was last seen at work on it. A long command or reply logs nothing meanwhile.
     pub seen_at_work: Option<Time>,
+    /// The latest since its last reply.
+    pub retry: Option<Retry>,
+}
+
+impl OpDetails {
+    /// dsh logs nothing more until the reply is whole, so a retry that has not failed after a while
+    /// is taken to be under way.
+    pub fn retry_at(&self, now: Time) -> Option<Retry> {
+        self.retry.filter(|retry| now < retry.at + RETRY_SHOWN_FOR)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -143,6 +143,11 @@ impl SessionState {
         self.jobs.values().any(|owner| *owner == op)
     }
 
+    /// That of its latest request, if it has made one.
+    pub fn model(&self) -> Option<&Model> {
+        Some(&self.model).filter(|it| !it.model.is_empty())
+    }
+
     /// The op of the latest turn.
     pub fn last_op(&self) -> Option<OpKey> {
         self.last_op

@@ -10,7 +10,7 @@ use super::{
 records! {
     #[derive(Default, PartialEq)]
     pub struct Changes {
-        /// The first 1,000; the diff has all of them.
+        /// In an op, the first 1,000. Its `changes` route and its diff have all of them.
         pub files: Vec<ChangedFile>,
         pub file_count: usize,
         /// The first 1,000 that git ignores. Undo covers them, and no diff shows them.
@@ -48,6 +48,9 @@ records! {
         pub command: Option<String>,
         #[serde(default)]
         pub undone: bool,
+        /// Of an added file: the deleted one that was moved here.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub moved_from: Option<String>,
     }
 
     #[derive(PartialEq)]

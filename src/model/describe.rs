@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{
     Approval, ApprovalKind, Limit, LimitKind, Money, Obstacle, Op, OpCheck, OpStatus, Question,
-    ToolCall, Usage,
+    Retry, RetryCause, ToolCall, Usage,
 };
 
 impl Approval {
@@ -128,6 +128,7 @@ impl Op {
             OpStatus::Running if self.queued => "queued",
             OpStatus::Running if !self.pending_approvals.is_empty() => "waiting",
             OpStatus::Running if self.waits_until.is_some() => "paused",
+            OpStatus::Running if self.retry.is_some() => "retrying",
             OpStatus::Error => self.stop_reason.map_or("error", |reason| reason.as_str()),
             status => status.as_str(),
         }
@@ -175,6 +176,9 @@ impl Op {
 
     /// What it waits for, if anything.
     pub fn describe_wait(&self) -> Option<String> {
+        if let Some(retry) = self.retry {
+            return Some(retry.describe());
+        }
         let ahead = self.queued_behind.as_deref().unwrap_or_default();
         let time = self.waits_until.map(super::Time::local).unwrap_or_default();
         Some(match self.queued_for? {
@@ -186,6 +190,25 @@ impl Op {
             Obstacle::Model => t!("queued-for-model", time),
             Obstacle::Budget => t!("queued-at-budget"),
         })
+    }
+}
+
+impl Retry {
+    fn describe(self) -> String {
+        let mut why = match self.cause {
+            RetryCause::RateLimit => t!("retry-cause-rate-limit"),
+            RetryCause::ServerError => t!("retry-cause-server-error"),
+            RetryCause::Unreachable => t!("retry-cause-unreachable"),
+            RetryCause::BadReply => t!("retry-cause-bad-reply"),
+        };
+        if let Some(status) = self.status {
+            why = t!("retry-cause-with-status", why, status = u32::from(status));
+        }
+        let attempt = self.attempt;
+        match self.max_attempts {
+            Some(max) => t!("retrying-up-to", why, attempt, max),
+            None => t!("retrying", why, attempt),
+        }
     }
 }
 

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
-    ApprovalId, CallId, JobId, MessageId, OpId, Outcome, PermissionMode, Purpose, Question,
+    ApprovalId, CallId, JobId, MessageId, OpId, Outcome, PermissionMode, Purpose, Question, Retry,
     Selection, Session, SessionId, Ticket, Time, Tokens,
 };
 
@@ -99,6 +99,8 @@ pub enum Kind {
         tokens: Option<Tokens>,
         refused: bool,
     },
+    /// dsh will repeat the request that has just failed.
+    RetryScheduled(Retry),
     Reply {
         id: MessageId,
         text: String,

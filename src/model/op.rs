@@ -4,8 +4,8 @@ use std::ops::Not;
 
 use super::{
     Advice, Approval, BackgroundKind, Changes, CostDetail, JobId, Message, Money, Obstacle,
-    OpCheck, OpId, OpStatus, PermissionMode, SessionChoice, SessionId, SessionPresence, StopReason,
-    Time, Usage,
+    OpCheck, OpId, OpStatus, PermissionMode, RetryCause, SessionChoice, SessionId, SessionPresence,
+    StopReason, Time, Usage,
 };
 
 /// Variables for an op's commands.
@@ -37,6 +37,9 @@ records! {
         /// When it starts or goes on, while it waits for a time or for the model.
         #[serde(default)]
         pub waits_until: Option<Time>,
+        /// Set while dsh itself repeats a request that the model has failed.
+        #[serde(default)]
+        pub retry: Option<Retry>,
         /// The op that scheduled it.
         #[serde(default)]
         pub parent: Option<OpId>,
@@ -51,6 +54,12 @@ records! {
         /// Whether `resume` takes it.
         #[serde(default)]
         pub can_resume: bool,
+        /// The mode that a follow-up gets. Null for an op with no session, which takes none.
+        #[serde(default)]
+        pub follow_up_mode: Option<PermissionMode>,
+        /// The latest 100 additions to its task, oldest first. In a list, each is cut to 500 characters.
+        #[serde(default)]
+        pub steers: Vec<Steer>,
         pub stop_reason: Option<StopReason>,
         pub error: Option<Message>,
         /// The advice in `error`, for an app that gives its own in its place.
@@ -91,6 +100,26 @@ records! {
         /// What its caller should know, and did not ask for.
         #[serde(default)]
         pub notes: Vec<Message>,
+    }
+
+    #[derive(Copy, PartialEq)]
+    pub struct Retry {
+        pub cause: RetryCause,
+        /// The model's HTTP status, if it gave one.
+        pub status: Option<u16>,
+        /// 1 for the first retry of a request.
+        pub attempt: u32,
+        /// Null if dsh is set never to give up.
+        pub max_attempts: Option<u32>,
+        /// When the request is made again.
+        pub at: Time,
+    }
+
+    pub struct Steer {
+        pub text: String,
+        /// Named as in `decidedBy`.
+        pub by: String,
+        pub sent_at: Time,
     }
 
     #[derive(PartialEq)]
@@ -187,6 +216,14 @@ records! {
     #[serde(deny_unknown_fields)]
     pub struct Steering {
         pub text: String,
+    }
+
+    /// A further task for an op's session.
+    #[serde(deny_unknown_fields)]
+    pub struct FollowUpRequest {
+        pub text: String,
+        /// Who the usage is booked to; the op's own caller by default, or `api` for a typed op.
+        pub caller: Option<String>,
     }
 
     #[derive(PartialEq)]

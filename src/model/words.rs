@@ -295,6 +295,18 @@ words! {
 }
 
 words! {
+    /// Why dsh repeats a request to the model.
+    RetryCause {
+        RateLimit = "rate-limit",
+        ServerError = "server-error",
+        /// The connection failed, broke or timed out.
+        Unreachable = "unreachable",
+        /// An empty reply, or any other failure.
+        BadReply = "bad-reply",
+    }
+}
+
+words! {
     /// What an op waits for.
     Obstacle {
         /// Another delegated op.

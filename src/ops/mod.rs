@@ -15,6 +15,7 @@ mod decide;
 mod dispatch;
 mod edges;
 mod environments;
+mod follow_up;
 mod intake;
 mod models;
 mod placement;

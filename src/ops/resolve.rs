@@ -1,10 +1,10 @@
 //! Has the agent resolve the conflicts between a worktree and its project.
 
-use super::{edges::Edges, intake::Intake};
+use super::{edges::Edges, follow_up::on_same_terms, intake::Intake};
 use crate::{
     checkpoints::Checkpoints,
-    lifecycle::{OpHead, OpKey, WEB_CALLER},
-    model::{MoveRequest, OpRequest, Problem, Receipt, Resolution},
+    lifecycle::OpKey,
+    model::{MoveRequest, Problem, Receipt, Resolution},
 };
 
 const MAX_NAMED: usize = 200;
@@ -18,7 +18,7 @@ pub async fn resolve(
     let conflicts = checkpoints.take_in_project(op, request).await?;
     let mut op_id = None;
     if !conflicts.is_empty() && !dry_run {
-        let follow_up = follow_up(&edges.head(op).await?, &conflicts);
+        let follow_up = on_same_terms(&edges.head(op).await?, task_for(&conflicts));
         op_id = Some(edges.head(intake.accept(follow_up, None).await?).await?.id);
     }
     Ok(Receipt {
@@ -26,31 +26,6 @@ pub async fn resolve(
         dry_run,
         ..Receipt::default()
     })
-}
-
-/// It has the op's model, limits and check, and never its full access.
-fn follow_up(op: &OpHead, conflicts: &[String]) -> OpRequest {
-    let order = op.order.as_ref();
-    let selection = order.and_then(|order| order.selection.clone());
-    let path = order.and_then(|order| order.variables.path.clone());
-    let check = order.and_then(|order| order.check.as_ref());
-    OpRequest {
-        task: task_for(conflicts),
-        session_id: op.session_id.clone(),
-        provider: selection.as_ref().map(|it| it.provider.clone()),
-        model: selection.as_ref().map(|it| it.model.clone()),
-        reasoning_effort: selection.and_then(|it| it.reasoning_effort),
-        max_cost: order.and_then(|order| order.max_cost),
-        timeout: order.map(|order| order.timeout.as_secs_f64()),
-        check: check.map(|check| check.command.clone()),
-        check_rounds: check.map(|check| check.rounds),
-        caller: Some(op.caller.clone()).filter(|caller| caller != WEB_CALLER),
-        env: path
-            .into_iter()
-            .map(|path| ("PATH".to_owned(), path))
-            .collect(),
-        ..OpRequest::default()
-    }
 }
 
 /// Names are quoted, so that none can pass for an instruction.

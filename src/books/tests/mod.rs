@@ -4,6 +4,7 @@ mod budgets;
 mod counting;
 mod metering;
 mod overviews;
+mod progress;
 mod properties;
 mod texts;
 

@@ -305,3 +305,19 @@ fn commits_and_full_access_are_named_as_staying() {
     );
     assert!(!bench.changes("a").complete);
 }
+
+#[test]
+fn an_added_file_names_the_deleted_one_that_it_was() {
+    let bench = Bench::new("seq 9 > edited; seq 8 > copied; echo x > twin1; echo x > twin2");
+    bench.command("a", "mv edited moved");
+    bench.command("a", "echo 10 >> moved; cp copied copy; echo x > twin3");
+    bench.command("a", "rm copied twin1 twin2");
+    let files = bench.changes("a").files;
+    let renames = files
+        .iter()
+        .filter_map(|file| Some((file.moved_from.as_deref()?, &*file.path)));
+    assert_eq!(
+        Vec::from_iter(renames),
+        [("copied", "copy"), ("edited", "moved")]
+    );
+}

@@ -36,7 +36,6 @@ const IGNORED: &[&str] = &[
     "hook/result",
     "image/offload",
     "job/registered",
-    "llm/retry",
     "model/selection",
     "permission/preset",
     "plan/mode",
@@ -112,6 +111,7 @@ fn kind(name: &str, data: &str, time: f64) -> Option<Kind> {
     match name {
         "assistant/chunk" => chunk(data),
         "step/start" | "llm/retry-started" => Some(Kind::RequestStarted),
+        "llm/retry" => Some(requests::retry(data, time).map_or(Kind::Other, Kind::RetryScheduled)),
         "step/end" => Some(Kind::StepEnded),
         "request/context" => requests::model_chosen(data),
         "request/header" => Some(requests::selection(data).map_or(Kind::Other, Kind::Selected)),

@@ -8,10 +8,12 @@ use super::{messages::Content, read, turns::Failure};
 use crate::{
     dsh::json::lenient,
     model::{
-        MessageId, Purpose, Selection, Tokens,
+        MessageId, Purpose, Retry, Selection, Time, Tokens,
         log::{Kind, Model},
     },
 };
+
+const MAX_RETRY_DELAY_MS: f64 = 86_400_000.0;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -162,6 +164,27 @@ pub fn failed_attempt(data: &str) -> Option<Kind> {
     Some(Kind::RequestFailed {
         tokens: tokens(last("usage").and_then(|chunk| chunk.usage)),
         refused: last("finish").is_some_and(is_refusal),
+    })
+}
+
+/// It is only shown, so one in an unknown shape is no fault of the log.
+pub fn retry(data: &str, time: f64) -> Option<Retry> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Scheduled {
+        retry: u32,
+        max_retries: Option<u32>,
+        delay_ms: f64,
+        #[serde(default, deserialize_with = "lenient")]
+        failure: Failure,
+    }
+    let scheduled: Scheduled = read(data)?;
+    Some(Retry {
+        cause: scheduled.failure.retry_cause(),
+        status: scheduled.failure.status,
+        attempt: scheduled.retry,
+        max_attempts: scheduled.max_retries,
+        at: Time((time + scheduled.delay_ms.clamp(0.0, MAX_RETRY_DELAY_MS)) as i64),
     })
 }
 

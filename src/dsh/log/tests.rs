@@ -225,3 +225,25 @@ fn a_message_is_sent_to_a_subagent_by_name_or_by_id() {
         );
     }
 }
+
+#[test]
+fn a_retry_has_its_cause_and_its_time() {
+    use crate::model::RetryCause::*;
+    for (failure, cause) in [
+        (json!({"code": "SERVER", "status": 503}), ServerError),
+        (json!({"code": "RATE_LIMIT", "status": 429}), RateLimit),
+        (json!({"code": "TRANSPORT"}), Unreachable),
+        (json!({"code": "EMPTY_RESPONSE"}), BadReply),
+        (json!(null), BadReply),
+    ] {
+        let data = json!({"retry": 2, "delayMs": 500.4, "failure": failure});
+        let Kind::RetryScheduled(retry) = kind_of("llm/retry", data) else {
+            panic!("{failure} gave no retry");
+        };
+        assert_eq!(
+            (retry.cause, retry.attempt, retry.at),
+            (cause, 2, Time(502))
+        );
+    }
+    assert_eq!(kind_of("llm/retry", json!({})), Kind::Other);
+}

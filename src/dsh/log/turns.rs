@@ -6,7 +6,7 @@ use super::read;
 use crate::{
     dsh::json::lenient,
     model::{
-        Hint, Message,
+        Hint, Message, RetryCause,
         log::{Ending, Kind},
     },
 };
@@ -23,7 +23,7 @@ pub struct Failure {
     code: String,
     /// The provider's HTTP status.
     #[serde(deserialize_with = "lenient")]
-    status: Option<u16>,
+    pub status: Option<u16>,
 }
 
 impl Failure {
@@ -37,6 +37,15 @@ impl Failure {
 
     pub fn is_transport(&self) -> bool {
         self.code == "TRANSPORT"
+    }
+
+    pub fn retry_cause(&self) -> RetryCause {
+        match (self.code.as_str(), self.status) {
+            ("RATE_LIMIT", _) | (_, Some(429)) => RetryCause::RateLimit,
+            ("SERVER", _) | (_, Some(500..)) => RetryCause::ServerError,
+            ("TRANSPORT" | "TIMEOUT" | "STREAM_CLOSED", _) => RetryCause::Unreachable,
+            _ => RetryCause::BadReply,
+        }
     }
 
     /// An empty balance can come with the status of a rate limit.

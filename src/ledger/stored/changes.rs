@@ -32,11 +32,17 @@ struct Marks {
     command: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     is_undone: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    moved_from: Option<String>,
 }
 
 impl Marks {
     fn is_empty(&self) -> bool {
-        !self.is_uncertain && self.doubt.is_none() && self.command.is_none() && !self.is_undone
+        !self.is_uncertain
+            && self.doubt.is_none()
+            && self.command.is_none()
+            && !self.is_undone
+            && self.moved_from.is_none()
     }
 }
 
@@ -63,6 +69,7 @@ impl From<ChangedFile> for StoredFile {
             doubt: file.doubt.map(Spelled),
             command: file.command,
             is_undone: file.undone,
+            moved_from: file.moved_from,
         };
         Self(
             file.path,
@@ -85,6 +92,7 @@ impl From<StoredFile> for ChangedFile {
             doubt: marks.doubt.map(|Spelled(doubt)| doubt),
             command: marks.command,
             undone: marks.is_undone,
+            moved_from: marks.moved_from,
         }
     }
 }

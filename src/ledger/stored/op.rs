@@ -14,7 +14,9 @@ use crate::{
         environment::Variables,
         order::{CheckOrder, Workplace},
     },
-    model::{Money, OpStatus, PermissionMode, Selection, StopReason, Summary, Time, log::Ending},
+    model::{
+        Money, OpStatus, PermissionMode, Retry, Selection, StopReason, Summary, Time, log::Ending,
+    },
 };
 
 #[derive(Serialize, Deserialize)]
@@ -172,6 +174,8 @@ pub struct StoredDetails {
     is_worktree_removed: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     seen_at_work: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    retry: Option<Retry>,
 }
 
 impl From<OpDetails> for StoredDetails {
@@ -183,6 +187,7 @@ impl From<OpDetails> for StoredDetails {
             notes,
             is_worktree_removed,
             seen_at_work,
+            retry,
         } = details;
         Self {
             model,
@@ -191,6 +196,7 @@ impl From<OpDetails> for StoredDetails {
             notes: notes.into_iter().map(Into::into).collect(),
             is_worktree_removed,
             seen_at_work: seen_at_work.map(|time| time.0),
+            retry,
         }
     }
 }
@@ -204,6 +210,7 @@ impl From<StoredDetails> for OpDetails {
             notes,
             is_worktree_removed,
             seen_at_work,
+            retry,
         } = stored;
         Self {
             model,
@@ -212,6 +219,7 @@ impl From<StoredDetails> for OpDetails {
             notes: notes.into_iter().map(Into::into).collect(),
             is_worktree_removed,
             seen_at_work: seen_at_work.map(Time),
+            retry,
         }
     }
 }

@@ -3,6 +3,7 @@
 pub mod fold;
 pub mod ownership;
 pub mod plan;
+pub mod renames;
 #[cfg(test)]
 mod tests;
 mod version;

@@ -2,7 +2,7 @@
 
 use super::{Past, Read, Reader};
 use crate::{
-    lifecycle::{Change, Entry, OpKey, TurnKey, WebOp},
+    lifecycle::{Change, Entry, OpKey, TurnKey, WEB_CALLER, WebOp},
     model::{
         MessageId, OpId, SessionId,
         log::{Message, Origin},
@@ -92,6 +92,9 @@ impl<P: Past> Reader<'_, P> {
             let op = self.open_op(id, text, None)?;
             self.assign(op, Claim::Final);
             self.delegate(self.session.id.clone())?;
+        } else if self.is_typed_steer(message)? {
+            let (text, by) = (text.clone(), WEB_CALLER.to_owned());
+            self.log(&format!("steer:{id}"), Entry::Steer { text, by })?;
         }
         match origin {
             Origin::Retry | Origin::Resumption => return Ok(()),
@@ -99,6 +102,12 @@ impl<P: Past> Reader<'_, P> {
             _ => {}
         }
         self.log(id, Entry::Prompt(text.clone()))
+    }
+
+    /// The prompt that began the turn is seen a second time, and is then no steer.
+    fn is_typed_steer(&self, message: &Message) -> Result<bool, P::Error> {
+        let is_typed = matches!(message.origin, Origin::Prompt(_)) && !self.session.is_subagent;
+        Ok(is_typed && self.past.op_of_message(&message.id)?.is_none())
     }
 
     fn op_begun_by(&mut self, message: &Message) -> Result<OpKey, P::Error> {

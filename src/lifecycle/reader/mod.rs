@@ -152,6 +152,10 @@ impl<P: Past> Reader<'_, P> {
             Kind::StepEnded => self.abandon_request()?,
             Kind::Metered(tokens) => self.record_request(None, Some(*tokens))?,
             Kind::RequestFailed { tokens, refused } => self.request_failed(*tokens, *refused)?,
+            Kind::RetryScheduled(retry) => {
+                let scheduled = |op| Change::RetryScheduled(op, *retry);
+                self.changes.extend(self.state.current_op().map(scheduled));
+            }
             Kind::Reply {
                 id,
                 text,

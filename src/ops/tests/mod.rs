@@ -1,5 +1,6 @@
 //! The workers around a fake dsh, on paused time.
 
+mod following;
 mod queueing;
 mod unattended;
 

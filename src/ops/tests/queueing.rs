@@ -89,23 +89,6 @@ async fn cancelling_a_queued_op_leaves_the_running_one_alone() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_steer_joins_the_task_of_a_queued_op_and_is_refused_by_an_ended_one() {
-    let scene = Scene::new(None).await;
-    let (first, session) = scene.delegate(json!({})).await;
-    let (second, _) = scene.delegate(json!({"sessionId": session})).await;
-    scene
-        .ops
-        .prompter
-        .steer(second, "also".into())
-        .await
-        .unwrap();
-    scene.finish(&session).await;
-    assert_eq!(scene.dsh.session(&session).prompts[1], "go\n\nalso");
-    let refused = scene.ops.prompter.steer(first, "late".into()).await;
-    assert_eq!(refused.unwrap_err().code, ErrorCode::OpEnded);
-}
-
-#[tokio::test(start_paused = true)]
 async fn an_op_is_stopped_at_its_own_limit_of_cost() {
     let scene = Scene::new(None).await;
     let (op, session) = scene.delegate(json!({"maxCost": 0.5})).await;

@@ -1,0 +1,337 @@
+// Reviewing an op: its diff, comments, steers and follow-ups, its answer, and dsh's retries.
+import assert from "node:assert/strict";
+import { spawnSync } from "node:child_process";
+import fs from "node:fs";
+import { registerHooks } from "node:module";
+import path from "node:path";
+import { after, before, describe, test } from "node:test";
+import { PHONE, launchBrowser, newPage, snapshot } from "./support/browser.js";
+import { DshUser } from "./support/dsh.js";
+import { Gateway } from "./support/gateway.js";
+import { IDENTITY, person, writeFiles } from "./support/project.js";
+import {
+  MIDDLE,
+  NEWEST,
+  OLDEST,
+  Scope,
+  awaiting,
+  bash,
+  chosen,
+  say,
+  script,
+  seeded,
+  until,
+  write,
+} from "./support/rig.js";
+
+// The gateway serves `shared/` and `vendor/` as one folder.
+registerHooks({
+  resolve: (name, context, next) =>
+    next(name === "./jsdiff.js" ? "../vendor/jsdiff.js" : name, context),
+});
+const { compareMoved, readPatch } = await import("../pages/shared/patch.js");
+const { markChangedWords } = await import("../pages/shared/word-marks.js");
+
+describe("reading a patch", () => {
+  const PIECES = [
+    "a",
+    "total",
+    " ",
+    "\t",
+    "购物车",
+    "😀",
+    "--- x",
+    "+++ y",
+    "@@ -1 +1 @@",
+    "\\",
+    "# ",
+  ];
+  const ENDINGS = ["\n", "\n", "\n", "\r\n", "\r", "\u2028"];
+
+  test("every row has the text and the ending of its line, in git's patch and in a move", (t) => {
+    const [folder, random] = [Scope.of(t).folder(), seeded(process.env.SEED ?? 1)];
+    const pick = (items) => items[Math.floor(random() * items.length)];
+    const line = () => pick(PIECES) + pick(PIECES) + pick(PIECES) + pick(ENDINGS);
+    const edited = (old) => (random() < 0.9 ? old : pick(["", line(), old + line(), `a${old}`]));
+    const diff = (...names) =>
+      spawnSync("git", ["diff", "--no-index", ...names], { cwd: folder, encoding: "utf8" }).stdout;
+    for (let round = 0; round < 100; round++) {
+      const lines = Array.from({ length: random() * 40 }, line);
+      const texts = [lines, lines.map(edited)].map((it) => it.join("") + pick(["", "", "end"]));
+      writeFiles(folder, { old: texts[0], new: texts[1] });
+      const [oldLines, newLines] = texts.map((text) => text.match(/[^\n]*\n|[^\n]+/g) ?? []);
+      const deleted = readPatch(diff("old", "/dev/null"), "old");
+      const added = readPatch(diff("/dev/null", "new"), "new");
+      for (const change of [readPatch(diff("old", "new"), "new"), compareMoved(deleted, added)]) {
+        const rebuilt = [];
+        let next = 0;
+        for (const { oldNumber, newNumber, text, ending, skipped } of change.lines) {
+          rebuilt.push(...oldLines.slice(next, (next += skipped)));
+          if (oldNumber) assert.deepEqual([oldNumber, text + ending], [++next, oldLines[next - 1]]);
+          if (newNumber) assert.equal(rebuilt.push(text + ending), newNumber);
+        }
+        assert.deepEqual([...rebuilt, ...oldLines.slice(next)], newLines);
+        for (const [{ text }, marks] of markChangedWords(change.lines)) {
+          const edges = [0, ...marks.flat(), text.length];
+          assert.deepEqual(
+            edges,
+            edges.toSorted((one, other) => one - other),
+          );
+        }
+      }
+    }
+  });
+
+  test("the words that changed are marked, and a rewrite has no marks", () => {
+    const marked = (deleted, added) => {
+      const rows = (kind, texts) => texts.map((text) => ({ kind, text }));
+      const lines = [...rows("deleted", deleted), ...rows("added", added)];
+      const marks = markChangedWords(lines);
+      return lines.map((it) =>
+        (marks.get(it) ?? []).map((mark) => it.text.slice(...mark)).join("|"),
+      );
+    };
+    assert.deepEqual(marked(["Math.round(total)"], ["Math.floor(total)"]), ["round", "floor"]);
+    assert.deepEqual(marked(["我们明天在北京开会"], ["我们明天在上海开会"]), ["北京", "上海"]);
+    assert.deepEqual(marked(["let sum = 1;"], ["// New", "let sum = 2;"]), ["1", "", "2"]);
+    assert.deepEqual(marked(["return total;"], ["throw new Error(why)"]), ["", ""]);
+    const long = "x ".repeat(500_000);
+    assert.deepEqual(marked([`${long}old${long}`], [`${long}new${long}`]), ["old", "new"]);
+  });
+});
+
+for (const release of chosen([NEWEST], [OLDEST, MIDDLE])) {
+  describe(`reviewing over dsh ${release.name}`, () => {
+    const scope = new Scope();
+    let gateway, browser, owner;
+
+    before(async () => {
+      [browser, gateway] = [await launchBrowser(scope), await Gateway.launching(scope, release)];
+      writeFiles(gateway.env.HOME, { ".gitconfig": IDENTITY });
+      owner = person(gateway.env);
+    });
+    after(() => scope.close());
+
+    async function open(t, { opId }, options) {
+      const page = await newPage(Scope.of(t), browser, options);
+      const [name, value] = (await gateway.logIn()).split("=");
+      await page.context().addCookies([{ name, value, url: gateway.url }]);
+      await page.goto(`${gateway.url}/gateway/#ops/${opId}`);
+      return page;
+    }
+    const button = (within, name) => within.getByRole("button", { name, exact: true });
+    const fileRow = (page, name) =>
+      page.locator(".file-list > li", {
+        has: page.locator(".name").getByText(name, { exact: true }),
+      });
+    const fitsItsWidth = (page) =>
+      page.evaluate(() => document.documentElement.scrollWidth <= innerWidth);
+
+    /** The gateway carries out the next such request, and the page hears nothing of it. */
+    const loseReply = (page, action) =>
+      page.route(`**/${action}`, (route) => route.fetch().then(() => route.abort()), { times: 1 });
+
+    test("an answer is Markdown, with links that open and nothing that loads or runs", async (t) => {
+      const answer = [
+        "- outer\n  1. inner\n\n| a | b |\n|---|--:|\n| x \\| y | 2 |",
+        "~~~\n**kept** <b>\n~~~",
+        "**注意：**见https://example.test/a。[mail](mailto:a@example.test) [file](src/a.js)",
+        "[x](javascript:alert(1)) [y](//example.test) ![logo](http://example.test/i.png)",
+        "<img src=x onerror=alert(1)> &#x202e;",
+      ].join("\n\n");
+      const op = await gateway.run({ cwd: scope.folder(), task: script("Say", say(answer)) });
+      const page = await open(t, op);
+      await page.getByRole("heading", { name: "Answer" }).waitFor();
+      const texts = (selector) => page.locator(`.markdown ${selector}`).allTextContents();
+      assert.deepEqual(
+        await Promise.all(["ul ol li", "td", "pre", "strong", "img, b"].map(texts)),
+        [["inner"], ["x | y", "2"], ["**kept** <b>\n"], ["注意："], []],
+      );
+      assert.deepEqual(
+        await page.locator(".markdown a").evaluateAll((links) => links.map(({ href }) => href)),
+        ["https://example.test/a", "mailto:a@example.test", "http://example.test/i.png"],
+      );
+      assert.match((await texts("p")).join(), /file \(src\/a\.js\).*alert\(1\)> \\u202e/);
+      assert.deepEqual(page.errors, []);
+    });
+
+    test("each kind of file has its own diff, and a lock file is loaded only if opened", async (t) => {
+      const ODD = 'odd & #?+%20 "文"\t<b>.txt';
+      const numbered = (count) =>
+        Array.from({ length: count }, (_, n) => `line ${n + 1}\n`).join("");
+      const cwd = owner.repository(scope.folder("商店"), {
+        "cart.js": `${numbered(20)}Math.round(total)\n`,
+        "dos.txt": "one\r\ntwo\r\n",
+        "huge.txt": `${"x ".repeat(100_000)}old\n`,
+        "old-name.txt": numbered(30),
+        "run.sh": "true\n",
+        swapped: "a file\n",
+        [ODD]: "我们明天在北京开会\n",
+      });
+      const edits = [
+        "sed -i s/round/floor/ cart.js; sed -i s/old/new/ huge.txt; sed -i s/北京/上海/ odd*",
+        "printf 'one\\ntwo' > dos.txt; printf '\\0\\1' > logo.png; seq 6000 > package-lock.json",
+        "mv old-name.txt new-name.txt; echo more >> new-name.txt; chmod +x run.sh",
+        "rm swapped; mkdir swapped; echo inside > swapped/inner",
+      ];
+      const op = await gateway.run({ cwd, task: script("Edit", bash(edits.join("; "))) });
+      const page = await open(t, op, PHONE);
+      async function shown(name, selector) {
+        await fileRow(page, name).scrollIntoViewIfNeeded();
+        await fileRow(page, name).locator(".lines-of-diff").waitFor({ state: "attached" });
+        return fileRow(page, name).locator(selector).allTextContents();
+      }
+      assert.deepEqual(await shown("cart.js", ".gap, mark"), [
+        "17 unchanged lines",
+        "round",
+        "floor",
+      ]);
+      assert.deepEqual(await shown("dos.txt", ".source"), [
+        "−oneCRLF",
+        "−twoCRLF",
+        "+one",
+        "+twono newline at the end",
+      ]);
+      assert.deepEqual(await shown("huge.txt", "mark"), ["old", "new"]);
+      assert.deepEqual(await shown("new-name.txt", "[data-kind=added] .source"), ["+more"]);
+      assert.deepEqual(await shown(ODD.replace("\t", "\\t"), "mark"), ["北京", "上海"]);
+      assert.match((await shown("run.sh", ".about"))[0], /from 644 to 755/);
+      await fileRow(page, "swapped").locator("button.file-title").click();
+      assert.deepEqual(await shown("swapped", ".source"), ["−a file"]);
+      await fileRow(page, "logo.png").getByText("binary").waitFor();
+      const asked = await page.evaluate(() => performance.getEntries().map(({ name }) => name));
+      assert.doesNotMatch(asked.join(), /package-lock|logo/);
+      await snapshot(page, "review-files", { fullPage: true });
+
+      await fileRow(page, "package-lock.json").getByText("generated").click();
+      for (const left of ["5,500", "3,500", "1,500"])
+        await page.locator("button.more", { hasText: `(${left} lines left)` }).click();
+      await page.getByText("+6000", { exact: true }).last().waitFor();
+      assert.equal((await shown("package-lock.json", ".source")).length, 6000);
+      assert.deepEqual([await fitsItsWidth(page), page.errors], [true, []]);
+    });
+
+    test("a file beyond the thousand that an op lists can be found and opened", async (t) => {
+      const task = script("Make", bash("for n in $(seq 1001 2050); do echo v$n > f$n; done"));
+      const page = await open(t, await gateway.run({ cwd: scope.folder(), task }));
+      await page.getByText("Show more files (50 left)").waitFor();
+      await page.getByLabel("Filter the files by name").fill("F2050");
+      await fileRow(page, "f2050").locator("button.file-title").click();
+      await page.getByText("+v2050").waitFor();
+    });
+
+    test("comments outlast a reload, and go once to the op's session and worktree", async (t) => {
+      const cwd = owner.repository(scope.folder(), { "a.txt": "one\ntwo\n" });
+      const task = script("Edit", bash("sed -i s/two/2/ a.txt"));
+      const op = await gateway.run({
+        cwd,
+        task,
+        worktree: true,
+        permissionMode: "danger-full-access",
+      });
+      const page = await open(t, op);
+      await button(page, "Comment on deleted line 2").click();
+      await page.keyboard.type("Keep this");
+      await button(page, "Comment on line 2").click();
+      await page.keyboard.type(script("不要数字", write("b.txt")));
+      await page.getByLabel("Follow up").fill("Nearly");
+      await page.reload();
+      await button(page, "Go to send…").first().click();
+      await page.getByText("Same session and worktree · May change the project").waitFor();
+      await snapshot(page, "review-comments", { fullPage: true });
+      await loseReply(page, "follow-up");
+      await button(page, "Send follow-up").click();
+      await page.getByText(/did not answer/).waitFor();
+      await page.reload();
+      await button(page, "Send follow-up").click();
+      await page.getByText("Changed files (2, in the worktree only)").waitFor();
+      await until(() => !page.url().endsWith(op.opId));
+
+      const [, next, ...others] = await gateway.endedOps(op.sessionId, 2);
+      assert.deepEqual(
+        [others, next.worktree, next.permissionMode, next.caller],
+        [[], op.worktree, "workspace-write", "console"],
+      );
+      assert.match(
+        next.task,
+        /^Nearly\n.*\na\.txt, deleted line 2 .*\n> two\nKeep this\n\na\.txt, line 2\n> 2\n不要数字/s,
+      );
+      await page.goBack();
+      await page.getByText(op.opId).waitFor();
+      assert.equal(await page.getByLabel("Follow up").inputValue(), "");
+      assert.equal(await page.locator(".comment, .unsent").count(), 0);
+
+      await gateway.api(`ops/${next.opId}/apply`, {});
+      const text = script("Again", write("c.txt"));
+      const late = await gateway.ended(await gateway.api(`ops/${op.opId}/follow-up`, { text }));
+      assert.deepEqual(
+        [late.changes.state, late.changes.files.map((file) => file.path), fs.readdirSync(cwd)],
+        ["in-worktree", ["c.txt"], [".git", "a.txt", "b.txt"]],
+      );
+    });
+
+    test("steers from every client are listed, and one whose reply is lost is sent once", async (t) => {
+      const [cwd, user] = [scope.folder(), DshUser.through(gateway)];
+      const sessionId = await user.start(cwd, script("Wait", bash(awaiting("go"))));
+      const isAtWork = ({ toolCallCount }) => toolCallCount;
+      const op = await until(async () =>
+        (await gateway.api(`ops?sessionId=${sessionId}`)).ops.find(isAtWork),
+      );
+      const page = await open(t, op, PHONE);
+      await gateway.api(`ops/${op.opId}/steer`, { text: "By the API" });
+      await user.prompt(sessionId, "In the page", "steer");
+      await loseReply(page, "steer");
+      await page.getByLabel("Steer", { exact: true }).fill("Use tabs");
+      await button(page, "Send").click();
+      await page.getByText(/did not answer/).waitFor();
+      fs.writeFileSync(path.join(cwd, "go"), "");
+      await button(page, "Send follow-up").click();
+      await until(async () => (await page.getByLabel("Follow up").inputValue()) === "");
+      await page.reload();
+      await page.getByText("Steers sent (3)").waitFor();
+      await snapshot(page, "review-steers", { fullPage: true });
+      assert.deepEqual((await page.locator(".steers p").allTextContents()).sort(), [
+        "By the API",
+        "In the page",
+        "Use tabs",
+      ]);
+      const [ended, ...others] = await gateway.endedOps(sessionId);
+      assert.deepEqual([others, ended.followUpMode], [[], "workspace-write"]);
+
+      const next = await gateway.ended(
+        await gateway.api(`ops/${op.opId}/follow-up`, { text: "On" }),
+      );
+      assert.deepEqual([next.status, next.model, next.steers], ["ok", ended.model, []]);
+    });
+
+    test("a follow-up to a read-only op cannot write", async () => {
+      const cwd = scope.folder();
+      const op = await gateway.run({ cwd, task: "Look", permissionMode: "read-only" });
+      const text = script("Write", bash("touch made"));
+      const next = await gateway.ended(await gateway.api(`ops/${op.opId}/follow-up`, { text }));
+      assert.deepEqual([next.permissionMode, fs.readdirSync(cwd)], ["read-only", []]);
+    });
+
+    test("while dsh retries, the record, the page and the command line say why", async (t) => {
+      t.after(() => (gateway.model.outage = undefined));
+      gateway.model.outage = 503;
+      const op = await gateway.api("ops", { cwd: scope.folder(), task: "Hello" });
+      const page = await open(t, op);
+      await page.getByText(/overloaded or down \(HTTP 503\)\. dsh is trying again/).waitFor();
+      await page.locator(".badge", { hasText: "Retrying" }).waitFor();
+      await snapshot(page, "review-retrying");
+      gateway.model.outage = 429;
+      await gateway.opWhere(op, ({ retry }) => retry?.cause === "rate-limit");
+      const said = /is limiting requests \(HTTP 429\); dsh is trying again \(retry \d of \d\)/;
+      await until(async () => said.test((await gateway.cli(["ops", op.opId])).out));
+      gateway.model.outage = undefined;
+      const { status, retry } = await gateway.ended(op);
+      assert.deepEqual([status, retry], ["ok", null]);
+
+      const task = script("Dropped", { drop: true, hang: true });
+      const dropped = await gateway.api("ops", { cwd: scope.folder(), task });
+      await gateway.opWhere(dropped, ({ retry }) => retry?.cause === "unreachable");
+      assert.equal((await gateway.cancel(dropped)).retry, null);
+    });
+  });
+}
