@@ -344,10 +344,9 @@ for (const { release, engine, launch } of BROWSERS) {
       await page.locator(".calls").getByText(/until/).waitFor();
       await page.getByLabel("Steer").fill(script("Also this", answer));
       await button(page, "Send").click();
-      await page.getByPlaceholder(/^Sent/).waitFor();
+      await page.getByText("Steers sent (1)").waitFor();
       fs.writeFileSync(path.join(project, "go"), "");
-      await button(page, "Diff").click();
-      await page.locator(".diff .added", { hasText: "+<h1>" }).waitFor();
+      await page.locator(".line[data-kind=added]", { hasText: "+<h1>" }).waitFor();
       assert.deepEqual(
         [
           await page.locator(".markdown strong").last().textContent(),
@@ -424,7 +423,7 @@ for (const { release, engine, launch } of BROWSERS) {
       );
       await page.goto(`${gateway.url}/gateway/#ops/${op.opId}`);
       const row = (name) =>
-        page.locator(".files li", { has: page.getByText(name, { exact: true }) });
+        page.locator(".file-list > li", { has: page.getByText(name, { exact: true }) });
       await row("debug.log").getByText("in doubt").waitFor();
       await row("cart.js")
         .getByText(/^sed -i/)

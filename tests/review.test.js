@@ -312,6 +312,28 @@ for (const release of chosen([NEWEST], [OLDEST, MIDDLE])) {
       assert.deepEqual([next.permissionMode, fs.readdirSync(cwd)], ["read-only", []]);
     });
 
+    test("the list takes several statuses, and a folder under `~`", async (t) => {
+      const cwd = path.join(gateway.env.HOME, "shop");
+      fs.mkdirSync(cwd);
+      await gateway.run({ cwd, task: "Finished" });
+      await gateway.cancel(await gateway.api("ops", { cwd, task: "Dropped", at: "2099-01-01T00:00:00Z" }));
+      const tasks = async (status) =>
+        (await gateway.api(`ops?cwd=~/shop&status=${status}`)).ops.map(({ task }) => task);
+      assert.deepEqual(await Promise.all(["ok,error,ok", "interrupted,error"].map(tasks)), [
+        ["Dropped", "Finished"],
+        ["Dropped"],
+      ]);
+      for (const status of ["", "ok,", "ok,done"])
+        assert.equal((await gateway.call(`ops?status=${status}`)).status, 400);
+
+      const page = await open(t, { opId: "" });
+      await page.getByText("Finished").waitFor();
+      await page.getByLabel("Status").selectOption("Not done");
+      await page.getByText("Finished").waitFor({ state: "detached" });
+      await page.getByText("Dropped").waitFor();
+      assert.match(decodeURIComponent(page.url()), /status=error,interrupted$/);
+    });
+
     test("while dsh retries, the record, the page and the command line say why", async (t) => {
       t.after(() => (gateway.model.outage = undefined));
       gateway.model.outage = 503;

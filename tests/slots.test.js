@@ -134,11 +134,12 @@ for (const release of RELEASES) {
 
       await t.test("the diff and the files are text", async () => {
         await button(written, "Diff").click();
-        await dialog(page).locator(".added", { hasText: "+<b>one</b>" }).waitFor();
+        await dialog(page).locator(".line", { hasText: "+<b>one</b>" }).waitFor();
         await page.keyboard.press("Escape");
         await written.getByText("2 files").click();
-        await dialog(page).locator(".files code", { hasText: HOSTILE_NAME }).waitFor();
+        await dialog(page).locator(".file-list code", { hasText: HOSTILE_NAME }).waitFor();
         await button(dialog(page), "Close").click();
+        assert.ok(!requests.includes("/gateway/assets/markdown-it.js"));
       });
 
       await t.test("an undo waits for its confirmation, and is put back", async () => {

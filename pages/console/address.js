@@ -41,17 +41,6 @@ export function setQuery(changes) {
 }
 
 /**
- * The reader's place, which outlives a visit to dsh's page.
- * @param {string} key
- * @param {string | number} [value]
- * @returns {string | number | undefined}
- */
-export function remember(key, value) {
-  if (value !== undefined) keep(key, value);
-  return recall(key);
-}
-
-/**
  * Scrolls back to where the reader was in a list, once that is as long as it was.
  * @param {string} key
  * @param {boolean} isLoaded

@@ -1,14 +1,15 @@
 // One op: its task, its answer as it is written, what it changed, and what can be done about it.
-import { remember } from "./address.js";
 import { Refusal, api } from "./api.js";
 import { ChangedFiles, hasChangesToShow } from "./changes.js";
 import { Composer } from "./composer.js";
-import { Badge, Buttons, Markdown, SteadyButton, useAction } from "./controls.js";
+import { Badge, Buttons, SteadyButton, useAction } from "./controls.js";
 import { describeCost, describeGaps, describeRequests, describeTokens, yuan } from "./cost.js";
 import { dotted, sessionLink } from "./format.js";
+import { recall } from "./kept.js";
 import { say, when } from "./language.js";
 import { Empty, Facts, Loading } from "./layout.js";
 import { reload, useApi, useDraft, useNow } from "./live.js";
+import { Markdown } from "./markdown.js";
 import { describeCaller, describePermission, projectName } from "./names.js";
 import { diffLoaders, senderTo } from "./op-routes.js";
 import { describeFailure, describeWait } from "./op-status.js";
@@ -34,7 +35,7 @@ export function OpView({ opId }) {
     const timer = op?.retry ? setTimeout(reload, RECHECK_RETRY_MS) : undefined;
     return () => clearTimeout(timer);
   }, [op]);
-  const back = html`<a class="back" href="#ops?${remember("list") ?? ""}"
+  const back = html`<a class="back" href="#ops?${recall("list") ?? ""}"
     >${say("← 全部任务", "← All ops")}</a
   >`;
   if (error instanceof Refusal && error.status === 404) {
@@ -99,7 +100,7 @@ function Task({ op, route }) {
     <${Outcome} op=${op} />
     <p class="prose scrolls" tabindex="0">${visible(op.task)}</p>
     ${op.error && op.stopReason !== "check_failed" && html`<p class="failure">${visible(op.error)}</p>`}
-    ${wait && html`<p class="note" role="status">${wait} ${queuedBehind && html`<a class="link" href=${opLink(queuedBehind)}>${queuedBehind}</a>`}</p>`}
+    ${wait && html`<p class="note" role="status">${wait} ${queuedBehind && html`<a class="link" href=${opLink(queuedBehind)}>${say("查看那个任务", "See that op")}</a>`}</p>`}
     ${op.notes.map((note) => html`<p class="note">${visible(note)}</p>`)}
     <${Facts}
       rows=${[
@@ -121,7 +122,7 @@ function Task({ op, route }) {
         [say("避开高峰省下", "Saved off-peak"), op.saved !== null && yuan(op.saved)],
         [
           say("定时发起自", "Scheduled by"),
-          op.parent && html`<a class="link" href=${opLink(op.parent)}>${op.parent}</a>`,
+          op.parent && html`<a class="link" href=${opLink(op.parent)}>${say("之前的一个任务", "An earlier op")}</a>`,
         ],
         [say("编号", "ID"), op.opId],
       ]}

@@ -97,7 +97,7 @@ function Filters({ query }) {
     ["", say("全部状态", "Any status")],
     ["running", say("运行中", "Running")],
     ["ok", say("已完成", "Done")],
-    ["error", say("未完成", "Not done")],
+    ["error,interrupted", say("未完成", "Not done")],
     ["interrupted", say("已中断", "Interrupted")],
   ];
   /** @param {string} name @returns {(value: string) => void} */

@@ -1,6 +1,5 @@
 // Small parts that the console and the Hana card share.
-import { render as renderMarkdown } from "./markdown.js";
-import { html, useEffect, useLayoutEffect, useRef, useState } from "./preact.js";
+import { html, useEffect, useRef, useState } from "./preact.js";
 import { visible } from "./visible.js";
 
 /** Longer than it takes to notice a change and hold back a click that was already meant. */
@@ -85,11 +84,4 @@ export function SteadyButton({ onClick, isOff = false, kind, children }) {
   >
     ${children}
   </button>`;
-}
-
-/** @param {{text: string}} props */
-export function Markdown({ text }) {
-  const box = useRef(/** @type {HTMLElement | null} */ (null));
-  useLayoutEffect(() => box.current?.replaceChildren(renderMarkdown(visible(text))), [text]);
-  return html`<div class="markdown" ref=${box}></div>`;
 }

@@ -7,6 +7,7 @@ import {
   showComposer,
   useComments,
 } from "./comments.js";
+import { SteadyButton } from "./controls.js";
 import { plural, say } from "./language.js";
 import { html, useLayoutEffect, useMemo, useRef, useState } from "./preact.js";
 import { visible } from "./visible.js";
@@ -93,7 +94,7 @@ function CommentBox({ opId, comment }) {
     ></textarea>
     <div class="buttons">
       <small>${say("各条评论会一起发送", "Your comments are sent together")}</small>
-      <button type="button" onClick=${() => dropComments(opId, [comment])}>${say("删除", "Delete")}</button>
+      <${SteadyButton} onClick=${() => dropComments(opId, [comment])}>${say("删除", "Delete")}<//>
       <button type="button" aria-disabled=${!comment.text.trim()} onClick=${showComposer}>
         ${say("去发送…", "Go to send…")}
       </button>

@@ -1,5 +1,7 @@
 // Markdown as nodes. They are built from the parser's tokens, so no text is ever read as HTML.
+// The parser is large, so nothing in dsh's own page imports this file.
 import { MarkdownIt, cjkFriendly } from "./markdown-it.js";
+import { html, useLayoutEffect, useRef } from "./preact.js";
 import { visible } from "./visible.js";
 
 /** @typedef {import("./markdown-it.js").Token} Token */
@@ -100,14 +102,13 @@ function appendAll(tokens, root) {
   }
 }
 
-/**
- * @param {string} markdown
- * @returns {DocumentFragment}
- */
-export function render(markdown) {
-  const root = element("div");
-  appendAll(parser.parse(markdown, {}), root);
-  const blocks = new Range();
-  blocks.selectNodeContents(root);
-  return blocks.extractContents();
+/** @param {{text: string}} props */
+export function Markdown({ text }) {
+  const box = useRef(/** @type {HTMLElement | null} */ (null));
+  useLayoutEffect(() => {
+    if (!box.current) return;
+    box.current.replaceChildren();
+    appendAll(parser.parse(visible(text), {}), box.current);
+  }, [text]);
+  return html`<div class="markdown" ref=${box}></div>`;
 }

@@ -279,7 +279,11 @@ impl Builder {
             .into_iter()
             .flatten()
         {
-            self.parameter(json!({"name": name, "in": "query", "schema": schema}));
+            let mut parameter = json!({"name": name, "in": "query", "schema": schema});
+            if schema["type"] == "array" {
+                parameter["explode"] = false.into();
+            }
+            self.parameter(parameter);
         }
         self
     }

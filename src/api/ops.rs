@@ -1,6 +1,6 @@
 //! The ops routes.
 
-use std::{mem::take, time::Duration};
+use std::{collections::BTreeSet, mem::take, path::Path, time::Duration};
 
 use axum::{
     Extension, Json,
@@ -20,6 +20,7 @@ use super::{
 };
 use crate::{
     books::view,
+    config::expand_home,
     gate::Visitor,
     ledger::OpFilter,
     lifecycle::{Cause, OpKey, Stop},
@@ -47,7 +48,7 @@ pub struct ListQuery {
     status: Vec<OpStatus>,
     session_id: Option<SessionId>,
     caller: Option<String>,
-    /// A folder, with all below it, or a project.
+    /// A folder, with all below it, or a project. It may begin with `~`.
     cwd: Option<String>,
     /// A part of the task.
     q: Option<String>,
@@ -75,6 +76,13 @@ async fn shown(app: &App, op: OpKey) -> Result<Json<Op>, Problem> {
     Ok(Json(app.ledger.read(move |db| view::op(db, op)).await?))
 }
 
+/// Ops are recorded under their folder's real path. One that is gone is taken as it is spelled.
+async fn as_recorded(folder: &str) -> String {
+    let given = expand_home(Path::new(folder));
+    let real = tokio::fs::canonicalize(&given).await.unwrap_or(given);
+    dunce::simplified(&real).to_string_lossy().into_owned()
+}
+
 pub async fn list(
     State(app): Shared,
     Query(query): Query<ListQuery>,
@@ -88,19 +96,17 @@ pub async fn list(
         limit,
         cursor,
     } = query;
-    let mut folder = cwd.filter(|cwd| !cwd.is_empty());
-    if let Some(given) = &folder
-        && let Ok(real) = tokio::fs::canonicalize(given).await
-    {
-        folder = Some(dunce::simplified(&real).to_string_lossy().into_owned());
-    }
+    let folder = match cwd.filter(|cwd| !cwd.is_empty()) {
+        Some(cwd) => Some(as_recorded(&cwd).await),
+        None => None,
+    };
     let refusal = |detail: &str| Problem::new(ErrorCode::BadRequest, detail);
     let limit = limit.unwrap_or(DEFAULT_LIMIT);
     if !(1..=MAX_LIMIT).contains(&limit) {
         return Err(refusal(&t!("limit-out-of-range", max_limit = MAX_LIMIT)));
     }
     let mut filter = OpFilter {
-        status,
+        statuses: status,
         session_id,
         caller,
         folder,

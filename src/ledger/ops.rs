@@ -36,7 +36,8 @@ pub struct NewOp<'a> {
 
 #[derive(Default)]
 pub struct OpFilter {
-    pub status: Option<OpStatus>,
+    /// Any of these. With none, every op fits.
+    pub statuses: Vec<OpStatus>,
     pub session_id: Option<SessionId>,
     pub caller: Option<String>,
     /// In this folder, below it, or of this project.
@@ -163,7 +164,6 @@ impl Ops<'_> {
             value.as_ref().map(|value| value as &dyn ToSql)
         }
         let conditions = [
-            (" AND status = ?", given(&filter.status)),
             (" AND session_id = ?", given(&filter.session_id)),
             (" AND caller = ?", given(&filter.caller)),
             (IS_IN_FOLDER, given(&filter.folder)),
@@ -176,7 +176,12 @@ impl Ops<'_> {
         let in_force = conditions
             .into_iter()
             .filter_map(|(clause, value)| Some((clause, value?)));
-        let (clauses, mut arguments): (String, Vec<_>) = in_force.unzip();
+        let (mut clauses, mut arguments): (String, Vec<_>) = in_force.unzip();
+        if !filter.statuses.is_empty() {
+            let places = vec!["?"; filter.statuses.len()].join(", ");
+            clauses += &format!(" AND status IN ({places})");
+            arguments.extend(filter.statuses.iter().map(|it| it as &dyn ToSql));
+        }
         let one_more = filter.limit + 1;
         arguments.push(&one_more);
         let sql = format!("{HEADS} WHERE 1{clauses} ORDER BY started_at DESC, no DESC LIMIT ?");

@@ -2,10 +2,11 @@
 // any restart.
 import { ApprovalCard } from "./approval.js";
 import { ChangedFiles, hasChangesToShow } from "./changes.js";
-import { Buttons, Markdown, SteadyButton, useAction } from "./controls.js";
+import { Buttons, SteadyButton, useAction } from "./controls.js";
 import { describeCost, describeGaps, requestCount } from "./cost.js";
 import { Look, call, query, sayReady, sendEvent } from "./hana.js";
 import { duration, plural, say, when } from "./language.js";
+import { Markdown } from "./markdown.js";
 import { describeStatus, describeWait } from "./op-status.js";
 import { Outcome } from "./outcome.js";
 import { html, render, useState } from "./preact.js";

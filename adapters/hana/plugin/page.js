@@ -22,7 +22,7 @@ export function page(name) {
   const html = `<!doctype html><html><meta charset="utf-8">
     <meta name="referrer" content="no-referrer">
     <meta name="viewport" content="width=device-width, initial-scale=1">
-    <style>${read("parts.css")}${read("base.css")}${read(`${name}.css`)}</style>
+    <style>${read("parts.css")}${read("review.css")}${read("base.css")}${read(`${name}.css`)}</style>
     <script type="importmap">${JSON.stringify({ imports })}</script>
     <script type="module">import "${name}.js";</script><body></body></html>`;
   const headers = { "content-type": "text/html; charset=utf-8", "cache-control": "no-store" };

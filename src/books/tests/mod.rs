@@ -2,6 +2,7 @@
 
 mod budgets;
 mod counting;
+mod listing;
 mod metering;
 mod overviews;
 mod progress;

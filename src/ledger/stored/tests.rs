@@ -3,9 +3,9 @@
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
-use super::{StoredChanges, StoredOrder};
+use super::{StoredChanges, StoredDetails, StoredOrder};
 use crate::{
-    lifecycle::Order,
+    lifecycle::{OpDetails, Order},
     model::{Changes, Decision, Question},
 };
 
@@ -73,13 +73,22 @@ fn changes_keep_their_format() {
             json!({"files": files, "count": 1003, "gap": gap, "state": state}),
         );
     }
-    let marks =
-        json!({"isUncertain": true, "doubt": "job-running", "command": "make", "isUndone": true});
+    let marks = json!({"isUncertain": true, "doubt": "job-running", "command": "make",
+        "isUndone": true, "movedFrom": "b"});
     assert_round_trip::<StoredChanges, Changes>(json!({
         "files": [["a", "added", 1, 0, marks]], "count": 1, "state": "undone",
         "ignored": [[".env", "deleted", 0, 1]], "ignoredCount": 1,
         "irreversible": [["commit", "1234567 commit: x"], ["full-access", "rm x"]],
     }));
+}
+
+#[test]
+fn a_retry_keeps_its_format() {
+    let retry = json!({
+        "cause": "server-error", "status": 503, "attempt": 1, "maxAttempts": 5,
+        "at": "2027-01-01T00:00:00.000Z",
+    });
+    assert_round_trip::<StoredDetails, OpDetails>(json!({"retry": retry}));
 }
 
 #[test]
