@@ -314,9 +314,10 @@ for (const release of chosen([NEWEST], [OLDEST, MIDDLE])) {
 
     test("the list takes several statuses, and a folder under `~`", async (t) => {
       const cwd = path.join(gateway.env.HOME, "shop");
+      const tomorrow = new Date(Date.now() + 86_400_000).toISOString();
       fs.mkdirSync(cwd);
       await gateway.run({ cwd, task: "Finished" });
-      await gateway.cancel(await gateway.api("ops", { cwd, task: "Dropped", at: "2099-01-01T00:00:00Z" }));
+      await gateway.cancel(await gateway.api("ops", { cwd, task: "Dropped", at: tomorrow }));
       const tasks = async (status) =>
         (await gateway.api(`ops?cwd=~/shop&status=${status}`)).ops.map(({ task }) => task);
       assert.deepEqual(await Promise.all(["ok,error,ok", "interrupted,error"].map(tasks)), [

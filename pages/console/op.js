@@ -122,7 +122,8 @@ function Task({ op, route }) {
         [say("避开高峰省下", "Saved off-peak"), op.saved !== null && yuan(op.saved)],
         [
           say("定时发起自", "Scheduled by"),
-          op.parent && html`<a class="link" href=${opLink(op.parent)}>${say("之前的一个任务", "An earlier op")}</a>`,
+          op.parent &&
+            html`<a class="link" href=${opLink(op.parent)}>${say("之前的一个任务", "An earlier op")}</a>`,
         ],
         [say("编号", "ID"), op.opId],
       ]}

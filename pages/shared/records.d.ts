@@ -137,6 +137,14 @@ type OpStatus = "running" | "ok" | "error" | "interrupted";
  * What an op waits for.
  */
 type Obstacle = "op" | "person" | "dsh" | "time" | "model" | "budget";
+/**
+ * Why dsh repeats a request to the model.
+ */
+type RetryCause = ("rate-limit" | "server-error") | "unreachable" | "bad-reply";
+/**
+ * From the least permission to the most.
+ */
+type PermissionMode = "read-only" | "workspace-write" | "danger-full-access";
 type StopReason =
   | "end_turn"
   | "max_tokens"
@@ -146,10 +154,6 @@ type StopReason =
   | "blocked"
   | "check_failed"
   | "error";
-/**
- * From the least permission to the most.
- */
-type PermissionMode = "read-only" | "workspace-write" | "danger-full-access";
 /**
  * What an op can leave running.
  */
@@ -453,6 +457,10 @@ interface Op {
    */
   waitsUntil: Time | null;
   /**
+   * Set while dsh itself repeats a request that the model has failed.
+   */
+  retry: Retry | null;
+  /**
    * The op that scheduled it.
    */
   parent: string | null;
@@ -469,6 +477,14 @@ interface Op {
    * Whether `resume` takes it.
    */
   canResume: boolean;
+  /**
+   * The mode that a follow-up gets. Null for an op with no session, which takes none.
+   */
+  followUpMode: PermissionMode | null;
+  /**
+   * The latest 100 additions to its task, oldest first. In a list, each is cut to 500 characters.
+   */
+  steers: Steer[];
   stopReason: StopReason | null;
   error: string | null;
   /**
@@ -533,7 +549,7 @@ interface Op {
 }
 interface Changes {
   /**
-   * The first 1,000; the diff has all of them.
+   * In an op, the first 1,000. Its `changes` route and its diff have all of them.
    */
   files: ChangedFile[];
   fileCount: number;
@@ -583,6 +599,10 @@ interface ChangedFile {
    */
   command: string | null;
   undone: boolean;
+  /**
+   * Of an added file: the deleted one that was moved here.
+   */
+  movedFrom?: string | null;
 }
 interface Irreversible {
   kind: IrreversibleKind;
@@ -590,6 +610,25 @@ interface Irreversible {
    * The commit and what git logged for it, or the command.
    */
   brief: string;
+}
+interface Retry {
+  cause: RetryCause;
+  /**
+   * The model's HTTP status, if it gave one.
+   */
+  status: number | null;
+  /**
+   * 1 for the first retry of a request.
+   */
+  attempt: number;
+  /**
+   * Null if dsh is set never to give up.
+   */
+  maxAttempts: number | null;
+  /**
+   * When the request is made again.
+   */
+  at: Time;
 }
 interface OpCheck {
   command: string;
@@ -621,6 +660,14 @@ interface OpCheck {
    * The op's changed files that look like tests or their settings, or that the command names.
    */
   changedTests: string[];
+}
+interface Steer {
+  text: string;
+  /**
+   * Named as in `decidedBy`.
+   */
+  by: string;
+  sentAt: Time;
 }
 interface Summary {
   text: string;
@@ -757,6 +804,10 @@ interface MovedOp {
    */
   waitsUntil: Time | null;
   /**
+   * Set while dsh itself repeats a request that the model has failed.
+   */
+  retry: Retry | null;
+  /**
    * The op that scheduled it.
    */
   parent: string | null;
@@ -773,6 +824,14 @@ interface MovedOp {
    * Whether `resume` takes it.
    */
   canResume: boolean;
+  /**
+   * The mode that a follow-up gets. Null for an op with no session, which takes none.
+   */
+  followUpMode: PermissionMode | null;
+  /**
+   * The latest 100 additions to its task, oldest first. In a list, each is cut to 500 characters.
+   */
+  steers: Steer[];
   stopReason: StopReason | null;
   error: string | null;
   /**
