@@ -566,6 +566,7 @@ for (const { release, engine, launch } of BROWSERS) {
         );
       }
       await button(page, "Log out").click();
+      await button(page, "Yes, log out").click();
       await page.getByText("You are logged out").waitFor();
       assert.equal(await page.locator("main .card").count(), 0);
     });

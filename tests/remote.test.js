@@ -124,7 +124,7 @@ for (const [way, release] of [
     await notice.getByText("rm -rf ./build", { exact: true }).waitFor();
     await snapshot(notice, "link-paired");
     await notice.getByRole("button", { name: "Allow once" }).tap();
-    await notice.getByText("dsh has your decision").waitFor();
+    await notice.getByText(/^Allowed by /).waitFor();
     await notice.close();
     await page
       .getByText(/w0 w1 w2/)
