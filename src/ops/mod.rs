@@ -8,6 +8,7 @@
 //! | `Models` | The user's default model | No op takes another's choice for the default |
 //! | [`Prompter`] | One for each session | A session's mode is set by one at a time |
 //! | [`Approvals`] | One for each approval | The second answer finds it decided |
+//! | [`Ops`] | One for each session | A typed op that is resumed twice goes on once |
 
 pub mod attachments;
 mod clock;
@@ -38,7 +39,7 @@ pub use self::{
     intake::Intake, planner::Planner, prompter::Prompter, resolve::resolve, rewind::Rewinder,
     sidebar::Sidebar, stop::Stopper,
 };
-use crate::{checkpoints::Checkpoints, config::LiveSettings};
+use crate::{checkpoints::Checkpoints, config::LiveSettings, model::SessionId, platform::Locks};
 
 #[derive(Clone)]
 pub struct Ops {
@@ -54,6 +55,7 @@ pub struct Ops {
     pub sidebar: Sidebar,
     pub dispatcher: Arc<Dispatcher>,
     placer: Arc<Placer>,
+    resume_locks: Arc<Locks<SessionId>>,
 }
 
 impl Ops {
@@ -119,6 +121,7 @@ impl Ops {
             sidebar,
             dispatcher,
             placer,
+            resume_locks: Arc::default(),
         }
     }
 }

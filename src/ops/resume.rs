@@ -85,6 +85,7 @@ impl Ops {
     /// As if its person had typed it, so that it keeps their mode and has no timeout.
     async fn prompt_again(&self, head: OpHead) -> Result<OpKey, Problem> {
         let (session_id, ledger) = (head.session_id.unwrap_or_default(), &self.edges.ledger);
+        let _alone = self.resume_locks.lock(&session_id).await;
         let id = session_id.clone();
         let look = move |db: Db| Ok((db.ops().next_key()?, db.ops().unended_in(&id)?));
         let (first_new, unended) = ledger.read(look).await?;

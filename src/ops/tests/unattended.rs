@@ -124,6 +124,27 @@ async fn a_resumed_op_names_its_task_after_other_work_and_keeps_its_time() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_typed_op_that_is_resumed_twice_at_once_goes_on_once() {
+    let scene = Scene::new(None).await;
+    let (first, session) = scene.delegate(json!({})).await;
+    scene.finish(&session).await;
+    scene.dsh.type_prompt(&session, "mine");
+    scene.dsh.reply(&session);
+    scene.dsh.fail_turn(&session, 402, "QUOTA");
+    scene.settle().await;
+    let id = session.clone();
+    let last_op = move |db: Db| Ok(db.sessions().state(&id)?.last_op());
+    let typed = scene.ops.edges.ledger.read(last_op).await.unwrap().unwrap();
+    assert_ne!(typed, first);
+
+    let (one, other) = tokio::join!(scene.resume(typed), scene.resume(typed));
+    assert_eq!(
+        (one.or(other), one.and(other)),
+        (Ok(()), Err(ErrorCode::ProjectBusy))
+    );
+}
+
+#[tokio::test(start_paused = true)]
 async fn an_outage_is_waited_out_with_growing_pauses_that_are_no_work() {
     let mut scene = Scene::new(None).await;
     let (op, session) = scene.delegate(json!({"timeout": 30})).await;
