@@ -123,11 +123,11 @@ impl<'a> Part<'a> {
             } else {
                 *landed
             };
-            tables.add_edit(
-                self.writer.id,
-                path,
-                &NewEdit::certain(span, candidate.is_ignored),
-            )?;
+            let edit = NewEdit {
+                doubt: candidate.doubt_of_apply,
+                ..NewEdit::certain(span, candidate.is_ignored)
+            };
+            tables.add_edit(self.writer.id, path, &edit)?;
             candidate
                 .edits
                 .iter()

@@ -31,6 +31,8 @@ pub struct Candidate {
     pub edits: Vec<i64>,
     /// Why it is left alone, if it is.
     pub doubt: Option<Doubt>,
+    /// Why an apply that reverses it would leave it alone.
+    pub doubt_of_apply: Option<Doubt>,
     pub command: Option<String>,
     pub is_ignored: bool,
     pub is_noise: bool,
@@ -86,6 +88,7 @@ fn reversing(folded: Folded, takes_all: bool) -> Candidate {
         span: sum.span.reversed(),
         edits: sum.edits,
         doubt,
+        doubt_of_apply: None,
         command: folded.command,
         is_ignored: folded.is_ignored,
         is_noise,
@@ -198,8 +201,11 @@ impl Recording {
             (Direction::Apply, None) => self.to_redo(store)?,
             _ => Folds::new(),
         };
-        let takes_doubts = takes_all || direction == Direction::Apply;
-        let reversed = |(path, folded)| (path, reversing(folded, takes_doubts));
+        let reversed = |(path, folded): (PathBuf, Folded)| {
+            // An apply reverses an undo exactly, unless that would cost the user's own work.
+            let is_redone = direction == Direction::Apply && folded.doubt != Some(Doubt::UsersWork);
+            (path, reversing(folded, takes_all || is_redone))
+        };
         let mut candidates = BTreeMap::from_iter(recorded.into_iter().map(reversed));
         if let Some(worktree) =
             Worktree::of(&self.place, recorder).filter(|_| self.is_whole_worktree)
@@ -244,16 +250,17 @@ impl Recording {
         let work = pending.work.into_iter().map(|change| (change, false));
         for ((path, span), is_ignored) in work.chain(ignored.into_iter().map(|it| (it, true))) {
             let in_copy = below(worktree.root, &path);
+            let doubt_of_apply = pending.in_doubt.contains(&path).then_some(Doubt::UsersWork);
             let doubt = match is_ignored && !takes_all {
                 true => Some(Doubt::Ignored),
                 false if span.has_unstored() => Some(Doubt::NotStored),
-                false => (applies && !takes_all && pending.in_doubt.contains(&path))
-                    .then_some(Doubt::UsersWork),
+                false => doubt_of_apply.filter(|_| applies && !takes_all),
             };
             let candidate = Candidate {
                 span: if applies { span } else { span.reversed() },
                 edits: self.work_at(&in_copy),
                 doubt,
+                doubt_of_apply: doubt_of_apply.filter(|_| !applies),
                 command: None,
                 is_ignored,
                 is_noise: false,

@@ -119,6 +119,23 @@ fn a_command_that_takes_back_the_users_work_is_named_and_lands_only_when_asked()
 }
 
 #[test]
+fn work_that_was_dropped_comes_back_with_its_doubts() {
+    let mut bench = Bench::new(&format!("seq 9 > a; {COMMIT}; echo mine >> a"));
+    bench.copy();
+    bench.command("a", "sed -i /mine/d a; echo x > x");
+    bench.undo("a");
+    bench.tidy();
+    let receipt = bench.apply("a");
+    let skipped = receipt.skipped.iter().map(|it| (&*it.path, it.reason));
+    assert_eq!(Vec::from_iter(skipped), [("a", Doubt::UsersWork)]);
+    assert_eq!(bench.run("tail -1 a; cat x"), "mine\nx\n");
+    bench.make(&["a"], Apply, &all()).unwrap();
+    assert_eq!(bench.run("tail -1 a"), "9\n");
+    bench.undo("a");
+    assert_eq!(bench.run("tail -1 a; ls"), "mine\na\n");
+}
+
+#[test]
 fn the_users_work_moves_with_its_file_and_is_not_overwritten_after_a_reset() {
     let project =
         format!("mkdir src; seq 9 > src/a; {COMMIT}; sed -i s/5/mine/ src/a; echo mine > src/new");
