@@ -312,6 +312,15 @@ for (const release of chosen([NEWEST], [OLDEST, MIDDLE])) {
       assert.deepEqual([next.permissionMode, fs.readdirSync(cwd)], ["read-only", []]);
     });
 
+    test("a Chinese page names tools in Chinese, and an error's advice has no code", async (t) => {
+      const task = script("改", write("a.txt"), bash("true"), { fail: 401 });
+      const op = await gateway.run({ cwd: scope.folder(), task });
+      const page = await open(t, op, { locale: "zh-CN" });
+      assert.match(op.error, /\[key_refused\]/);
+      assert.doesNotMatch(await page.textContent("article .failure"), /key_refused/);
+      assert.deepEqual(await page.locator(".calls strong").allTextContents(), ["写入", "命令"]);
+    });
+
     test("the list takes several statuses, and a folder under `~`", async (t) => {
       const cwd = path.join(gateway.env.HOME, "shop");
       const tomorrow = new Date(Date.now() + 86_400_000).toISOString();

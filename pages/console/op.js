@@ -12,7 +12,7 @@ import { reload, useApi, useDraft, useNow } from "./live.js";
 import { Markdown } from "./markdown.js";
 import { describeCaller, describePermission, projectName } from "./names.js";
 import { diffLoaders, senderTo } from "./op-routes.js";
-import { describeFailure, describeWait } from "./op-status.js";
+import { describeError, describeFailure, describeTool, describeWait } from "./op-status.js";
 import { StatusBadge, opLink, timeTaken } from "./ops.js";
 import { Outcome } from "./outcome.js";
 import { html, useEffect, useLayoutEffect, useRef, useState } from "./preact.js";
@@ -99,7 +99,7 @@ function Task({ op, route }) {
     </header>
     <${Outcome} op=${op} />
     <p class="prose scrolls" tabindex="0">${visible(op.task)}</p>
-    ${op.error && op.stopReason !== "check_failed" && html`<p class="failure">${visible(op.error)}</p>`}
+    ${op.error && op.stopReason !== "check_failed" && html`<p class="failure">${visible(describeError(op))}</p>`}
     ${wait && html`<p class="note" role="status">${wait} ${queuedBehind && html`<a class="link" href=${opLink(queuedBehind)}>${say("查看那个任务", "See that op")}</a>`}</p>`}
     ${op.notes.map((note) => html`<p class="note">${visible(note)}</p>`)}
     <${Facts}
@@ -205,7 +205,7 @@ function ToolCalls({ op: { toolCalls, toolCallCount } }) {
   const rows = toolCalls.map(
     (call, index) =>
       html` <li key=${toolCallCount - toolCalls.length + index}>
-        <strong>${visible(call.name)}</strong
+        <strong>${visible(describeTool(call.name))}</strong
         ><code class=${call.notRun ? "unrun" : ""}>${visible(call.brief)}</code>
         ${call.failed && html`<${Badge} tone="bad">${describeFailure(call)}<//>`}
       </li>`,

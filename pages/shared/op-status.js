@@ -103,3 +103,26 @@ export function describeFailure({ failed, exitCode, notRun }) {
   if (!failed) return "";
   return exitCode ? say(`退出码 ${exitCode}`, `Exit code ${exitCode}`) : say("失败", "Failed");
 }
+
+/** @param {Op} op Its error, without the codes that mark advice for programs. */
+export const describeError = ({ error, advice = [] }) =>
+  advice.reduce((text, { code }) => text.replace(`[${code}] `, ""), error ?? "");
+
+/** @param {string} name One that is not listed is shown as dsh names it. */
+export function describeTool(name) {
+  const names = new Map([
+    ["bash", say("命令", "Command")],
+    ["pwsh", say("命令", "Command")],
+    ["read", say("读取", "Read")],
+    ["write", say("写入", "Write")],
+    ["edit", say("修改", "Edit")],
+    ["glob", say("查找文件", "Find files")],
+    ["grep", say("搜索", "Search")],
+    ["web_search", say("搜索网页", "Web search")],
+    ["web_fetch", say("读取网页", "Web page")],
+    ["subagent", say("子 Agent", "Subagent")],
+    ["ask_user_question", say("提问", "Question")],
+    ["todo_write", say("待办", "To-do list")],
+  ]);
+  return names.get(name) ?? name;
+}

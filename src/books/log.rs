@@ -215,6 +215,7 @@ impl Store<'_> {
 
     fn open_op(&self, op: WebOp) -> Result<()> {
         self.db.requests().remove_imported(self.session_id)?;
+        let mode = op.mode;
         let op = NewOp {
             key: Some(op.key),
             id: &op.id,
@@ -227,6 +228,9 @@ impl Store<'_> {
             state: OpState::Running { since: self.at },
         };
         let op = self.db.ops().insert(op)?;
+        self.db
+            .ops()
+            .update_details(op, |details| details.typed_in_mode = mode)?;
         // No gateway was there to record an earlier one.
         if self
             .db

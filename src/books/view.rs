@@ -5,7 +5,8 @@ use super::ending::obstacle_to_resuming;
 use crate::{
     ledger::{Db, OpFilter, Result},
     lifecycle::{
-        Cause, OpHead, OpKey, OpState, approval, queue, rounds::Rounds, settle::TurnRecord, summary,
+        Cause, OpDetails, OpHead, OpKey, OpState, approval, queue, rounds::Rounds,
+        settle::TurnRecord, summary,
     },
     model::{
         Approval, ApprovalKind, Changes, Message, Obstacle, Op, OpCheck, OpId, OpList, OpStatus,
@@ -150,6 +151,7 @@ fn whole(db: Db, mut head: OpHead, task: String) -> Result<Op> {
         };
     }
     let details = db.ops().details(head.key)?;
+    let follow_up_mode = follow_up_mode(db, &head, &details)?;
     let retry = details
         .retry_at(Time::now())
         .filter(|_| matches!(head.state, OpState::Running { .. }));
@@ -203,7 +205,7 @@ fn whole(db: Db, mut head: OpHead, task: String) -> Result<Op> {
         waits_until: wait.as_ref().and_then(|it| it.until),
         queued_behind: wait.and_then(|it| it.behind),
         retry,
-        follow_up_mode: follow_up_mode(db, &head)?,
+        follow_up_mode,
         steers: db.entries().steers(head.key)?,
         parent: parent.map(|parent| parent.id),
         check: check_of(&head, &rounds, changes.as_ref(), !late_turns.is_empty()),
@@ -253,12 +255,12 @@ fn whole(db: Db, mut head: OpHead, task: String) -> Result<Op> {
     })
 }
 
-fn follow_up_mode(db: Db, op: &OpHead) -> Result<Option<PermissionMode>> {
+fn follow_up_mode(db: Db, op: &OpHead, details: &OpDetails) -> Result<Option<PermissionMode>> {
     let Some(session_id) = &op.session_id else {
         return Ok(None);
     };
     let of_session = db.sessions().state(session_id)?.mode;
-    Ok(Some(op.follow_up_mode(of_session)))
+    Ok(Some(op.follow_up_mode(details, of_session)))
 }
 
 fn project_of(db: Db, op: &OpHead) -> Result<Option<String>> {

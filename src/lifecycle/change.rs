@@ -6,8 +6,8 @@ use serde_json::Value;
 
 use super::{OpKey, TurnKey};
 use crate::model::{
-    ApprovalId, BackgroundKind, CallId, JobId, MessageId, OpId, Outcome, Purpose, Retry, SessionId,
-    Time, Tokens,
+    ApprovalId, BackgroundKind, CallId, JobId, MessageId, OpId, Outcome, PermissionMode, Purpose,
+    Retry, SessionId, Time, Tokens,
     log::{Ending, Model},
 };
 
@@ -106,6 +106,7 @@ pub struct WebOp {
     pub message_id: MessageId,
     pub task: String,
     pub cwd: Option<String>,
+    pub mode: Option<PermissionMode>,
 }
 
 /// One request to the model. It may come again, with more known.

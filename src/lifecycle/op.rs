@@ -55,16 +55,23 @@ impl OpHead {
         self.order.as_ref().map(|order| order.permission_mode)
     }
 
-    /// A follow-up has the op's mode, or for a typed op its session's, and never full access.
-    pub fn follow_up_mode(&self, of_session: Option<PermissionMode>) -> PermissionMode {
-        match self.mode().or(of_session) {
-            None | Some(PermissionMode::ReadOnly) => PermissionMode::ReadOnly,
-            Some(_) => PermissionMode::WorkspaceWrite,
+    /// A follow-up may write only if the op could, and never has full access. That of a typed op
+    /// also keeps to what the person has chosen for the session since.
+    pub fn follow_up_mode(
+        &self,
+        details: &OpDetails,
+        of_session: Option<PermissionMode>,
+    ) -> PermissionMode {
+        let writes = |mode: Option<_>| mode.is_some_and(|it| it != PermissionMode::ReadOnly);
+        if writes(self.mode()) || (writes(details.typed_in_mode) && writes(of_session)) {
+            PermissionMode::WorkspaceWrite
+        } else {
+            PermissionMode::ReadOnly
         }
     }
 }
 
-/// What is learnt about an op as it runs, and only shown.
+/// What is learnt about an op as it runs.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct OpDetails {
     pub model: Option<String>,
@@ -76,6 +83,8 @@ pub struct OpDetails {
     pub seen_at_work: Option<Time>,
     /// The latest since its last reply.
     pub retry: Option<Retry>,
+    /// Of an op that began in dsh: its session's mode at that time.
+    pub typed_in_mode: Option<PermissionMode>,
 }
 
 impl OpDetails {

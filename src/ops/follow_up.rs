@@ -27,10 +27,10 @@ impl Ops {
         let head = self.edges.head(op).await?;
         let no_session = || Problem::new(ErrorCode::Conflict, t!("follow-up-needs-session"));
         let session_id = head.session_id.clone().ok_or_else(no_session)?;
-        let look = move |db: Db| db.sessions().state(&session_id);
-        let session = self.edges.ledger.read(look).await?;
+        let look = move |db: Db| Ok((db.sessions().state(&session_id)?, db.ops().details(op)?));
+        let (session, details) = self.edges.ledger.read(look).await?;
         let mut request = on_same_terms(&head, text);
-        request.permission_mode = Some(head.follow_up_mode(session.mode));
+        request.permission_mode = Some(head.follow_up_mode(&details, session.mode));
         request.caller = caller.or(request.caller);
         if head.order.is_none() {
             keep_model(&mut request, &session);

@@ -1,9 +1,9 @@
-//! What an op shows while it runs: dsh's retries, and the steers typed in dsh's page.
+//! What an op shows of dsh's retries, of steers typed in dsh's page, and of its follow-ups.
 
 use std::time::Duration;
 
 use super::*;
-use crate::model::{Retry, RetryCause};
+use crate::model::{PermissionMode, Retry, RetryCause};
 
 fn retry(at: Time) -> Retry {
     Retry {
@@ -50,4 +50,27 @@ fn a_further_prompt_in_a_turn_is_one_steer_and_the_first_is_none() {
     let op = op_after(vec![seen("task"), seen("tabs"), seen("tabs")]);
     let steers = Vec::from_iter(op.steers.iter().map(|it| (&*it.text, &*it.by)));
     assert_eq!(steers, [("tabs", "web")]);
+}
+
+#[test]
+fn a_typed_ops_follow_up_is_no_wider_than_the_op_was_or_its_session_is() {
+    use PermissionMode::{DangerFullAccess, ReadOnly, WorkspaceWrite};
+    for (then, now, expected) in [
+        (None, WorkspaceWrite, ReadOnly),
+        (Some(ReadOnly), WorkspaceWrite, ReadOnly),
+        (Some(ReadOnly), DangerFullAccess, ReadOnly),
+        (Some(WorkspaceWrite), ReadOnly, ReadOnly),
+        (Some(WorkspaceWrite), DangerFullAccess, WorkspaceWrite),
+        (Some(DangerFullAccess), DangerFullAccess, WorkspaceWrite),
+    ] {
+        let mut kinds = Vec::from_iter(then.map(Kind::ModeChanged));
+        kinds.extend(turn(1, "task", Vec::new()));
+        kinds.push(Kind::ModeChanged(now));
+        let ledger = InMemory::default();
+        let db = ledger.db();
+        add_session(db, "a", None, false);
+        read_whole(db, "a", &log(LATE_EVENING, kinds));
+        let mode = all_ops(db)[0].follow_up_mode;
+        assert_eq!(mode, Some(expected), "{then:?}, and then {now}");
+    }
 }

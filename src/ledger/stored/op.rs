@@ -176,6 +176,8 @@ pub struct StoredDetails {
     seen_at_work: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     retry: Option<Retry>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    typed_in_mode: Option<Spelled<PermissionMode>>,
 }
 
 impl From<OpDetails> for StoredDetails {
@@ -188,6 +190,7 @@ impl From<OpDetails> for StoredDetails {
             is_worktree_removed,
             seen_at_work,
             retry,
+            typed_in_mode,
         } = details;
         Self {
             model,
@@ -197,6 +200,7 @@ impl From<OpDetails> for StoredDetails {
             is_worktree_removed,
             seen_at_work: seen_at_work.map(|time| time.0),
             retry,
+            typed_in_mode: typed_in_mode.map(Spelled),
         }
     }
 }
@@ -211,6 +215,7 @@ impl From<StoredDetails> for OpDetails {
             is_worktree_removed,
             seen_at_work,
             retry,
+            typed_in_mode,
         } = stored;
         Self {
             model,
@@ -220,6 +225,7 @@ impl From<StoredDetails> for OpDetails {
             is_worktree_removed,
             seen_at_work: seen_at_work.map(Time),
             retry,
+            typed_in_mode: typed_in_mode.map(|Spelled(mode)| mode),
         }
     }
 }

@@ -83,12 +83,14 @@ fn changes_keep_their_format() {
 }
 
 #[test]
-fn a_retry_keeps_its_format() {
+fn details_keep_their_format() {
     let retry = json!({
         "cause": "server-error", "status": 503, "attempt": 1, "maxAttempts": 5,
         "at": "2027-01-01T00:00:00.000Z",
     });
-    assert_round_trip::<StoredDetails, OpDetails>(json!({"retry": retry}));
+    assert_round_trip::<StoredDetails, OpDetails>(
+        json!({"retry": retry, "typedInMode": "read-only"}),
+    );
 }
 
 #[test]

@@ -175,6 +175,7 @@ impl<P: Past> Reader<'_, P> {
             message_id,
             task,
             cwd,
+            mode: self.state.mode,
         }));
         Ok(key)
     }
