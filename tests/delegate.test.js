@@ -393,10 +393,9 @@ for (const release of chosen([NEWEST, LATEST, OLDEST], [NEXT])) {
       await gateway.api("links/frame", { hanaOrigin: "http://localhost:1" });
       await gateway.api("audit");
       await gateway.api("doctor", {});
-      await gateway.request(
-        `/gateway/v1/devices/${(await gateway.api("devices")).devices[0].deviceId}`,
-        { method: "DELETE", headers: gateway.bearer },
-      );
+      const device = `devices/${(await gateway.api("devices")).devices[0].deviceId}`;
+      await gateway.api(`${device}/rename`, { name: "Laptop" });
+      await gateway.request(`/gateway/v1/${device}`, { method: "DELETE", headers: gateway.bearer });
       assert.deepEqual((await changeKey("DELETE")).json, { source: null, digest: null });
       await gateway.api("stop", "");
       // An attached dsh does not tell its key.

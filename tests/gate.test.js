@@ -200,18 +200,22 @@ test("a cookie from another site or port only opens a page", async () => {
   }
 });
 
-test("a login link is spent once, by a POST, and its session outlasts a restart", async () => {
+test("a login link is spent by a POST until its cookie is used, and its session outlasts a restart", async () => {
   const link = new URL((await gateway.cli(["open"])).out.trim());
   assert.equal(await status(link.pathname), 200);
   const spend = () => gateway.request(link.pathname, { body: { code: link.hash.slice(1) } });
-  const [line] = (await spend()).headers["set-cookie"];
-  assert.match(line, /HttpOnly; SameSite=Lax; Path=\/; Max-Age=2592000$/);
-  assert.equal((await spend()).status, 401);
-
+  const [lost] = (await spend()).headers["set-cookie"];
   const { token } = gateway;
   const logged = gateway.process.err;
   await gateway.restart("SIGKILL");
+  const [line] = (await spend()).headers["set-cookie"];
+  assert.match(line, /HttpOnly; SameSite=Lax; Path=\/; Max-Age=2592000$/);
   const cookie = line.split(";")[0];
+  assert.equal(await status("/webui", { cookie: lost.split(";")[0] }), 401);
+  assert.equal(await status("/webui", { cookie }), 200);
+  assert.equal((await spend()).json.error, "link_used");
+  await gateway.restart("SIGKILL");
+  assert.equal((await spend()).json.error, "link_used");
   assert.equal(await status("/webui", { cookie }), 200);
   assert.equal(await status("/gateway/v1/links", { cookie }, "POST"), 403);
   assert.equal(gateway.token, token);

@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { createHmac } from "node:crypto";
 import fs from "node:fs";
 import http from "node:http";
+import https from "node:https";
 import path from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import { after, before, describe, test } from "node:test";
@@ -11,6 +12,8 @@ import { Webhook } from "standardwebhooks";
 import { PHONE, launchBrowser, newPage, snapshot } from "./support/browser.js";
 import { DshUser, startDsh } from "./support/dsh.js";
 import { Gateway } from "./support/gateway.js";
+import { IDENTITY, person, writeFiles } from "./support/project.js";
+import { anyProxy } from "./support/proxy.js";
 import {
   NEWEST,
   OLDEST,
@@ -27,7 +30,7 @@ import {
   until,
   write,
 } from "./support/rig.js";
-import { listening } from "./support/tls.js";
+import { certificate, listening } from "./support/tls.js";
 import { receiver } from "./support/wire.js";
 
 for (const release of chosen([NEWEST], [OLDEST])) {
@@ -375,16 +378,73 @@ for (const release of chosen([NEWEST], [OLDEST])) {
 }
 
 for (const release of chosen([NEWEST], [OLDEST])) {
-  test(`the ending of an op that was typed in dsh ${release.name} names the files that it changed`, async (t) => {
+  test(`an ending on dsh ${release.name} names the changed files, and quotes no check or setup`, async (t) => {
     const scope = Scope.of(t);
-    const bark = await receiver(scope);
+    const [bark, webhook] = [await receiver(scope), await receiver(scope)];
     const config = `notifier = [{ kind = "bark", url = "${bark.url}/key", types = ["op.finished"] }]`;
-    const gateway = await Gateway.launching(scope, release, { config });
+    const gateway = await Gateway.launching(scope, release, {
+      config,
+      args: ["--webhook", webhook.url],
+    });
     await DshUser.through(gateway).start(
       scope.folder(),
       script("Go", write("a.js"), bash("touch b.js")),
     );
     const { body } = await until(() => bark.posts[0]);
     assert.match(body.body, /^Changed 2 files: a\.js, b\.js$/m);
+
+    writeFiles(gateway.env.HOME, { ".gitconfig": IDENTITY });
+    const cwd = person(gateway.env).repository(scope.folder());
+    const leak = "echo made-up-$((6 * 7)); false";
+    for (const order of [
+      { check: leak, checkRounds: 1 },
+      { setup: leak, worktree: true },
+    ]) {
+      const op = await gateway.run({ cwd, task: "Go", ...order });
+      assert.match(op.check?.output ?? op.error, /made-up-42/);
+      await until(() => webhook.notices("op.finished", op.sessionId)[0]);
+    }
+    await until(() => bark.posts.some(({ text }) => text.includes("`setup` failed")));
+    for (const { text } of [...bark.posts, ...webhook.posts])
+      assert.doesNotMatch(text, /made-up-42/);
   });
 }
+
+test("a push goes through each kind of proxy, and never round one that cannot be used", async (t) => {
+  const scope = Scope.of(t);
+  const { cert, key } = certificate(scope, "push.test,DNS:localhost,IP:0.0.0.0");
+  const identity = { cert: fs.readFileSync(cert), key: fs.readFileSync(key) };
+  let delivered = 0;
+  const service = await scope.listen(
+    https.createServer(identity, (_, response) => response.end(String(++delivered))),
+  );
+  const proxy = await anyProxy(scope, service.port, identity);
+  const inherited = Object.keys(process.env).filter((name) => /_proxy$/i.test(name));
+  const env = { ...Object.fromEntries(inherited.map((name) => [name])), SSL_CERT_FILE: cert };
+  async function push(host, variables) {
+    const config = `dsh = "${OLDEST.bin}"\nwebhook = "https://${host}:${service.port}"`;
+    const before = delivered;
+    const { out } = await new Gateway(scope, { env, config }).cli(["doctor", "--notify"], {
+      env: variables,
+    });
+    return { out, way: [delivered - before, ...proxy.asked.splice(0)].join(" ") };
+  }
+  const at = `127.0.0.1:${proxy.port}`;
+  // It leads to this machine, but is not taken for loopback.
+  const here = "0.0.0.0";
+  for (const [host, variables, way] of [
+    ["push.test", { HTTPS_PROXY: "", https_proxy: at }, "1 http push.test"],
+    ["push.test", { https_proxy: `http://me:p%40ss@${at}` }, "1 http me:p@ss push.test"],
+    ["push.test", { HTTPS_PROXY: `https://localhost:${proxy.port}` }, "1 tls http push.test"],
+    ["push.test", { all_proxy: `socks://${at}/` }, "1 socks5 push.test"],
+    ["push.test", { ALL_PROXY: `socks5://me:p%40ss@${at}` }, "1 socks5 me:p@ss push.test"],
+    ["push.test", { https_proxy: `socks4a://${at}` }, "1 socks4 push.test"],
+    [here, { ALL_PROXY: `socks4://${at}` }, `1 socks4 ${here}`],
+    [here, { ALL_PROXY: at, no_proxy: `*.corp.test;${here}:${service.port}` }, "1"],
+  ]) {
+    const pushed = await push(host, variables);
+    assert.equal(pushed.way, way, JSON.stringify(variables) + pushed.out);
+  }
+  const { way, out } = await push(here, { ALL_PROXY: `ftp://me:made-up@${at}` });
+  assert.deepEqual([way, /ALL_PROXY is not/.test(out), /made-up/.test(out)], ["0", true, false]);
+});

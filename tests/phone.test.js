@@ -1,7 +1,7 @@
 // A phone over the gateway's own TLS: getting in, dsh's page at 375 px, and a network that drops.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { X509Certificate } from "node:crypto";
+import { X509Certificate, createHash } from "node:crypto";
 import fs from "node:fs";
 import https from "node:https";
 import path from "node:path";
@@ -152,7 +152,9 @@ for (const { release, engine, launch } of BROWSERS) {
         (await until(() => webhook.notices("approval.requested", op.sessionId)[0])).link,
       );
       await page.getByRole("link", { name: "Pair this device" }).click();
-      await page.getByPlaceholder("Paste the link").fill(` ${await pairingLink(gateway)} `);
+      await page
+        .getByPlaceholder("Paste the link")
+        .fill(`#1 链接：${await pairingLink(gateway)}。 #2`);
       await snapshot(page, "login");
       await page.getByRole("button", { name: "Log in" }).click();
       await arrive(page, /approval/);
@@ -187,10 +189,18 @@ for (const { release, engine, launch } of BROWSERS) {
       await stranger.getByText("This link has been used").waitFor();
 
       const tab = await page.context().newPage();
-      await tab.goto(await pairingLink(gateway));
+      await tab.goto(`${await pairingLink(gateway)}。`);
       await arrive(tab, /webui$/);
       assert.equal((await devices()).length, known + 1);
       await tab.goto(`${base}/gateway/#devices`);
+      const own = tab.locator(".device", { hasText: "This device" });
+      await own.getByRole("button", { name: "Rename" }).click();
+      await own.getByRole("textbox").fill("My <b>phone");
+      await own.getByRole("button", { name: "Save" }).click();
+      await tab.getByText("Renamed a device · My <b>phone").waitFor();
+      await tab.getByText("Replaced an unfinished login · My <b>phone").waitFor();
+      assert.doesNotMatch(await tab.locator("main").innerText(), /dev_|op_|[{}]/);
+      await snapshot(tab, "devices", { fullPage: true });
       await tab.getByRole("button", { name: "Log out" }).click();
       await tab.getByText("A lost phone still gets pushes").waitFor();
       await tab.getByRole("button", { name: "Yes, log out" }).click();
@@ -199,38 +209,94 @@ for (const { release, engine, launch } of BROWSERS) {
   });
 }
 
-test("Chromium really trusts the authority that the pairing page offers, and only for this machine", async (t) => {
-  const scope = Scope.of(t);
-  const [upstream, port, home] = [await fakeUpstream(scope), await freePort(), scope.folder()];
-  const gateway = await Gateway.attached(scope, upstream.url, {
-    args: ["--tls-listen", `127.0.0.1:${port}`],
-  });
-
-  const untrusting = await launchBrowser(scope);
-  const first = await newPage(scope, untrusting, PHONE);
-  await first.goto(await pairingLink(gateway)).catch(() => {});
-  await first.click("#details-button");
-  await first.click("#proceed-link");
-  await first.getByText("trust your computer").waitFor();
-  await snapshot(first, "login-trust", { fullPage: true });
-  const offered = await first
-    .getByRole("link", { name: "Download the certificate" })
-    .evaluate(async ({ href }) => [...(await (await fetch(href)).bytes())]);
-  const authority = new X509Certificate(Buffer.from(offered));
-  assert.equal(await first.locator("#authority").textContent(), authority.fingerprint256);
-  assert.ok((await gateway.cli(["pair"])).out.includes(authority.fingerprint256));
-
+/** A page in a Chromium that has this authority installed. */
+async function pageTrusting(scope, authority) {
+  const home = scope.folder();
   const store = path.join(home, ".pki/nssdb");
   fs.mkdirSync(store, { recursive: true });
   execFileSync("certutil", ["-d", `sql:${store}`, "-N", "--empty-password"]);
   execFileSync("certutil", ["-d", `sql:${store}`, "-A", "-n", "gateway", "-t", "C,,", "-a"], {
     input: String(authority),
   });
-  const page = await newPage(
-    scope,
-    await launchBrowser(scope, { env: { ...process.env, HOME: home } }),
-    PHONE,
-  );
+  const browser = await launchBrowser(scope, { env: { ...process.env, HOME: home } });
+  return newPage(scope, browser, PHONE);
+}
+
+async function offeredAuthority(page) {
+  const bytes = await page
+    .getByRole("link", { name: "Download the certificate" })
+    .evaluate(async ({ href }) => [...(await (await fetch(href)).bytes())]);
+  return new X509Certificate(Buffer.from(bytes));
+}
+
+/** Returns a new key and its certificate, in PEM. */
+function openssl(subject, extensions, ...args) {
+  const request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 7000";
+  const added = extensions.flatMap((extension) => ["-addext", extension]);
+  const all = [...request.split(" "), "-subj", subject, "-keyout", "-", ...added, ...args];
+  return execFileSync("openssl", all, { encoding: "utf8", stdio: "pipe" });
+}
+
+test("a browser and a command line that trust a root whose key was stored go on working", async (t) => {
+  const scope = Scope.of(t);
+  const [upstream, port] = [await fakeUpstream(scope), await freePort()];
+  const gateway = new Gateway(scope, {
+    args: ["--upstream", upstream.url, "--tls-listen", `127.0.0.1:${port}`],
+  });
+  const stored = openssl("/CN=dsh-gateway authority_1", [
+    "basicConstraints=critical,CA:TRUE,pathlen:0",
+    "keyUsage=critical,keyCertSign",
+    "extendedKeyUsage=serverAuth",
+    "nameConstraints=critical,permitted;DNS:localhost,permitted;IP:127.0.0.0/255.0.0.0",
+  ]);
+  fs.writeFileSync(path.join(gateway.data, "tls-authority.pem"), stored);
+  await gateway.start();
+  assert.match(gateway.process.err, /new certificate authority/);
+  const former = new X509Certificate(stored);
+
+  const page = await pageTrusting(scope, former);
+  await page.goto(await pairingLink(gateway));
+  await page.waitForURL("**/webui");
+  const pin = createHash("sha256").update(former.raw).digest("base64url");
+  const link = (await pairingLink(gateway)).replace(/[\w-]+$/, pin);
+  const { code, err } = await new Gateway(scope).cli(["connect", link]);
+  assert.equal(code, 0, err);
+
+  await page.goto(`https://127.0.0.1:${port}/gateway/#devices`);
+  await page.getByRole("link", { name: "Install the certificate" }).click();
+  const offered = await offeredAuthority(page);
+  assert.notEqual(offered.fingerprint256, former.fingerprint256);
+  const renewed = await pageTrusting(scope, offered);
+  await renewed.goto(await pairingLink(gateway));
+  await renewed.waitForURL("**/webui");
+});
+
+test("Chromium really trusts the authority that the pairing page offers, and only for this machine", async (t) => {
+  const scope = Scope.of(t);
+  const [upstream, port] = [await fakeUpstream(scope), await freePort()];
+  const gateway = await Gateway.attached(scope, upstream.url, {
+    args: ["--tls-listen", `127.0.0.1:${port}`],
+  });
+
+  const untrusting = await launchBrowser(scope);
+  const first = await newPage(scope, untrusting, PHONE);
+  await first.goto(`https://127.0.0.1:${port}/webui`).catch(() => {});
+  await first.click("#details-button");
+  await first.click("#proceed-link");
+  await first.getByPlaceholder("Paste the link").fill(await pairingLink(gateway));
+  await first.getByRole("button", { name: "Log in" }).click();
+  await Promise.all([
+    first.waitForEvent("load"),
+    first.getByRole("button", { name: "Continue to dsh" }).click(),
+  ]);
+  // It was put off, so it is offered again.
+  await first.goto(await pairingLink(gateway));
+  const authority = await offeredAuthority(first);
+  await snapshot(first, "login-trust", { fullPage: true });
+  assert.equal(await first.locator("#authority").textContent(), authority.fingerprint256);
+  assert.ok((await gateway.cli(["pair"])).out.includes(authority.fingerprint256));
+
+  const page = await pageTrusting(scope, authority);
   // A new certificate needs no new trust.
   fs.rmSync(path.join(gateway.data, "tls.pem"));
   await gateway.restart();
@@ -238,22 +304,12 @@ test("Chromium really trusts the authority that the pairing page offers, and onl
   await page.waitForURL("**/webui");
 
   // Whoever stole the authority's key could still not pass for another site.
-  const [key, cert, stolen] = [
-    path.join(home, "key"),
-    path.join(home, "cert"),
-    path.join(gateway.data, "tls-authority.pem"),
-  ];
-  const request =
-    "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=bank -addext subjectAltName=DNS:bank.test -addext basicConstraints=CA:FALSE";
-  execFileSync(
-    "openssl",
-    [...request.split(" "), "-CA", stolen, "-CAkey", stolen, "-keyout", key, "-out", cert],
-    { stdio: "ignore" },
-  );
+  const stolen = path.join(gateway.data, "tls-authority.pem");
+  const extensions = ["subjectAltName=DNS:bank.test", "basicConstraints=CA:FALSE"];
+  const forged = openssl("/CN=bank", extensions, "-CA", stolen, "-CAkey", stolen);
+  const identity = { key: forged, cert: forged + fs.readFileSync(stolen) };
   const bank = await scope.listen(
-    https.createServer({ key: fs.readFileSync(key), cert: fs.readFileSync(cert) }, (_, response) =>
-      response.end("bank"),
-    ),
+    https.createServer(identity, (_, response) => response.end("bank")),
   );
   await assert.rejects(
     page.goto(`https://bank.test:${bank.port}/`),

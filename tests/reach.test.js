@@ -7,9 +7,9 @@ import { test } from "node:test";
 import tls from "node:tls";
 import { Gateway } from "./support/gateway.js";
 import { isAlive } from "./support/processes.js";
-import { OLDEST, ROOT, Scope, freePort, until } from "./support/rig.js";
+import { OLDEST, ROOT, Scope, escalation, freePort, script, until } from "./support/rig.js";
 import { certificate, listening } from "./support/tls.js";
-import { fakeUpstream } from "./support/wire.js";
+import { fakeUpstream, receiver } from "./support/wire.js";
 
 async function certificateAt(port) {
   const socket = tls.connect({
@@ -96,13 +96,15 @@ test("--acme says why it has no certificate, gets one, keeps it, and renews it",
   assert.deepEqual((await gateway.health()).warnings, []);
 });
 
-test("--tunnel is run, trusted at the address that it prints, started again, and ended", async (t) => {
+test("--tunnel is run, trusted at the address that it prints, started again with pushes held, and ended", async (t) => {
   const scope = Scope.of(t);
-  const folder = scope.folder();
-  const standIn = `#!/bin/sh\nexec node ${ROOT}/tests/stand-in/tunnel.js ${folder}/state.json "$@"\n`;
+  const [folder, bark] = [scope.folder(), await receiver(scope)];
+  const hold = path.join(folder, "hold");
+  const standIn = `#!/bin/sh\nwhile [ -e ${hold} ]; do sleep 0.1; done\nexec node ${ROOT}/tests/stand-in/tunnel.js ${folder}/state.json "$@"\n`;
   fs.writeFileSync(path.join(folder, "cloudflared"), standIn, { mode: 0o755 });
   const gateway = await Gateway.launching(scope, OLDEST, {
     args: ["--tunnel", "cloudflared"],
+    config: `notifier = [{ kind = "bark", url = "${bark.url}/key", types = ["approval.requested"] }]`,
     env: { PATH: `${folder}:${process.env.PATH}` },
   });
   async function tunnelOtherThan(former) {
@@ -124,9 +126,31 @@ test("--tunnel is run, trusted at the address that it prints, started again, and
   assert.equal((await logInAt("visitor.trycloudflare.com", first)).status, 403);
   assert.match((await logInAt(first.host, first)).headers["set-cookie"][0], /Secure/);
 
+  async function ask(name) {
+    const task = script("Ask", escalation(`touch ${name}`));
+    const op = await gateway.api("ops", { cwd: scope.folder(), task });
+    return gateway.pending((await gateway.opWhere(op, ({ sessionId }) => sessionId)).sessionId);
+  }
+  const pushes = () =>
+    bark.posts.map(({ body }) => `${/touch (\w+)/.exec(body.body)[1]} ${new URL(body.url).host}`);
+  const { approvalId } = await ask("decided");
+  await ask("pending");
+  await until(() => bark.posts.length === 2);
+  await gateway.api(`approvals/${approvalId}`, { outcome: "rejected" });
+
+  fs.writeFileSync(hold, "");
   process.kill(first.pid, "SIGKILL");
+  await until(() => gateway.process.err.includes("the tunnel ended, and is started again"));
+  await ask("meanwhile");
+  fs.rmSync(hold);
   const second = await tunnelOtherThan(first);
-  assert.match(gateway.process.err, /the tunnel ended, and is started again/);
+  await until(() => pushes().some((push) => push.startsWith("meanwhile")), pushes);
+  assert.deepEqual(pushes(), [
+    `decided ${first.host}`,
+    `pending ${first.host}`,
+    `pending ${second.host}`,
+    `meanwhile ${second.host}`,
+  ]);
   assert.deepEqual(
     [(await logInAt(first.host, second)).status, (await logInAt(second.host, second)).status],
     [403, 204],

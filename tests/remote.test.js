@@ -204,12 +204,11 @@ test("a generated certificate is kept, its fingerprint is printed, and its names
   idle.request({ ":path": "/" }).resume();
   await once(idle, "close");
 
-  gateway.args.push("--public-url", `https://vpn.test:${port}`);
+  // As behind a router that forwards another port.
+  gateway.args.push("--public-url", "https://127.0.0.1:8443");
   const { out } = await (await gateway.restart()).cli(["pair"]);
-  assert.ok(
-    out.includes(`https://vpn.test:${port}/gateway/login#`) && out.includes(fingerprint),
-    out,
-  );
+  assert.match(out, /^https:\/\/127.0.0.1:8443\/gateway\/login#[\w-]+\.[\w-]+$/m);
+  assert.ok(out.includes(fingerprint), out);
 });
 
 test("the user's certificate is reloaded when it changes, and half a change is ignored", async (t) => {
@@ -250,6 +249,25 @@ test("failed logins are limited without locking the owner out, and no session is
     (await (await gateway.restart()).request("/webui", { headers: { cookie } })).status,
     401,
   );
+});
+
+test("a device's name and last use are listed, and outlast a restart", async (t) => {
+  const scope = Scope.of(t);
+  const gateway = await Gateway.attached(scope, (await fakeUpstream(scope)).url);
+  const cookie = await gateway.logIn();
+  const device = async () => (await gateway.api("devices")).devices[0];
+  const { deviceId, lastUsedAt } = await device();
+  assert.equal(lastUsedAt, null);
+  await gateway.request("/webui/health", { headers: { cookie } });
+  const rename = async (name) => (await gateway.cli(["devices", "rename", deviceId, name])).code;
+  assert.equal(await rename(" 工作手机 "), 0);
+  for (const name of [" ", "a\nb", "\u202egnp", "长".repeat(61)])
+    assert.notEqual(await rename(name), 0, name);
+  const before = await device();
+  assert.deepEqual([before.name, before.lastUsedAt >= before.createdAt], ["工作手机", true]);
+  await gateway.restart();
+  assert.deepEqual(await device(), before);
+  assert.match((await gateway.cli(["devices"])).out, /LAST USED[^]*工作手机/);
 });
 
 test("revoking cuts a device's download, and a request that it had only begun does nothing", async (t) => {

@@ -32,3 +32,6 @@ page-forbidden-title = Not allowed
 page-error-title = Something went wrong
 console-file-unknown = the console has no such file
 release-not-offered = dsh { $release } is not on offer. See `lockedRelease` in health, or set `dsh-version`.
+device-default-name-cli = Command line · { $machine }
+device-default-name-browser = Browser
+device-default-name-wechat = WeChat

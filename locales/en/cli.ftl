@@ -19,6 +19,7 @@ connect-folder-in-use = a gateway is running on this data folder; stop it, or ch
 pairing-link-malformed = that is not a pairing link, which looks like https://HOST/gateway/login#CODE; keep it in quotes
 pairing-host-unreachable = cannot reach { $url }; the link is not spent
 pairing-host-not-gateway = that address is not a gateway
+remote-login-unconfirmed = logged in, but the gateway did not confirm it; run the same command again
 remote-connected = Connected to { $url } for 30 days. Give `run` a folder of that machine with --workdir.
 pairing-link-issued =
     { $url }
@@ -30,7 +31,8 @@ pairing-authority-fingerprint =
     The page then offers an authority to trust, whose SHA-256 is
     { $fingerprint }
 device-revoked = Revoked { $device_id }. A lost phone still gets pushes, so also change your notifiers' topics or keys.
-devices-table-heading = DEVICE,NAME,LOGGED IN,EXPIRES
+devices-table-heading = DEVICE,NAME,LAST USED,LOGGED IN,EXPIRES
+device-renamed = { $device_id } is now called { $name }.
 audit-table-heading = TIME,ACTION,BY,DETAIL
 remedy-fix-config = Correct { $config }.
 env-variable-unset = `{ $shown }` is not set here; give the name of a variable, and export its value

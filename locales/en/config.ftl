@@ -27,3 +27,4 @@ dsh-version-invalid = `{ $text }` is neither `latest` nor a release such as 0.2.
 upstream-url-invalid = expected dsh's own plain HTTP address, such as http://127.0.0.1:3080/?token=…
 seconds-out-of-range = expected seconds from 0.1 to 86400
 max-cost-not-positive = `max-cost` must be above 0; leave it out for no limit
+proxy-variable-unusable = { $variable } is not the address of a proxy, such as http://HOST:PORT or socks5://USER:PASSWORD@HOST:PORT; write any / ? or # in a password as %2F, %3F or %23

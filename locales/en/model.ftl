@@ -115,3 +115,4 @@ retry-cause-server-error = is overloaded or down
 retry-cause-unreachable = cannot be reached
 retry-cause-bad-reply = gave no usable reply
 retry-cause-with-status = { $why } (HTTP { $status })
+device-name-invalid = a device's name has 1 to { $max } characters, on one line

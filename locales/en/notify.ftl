@@ -8,6 +8,7 @@ push-approval-allowed = dsh's request was allowed
 push-approval-rejected = dsh's request was rejected
 push-question-answered = dsh's question was answered
 push-approval-withdrawn = dsh's request was withdrawn
+push-output-withheld = the console has its output
 push-details-hidden = Open it on a paired device.
 push-task-label = task
 push-body-truncated =

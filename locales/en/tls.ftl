@@ -14,3 +14,4 @@ certificate-names-no-host = { $chain_file } names no host (it has no subjectAltN
 certificate-unusable = cannot use { $chain }
 generated-certificate-damaged = { $file } is damaged. Delete it, and the next start makes a new certificate
 certificate-pin-mismatch = the certificate is not the one that the pairing link named
+authority-replaced = The gateway has a new certificate authority, and has deleted the old one's key. If a paired device warns, open Devices in its console and install the new certificate. Do that on Android in any case, and remove the old one: a copy of the data folder may still hold its key.

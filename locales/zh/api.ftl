@@ -32,3 +32,6 @@ page-forbidden-title = 访问被拒绝
 page-error-title = 出错了
 console-file-unknown = 控制台没有这个文件
 release-not-offered = dsh { $release } 不是当前可换的版本。请查看健康状态里的 `lockedRelease`，或设置 `dsh-version`。
+device-default-name-cli = 命令行 · { $machine }
+device-default-name-browser = 浏览器
+device-default-name-wechat = 微信

@@ -19,6 +19,7 @@ connect-folder-in-use = 这个数据目录上有网关在运行；请停止它�
 pairing-link-malformed = 这不是配对链接，配对链接形如 https://HOST/gateway/login#CODE；请用引号把它括起来
 pairing-host-unreachable = 连不上 { $url }；链接还可以再用
 pairing-host-not-gateway = 这个地址不是网关
+remote-login-unconfirmed = 已登录，但网关没有确认；请再运行一次同样的命令
 remote-connected = 已连接到 { $url }，有效期 30 天。运行 `run` 时请用 --workdir 指定那台电脑上的目录。
 pairing-link-issued =
     { $url }
@@ -30,7 +31,8 @@ pairing-authority-fingerprint =
     随后页面会请你信任一张根证书，它的 SHA-256 是：
     { $fingerprint }
 device-revoked = 已撤销 { $device_id }。丢失的手机仍会收到推送，请同时更换通知的主题或密钥。
-devices-table-heading = 设备,名称,登录时间,到期时间
+devices-table-heading = 设备,名称,最近使用,登录时间,到期时间
+device-renamed = { $device_id } 已改名为 { $name }。
 audit-table-heading = 时间,操作,操作者,详情
 remedy-fix-config = 请更正 { $config }。
 env-variable-unset = 这里没有设置 `{ $shown }`；请给出环境变量的名字，并导出它的值

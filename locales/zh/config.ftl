@@ -27,3 +27,4 @@ dsh-version-invalid = `{ $text }` 既不是 `latest`，也不是 0.2.1-rc.2 这�
 upstream-url-invalid = 应为 dsh 自己的 HTTP 地址，例如 http://127.0.0.1:3080/?token=…
 seconds-out-of-range = 应为 0.1 到 86400 的秒数
 max-cost-not-positive = `max-cost` 必须大于 0；不设上限请省略它
+proxy-variable-unusable = { $variable } 不是代理的地址，地址形如 http://HOST:PORT 或 socks5://USER:PASSWORD@HOST:PORT；密码里的 / ? # 要写成 %2F、%3F、%23

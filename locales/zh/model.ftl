@@ -115,3 +115,4 @@ retry-cause-server-error = 服务繁忙或出错
 retry-cause-unreachable = 连不上模型
 retry-cause-bad-reply = 没有得到可用的回复
 retry-cause-with-status = { $why }（HTTP { $status }）
+device-name-invalid = 设备名称须为 1 到 { $max } 个字符，且只有一行

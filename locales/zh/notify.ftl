@@ -8,6 +8,7 @@ push-approval-allowed = dsh 的请求已允许
 push-approval-rejected = dsh 的请求已拒绝
 push-question-answered = dsh 的问题已回答
 push-approval-withdrawn = dsh 的请求已撤回
+push-output-withheld = 输出请在控制台查看
 push-details-hidden = 请在已配对的设备上查看。
 push-task-label = 任务
 push-body-truncated =

@@ -14,3 +14,4 @@ certificate-names-no-host = { $chain_file } 没有写明任何主机（没有 su
 certificate-unusable = 无法使用 { $chain }
 generated-certificate-damaged = { $file } 已损坏。删除它，下次启动会生成新证书
 certificate-pin-mismatch = 证书不是配对链接里指明的那一张
+authority-replaced = 网关换了新的根证书，并删除了旧证书的私钥。如果已配对的设备出现警告，请在它的控制台里打开“设备”，安装新证书。Android 设备无论如何都请这样做，并删除旧证书：数据目录的副本里可能还有它的私钥。

@@ -1,120 +1,118 @@
-// Logged-in devices, and what they and others have done.
+// Logged-in devices: telling them apart, naming them and logging them out.
+import { Activity } from "./activity.js";
 import { api } from "./api.js";
 import { Badge, Buttons, SteadyButton, useAction } from "./controls.js";
 import { say, when } from "./language.js";
-import { Empty, Loading } from "./layout.js";
+import { Empty, Loading, typed } from "./layout.js";
 import { reload, useApi } from "./live.js";
-import { html, useState } from "./preact.js";
+import { html, useEffect, useRef, useState } from "./preact.js";
 import { visible } from "./visible.js";
 
-/**
- * @typedef {object} Device
- * @property {string} deviceId
- * @property {string} name
- * @property {string} createdAt
- * @property {string} expiresAt
- * @property {boolean} current Whether it is this browser.
- */
+const MAX_NAME_CHARS = 60;
 
-/** @typedef {{time: string, action: string, actor: string, detail: string}} AuditEntry */
-
-const SHOWN_ENTRIES = 50;
-
-/** @type {Record<string, string>} */
-const ACTIONS = {
-  login: say("登录", "Logged in"),
-  "login.failed": say("登录失败", "Login failed"),
-  revoke: say("撤销设备", "Revoked a device"),
-  "approval.allowed-once": say("允许", "Allowed"),
-  "dsh.upgrade": say("更换 dsh 版本", "Accepted a move to dsh"),
-  undo: say("撤销改动", "Undid"),
-  apply: say("应用改动", "Applied"),
-  "approval.allowed-for-op": say("本任务内允许", "Allowed in its op"),
-  "approval.rejected": say("拒绝", "Rejected"),
-  "approval.answered": say("回答问题", "Answered"),
-};
-
-/**
- * What an entry is about. That of a decision holds the tool call as JSON.
- * @param {AuditEntry} entry
- * @returns {string}
- */
-function subjectOf({ action, detail }) {
-  if (action.startsWith("login")) return detail.replace(/^from /, say("来自 ", "from "));
-  if (!action.startsWith("approval.")) return detail;
-  const { toolName, args } = JSON.parse(detail);
-  if (!toolName) return detail;
-  const gist = args?.command ?? args?.questions?.[0]?.question ?? JSON.stringify(args);
-  return `${toolName}: ${gist}`;
+/** @param {{device: Device, onClose: () => void}} props */
+function RenameForm({ device, onClose }) {
+  const [name, setName] = useState(device.name);
+  const field = useRef(/** @type {HTMLInputElement | null} */ (null));
+  useEffect(() => field.current?.select(), []);
+  const action = useAction();
+  /** @param {Event} event */
+  function save(event) {
+    event.preventDefault();
+    action.run(() => api(`devices/${device.deviceId}/rename`, { name }).then(reload).then(onClose));
+  }
+  return html`<form class="wide stack" onSubmit=${save}>
+    <input
+      type="text"
+      required
+      maxlength=${MAX_NAME_CHARS}
+      aria-label=${say("设备名称", "Name of the device")}
+      ref=${field}
+      value=${name}
+      onInput=${typed(setName)}
+    />
+    <${Buttons} action=${action}>
+      <button type="button" onClick=${onClose}>${say("取消", "Cancel")}</button>
+      <button class="primary">${say("保存", "Save")}</button>
+    <//>
+  </form>`;
 }
 
-/** @param {AuditEntry} entry */
-const auditRow = (entry) =>
-  html` <li class="row" key=${entry.time + entry.action}>
-    <span class="title">${ACTIONS[entry.action] ?? entry.action} · ${visible(entry.actor)}</span>
-    <small class="figure">${when(entry.time)}</small>
-    <small class="wide">${visible(subjectOf(entry).slice(0, 300))}</small>
-  </li>`;
-
-/** @param {Device} props */
-function DeviceRow({ deviceId, name, createdAt, expiresAt, current }) {
-  const [isAsking, setAsking] = useState(false);
+/** @param {{device: Device, onClose: () => void}} props */
+function RevokeQuestion({ device: { deviceId, current }, onClose }) {
   const action = useAction();
-  const label = current ? say("退出登录", "Log out") : say("撤销", "Revoke");
   const revoke = () =>
     action.run(() => api(`devices/${deviceId}`, undefined, { method: "DELETE" }).then(reload));
-  const [since, until] = [when(createdAt), when(expiresAt)];
   const warning = say(
     "这台设备会立即退出登录。丢失的手机仍会收到推送，请同时在 config.toml 里更换通知的主题或密钥。",
     "This device is logged out at once. A lost phone still gets pushes, so also change your notifiers' topics or keys in config.toml.",
   );
-  const period = say(`${since} 登录，${until} 到期`, `Since ${since}, until ${until}`);
+  return html`<div class="wide stack">
+    <p class="note">${warning}</p>
+    <${Buttons} action=${action}>
+      <button onClick=${onClose}>${say("保留", "Keep it")}</button>
+      <${SteadyButton} kind="danger" onClick=${revoke}>
+        ${current ? say("确认退出登录", "Yes, log out") : say("确认撤销", "Yes, revoke")}
+      <//>
+    <//>
+  </div>`;
+}
+
+/** @param {Device} device */
+function describeUse({ current, lastUsedAt }) {
+  if (current) return say("正在使用", "In use now");
+  if (!lastUsedAt) return say("还没有用过", "Not used yet");
+  return say(`最近使用：${when(lastUsedAt)}`, `Last used ${when(lastUsedAt)}`);
+}
+
+/** @param {{device: Device}} props */
+function DeviceRow({ device }) {
+  const [step, setStep] = useState(/** @type {"rename" | "revoke" | null} */ (null));
+  const close = () => setStep(null);
+  const [since, until] = [when(device.createdAt), when(device.expiresAt)];
+  const buttons = html`<div class="buttons">
+    <button onClick=${() => setStep("rename")}>${say("改名", "Rename")}</button>
+    <button class="danger" onClick=${() => setStep("revoke")}>
+      ${device.current ? say("退出登录", "Log out") : say("撤销", "Revoke")}
+    </button>
+  </div>`;
   return html`<li class="device">
     <div>
-      <strong>${visible(name)}</strong>${" "}
-      ${current && html`<${Badge} tone="busy">${say("本设备", "This device")}<//>`}
-      <small>${period} · ${deviceId}</small>
+      <strong>${visible(device.name)}</strong>${" "}
+      ${device.current && html`<${Badge} tone="busy">${say("本设备", "This device")}<//>`}
+      <small>${describeUse(device)}</small>
+      <small>${say(`${since} 登录，${until} 到期`, `Logged in ${since}, until ${until}`)}</small>
     </div>
-    <button class="danger" aria-expanded=${isAsking} onClick=${() => setAsking(!isAsking)}>
-      ${isAsking ? say("保留", "Keep it") : label}
-    </button>
-    ${
-      isAsking &&
-      html`<div class="wide stack">
-        <p class="note">${warning}</p>
-        <${Buttons} action=${action}
-          ><${SteadyButton} kind="primary" onClick=${revoke}
-            >${say(`确认${label}`, `Yes, ${label.toLowerCase()}`)}<//
-          ><//
-        >
-      </div>`
-    }
+    ${!step && buttons}
+    ${step === "rename" && html`<${RenameForm} device=${device} onClose=${close} />`}
+    ${step === "revoke" && html`<${RevokeQuestion} device=${device} onClose=${close} />`}
   </li>`;
+}
+
+/** Shown only where this page came with a certificate of the gateway's own authority. */
+function CertificateLink() {
+  if (!useApi("/gateway/login/authority.json").data?.fingerprint) return null;
+  return html`<small>
+    ${say("浏览器提示连接不安全？", "Does this browser warn about the connection? ")}
+    <a class="link" href="/gateway/login?certificate">${say("安装证书", "Install the certificate")}</a>
+  </small>`;
 }
 
 export function Devices() {
   const { data, error } = useApi("devices");
-  /** @type {AuditEntry[]} */
-  const entries = useApi("audit").data?.entries ?? [];
   if (!data) return html`<${Loading} error=${error} />`;
-  const rows = data.devices.map(
-    (/** @type {Device} */ device) => html`<${DeviceRow} key=${device.deviceId} ...${device} />`,
+  /** @type {Device[]} */
+  const devices = data.devices;
+  const list = html`<ul class="card list">
+    ${devices.map((device) => html`<${DeviceRow} key=${device.deviceId} device=${device} />`)}
+  </ul>`;
+  const none = html`<${Empty}>${say("还没有浏览器登录过。", "No browser has logged in.")}<//>`;
+  const howToAdd = say(
+    "要添加设备，请在网关所在的电脑上运行 ",
+    "To add a device, run this on the gateway's machine: ",
   );
-  return html` ${
-    rows.length
-      ? html`<ul class="card list">
-            ${rows}
-          </ul>`
-      : html`<${Empty}>${say("还没有浏览器登录过。", "No browser has logged in.")}<//>`
-  }
-    <small
-      >${say("要添加设备，请在网关所在的电脑上运行 dsh-gateway pair。", "To add a device, run dsh-gateway pair on the gateway's machine.")}</small
-    >
-    ${
-      entries.length > 0 &&
-      html`<h2>${say("最近的操作", "Recent activity")}</h2>
-        <ul class="card list">
-          ${entries.slice(0, SHOWN_ENTRIES).map(auditRow)}
-        </ul>`
-    }`;
+  return html`${devices.length ? list : none}
+    <small>${howToAdd}<code>dsh-gateway pair</code></small>
+    <${CertificateLink} />
+    <${Activity} devices=${devices} />`;
 }

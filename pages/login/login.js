@@ -1,8 +1,7 @@
-// The login page's script. It spends the one-time code of a link, and then opens dsh.
+// The login page's script. It spends the code of a link, and then opens dsh.
 
 const NEXT_LIFE_MS = 15 * 60_000;
-/** Lets this page try a link again whose reply was lost. */
-const attempt = crypto.getRandomValues(new Uint32Array(4)).join("-");
+const REPLY_TIMEOUT_MS = 15_000;
 let code = "";
 
 /** @param {string} id */
@@ -40,6 +39,10 @@ function goOn() {
   if (next.hash && next.pathname === location.pathname) location.reload();
 }
 
+/** @param {string} path @param {RequestInit} [options] */
+const request = (path, options) =>
+  fetch(path, { ...options, signal: AbortSignal.timeout(REPLY_TIMEOUT_MS) });
+
 /** A certificate that was only clicked through gets no service worker, and on iOS no socket. */
 async function isTrusted() {
   const socket = new WebSocket(`wss://${location.host}/gateway/v1/socket`);
@@ -54,28 +57,29 @@ async function isTrusted() {
   return outcomes.every(({ status }) => status === "fulfilled");
 }
 
+/**
+ * Offers the gateway's own authority to a device that does not trust it yet, or that asks. The first
+ * request here is also the new cookie's first use, which closes the link.
+ */
 async function enter() {
-  const authority = byId("authority").textContent;
-  if (!authority || stored("trusted") === authority || (await isTrusted())) return goOn();
+  const { fingerprint } = await (await request("/gateway/login/authority.json")).json();
+  const isAsked = location.search === "?certificate";
+  if (!fingerprint || (!isAsked && (await isTrusted()))) return goOn();
+  byId("authority").textContent = fingerprint;
   show("trust");
-  byId("continue").onclick = () => {
-    stored("trusted", authority);
-    goOn();
-  };
 }
 
-const isLoggedIn = async () => (await fetch("/webui/health")).ok;
+const isLoggedIn = async () => (await request("/webui/health")).ok;
+
+/** @param {string} text A link or its code, perhaps with the words of a message around it. */
+const codeIn = (text) => /^(?:.*?login\/?#|[^#]*#)?\s*([\w-]{0,100})/s.exec(text)?.[1] ?? "";
 
 /** A link preview or a proxy's log never sees the fragment, and only this POST spends it. */
 async function logIn() {
   show("working");
   try {
-    const body = JSON.stringify({ code, attempt });
-    const response = await fetch("/gateway/login", {
-      method: "POST",
-      body,
-      signal: AbortSignal.timeout(15_000),
-    });
+    const body = JSON.stringify({ code });
+    const response = await request("/gateway/login", { method: "POST", body });
     const error = response.ok ? "" : (await response.json()).error;
     history.replaceState(null, "", location.pathname);
     // Opening the same link twice is harmless in the browser that used it.
@@ -94,20 +98,18 @@ async function begin() {
     );
     return show("welcome", "paste");
   }
-  code = location.hash.slice(1);
+  code = codeIn(location.hash);
   if (code) return logIn();
   // As from a home screen.
-  if (await isLoggedIn().catch(() => false)) return enter();
+  if (await isLoggedIn().catch(() => false)) return enter().catch(goOn);
   show("welcome", "paste");
 }
 
 byId("retry").onclick = logIn;
+byId("continue").onclick = goOn;
 byId("paste").onsubmit = (event) => {
   event.preventDefault();
-  code = byId("link")
-    .value.trim()
-    .replace(/^[^]*#/, "")
-    .split(/\s/)[0];
+  code = codeIn(byId("link").value);
   logIn();
 };
 // A new link pasted over a spent one changes only the fragment.

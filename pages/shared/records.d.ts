@@ -1343,7 +1343,7 @@ interface BrokenRecord {
 interface LoginLink {
   url: string;
   /**
-   * The SHA-256 of the certificate that the device will be shown, if the gateway serves it itself.
+   * The SHA-256 of the certificate that the device will be shown, unless a front proxy has its own.
    */
   fingerprint: string | null;
   /**
@@ -1377,6 +1377,10 @@ interface Device {
   name: string;
   createdAt: Time;
   expiresAt: Time;
+  /**
+   * To the minute; null until its cookie is first used.
+   */
+  lastUsedAt: Time | null;
   /**
    * Whether it is the one asking.
    */

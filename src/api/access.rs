@@ -7,6 +7,7 @@ use axum::{
 };
 use http::{HeaderMap, HeaderValue, StatusCode, Uri, header};
 use serde::Deserialize;
+use serde_json::json;
 use url::form_urlencoded;
 
 use super::{
@@ -17,8 +18,11 @@ use crate::{
     api::pages,
     gate::{Frame, Identity, Login, Peer, Place, SURFACE_QUERY, TICKET_QUERY, Visitor},
     model::{ErrorCode, FrameRequest, LinkRequest, LoginLink, Problem},
-    tls,
+    text,
+    tls::{self, Tls},
 };
+
+const MACHINE_CHARS: usize = 40;
 
 /// A cookie must not be able to mint a way back in that would outlive its own revocation.
 pub fn require_adapter(visitor: &Visitor) -> Result<(), Problem> {
@@ -62,23 +66,29 @@ pub async fn new_link(
     let base = app
         .remote_url()
         .ok_or_else(|| Problem::new(ErrorCode::NoPublicAddress, detail))?;
-    // At another port, the device most likely meets a front proxy's certificate instead.
-    let port = url::Url::parse(&base)
-        .ok()
-        .and_then(|base| base.port_or_known_default());
-    let certificate = app
-        .tls
-        .as_ref()
-        .filter(|tls| port == Some(tls.port()))
-        .map(|tls| tls.certificate());
     let mut link = login_link(&app, &base).await;
-    if let Some(certificate) = certificate {
+    // A tunnel's provider shows a certificate of its own.
+    let is_tunnelled = app.gate.origins.is_tunnel(&base);
+    if let Some(tls) = app.tls.as_ref().filter(|_| !is_tunnelled) {
+        let certificate = tls.certificate();
         link.fingerprint = Some(certificate.fingerprint.clone());
         link.authority_fingerprint = certificate.own_authority.as_deref().map(tls::fingerprint);
-        link.url
-            .extend(certificate.pin.iter().map(|pin| format!(".{pin}")));
+        let pin = certificate
+            .pin
+            .iter()
+            .filter(|_| leads_to(&app, tls, &base));
+        link.url.extend(pin.map(|pin| format!(".{pin}")));
     }
     Ok(Json(link))
+}
+
+/// Another name at another port is most likely a front proxy's, which a pin would make `connect`
+/// refuse.
+fn leads_to(app: &App, listener: &Tls, base: &str) -> bool {
+    url::Url::parse(base).is_ok_and(|base| {
+        let host = base.host_str().unwrap_or_default();
+        base.port_or_known_default() == Some(listener.port()) || app.gate.origins.is_certified(host)
+    })
 }
 
 pub async fn new_frame_link(
@@ -104,12 +114,8 @@ fn own_authority(app: &App, peer: Peer) -> Option<Vec<u8>> {
     tls.certificate().own_authority.clone()
 }
 
-pub async fn login_page(
-    State(app): Shared,
-    Extension((peer, _)): Extension<(Peer, Place)>,
-) -> Response {
-    let authority = own_authority(&app, peer).as_deref().map(tls::fingerprint);
-    pages::login(&authority.unwrap_or_default())
+pub async fn login_page() -> Response {
+    pages::login()
 }
 
 pub async fn login_file(
@@ -120,6 +126,10 @@ pub async fn login_file(
     let media_type = [(header::CONTENT_TYPE, "application/x-x509-ca-cert")];
     let file = match &*name {
         "dsh-gateway.crt" => own_authority(&app, peer).map(|der| (media_type, der).into_response()),
+        "authority.json" => {
+            let fingerprint = own_authority(&app, peer).as_deref().map(tls::fingerprint);
+            Some(Json(json!({"fingerprint": fingerprint})).into_response())
+        }
         name => pages::login_file(name),
     };
     file.ok_or_else(|| Problem::new(ErrorCode::NotFound, t!("login-file-unknown")))
@@ -136,7 +146,6 @@ pub async fn preview_frame(State(app): Shared, visitor: Extension<Visitor>) -> H
 #[derive(Deserialize)]
 pub struct LoginRequest {
     code: String,
-    attempt: Option<String>,
 }
 
 pub async fn log_in(
@@ -157,9 +166,7 @@ pub async fn log_in(
             _ => None,
         });
     let login = Login {
-        // A pairing link has the certificate's pin after its code.
-        code: request.code.split('.').next().unwrap_or_default(),
-        attempt: request.attempt.as_deref(),
+        fragment: &request.code,
         name: device_name(agent),
         from: peer.address,
         local: place.local,
@@ -173,21 +180,24 @@ pub async fn log_in(
         .into_response())
 }
 
-/// Enough for an owner to tell their own devices apart. Each list is in the order in which browsers imitate one another.
+/// A device's name until it is given one, in its own language. Each list is in the order in which
+/// browsers imitate one another.
 fn device_name(user_agent: &str) -> String {
     if let Some(machine) = user_agent.strip_prefix("dsh-gateway on ") {
-        return format!("Command line · {}", crate::text::one_line(machine, 60));
+        let machine = text::one_line(machine, MACHINE_CHARS);
+        return t!("device-default-name-cli", machine);
     }
-    let first = |names: &[(&str, &'static str)]| {
+    let first = |names: &[(&str, &str)]| {
         names
             .iter()
             .find(|(sign, _)| user_agent.contains(sign))
-            .map(|(_, name)| *name)
+            .map(|(_, name)| (*name).to_owned())
     };
     let browser = first(&[
-        ("MicroMessenger", "WeChat"),
+        ("MicroMessenger", &t!("device-default-name-wechat")),
         ("Edg", "Edge"),
         ("Firefox", "Firefox"),
+        ("FxiOS", "Firefox"),
         ("Chrome", "Chrome"),
         ("CriOS", "Chrome"),
         ("Safari", "Safari"),
@@ -201,7 +211,8 @@ fn device_name(user_agent: &str) -> String {
         ("Mac OS", "macOS"),
         ("Linux", "Linux"),
     ]);
-    [browser.or(Some("Browser")), system]
+    let browser = browser.unwrap_or_else(|| t!("device-default-name-browser"));
+    [Some(browser), system]
         .into_iter()
         .flatten()
         .collect::<Vec<_>>()

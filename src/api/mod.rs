@@ -184,6 +184,7 @@ pub fn routes(app: Arc<App>) -> Router {
         .route("/links/frame", post(access::new_frame_link))
         .route("/devices", get(devices::list))
         .route("/devices/{device_id}", delete(devices::revoke))
+        .route("/devices/{device_id}/rename", post(devices::rename))
         .route("/audit", get(devices::audit))
         .route("/doctor", post(health::doctor))
         .route("/dsh/upgrade", post(upgrade::accept))

@@ -188,6 +188,9 @@ pub async fn document() -> Json<Value> {
         "Log a device out and cut its connections",
     )
     .gives_nothing();
+    api.route("post devices/{deviceId}/rename", "Give a device a name")
+        .takes::<RenameRequest>()
+        .gives::<Device>(200);
     api.route("get audit", "Logins, revocations and decisions")
         .gives::<AuditList>(200);
     api.route("post doctor", "Check all that the gateway depends on")

@@ -97,10 +97,9 @@ pub fn is_navigation(headers: &HeaderMap) -> bool {
     accept.is_some_and(|accept| accept.as_bytes().starts_with(b"text/html"))
 }
 
-/// Holds no secret: the link's code is in the fragment, and the script spends it. `authority` is
-/// the fingerprint of the authority that the device should come to trust, if there is one.
-pub fn login(authority: &str) -> Response {
-    let template = include_str!("../../pages/login/login.html").replace("{authority}", authority);
+/// Holds no secret: the link's code is in the fragment, and the script spends it.
+pub fn login() -> Response {
+    let template = include_str!("../../pages/login/login.html");
     // `{{id}}` stands for a message, which is HTML.
     let fill = |part: &str| match part.split_once("}}") {
         Some((id, rest)) => messages::text(id, Vec::new()) + rest,
@@ -128,7 +127,7 @@ pub fn login_file(name: &str) -> Option<Response> {
 /// While dsh is away the page reloads itself, and so becomes dsh's page once that is back.
 pub fn problem(problem: &Problem) -> Response {
     if problem.status == StatusCode::UNAUTHORIZED {
-        return (problem.status, login("")).into_response();
+        return (problem.status, login()).into_response();
     }
     let waiting = problem.code.means_dsh_is_away();
     let (title, hint) = match problem.status {

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{BadUsage, print};
 use crate::{
-    config::{DataDir, values::is_loopback_name},
-    model::ErrorBody,
+    config::{DataDir, outbound, values::is_loopback_name},
+    model::{ErrorBody, secret},
     platform, text,
     text::messages,
     tls::pin,
@@ -37,18 +37,26 @@ impl Remote {
     }
 
     pub fn http_client(&self) -> anyhow::Result<reqwest::Client> {
-        let http = reqwest::Client::builder()
-            .connect_timeout(CONNECT_TIMEOUT)
-            .redirect(reqwest::redirect::Policy::none());
-        Ok(match &self.pin {
+        let direct = reqwest::Client::builder().no_proxy();
+        let http = match &self.pin {
             // Such a gateway is on the user's own network, which a proxy cannot reach.
-            Some(pin) => http
-                .no_proxy()
-                .tls_backend_preconfigured(pin::client_config(pin)?),
-            None if self.url.starts_with("http:") => http.no_proxy(),
-            None => http,
-        }
-        .build()?)
+            Some(pin) => direct.tls_backend_preconfigured(pin::client_config(pin)?),
+            None if self.url.starts_with("http:") => direct,
+            None => outbound::client_for(&self.url.parse()?)?,
+        };
+        Ok(http
+            .connect_timeout(CONNECT_TIMEOUT)
+            .redirect(reqwest::redirect::Policy::none())
+            .build()?)
+    }
+
+    /// The link can be spent again until its cookie is first used.
+    async fn claim(&self) -> anyhow::Result<()> {
+        let url = format!("{}/gateway/v1/devices", self.url);
+        let request = self.http_client()?.get(url);
+        let response = request.header(header::COOKIE, &self.cookie).send().await?;
+        response.error_for_status()?;
+        Ok(())
     }
 }
 
@@ -105,25 +113,46 @@ impl Connect {
         };
         remote.cookie = cookie;
         platform::write_private(&data.join(FILE), serde_json::to_vec(&remote)?)?;
+        remote
+            .claim()
+            .await
+            .with_context(|| t!("remote-login-unconfirmed"))?;
         print::line(&t!("remote-connected", url = remote.url))
     }
 }
 
-fn read_link(link: &str) -> Option<(Remote, String)> {
-    let link = url::Url::parse(link.trim()).ok()?;
+/// The link may come with the punctuation or words of a message around it.
+fn read_link(pasted: &str) -> Option<(Remote, String)> {
+    let link = url::Url::parse(&pasted[pasted.find("http")?..]).ok()?;
     let is_private = link.scheme() == "https" || link.host_str().is_some_and(is_loopback_name);
-    let mut parts = link
-        .fragment()
-        .filter(|_| is_private)?
-        .split('.')
-        .map(str::to_owned);
-    let code = parts.next()?;
-    Some((
-        Remote {
-            url: link.origin().ascii_serialization(),
-            pin: parts.next(),
-            cookie: String::new(),
-        },
-        code,
-    ))
+    let fragment = link.fragment().filter(|_| is_private)?;
+    let code = secret::at_start_of(fragment);
+    let pin = fragment[code.len()..].strip_prefix('.');
+    let pin = pin.map(secret::at_start_of).filter(|pin| !pin.is_empty());
+    let remote = Remote {
+        url: link.origin().ascii_serialization(),
+        pin: pin.map(str::to_owned),
+        cookie: String::new(),
+    };
+    Some((remote, code.to_owned()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_link_is_read_out_of_the_sentence_around_it() {
+        let code = secret::random();
+        for pin in [None, Some(secret::random())] {
+            let suffix = pin.as_ref().map(|pin| format!(".{pin}"));
+            let suffix = suffix.unwrap_or_default();
+            for (before, after) in [(" ", "\n"), ("链接：", "。"), ("<", ">"), ("", ". Thanks")]
+            {
+                let pasted = format!("{before}https://gw.test/gateway/login#{code}{suffix}{after}");
+                let (remote, read) = read_link(&pasted).unwrap();
+                assert_eq!((&read, &remote.pin), (&code, &pin), "{pasted}");
+            }
+        }
+    }
 }

@@ -1,4 +1,4 @@
-//! `pair` and `devices`: log another device in, and list, revoke or audit those that are.
+//! `pair` and `devices`: log another device in, and list, rename, revoke or audit those that are.
 
 use std::io::{self, IsTerminal};
 
@@ -9,7 +9,7 @@ use super::{
     client::{Client, segment},
     print,
 };
-use crate::model::{AuditList, DeviceList, LinkRequest, LoginLink};
+use crate::model::{AuditList, Device, DeviceList, LinkRequest, LoginLink, RenameRequest, Time};
 
 const WHITE_ON_BLACK: &str = "\x1b[97;40m";
 const RESET_COLOURS: &str = "\x1b[0m";
@@ -72,6 +72,8 @@ pub struct Devices {
 enum Action {
     /// List logged-in devices (the default)
     List,
+    /// Give a device a name
+    Rename { device_id: String, name: String },
     /// Log a device out, and cut its open connections
     Revoke { device_id: String },
     /// Show the latest logins, revocations and decisions
@@ -81,6 +83,16 @@ enum Action {
 impl Devices {
     pub async fn run(self, client: &Client) -> anyhow::Result<()> {
         match self.action.unwrap_or(Action::List) {
+            Action::Rename { device_id, name } => {
+                let route = format!("devices/{}/rename", segment(&device_id));
+                let request = client.post(&route).json(&RenameRequest { name });
+                let device: Device = client.json(request).await?;
+                if self.json {
+                    print::json(&device)
+                } else {
+                    print::line(&t!("device-renamed", device_id, name = device.name))
+                }
+            }
             Action::Revoke { device_id } => {
                 let route = format!("devices/{}", segment(&device_id));
                 client.send(client.request(Method::DELETE, &route)).await?;
@@ -96,6 +108,7 @@ impl Devices {
                     vec![
                         device.device_id.clone(),
                         device.name.clone(),
+                        device.last_used_at.map_or("-".to_owned(), Time::local),
                         device.created_at.local(),
                         device.expires_at.local(),
                     ]

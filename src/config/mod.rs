@@ -7,6 +7,7 @@ mod file;
 mod hidden;
 mod live;
 mod notifiers;
+pub mod outbound;
 mod projects;
 pub mod values;
 

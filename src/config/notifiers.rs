@@ -11,7 +11,7 @@ use crate::model::{NoticeType, Service};
 /// The least that the Standard Webhooks spec allows.
 const MIN_WEBHOOK_KEY_BYTES: usize = 24;
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(try_from = "Entry")]
 pub struct Notifier {
     pub service: Service,
@@ -157,7 +157,7 @@ impl TryFrom<Entry> for Notifier {
     }
 }
 
-#[derive(Clone, Deserialize)]
+#[derive(Clone, PartialEq, Deserialize)]
 pub struct Secret(pub String);
 
 impl fmt::Debug for Secret {
@@ -167,7 +167,7 @@ impl fmt::Debug for Secret {
 }
 
 /// A signing key as the Standard Webhooks spec writes it.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct WebhookKey(pub Vec<u8>);
 
 impl FromStr for WebhookKey {

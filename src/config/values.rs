@@ -47,7 +47,7 @@ impl FromStr for Listen {
 }
 
 /// A URL may hold a secret, so errors do not repeat it and `Debug` shows only its origin.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct HttpUrl(pub Url);
 
 impl FromStr for HttpUrl {

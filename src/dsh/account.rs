@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::Context;
 use serde::Deserialize;
 
-use crate::{config::values::is_loopback_name, model::Balance};
+use crate::{config::outbound, model::Balance};
 
 const TIMEOUT: Duration = Duration::from_secs(15);
 
@@ -39,12 +39,9 @@ impl Account {
             .trim_end_matches("/anthropic");
         let url: url::Url = format!("{root}/user/balance").parse()?;
         // A redirect could take the key to another host.
-        let mut http = reqwest::Client::builder()
+        let http = outbound::client_for(&url)?
             .timeout(TIMEOUT)
             .redirect(reqwest::redirect::Policy::none());
-        if url.host_str().is_some_and(is_loopback_name) {
-            http = http.no_proxy();
-        }
         let response = http
             .build()?
             .get(url)

@@ -1,16 +1,17 @@
-//! Browsers' sessions, and the one-time links that start them.
+//! Logs devices in and out, and keeps the ledger in step.
 
-use std::{collections::HashMap, net::IpAddr, sync::Arc};
+use std::net::IpAddr;
 
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    COOKIE_LIFE_MS, Identity, Visitor,
-    links::{self, Links},
+    Identity, Visitor,
+    links::Links,
+    sessions::{Admission, Login, Session, Sessions},
 };
 use crate::{
-    ledger::Ledger,
+    ledger::{Db, Ledger},
     model::{Device, ErrorCode, Problem, Time, secret},
 };
 
@@ -19,30 +20,11 @@ const FAILURES_A_MINUTE: usize = 10;
 
 pub struct Devices {
     ledger: Ledger,
-    stop: CancellationToken,
-    known: Mutex<Known>,
-    /// Held from a change of the links to its write, so that the ledger gets them in order.
-    saving: tokio::sync::Mutex<()>,
-}
-
-/// A browser's try at a link.
-pub struct Login<'a> {
-    pub code: &'a str,
-    pub attempt: Option<&'a str>,
-    pub name: String,
-    pub from: IpAddr,
-    pub local: bool,
-    /// The device that this browser already is.
-    pub device_id: Option<&'a str>,
-}
-
-/// Kept in memory, so that the gate costs no disk read and keeps working when the ledger does not.
-struct Known {
-    /// By the hash of the cookie.
-    sessions: HashMap<String, (Arc<Device>, CancellationToken)>,
-    links: Links,
+    sessions: Mutex<Sessions>,
+    /// Held from a change to its write, so that the ledger gets the changes in order.
+    links: tokio::sync::Mutex<Links>,
     /// Of the last minute.
-    failures: Vec<Time>,
+    failures: Mutex<Vec<Time>>,
 }
 
 impl Devices {
@@ -54,75 +36,82 @@ impl Devices {
                 tracing::warn!("browsers must log in again: {error}");
                 Default::default()
             });
-        let sessions = stored
-            .into_iter()
-            .map(|(hash, device)| (hash, (Arc::new(device), stop.child_token())))
-            .collect();
         Self {
             ledger,
-            stop,
-            known: Mutex::new(Known {
-                sessions,
-                links: Links(links),
-                failures: Vec::new(),
-            }),
-            saving: Default::default(),
+            sessions: Sessions::new(stored, stop).into(),
+            links: Links(links).into(),
+            failures: Mutex::default(),
         }
     }
 
-    fn known(&self) -> MutexGuard<'_, Known> {
-        self.known.lock()
-    }
-
+    /// This counts as a use of the cookie.
     pub(super) fn holder_of(&self, cookie: &str) -> Option<Visitor> {
-        let (device, disconnect) = self.known().sessions.get(&secret::digest(cookie))?.clone();
-        let revoked = disconnect.is_cancelled() && !self.stop.is_cancelled();
-        (device.expires_at > Time::now() && !revoked).then_some(Visitor {
+        let (hash, now) = (secret::digest(cookie), Time::now());
+        let mut sessions = self.sessions.lock();
+        let Session { device, disconnect } = sessions.get(&hash, now)?.clone();
+        if sessions.note_use(&hash, now) {
+            self.store_use(hash, now, device.last_used_at.is_none());
+        }
+        Some(Visitor {
             identity: Identity::Browser(device),
             disconnect,
         })
     }
 
+    /// No request waits for this. Only a first use makes the pages load again.
+    fn store_use(&self, cookie_hash: String, at: Time, is_first: bool) {
+        let ledger = self.ledger.clone();
+        let store = move |db: Db| db.devices().set_last_use(&cookie_hash, at);
+        // A ledger that fails says so in health.
+        tokio::spawn(async move {
+            match is_first {
+                true => ledger.write(store).await,
+                false => ledger.write_routine(store).await,
+            }
+        });
+    }
+
     /// The token that revoking this device cancels, or `None` if it has expired or been revoked.
     pub(super) fn disconnect_signal_of(&self, device_id: &str) -> Option<CancellationToken> {
-        let known = self.known();
-        let mut sessions = known.sessions.values();
-        let (device, disconnect) = sessions.find(|(device, _)| device.device_id == device_id)?;
-        (device.expires_at > Time::now() && !disconnect.is_cancelled()).then(|| disconnect.clone())
+        let Session { device, disconnect } = self.sessions.lock().of_device(device_id)?.clone();
+        (device.expires_at > Time::now() && !disconnect.is_cancelled()).then_some(disconnect)
     }
 
     /// Oldest first.
     pub fn list(&self) -> Vec<Device> {
-        let mut devices: Vec<_> = self
-            .known()
-            .sessions
-            .values()
-            .map(|(device, _)| Device::clone(device))
-            .collect();
-        devices.retain(|device| device.expires_at > Time::now());
-        devices.sort_by_key(|device| device.created_at);
-        devices
+        self.sessions.lock().devices(Time::now())
+    }
+
+    fn session_of(&self, device_id: &str) -> Result<Session, Problem> {
+        let session = self.sessions.lock().of_device(device_id).cloned();
+        session
+            .ok_or_else(|| Problem::new(ErrorCode::UnknownDevice, t!("device-unknown", device_id)))
+    }
+
+    pub async fn rename(&self, device_id: &str, name: &str, by: String) -> Result<Device, Problem> {
+        let _in_order = self.links.lock().await;
+        let renamed = Device {
+            name: name.to_owned(),
+            ..Device::clone(&self.session_of(device_id)?.device)
+        };
+        let stored = renamed.clone();
+        let storing = self.ledger.write(move |db| {
+            db.devices().set_name(&stored.device_id, &stored.name)?;
+            db.audit().add("rename", &by, &stored.audit_name())
+        });
+        storing.await?;
+        self.sessions.lock().rename(device_id, name);
+        Ok(renamed)
     }
 
     /// The device is cut off first, so that a ledger that fails cannot keep it in.
     pub async fn revoke(&self, device_id: &str, by: String) -> Result<(), Problem> {
-        let hash = self
-            .known()
-            .sessions
-            .iter()
-            .find(|(_, (device, _))| device.device_id == device_id)
-            .map(|(hash, _)| hash.clone());
-        let session = hash
-            .as_ref()
-            .and_then(|hash| self.known().sessions.get(hash).cloned());
-        let (device, disconnect) = session.ok_or_else(|| {
-            Problem::new(ErrorCode::UnknownDevice, t!("device-unknown", device_id))
-        })?;
+        let Session { device, disconnect } = self.session_of(device_id)?;
         disconnect.cancel();
+        let _in_order = self.links.lock().await;
         let stored = self.ledger.write(move |db| {
             db.devices().remove(&device.device_id)?;
-            db.audit()
-                .add("revoke", &by, &Identity::Browser(device).name())
+            db.audit().add("revoke", &by, &device.audit_name())
         });
         stored.await.map_err(|error| {
             Problem::new(
@@ -130,44 +119,51 @@ impl Devices {
                 t!("revocation-not-stored", error),
             )
         })?;
-        self.known()
-            .sessions
-            .retain(|known, _| Some(known) != hash.as_ref());
+        self.sessions.lock().remove(device_id);
         Ok(())
     }
 
     /// A code that logs one browser in, and when it expires.
     pub async fn new_code(&self) -> (String, Time) {
-        let _saving = self.saving.lock().await;
-        let issued = self.known().links.issue(Time::now());
-        let links = self.known().links.0.clone();
-        let stored = self.ledger.write(move |db| db.devices().set_links(&links));
+        let mut links = self.links.lock().await;
+        let issued = links.issue(Time::now());
+        let all = links.0.clone();
+        let stored = self.ledger.write(move |db| db.devices().set_links(&all));
         if let Err(error) = stored.await {
             tracing::warn!("this link lasts only until the gateway restarts: {error}");
         }
         issued
     }
 
-    /// Spends a code, and returns the new session's cookie value.
+    /// Spends a link, and returns the new session's cookie value.
     pub async fn log_in(&self, login: Login<'_>) -> Result<String, Problem> {
-        let saving = self.saving.lock().await;
+        let mut links = self.links.lock().await;
         let cookie = secret::random();
         let hash = secret::digest(&cookie);
         // A good code is looked for first, so that no number of bad ones locks the owner out.
-        let device = match self.admit(&login, &hash) {
-            Ok(device) => device,
+        let admitted = self
+            .sessions
+            .lock()
+            .admit(&mut links, &login, &hash, Time::now());
+        let Admission { device, unclaimed } = match admitted {
+            Ok(admission) => admission,
             Err(refusal) => {
-                drop(saving);
+                drop(links);
                 return Err(self.refuse(refusal, login.name, login.from).await);
             }
         };
-        let links = self.known().links.0.clone();
+        let all = links.0.clone();
         let whence = format!("from {}", login.from);
         let stored = self.ledger.write(move |db| {
-            db.devices().set_links(&links)?;
+            let actor = device.audit_name();
+            if let Some(unclaimed) = unclaimed {
+                db.devices().remove(&unclaimed.device_id)?;
+                db.audit()
+                    .add("revoke.unclaimed", &actor, &unclaimed.audit_name())?;
+            }
+            db.devices().set_links(&all)?;
             db.devices().add(&hash, &device)?;
-            db.audit()
-                .add("login", &Identity::Browser(device).name(), &whence)
+            db.audit().add("login", &actor, &whence)
         });
         if let Err(error) = stored.await {
             tracing::warn!("this login lasts only until the gateway restarts: {error}");
@@ -175,44 +171,12 @@ impl Devices {
         Ok(cookie)
     }
 
-    /// A browser that is a device already stays that one, so revoking it cuts all of its tabs.
-    fn admit(&self, login: &Login, cookie_hash: &str) -> Result<Arc<Device>, Problem> {
-        let now = Time::now();
-        let Known {
-            links, sessions, ..
-        } = &mut *self.known();
-        let link = links.usable(login.code, login.attempt, now)?;
-        let former_id = link.device_id.as_deref().or(login.device_id);
-        let former = sessions
-            .extract_if(|_, (device, disconnect)| {
-                Some(&*device.device_id) == former_id && !disconnect.is_cancelled()
-            })
-            .next();
-        let (device_id, disconnect) = match former {
-            Some((_, (device, disconnect))) => (device.device_id.clone(), disconnect),
-            // Trying again must not bring a revoked device back.
-            None if link.device_id.is_some() => return Err(links::used()),
-            None => (secret::new_id("dev"), self.stop.child_token()),
-        };
-        link.device_id = Some(device_id.clone());
-        let device = Arc::new(Device {
-            device_id,
-            name: login.name.clone(),
-            created_at: now,
-            expires_at: Time(now.0 + COOKIE_LIFE_MS),
-            current: false,
-            local: login.local,
-        });
-        sessions.insert(cookie_hash.to_owned(), (device.clone(), disconnect));
-        Ok(device)
-    }
-
     /// At 256 bits the limit is not there against guessing, but to keep the audit table from being
     /// flooded.
     async fn refuse(&self, refusal: Problem, name: String, from: IpAddr) -> Problem {
         let now = Time::now();
         {
-            let failures = &mut self.known().failures;
+            let mut failures = self.failures.lock();
             failures.retain(|failed_at| now.0 - failed_at.0 < MINUTE_MS);
             if failures.len() >= FAILURES_A_MINUTE {
                 let detail = t!("login-rate-limited");

@@ -1,5 +1,5 @@
-//! The one-time links that log a browser in, as rules over a list. A link is remembered for a day
-//! after it stops working, so that a refusal can say why.
+//! The links that log one browser in, as rules over a list. A link is remembered for a day after it
+//! stops working, so that a refusal can say why.
 
 use crate::model::{ErrorCode, IssuedLink, Problem, Time, secret};
 
@@ -23,39 +23,31 @@ impl Links {
         self.0.push(IssuedLink {
             code_hash: secret::digest(&code),
             expires_at,
-            attempt_hash: None,
-            device_id: None,
+            cookie_hash: None,
         });
         (code, expires_at)
     }
 
-    /// The link, if it may be spent. A page whose reply was lost tries again with the same
-    /// `attempt`, a secret of its own, and only that is let in twice.
+    /// The link, if it may be spent. A reply may be lost, so a link can be spent again for as long
+    /// as the cookie that it gave `is_unclaimed`.
     pub fn usable(
         &mut self,
-        code: &str,
-        attempt: Option<&str>,
+        fragment: &str,
         now: Time,
+        is_unclaimed: impl Fn(&str) -> bool,
     ) -> Result<&mut IssuedLink, Problem> {
-        let code_hash = secret::digest(code);
+        let code_hash = secret::digest(secret::at_start_of(fragment));
         let Some(link) = self.0.iter_mut().find(|link| link.code_hash == code_hash) else {
             return Err(refusal(ErrorCode::BadLoginCode, &t!("login-link-invalid")));
         };
-        let attempt_hash = attempt.map(secret::digest);
-        let is_retry = attempt_hash.is_some() && attempt_hash == link.attempt_hash;
-        if link.device_id.is_some() && !is_retry {
-            return Err(used());
+        if !link.cookie_hash.as_deref().is_none_or(is_unclaimed) {
+            return Err(refusal(ErrorCode::LinkUsed, &t!("login-link-used")));
         }
         if link.expires_at <= now {
             return Err(refusal(ErrorCode::LinkExpired, &t!("login-link-expired")));
         }
-        link.attempt_hash = attempt_hash;
         Ok(link)
     }
-}
-
-pub fn used() -> Problem {
-    refusal(ErrorCode::LinkUsed, &t!("login-link-used"))
 }
 
 fn refusal(code: ErrorCode, cause: &str) -> Problem {
@@ -67,30 +59,33 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_refusal_tells_the_cause_and_only_the_same_page_may_try_again() {
+    fn a_refusal_tells_the_cause_and_only_an_unclaimed_link_may_be_spent_again() {
         let mut links = Links::default();
-        let (spent, _) = links.issue(Time(0));
-        let (fresh, expires_at) = links.issue(Time(0));
-        links
-            .usable(&spent, Some("mine"), Time(1))
-            .unwrap()
-            .device_id = Some("dev".into());
-
-        for (code, attempt, now, refusal) in [
-            (&*spent, Some("mine"), Time(2), None),
-            (&spent, Some("another"), Time(2), Some(ErrorCode::LinkUsed)),
-            (&spent, None, Time(2), Some(ErrorCode::LinkUsed)),
-            (
-                &spent,
-                Some("mine"),
-                expires_at,
-                Some(ErrorCode::LinkExpired),
-            ),
-            (&fresh, None, expires_at, Some(ErrorCode::LinkExpired)),
-            (&fresh[1..], None, Time(2), Some(ErrorCode::BadLoginCode)),
+        let [fresh, lost, claimed] = [None, Some("lost"), Some("claimed")].map(|cookie_hash| {
+            let (code, _) = links.issue(Time(0));
+            links.0.last_mut().unwrap().cookie_hash = cookie_hash.map(Into::into);
+            code
+        });
+        for (code, now, refusal) in [
+            (&*lost, Time(2), None),
+            (&claimed, Time(2), Some(ErrorCode::LinkUsed)),
+            (&lost, Time(LIFE_MS), Some(ErrorCode::LinkExpired)),
+            (&fresh, Time(LIFE_MS), Some(ErrorCode::LinkExpired)),
+            (&fresh[1..], Time(2), Some(ErrorCode::BadLoginCode)),
         ] {
-            let refused = links.usable(code, attempt, now).err();
+            let refused = links.usable(code, now, |hash| hash == "lost").err();
             assert_eq!(refused.map(|problem| problem.code), refusal);
+        }
+    }
+
+    #[test]
+    fn whatever_follows_a_code_is_ignored() {
+        let mut links = Links::default();
+        let (code, _) = links.issue(Time(0));
+        let marks = (' '..='~').chain("。，）」】！？；、…\n".chars());
+        for after in marks.map(String::from).chain(["%E3%80%82".to_owned()]) {
+            let usable = links.usable(&format!("{code}{after}"), Time(1), |_| false);
+            assert!(usable.is_ok(), "{after}");
         }
     }
 }

@@ -13,6 +13,7 @@ mod peers;
 mod previews;
 mod received;
 mod revocable;
+mod sessions;
 mod sign_in;
 mod surface;
 
@@ -23,13 +24,14 @@ use http::{HeaderMap, HeaderValue, Method, header, request::Parts};
 use tokio_util::sync::CancellationToken;
 
 pub use self::{
-    devices::{Devices, Login},
+    devices::Devices,
     frames::{Frame, TICKET_QUERY},
     guests::{Guest, GuestAction},
     origins::{Origins, Place},
     peers::{Peers, Process},
     received::Received,
     revocable::Revocable,
+    sessions::Login,
     surface::{SURFACE_HEADER, SURFACE_QUERY},
 };
 use self::{sign_in::SignIn, surface::SurfaceVerifier};
@@ -94,7 +96,7 @@ impl Identity {
         match self {
             Self::Adapter => "adapter".to_owned(),
             Self::Surface | Self::Frame(_) | Self::Ticket(_) => "hana".to_owned(),
-            Self::Browser(device) => format!("{} ({})", device.name, device.device_id),
+            Self::Browser(device) => device.audit_name(),
             Self::Guest(_) => "guest".to_owned(),
         }
     }

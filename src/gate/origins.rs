@@ -48,6 +48,11 @@ impl Origins {
         public.extend(tunnel.map(spellings));
     }
 
+    pub fn is_tunnel(&self, origin: &str) -> bool {
+        let public = self.public.read();
+        public.iter().position(|(_, known)| known == origin) == Some(self.configured)
+    }
+
     pub fn first_public(&self) -> Option<String> {
         let public = self.public.read();
         public.first().map(|(_, origin)| origin.clone())
@@ -124,7 +129,8 @@ impl Origins {
         })
     }
 
-    fn is_certified(&self, name: &str) -> bool {
+    /// Whether the TLS certificate is for this host.
+    pub fn is_certified(&self, name: &str) -> bool {
         let rest = name.split_once('.').map(|(_, rest)| rest);
         self.certified
             .read()

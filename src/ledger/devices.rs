@@ -14,10 +14,12 @@ pub struct Devices<'a>(pub(super) Sql<'a>);
 impl Devices<'_> {
     /// Those that have not expired, each with the hash of its cookie.
     pub fn all(self) -> Result<Vec<(String, Device)>> {
-        let sql = "SELECT secret_hash, device_id, name, created_at, expires_at, is_local
+        let sql = "SELECT secret_hash, device_id, name, created_at, expires_at, is_local,
+            last_used_at
             FROM devices WHERE expires_at > ?";
         self.0.rows(sql, [Time::now()], |row| {
-            let (hash, device_id, name, created_at, expires_at, local) = row.try_into()?;
+            let (hash, device_id, name, created_at, expires_at, local, last_used_at) =
+                row.try_into()?;
             Ok((
                 hash,
                 Device {
@@ -25,6 +27,7 @@ impl Devices<'_> {
                     name,
                     created_at,
                     expires_at,
+                    last_used_at,
                     current: false,
                     local,
                 },
@@ -32,6 +35,7 @@ impl Devices<'_> {
         })
     }
 
+    /// With a cookie that has not been used yet.
     pub fn add(self, secret_hash: &str, device: &Device) -> Result<()> {
         self.0
             .run("DELETE FROM devices WHERE expires_at <= ?", [Time::now()])?;
@@ -44,19 +48,30 @@ impl Devices<'_> {
             ..
         } = device;
         let values = params![device_id, name, secret_hash, created_at, expires_at, local];
-        self.0
-            .run("REPLACE INTO devices VALUES (?, ?, ?, ?, ?, ?)", values)
+        self.0.run(
+            "REPLACE INTO devices VALUES (?, ?, ?, ?, ?, ?, NULL)",
+            values,
+        )
+    }
+
+    pub fn set_last_use(self, secret_hash: &str, at: Time) -> Result<()> {
+        let sql = "UPDATE devices SET last_used_at = ? WHERE secret_hash = ?";
+        self.0.run(sql, params![at, secret_hash])
+    }
+
+    pub fn set_name(self, device_id: &str, name: &str) -> Result<()> {
+        let sql = "UPDATE devices SET name = ? WHERE device_id = ?";
+        self.0.run(sql, [name, device_id])
     }
 
     pub fn links(self) -> Result<Vec<IssuedLink>> {
         let stored = self
             .0
             .value::<Json<Vec<_>>>("SELECT value FROM meta WHERE key = 'login_links'", [])?;
-        let link = |(code_hash, expires_at, attempt_hash, device_id)| IssuedLink {
+        let link = |(code_hash, expires_at, cookie_hash)| IssuedLink {
             code_hash,
             expires_at: Time(expires_at),
-            attempt_hash,
-            device_id,
+            cookie_hash,
         };
         Ok(stored
             .into_iter()
@@ -68,14 +83,7 @@ impl Devices<'_> {
     pub fn set_links(self, links: &[IssuedLink]) -> Result<()> {
         let rows: Vec<_> = links
             .iter()
-            .map(|link| {
-                (
-                    &link.code_hash,
-                    link.expires_at.0,
-                    &link.attempt_hash,
-                    &link.device_id,
-                )
-            })
+            .map(|link| (&link.code_hash, link.expires_at.0, &link.cookie_hash))
             .collect();
         self.0
             .run("REPLACE INTO meta VALUES ('login_links', ?)", [Json(rows)])

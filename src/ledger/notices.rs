@@ -37,6 +37,14 @@ impl Notice {
         }
         self
     }
+
+    /// The same for a notifier. Commands run with their caller's variables, and may print a secret.
+    pub fn worded_without_output(mut self) -> Self {
+        if self.kind == NoticeType::OpFinished {
+            stored::withhold_output_in_notice(&mut self.data);
+        }
+        self.worded()
+    }
 }
 
 fn notice_in(row: &Row) -> Result<Notice> {
@@ -92,7 +100,29 @@ impl Notices<'_> {
     /// Drops the deliveries about a subject that are still to be made.
     pub fn withdraw(self, subject: &str) -> Result<()> {
         let sql = "DELETE FROM outbox WHERE (SELECT subject FROM notices WHERE seq = notice) = ?";
+        self.0.run(sql, [subject])?;
+        let sql =
+            "DELETE FROM sent_requests WHERE (SELECT subject FROM notices WHERE seq = notice) = ?";
         self.0.run(sql, [subject])
+    }
+
+    /// Notes the address in the link of a request for a decision, unless that has been withdrawn.
+    pub fn note_sent_request(self, target: &str, seq: i64, base: Option<&str>) -> Result<()> {
+        let sql = "REPLACE INTO sent_requests
+             SELECT target, notice, ? FROM outbox WHERE target = ? AND notice = ?";
+        self.0.run(sql, params![base, target, seq])
+    }
+
+    /// Makes due again the pending requests, made after `since`, whose links do not lead to `base`.
+    pub fn resend_requests(self, target: &str, base: &str, since: Time) -> Result<()> {
+        // The address may have come back before they were sent again.
+        let sql = "DELETE FROM outbox WHERE target = ?1
+             AND notice IN (SELECT notice FROM sent_requests WHERE target = ?1 AND base = ?2)";
+        self.0.run(sql, [target, base])?;
+        let sql = "INSERT OR IGNORE INTO outbox (target, notice, due_at)
+             SELECT target, notice, time FROM sent_requests JOIN notices ON seq = notice
+             WHERE target = ? AND base IS NOT ? AND time > ?";
+        self.0.run(sql, params![target, base, since])
     }
 
     pub fn remove_in(self, sessions: &[SessionId]) -> Result<()> {
@@ -145,10 +175,11 @@ impl Notices<'_> {
         self.0.row(sql, [target], delivery_in)
     }
 
-    /// The target's deliveries on ops that have not ended well, oldest first.
+    /// The target's deliveries on ops that have not ended well, or failed later, oldest first.
     pub fn undelivered_failures(self, target: &str) -> Result<Vec<Delivery>> {
         let sql = "SELECT * FROM outbox JOIN notices ON seq = notice
-             WHERE target = ? AND type = ? AND data ->> 'status' <> 'ok' ORDER BY seq LIMIT 500";
+             WHERE target = ? AND type = ? AND (data ->> 'status' <> 'ok' OR data ->> 'failedLater')
+             ORDER BY seq LIMIT 500";
         self.0
             .rows(sql, params![target, NoticeType::OpFinished], delivery_in)
     }

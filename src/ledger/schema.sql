@@ -230,6 +230,14 @@ CREATE TABLE outbox (
   PRIMARY KEY (target, notice)
 ) WITHOUT ROWID;
 
+-- The delivered requests for decisions that are still pending.
+CREATE TABLE sent_requests (
+  target TEXT NOT NULL,
+  notice INTEGER NOT NULL REFERENCES notices ON DELETE CASCADE,
+  base   TEXT,                            -- the address in its link; null if it had no link
+  PRIMARY KEY (target, notice)
+) WITHOUT ROWID;
+
 -- `no` is the session's number in the high bits and a counter in the low 24; counter 0 is the title.
 CREATE TABLE texts (no INTEGER PRIMARY KEY, message_id TEXT, text TEXT NOT NULL);
 CREATE UNIQUE INDEX texts_once_a_session ON texts (message_id, no >> 24);
@@ -241,7 +249,8 @@ CREATE TABLE devices (
   secret_hash  TEXT NOT NULL UNIQUE,
   created_at   INTEGER NOT NULL,
   expires_at   INTEGER NOT NULL,
-  is_local     INTEGER NOT NULL DEFAULT 0 -- it logged in at a loopback address
+  is_local     INTEGER NOT NULL DEFAULT 0, -- it logged in at a loopback address
+  last_used_at INTEGER                     -- null until its cookie is first used
 ) WITHOUT ROWID;
 
 CREATE TABLE audit (

@@ -8,7 +8,7 @@ use super::{stored::*, *};
 use crate::{
     books,
     lifecycle::{OpDetails, OpState, Order, SessionState},
-    model::{ErrorCode, Problem},
+    model::{ErrorCode, NoticeType, Problem, Time},
 };
 
 struct Folder(tempfile::TempDir);
@@ -94,6 +94,67 @@ async fn format_1_migrates_to_what_a_new_ledger_has_and_every_op_reads() {
     assert_eq!(ops.iter().filter(|op| op.queued).count(), 1);
     let dangling = migrated.read(|db| db.sql.exists("PRAGMA foreign_key_check", []));
     assert!(!dangling.await.unwrap());
+}
+
+#[tokio::test]
+async fn format_2_keeps_its_devices_and_links_and_no_spent_link_opens_again() {
+    let folder = Folder::with_format_1();
+    let format_2 = concat!(
+        include_str!("migrations/1-to-2.sql"),
+        r#"DELETE FROM devices;
+        INSERT INTO devices VALUES ('dev_1', 'Phone', 'hash', 5, 9000000000000, 0);
+        REPLACE INTO meta VALUES ('login_links', '[["a",7,null,null],["b",8,"try","dev_1"]]');
+        PRAGMA user_version = 2"#
+    );
+    let connection = file::connect(&folder.ledger()).unwrap();
+    connection
+        .pragma_update(None, "foreign_keys", false)
+        .unwrap();
+    connection.execute_batch(format_2).unwrap();
+    let ledger = folder.open().await.unwrap();
+    let read = ledger.read(|db| Ok((db.devices().all()?, db.devices().links()?)));
+    let (devices, links) = read.await.unwrap();
+    assert_eq!(devices[0].1.last_used_at, Some(Time(5)));
+    let links = links
+        .iter()
+        .map(|it| (&*it.code_hash, it.expires_at.0, it.cookie_hash.as_deref()));
+    assert_eq!(
+        Vec::from_iter(links),
+        [("a", 7, None), ("b", 8, Some("dev_1"))]
+    );
+}
+
+#[tokio::test]
+async fn a_request_is_due_again_only_while_it_is_pending_and_its_link_leads_elsewhere() {
+    let folder = Folder::with_ledger();
+    let phone = Subscription {
+        target: "phone".into(),
+        types: vec![NoticeType::ApprovalRequested],
+    };
+    let path = folder.ledger();
+    let ledger = Ledger::open(&path, Tariffs::default(), vec![phone]);
+    let play = |db: Db| {
+        let notices = db.notices();
+        for (subject, base) in [("a", Some("old")), ("unlinked", None), ("b", Some("old"))] {
+            notices.publish(NoticeType::ApprovalRequested, subject, &subject)?;
+            let seq = notices.last_seq()?;
+            notices.note_sent_request("phone", seq, base)?;
+            notices.reschedule("phone", seq, None)?;
+        }
+        let due_at = |base, since| {
+            notices.resend_requests("phone", base, since)?;
+            notices.undelivered()
+        };
+        let mut counts = vec![due_at("new", Time(i64::MAX))?];
+        for base in ["old", "new", "new", "old"] {
+            counts.push(due_at(base, Time(0))?);
+        }
+        notices.withdraw("a")?;
+        counts.push(due_at("new", Time(0))?);
+        Ok(counts)
+    };
+    let counts = ledger.await.unwrap().write(play).await.unwrap();
+    assert_eq!(counts, [0, 1, 3, 3, 1, 2]);
 }
 
 #[tokio::test]

@@ -1,6 +1,7 @@
 //! Devices, login links, the audit table and dsh's key.
 
 use super::Time;
+use crate::text;
 
 /// Holds an [`Actor`](super::Actor).
 pub const ACTOR_HEADER: &str = "Dsh-Gateway-Actor";
@@ -10,10 +11,8 @@ pub const ACTOR_HEADER: &str = "Dsh-Gateway-Actor";
 pub struct IssuedLink {
     pub code_hash: String,
     pub expires_at: Time,
-    /// Of the page that spent it.
-    pub attempt_hash: Option<String>,
-    /// Who spent it.
-    pub device_id: Option<String>,
+    /// Of the cookie that it was last spent on.
+    pub cookie_hash: Option<String>,
 }
 
 records! {
@@ -23,10 +22,17 @@ records! {
         pub name: String,
         pub created_at: Time,
         pub expires_at: Time,
+        /// To the minute; null until its cookie is first used.
+        pub last_used_at: Option<Time>,
         /// Whether it is the one asking.
         pub current: bool,
         /// Whether it logged in at a loopback address, so that no other user's process may use it.
         pub local: bool,
+    }
+
+    pub struct RenameRequest {
+        /// Up to 60 characters, on one line.
+        pub name: String,
     }
 
     pub struct AuditEntry {
@@ -76,11 +82,31 @@ records! {
 
     pub struct LoginLink {
         pub url: String,
-        /// The SHA-256 of the certificate that the device will be shown, if the gateway serves it itself.
+        /// The SHA-256 of the certificate that the device will be shown, unless a front proxy has its own.
         pub fingerprint: Option<String>,
         /// The SHA-256 of the gateway's own authority, which the device is asked to trust.
         pub authority_fingerprint: Option<String>,
         pub expires_at: Time,
+    }
+}
+
+impl Device {
+    pub const MAX_NAME_CHARS: usize = 60;
+
+    /// Its id stays when its name changes, so the audit table has both.
+    pub fn audit_name(&self) -> String {
+        format!("{} ({})", self.name, self.device_id)
+    }
+}
+
+impl RenameRequest {
+    pub fn checked(&self) -> Result<&str, String> {
+        let (name, max) = (self.name.trim(), Device::MAX_NAME_CHARS);
+        let fits = (1..=max).contains(&name.chars().count());
+        let is_plain = !name.contains(char::is_control) && text::visible(name) == name;
+        (fits && is_plain)
+            .then_some(name)
+            .ok_or_else(|| t!("device-name-invalid", max))
     }
 }
 

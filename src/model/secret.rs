@@ -18,6 +18,14 @@ pub fn random() -> String {
     encode(random_bytes())
 }
 
+/// The secret or digest that `text` begins with, whatever punctuation or words come after it.
+pub fn at_start_of(text: &str) -> &str {
+    /// Of 32 bytes.
+    const LENGTH: usize = 43;
+    let is_digit = |byte: &u8| byte.is_ascii_alphanumeric() || b"-_".contains(byte);
+    &text[..text.bytes().take(LENGTH).take_while(is_digit).count()]
+}
+
 /// A short unique id such as `op_3f9c0a51d27b48e6`.
 pub fn new_id(prefix: &str) -> String {
     let number = getrandom::u64().expect("the operating system provides randomness");

@@ -35,6 +35,33 @@ impl ApprovalUrlSigner {
     }
 
     pub fn open(&self, token: &str) -> Option<Grant> {
-        secret::unseal(&self.key, PURPOSE, token)
+        secret::unseal(&self.key, PURPOSE, token.trim_end_matches(is_from_sentence))
+    }
+}
+
+/// What a chat app may take into a link from the text after it. The page's own addresses are built
+/// on the token, so nothing here may have a meaning in a path.
+fn is_from_sentence(character: char) -> bool {
+    !character.is_ascii() || ".,;:!)]>".contains(character)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn punctuation_may_follow_a_link_but_nothing_that_leads_elsewhere() {
+        let signer = ApprovalUrlSigner { key: "key".into() };
+        let grant = Grant {
+            approval_id: "ap_1".into(),
+            via: Service::Ntfy,
+            sees_details: true,
+            may_allow: false,
+        };
+        let link = signer.link("", &grant, Time::now());
+        let token = link.strip_prefix(PATH).unwrap();
+        let opens = |after| signer.open(&format!("{token}{after}")).is_some();
+        assert!(["", "。", ").", "，谢谢"].into_iter().all(opens));
+        assert!(!["/..", "\\..", "?", "#", "%2e", "a"].into_iter().any(opens));
     }
 }

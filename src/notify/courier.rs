@@ -3,50 +3,63 @@
 use std::{sync::Arc, time::Duration};
 
 use serde::Deserialize;
+use tokio::time::sleep;
 
 use super::{
     Audience, Target,
+    address::{Address, AddressSource, AddressWatch},
     approval_url::{ApprovalUrlSigner, Grant},
     verdict::{Failure, Retry},
 };
 use crate::{
     health::{Backoff, Status},
-    ledger::{self, Delivery, Ledger},
+    ledger::{self, Db, Delivery, Ledger},
     lifecycle::pushes,
     model::{Notice, NoticeType, Op, Service, Time},
 };
 
 const FIRST_RETRY: Duration = Duration::from_secs(1);
 const LAST_RETRY: Duration = Duration::from_secs(600);
+const LEDGER_RETRY: Duration = Duration::from_secs(5);
 const GIVE_UP_AFTER: Duration = Duration::from_secs(24 * 3600);
 
-#[derive(Clone)]
 pub struct Courier {
     pub target: Arc<Target>,
     pub ledger: Ledger,
     pub status: Status,
     pub audience: Audience,
     pub signer: ApprovalUrlSigner,
-    /// The address at which other devices reach the gateway.
-    pub base: Arc<dyn Fn() -> String + Send + Sync>,
+    pub address: AddressSource,
 }
 
 impl Courier {
     pub async fn run(self) {
+        let mut watch = AddressWatch::new(self.address.clone());
+        let mut last_address = None;
         loop {
-            match self.deliver_next().await {
+            match self.step(&mut watch, &mut last_address).await {
                 Ok(()) => {}
                 // The ledger has logged it. It lasts until the notice is settled or forgotten.
-                Err(ledger::Error::Statement(_)) => tokio::time::sleep(LAST_RETRY).await,
+                Err(ledger::Error::Statement(_)) => sleep(LAST_RETRY).await,
                 Err(error) => {
                     tracing::debug!("the outbox is out of reach: {error}");
-                    tokio::time::sleep(Duration::from_secs(5)).await;
+                    sleep(LEDGER_RETRY).await;
                 }
             }
         }
     }
 
-    async fn deliver_next(&self) -> Result<(), ledger::Error> {
+    /// Makes the delivery that is due, or waits until one may be.
+    async fn step(
+        &self,
+        watch: &mut AddressWatch,
+        last_address: &mut Option<Address>,
+    ) -> Result<(), ledger::Error> {
+        let address = watch.settled().await;
+        if last_address.as_ref() != Some(&address) {
+            self.resend_requests(&address).await?;
+            *last_address = Some(address.clone());
+        }
         let mut changes = self.ledger.changes();
         let name = self.target.name();
         let next = self
@@ -56,49 +69,87 @@ impl Courier {
         let wait = next
             .as_ref()
             .map_or(LAST_RETRY, |next| time_until(next, Time::now()));
-        let Some(delivery) = next.filter(|_| wait.is_zero()) else {
-            // Either way it is time to look again.
-            let _ = tokio::time::timeout(wait, changes.changed()).await;
-            return Ok(());
-        };
-        let Some(together) = self.sent_with(&delivery).await? else {
-            return Ok(());
-        };
-        let failure = self.attempt(&together).await.err();
-        let retry_at = failure
-            .as_ref()
-            .and_then(|failure| retry_time(failure.retry, &delivery, Time::now()));
-        if let Some(Failure { error, .. }) = &failure {
-            let outlook = if retry_at.is_some() {
-                t!("delivery-will-retry")
-            } else {
-                t!("delivery-abandoned")
-            };
-            let detail = t!("delivery-failed", target = self.target, outlook, error);
-            self.status.warn(
-                &self.target.name(),
-                "notifier",
-                detail,
-                &t!("remedy-check-notifier"),
-            );
+        if let Some(delivery) = next.filter(|_| wait.is_zero()) {
+            return self.deliver(&delivery, address.base()).await;
         }
-        let name = self.target.name();
-        self.ledger
-            .write(move |db| {
-                together
-                    .iter()
-                    .try_for_each(|it| db.notices().reschedule(&name, it.seq, retry_at))
-            })
-            .await?;
-        // A service that asks for a pause means all of our notices.
-        if let Some(Failure {
-            retry: Retry::After(pause),
-            ..
-        }) = failure
-        {
-            tokio::time::sleep(pause.min(GIVE_UP_AFTER)).await;
+        tokio::select! {
+            _ = changes.changed() => {}
+            () = sleep(wait) => {}
+            () = watch.moved_from(&address) => {}
         }
         Ok(())
+    }
+
+    /// A link to a former address opens nothing, so a decision that is still pending is asked for
+    /// again.
+    async fn resend_requests(&self, address: &Address) -> Result<(), ledger::Error> {
+        let Address::Known(base) = address.clone() else {
+            return Ok(());
+        };
+        let (name, since) = (self.target.name(), Time::now().before(GIVE_UP_AFTER));
+        self.ledger
+            .write_routine(move |db| db.notices().resend_requests(&name, &base, since))
+            .await
+    }
+
+    async fn deliver(&self, delivery: &Delivery, base: Option<&str>) -> Result<(), ledger::Error> {
+        let Some(together) = self.sent_with(delivery).await? else {
+            return Ok(());
+        };
+        let failure = self.attempt(&together, base).await.err();
+        let retry = failure.as_ref().map(|failure| failure.retry);
+        if let Some(failure) = &failure {
+            self.warn(failure, retry_time(failure.retry, delivery, Time::now()));
+        }
+        self.record(together, retry, base).await?;
+        // A service that asks for a pause means all of our notices.
+        if let Some(Retry::After(pause)) = retry {
+            sleep(pause.min(GIVE_UP_AFTER)).await;
+        }
+        Ok(())
+    }
+
+    fn warn(&self, Failure { error, .. }: &Failure, retry_at: Option<Time>) {
+        let outlook = if retry_at.is_some() {
+            t!("delivery-will-retry")
+        } else {
+            t!("delivery-abandoned")
+        };
+        let detail = t!("delivery-failed", target = self.target, outlook, error);
+        self.status.warn(
+            &self.target.name(),
+            "notifier",
+            detail,
+            &t!("remedy-check-notifier"),
+        );
+    }
+
+    /// Stores how an attempt went; `retry` is `None` if it succeeded. It waits out a full disk,
+    /// since the outbox would otherwise have the notice sent again and again.
+    async fn record(
+        &self,
+        deliveries: Vec<Delivery>,
+        retry: Option<Retry>,
+        base: Option<&str>,
+    ) -> Result<(), ledger::Error> {
+        let (name, base, now) = (self.target.name(), base.map(str::to_owned), Time::now());
+        let store = move |db: Db| {
+            for delivery in &deliveries {
+                if retry.is_none() && delivery.notice.kind == NoticeType::ApprovalRequested {
+                    db.notices()
+                        .note_sent_request(&name, delivery.seq, base.as_deref())?;
+                }
+                let retry_at = retry.and_then(|retry| retry_time(retry, delivery, now));
+                db.notices().reschedule(&name, delivery.seq, retry_at)?;
+            }
+            Ok(())
+        };
+        loop {
+            match self.ledger.write(store.clone()).await {
+                Err(ledger::Error::Unavailable(_)) => sleep(LEDGER_RETRY).await,
+                outcome => return outcome,
+            }
+        }
     }
 
     /// It, and the other failures that one push tells of. `None` if it has been put off for more.
@@ -133,15 +184,16 @@ impl Courier {
         Ok(Some(burst))
     }
 
-    async fn attempt(&self, deliveries: &[Delivery]) -> Result<(), Failure> {
+    async fn attempt(&self, deliveries: &[Delivery], base: Option<&str>) -> Result<(), Failure> {
         let notices = deliveries.iter().map(|delivery| &delivery.notice);
         let needed = notices.filter(|notice| !self.is_needless(notice));
-        let mut worded = Vec::from_iter(needed.map(|notice| notice.clone().worded()));
+        let mut worded =
+            Vec::from_iter(needed.map(|notice| notice.clone().worded_without_output()));
         if worded.len() > 1 {
-            let link = format!("{}/gateway/#ops", (self.base)());
+            let link = base.map(|base| format!("{base}/gateway/#ops"));
             self.target.send_burst(&worded, link).await?;
         } else if let Some(notice) = worded.pop() {
-            let link = self.link(&notice);
+            let link = base.and_then(|base| self.link(base, &notice));
             self.target.send(Notice { link, ..notice }).await?;
         } else {
             return Ok(());
@@ -159,8 +211,7 @@ impl Courier {
         pushes::is_needless(&op, ids.any(|id| self.audience.is_watching(id)))
     }
 
-    fn link(&self, notice: &Notice) -> Option<String> {
-        let base = (self.base)();
+    fn link(&self, base: &str, notice: &Notice) -> Option<String> {
         if notice.kind == NoticeType::OpFinished {
             let op_id = notice.data["opId"].as_str()?.as_bytes();
             let op_id: String = url::form_urlencoded::byte_serialize(op_id).collect();
@@ -179,7 +230,7 @@ impl Courier {
             sees_details: notifier.details,
             may_allow: notifier.allow_from_link,
         };
-        Some(self.signer.link(&base, &grant, notice.timestamp))
+        Some(self.signer.link(base, &grant, notice.timestamp))
     }
 }
 

@@ -1,5 +1,6 @@
 //! Delivers notices from the ledger's outbox. Each target has a task of its own, so none holds up another.
 
+mod address;
 pub mod approval_url;
 mod audience;
 mod balance;
@@ -15,6 +16,7 @@ use reqwest::redirect;
 use serde_json::json;
 
 pub use self::{
+    address::Address,
     audience::{Audience, Watcher},
     balance::BalanceWatch,
     courier::Courier,
@@ -24,7 +26,7 @@ use self::{
     verdict::Failure,
 };
 use crate::{
-    config::{DataDir, Notifier, Settings, WebhookKey, values::is_loopback_name},
+    config::{DataDir, Notifier, Settings, WebhookKey, outbound, values::is_loopback_name},
     health::Status,
     ledger::Subscription,
     model::{Notice, Service, Time, secret},
@@ -33,6 +35,7 @@ use crate::{
 
 const SEND_TIMEOUT: Duration = Duration::from_secs(15);
 
+#[derive(PartialEq)]
 pub struct Target {
     notifier: Notifier,
     /// For webhooks only.
@@ -93,9 +96,9 @@ impl Target {
     }
 
     /// One push for the failures of several ops.
-    async fn send_burst(&self, notices: &[Notice], link: String) -> Result<(), Failure> {
+    async fn send_burst(&self, notices: &[Notice], link: Option<String>) -> Result<(), Failure> {
         let message = Message {
-            link: Some(link),
+            link,
             ..Message::of_failures(notices, self.notifier.details)?
         };
         self.post(&message, "", String::new()).await
@@ -166,14 +169,11 @@ impl Target {
     fn client(&self) -> anyhow::Result<reqwest::Client> {
         let url = &self.notifier.url.0;
         // A followed 301 becomes a GET with no body, which looks delivered.
-        let mut client = reqwest::Client::builder()
+        let mut client = outbound::client_for(url)?
             .timeout(SEND_TIMEOUT)
             .redirect(redirect::Policy::none());
-        if url.host_str().is_some_and(is_loopback_name) {
-            client = client.no_proxy();
-            if url.scheme() == "http" {
-                client = client.tls_certs_only([]);
-            }
+        if url.scheme() == "http" && url.host_str().is_some_and(is_loopback_name) {
+            client = client.tls_certs_only([]);
         }
         client.build().with_context(|| t!("notifier-tls-failed"))
     }

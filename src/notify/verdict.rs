@@ -49,6 +49,10 @@ pub fn judge(
         )),
         retry,
     };
+    if service == Service::Feishu && is_feishu_rate_limit(body, &words) {
+        let retry = asked_pause(headers, body).map_or(Retry::Soon, Retry::After);
+        return Err(failure(body["code"].to_string(), retry));
+    }
     if !status.is_success() {
         let retry = match (status.as_u16(), asked_pause(headers, body)) {
             (400 | 410 | 413 | 422, _) => Retry::Never,
@@ -67,6 +71,18 @@ pub fn judge(
         _ if !body.is_object() => Err(failure(t!("notifier-reply-not-json"), Retry::Soon)),
         None | Some(0) => Ok(()),
         Some(code) => Err(failure(code.to_string(), retry_for_code(service, code))),
+    }
+}
+
+/// Feishu's 9499 also stands for a bad request, and either may come with HTTP 400. Only the words
+/// tell them apart.
+fn is_feishu_rate_limit(body: &Value, words: &str) -> bool {
+    const SIGNS: [&str; 5] = ["too many", "frequen", "rate limit", "限流", "频"];
+    let words = words.to_lowercase();
+    match body["code"].as_i64() {
+        Some(11232 | 99991400) => true,
+        Some(9499) => SIGNS.iter().any(|sign| words.contains(sign)),
+        _ => false,
     }
 }
 
@@ -112,6 +128,7 @@ mod tests {
     fn only_what_may_yet_succeed_is_tried_again_and_no_sooner_than_asked() {
         use Service::*;
         let after = |seconds| Some(Retry::After(Duration::from_secs(seconds)));
+        let feishu = |words| json!({"code": 9499, "msg": words});
         for (service, status, retry_after, body, expected) in [
             (Ntfy, 200, "", json!(null), None),
             (Ntfy, 500, "", json!(null), Some(Retry::Soon)),
@@ -133,6 +150,17 @@ mod tests {
                 json!({"parameters": {"retry_after": 9}}),
                 after(9),
             ),
+            (
+                Feishu,
+                400,
+                "",
+                feishu("too many request"),
+                Some(Retry::Soon),
+            ),
+            (Feishu, 200, "7", feishu("Too Many Requests"), after(7)),
+            (Feishu, 400, "", feishu("Bad Request"), Some(Retry::Never)),
+            (Feishu, 200, "", feishu("Bad Request"), Some(Retry::Never)),
+            (Feishu, 400, "", json!({"code": 11232}), Some(Retry::Soon)),
             (Wecom, 200, "", json!({"errcode": 0}), None),
             (Wecom, 200, "", json!(null), Some(Retry::Soon)),
             (Wecom, 200, "", json!({"errcode": 45009}), after(60)),

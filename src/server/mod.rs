@@ -4,6 +4,7 @@ mod assemble;
 mod http2;
 mod limiter;
 mod listen;
+mod notifying;
 mod reach;
 mod reload;
 mod route;

@@ -2,29 +2,20 @@
 
 use std::{sync::Arc, time::Duration};
 
-use tokio::{
-    task::{JoinError, JoinSet},
-    time::sleep,
-};
+use tokio::time::sleep;
 
-use crate::{
-    api::App,
-    config::Settings,
-    notify::{BalanceWatch, Courier, Target},
-    tariff::Tariffs,
-};
+use super::notifying::Notifying;
+use crate::{api::App, config::Settings, notify::Target, tariff::Tariffs};
 
 const LOOK_EVERY: Duration = Duration::from_millis(500);
 const WARNING: &str = "config";
 
 pub async fn run(app: Arc<App>) {
-    let (mut taken, mut targets, mut workers) = (None, Vec::new(), JoinSet::new());
+    let (mut taken, mut notifying) = (None, Notifying::default());
     loop {
         let contents = tokio::select! {
             contents = next_contents(&app, &taken) => contents,
-            Some(Err(failure)) = workers.join_next() => {
-                std::panic::resume_unwind(JoinError::into_panic(failure))
-            }
+            failure = notifying.next_panic() => std::panic::resume_unwind(failure.into_panic()),
         };
         let is_first = taken.replace(contents).is_none();
         match take(&app).await {
@@ -36,15 +27,7 @@ pub async fn run(app: Arc<App>) {
                     .warn(WARNING, "config", detail, &t!("remedy-mend-config"));
             }
         }
-        workers.shutdown().await;
-        let earlier = std::mem::replace(
-            &mut targets,
-            Target::all(&app.live.get(), &app.data).unwrap_or_default(),
-        );
-        for target in earlier {
-            target.forget_failure(&app.status);
-        }
-        workers = start_notifying(&app, &targets);
+        notifying.follow_settings(&app);
     }
 }
 
@@ -84,32 +67,4 @@ async fn take(app: &App) -> anyhow::Result<()> {
         false => app.status.withdraw_warning(WARNING),
     }
     Ok(())
-}
-
-fn start_notifying(app: &Arc<App>, targets: &[Arc<Target>]) -> JoinSet<()> {
-    let mut workers = JoinSet::new();
-    BalanceWatch::forget_failure(&app.status);
-    if let Some(low_balance) = app.live.get().low_balance {
-        let watch = BalanceWatch {
-            low_balance,
-            upstream: app.upstream.clone(),
-            ledger: app.ledger.clone(),
-            status: app.status.clone(),
-        };
-        workers.spawn(watch.run());
-    }
-    let reached = app.clone();
-    let base = Arc::new(move || reached.remote_url().unwrap_or(reached.local_url.clone()));
-    for target in targets {
-        let courier = Courier {
-            target: target.clone(),
-            ledger: app.ledger.clone(),
-            status: app.status.clone(),
-            audience: app.audience.clone(),
-            signer: app.signer.clone(),
-            base: base.clone(),
-        };
-        workers.spawn(courier.run());
-    }
-    workers
 }

@@ -13,7 +13,7 @@ use rcgen::{CertificateParams, CustomExtension};
 
 use super::{Tls, certificate::self_signed};
 use crate::{
-    config::{DataDir, Settings},
+    config::{DataDir, Settings, outbound},
     health::Status,
     model::{Time, secret},
     platform, text,
@@ -135,7 +135,8 @@ impl Acme {
 
     async fn account(&self) -> anyhow::Result<Account> {
         let agent = concat!("dsh-gateway/", env!("CARGO_PKG_VERSION"));
-        let http = reqwest::Client::builder().user_agent(agent).build()?;
+        let http = outbound::client_for(&self.directory.parse()?)?;
+        let http = http.user_agent(agent).build()?;
         let builder = Account::builder_with_http(Box::new(Http(http)));
         if self.account_file.exists() {
             let credentials =

@@ -6,6 +6,7 @@
 pub mod acme;
 mod authority;
 mod certificate;
+mod interfaces;
 mod machine;
 pub mod pin;
 
@@ -79,7 +80,7 @@ impl Source {
         match self {
             Self::Acme(acme) if !acme.file.exists() => Ok(None),
             Self::Generated { file, authority } => self
-                .generated(file, authority, machine::main_address(listen))
+                .generated(file, authority, interfaces::main_address(listen))
                 .map(Some),
             _ => self.read().map(Some),
         }
@@ -95,7 +96,7 @@ impl Source {
     ) -> anyhow::Result<Certificate> {
         let authority = Authority::for_address(authority, address)?;
         let is_fit = |kept: &Certificate| {
-            kept.key.cert.last() == Some(&authority.certificate)
+            kept.key.cert.get(1..) == Some(&authority.chain)
                 && (kept.names.contains(&as_host(address))
                     || !authority.permits(&address.to_string()))
                 && Time::now() < kept.renewal_time()
@@ -112,7 +113,7 @@ impl Source {
                     .collect();
                 names.extend(machine::names());
                 names.extend(
-                    machine::addresses()
+                    interfaces::addresses()
                         .iter()
                         .chain([&address])
                         .map(IpAddr::to_string),
@@ -121,7 +122,7 @@ impl Source {
                 self.read()?
             }
         };
-        certificate.own_authority = Some(authority.certificate.to_vec());
+        certificate.own_authority = authority.chain.last().map(|root| root.to_vec());
         Ok(certificate)
     }
 
@@ -193,7 +194,7 @@ impl Tls {
 
     /// Where another device should go: a name of the user's certificate, or this machine's address.
     pub fn url(&self) -> String {
-        let address = as_host(machine::main_address(self.listen.ip()));
+        let address = as_host(interfaces::main_address(self.listen.ip()));
         let names = &self.certificate().names;
         let named = match self.source {
             Source::Generated { .. } if names.contains(&address) => None,

@@ -57,3 +57,22 @@ CREATE INDEX budget_questions ON approvals (session_id) WHERE kind = 'budget';
 
 CREATE TABLE rounds (op INTEGER PRIMARY KEY REFERENCES ops, record TEXT NOT NULL);
 CREATE INDEX orders_by_parent ON orders (terms ->> 'parent') WHERE terms ->> 'parent' NOT NULL;
+
+ALTER TABLE devices ADD last_used_at INTEGER;
+UPDATE devices SET last_used_at = created_at;
+
+-- A spent link named a device, and now names a cookie. A device's id is no cookie's hash, so those
+-- links stay spent.
+UPDATE meta
+SET value = (
+  SELECT json_group_array(json_array(link.value ->> 0, link.value ->> 1, link.value ->> 3))
+  FROM json_each(meta.value) link
+)
+WHERE key = 'login_links';
+
+CREATE TABLE sent_requests (
+  target TEXT NOT NULL,
+  notice INTEGER NOT NULL REFERENCES notices ON DELETE CASCADE,
+  base   TEXT,
+  PRIMARY KEY (target, notice)
+) WITHOUT ROWID;

@@ -28,6 +28,22 @@ pub enum StoredMessage {
     },
 }
 
+impl StoredMessage {
+    /// A message quotes what a program printed in an argument called `output`.
+    fn withhold_output(&mut self) {
+        match self {
+            Self::Verbatim(_) => {}
+            Self::Advised { cause, .. } => cause.withhold_output(),
+            Self::Coded { arguments, .. } => {
+                if let Some(output) = arguments.get_mut("output") {
+                    *output = message!("push-output-withheld").into();
+                }
+                arguments.values_mut().for_each(Self::withhold_output);
+            }
+        }
+    }
+}
+
 impl From<Message> for StoredMessage {
     fn from(message: Message) -> Self {
         match message {
@@ -129,6 +145,21 @@ pub fn op_in_notice(op: &Op) -> Value {
 
 /// Puts the messages that [`op_in_notice`] stored into the reader's language.
 pub fn word_op_in_notice(data: &mut Value) {
+    replace_messages(data, |stored| json!(Message::from(stored)));
+}
+
+/// Takes what the op's check and `setup` printed out of what [`op_in_notice`] stored.
+pub fn withhold_output_in_notice(data: &mut Value) {
+    if let Some(output) = data.pointer_mut("/check/output") {
+        *output = "".into();
+    }
+    replace_messages(data, |mut stored| {
+        stored.withhold_output();
+        json!(stored)
+    });
+}
+
+fn replace_messages(data: &mut Value, replace: impl Fn(StoredMessage) -> Value) {
     let length = |list: &str| data[list].as_array().map_or(0, Vec::len);
     let places = ["/error".to_owned(), "/changes/detail".to_owned()]
         .into_iter()
@@ -138,7 +169,7 @@ pub fn word_op_in_notice(data: &mut Value) {
         if let Some(value) = data.pointer_mut(&place)
             && let Ok(stored) = StoredMessage::deserialize(&*value)
         {
-            *value = json!(Message::from(stored));
+            *value = replace(stored);
         }
     }
 }

@@ -13,7 +13,7 @@ mod words;
 
 pub use self::{
     changes::StoredChanges,
-    message::{op_in_notice, word_op_in_notice},
+    message::{op_in_notice, withhold_output_in_notice, word_op_in_notice},
     op::{StoredDetails, StoredEnding, StoredOrder, StoredState},
     words::Word,
 };
