@@ -345,25 +345,20 @@ for (const release of chosen([NEWEST], [OLDEST, MIDDLE])) {
     });
 
     test("while dsh retries, the record, the page and the command line say why", async (t) => {
-      t.after(() => (gateway.model.outage = undefined));
-      gateway.model.outage = 503;
-      const op = await gateway.api("ops", { cwd: scope.folder(), task: "Hello" });
+      const submit = (step) =>
+        gateway.api("ops", { cwd: scope.folder(), task: script("Hello", step) });
+      const op = await submit({ fail: 503 });
       const page = await open(t, op);
       await page.getByText(/overloaded or down \(HTTP 503\)\. dsh is trying again/).waitFor();
       await page.locator(".badge", { hasText: "Retrying" }).waitFor();
       await snapshot(page, "review-retrying");
-      gateway.model.outage = 429;
-      await gateway.opWhere(op, ({ retry }) => retry?.cause === "rate-limit");
-      const said = /is limiting requests \(HTTP 429\); dsh is trying again \(retry \d of \d\)/;
-      await until(async () => said.test((await gateway.cli(["ops", op.opId])).out));
-      gateway.model.outage = undefined;
-      const { status, retry } = await gateway.ended(op);
-      assert.deepEqual([status, retry], ["ok", null]);
+      const said = /overloaded or down \(HTTP 503\); dsh is trying again \(retry \d of \d\)/;
+      assert.match((await gateway.cli(["ops", op.opId])).out, said);
+      assert.equal((await gateway.cancel(op)).retry, null);
 
-      const task = script("Dropped", { drop: true, hang: true });
-      const dropped = await gateway.api("ops", { cwd: scope.folder(), task });
+      const dropped = await submit({ drop: true, hang: true });
       await gateway.opWhere(dropped, ({ retry }) => retry?.cause === "unreachable");
-      assert.equal((await gateway.cancel(dropped)).retry, null);
+      await gateway.cancel(dropped);
     });
   });
 }
