@@ -74,15 +74,9 @@ export function NewOp() {
     ["at", say("定时开始…", "At a time…")],
   ];
   const [checkHint, taskHint, folderHint] = [
-    say(
-      "必须通过的检查命令，例如 npm test（可不填）",
-      "A check that must pass, such as npm test (optional)",
-    ),
+    say("必须通过的检查命令（可不填）", "A check that must pass (optional)"),
     say("要 dsh 做什么？", "What should dsh do?"),
-    say(
-      "网关所在电脑上的完整路径，例如 ~/shop",
-      "A full path on the gateway's machine, such as ~/shop",
-    ),
+    say("网关所在电脑上的完整路径", "A full path on the gateway's machine"),
   ];
   return html`<form class="card" onSubmit=${start}>
     <h3>${say("新任务", "New task")}</h3>
@@ -94,13 +88,15 @@ export function NewOp() {
       value=${form.task}
       onInput=${typed(set("task"))}
     ></textarea>
-    <div class="filters">
-      <${Select}
-        label=${say("项目", "Project")}
-        value=${project}
-        options=${folders}
-        onChange=${set("project")}
-      />
+    <${Select}
+      label=${say("项目", "Project")}
+      value=${project}
+      options=${folders}
+      onChange=${set("project")}
+    />
+    ${project && html`<small>${visible(project)}</small>`}
+    ${!project && html`<label class="field">${folderHint}<input type="text" required autocapitalize="off" spellcheck=${false} placeholder="~/shop" value=${form.folder} onInput=${typed(set("folder"))} /></label>`}
+    <div class="filters roomy">
       <${Select}
         label=${say("权限", "Permission")}
         value=${form.way}
@@ -115,9 +111,10 @@ export function NewOp() {
       />
       ${form.start === "at" && html`<input type="datetime-local" required aria-label=${say("开始时间", "Start time")} defaultValue=${form.time} onInput=${typed(set("time"))} />`}
     </div>
-    ${project && html`<small>${visible(project)}</small>`}
-    ${!project && html`<input type="text" required autocapitalize="off" spellcheck=${false} placeholder=${folderHint} aria-label=${folderHint} value=${form.folder} onInput=${typed(set("folder"))} />`}
-    <input type="text" autocapitalize="off" spellcheck=${false} placeholder=${checkHint} aria-label=${checkHint} value=${form.check} onInput=${typed(set("check"))} />
+    <label class="field">
+      ${checkHint}
+      <input type="text" autocapitalize="off" spellcheck=${false} placeholder="npm test" value=${form.check} onInput=${typed(set("check"))} />
+    </label>
     <${Buttons} action=${action}><button class="primary">${say("开始", "Start")}</button><//>
   </form>`;
 }
