@@ -289,6 +289,9 @@ for (const release of chosen([NEWEST])) {
     gateway.configure("daily-budget = seventy");
     const { warnings } = await gateway.healthWhere((health) => health.warnings.length);
     assert.match(warnings[0].detail, /earlier settings still hold/);
+    const headers = { ...gateway.bearer, "accept-language": "zh" };
+    const [inChinese] = (await gateway.request("/webui/health", { headers })).json.warnings;
+    assert.match(inChinese.remedy, /\p{Script=Han}/u);
     const { code, err, out } = await gateway.cli(["run", "Go", "--workdir", cwd, "--json"]);
     assert.match(err, /earlier settings still hold/);
     assert.deepEqual([code, JSON.parse(out).usage.cost], [1, 0]);

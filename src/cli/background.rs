@@ -126,7 +126,7 @@ pub async fn until_ready(client: &Client, mut progress: impl FnMut(String)) -> a
         if ok || matches!(state, State::Ready) {
             // Whoever has just saved the file expects this command to follow it.
             let on_config = warnings.into_iter().filter(|it| it.name == "config");
-            on_config.for_each(|warning| progress(warning.detail));
+            on_config.for_each(|warning| progress(warning.detail.to_string()));
             return Ok(());
         }
         if matches!(state, State::Installing | State::Starting) {

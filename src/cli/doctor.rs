@@ -42,13 +42,16 @@ impl Doctor {
             _ => Vec::new(),
         };
         if let Err(error) = settings {
-            let remedy = Some(t!("remedy-fix-config", config = data.config().display()));
+            let remedy = Some(message!(
+                "remedy-fix-config",
+                config = data.config().display()
+            ));
             checks.insert(
                 0,
                 Check {
                     name: "config".to_owned(),
                     grade: Grade::Failed,
-                    detail: format!("{error:#}"),
+                    detail: (&error).into(),
                     remedy,
                 },
             );
@@ -68,7 +71,7 @@ impl Doctor {
 fn describe(check: &Check) -> String {
     let text = match &check.remedy {
         Some(remedy) => format!("{}\n→ {remedy}", check.detail),
-        None => check.detail.clone(),
+        None => check.detail.to_string(),
     };
     let indent = " ".repeat(GRADE_WIDTH + NAME_WIDTH);
     let text = text.replace('\n', &format!("\n{indent}"));

@@ -90,8 +90,8 @@ impl Doctor<'_> {
             .map(|(name, (grade, detail, remedy))| Check {
                 name: name.to_owned(),
                 grade,
-                detail,
-                remedy,
+                detail: detail.into(),
+                remedy: remedy.map(Into::into),
             });
         let warnings = self.status().get().warnings;
         checks.chain(warnings.into_values()).collect()

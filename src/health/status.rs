@@ -149,13 +149,13 @@ impl Status {
     }
 
     /// Shows in health and `doctor` until [`Self::withdraw_warning`] is called with the same key.
-    pub fn warn(&self, key: &str, check_name: &str, detail: String, remedy: &str) {
+    pub fn warn(&self, key: &str, check_name: &str, detail: Message, remedy: Message) {
         tracing::warn!("{detail}");
         let warning = Check {
             name: check_name.to_owned(),
             grade: Grade::Failed,
             detail,
-            remedy: Some(remedy.to_owned()),
+            remedy: Some(remedy),
         };
         self.update(|facts| drop(facts.warnings.insert(key.to_owned(), warning)));
     }

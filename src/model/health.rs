@@ -84,7 +84,7 @@ records! {
     pub struct Check {
         pub name: String,
         pub grade: Grade,
-        pub detail: String,
-        pub remedy: Option<String>,
+        pub detail: Message,
+        pub remedy: Option<Message>,
     }
 }

@@ -45,9 +45,9 @@ impl BalanceWatch {
                     IDLE_PAUSE
                 }
                 Err(error) => {
-                    let detail = t!("balance-unwatched", error = format!("{error:#}"));
-                    let remedy = t!("remedy-check-balance");
-                    self.status.warn(WARNING, "balance", detail, &remedy);
+                    let detail = message!("balance-unwatched", error = format!("{error:#}"));
+                    let remedy = message!("remedy-check-balance");
+                    self.status.warn(WARNING, "balance", detail, remedy);
                     RETRY
                 }
             };

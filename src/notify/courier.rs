@@ -111,16 +111,16 @@ impl Courier {
 
     fn warn(&self, Failure { error, .. }: &Failure, retry_at: Option<Time>) {
         let outlook = if retry_at.is_some() {
-            t!("delivery-will-retry")
+            message!("delivery-will-retry")
         } else {
-            t!("delivery-abandoned")
+            message!("delivery-abandoned")
         };
-        let detail = t!("delivery-failed", target = self.target, outlook, error);
+        let detail = message!("delivery-failed", target = self.target, outlook, error);
         self.status.warn(
             &self.target.name(),
             "notifier",
             detail,
-            &t!("remedy-check-notifier"),
+            message!("remedy-check-notifier"),
         );
     }
 

@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use tokio::time::sleep;
 
 use super::notifying::Notifying;
-use crate::{api::App, config::Settings, notify::Target, tariff::Tariffs};
+use crate::{api::App, config::Settings, model::Message, notify::Target, tariff::Tariffs};
 
 const LOOK_EVERY: Duration = Duration::from_millis(500);
 const WARNING: &str = "config";
@@ -22,9 +22,9 @@ pub async fn run(app: Arc<App>) {
             Ok(()) if is_first => {}
             Ok(()) => tracing::info!("took the changes of config.toml"),
             Err(error) => {
-                let detail = t!("config-not-taken", error = format!("{error:#}"));
+                let detail = message!("config-not-taken", error = Message::from(&error));
                 app.status
-                    .warn(WARNING, "config", detail, &t!("remedy-mend-config"));
+                    .warn(WARNING, "config", detail, message!("remedy-mend-config"));
             }
         }
         notifying.follow_settings(&app);
@@ -61,8 +61,8 @@ async fn take(app: &App) -> anyhow::Result<()> {
         true => app.status.warn(
             WARNING,
             "config",
-            t!("config-needs-restart"),
-            &t!("remedy-restart-for-config"),
+            message!("config-needs-restart"),
+            message!("remedy-restart-for-config"),
         ),
         false => app.status.withdraw_warning(WARNING),
     }

@@ -7,6 +7,7 @@ use tokio::time::Instant;
 use crate::{
     config::values::Origin,
     health::{Backoff, Status},
+    model::Message,
     platform,
     supervisor::Child,
 };
@@ -54,15 +55,15 @@ impl Tunnel {
                 .await
                 .unwrap_or_else(|error| format!("{error:#}"));
             announce(None);
-            self.warn(t!("tunnel-restarting", ending));
+            self.warn(message!("tunnel-restarting", ending));
             let pause = backoff.after_run(began.elapsed());
             tokio::time::sleep(pause).await;
         }
     }
 
-    fn warn(&self, detail: String) {
+    fn warn(&self, detail: Message) {
         self.status
-            .warn(WARNING, WARNING, detail, &t!("remedy-debug-tunnel"));
+            .warn(WARNING, WARNING, detail, message!("remedy-debug-tunnel"));
     }
 
     /// Returns its last output.
@@ -98,7 +99,7 @@ impl Tunnel {
                            () = &mut overdue, if !has_address && !is_overdue => {
                                is_overdue = true;
                                if self.needs_address {
-                                   self.warn(t!("tunnel-address-missing"));
+                                   self.warn(message!("tunnel-address-missing"));
                                } else {
                                    self.status.withdraw_warning(WARNING);
                                }

@@ -73,8 +73,8 @@ impl Acme {
                     status.warn(
                         WARNING,
                         WARNING,
-                        t!("acme-failed", domain = self.domain, error),
-                        &t!("remedy-acme-reachability"),
+                        message!("acme-failed", domain = self.domain, error),
+                        message!("remedy-acme-reachability"),
                     );
                     tokio::time::sleep(pause).await;
                     pause = (pause * 4).min(LAST_RETRY);
