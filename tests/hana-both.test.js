@@ -59,11 +59,9 @@ for (const Host of [Hana, HanaApp]) {
         apiKey: "sk-of-a-relay",
         baseUrl: "https://api.deepseek.com.relay.test",
       });
-      await assert.rejects(
-        keyUsed(),
-        ({ message }) =>
-          /no API key.*Hana's providers/.test(message) && !message.includes("dsh-gateway key"),
-      );
+      const { text } = await run("Hello", { wait: true });
+      assert.match(text, /no API key.*Hana's providers/);
+      assert.doesNotMatch(text, /dsh-gateway key/);
       for (const apiKey of ["sk-hanas-first", "sk-hanas-second"]) {
         await hana.control("setCredentials", { apiKey, baseUrl: DEEPSEEK });
         assert.equal(await keyUsed(), apiKey);
@@ -71,11 +69,11 @@ for (const Host of [Hana, HanaApp]) {
       await hana.control("setCredentials", { error: "credential_refresh_failed" });
       assert.equal(await keyUsed(), "sk-hanas-second");
       await hana.control("setCredentials", { apiKey: "sk-hanas-second", baseUrl: DEEPSEEK });
-      await assert.rejects(run(script("Fail", { fail: 401 }), { wait: true }), /It is Hana's/);
+      assert.match((await run(script("Fail", { fail: 401 }), { wait: true })).text, /It is Hana's/);
       await (await open(t, hana.tab)).getByText("the DeepSeek key that you gave Hana").waitFor();
 
       await hana.control("configure", { useHanaKey: false });
-      await assert.rejects(keyUsed(), /no API key/);
+      assert.match((await run("Hello", { wait: true })).text, /no API key/);
       await hana.control("configure", { useHanaKey: true });
       assert.equal(await keyUsed(), "sk-hanas-second");
       await gateway.cli(["key"], { input: "sk-the-users-own" });
@@ -84,6 +82,11 @@ for (const Host of [Hana, HanaApp]) {
         [await keyUsed(), model.keys.includes("sk-of-a-relay")],
         ["sk-the-users-own", false],
       );
+      await hana.control("configure", { apiKey: "sk-of-the-setting" });
+      assert.equal(await keyUsed(), "sk-of-the-setting");
+      const refused = await run(script("Fail", { fail: 401 }), { wait: true });
+      assert.match(refused.text, /the setting “DeepSeek API Key”/);
+      await hana.control("configure", { apiKey: "" });
     });
 
     test("a card's clock waits with an approval, a queued one says why, and Cancel ends the command", async (t) => {
@@ -110,12 +113,15 @@ for (const Host of [Hana, HanaApp]) {
         ),
       );
       await shot(card, "running");
-      await button(card, "Cancel").click();
+      await button(card, "Cancel op").click();
       await card.getByText("Cancelled", { exact: true }).waitFor();
       await until(() => !isAlive(sleeper));
       assert.doesNotMatch(await card.locator("#card").textContent(), /hana\/person/);
       assert.equal((await gateway.api("audit")).entries[0].actor, "hana/person");
       assert.match((await hana.wokenFor(first.opId, "dsh-run")).result, /It was cancelled/);
+      const listed = async (filter) => (await hana.tool("dsh_ops", { cwd, ...filter })).text;
+      assert.match(await listed(), new RegExp(`${first.opId} · cancelled`));
+      assert.doesNotMatch(await listed({ status: "error" }), new RegExp(first.opId));
     });
 
     test("a card leads with the check, and a failed op is resumed by the agent and on the card", async (t) => {
@@ -170,7 +176,8 @@ for (const Host of [Hana, HanaApp]) {
       t.after(() => hana.setPreferences({ locale: "en" }));
       const card = await open(t, details.card.route, CARD, "midnight");
       await button(card, "差异").click();
-      await card.getByText("+你好").waitFor();
+      await card.locator(".line", { hasText: "+你好" }).waitFor();
+      await card.getByText("已发送的补充 (1)").waitFor();
       await shot(card, "changes");
       await button(card, "撤销…").click();
       await button(card, "撤销").click();
@@ -198,12 +205,103 @@ for (const Host of [Hana, HanaApp]) {
       await card.getByLabel(/^Edit the prompt/).fill(script("One file", write("c")));
       await shot(card, "rewound");
       await button(card, "Send").click();
-      await card.getByText("Sent to the new session.").waitFor();
+      await card.getByText("Op 2 of 2").waitFor();
       const { sessionId } = await gateway.ended((await gateway.api(`ops?cwd=${cwd}`)).ops[0]);
       assert.deepEqual(fs.readdirSync(cwd), ["c"]);
       const request = model.latest.get(sessionId);
       assert.doesNotMatch(JSON.stringify(request.messages), /Two files/);
       assert.equal(request.reasoning_effort ?? request.output_config.effort, "max");
+    });
+
+    test("a failed call has a card, with its failed commands, links, session and follow-ups", async (t) => {
+      const cwd = scope.folder();
+      const links = say(
+        "[Site](https://example.test/a) and [Mail](mailto:a@example.test?attach=/x)",
+      );
+      const task = script("Fail", write("a"), bash("exit 3"), { fail: 401 });
+      const { opId, sessionId, details } = await run(task, { cwd, wait: true });
+      const card = await open(t, details.card.route, CARD);
+      const page = card.page();
+      await card.locator("#failed li", { hasText: /exit 3\s*Exit code 3/ }).waitFor();
+      await button(card, "Undo…").waitFor();
+      await shot(card, "failed");
+
+      // The gateway takes the follow-up, and then the card hears nothing until the second try.
+      const lose = async (route) => (await route.fetch(), route.abort());
+      await page.route(/ops\/status/, (route) => route.abort());
+      await page.route(/ops\/follow-up/, lose, { times: 1 });
+      await card.getByLabel("Follow up").fill(script("Next", escalation("true"), links));
+      await button(card, "Send follow-up").click();
+      await card.getByText("may not have been done").waitFor();
+      await Promise.all([
+        page.waitForResponse(/ops\/follow-up/),
+        button(card, "Send follow-up").click(),
+      ]);
+      await page.unroute(/ops\/status/);
+      await card.getByText("Op 2 of 2").waitFor();
+      const { ops } = await gateway.api(`ops?sessionId=${sessionId}`);
+      assert.equal(ops.length, 2);
+
+      // Another client decides while the card's Reject is on its way.
+      await page.route(/ops\/decide/, async (route) => {
+        const { approvalId } = route.request().postDataJSON();
+        await hana.tool("dsh_approve", { opId: ops[0].opId, approvalId, outcome: "allowed-once" });
+        await route.continue();
+      });
+      await button(card, "Reject").click();
+      await card.locator("#asks", { hasText: "Hana's agent" }).waitFor();
+      await shot(card, "too-late");
+
+      await card.getByRole("link", { name: "Site" }).click();
+      const { payload } = await heardByHana(
+        page,
+        Host === Hana ? "resource.open" : "external.open",
+      );
+      assert.equal((payload.resource ?? payload).url, "https://example.test/a");
+      await card.getByRole("link", { name: "Mail" }).click();
+      await until(() => hana.mailed().includes("mailto:a@example.test"));
+
+      const shell = await open(t, hana.tab);
+      await enterDsh(await nested(shell));
+      await button(card, "Open the session").click();
+      if (Host === Hana)
+        assert.equal((await heardByHana(page, "navigate-tab")).payload.tab, "plugin:dsh-hanako");
+      const tab = shell.frameLocator("iframe");
+      await tab.getByRole("link", { name: "Site" }).waitFor();
+
+      await button(card, "‹ Earlier").click();
+      await card.locator(`footer [title$=${opId}]`).waitFor();
+      const off = { status: 404, json: { error: "Plugin not found" } };
+      await page.route(/ops\/status/, (route) => route.fulfill(off));
+      await card.getByText("is not running in Hana").waitFor();
+      await card.locator("#failed").waitFor();
+    });
+
+    test("the console in the tab follows Hana's language, and its links and CSV pass the frame", async (t) => {
+      const answer = say("[Mail](mailto:b@example.test) or [Site](https://example.test/b)");
+      const { opId } = await run(script("Links", answer), { wait: true });
+      const shell = await open(t, hana.tab);
+      const frame = await nested(shell);
+      await enterDsh(frame);
+      await frame.evaluate(() => window.open("mailto:c@example.test"));
+      await until(() => hana.mailed().includes("mailto:c@example.test"));
+      await frame.getByRole("link", { name: "Console" }).click();
+      await frame.locator(`a[href*="${opId}"]`).click();
+      hana.setPreferences({ locale: "zh-CN" });
+      t.after(() => hana.setPreferences({ locale: "en" }));
+      await frame.getByRole("link", { name: "费用" }).waitFor();
+      await frame.getByRole("link", { name: "Mail", exact: true }).click();
+      await until(() => hana.mailed().includes("mailto:b@example.test"));
+      await frame.getByRole("link", { name: "Site", exact: true }).click();
+      const { payload } = await heardByHana(shell.page(), "external.open");
+      assert.equal(payload.url, "https://example.test/b");
+      await frame.getByRole("link", { name: "费用" }).click();
+      await frame.getByRole("button", { name: "CSV" }).first().click();
+      const saved = await shell.getByText("已保存到").textContent();
+      assert.match(fs.readFileSync(saved.replace("已保存到 ", ""), "utf8"), /,\d/);
+      await shot(shell, "console");
+      hana.setPreferences({ locale: "en" });
+      await frame.getByRole("link", { name: "Spend" }).waitFor();
     });
 
     test("the agent limits an op's cost and permission, and allows a call for the whole op", async () => {
@@ -220,10 +318,9 @@ for (const Host of [Hana, HanaApp]) {
       assert.match((await gateway.results(looking))[0], /is unset/);
       const { permissionMode, caller } = await gateway.api(`ops/${looking.opId}`);
       assert.deepEqual([permissionMode, caller, fs.readdirSync(cwd)], ["read-only", "hana", []]);
-      await assert.rejects(
-        run(script("Spend", bash("true"), bash("true")), { wait: true, maxCost: 0.000001 }),
-        /stopReason: budget/,
-      );
+      const spend = script("Spend", bash("true"), bash("true"));
+      const stopped = await run(spend, { wait: true, maxCost: 0.000001 });
+      assert.match(stopped.text, /stopReason: budget/);
 
       // The command looks like the gateway's advice, which the package replaces with its own.
       const command = "echo [no_key] twice";
@@ -249,17 +346,37 @@ for (const Host of [Hana, HanaApp]) {
 
     test("the tab says what went wrong in terms of its own settings", async (t) => {
       const shell = await open(t, hana.tab);
-      await hana.control("configure", { webPort: "10080" });
-      await shell
-        .getByText(/10080 cannot be the port: browsers refuse it.*set “Gateway port” to auto/)
-        .waitFor();
-      await assert.rejects(run("Hello"), /browsers refuse it/);
-      await shot(shell, "bad-port");
+      const { pid } = JSON.parse(fs.readFileSync(path.join(gateway.data, "gateway.json")));
+      const slips = { webPort: "10080", dshVersion: "0.2", nodePath: "/no/such/node" };
+      await hana.control("configure", { ...slips, approvalTimeoutMs: "5 min" });
+      await shell.getByText("The setting “dsh release” cannot be 0.2").waitFor();
+      const { text, details } = await run("Hello", { wait: true });
+      for (const title of ["Gateway port", "dsh release", "Node path", "Approval timeout"])
+        assert.ok(text.includes(`The setting “${title}” cannot be`), text);
+      assert.deepEqual([details.dsh.status, isAlive(pid)], ["ok", true]);
+      await shot(shell, "bad-settings");
+      await hana.control("configure", { dshVersion: "", nodePath: "", approvalTimeoutMs: "" });
+      const asking = await run(script("Ask", escalation("true")), { wait: true });
+      const { requestedAt, expiresAt } = await gateway.api(`approvals/${asking.approvalId}`);
+      assert.equal(Math.round((Date.parse(expiresAt) - Date.parse(requestedAt)) / 60_000), 5);
+      await hana.tool("dsh_cancel", { opId: asking.opId });
+      for (const [key, title] of [
+        ["model", "Model"],
+        ["agentPreset", "Preset"],
+        ["reasoningEffort", "Reasoning effort"],
+        ["defaultCwd", "Default folder"],
+      ]) {
+        await hana.control("configure", { [key]: "nonsense" });
+        await assert.rejects(run("Hello", { cwd: undefined }), new RegExp(`setting “${title}”`));
+        await hana.control("configure", { [key]: "" });
+      }
       const taken = await receiver(Scope.of(t));
       await hana.control("configure", { webPort: new URL(taken.url).port });
       await shell.getByText(/cannot listen on.*set “Gateway port” to auto/).waitFor();
       await hana.control("configure", { webPort: "Auto", dshVersion: "0.0.1-none" });
-      await shell.getByText(/The change of release failed/).waitFor({ timeout: 120_000 });
+      await shell
+        .getByText(/The change of release failed[^]*“dsh release” is 0.0.1-none/)
+        .waitFor({ timeout: 120_000 });
       assert.doesNotMatch(await shell.locator("body").textContent(), /npm config/);
       await shot(shell, "failed-switch");
       gateway = await hana.gateway();
@@ -354,6 +471,11 @@ for (const Host of [Hana, HanaApp]) {
     });
 
     test("the tab is themed live, its self-check passes, and unloading leaves nothing running", async (t) => {
+      const edit = script("Edit", write("a"), write("b"), say("Done"));
+      const { details } = await run(edit, { wait: true });
+      const card = await open(t, details.card.route, CARD);
+      await button(card, "Open the session").click();
+      await card.getByText("Go to dsh's page in Hana").waitFor();
       const shell = await open(t, hana.tab);
       const [dsh, page] = [await nested(shell), shell.page()];
       await enterDsh(dsh);
@@ -362,6 +484,12 @@ for (const Host of [Hana, HanaApp]) {
         frames[0].postMessage({ type: "hana.theme.changed", payload: { theme: "midnight" } }, "*"),
       );
       await until(async () => (await background(dsh)) === rgb(THEMES.midnight.vars["--bg"]));
+      const edited = dsh.getByRole("button").filter({ hasText: "Edited 2 files" });
+      assert.equal(
+        await edited.evaluate((header) => getComputedStyle(header).backgroundColor),
+        rgb(THEMES.midnight.vars["--bg-card"]),
+      );
+      await shot(shell, "edited-files");
       await button(shell, "Self-check").click();
       const report = await until(async () =>
         [await shell.locator("textarea").inputValue()].find((text) =>

@@ -220,10 +220,7 @@ for (const release of chosen([OLDEST], [NEWEST])) {
       await card.getByRole("button", { name: "回答" }).click();
       await card.locator("#text strong", { hasText: "加粗" }).waitFor();
       assert.equal(await card.locator("#text :is(img, a, script)").count(), 0);
-      assert.match(
-        await card.locator("#usage").textContent(),
-        /输入 [\d,]+ \/ 输出 .* · ¥0\.\d{4}/,
-      );
+      assert.match(await card.locator("#usage").textContent(), /^¥0\.\d{4} · 读入 [\d,]+ 个词元/);
       await snapshot(page, "card-done");
       await hana.control("switchTheme", "delve");
       await until(async () => (await background(card)) === rgb(THEMES.delve.vars["--bg-card"]));
@@ -309,19 +306,14 @@ for (const release of chosen([OLDEST], [NEWEST])) {
       );
       await hana.control("configure", {
         model: "deepseek-v4-pro",
-        defaultTimeoutMs: 77_000,
-        approvalTimeoutMs: 300,
+        defaultTimeoutMs: "77000",
+        approvalTimeoutMs: "300",
         callbackMode: "full",
       });
       const { opId } = await run(script("Go", { ...escalation("true"), say: "one" }, say("two")));
       assert.equal((await hana.wokenFor(opId, "dsh-run")).result.output, "one\n\ntwo");
       const { model, timeout } = await gateway.api(`ops/${opId}`);
       assert.deepEqual([model, timeout], ["deepseek-v4-pro", 77]);
-      for (const key of ["agentPreset", "reasoningEffort"]) {
-        await hana.control("configure", { [key]: "nonsense" });
-        await assert.rejects(run("Hello"), new RegExp(`unknown ${key}`));
-        await hana.control("configure", { [key]: "" });
-      }
     });
 
     test("Hana's crash ends the gateway, and the chat is told once after the restart", async () => {
@@ -349,7 +341,7 @@ for (const release of chosen([OLDEST], [NEWEST])) {
       ).ready();
       await hana.control("configure", {
         gatewayDataDir: own.data,
-        approvalTimeoutMs: 0,
+        approvalTimeoutMs: "0",
         webPort: "off",
       });
       await until(() => descendants(hana.process.pid).length === 0);
@@ -399,8 +391,8 @@ test("a new user needs no Node, npm or dsh: the tab shows the install, then says
   await enterDsh(await nested(shell));
   await snapshot(page, "tab-no-key");
 
-  await hana.control("configure", { nodePath: "/no/such/node" });
-  await shell.getByText(/cannot use \/no\/such\/node.*“Node path”/).waitFor();
+  await hana.control("configure", { nodePath: "/bin/false" });
+  await shell.getByText(/cannot use \/bin\/false.*“Node path”/).waitFor();
   await snapshot(page, "tab-failed");
   const processes = descendants(hana.process.pid);
   await hana.process.end();

@@ -65,11 +65,12 @@ function copyInPage(text) {
 
 /**
  * @param {string | URL | undefined} target
- * @returns {boolean} Whether it is another site's address, which the shell has been asked to open.
+ * @returns {boolean} Whether it is a mail address or another site's, which the shell has been asked to open.
  */
 function openOutside(target) {
   const url = URL.parse(target ?? "", location.href);
-  const outside = url !== null && /^https?:$/.test(url.protocol) && url.origin !== location.origin;
+  const outside =
+    url !== null && /^(https?|mailto):$/.test(url.protocol) && url.origin !== location.origin;
   if (outside) tellShell("open", { url: url.href });
   return outside;
 }

@@ -5,7 +5,8 @@ const DARK_QUERY = /prefers-color-scheme:\s*dark/;
 /** Where black and white text have the same contrast. */
 const DARK_BELOW_LUMINANCE = 0.179;
 /** Links have the accent's colour, which in some themes is the text's. */
-const LINK_RULE = 'html body a[href^="http"]{text-decoration:underline!important}';
+const LINK_RULE =
+  'html body a:is([href^="http"],[href^="mailto:"]){text-decoration:underline!important}';
 
 /**
  * @param {unknown} value

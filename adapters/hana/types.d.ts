@@ -50,6 +50,11 @@ interface Waker {
   end(opId: string, delegation: Delegation, ending: Ending): Promise<void>;
 }
 
+interface SettingMistake {
+  key: string;
+  value: string;
+}
+
 interface SelfCheck {
   name: string;
   /** Null until it has been tried. */

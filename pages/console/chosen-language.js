@@ -1,4 +1,6 @@
-// The console's language: the address's, else the one last chosen, else the browser's.
+// The console's language: the address's, else the one last chosen, else the browser's. In Hana's
+// frame, Hana does the choosing.
+import { isFramed, onShellMessage } from "./frame.js";
 import { say } from "./language.js";
 import { html } from "./preact.js";
 
@@ -19,13 +21,20 @@ const wanted =
   new URLSearchParams(location.search).get("lang") ?? remembered() ?? navigator.language;
 document.documentElement.lang = wanted.startsWith("zh") ? "zh" : "en";
 
+/** @param {string} language Some words are fixed as the page loads, so it is loaded again. */
+function choose(language) {
+  remembered(language);
+  location.replace(`?lang=${language}${location.hash}`);
+}
+
+onShellMessage("language", ({ language }) => {
+  if (language === say("en", "zh")) choose(language);
+});
+
 export function LanguageButton() {
+  if (isFramed) return null;
   const other = say("en", "zh");
-  function choose() {
-    remembered(other);
-    location.search = `lang=${other}`;
-  }
-  return html`<button class="quiet" lang=${other} onClick=${choose}>
+  return html`<button class="quiet" lang=${other} onClick=${() => choose(other)}>
     ${say("English", "中文")}
   </button>`;
 }

@@ -64,10 +64,31 @@ export function saveFile(name, text) {
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
-if (isFramed) {
+/**
+ * @param {string} type
+ * @param {(message: any) => void} handle
+ */
+export function onShellMessage(type, handle) {
   addEventListener("message", ({ source, origin, data }) => {
     const isFromShell = source === window.parent && origin === shellOrigin;
-    if (isFromShell && data?.type === "dsh-gateway:theme") applyTheme(data.vars ?? {});
+    if (isFromShell && data?.type === `dsh-gateway:${type}`) handle(data);
   });
+}
+
+const MIDDLE_BUTTON = 1;
+
+/** @param {MouseEvent} event The sandbox lets no link reach a browser or a mail program. */
+function relayLink(event) {
+  const anchor = event.target instanceof Element && event.target.closest("a[href]");
+  if (event.button > MIDDLE_BUTTON || !(anchor instanceof HTMLAnchorElement)) return;
+  if (!/^(https?|mailto):$/.test(anchor.protocol) || anchor.origin === location.origin) return;
+  event.preventDefault();
+  tellShell("open", { url: anchor.href });
+}
+
+if (isFramed) {
+  onShellMessage("theme", ({ vars }) => applyTheme(vars ?? {}));
+  addEventListener("click", relayLink);
+  addEventListener("auxclick", relayLink);
   tellShell("ready");
 }

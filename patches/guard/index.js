@@ -1,9 +1,9 @@
 // The gateway's guard inside dsh. Each part waits for its own services, so that a release which
 // lacks one loses that part alone, and the report says so.
-import { createHash } from "node:crypto";
 import { Channel } from "./channel.js";
 import { Copies } from "./copies.js";
 import { giveEmptyFolders } from "./empty-folder.js";
+import { account, keyDigest, supplyKeys, unsetKeys } from "./keys.js";
 import { reuseListing } from "./listing.js";
 import { Meter } from "./meter.js";
 import { meterModelCalls } from "./model-calls.js";
@@ -68,6 +68,7 @@ export function apply(context) {
     });
     guard.channel.expectGateway();
   });
+  using("credentials", ({ credentials }) => supplyKeys(credentials, settings));
   const turns = new Turns(context, guard);
   const meter = new Meter(guard);
   reportSteps(context, guard, turns);
@@ -82,35 +83,4 @@ export function apply(context) {
   using("fs", ({ fs }) => guardFileService(fs, guard));
   using("workingDirectory", ({ workingDirectory }) => guard.copies.reopenFor(workingDirectory));
   if (places) using("tools", (scope) => guardFileTools(scope, places, guard));
-}
-
-/**
- * Lets the gateway tell whether a caller's key is the one in use, without learning either.
- * @param {Context} context
- */
-async function keyDigest(context) {
-  const key = await context.get("credentials").resolve("DEEPSEEK_API_KEY");
-  return key?.value ? createHash("sha256").update(key.value).digest("base64url") : null;
-}
-
-/**
- * @param {Context} context
- * @param {string[]} names
- */
-async function unsetKeys(context, names) {
-  const keys = await Promise.all(names.map((name) => context.get("credentials").resolve(name)));
-  return names.filter((_, index) => !keys[index]?.value);
-}
-
-/**
- * The key and the address that dsh's own requests use, for asking the balance.
- * @param {Context} context
- * @param {string} keyName
- * @param {string | null} configuredUrl
- */
-async function account(context, keyName, configuredUrl) {
-  const key = (await context.get("credentials").resolve(keyName))?.value;
-  const name = "DEEPSEEK_BASE_URL";
-  const inherited = context.get("launchEnvironment")?.get(name)?.value ?? process.env[name];
-  return key ? { key, baseUrl: configuredUrl ?? inherited ?? "https://api.deepseek.com" } : null;
 }

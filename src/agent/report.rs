@@ -28,13 +28,30 @@ pub enum Answer {
     Full(String),
 }
 
-pub fn describe_list(ops: &[Op], client: Client) -> String {
+fn is_cancelled(op: &Op) -> bool {
+    op.status == OpStatus::Error && op.stop_reason == Some(StopReason::Aborted)
+}
+
+/// The API has a cancelled op as an error, which an agent would try to mend.
+fn standing(op: &Op) -> &'static str {
+    if is_cancelled(op) {
+        "cancelled"
+    } else {
+        op.standing()
+    }
+}
+
+/// Returns the ops that the text lists, too. A list of errors leaves out those that were cancelled.
+pub fn describe_list(mut ops: Vec<Op>, of_errors: bool, client: Client) -> (String, Vec<Op>) {
+    let left_out = ops
+        .extract_if(.., |op| of_errors && is_cancelled(op))
+        .count();
     let mut lines = vec![format!(
         "{} (opId · status · time · sessionId · task)",
         text::counted(ops.len(), "op")
     )];
-    for op in ops {
-        let status = op.standing();
+    for op in &ops {
+        let status = standing(op);
         let took = text::duration(op.duration_ms);
         let session = op.session_id.as_deref().unwrap_or("-");
         let task = text::one_line(&op.task, TASK_CHARS);
@@ -47,7 +64,11 @@ pub fn describe_list(ops: &[Op], client: Client) -> String {
         }
         lines.push(line);
     }
-    lines.join("\n")
+    if left_out > 0 {
+        let cancelled = text::counted(left_out, "cancelled op");
+        lines.push(format!("Left out, as no error: {cancelled}."));
+    }
+    (lines.join("\n"), ops)
 }
 
 /// The answer comes last, since it may run to further pages.
@@ -72,7 +93,7 @@ fn facts(op: &Op) -> Vec<String> {
         format!("folder: {}", op.cwd.as_deref().unwrap_or("-")),
         format!(
             "status: {} · {} · {} · {}",
-            op.standing(),
+            standing(op),
             text::duration(op.duration_ms),
             text::counted(op.usage.all_requests(), "request"),
             op.usage.describe_cost()
@@ -82,7 +103,8 @@ fn facts(op: &Op) -> Vec<String> {
         lines.push(format!("stopReason: {reason}"));
     }
     if let Some(error) = &op.error {
-        lines.push(format!("error: {error}"));
+        let label = if is_cancelled(op) { "note" } else { "error" };
+        lines.push(format!("{label}: {error}"));
     }
     lines.extend(op.describe_check(LISTED_FILES));
     let is_starting =
@@ -137,7 +159,7 @@ fn next_steps(op: &Op, reader: Reader) -> Vec<String> {
             lines.push("Call dsh_wait with this opId for the result.".to_owned());
         }
     } else {
-        if op.stop_reason == Some(StopReason::Aborted) {
+        if is_cancelled(op) {
             lines.push("It was cancelled. Do not start it again unless the user asks.".to_owned());
         } else if op.can_resume {
             lines.push("Once the cause is mended, dsh_resume goes on with it.".to_owned());

@@ -19,7 +19,8 @@ use crate::{
     },
     books::view,
     model::{
-        Language, MoveKind, MoveRequest, MovedOp, Op, OpId, Problem, RewindRequest, SessionId,
+        Language, MoveKind, MoveRequest, MovedOp, Op, OpId, OpStatus, Problem, RewindRequest,
+        SessionId,
     },
     text::messages::{in_language, with_language},
 };
@@ -27,6 +28,12 @@ use crate::{
 #[derive(Deserialize, JsonSchema)]
 pub struct ClientQuery {
     client: Option<Client>,
+}
+
+/// [`ListQuery`] checks it.
+#[derive(Deserialize)]
+pub struct StatusQuery {
+    status: Option<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -88,13 +95,13 @@ pub async fn tools(Query(ClientQuery { client }): Query<ClientQuery>) -> Json<Ag
 pub async fn list(
     app: Shared,
     Query(ClientQuery { client }): Query<ClientQuery>,
+    Query(StatusQuery { status }): Query<StatusQuery>,
     filter: Query<ListQuery>,
 ) -> Result<Json<AgentOpList>, Problem> {
     let Json(list) = ops::list(app, filter).await?;
-    Ok(Json(AgentOpList {
-        text: report::describe_list(&list.ops, client.unwrap_or_default()),
-        ops: list.ops,
-    }))
+    let of_errors = status.as_deref() == Some(OpStatus::Error.as_str());
+    let (text, ops) = report::describe_list(list.ops, of_errors, client.unwrap_or_default());
+    Ok(Json(AgentOpList { text, ops }))
 }
 
 pub async fn show(

@@ -35,9 +35,11 @@ impl Key {
             None => client.request(Method::DELETE, "key"),
         };
         let KeyStatus { source, .. } = client.json(request).await?;
-        print::line(&match (self.unset, source) {
+        print::line(&match (self.unset, source.as_deref()) {
+            (false, Some("setting")) => t!("key-saved-but-overridden"),
             (false, _) => t!("key-saved"),
             (true, None) => t!("key-removed"),
+            (true, Some("setting" | "hana" | "dshana")) => t!("key-removed-supplied-remains"),
             (true, Some(_)) => t!("key-removed-environment-remains"),
         })
     }

@@ -94,7 +94,7 @@ export class Runtimes {
       [runtime, profile, network, others],
       ["node", "local-machine", "external", {}],
     );
-    const { scope, folder, dataDir, env, userHome } = this.hana;
+    const { scope, folder, dataDir, env, userHome, programs } = this.hana;
     const falseHome = path.join(dataDir, ".runtime-tmp");
     fs.mkdirSync(falseHome, { recursive: true });
     // Two things differ from Hana, to keep a test away from the real home and the real API.
@@ -108,7 +108,7 @@ export class Runtimes {
         env: {
           HOME: falseHome,
           TMPDIR: falseHome,
-          PATH: "/nowhere",
+          PATH: programs,
           DEEPSEEK_BASE_URL,
           DEEPSEEK_SEARCH_BASE_URL,
           DSH_RIG,

@@ -17,7 +17,17 @@ export class Hana {
       node,
       env: scope.environment(model, { DEEPSEEK_API_KEY: undefined, DSH_RIG: RIG, ...env }),
     });
+    this.programs = scope.folder("programs");
+    const opener = `#!/bin/sh\necho "$1" >> "${this.programs}/opened"\n`;
+    fs.writeFileSync(path.join(this.programs, "xdg-open"), opener, { mode: 0o755 });
+    fs.writeFileSync(path.join(this.programs, "opened"), "");
+    this.env.PATH = `${this.programs}:${this.env.PATH}`;
     this.install();
+  }
+
+  /** The links that the stand-in for the desktop's opener was given. */
+  mailed() {
+    return fs.readFileSync(path.join(this.programs, "opened"), "utf8").split("\n");
   }
 
   install() {

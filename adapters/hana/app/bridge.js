@@ -3,6 +3,7 @@ import { randomInt, randomUUID } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { STARTING, inLanguage } from "../lib/language.js";
 
 const READY_MARKER = "dsh-gateway runtime is ready";
 const ENDED = ["exited", "failed", "stopped"];
@@ -25,7 +26,7 @@ export class Bridge {
       {
         stop: () => this.#stop(),
         failure: (/** @type {string} */ language) =>
-          this.call("failure", [language]).catch(() => this.#failure),
+          this.call("failure", [language]).catch(() => this.#describeFailure(language)),
       },
       {
         get: (own, name) =>
@@ -38,8 +39,10 @@ export class Bridge {
   /**
    * @param {AppContext} ctx
    * @param {import("./checks.js").Checks} checks
+   * @param {() => string} language Hana's, as it was last known.
    */
-  constructor(ctx, checks) {
+  constructor(ctx, checks, language) {
+    this.language = language;
     this.ctx = ctx;
     this.checks = checks;
     this.#running = this.#keepRunning(this.#stopping.signal);
@@ -68,7 +71,10 @@ export class Bridge {
    * @returns {Promise<{piece: string, isLast: boolean}>}
    */
   #exchange(message) {
-    if (!this.#ready) throw new Error(this.#failure || "The gateway is starting.");
+    if (!this.#ready) {
+      const language = this.language();
+      throw new Error(this.#describeFailure(language) || inLanguage(language, STARTING));
+    }
     const { runtimeId, secret } = this.#ready;
     const request = {
       method: "POST",
@@ -83,6 +89,12 @@ export class Bridge {
     });
   }
 
+  /** @param {string} language */
+  #describeFailure(language) {
+    const lead = inLanguage(language, ["Hana 无法运行网关：", "Hana cannot run the gateway: "]);
+    return this.#failure && lead + this.#failure;
+  }
+
   #stop() {
     this.#stopping.abort();
     return this.#running;
@@ -92,7 +104,7 @@ export class Bridge {
   async #keepRunning(signal) {
     for (let pause = LOOK_MS; !signal.aborted; pause = Math.min(pause * 2, LAST_RETRY_MS)) {
       await this.#runOnce(signal).catch((error) => {
-        this.#failure = `Hana cannot run the gateway: ${error.code ?? ""} ${error.message}`;
+        this.#failure = [error.code, error.message].filter(Boolean).join(" ");
         this.checks.note("runtime.start", false, this.#failure);
       });
       await sleep(pause, undefined, { signal }).catch(() => {});

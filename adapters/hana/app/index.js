@@ -34,7 +34,7 @@ const GRANT_POLL_MS = 2000;
  */
 export function apply(ctx) {
   const checks = new Checks();
-  const bridge = new Bridge(ctx, checks);
+  const bridge = new Bridge(ctx, checks, () => Adapter.current.client.language);
   const store = new Store(path.join(ctx.dataDir, "app-state.json"), ctx.logger);
   checks
     .attempt("dataDir is writable", () => fs.mkdirSync(ctx.dataDir, { recursive: true }))

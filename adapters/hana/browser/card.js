@@ -1,204 +1,151 @@
 // An op's card in the chat. All that it shows comes from the gateway, so it is still right after
 // any restart.
-import { ApprovalCard } from "./approval.js";
+import { Asks } from "./asks.js";
+import {
+  Controls,
+  FailedCommands,
+  Footer,
+  Output,
+  Pager,
+  clockLine,
+  problemLine,
+} from "./card-parts.js";
+import { CardRoutes } from "./card-routes.js";
 import { ChangedFiles, hasChangesToShow } from "./changes.js";
-import { Buttons, SteadyButton, useAction } from "./controls.js";
-import { describeCost, describeGaps, requestCount } from "./cost.js";
-import { Look, call, query, sayReady, sendEvent } from "./hana.js";
-import { duration, plural, say, when } from "./language.js";
-import { Markdown } from "./markdown.js";
-import { describeStatus, describeWait } from "./op-status.js";
+import { Composer } from "./composer.js";
+import { Look, call, cannotOpen, openLink, sayReady, sendEvent } from "./hana.js";
+import { say } from "./language.js";
+import { describeStatus } from "./op-status.js";
 import { Outcome } from "./outcome.js";
-import { html, render, useState } from "./preact.js";
+import { html, render, useEffect } from "./preact.js";
 import { Rewind, canRewind } from "./rewind.js";
 import { visible } from "./visible.js";
 
-/** @typedef {Op & {outputPreview: string, outputLength: number}} CardOp */
+/** @typedef {import("./card-parts.js").CardOp} CardOp */
+/** @typedef {{op: CardOp, page: number, pageCount: number}} Shown */
 
 const POLL_MS = 1000;
 /** An op that has ended can still be undone elsewhere, and an unknown one may yet be read in. */
 const SLOW_POLL_MS = 10_000;
 const LOOK_POLL_MS = 4000;
-const opQuery = new URLSearchParams({
-  opId: query.get("opId") ?? "",
-  sessionId: query.get("sessionId") ?? "",
-});
+const MIDDLE_BUTTON = 1;
 
 sayReady();
 const look = new Look();
-/** @type {{op?: CardOp, isUnknown?: boolean, error?: string}} */
-let known = {};
-const draw = () => render(html`<${Card} ...${known} />`, document.body);
+/** @type {Shown | undefined} It stays through a failure to load it again. */
+let shown;
+/** @type {(Error & {reply?: {error: string}}) | undefined} */
+let failure;
+/** @type {number | undefined} Unset while the card follows its latest op. */
+let chosenPage;
+let unopenedLink = "";
+let refreshCount = 0;
+let timer = 0;
+const draw = () => render(html`<${Card} />`, document.body);
 
-/**
- * @param {string} name
- * @param {object} [body]
- */
-async function callForOp(name, body) {
-  const reply = await call(`/ops/${name}?${opQuery}`, body && JSON.stringify(body));
-  if (body) await refresh();
-  if (reply.error) throw new Error(reply.error);
-  return reply;
+const isUnknown = () => ["unknown_op", "bad_request"].includes(failure?.reply?.error ?? "");
+
+function describeTrouble() {
+  if (isUnknown()) return say("没有这个任务的记录。", "There is no record of this task.");
+  return visible(failure?.message ?? "");
 }
 
-/**
- * @param {string} kind
- * @param {object} request
- */
-const move = async (kind, request) => (await callForOp(kind, request)).result;
-/** @param {object} request */
-const rewind = (request) => move("rewind", request);
-/** @param {import("./rewind.js").FollowUp} followUp */
-const sendAgain = (followUp) => callForOp("follow-up", followUp);
-
-/** @param {Op} op While it runs, the time that counts against its timeout. */
-function clockLine({ status, startedAt, durationMs, workedMs, timeout }) {
-  if (status !== "running") return durationMs === null ? "" : duration(durationMs);
-  if (workedMs === null || !timeout) return duration(Date.now() - Date.parse(startedAt));
-  return `${duration(workedMs)} / ${duration(timeout * 1000).replace(/ 0 ?[sm秒分]$/, "")}`;
-}
-
-/** @param {Usage} usage */
-function usageLine(usage) {
-  if (!requestCount(usage)) return "";
-  const counts = [
-    { name: say("输入", "in"), count: usage.inputTokens },
-    { name: say("输出", "out"), count: usage.outputTokens },
-    { name: say("缓存", "cache"), count: usage.cacheReadTokens },
-    { name: say("思考", "thinking"), count: usage.reasoningTokens },
-  ];
-  const tokens = counts
-    .filter(({ count }) => count)
-    .map(({ name, count }) => `${name} ${count.toLocaleString("en")}`);
-  return [tokens.join(" / "), describeCost(usage)].filter(Boolean).join(" · ");
-}
-
-/** @param {Op} op */
-function problemLine({ error, status, stopReason, failedLater, notes }) {
-  if (failedLater) return visible(notes.at(-1) ?? "");
-  if (status === "interrupted")
-    return say("任务完成前 dsh 停止了。", "dsh stopped before the task was done.");
-  // The badge says so.
-  return stopReason === "aborted" || stopReason === "check_failed" ? "" : visible(error ?? "");
-}
-
-/** @param {{op: CardOp}} props */
-function Output({ op }) {
-  const [whole, setWhole] = useState("");
-  const action = useAction();
-  if (op.status === "running") {
-    const latestCall = op.toolCalls.at(-1);
-    const activity = latestCall && `→ ${latestCall.name} ${latestCall.brief}`;
-    return (
-      !op.pendingApprovals.length &&
-      html`<div id="text">
-        <${Markdown} text=${describeWait(op) || op.outputPreview || activity || ""} />
-      </div>`
-    );
-  }
-  const noText = op.status === "ok" ? say("（没有文字输出）", "(no text)") : "";
-  const text = whole || op.summary?.text || noText;
-  const showWhole = () => action.run(async () => setWhole((await callForOp("output")).output));
-  const more = say(
-    `完整输出（${op.outputLength} 字）`,
-    `Full output (${op.outputLength} ${plural(op.outputLength, "character", "characters")})`,
-  );
-  return html`<div id="text"><${Markdown} text=${text} /></div>
-    ${op.outputLength > text.length && html`<${Buttons} action=${action}><button onClick=${showWhole}>${more}</button><//>`}`;
-}
-
-/** @param {{op: Op}} props Hana's own Stop is there only while its agent is writing. */
-function Controls({ op }) {
-  const [text, setText] = useState("");
-  const action = useAction();
-  const isRunning = op.status === "running";
-  const canCancel = isRunning || op.background.length > 0;
-  if (!canCancel && !op.canResume) return null;
-  /** @param {string} name */
-  const send = (name) => () => action.run(() => callForOp(name, {}));
-  const cancelLabel = isRunning
-    ? say("取消", "Cancel")
-    : say("结束后台任务", "End what still runs");
-  /** @param {KeyboardEvent} event The frame's sandbox forbids forms. */
-  const onKeyDown = ({ key, isComposing }) => key === "Enter" && !isComposing && steer();
-  const steer = () => action.run(() => callForOp("steer", { text }).then(() => setText("")));
-  /** @param {{target: HTMLInputElement}} event */
-  const write = ({ target }) => setText(target.value);
-  const hint = say("补充一句", "Add to the task");
-  return html`<div id="controls">
-    <${Buttons} action=${action}>
-      ${isRunning && html`<input type="text" placeholder=${hint} aria-label=${hint} value=${text} onInput=${write} onKeyDown=${onKeyDown} />`}
-      ${isRunning && text.trim() && html`<button key="send" onClick=${steer}>${say("发送", "Send")}</button>`}
-      ${canCancel && html`<button key="cancel" class="danger" onClick=${send("cancel")}>${cancelLabel}</button>`}
-      ${op.canResume && html`<${SteadyButton} key="resume" onClick=${send("resume")}>${say("继续", "Resume")}<//>`}
-    <//>
-  </div>`;
-}
-
-/** @param {typeof known} props */
-function Card({ op, isUnknown, error }) {
-  const unknown = say("没有这个任务的记录。", "There is no record of this task.");
-  const trouble = isUnknown
-    ? unknown
-    : error && say("正在等待网关：", "Waiting for the gateway: ") + error;
-  if (!op) return html`<article id="card"><p id="problem" role="alert">${trouble}</p></article>`;
+/** @param {Shown} props */
+function OpPage({ op, page, pageCount }) {
+  const routes = new CardRoutes(page, refresh);
   const { phase, label } = describeStatus(op);
-  const asks = op.pendingApprovals.map((approval) => {
-    const { approvalId } = approval;
-    /** @param {object} decision */
-    const decide = (decision) => callForOp("decide", { approvalId, ...decision });
-    return html`<${ApprovalCard}
-      key=${approvalId}
-      approval=${{ ...approval, task: null, cwd: null }}
-      decide=${decide}
-    />`;
-  });
-  const loadDiff = async () => (await callForOp("diff")).patch;
-  return html`<article id="card" data-state=${error ? "unknown" : phase}>
+  const pending = op.pendingApprovals.map((approval) => ({ ...approval, task: null, cwd: null }));
+  const newestAsk = pending.at(-1)?.approvalId;
+  useEffect(() => {
+    if (newestAsk) document.getElementById("scroll")?.scrollTo(0, 0);
+  }, [newestAsk]);
+  /** @param {Approval} approval @param {Decision} decision */
+  const decide = ({ approvalId }, decision) => routes.send("decide", { approvalId, ...decision });
+  /** @param {string} name @param {object} body @param {string} [key] */
+  const send = (name, body, key) => routes.send(name, body, key);
+  /** @param {object} request */
+  const rewind = (request) => send("rewind", request);
+  /** @param {object} followUp @param {string} key */
+  const sendAgain = (followUp, key) => send("send-again", followUp, key).then(() => turnTo());
+  const changes = html`<${ChangedFiles}
+    opId=${op.opId}
+    changes=${op.changes}
+    loadDiff=${async (/** @type {string} */ path) => (await routes.read("diff", { path })).patch}
+    loadChanges=${async () => (await routes.read("changes")).changes}
+    move=${send}
+  />`;
+  return html`<article id="card" data-state=${failure ? "unknown" : phase}>
+    <${Pager} ...${{ page, pageCount, turnTo }} />
     <header>
-      <span id="badge">${error ? "dsh" : label}</span>
+      <span id="badge">${failure ? "dsh" : label}</span>
       <span id="task" title=${op.task.slice(0, 2000)}>${visible(op.task.slice(0, 200))}</span>
       <time id="clock">${clockLine(op)}</time>
     </header>
     <div id="scroll" tabindex="0">
-      <div id="asks">${asks}</div>
-      <p id="problem" role="alert">${trouble || problemLine(op)}</p>
+      <div id="asks"><${Asks} pending=${pending} decide=${decide} /></div>
+      <p id="problem" role="alert">${describeTrouble() || problemLine(op)}</p>
       <${Outcome} op=${op} />
-      <${Output} op=${op} />
-      ${hasChangesToShow(op) && html`<${ChangedFiles} changes=${op.changes} loadDiff=${loadDiff} move=${move} />`}
+      <${FailedCommands} op=${op} />
+      <${Output} op=${op} routes=${routes} />
+      ${hasChangesToShow(op) && changes}
+      <${Composer} op=${op} send=${send} onFollowUp=${() => turnTo()} />
       ${canRewind(op) && html`<${Rewind} rewind=${rewind} send=${sendAgain} />`}
     </div>
-    <${Controls} op=${op} />
-    <footer>
-      <div title=${[op.cwd, op.model, op.opId].join("\n")}>
-        ${when(op.startedAt)} · ${visible(op.project ?? "")}
-      </div>
-      <div id="usage" title=${describeGaps(op.usage)}>${usageLine(op.usage)}</div>
-    </footer>
+    ${unopenedLink && html`<p class="note" role="status">${cannotOpen(unopenedLink)}</p>`}
+    <${Controls} op=${op} routes=${routes} />
+    <${Footer} op=${op} />
   </article>`;
 }
 
+const Card = () =>
+  shown
+    ? html`<${OpPage} key=${shown.op.opId} ...${shown} />`
+    : html`<article id="card"><p id="problem" role="alert">${describeTrouble()}</p></article>`;
+
+/** @param {number} [page] */
+function turnTo(page) {
+  chosenPage = page === (shown?.pageCount ?? 0) - 1 ? undefined : page;
+  return refresh();
+}
+
+/** Of several that overlap, only the last one counts, and it sets the time of the next. */
 async function refresh() {
-  const { op, status, error } = await call(`/ops/status?${opQuery}`);
-  const isUnknown = status === 404 || status === 400;
-  known = isUnknown ? { isUnknown } : { op: op ?? known.op, error };
+  const count = ++refreshCount;
+  clearTimeout(timer);
+  const reply = await new CardRoutes(chosenPage).read("status").catch((error) => ({ error }));
+  if (count !== refreshCount) return;
+  failure = reply.error;
+  if (reply.op) shown = { ...reply, page: chosenPage ?? reply.pageCount - 1 };
+  else if (isUnknown()) shown = undefined;
+  const isSettled = isUnknown() || (shown && shown.op.status !== "running");
+  timer = window.setTimeout(refreshIfInSight, isSettled ? SLOW_POLL_MS : POLL_MS);
   draw();
 }
 
-async function keepRefreshing() {
-  if (!document.hidden || !known.op) await refresh();
-  const isSettled = known.isUnknown || (known.op && known.op.status !== "running");
-  setTimeout(keepRefreshing, isSettled ? SLOW_POLL_MS : POLL_MS);
-}
+const refreshIfInSight = () => (!document.hidden || !shown) && refresh();
 
 async function followLook() {
-  look.follow(await call("/look"));
+  const { lang } = document.documentElement;
+  await call("/look").then((reply) => look.follow(reply), console.warn);
+  // An op's errors and notes come in Hana's language too.
+  if (shown && lang !== document.documentElement.lang) await refresh();
+}
+
+/** @param {MouseEvent} event */
+async function relayLink(event) {
+  const anchor = event.target instanceof Element && event.target.closest("a[href]");
+  if (event.button > MIDDLE_BUTTON || !(anchor instanceof HTMLAnchorElement)) return;
+  event.preventDefault();
+  unopenedLink = (await openLink(anchor.href, "card")) ? "" : anchor.href;
   draw();
 }
 
+addEventListener("click", relayLink);
+addEventListener("auxclick", relayLink);
 await followLook();
 setInterval(() => document.hidden || followLook(), LOOK_POLL_MS);
-keepRefreshing();
+document.addEventListener("visibilitychange", refreshIfInSight);
+refresh();
 new ResizeObserver(() =>
   sendEvent("ui.resize", {
     width: 400,

@@ -1,4 +1,5 @@
 // A frame's side of Hana: messages, our routes, the theme and the language.
+import { NoReply, Refusal } from "./api.js";
 import { say } from "./language.js";
 
 const PROTOCOL = { protocol: "hana.plugin.ui", version: 1 };
@@ -8,6 +9,10 @@ const VARIABLES = `
   --drop-overlay-bg`
   .trim()
   .split(/\s+/);
+
+const READ_TIMEOUT_MS = 15_000;
+/** An undo of a large op may take this long. */
+const WRITE_TIMEOUT_MS = 120_000;
 
 export const query = new URLSearchParams(location.search);
 const [appBase] = /^\/api\/apps\/[^/]+/.exec(location.pathname) ?? [];
@@ -54,40 +59,98 @@ export function askHana(type, payload) {
 }
 
 /**
- * Calls one of our routes. A failure to reach it is an `error` in the reply too.
+ * Has Hana show our tab.
+ * @returns {boolean} False in an App, for which no such message is known.
+ */
+export function showTab() {
+  const tab = `plugin:${routes?.split("/").at(-1)}`;
+  if (!isApp) tellHana({ type: "navigate-tab", payload: { tab } });
+  return !isApp;
+}
+
+/**
+ * Opens a link in the user's browser or mail program, which a frame's sandbox forbids.
+ * @param {string} url
+ * @param {"tab" | "card"} place Hana 0.x refuses a card what it grants the tab.
+ * @returns {Promise<boolean>} Whether it was opened.
+ */
+export async function openLink(url, place) {
+  if (/^mailto:/i.test(url)) {
+    const reply = await call("/webui/mail", { url }).catch(() => null);
+    return Boolean(reply?.opened);
+  }
+  if (!/^https?:/i.test(url)) return false;
+  if (isApp || place === "tab") return askHana("external.open", { url });
+  return askHana("resource.open", { resource: { kind: "url", url } });
+}
+
+/** @param {string} url */
+export const cannotOpen = (url) => say("无法打开这个链接：", "This link cannot be opened: ") + url;
+
+/**
+ * @param {number} status
+ * @param {any} reply Ours has `ok`. Any other is Hana's, which then has not asked us.
+ */
+function refusalOf(status, reply) {
+  if (reply?.ok === false && reply.error !== "turned_off") return new Refusal(status, reply);
+  if (status === 403) {
+    const detail = say("请关闭后重新打开。", "Close this and open it again.");
+    return new Refusal(status, { error: "session_expired", detail });
+  }
+  const detail = say(
+    "dsh 的扩展没有在 Hana 里运行。启用后这里会自动恢复。",
+    "dsh's extension is not running in Hana. This recovers once it is turned on.",
+  );
+  return new Refusal(status, { error: "turned_off", detail });
+}
+
+/**
+ * Calls one of our routes, and fails as `api` does.
  * @param {string} route
- * @param {BodyInit} [body]
+ * @param {object} [body] A `Blob` is sent as it is, and anything else as JSON.
+ * @param {number} [timeoutMs]
  * @returns {Promise<any>}
  */
-export async function call(route, body) {
+export async function call(route, body, timeoutMs = body ? WRITE_TIMEOUT_MS : READ_TIMEOUT_MS) {
+  const method = body ? "POST" : "GET";
+  const signal = AbortSignal.timeout(timeoutMs);
   const send = () =>
     fetch(`${routes}${route}`, {
-      method: body ? "POST" : "GET",
-      body,
+      method,
+      body: body instanceof Blob ? body : JSON.stringify(body),
       headers: { [SESSION_HEADER]: surfaceSession },
+      signal,
     });
+  let response, reply;
   try {
-    let response = await send();
-    if (response.status === 403 && !isApp && (await renewSurfaceSession())) response = await send();
-    if (response.status === 403)
-      return { status: 403, error: say("请关闭后重新打开。", "Close this and open it again.") };
-    return { status: response.status, ...(await response.json()) };
-  } catch (failure) {
-    return { error: String(failure) };
+    response = await send();
+    const hasExpired = response.status === 403 && !isApp;
+    if (hasExpired && (await renewSurfaceSession(signal))) response = await send();
+    reply = await (response.ok ? response.json() : response.json().catch(() => null));
+  } catch {
+    throw new NoReply(method);
   }
+  if (!response.ok) throw refusalOf(response.status, reply);
+  return reply;
 }
 
 /**
  * A surface session lasts twelve hours, and Hana renews it only by rebuilding the frame. The owner
  * token goes to Hana alone.
+ * @param {AbortSignal} signal
  */
-async function renewSurfaceSession() {
+async function renewSurfaceSession(signal) {
   const headers = {
     authorization: `Bearer ${query.get("token")}`,
     "content-type": "application/json",
   };
   const body = JSON.stringify({ routeUrl: location.pathname });
-  const response = await fetch("/api/plugins/iframe-ticket", { method: "POST", headers, body });
+  const response = await fetch("/api/plugins/iframe-ticket", {
+    method: "POST",
+    headers,
+    body,
+    signal,
+  });
   if (response.ok) surfaceSession = (await response.json()).surfaceSession.token;
   return response.ok;
 }

@@ -14,7 +14,10 @@ export function SelfCheckPanel({ ofPage, onClose }) {
   const [ofServer, setOfServer] = useState(/** @type {SelfCheck[]} */ ([]));
   const [copied, setCopied] = useState(/** @type {boolean | null} */ (null));
   const box = useRef(/** @type {HTMLTextAreaElement | null} */ (null));
-  useEffect(() => void call("/webui/checks").then(({ checks = [] }) => setOfServer(checks)), []);
+  useEffect(() => {
+    // One of the page's own checks says if our routes do not answer.
+    call("/webui/checks").then(({ checks }) => setOfServer(checks), console.warn);
+  }, []);
   function copy() {
     box.current?.select();
     setCopied(document.execCommand("copy"));

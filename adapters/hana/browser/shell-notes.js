@@ -38,18 +38,27 @@ export function trouble({ tabIsOff, state }) {
  * @returns {string[]} Each stays until it is dismissed or no longer true.
  */
 export function notesOn({
+  mistakes = [],
   keySource,
   releaseSwitch,
   releaseSwitchFailed,
+  releaseInSettings,
   compatibility,
   dshVersion,
 }) {
+  const blame = say(
+    ` 设置里的「dsh 版本」是 ${releaseInSettings}。`,
+    ` The setting “dsh release” is ${releaseInSettings}.`,
+  );
   const notes = [
+    ...mistakes,
     releaseSwitchFailed &&
       say(
         `更换 dsh 版本失败，仍在使用 ${dshVersion}：`,
         `The change of release failed, so this is still dsh ${dshVersion}: `,
-      ) + releaseSwitch,
+      ) +
+        releaseSwitch +
+        (releaseInSettings ? blame : ""),
     compatibility?.state === "failed" &&
       say(
         "这个 dsh 没有通过演练，可在设置里的「dsh 版本」换一个：",

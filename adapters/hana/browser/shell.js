@@ -1,6 +1,6 @@
 // The tab. Hana listens only to a frame at its own origin, so this one nests the gateway's page and
 // relays for it.
-import { Look, askHana, call, isApp, sayReady } from "./hana.js";
+import { Look, askHana, call, cannotOpen, isApp, openLink, sayReady } from "./hana.js";
 import { say } from "./language.js";
 import { html, render } from "./preact.js";
 import { lockedReleaseNote, moveLabel } from "./release-note.js";
@@ -23,7 +23,8 @@ let gateway = { origin: "", ready: false, openedAt: 0 };
 /** @type {any} */
 let health = { state: "starting" };
 let isChecking = false;
-let downloadNote = "";
+/** What came of the latest download or link. */
+let relayNote = "";
 let upgradeFailure = "";
 /** @type {string[]} */
 let dismissed = [];
@@ -41,6 +42,9 @@ const tried = {
 };
 look.vars.then((vars) => (tried["theme sheet"] = Boolean(vars["--accent-hover"])));
 
+/** @param {Error} failure */
+const asError = ({ message }) => ({ error: message });
+
 /**
  * @param {string} type
  * @param {object} fields
@@ -48,14 +52,20 @@ look.vars.then((vars) => (tried["theme sheet"] = Boolean(vars["--accent-hover"])
 const tellGateway = (type, fields) =>
   frame.contentWindow?.postMessage({ type: `dsh-gateway:${type}`, ...fields }, gateway.origin);
 
+const tellLanguage = () => tellGateway("language", { language: document.documentElement.lang });
+
 /** @param {string} url */
-const openOutside = async (url) =>
-  (tried["external.open"] = await askHana("external.open", { url }));
+async function openOutside(url) {
+  const isOpen = await openLink(url, "tab");
+  if (/^https?:/.test(url)) tried["external.open"] = isOpen;
+  if (!isOpen) relayNote = cannotOpen(url);
+}
 
 /** @type {Record<string, (message: any) => Promise<unknown>>} */
 const HANDLERS = {
   async "dsh-gateway:ready"() {
     gateway.ready = tried["nested frame"] = true;
+    tellLanguage();
     tellGateway("theme", { vars: await look.vars });
   },
   async "dsh-gateway:connection"({ standing }) {
@@ -66,16 +76,17 @@ const HANDLERS = {
     tellGateway("copied", { id, ok: !isApp && (await askHana("clipboard.writeText", { text })) });
   },
   async "dsh-gateway:open"({ url }) {
-    if (/^https?:/.test(url)) await openOutside(url);
+    await openOutside(String(url));
+    draw();
   },
   async "dsh-gateway:session"({ sessionId }) {
-    await call("/webui/session", JSON.stringify({ sessionId }));
+    await call("/webui/session", { sessionId });
   },
   async "dsh-gateway:download"({ name, blob, error }) {
     const saved = error
       ? { error }
-      : await call(`/webui/download?${new URLSearchParams({ name })}`, blob);
-    downloadNote = saved.path
+      : await call(`/webui/download?${new URLSearchParams({ name })}`, blob).catch(asError);
+    relayNote = saved.path
       ? say("已保存到 ", "Saved to ") + saved.path
       : say("保存失败：", "Cannot save: ") + saved.error;
     draw();
@@ -84,23 +95,22 @@ const HANDLERS = {
 
 addEventListener("message", ({ source, origin, data }) => {
   const isFromGateway = source === frame.contentWindow && origin === gateway.origin;
-  if (isFromGateway && Object.hasOwn(HANDLERS, data?.type)) HANDLERS[data.type](data);
+  if (isFromGateway && Object.hasOwn(HANDLERS, data?.type))
+    HANDLERS[data.type](data).catch(console.warn);
 });
 
 /** The gateway gets a ticket of its own making, and none of Hana's credentials. */
 async function openGateway() {
   const wanted = { hanaOrigin: location.origin, ancestors: [...(location.ancestorOrigins ?? [])] };
-  const { url } = await call("/webui/frame", JSON.stringify(wanted));
+  const { url } = await call("/webui/frame", wanted).catch(asError);
   if (!url) return;
-  const address = new URL(url);
-  if (health.openSession) address.searchParams.set("session", health.openSession);
-  gateway = { origin: address.origin, ready: false, openedAt: Date.now() };
-  frame.src = address.href;
+  gateway = { origin: new URL(url).origin, ready: false, openedAt: Date.now() };
+  frame.src = url;
 }
 
 /** @param {string} note */
 function dismiss(note) {
-  if (note === downloadNote) downloadNote = "";
+  if (note === relayNote) relayNote = "";
   else dismissed.push(note);
   draw();
   // Only the word on Hana's key is news just once.
@@ -113,7 +123,7 @@ function dismiss(note) {
 
 /** @param {string} release */
 async function upgrade(release) {
-  const { error } = await call("/webui/upgrade", JSON.stringify({ release }));
+  const { error } = await call("/webui/upgrade", { release }).catch(asError);
   upgradeFailure = error ?? "";
   draw();
 }
@@ -161,12 +171,14 @@ function draw() {
   const { title, hint } = trouble(health) ?? {};
   // A page that is open is hidden, not closed: it keeps its draft and reconnects by itself.
   frame.hidden = Boolean(title);
-  const notes = [...notesOn(health), downloadNote].filter(
-    (note) => note && !dismissed.includes(note),
-  );
+  const notes = [...notesOn(health), relayNote].filter((note) => note && !dismissed.includes(note));
   const cannotFrame =
     !title && (tried["nested frame"] === false || tried["its cookie and WebSocket"] === false);
-  const openInBrowser = async () => openOutside((await call("/webui/link", "{}")).url);
+  const openInBrowser = () =>
+    call("/webui/link", {}).then(
+      ({ url }) => openOutside(url),
+      ({ message }) => (relayNote = message),
+    );
   render(
     html` ${notes.map((note) => html`<div class="bar" role="status"><span>${note}</span><button onClick=${() => dismiss(note)}>${say("知道了", "Dismiss")}</button></div>`)}
     ${lockedReleaseBar()}
@@ -186,13 +198,15 @@ function draw() {
 }
 
 async function refresh() {
-  health = await call("/webui/health");
+  health = await call("/webui/health").catch(asError);
+  const { lang } = document.documentElement;
   look.follow(health);
+  if (gateway.ready && lang !== document.documentElement.lang) tellLanguage();
   if (!trouble(health)) {
     const hasMoved = URL.parse(gateway.origin)?.port !== String(health.port);
     const isStuck = !gateway.ready && Date.now() - gateway.openedAt > READY_PATIENCE_MS;
     if (isStuck && !hasMoved) tried["nested frame"] = false;
-    if (hasMoved || isStuck) await openGateway();
+    if (hasMoved || isStuck || health.askedSession) await openGateway();
   }
   draw();
   setTimeout(refresh, POLL_MS);

@@ -1,12 +1,20 @@
 // What the plugin and the App share while they are loaded. Hana imports a plugin's entry, tools and
 // routes apart, and they meet here.
-import { Client, repeat } from "./client.js";
+import { Client, Refusal, repeat } from "./client.js";
 import { Delegations } from "./delegations.js";
+import { describeMistake } from "./setting-errors.js";
 
 /** Neither Hana is sure to say when a setting or a key changes. */
 const SETTINGS_POLL_MS = 1000;
 const KEY_POLL_MS = 5000;
 const UNKNOWN = { error: "no_answer" };
+
+/** Hana may still call a tool or a route while it unloads us. */
+class NotLoaded extends Refusal {
+  constructor() {
+    super(503, { error: "turned_off", detail: "dsh's extension is not loaded" });
+  }
+}
 
 export class Adapter {
   /** @type {Adapter | undefined} */
@@ -26,10 +34,12 @@ export class Adapter {
   }
 
   static get current() {
-    if (!Adapter.#loaded) throw new Error("dsh's extension is not loaded");
+    if (!Adapter.#loaded) throw new NotLoaded();
     return Adapter.#loaded;
   }
 
+  /** @type {string | undefined} What a card has asked the tab to show, until the tab takes it. */
+  askedSession;
   #unloading = new AbortController();
   /** @type {{locale?: string, theme?: string}} */
   #preferences = {};
@@ -57,6 +67,12 @@ export class Adapter {
   /** Read each time, so that a change needs no restart. */
   async settings() {
     return this.host.machine.configure(await this.host.savedSettings());
+  }
+
+  /** What is wrong in the settings, in Hana's language. */
+  async mistakes() {
+    const { mistakes } = await this.settings();
+    return mistakes.map((mistake) => describeMistake(mistake, this.client.language));
   }
 
   async offerKey() {

@@ -1,17 +1,15 @@
 // The gateway's advice names flags and variables, which a Hana user has not. A record lists its
 // advice by code, and by that it is replaced here.
+import { inLanguage } from "./language.js";
 
+/** @typedef {import("./language.js").Words} Words */
 /** @typedef {{code: string, text: string}} Advice */
 
-/** @type {Record<string, [zh: string, en: string]>} */
+/** @type {Record<string, Words>} */
 const ADVICE = {
   port_unusable: [
     "请在设置里把「网关端口」改为 auto，或换一个端口。",
     "In the settings, set “Gateway port” to auto, or to another port.",
-  ],
-  port_refused: [
-    "不能用作端口：浏览器会拒绝它，或者它不在 1024 到 65535 之间。请在设置里把「网关端口」改为 auto，或换一个端口。",
-    "cannot be the port: browsers refuse it, or it is not from 1024 to 65535. In the settings, set “Gateway port” to auto, or to another port.",
   ],
   no_node: [
     "请安装 Node，并把它的路径填入设置里的「Node 路径」。",
@@ -44,8 +42,12 @@ const ADVICE = {
   ],
 };
 
-/** A refused key is mended where it came from. @type {Record<string, [zh: string, en: string]>} */
+/** A refused key is mended where it came from. @type {Record<string, Words>} */
 const FOR_REFUSED_KEY_FROM = {
+  setting: [
+    "它来自设置里的「DeepSeek API Key」，请更正或清空它。",
+    "It is the one in the setting “DeepSeek API Key”, so correct or clear that.",
+  ],
   hana: [
     "它来自 Hana，请在 Hana 的供应商设置里更换 DeepSeek 的 Key。",
     "It is Hana's, so replace DeepSeek's key in Hana's providers.",
@@ -63,8 +65,7 @@ export function withOwnAdvice(text, advice, language, keySource) {
   for (const { code, text: theirs } of advice ?? []) {
     if (!Object.hasOwn(ADVICE, code)) continue;
     const particular = code === "key_refused" ? FOR_REFUSED_KEY_FROM[keySource ?? ""] : undefined;
-    const [zh, en] = particular ?? ADVICE[code];
-    replaced = replaced.replaceAll(theirs, language.startsWith("zh") ? zh : en);
+    replaced = replaced.replaceAll(theirs, inLanguage(language, particular ?? ADVICE[code]));
   }
   return replaced;
 }

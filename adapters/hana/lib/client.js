@@ -5,7 +5,7 @@ import { withOwnAdvice } from "./advice.js";
 const FIELDS_WITH_ADVICE = ["error", "detail", "releaseSwitch"];
 
 /** @typedef {"hana/person" | "hana/model"} Actor Whom the audit log names. */
-/** @typedef {{json?: object, actor?: Actor, timeoutMs?: number}} CallOptions */
+/** @typedef {{json?: object, actor?: Actor, idempotencyKey?: string, timeoutMs?: number}} CallOptions */
 /** @typedef {{opId: string, paths?: string[], all?: boolean, dryRun?: boolean, branch?: string, resolve?: boolean}} MoveInput */
 /** @typedef {Record<string, string | number | undefined>} Filter */
 
@@ -13,11 +13,12 @@ const FIELDS_WITH_ADVICE = ["error", "detail", "releaseSwitch"];
 export class Refusal extends Error {
   /**
    * @param {number} status
-   * @param {string} detail
+   * @param {{error: string, detail: string}} reply It may hold more, such as a settled approval.
    */
-  constructor(status, detail) {
-    super(detail);
+  constructor(status, reply) {
+    super(reply.detail);
     this.status = status;
+    this.reply = reply;
   }
 }
 
@@ -62,8 +63,8 @@ export class Client {
       language: this.language,
     });
     if (status < 300) return text;
-    const { detail, advice } = JSON.parse(text);
-    throw new Refusal(status, this.explain(detail, advice));
+    const reply = JSON.parse(text);
+    throw new Refusal(status, { ...reply, detail: this.explain(reply.detail, reply.advice) });
   }
 
   /**
@@ -137,6 +138,14 @@ export class Client {
   }
 
   /**
+   * @param {string} opId
+   * @returns {Promise<Changes>} With every file, where the op itself lists only the first.
+   */
+  async changes(opId) {
+    return JSON.parse(await this.text(`${routeOf(opId)}/changes`));
+  }
+
+  /**
    * Moves an op's changes for Hana's agent, and gives the receipt as text for it.
    * @param {"undo" | "apply" | "rewind"} kind
    * @param {MoveInput} input
@@ -158,13 +167,14 @@ export class Client {
 
   /**
    * @param {string} opId
-   * @param {"cancel" | "resume" | "undo" | "apply" | "rewind" | "steer"} action
+   * @param {"cancel" | "resume" | "undo" | "apply" | "rewind" | "steer" | "follow-up"} action
    * @param {Actor} [actor] Left out where Hana does not say who stopped a task.
    * @param {object} [json]
+   * @param {string} [idempotencyKey]
    * @returns {Promise<any>} The op, or after a rewind what that gives.
    */
-  act(opId, action, actor, json = {}) {
-    return this.call(`${routeOf(opId)}/${action}`, { json, actor });
+  act(opId, action, actor, json = {}, idempotencyKey) {
+    return this.call(`${routeOf(opId)}/${action}`, { json, actor, idempotencyKey });
   }
 
   /**

@@ -6,6 +6,7 @@ import fs from "node:fs";
  * @property {Record<string, Delegation>} delegations By op id.
  * @property {string[]} importedInto Data folders that have DSHana's history.
  * @property {string} [openSession]
+ * @property {Record<string, string[]>} [startedOnCards] Op ids, by that of the card's own op.
  */
 
 export class Store {

@@ -27,6 +27,10 @@ export const onWaking = (chat) =>
     ? "You will be woken when it ends or needs a decision; do not poll."
     : "This chat cannot be woken; check with dsh_ops.";
 
+/** @param {Op} op The API has a cancelled op as an error. */
+export const statusOf = ({ status, stopReason }) =>
+  status === "error" && stopReason === "aborted" ? "cancelled" : status;
+
 /** @param {Op} op */
 export const ids = ({ opId, sessionId }) => `opId: ${opId} · sessionId: ${sessionId ?? "-"}`;
 

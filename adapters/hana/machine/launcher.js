@@ -6,24 +6,30 @@ import path from "node:path";
 import readline from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { withOwnAdvice } from "../lib/advice.js";
-import { freePort, isUsablePort } from "./ports.js";
+import { inLanguage } from "../lib/language.js";
+import { freePort } from "./ports.js";
 
 /** @typedef {import("./settings.js").Settings["launch"]} Launch */
-/** @typedef {{text: string, advice?: import("../lib/advice.js").Advice[]}} Failure */
+/** @typedef {{words: import("../lib/language.js").Words, advice?: import("../lib/advice.js").Advice[]}} Failure */
 
 const LAST_RETRY_MS = 30_000;
+/** @type {Failure} */
+const NO_FAILURE = { words: ["", ""] };
 
 export class Launcher {
   /** @type {Launch | undefined} */
   #launch;
   #stopping = new AbortController();
   #running = Promise.resolve();
-  /** @type {Failure} */
-  #failure = { text: "" };
+  #failure = NO_FAILURE;
 
-  /** @param {Places} places */
-  constructor(places) {
+  /**
+   * @param {Places} places
+   * @param {(text: string) => string} redact Takes keys out of what the gateway prints.
+   */
+  constructor(places, redact) {
     this.places = places;
+    this.redact = redact;
   }
 
   get dataDir() {
@@ -35,7 +41,8 @@ export class Launcher {
    * @param {string} language
    */
   failure(language) {
-    return withOwnAdvice(this.#failure.text, this.#failure.advice, language);
+    const { words, advice } = this.#failure;
+    return withOwnAdvice(inLanguage(language, words), advice, language);
   }
 
   /**
@@ -49,10 +56,14 @@ export class Launcher {
     const { signal } = this.#stopping;
     this.#launch = launch;
     if (launch.attachTo) {
-      const remedy = "Start it, or clear that setting.";
-      this.#failure = { text: `No gateway is running on ${launch.attachTo}. ${remedy}` };
+      this.#failure = {
+        words: [
+          `${launch.attachTo} 上没有正在运行的网关。请启动它，或清空设置里的「连接已有网关」。`,
+          `No gateway is running on ${launch.attachTo}. Start it, or clear the setting “Attach to a gateway”.`,
+        ],
+      };
     } else {
-      this.#failure = { text: "" };
+      this.#failure = NO_FAILURE;
       this.#running = stopped.then(() => this.#keepRunning(launch, signal));
     }
   }
@@ -76,15 +87,6 @@ export class Launcher {
     }
   }
 
-  /**
-   * A provider's error can quote the key.
-   * @param {string} text
-   */
-  redact(text) {
-    const key = this.#launch?.apiKey;
-    return key && key.length >= 8 ? text.replaceAll(key, "[API key]") : text;
-  }
-
   #lastContact() {
     return JSON.parse(fs.readFileSync(path.join(this.dataDir, "gateway.json"), "utf8"));
   }
@@ -96,12 +98,10 @@ export class Launcher {
   async #keepRunning(launch, signal) {
     for (let pause = 500; !signal.aborted; pause = Math.min(pause * 2, LAST_RETRY_MS)) {
       const began = Date.now();
-      const failure = await this.#runOnce(launch, signal).catch((error) => ({
-        text: `The gateway cannot run: ${error.message}`,
-      }));
+      const failure = await this.#runOnce(launch, signal).catch(cannotRun);
       if (signal.aborted) return;
       this.#failure = failure;
-      this.places.log.warn(failure.text);
+      this.places.log.warn(inLanguage("en", failure.words));
       if (Date.now() - began > LAST_RETRY_MS) pause = 500;
       await sleep(pause, undefined, { signal }).catch(() => {});
     }
@@ -115,14 +115,17 @@ export class Launcher {
   async #runOnce(launch, signal) {
     const program = process.platform === "win32" ? "dsh-gateway.exe" : "dsh-gateway";
     const binary = path.join(this.places.packageDir, "bin", program);
-    if (!fs.existsSync(binary)) throw new Error("this zip was packed for another operating system");
-    fs.chmodSync(binary, 0o755);
-    if (launch.port && !isUsablePort(Number(launch.port))) {
-      const refusal = { code: "port_refused", text: "cannot be the port" };
-      return { text: `${launch.port} ${refusal.text}`, advice: [refusal] };
+    if (!fs.existsSync(binary)) {
+      return {
+        words: [
+          "这个安装包是为另一个操作系统打包的。",
+          "This zip was packed for another operating system.",
+        ],
+      };
     }
+    fs.chmodSync(binary, 0o755);
     const args = await this.#arguments(launch);
-    if (signal.aborted) return { text: "" };
+    if (signal.aborted) return NO_FAILURE;
     // Standard input closes when Hana dies, which ends the gateway.
     const gateway = spawn(binary, args, {
       env: this.#environment(launch),
@@ -146,13 +149,17 @@ export class Launcher {
     const [code, killedBy] = await once(gateway, "close").finally(() =>
       signal.removeEventListener("abort", leave),
     );
-    return { text: `The gateway ended (${killedBy ?? code}).\n${lastLines.join("\n")}`, advice };
+    const [status, log] = [killedBy ?? code, lastLines.join("\n")];
+    return {
+      words: [`网关已退出（${status}）。\n${log}`, `The gateway ended (${status}).\n${log}`],
+      advice,
+    };
   }
 
   /** @param {Launch} launch */
   async #arguments({ port, dshVersion }) {
     const { dataDir, hanaHome } = this.places;
-    const listenPort = port ? Number(port) : await freePort(this.#formerPort());
+    const listenPort = port ?? (await freePort(this.#formerPort()));
     const args = [
       ["serve", "--exit-with-stdin"],
       ["--data-dir", this.dataDir],
@@ -176,17 +183,24 @@ export class Launcher {
   }
 
   /** @param {Launch} launch */
-  #environment({ apiKey, node, npmRegistry }) {
+  #environment({ node, npmRegistry }) {
     return {
       ...process.env,
       DSH_NODE: node ?? nodeForDsh(),
       // Hana's Node comes without npm.
       DSH_NPM: path.join(this.places.packageDir, "npm/bin/npm-cli.js"),
-      ...(apiKey && { DEEPSEEK_API_KEY: apiKey }),
       ...(npmRegistry && { npm_config_registry: npmRegistry }),
     };
   }
 }
+
+/**
+ * @param {Error} error
+ * @returns {Failure}
+ */
+const cannotRun = ({ message }) => ({
+  words: [`网关无法运行：${message}`, `The gateway cannot run: ${message}`],
+});
 
 /**
  * A gateway that cannot start prints its advice as a line of JSON.

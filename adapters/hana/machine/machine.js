@@ -3,27 +3,26 @@
 import fs from "node:fs";
 import path from "node:path";
 import { repeat } from "../lib/client.js";
+import { STARTING, inLanguage } from "../lib/language.js";
 import { Downloads } from "./downloads.js";
+import { Keys } from "./keys.js";
 import { Launcher } from "./launcher.js";
-import { deepSeekKeyIn, lendKey } from "./lent-key.js";
-import { readSettings } from "./settings.js";
+import { openMail } from "./mail.js";
+import { acceptSettings, readSettings } from "./settings.js";
 import { Tails } from "./tails.js";
 
-/** @typedef {{method?: string, json?: object, language?: string, actor?: string, timeoutMs?: number}} RequestOptions */
+/** @typedef {{method?: string, json?: object, language?: string, actor?: string, idempotencyKey?: string, timeoutMs?: number}} RequestOptions */
 
 export class Machine {
   #places;
   #store;
+  #keys;
   #launcher;
   #tails = new Tails();
   #downloads = new Downloads();
   #stopping = new AbortController();
-  /** @type {import("./settings.js").Settings | undefined} */
-  #settings;
-  /** @type {string | undefined} */
-  #hanaKey;
-  /** @type {Promise<unknown>} */
-  #lending = Promise.resolve();
+  /** @type {import("./settings.js").Values | undefined} */
+  #values;
 
   /**
    * @param {Places} places
@@ -32,7 +31,8 @@ export class Machine {
   constructor(places, store) {
     this.#places = places;
     this.#store = store;
-    this.#launcher = new Launcher(places);
+    this.#keys = new Keys(places.dataDir);
+    this.#launcher = new Launcher(places, (text) => this.#keys.redact(text));
     const { signal } = this.#stopping;
     repeat(async () => this.#tails.follow(await this.#send("events")), 1000, signal);
     repeat(() => this.#importHistory(), 1000, signal);
@@ -41,17 +41,16 @@ export class Machine {
   /**
    * Starts the gateway, or restarts it if these settings need that.
    * @param {Record<string, unknown>} saved
-   * @returns {Promise<Omit<import("./settings.js").Settings, "launch">>}
    */
   async configure(saved) {
     this.#stopping.signal.throwIfAborted();
-    this.#settings = readSettings(
-      { ...this.#places.inheritedSettings, ...saved },
-      this.#places.dataDir,
-    );
-    const { launch, ...others } = this.#settings;
-    this.#launcher.apply(launch);
-    return others;
+    const all = { ...this.#places.inheritedSettings, ...saved };
+    const { values, mistakes } = acceptSettings(all, this.#values ?? {});
+    this.#values = values;
+    const settings = readSettings(values);
+    this.#keys.follow(settings);
+    this.#launcher.apply(settings.launch);
+    return { ...settings, apiKey: undefined, mistakes };
   }
 
   /**
@@ -60,7 +59,7 @@ export class Machine {
    */
   async request(route, options) {
     const response = await this.#send(route, options);
-    return { status: response.status, text: this.#redact(await response.text()) };
+    return { status: response.status, text: this.#keys.redact(await response.text()) };
   }
 
   /**
@@ -73,7 +72,7 @@ export class Machine {
 
   /** @param {string} opId */
   async tail(opId) {
-    return this.#redact(this.#tails.of(opId) ?? "");
+    return this.#keys.redact(this.#tails.of(opId) ?? "");
   }
 
   /**
@@ -81,27 +80,11 @@ export class Machine {
    * @returns {Promise<string | null>} Where dsh's key is from.
    */
   offerKey(credentials) {
-    /** @param {string} method @param {object} [json] */
-    const callKeyRoute = async (method, json) => {
-      const response = await this.#send("key", { method, json, timeoutMs: 10_000 });
+    return this.#keys.offer(credentials, async () => {
+      const response = await this.#send("key", { timeoutMs: 10_000 });
       if (!response.ok) throw new Error(await response.text());
       return response.json();
-    };
-    const lend = async () => {
-      const { launch, usesHanaKey } = this.#settings ?? {};
-      // A gateway that the user runs has the key that the user gave it.
-      if (launch?.attachTo) return (await callKeyRoute("GET")).source;
-      const isUnknown = credentials?.error && credentials.error !== "no_credentials";
-      if (!isUnknown) this.#hanaKey = deepSeekKeyIn(credentials);
-      const digestFile = path.join(this.#launcher.dataDir, "lent-key");
-      const source = await lendKey(
-        usesHanaKey ? this.#hanaKey : undefined,
-        digestFile,
-        callKeyRoute,
-      );
-      return source === "env" && launch?.apiKey ? "setting" : source;
-    };
-    return (this.#lending = this.#lending.then(lend, lend));
+    });
   }
 
   /** Hana tells a frame neither its language nor that its theme is `auto`. */
@@ -128,15 +111,14 @@ export class Machine {
     return this.#downloads.append(file, base64);
   }
 
+  /** @param {string} link */
+  openMail(link) {
+    return openMail(link);
+  }
+
   stop() {
     this.#stopping.abort();
     return this.#launcher.stop();
-  }
-
-  /** @param {string} text A provider's error can quote the key. */
-  #redact(text) {
-    const key = this.#hanaKey;
-    return this.#launcher.redact(key && key.length >= 8 ? text.replaceAll(key, "[API key]") : text);
   }
 
   /**
@@ -151,15 +133,18 @@ export class Machine {
       method = body ? "POST" : "GET",
       language = "en",
       actor,
+      idempotencyKey,
       timeoutMs,
     } = {},
   ) {
     const contact = this.#launcher.contact();
-    if (!contact) throw new Error(this.#launcher.failure(language) || "The gateway is starting.");
+    if (!contact)
+      throw new Error(this.#launcher.failure(language) || inLanguage(language, STARTING));
     const headers = {
       authorization: `Bearer ${contact.token}`,
       "accept-language": language,
       ...(actor && { "dsh-gateway-actor": actor }),
+      ...(idempotencyKey && { "idempotency-key": idempotencyKey }),
     };
     const signals = [this.#stopping.signal, ...(timeoutMs ? [AbortSignal.timeout(timeoutMs)] : [])];
     return fetch(new URL(route, `${contact.url}/gateway/v1/`), {
@@ -175,7 +160,7 @@ export class Machine {
    * @returns {Promise<boolean>} Whether it is done.
    */
   async #importHistory() {
-    if (!this.#settings) return false;
+    if (!this.#values) return false;
     const { dataDir, log } = this.#places;
     const file = ["ops.jsonl", "ops.json"]
       .map((name) => path.join(dataDir, name))

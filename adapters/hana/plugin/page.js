@@ -18,11 +18,12 @@ function inlineModule(file) {
 export function page(name) {
   const modules = fs.readdirSync(FOLDER).filter((file) => file.endsWith(".js"));
   const imports = Object.fromEntries(modules.map((file) => [file, inlineModule(file)]));
+  const sheets = ["parts", "review", "base", name].map((sheet) => read(`${sheet}.css`));
   // The page's own address holds Hana's owner token, so it must never go out as a referrer.
   const html = `<!doctype html><html><meta charset="utf-8">
     <meta name="referrer" content="no-referrer">
     <meta name="viewport" content="width=device-width, initial-scale=1">
-    <style>${read("parts.css")}${read("review.css")}${read("base.css")}${read(`${name}.css`)}</style>
+    <style>${sheets.join("")}</style>
     <script type="importmap">${JSON.stringify({ imports })}</script>
     <script type="module">import "${name}.js";</script><body></body></html>`;
   const headers = { "content-type": "text/html; charset=utf-8", "cache-control": "no-store" };

@@ -3,28 +3,36 @@ import { Adapter } from "../lib/adapter.js";
 import { Refusal } from "../lib/client.js";
 
 const PREVIEW_LENGTH = 600;
-const ACTIONS = /** @type {const} */ (["cancel", "resume", "undo", "apply", "rewind", "steer"]);
+const ACTIONS = /** @type {const} */ ([
+  "cancel",
+  "resume",
+  "undo",
+  "apply",
+  "rewind",
+  "steer",
+  "follow-up",
+]);
+const MAY_START_AN_OP = ["resume", "follow-up"];
 
 /** @param {Router} app */
 export default function (app) {
   app.get("/ops/status", route(status));
   app.get("/ops/output", route(output));
   app.get("/ops/diff", route(diff));
+  app.get("/ops/changes", route(changes));
   app.post("/ops/decide", route(decide));
-  app.post("/ops/follow-up", route(followUp));
+  app.post("/ops/session", route(showSession));
+  app.post("/ops/send-again", route(sendAgain));
   for (const action of ACTIONS) {
     app.post(
       `/ops/${action}`,
-      route(async (query, request) => {
-        const { opId } = await find(query);
-        const { client } = Adapter.current;
-        return { result: await client.act(opId, action, "hana/person", await request.json()) };
-      }),
+      route((query, request) => act(action, query, request)),
     );
   }
 }
 
 /**
+ * Its replies have `ok`, which tells them from Hana's own.
  * @param {(query: URLSearchParams, request: Request) => Promise<object>} handle
  * @returns {RouteHandler}
  */
@@ -34,23 +42,46 @@ export function route(handle) {
       const query = new URL(req.raw.url).searchParams;
       return Response.json({ ok: true, ...(await handle(query, req.raw)) });
     } catch (error) {
-      const { message } = /** @type {Error} */ (error);
-      const status = error instanceof Refusal ? error.status : 503;
-      return Response.json({ ok: false, error: message }, { status });
+      const unavailable = { error: "unavailable", detail: /** @type {Error} */ (error).message };
+      const { status, reply } = error instanceof Refusal ? error : new Refusal(503, unavailable);
+      return Response.json({ ...reply, ok: false }, { status });
     }
   };
 }
 
 /**
+ * A card's own op, and then those that were started on it, which have no other card.
+ * @param {URLSearchParams} query
+ */
+function pagesOf(query) {
+  const opId = query.get("opId");
+  if (!opId) throw new Refusal(400, { error: "bad_request", detail: "opId is missing" });
+  const { startedOnCards = {} } = Adapter.current.host.store.state;
+  return [opId, ...(Object.hasOwn(startedOnCards, opId) ? startedOnCards[opId] : [])];
+}
+
+/**
+ * @param {URLSearchParams} query
+ * @param {Op} op
+ */
+function addPage(query, { opId }) {
+  const [own, ...later] = pagesOf(query);
+  if (opId === own || later.includes(opId)) return;
+  Adapter.current.host.store.update((state) => {
+    state.startedOnCards = { ...state.startedOnCards, [own]: [...later, opId] };
+  });
+}
+
+/**
  * DSHana 0.10.3 and later kept no history. Their cards name the session, and their op ids hold the
  * time.
- * @param {URLSearchParams} query
+ * @param {URLSearchParams} query Without a `page`, the latest op is meant.
  */
 async function find(query) {
   const { client } = Adapter.current;
-  const opId = query.get("opId");
+  const pages = pagesOf(query);
+  const opId = pages.at(Number(query.get("page") ?? -1)) ?? pages[0];
   const sessionId = query.get("sessionId");
-  if (!opId) throw new Refusal(400, "opId is missing");
   try {
     return await client.op(opId);
   } catch (error) {
@@ -68,10 +99,11 @@ async function find(query) {
 /** @param {URLSearchParams} query */
 async function status(query) {
   const { client, host } = Adapter.current;
+  const pageCount = pagesOf(query).length;
   const op = await find(query);
   const text = await client.output(op.opId);
   const outputPreview = (await host.machine.tail(op.opId)) || text.slice(-PREVIEW_LENGTH);
-  return { op: { ...op, outputPreview, outputLength: text.length } };
+  return { op: { ...op, outputPreview, outputLength: text.length }, pageCount };
 }
 
 /** @param {URLSearchParams} query */
@@ -79,6 +111,36 @@ async function output(query) {
   const { opId } = await find(query);
   const text = await Adapter.current.client.output(opId);
   return { opId, output: text, outputLength: text.length };
+}
+
+/**
+ * Hana may drop a header that it does not know, so the key comes in the query.
+ * @param {URLSearchParams} query
+ */
+const idempotencyKeyIn = (query) => query.get("idempotencyKey") ?? undefined;
+
+/**
+ * @param {(typeof ACTIONS)[number]} action
+ * @param {URLSearchParams} query
+ * @param {Request} request
+ */
+async function act(action, query, request) {
+  const { client } = Adapter.current;
+  const { opId } = await find(query);
+  const json = await request.json();
+  const result = await client.act(opId, action, "hana/person", json, idempotencyKeyIn(query));
+  if (MAY_START_AN_OP.includes(action) && result.opId !== opId) addPage(query, result);
+  return { result };
+}
+
+/**
+ * The tab opens this session next, or now if it is open.
+ * @param {URLSearchParams} query
+ */
+async function showSession(query) {
+  const { sessionId } = await find(query);
+  Adapter.current.askedSession = sessionId ?? undefined;
+  return {};
 }
 
 /**
@@ -94,15 +156,21 @@ async function decide(_, request) {
 /** @param {URLSearchParams} query */
 async function diff(query) {
   const { opId } = await find(query);
-  return { patch: await Adapter.current.client.diff(opId) };
+  return { patch: await Adapter.current.client.diff(opId, query.get("path") ?? undefined) };
+}
+
+/** @param {URLSearchParams} query */
+async function changes(query) {
+  const { opId } = await find(query);
+  return { changes: await Adapter.current.client.changes(opId) };
 }
 
 /**
  * Sends the edited prompt after a rewind. A card can narrow the op's permission, and never widen it.
- * @param {URLSearchParams} _
+ * @param {URLSearchParams} query
  * @param {Request} request
  */
-async function followUp(_, request) {
+async function sendAgain(query, request) {
   const adapter = Adapter.current;
   const { task, sessionId, provider, model, reasoningEffort, permissionMode } =
     await request.json();
@@ -118,6 +186,8 @@ async function followUp(_, request) {
     approvalTimeout,
     caller: "hana",
   };
-  const { opId } = await adapter.client.call("ops", { json, actor: "hana/person" });
-  return { opId };
+  const idempotencyKey = idempotencyKeyIn(query);
+  const result = await adapter.client.call("ops", { json, actor: "hana/person", idempotencyKey });
+  addPage(query, result);
+  return { result };
 }

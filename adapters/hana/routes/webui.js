@@ -8,17 +8,15 @@ const DOWNLOAD_PIECE = 512 * 1024;
 /** @param {Router} app */
 export default function (app) {
   app.get("/webui/health", async () => Response.json(await health()));
-  app.get("/look", () => Response.json(Adapter.current.look));
+  app.get(
+    "/look",
+    route(async () => Adapter.current.look),
+  );
   app.get(
     "/webui/checks",
     route(async () => ({ checks: (await Adapter.current.host.checks?.()) ?? [] })),
   );
-  app.post(
-    "/webui/frame",
-    route(async (_, request) =>
-      Adapter.current.client.call("links/frame", { json: await request.json() }),
-    ),
-  );
+  app.post("/webui/frame", route(frameLink));
   app.post(
     "/webui/link",
     route(() => Adapter.current.client.call("links", { json: {} })),
@@ -26,19 +24,39 @@ export default function (app) {
   app.post("/webui/upgrade", route(upgrade));
   app.post("/webui/session", route(rememberSession));
   app.post("/webui/download", route(download));
+  app.post("/webui/mail", route(mail));
 }
 
 async function health() {
   const adapter = Adapter.current;
-  const { client, host, look } = adapter;
+  const { client, look } = adapter;
   const settings = await adapter.settings().catch(() => null);
   return {
     ...(await client.health()),
     ...look,
     tabIsOff: settings?.tabIsOff,
+    mistakes: await adapter.mistakes().catch(() => []),
     keySource: client.keySource,
-    openSession: host.store.state.openSession,
+    releaseInSettings: settings?.launch.dshVersion,
+    askedSession: adapter.askedSession,
   };
+}
+
+/**
+ * The address of dsh's page, at the session that a card asked for, or else at the last one open.
+ * @param {URLSearchParams} _
+ * @param {Request} request
+ */
+async function frameLink(_, request) {
+  const adapter = Adapter.current;
+  const { client, host } = adapter;
+  const url = new URL((await client.call("links/frame", { json: await request.json() })).url);
+  const { askedSession } = adapter;
+  adapter.askedSession = undefined;
+  if (askedSession) host.store.update((state) => (state.openSession = askedSession));
+  const { openSession } = host.store.state;
+  if (openSession) url.searchParams.set("session", openSession);
+  return { url: url.href };
 }
 
 /**
@@ -74,4 +92,13 @@ async function download(query, request) {
     await machine.addToDownload(path, bytes.toString("base64", start, start + DOWNLOAD_PIECE));
   }
   return { path };
+}
+
+/**
+ * @param {URLSearchParams} _
+ * @param {Request} request
+ */
+async function mail(_, request) {
+  const { url } = await request.json();
+  return { opened: await Adapter.current.host.machine.openMail(String(url)) };
 }

@@ -1,7 +1,7 @@
 // The tool with which Hana's agent lists ops, or reads one in full.
 import { Adapter } from "../lib/adapter.js";
 import { TOOLS } from "../lib/definitions.js";
-import { toolResult } from "../lib/wording.js";
+import { statusOf, toolResult } from "../lib/wording.js";
 
 export const { name, description, parameters } = TOOLS.dsh_ops;
 export const sessionPermission = { readOnly: true };
@@ -15,7 +15,7 @@ export async function execute({ status, limit, cwd, opId }) {
   await client.started(AbortSignal.timeout(5000)).catch(() => {});
   if (opId) {
     const { text, op } = await client.report(opId, "full");
-    return toolResult(text, { opId, status: op.status });
+    return toolResult(text, { opId, status: statusOf(op) });
   }
   const boundedLimit = limit && Math.min(Math.max(Math.trunc(limit), 1), 100);
   const { text, ops } = await client.listing({ status, cwd, limit: boundedLimit });
@@ -23,10 +23,11 @@ export async function execute({ status, limit, cwd, opId }) {
 }
 
 /** @param {Op} op */
-function brief({ opId, status, task, stopReason, durationMs, startedAt, usage, sessionId }) {
+function brief(op) {
+  const { opId, task, stopReason, durationMs, startedAt, usage, sessionId } = op;
   return {
     opId,
-    status,
+    status: statusOf(op),
     task: task.slice(0, 80),
     stopReason,
     durationMs,

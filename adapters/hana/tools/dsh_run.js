@@ -3,7 +3,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Refusal, unless } from "../lib/client.js";
 import { Adapter } from "../lib/adapter.js";
 import { TOOLS } from "../lib/definitions.js";
-import { cardOf, ids, onWaking, toolResult } from "../lib/wording.js";
+import { blameSetting } from "../lib/setting-errors.js";
+import { cardOf, ids, onWaking, statusOf, toolResult } from "../lib/wording.js";
 
 export const { name, description, parameters } = TOOLS.dsh_run;
 export const sessionPermission = {
@@ -45,6 +46,8 @@ export const sessionPermission = {
  * @property {string} [model]
  */
 
+/** @typedef {Awaited<ReturnType<MachineCalls["configure"]>>} Settings */
+
 /** How long a blocked call puts up with a gateway that does not answer. */
 const MISSED_POLLS = 60;
 
@@ -67,8 +70,10 @@ export async function execute(input, context) {
     adapter.offerKey().catch(() => {}),
   );
 
-  /** @type {Promise<Op>} */
-  const accepting = client.call("ops", { json: request(input, await adapter.settings()) });
+  const mistakes = await adapter.mistakes();
+  /** @param {string} text The user may never open the tab, which says the same. */
+  const withMistakes = (text) => [...mistakes, text].join("\n\n");
+  const accepting = submit(input, await adapter.settings());
   const accepted = await (deadline ? unless(deadline, accepting) : accepting);
   const openChat = () => host.waker.open(String(input.task).slice(0, 120), context);
   if (!accepted) return whenAccepted(accepting, await openChat());
@@ -79,12 +84,12 @@ export async function execute(input, context) {
   signal?.throwIfAborted();
 
   const { opId, sessionId, status, stopReason, usage, cwd } = op;
-  const details = { opId, sessionId, status, stopReason, usage, cwd, wait };
+  const details = { opId, sessionId, status: statusOf(op), stopReason, usage, cwd, wait };
   const card = cardOf(op, host);
   if (wait && status !== "running") {
     const { text } = await client.report(opId, status === "ok" ? "full" : "none");
-    if (status !== "ok") throw new Error(text);
-    return toolResult(text, details, card);
+    // Hana gives no card to a call that throws, and a failed op may have changes to undo.
+    return toolResult(withMistakes(text), details, card);
   }
 
   const needsDecision = wait && op.pendingApprovals.length > 0;
@@ -95,7 +100,7 @@ export async function execute(input, context) {
   const chat = await openChat();
   if (chat) await delegations.add(op, chat, report?.op.pendingApprovals);
   const text = report?.text ?? `dsh has the task. ${ids(op)}`;
-  return toolResult(`${text}\n\n${onWaking(chat)}`, details, card);
+  return toolResult(withMistakes(`${text}\n\n${onWaking(chat)}`), details, card);
 }
 
 /**
@@ -136,29 +141,61 @@ async function waitedFor(op, { sessionPath }, leaving) {
 
 /**
  * @param {Input} input
- * @param {Awaited<ReturnType<MachineCalls["configure"]>>} settings
+ * @param {Settings} settings
+ * @returns {Promise<Op>}
  */
-function request(input, settings) {
-  const { task = "", cwd, timeout = 0, sessionId } = input;
-  const { agentPreset, reasoningEffort, provider, model } = input;
-  // Only what the tool offers goes on, so that the agent cannot set `env` or `attachments`.
+async function submit(input, settings) {
+  const { client } = Adapter.current;
+  const given = offeredFields(input);
+  const defaults = defaultsFor(given, settings);
+  const json = { task: "", ...given, ...defaults, caller: "hana" };
+  try {
+    return await client.call("ops", { json });
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    const detail = blameSetting(error.message, defaults, client.language);
+    throw new Refusal(error.status, { ...error.reply, detail });
+  }
+}
+
+/**
+ * Only what the tool offers goes on, so that the agent cannot set `env` or `attachments`.
+ * @param {Input} input
+ * @returns {Input}
+ */
+function offeredFields(input) {
   const offered = Object.entries(input).filter(
     ([key, value]) => Object.hasOwn(parameters.properties, key) && value !== null && value !== "",
   );
+  const timeout = Number(input.timeout);
   return {
     ...Object.fromEntries(offered),
     wait: undefined,
-    task,
     worktree: input.worktree === true,
-    cwd: cwd || settings.cwd,
-    timeout: timeout > 0 ? Number(timeout) : settings.timeout,
-    approvalTimeout: input.approvalTimeout ?? settings.approvalTimeout,
-    // A resumed session keeps its own preset, and the saved model is one of the default provider's.
-    agentPreset: agentPreset || (sessionId ? undefined : settings.agentPreset),
-    model: model || (provider ? undefined : settings.model),
-    reasoningEffort: reasoningEffort || settings.reasoningEffort,
-    caller: "hana",
+    timeout: timeout > 0 ? timeout : undefined,
   };
+}
+
+/**
+ * What the settings give for the fields that the agent left out.
+ * @param {Input} given
+ * @param {Settings} settings
+ */
+function defaultsFor(
+  given,
+  { cwd, timeout, approvalTimeout, agentPreset, model, reasoningEffort },
+) {
+  const defaults = {
+    cwd,
+    timeout,
+    approvalTimeout,
+    // A resumed session keeps its own preset, and the saved model is one of the default provider's.
+    agentPreset: given.sessionId ? undefined : agentPreset,
+    model: given.provider ? undefined : model,
+    reasoningEffort,
+  };
+  const leftOut = Object.entries(defaults).filter(([key]) => Reflect.get(given, key) === undefined);
+  return Object.fromEntries(leftOut);
 }
 
 /**

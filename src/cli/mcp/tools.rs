@@ -29,8 +29,8 @@ use crate::{
         run::attachment,
     },
     model::{
-        Actor, Decision, Money, MoveKind, MoveRequest, Op, OpList, OpRequest, ResumeRequest,
-        RewindRequest, SearchResults, UsageReport,
+        Actor, Decision, Money, MoveKind, MoveRequest, Op, OpList, OpRequest, OpStatus,
+        ResumeRequest, RewindRequest, SearchResults, UsageReport,
     },
 };
 
@@ -225,11 +225,9 @@ impl Tools {
                     .query(&[("limit", ops.limit)])
                     .query(&[("cwd", ops.cwd)]);
                 let list: OpList = client.json(request).await?;
-                return Ok(page_of(
-                    &report::describe_list(&list.ops, agent::Client::Mcp),
-                    ops.page,
-                    "dsh_ops",
-                ));
+                let of_errors = ops.status == Some(OpStatus::Error);
+                let (text, _) = report::describe_list(list.ops, of_errors, agent::Client::Mcp);
+                return Ok(page_of(&text, ops.page, "dsh_ops"));
             };
             let answer = match ops.full_output {
                 true => Answer::Full(client.text(client.get(&op_route(&op_id, "output"))).await?),
