@@ -156,7 +156,7 @@ for (const release of chosen([NEWEST], [OLDEST])) {
     test("a link alone shows and rejects, decides nothing on GET, and opens nothing else", async () => {
       const approval = await ask(escalation("touch link"));
       const { click: link, actions } = await pushed("plain", "touch link");
-      for (const target of [link, `${link}?outcome=rejected`, `${link}/state`])
+      for (const target of [link, `${link}。`, `${link}?outcome=rejected`, `${link}。/state`])
         assert.equal((await fetch(target)).status, 200);
       assert.equal((await post(link, { outcome: "allowed-once" })).status, 403);
       assert.equal(

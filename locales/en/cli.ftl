@@ -23,7 +23,7 @@ remote-login-unconfirmed = logged in, but the gateway did not confirm it; run th
 remote-connected = Connected to { $url } for 30 days. Give `run` a folder of that machine with --workdir.
 pairing-link-issued =
     { $url }
-    It works once, for ten minutes. Whoever opens it gets a shell on this machine.
+    It logs one device in, within ten minutes. Whoever opens it gets a shell on this machine.
 pairing-certificate-fingerprint =
     If the browser warns, go on only if the certificate's SHA-256 is
     { $fingerprint }

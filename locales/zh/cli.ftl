@@ -23,7 +23,7 @@ remote-login-unconfirmed = 已登录，但网关没有确认；请再运行一�
 remote-connected = 已连接到 { $url }，有效期 30 天。运行 `run` 时请用 --workdir 指定那台电脑上的目录。
 pairing-link-issued =
     { $url }
-    链接只能用一次，十分钟内有效。打开它的人可以在这台电脑上运行任何命令。
+    链接只能登录一台设备，十分钟内有效。打开它的人可以在这台电脑上运行任何命令。
 pairing-certificate-fingerprint =
     如果浏览器发出警告，只有证书的 SHA-256 是下面这个才继续：
     { $fingerprint }

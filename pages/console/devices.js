@@ -44,8 +44,8 @@ function RevokeQuestion({ device: { deviceId, current }, onClose }) {
   const revoke = () =>
     action.run(() => api(`devices/${deviceId}`, undefined, { method: "DELETE" }).then(reload));
   const warning = say(
-    "这台设备会立即退出登录。丢失的手机仍会收到推送，请同时在 config.toml 里更换通知的主题或密钥。",
-    "This device is logged out at once. A lost phone still gets pushes, so also change your notifiers' topics or keys in config.toml.",
+    "它会立即退出登录。丢失的手机仍会收到推送，请同时在 config.toml 里更换通知的主题或密钥。",
+    "It is logged out at once. A lost phone still gets pushes, so also change your notifiers' topics or keys in config.toml.",
   );
   return html`<div class="wide stack">
     <p class="note">${warning}</p>
@@ -80,10 +80,12 @@ function DeviceRow({ device }) {
     <div>
       <strong>${visible(device.name)}</strong>${" "}
       ${device.current && html`<${Badge} tone="busy">${say("本设备", "This device")}<//>`}
+    </div>
+    ${!step && buttons}
+    <div class="wide">
       <small>${describeUse(device)}</small>
       <small>${say(`${since} 登录，${until} 到期`, `Logged in ${since}, until ${until}`)}</small>
     </div>
-    ${!step && buttons}
     ${step === "rename" && html`<${RenameForm} device=${device} onClose=${close} />`}
     ${step === "revoke" && html`<${RevokeQuestion} device=${device} onClose=${close} />`}
   </li>`;
