@@ -370,6 +370,8 @@ for (const release of chosen([NEWEST, LATEST, OLDEST], [NEXT])) {
           await gateway.api(`${prefix}/${op.opId}/${route}`, { dryRun: true });
       }
       for (const route of ["undo", "apply"]) await gateway.api(`ops/${op.opId}/${route}`, "");
+      await gateway.api(`ops/${op.opId}/changes`);
+      await ended(await gateway.api(`ops/${op.opId}/follow-up`, { text: "More" }));
       assert.equal((await gateway.call("balance")).json.error, "no_key");
       const [{ sessionId }] = await gateway.endedOps(await user.start(cwd, "Forget this"));
       assert.equal((await gateway.api(`sessions/${sessionId}`)).state, "listed");
