@@ -80,31 +80,32 @@ impl Tunnel {
         let mut tunnel = Child::spawn(&platform::shell(&command), &self.lock)?;
         tunnel.let_through_the_gate();
 
+        let is_wanted = |origin: &Origin| !is_preset || origin.host().ends_with(PRESET_DOMAIN);
         let mut overdue = std::pin::pin!(tokio::time::sleep(ADDRESS_TIMEOUT));
         // Only the first address counts, and only at the start: later lines may quote what a visitor sent.
         let (mut has_address, mut is_overdue) = (false, false);
         loop {
             tokio::select! {
-                           line = tunnel.line() => {
-                               let Some(line) = line else { break };
-                               let wanted = |origin: &Origin| !is_preset || origin.host().ends_with(PRESET_DOMAIN);
-                               let is_looking = is_preset || (self.needs_address && !is_overdue);
-            if is_looking && !has_address && let Some(origin) = addresses_in(&line).find(wanted) {
-                                   tracing::info!("the tunnel serves other machines at {origin}");
-                                   has_address = true;
-                                   announce(Some(&origin));
-                                   self.status.withdraw_warning(WARNING);
-                               }
-                           }
-                           () = &mut overdue, if !has_address && !is_overdue => {
-                               is_overdue = true;
-                               if self.needs_address {
-                                   self.warn(message!("tunnel-address-missing"));
-                               } else {
-                                   self.status.withdraw_warning(WARNING);
-                               }
-                           }
-                       }
+                line = tunnel.line() => {
+                    let Some(line) = line else { break };
+                    let is_looking = is_preset || (self.needs_address && !is_overdue);
+                    let found = addresses_in(&line).find(is_wanted);
+                    if let Some(origin) = found.filter(|_| is_looking && !has_address) {
+                        tracing::info!("the tunnel serves other machines at {origin}");
+                        has_address = true;
+                        announce(Some(&origin));
+                        self.status.withdraw_warning(WARNING);
+                    }
+                }
+                () = &mut overdue, if !has_address && !is_overdue => {
+                    is_overdue = true;
+                    if self.needs_address {
+                        self.warn(message!("tunnel-address-missing"));
+                    } else {
+                        self.status.withdraw_warning(WARNING);
+                    }
+                }
+            }
         }
         tunnel.finish().await
     }
