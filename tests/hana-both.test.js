@@ -69,7 +69,10 @@ for (const Host of [Hana, HanaApp]) {
       await hana.control("setCredentials", { error: "credential_refresh_failed" });
       assert.equal(await keyUsed(), "sk-hanas-second");
       await hana.control("setCredentials", { apiKey: "sk-hanas-second", baseUrl: DEEPSEEK });
-      assert.match((await run(script("Fail", { fail: 401 }), { wait: true })).text, /It is Hana's/);
+      assert.match(
+        (await run(script("Fail", { fail: 401 }), { wait: true })).text,
+        /now uses Hana's/,
+      );
       await (await open(t, hana.tab)).getByText("the DeepSeek key that you gave Hana").waitFor();
 
       await hana.control("configure", { useHanaKey: false });

@@ -42,15 +42,18 @@ const ADVICE = {
   ],
 };
 
-/** A refused key is mended where it came from. @type {Record<string, Words>} */
+/**
+ * An op may have failed with an earlier key, so these speak of the one in use now.
+ * @type {Record<string, Words>}
+ */
 const FOR_REFUSED_KEY_FROM = {
   setting: [
-    "它来自设置里的「DeepSeek API Key」，请更正或清空它。",
-    "It is the one in the setting “DeepSeek API Key”, so correct or clear that.",
+    "dsh 现在用的是设置里的「DeepSeek API Key」，可以在那里更正或清空。",
+    "dsh now uses the setting “DeepSeek API Key”, which you can correct or clear.",
   ],
   hana: [
-    "它来自 Hana，请在 Hana 的供应商设置里更换 DeepSeek 的 Key。",
-    "It is Hana's, so replace DeepSeek's key in Hana's providers.",
+    "dsh 现在用的是 Hana 的 DeepSeek Key，可以在 Hana 的供应商设置里更换。",
+    "dsh now uses Hana's DeepSeek key, which you can replace in Hana's providers.",
   ],
 };
 
