@@ -115,6 +115,7 @@ for (const Host of [Hana, HanaApp]) {
             fs.readFileSync(`/proc/${pid}/cmdline`, "utf8").startsWith("sleep\x00305"),
         ),
       );
+      await card.locator("#text", { hasText: "Command sleep 305" }).waitFor();
       await shot(card, "running");
       await button(card, "Cancel op").click();
       await card.getByText("Cancelled", { exact: true }).waitFor();

@@ -5,7 +5,7 @@ import { showTab } from "./hana.js";
 import { duration, plural, say, when } from "./language.js";
 import { Markdown } from "./markdown.js";
 import { projectName } from "./names.js";
-import { describeFailure, describeWait } from "./op-status.js";
+import { describeFailure, describeTool, describeWait } from "./op-status.js";
 import { html, useState } from "./preact.js";
 import { visible } from "./visible.js";
 
@@ -55,14 +55,12 @@ export function Output({ op, routes }) {
   const [whole, setWhole] = useState("");
   const action = useAction();
   if (op.status === "running") {
-    const latestCall = op.toolCalls.at(-1);
-    const activity = latestCall && `→ ${latestCall.name} ${latestCall.brief}`;
-    return (
-      !op.pendingApprovals.length &&
-      html`<div id="text">
-        <${Markdown} text=${describeWait(op) || op.outputPreview || activity || ""} />
-      </div>`
-    );
+    if (op.pendingApprovals.length) return null;
+    const words = describeWait(op) || op.outputPreview;
+    const call = op.toolCalls.at(-1);
+    const activity =
+      call && html`<p>${visible(describeTool(call.name))} <code>${visible(call.brief)}</code></p>`;
+    return html`<div id="text">${words ? html`<${Markdown} text=${words} />` : activity}</div>`;
   }
   const noText = op.status === "ok" ? say("（没有文字输出）", "(no text)") : "";
   const text = whole || op.summary?.text || noText;
