@@ -83,10 +83,28 @@ for (const release of chosen([NEWEST], [MIDDLE])) {
       await button(page, "Reject").click();
       await gateway.ended(op);
       await page.getByText("Your decision came too late").waitFor();
-      await page.getByText(/^Allowed for the whole op by a program/).waitFor();
+      await page.locator(".ask").getByText(/^Allowed for the whole op by a program/).waitFor();
       await snapshot(page, "ask-too-late");
-      await button(page, "Close").click();
+      await page.keyboard.press("Enter");
       await until(async () => (await page.locator(".ask").count()) === 0);
+    });
+
+    test("a card that is being written on outlasts another's decision, which its op then lists", async (t) => {
+      const op = await start(t, [escalation("touch made"), question("colour", "Red")]);
+      const page = await open(t, pageOf(op));
+      await page.getByLabel(/^Why you reject it/).fill("这是线上");
+      const { approvalId } = await gateway.pending(op.sessionId);
+      await gateway.api(`approvals/${approvalId}`, { outcome: "allowed-once" });
+      await page.getByText("What you wrote was not sent: 这是线上").waitFor();
+      await button(page, "Close").click();
+      await page.getByRole("radio", { name: "Red" }).check();
+      await button(page, "Answer").click();
+      const listed = page.locator(".decisions li");
+      await listed.nth(1).getByText("Which colour? Red").waitFor();
+      assert.match(await listed.first().innerText(), /Full access.*touch made.*by a program/s);
+      await until(async () => (await page.locator(".ask").count()) === 0);
+      await snapshot(page, "op-decisions", { fullPage: true });
+      assert.equal((await gateway.ended(op)).toolCalls[1].brief, "Which colour?");
     });
 
     test("a notice's page shows what was decided, by whom and why", async (t) => {

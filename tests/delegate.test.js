@@ -371,6 +371,7 @@ for (const release of chosen([NEWEST, LATEST, OLDEST], [NEXT])) {
       }
       for (const route of ["undo", "apply"]) await gateway.api(`ops/${op.opId}/${route}`, "");
       await gateway.api(`ops/${op.opId}/changes`);
+      await gateway.api(`ops/${op.opId}/approvals`);
       await ended(await gateway.api(`ops/${op.opId}/follow-up`, { text: "More" }));
       assert.equal((await gateway.call("balance")).json.error, "no_key");
       const [{ sessionId }] = await gateway.endedOps(await user.start(cwd, "Forget this"));

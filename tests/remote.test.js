@@ -138,6 +138,7 @@ for (const [way, release] of [
     assert.equal((await gateway.cli(["devices", "revoke", device.deviceId])).code, 0);
     await until(() => open.isClosed());
     await page.getByText("You are logged out").waitFor();
+    assert.doesNotMatch(await page.textContent("body"), /清理构建目录/);
     assert.equal((await page.reload()).status(), 401);
     await snapshot(page, "phone-revoked");
     const audit = (await gateway.api("audit")).entries.map(

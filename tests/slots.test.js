@@ -31,6 +31,7 @@ import {
   Scope,
   bash,
   chosen,
+  escalation,
   say,
   script,
   sleep,
@@ -54,6 +55,15 @@ function shows(locator, pattern) {
     async () => fits(await text()),
     async () => `${pattern} in place of ${await text()}`,
   );
+}
+
+function clickAllowAsItArrives() {
+  new MutationObserver(() => {
+    const allow = document.querySelector("[data-approval-key] button:last-of-type");
+    if (!allow || window.hasClickedEarly) return;
+    window.hasClickedEarly = true;
+    allow.click();
+  }).observe(document, { childList: true, subtree: true });
 }
 
 for (const release of RELEASES) {
@@ -246,6 +256,29 @@ for (const release of RELEASES) {
       await button(rows(page), "Resume").click();
       await page.getByText("Went on.", { exact: true }).waitFor();
       await button(rows(page), "Resume").waitFor({ state: "detached" });
+    });
+
+    test("dsh's own approval takes no early click, explains full access, and says when it lost", async (t) => {
+      const { sessionId } = await sessionWith("Hello");
+      let isCut = false;
+      const page = await open(t, sessionId, async (page) => {
+        await page.addInitScript(clickAllowAsItArrives);
+        // dsh's page hears nothing more, as when another client's decision is still on its way.
+        await page.routeWebSocket(/\/api\//, (socket) =>
+          socket.connectToServer().onMessage((message) => isCut || socket.send(message)),
+        );
+      });
+      await rows(page).first().waitFor();
+      await user.prompt(sessionId, script("Ask", escalation("true")));
+      const { approvalId } = await gateway.pending(sessionId);
+      await page.waitForResponse("**/v1/approvals");
+      assert.ok(await page.evaluate(() => window.hasClickedEarly));
+      await page.locator("[data-reach*='keys included']").waitFor();
+      await snapshot(page, `slots-approval-${release.name}`);
+      isCut = true;
+      await gateway.api(`approvals/${approvalId}`, { outcome: "allowed-once" });
+      await page.getByRole("button", { name: "Reject" }).click();
+      await page.getByText(/came too late.*Allowed by a program/).waitFor();
     });
 
     test("dsh works when our parts throw, and what has a slot shows when the others are gone", async (t) => {

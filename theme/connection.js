@@ -31,12 +31,21 @@ function cutDshSockets() {
   }
 }
 
+/** Leaves nothing for the next person at the screen. */
+async function clearPage() {
+  document.body.replaceChildren();
+  const address = "/gateway/assets/kept.js";
+  /** @type {typeof import("../pages/shared/kept.js")} */
+  const { forgetAll } = await import(address);
+  forgetAll();
+}
+
 async function watchConnection() {
   if (!window.__DSH_BOOT__) return;
   const address = "/gateway/assets/socket.js";
   /** @type {typeof import("../pages/shared/socket.js")} */
   const { stayConnected } = await import(address);
-  let wasLost = false;
+  let [wasLost, isCleared] = [false, false];
   stayConnected({
     interest: () => ({ sessionId: openSession(), wantsChanges: true }),
     onMessage: ({ type }) => type === "changed" && announceChange(),
@@ -44,12 +53,16 @@ async function watchConnection() {
       gatewayNews.dispatchEvent(new Event("standing"));
       if (shellOrigin) tellShell("connection", { standing });
       if (standing === "online") {
+        if (isCleared) location.reload();
         if (wasLost) {
           cutDshSockets();
           announceChange();
         }
         showBanner("connection", null);
       } else if (standing === "logged-out") {
+        // A shell logs its frame in again by itself.
+        isCleared = !shellOrigin;
+        if (isCleared) clearPage().catch(console.warn);
         showBanner(
           "connection",
           say("已退出登录，点这里重新登录。", "You are logged out. Log in again."),

@@ -52,7 +52,7 @@ function RevokeQuestion({ device: { deviceId, current }, onClose }) {
     <${Buttons} action=${action}>
       <button onClick=${onClose}>${say("保留", "Keep it")}</button>
       <${SteadyButton} kind="danger" onClick=${revoke}>
-        ${current ? say("确认退出登录", "Yes, log out") : say("确认撤销", "Yes, revoke")}
+        ${current ? say("确认退出登录", "Yes, log out") : say("确认移除", "Yes, revoke")}
       <//>
     <//>
   </div>`;
@@ -73,7 +73,7 @@ function DeviceRow({ device }) {
   const buttons = html`<div class="buttons">
     <button onClick=${() => setStep("rename")}>${say("改名", "Rename")}</button>
     <button class="danger" onClick=${() => setStep("revoke")}>
-      ${device.current ? say("退出登录", "Log out") : say("撤销", "Revoke")}
+      ${device.current ? say("退出登录", "Log out") : say("移除", "Revoke")}
     </button>
   </div>`;
   return html`<li class="device">

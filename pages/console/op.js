@@ -11,6 +11,7 @@ import { Empty, Facts, Loading } from "./layout.js";
 import { reload, useApi, useDraft, useNow } from "./live.js";
 import { Markdown } from "./markdown.js";
 import { describeCaller, describePermission, projectName } from "./names.js";
+import { OpDecisions } from "./op-decisions.js";
 import { diffLoaders, senderTo } from "./op-routes.js";
 import { describeError, describeFailure, describeTool, describeWait } from "./op-status.js";
 import { StatusBadge, opLink, timeTaken } from "./ops.js";
@@ -65,6 +66,7 @@ export function OpView({ opId }) {
     <${Composer} key=${op.opId} op=${op} send=${send} onFollowUp=${showOp} />
     ${hasChangesToShow(op) && changes}
     ${canRewind(op) && html`<${Rewind} rewind=${rewind} send=${sendAgain} linkTo=${sessionLink} />`}
+    <${OpDecisions} route=${route} />
     ${op.toolCalls.length > 0 && html`<${ToolCalls} op=${op} />`}`;
 }
 

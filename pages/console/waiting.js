@@ -1,5 +1,5 @@
 // What waits for a decision, above every view, and a pointer to it while it is off screen.
-import { sendDecision } from "./api.js";
+import { loadApproval, sendDecision } from "./api.js";
 import { Asks } from "./asks.js";
 import { plural, say } from "./language.js";
 import { reload } from "./live.js";
@@ -41,6 +41,6 @@ export function Waiting({ approvals }) {
       aria-label=${say("等待决定", "Waiting for a decision")}
       aria-live="polite"
     >
-      <${Asks} pending=${approvals} decide=${decide} linkTo=${opLink} />
+      <${Asks} pending=${approvals} decide=${decide} load=${loadApproval} linkTo=${opLink} />
     </section>`;
 }

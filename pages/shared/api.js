@@ -72,3 +72,9 @@ export async function api(route, body, options = {}) {
  */
 export const sendDecision = (decision, route) =>
   api(route, decision, { timeoutMs: DECISION_TIMEOUT_MS });
+
+/**
+ * @param {Approval} approval
+ * @returns {Promise<Approval>}
+ */
+export const loadApproval = ({ approvalId }) => api(`approvals/${encodeURIComponent(approvalId)}`);

@@ -3,7 +3,7 @@ import { BudgetQuestion, budgetTitle } from "./budget-question.js";
 import { Arguments } from "./call.js";
 import { Buttons, SteadyButton, useAction } from "./controls.js";
 import { Decided, OutcomeBadge, hasExpired } from "./decided.js";
-import { useKept } from "./kept.js";
+import { unsentWords, useDraft } from "./drafts.js";
 import { say, when } from "./language.js";
 import { describeCall, projectName } from "./names.js";
 import { html } from "./preact.js";
@@ -39,10 +39,17 @@ export function ApprovalCard(props) {
     ${task && html`<a class="asker" href=${opLink}>${visible(task)}</a>`}
     ${cwd && html`<${Place} cwd=${cwd} project=${project} />`}
     <${Body} ...${{ approval, decide, mayAllow, paired }}>
-      ${outcome && html`<${Decided} approval=${approval} meant=${meant} />`}${children}
+      ${outcome && html`<${Decided} approval=${approval} meant=${meant} /><${Unsent} approval=${approval} />`}${children}
     <//>
     ${!outcome && html`<${Deadline} approval=${approval} />`}
   </article>`;
+}
+
+/** @param {{approval: Approval}} props */
+function Unsent({ approval }) {
+  const words = unsentWords(approval);
+  const label = say("你写的这些话没有发出：", "What you wrote was not sent: ");
+  return words && html`<p class="prose">${label}${visible(words)}</p>`;
 }
 
 /** @param {{cwd: string, project: string | null}} props A worktree's own path says nothing to anybody. */
@@ -66,19 +73,22 @@ function Deadline({ approval: { kind, expiresAt } }) {
 
 /** @param {CardProps} props */
 function Questions({ approval, decide, mayAllow, children }) {
-  const { approvalId, questions, outcome, decision } = approval;
-  const [drafts, setDrafts] = useKept(`answers ${approvalId}`, /** @type {Answer[]} */ ([]));
+  const { questions, outcome, decision } = approval;
+  const [draft, setDraft] = useDraft(approval);
   const action = useAction();
   const given = hasExpired(approval) ? [] : (decision?.answers ?? []);
   // Once it is settled, only what dsh got is ticked.
-  const shown = outcome ? given : drafts;
+  const shown = outcome ? given : draft.answers;
   const answers = (questions ?? []).map(
     ({ id }) => shown.find((answer) => answer.id === id) ?? { id, selected: [], custom: "" },
   );
   const isReadOnly = !mayAllow || Boolean(outcome);
   /** @param {Answer} answer */
   const onChange = (answer) =>
-    setDrafts((last) => [...last.filter(({ id }) => id !== answer.id), answer]);
+    setDraft((last) => {
+      const others = last.answers.filter(({ id }) => id !== answer.id);
+      return { ...last, answers: [...others, answer] };
+    });
   const forms = questions?.map(
     (question, index) =>
       html`<${QuestionForm} ...${{ question, answer: answers[index], isReadOnly, onChange }} />`,
@@ -98,7 +108,7 @@ function Questions({ approval, decide, mayAllow, children }) {
 /** @param {CardProps} props */
 function Call({ approval, decide, mayAllow, paired, children }) {
   const action = useAction();
-  const [reason, setReason] = useKept(`reason ${approval.approvalId}`, "");
+  const [{ reason }, setDraft] = useDraft(approval);
   const call = html`<${Arguments} approval=${approval} />${children}`;
   if (approval.outcome) return call;
   /** @param {Decision} decision */
@@ -106,7 +116,7 @@ function Call({ approval, decide, mayAllow, paired, children }) {
   const canAllow = mayAllow && approval.args !== null;
   const hint = say("拒绝的理由（可不填）", "Why you reject it (optional)");
   /** @param {{target: HTMLInputElement}} event */
-  const write = ({ target }) => setReason(target.value);
+  const write = ({ target }) => setDraft((last) => ({ ...last, reason: target.value }));
   // An allowance would drop the reason, which may be a condition.
   const hasReason = Boolean(paired) && reason.trim() !== "";
   const reject = send({ outcome: "rejected", reason: hasReason ? reason : undefined });

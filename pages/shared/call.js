@@ -30,7 +30,7 @@ function describeArgument(name) {
  * Null for a mode that a later release adds, which is then shown among the arguments.
  * @param {unknown} mode
  */
-function describeReach(mode) {
+export function describeReach(mode) {
   if (mode === "danger-full-access") {
     return say(
       "这次调用可以读取、修改或删除你的账户能碰到的任何东西，包括密钥。项目之外的改动无法撤销。",

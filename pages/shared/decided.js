@@ -61,7 +61,7 @@ export function OutcomeBadge({ approval }) {
 }
 
 /** @param {Approval} approval One that has an outcome. */
-function describeOutcome(approval) {
+export function describeOutcome(approval) {
   const { kind, outcome, decision, decidedBy, decidedAt } = approval;
   if (hasExpired(approval) && kind === "question") {
     return say(
@@ -84,12 +84,15 @@ function describeOutcome(approval) {
   return decidedAt ? `${what} · ${when(decidedAt)}` : what;
 }
 
+export const describeLateness = () =>
+  say("你的决定晚了一步，没有生效。", "Your decision came too late, and did not count.");
+
 /** @param {{approval: Approval, meant?: Decision}} props `meant` is what this person sent. */
 export function Decided({ approval, meant }) {
   const isLate = meant && !isAsMeant(approval, meant);
   const reason = approval.decision?.reason;
   return html`<div class="note decided ${isLate ? "late" : ""}" role=${isLate ? "alert" : "status"}>
-    ${isLate && html`<strong>${say("你的决定晚了一步，没有生效。", "Your decision came too late, and did not count.")}</strong>`}
+    ${isLate && html`<strong>${describeLateness()}</strong>`}
     <p>${describeOutcome(approval)}</p>
     ${reason && html`<p class="prose">${say("理由：", "Reason: ")}${visible(reason)}</p>`}
   </div>`;

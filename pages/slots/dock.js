@@ -1,5 +1,5 @@
 // Above the composer: the question at a budget, and the receipt of the rewind that made the session.
-import { sendDecision } from "./api.js";
+import { loadApproval, sendDecision } from "./api.js";
 import { say } from "./language.js";
 import { isAskedHere, useOverview } from "./overview.js";
 import { html, useEffect, useRef, useState } from "./preact.js";
@@ -53,5 +53,5 @@ function Questions({ pending, overview }) {
     const route = `approvals/${encodeURIComponent(approvalId)}`;
     return sendDecision(decision, route).finally(() => overview.reload());
   }
-  return html`<${loaded.Asks} pending=${pending} decide=${decide} />`;
+  return html`<${loaded.Asks} pending=${pending} decide=${decide} load=${loadApproval} />`;
 }

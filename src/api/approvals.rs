@@ -1,4 +1,4 @@
-//! Pending approvals and questions.
+//! Approvals and questions.
 
 use axum::{Json, extract::State};
 
@@ -7,12 +7,18 @@ use super::{
     actor::ActorName,
     extract::{Body, Id},
 };
-use crate::model::{Approval, ApprovalId, ApprovalList, Decision, Problem};
+use crate::model::{Approval, ApprovalId, ApprovalList, Decision, OpId, Problem};
 
 pub async fn list(State(app): Shared) -> Result<Json<ApprovalList>, Problem> {
     Ok(Json(ApprovalList {
         approvals: app.ledger.read(|db| db.approvals().pending()).await?,
     }))
+}
+
+pub async fn of_op(State(app): Shared, Id(op_id): Id<OpId>) -> Result<Json<ApprovalList>, Problem> {
+    let op = app.ops.edges.find(op_id).await?;
+    let approvals = app.ledger.read(move |db| db.approvals().of_op(op)).await?;
+    Ok(Json(ApprovalList { approvals }))
 }
 
 pub async fn show(State(app): Shared, Id(id): Id<ApprovalId>) -> Result<Json<Approval>, Problem> {

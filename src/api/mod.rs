@@ -167,6 +167,7 @@ pub fn routes(app: Arc<App>) -> Router {
         .route("/agent/ops/{op_id}/undo", post(agent::undo))
         .route("/agent/ops/{op_id}/apply", post(agent::apply))
         .route("/agent/ops/{op_id}/rewind", post(agent::rewind))
+        .route("/ops/{op_id}/approvals", get(approvals::of_op))
         .route("/approvals", get(approvals::list))
         .route(
             "/approvals/{approval_id}",

@@ -77,6 +77,12 @@ impl Approvals<'_> {
         self.0.rows(&sql, [op], approval_in)
     }
 
+    /// Decided or not, oldest first.
+    pub fn of_op(self, op: OpKey) -> Result<Vec<Approval>> {
+        let sql = format!("SELECT {COLUMNS} FROM approvals {JOINS} AND op = ? ORDER BY requested_at");
+        self.0.rows(&sql, [op], approval_in)
+    }
+
     /// Those of an op that were allowed for the whole op.
     pub fn grants_of(self, op: OpKey) -> Result<Vec<Approval>> {
         let sql = format!(

@@ -36,6 +36,7 @@ const SOURCES: [&str; 14] = [
     include_str!("../../theme/previews.js"),
     include_str!("../../theme/connection.js"),
     include_str!("../../theme/slots.js"),
+    include_str!("../../theme/approval-panel.js"),
     include_str!("../../theme/lost-script.js"),
     include_str!("../../theme/phone.js"),
 ];

@@ -221,7 +221,8 @@ fn brief(args: &Value) -> String {
     let telling = TELLING_ARGUMENTS
         .iter()
         .find_map(|name| args[name].as_str());
-    match telling.or(args["meta"]["name"].as_str()) {
+    let nested = [&args["meta"]["name"], &args["questions"][0]["question"]];
+    match telling.or(nested.into_iter().find_map(Value::as_str)) {
         Some(telling) => text::one_line(telling, BRIEF_LENGTH),
         None => text::cut(&args.to_string(), BRIEF_LENGTH),
     }
