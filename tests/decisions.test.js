@@ -83,7 +83,10 @@ for (const release of chosen([NEWEST], [MIDDLE])) {
       await button(page, "Reject").click();
       await gateway.ended(op);
       await page.getByText("Your decision came too late").waitFor();
-      await page.locator(".ask").getByText(/^Allowed for the whole op by a program/).waitFor();
+      await page
+        .locator(".ask")
+        .getByText(/^Allowed for the whole op by a program/)
+        .waitFor();
       await snapshot(page, "ask-too-late");
       await page.keyboard.press("Enter");
       await until(async () => (await page.locator(".ask").count()) === 0);

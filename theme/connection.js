@@ -32,12 +32,9 @@ function cutDshSockets() {
 }
 
 /** Leaves nothing for the next person at the screen. */
-async function clearPage() {
+function clearPage() {
   document.body.replaceChildren();
-  const address = "/gateway/assets/kept.js";
-  /** @type {typeof import("../pages/shared/kept.js")} */
-  const { forgetAll } = await import(address);
-  forgetAll();
+  sessionStorage.clear();
 }
 
 async function watchConnection() {
@@ -62,7 +59,7 @@ async function watchConnection() {
       } else if (standing === "logged-out") {
         // A shell logs its frame in again by itself.
         isCleared = !shellOrigin;
-        if (isCleared) clearPage().catch(console.warn);
+        if (isCleared) clearPage();
         showBanner(
           "connection",
           say("已退出登录，点这里重新登录。", "You are logged out. Log in again."),

@@ -39,7 +39,8 @@ function choiceIn(panel) {
 export async function followPanel(panel, sessionId, tell) {
   const choice = choiceIn(panel);
   const reach = describeReach(FULL_ACCESS) ?? "";
-  const explain = () => panel.querySelector("[data-approval-scroll]")?.setAttribute("data-reach", reach);
+  const explain = () =>
+    panel.querySelector("[data-approval-scroll]")?.setAttribute("data-reach", reach);
   if (panel.textContent?.includes(FULL_ACCESS)) explain();
   // By then the ledger has it, and no click has been taken yet.
   await Promise.allSettled(panel.getAnimations().map(({ finished }) => finished));

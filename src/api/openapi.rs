@@ -120,8 +120,11 @@ pub async fn document() -> Json<Value> {
         "Today's and this month's spend, and the budgets",
     )
     .gives::<BudgetReport>(200);
-    api.route("get ops/{opId}/approvals", "All that an op asked, decided or not")
-        .gives::<ApprovalList>(200);
+    api.route(
+        "get ops/{opId}/approvals",
+        "All that an op asked, decided or not",
+    )
+    .gives::<ApprovalList>(200);
     api.route("get approvals", "Pending approvals and questions")
         .gives::<ApprovalList>(200);
     api.route("get approvals/{approvalId}", "An approval, pending or not")

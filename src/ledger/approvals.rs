@@ -79,7 +79,8 @@ impl Approvals<'_> {
 
     /// Decided or not, oldest first.
     pub fn of_op(self, op: OpKey) -> Result<Vec<Approval>> {
-        let sql = format!("SELECT {COLUMNS} FROM approvals {JOINS} AND op = ? ORDER BY requested_at");
+        let sql =
+            format!("SELECT {COLUMNS} FROM approvals {JOINS} AND op = ? ORDER BY requested_at");
         self.0.rows(&sql, [op], approval_in)
     }
 

@@ -23,7 +23,7 @@ use crate::{dsh::web, text};
 
 /// The files share one scope, and later ones use the constants of earlier ones as they load. So they
 /// are listed in that order, and not embedded as a folder.
-const SOURCES: [&str; 14] = [
+const SOURCES: [&str; 15] = [
     include_str!("../../theme/banner.js"),
     include_str!("../../theme/modules.js"),
     include_str!("../../theme/preload.js"),

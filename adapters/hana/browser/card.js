@@ -61,6 +61,8 @@ function OpPage({ op, page, pageCount }) {
   }, [newestAsk]);
   /** @param {Approval} approval @param {Decision} decision */
   const decide = ({ approvalId }, decision) => routes.send("decide", { approvalId, ...decision });
+  /** @param {Approval} approval */
+  const load = async ({ approvalId }) => (await routes.read("approval", { approvalId })).approval;
   /** @param {string} name @param {object} body @param {string} [key] */
   const send = (name, body, key) => routes.send(name, body, key);
   /** @param {object} request */
@@ -82,7 +84,7 @@ function OpPage({ op, page, pageCount }) {
       <time id="clock">${clockLine(op)}</time>
     </header>
     <div id="scroll" tabindex="0">
-      <div id="asks"><${Asks} pending=${pending} decide=${decide} /></div>
+      <div id="asks"><${Asks} pending=${pending} decide=${decide} load=${load} /></div>
       <p id="problem" role="alert">${describeTrouble() || problemLine(op)}</p>
       <${Outcome} op=${op} />
       <${FailedCommands} op=${op} />

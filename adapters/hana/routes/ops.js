@@ -20,6 +20,7 @@ export default function (app) {
   app.get("/ops/output", route(output));
   app.get("/ops/diff", route(diff));
   app.get("/ops/changes", route(changes));
+  app.get("/ops/approval", route(approval));
   app.post("/ops/decide", route(decide));
   app.post("/ops/session", route(showSession));
   app.post("/ops/send-again", route(sendAgain));
@@ -141,6 +142,11 @@ async function showSession(query) {
   const { sessionId } = await find(query);
   Adapter.current.askedSession = sessionId ?? undefined;
   return {};
+}
+
+/** @param {URLSearchParams} query */
+async function approval(query) {
+  return { approval: await Adapter.current.client.approval(query.get("approvalId") ?? "") };
 }
 
 /**
