@@ -133,7 +133,7 @@ for (const release of chosen([NEWEST], [OLDEST, MIDDLE])) {
 
     test("an answer is Markdown, with links that open and nothing that loads or runs", async (t) => {
       const answer = [
-        "- outer\n  1. inner\n\n| a | b |\n|---|--:|\n| x \\| y | 2 |",
+        "- outer\n  1. inner\n- [x] done\n\n| a | b |\n|---|--:|\n| x \\| y | 2 |",
         "~~~\n**kept** <b>\n~~~",
         "**注意：**见https://example.test/a。[mail](mailto:a@example.test) [file](src/a.js)",
         "[x](javascript:alert(1)) [y](//example.test) ![logo](http://example.test/i.png)",
@@ -151,6 +151,7 @@ for (const release of chosen([NEWEST], [OLDEST, MIDDLE])) {
         await page.locator(".markdown a").evaluateAll((links) => links.map(({ href }) => href)),
         ["https://example.test/a", "mailto:a@example.test", "http://example.test/i.png"],
       );
+      assert.equal((await texts("ul > li")).at(-1), "☑ done");
       assert.match((await texts("p")).join(), /file \(src\/a\.js\).*alert\(1\)> \\u202e/);
       assert.deepEqual(page.errors, []);
     });
@@ -194,6 +195,7 @@ for (const release of chosen([NEWEST], [OLDEST, MIDDLE])) {
       ]);
       assert.deepEqual(await shown("huge.txt", "mark"), ["old", "new"]);
       assert.deepEqual(await shown("new-name.txt", "[data-kind=added] .source"), ["+more"]);
+      assert.equal(await fileRow(page, "old-name.txt").count(), 0);
       assert.deepEqual(await shown(ODD.replace("\t", "\\t"), "mark"), ["北京", "上海"]);
       assert.match((await shown("run.sh", ".about"))[0], /from 644 to 755/);
       await fileRow(page, "swapped").locator("button.file-title").click();
@@ -218,6 +220,55 @@ for (const release of chosen([NEWEST], [OLDEST, MIDDLE])) {
       await page.getByLabel("Filter the files by name").fill("F2050");
       await fileRow(page, "f2050").locator("button.file-title").click();
       await page.getByText("+v2050").waitFor();
+    });
+
+    test("a file that was moved and edited has one row, whose Undo brings the old one back", async (t) => {
+      const text = Array.from({ length: 30 }, (_, n) => `line ${n}\n`).join("");
+      const cwd = owner.repository(scope.folder(), { "old.txt": text, "other.txt": "one\n" });
+      const edits = "sed 's/line 7/seven/' old.txt > new.txt; rm old.txt; echo two > other.txt";
+      const page = await open(t, await gateway.run({ cwd, task: script("Move", bash(edits)) }));
+      await page.getByText("+seven").waitFor();
+      assert.equal(await page.locator(".file-list > li").count(), 2);
+      await page.getByText("These 2 changed during: sed").waitFor();
+      await button(page, "Undo new.txt").click();
+      await page.getByText("Undo these changes?").waitFor();
+      await page.keyboard.press("Escape");
+      await button(page, "Undo new.txt").click();
+      await button(page, "Undo").click();
+      await button(page, "Apply new.txt").waitFor();
+      assert.deepEqual(fs.readdirSync(cwd), [".git", "old.txt", "other.txt"]);
+    });
+
+    test("a long list keeps its place over a reload, and stays in sight while it is filtered", async (t) => {
+      const task = script("Make", bash("for n in $(seq 101 400); do echo v$n > f$n; done"));
+      const page = await open(t, await gateway.run({ cwd: scope.folder(), task }));
+      const isInSight = (locator) =>
+        locator.evaluate((element) => {
+          const { top, bottom } = element.getBoundingClientRect();
+          return top >= 0 && bottom <= innerHeight;
+        });
+      await fileRow(page, "f350").locator("button.file-title").click();
+      await page.getByText("+v350").waitFor();
+      await page.reload();
+      await until(() => isInSight(page.getByText("+v350")));
+
+      const filter = page.getByLabel("Filter the files by name");
+      await filter.focus();
+      await fileRow(page, "f355").locator("button.file-title").hover();
+      await page.keyboard.type("f35");
+      await until(async () => (await page.locator(".file-list > li").count()) === 10);
+      await until(async () => (await isInSight(filter)) && isInSight(fileRow(page, "f350")));
+    });
+
+    test("a rewound op says so, and offers its prompt in the new session alone", async (t) => {
+      const task = script("Edit", write("a.txt"));
+      const page = await open(t, await gateway.run({ cwd: scope.folder(), task }));
+      await button(page, "Rewind to before this…").click();
+      await button(page, "Rewind").click();
+      await page.getByText("Edit the prompt, and send it in the new session").waitFor();
+      await page.getByLabel("Follow up").waitFor({ state: "hidden" });
+      await page.reload();
+      await page.getByText(/^It was rewound/).waitFor();
     });
 
     test("comments outlast a reload, and go once to the op's session and worktree", async (t) => {
@@ -262,6 +313,8 @@ for (const release of chosen([NEWEST], [OLDEST, MIDDLE])) {
       assert.equal(await page.locator(".comment, .unsent").count(), 0);
 
       await gateway.api(`ops/${next.opId}/apply`, {});
+      await page.getByText("Changed files (2)").waitFor();
+      await page.getByText("Same session and worktree").waitFor();
       const text = script("Again", write("c.txt"));
       const late = await gateway.ended(await gateway.api(`ops/${op.opId}/follow-up`, { text }));
       assert.deepEqual(

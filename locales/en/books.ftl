@@ -12,4 +12,5 @@ resume-after-rewind = its session has been rewound, so give the task again
 resume-after-landing = its work has left its worktree; go on with `run --session-id { $session_id }`
 resume-blocker-first = it builds on { $id }; resume that, which frees this one too
 note-failed-later = A turn that it woke after its end has failed: { $why }
+note-op-rewound = It was rewound, and the conversation goes on in a new session. A follow-up to this op goes to the old one.
 note-background-ended = Its background jobs and schedules were ended with it.

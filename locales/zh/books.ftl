@@ -12,4 +12,5 @@ resume-after-rewind = 它的会话已经回退，请重新发送任务
 resume-after-landing = 它的改动已经离开副本；请用 `run --session-id { $session_id }` 继续
 resume-blocker-first = 它依赖 { $id }；请继续那个任务，这个任务会随之恢复
 note-failed-later = 它结束后被唤醒的一轮失败了：{ $why }
+note-op-rewound = 它已被回退，对话在新会话里继续。给这个任务的追加任务会发到原会话。
 note-background-ended = 它的后台作业和定时任务已随之结束。

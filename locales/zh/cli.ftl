@@ -14,7 +14,7 @@ gateway-unreachable = 网关没有响应
 op-id-missing = 请指定一个任务
 remote-login-file-damaged = { $file } 已损坏；请重新运行 `dsh-gateway connect`
 remote-not-connected = 这个数据目录没有连接到其他网关
-remote-disconnected = 已断开。请同时在网关上撤销这台设备。
+remote-disconnected = 已断开。请同时在网关上移除这台设备。
 connect-folder-in-use = 这个数据目录上有网关在运行；请停止它，或用 --data-dir 换一个目录
 pairing-link-malformed = 这不是配对链接，配对链接形如 https://HOST/gateway/login#CODE；请用引号把它括起来
 pairing-host-unreachable = 连不上 { $url }；链接还可以再用
@@ -30,7 +30,7 @@ pairing-certificate-fingerprint =
 pairing-authority-fingerprint =
     随后页面会请你信任一张根证书，它的 SHA-256 是：
     { $fingerprint }
-device-revoked = 已撤销 { $device_id }。丢失的手机仍会收到推送，请同时更换通知的主题或密钥。
+device-revoked = 已移除 { $device_id }。丢失的手机仍会收到推送，请同时更换通知的主题或密钥。
 devices-table-heading = 设备,名称,最近使用,登录时间,到期时间
 device-renamed = { $device_id } 已改名为 { $name }。
 audit-table-heading = 时间,操作,操作者,详情

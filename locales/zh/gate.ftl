@@ -17,4 +17,4 @@ cookie-used-cross-site = 其他网站的页面不能使用网关的 cookie
 host-header-invalid = 请求必须有且只有一个有效的 Host
 host-unlisted = `{ $name }` 不是这个网关的名字；请用 --public-url 添加
 origin-foreign = `{ $origin }` 的页面不能调用网关；如果这是网关自己的地址，请用 --public-url 添加
-device-login-revoked = 这台设备已被撤销
+device-login-revoked = 这台设备已被移除

@@ -40,8 +40,14 @@ export function setQuery(changes) {
   dispatchEvent(new Event("hashchange"));
 }
 
+/** A name for this entry of the history, which Back and a reload return to and a link does not. */
+export function historyEntry() {
+  if (!history.state) history.replaceState(String(Math.random()), "");
+  return history.state;
+}
+
 /**
- * Scrolls back to where the reader was in a list, once that is as long as it was.
+ * Scrolls back to where the reader was in a view, once that is as long as it was.
  * @param {string} key
  * @param {boolean} isLoaded
  */

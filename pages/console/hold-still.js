@@ -23,7 +23,16 @@ export function holdStill(page) {
     const isControl = pointerType !== "touch" && target instanceof Element && page.contains(target);
     hold(isControl ? target.closest(".ask, a, button, input, select, textarea, label") : null);
   });
-  addEventListener("scroll", () => held && hold(held.control));
+  /** @param {Element} control */
+  function isOnScreen(control) {
+    const { top, bottom } = control.getBoundingClientRect();
+    return bottom > 0 && top < innerHeight;
+  }
+  addEventListener("scroll", () => held && hold(isOnScreen(held.control) ? held.control : null));
+  // Whoever types is looking at what they type in.
+  addEventListener("beforeinput", ({ target }) => {
+    if (!(target instanceof Node && held?.control.contains(target))) hold(null);
+  });
   addEventListener("hashchange", () => hold(null));
 
   new MutationObserver(() => {

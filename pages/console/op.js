@@ -1,4 +1,5 @@
 // One op: its task, its answer as it is written, what it changed, and what can be done about it.
+import { historyEntry, usePlace } from "./address.js";
 import { Refusal, api } from "./api.js";
 import { ChangedFiles, hasChangesToShow } from "./changes.js";
 import { Composer } from "./composer.js";
@@ -30,7 +31,7 @@ export function OpView({ opId }) {
   /** @type {{data?: Op, error?: Error}} */
   const { data: op, error } = useApi(route);
   const draft = useDraft(op?.opId);
-  useLayoutEffect(() => scrollTo(0, 0), [opId]);
+  usePlace(useRef(`op ${historyEntry()}`).current, Boolean(op));
   // A retry that succeeds changes nothing in the ledger until its reply is whole.
   useEffect(() => {
     const timer = op?.retry ? setTimeout(reload, RECHECK_RETRY_MS) : undefined;
@@ -167,7 +168,8 @@ function LiveOutput({ route, draft }) {
     "［这条回复的开头暂时看不到，写完后会补全］",
     "[The start of this reply is missing until it is finished]",
   );
-  return html`<article class="card">
+  const isEmpty = !finished && !draft.text && draft.isWhole;
+  return html`<article class="card" hidden=${isEmpty}>
     <h3>${say("实时输出", "Live output")}</h3>
     <div class="live" tabindex="0" ref=${box} onScroll=${onScroll}>
       <${Markdown} text=${finished} />

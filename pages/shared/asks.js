@@ -3,13 +3,20 @@ import { ApprovalCard } from "./approval.js";
 import { isAsMeant } from "./decided.js";
 import { dropDraft, hasDraft } from "./drafts.js";
 import { say } from "./language.js";
-import { html, useEffect, useRef, useState } from "./preact.js";
+import { html, useEffect, useLayoutEffect, useRef, useState } from "./preact.js";
 
 const ASK_EVERY_MS = 1000;
 
-/** @param {HTMLElement | null} button The one that had the focus has gone with its card's buttons. */
-function takeLostFocus(button) {
-  if (document.activeElement === document.body) button?.focus({ preventScroll: true });
+/** @param {{onClick: () => void}} props */
+function CloseButton({ onClick }) {
+  const button = useRef(/** @type {HTMLElement | null} */ (null));
+  // The button that had the focus has gone with the card's others.
+  useLayoutEffect(() => {
+    if (document.activeElement === document.body) button.current?.focus({ preventScroll: true });
+  }, []);
+  return html`<div class="buttons">
+    <button ref=${button} onClick=${onClick}>${say("关闭", "Close")}</button>
+  </div>`;
 }
 
 /**
@@ -87,9 +94,7 @@ export function Asks({ pending, decide, load, linkTo }) {
       const { approvalId, opId } = listed;
       const attempt = attempts.get(approvalId);
       const approval = attempt?.approval.outcome ? attempt.approval : listed;
-      const close = html`<div class="buttons">
-        <button ref=${takeLostFocus} onClick=${() => dismiss(approval)}>${say("关闭", "Close")}</button>
-      </div>`;
+      const close = html`<${CloseButton} onClick=${() => dismiss(approval)} />`;
       return html`<${ApprovalCard}
         key=${approvalId}
         approval=${approval}

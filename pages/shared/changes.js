@@ -2,6 +2,7 @@
 import { moveFor, verbFor } from "./change-words.js";
 import { Buttons } from "./controls.js";
 import { FileList, LineCounts } from "./file-list.js";
+import { useKept } from "./kept.js";
 import { say } from "./language.js";
 import { html, useEffect, useMemo, useRef, useState } from "./preact.js";
 import { Preview, useMove } from "./preview.js";
@@ -88,7 +89,7 @@ function Heading({ changes: { files, fileCount, state } }) {
  * @param {import("./file-diff.js").LoadDiff} props.loadDiff Gets `ops/{opId}/diff?path=`.
  * @param {() => Promise<Changes>} [props.loadChanges] Gets `ops/{opId}/changes`.
  * @param {(kind: MoveKind, request: import("./preview.js").MoveRequest) => Promise<MovedOp>} props.move
- * @param {string} [props.opId] With it, lines take comments, for a `Composer` on the same page.
+ * @param {string} props.opId Comments on lines go to the `Composer` of this op.
  * @param {boolean} [props.startsOpen] Whether the diffs of a small change show at once.
  */
 export function ChangedFiles({
@@ -101,14 +102,15 @@ export function ChangedFiles({
 }) {
   const changes = useAllChanges(listed, loadChanges);
   const { files, fileCount, ignored, ignoredCount, irreversible, detail, state } = changes;
-  const [areAllOpen, setAllOpen] = useState(Boolean(startsOpen) && fileCount <= MAX_OPEN_AT_FIRST);
+  const opensAtFirst = Boolean(startsOpen) && fileCount <= MAX_OPEN_AT_FIRST;
+  const [areAllOpen, setAllOpen] = useKept(`all open ${opId} ${opensAtFirst}`, opensAtFirst);
   const move = useMove(send);
   const latest = Object.assign(useRef({ move, loadDiff }).current, { move, loadDiff });
   const [forFiles, forIgnored] = useMemo(() => {
     /** @type {Context} */
-    const closed = { state, onMove: (kind, path) => latest.move.preview(kind, { paths: [path] }) };
+    const closed = { state, opId, onMove: (kind, paths) => latest.move.preview(kind, { paths }) };
     /** @type {Context} */
-    const opening = { ...closed, opId, loadDiff: (path) => latest.loadDiff(path) };
+    const opening = { ...closed, loadDiff: (path) => latest.loadDiff(path) };
     return [opening, closed];
   }, [state, opId]);
   const head = useRef(/** @type {HTMLElement | null} */ (null));
@@ -136,7 +138,7 @@ export function ChangedFiles({
       <${ReceiptView} receipt=${move.latest.receipt} kind=${move.latest.kind} />
     </div>`;
   const isInReceipt = Boolean(move.latest?.receipt.irreversible.length);
-  const canComment = opId && files.some(({ added }) => added !== null);
+  const canComment = files.some(({ added }) => added !== null);
   // The files are only hidden during a preview, so that they are as they were after it.
   return html`<section class="card changes">
     <div class="changes-head" ref=${head}><${Heading} changes=${changes} />${!move.isAsking && buttons}</div>

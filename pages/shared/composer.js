@@ -57,11 +57,11 @@ function UnsentComments({ opId, comments }) {
 }
 
 /** @param {Op} op */
-function describeEffect({ status, queued, followUpMode, worktree }) {
+function describeEffect({ status, queued, followUpMode, followUpInWorktree }) {
   if (queued) return say("会加在任务后面", "It is added to the task");
   if (status === "running")
     return say("Agent 会在下一步读到", "The agent reads it at its next step");
-  const place = worktree
+  const place = followUpInWorktree
     ? say("同一会话和副本", "Same session and worktree")
     : say("同一会话", "Same session");
   return `${place} · ${describePermission(followUpMode ?? "")}`;

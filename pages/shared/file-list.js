@@ -3,17 +3,18 @@ import { describeDoubt, isUndone, moveFor, verbFor, visiblePath } from "./change
 import { commentsOn } from "./comments.js";
 import { Badge } from "./controls.js";
 import { FileDiff } from "./file-diff.js";
+import { useKept } from "./kept.js";
 import { say } from "./language.js";
 import { html, useMemo, useRef, useState } from "./preact.js";
-import { DuringCommand } from "./receipt.js";
+import { DuringCommand, runLengthAt } from "./receipt.js";
 
 /**
  * What every row of a list has.
  * @typedef {object} Context
  * @property {Changes["state"]} state
- * @property {(kind: import("./change-words.js").MoveKind, path: string) => void} onMove
+ * @property {(kind: import("./change-words.js").MoveKind, paths: string[]) => void} onMove
  * @property {import("./file-diff.js").LoadDiff} [loadDiff] Without it, no file opens.
- * @property {string} [opId]
+ * @property {string} opId
  */
 
 const FILES_AT_A_TIME = 1000;
@@ -46,6 +47,23 @@ function countsOf({ added, deleted, doubt }, isMoved) {
   return !isMoved && html`<${LineCounts} added=${added} deleted=${deleted} />`;
 }
 
+/** @param {string} folder A narrow page breaks it after a slash, and not inside a name. */
+const withBreaks = (folder) => folder.split(/(?<=\/)/).map((part) => html`${part}<wbr />`);
+
+/**
+ * The paths of the deleted files for which the row of the added one can stand.
+ * @param {ChangedFile[]} files
+ */
+function sourcesWithoutRows(files) {
+  const byPath = new Map(files.map((file) => [file.path, file]));
+  /** @param {ChangedFile | undefined} file */
+  const standing = (file) => file && [file.undone, file.certain, file.doubt].join();
+  const whole = files.filter(
+    (file) => standing(byPath.get(file.movedFrom ?? "")) === standing(file),
+  );
+  return new Set(whole.map(({ movedFrom }) => movedFrom));
+}
+
 /** @param {ChangedFile} file @param {string | undefined} movedTo */
 function describeMove({ movedFrom }, movedTo) {
   const other = visiblePath(movedFrom ?? movedTo ?? "");
@@ -57,21 +75,29 @@ function describeMove({ movedFrom }, movedTo) {
  * @param {object} props
  * @param {ChangedFile} props.file
  * @param {string} [props.movedTo]
- * @param {boolean} props.endsItsRun Whether the next file changed during another command.
+ * @param {boolean} props.standsForSource Whether the file that was moved here has no row.
+ * @param {number} props.runLength How many rows share its command, if it is the last of them.
  * @param {boolean} props.areAllOpen
  * @param {boolean} props.hasComments
  * @param {Context} props.context
  */
-function FileRow({ file, movedTo, endsItsRun, areAllOpen, hasComments, context }) {
+function FileRow({ file, movedTo, standsForSource, runLength, areAllOpen, hasComments, context }) {
   const { status, certain, doubt, command } = file;
   const { state, onMove, loadDiff, opId } = context;
   // The reader's choice for this file lasts until they open or close all.
-  const [choice, setChoice] = useState(hasComments ? { isOpen: true, areAllOpen } : null);
-  if (choice && choice.areAllOpen !== areAllOpen) setChoice(null);
+  const [chosen, setChoice] = useKept(
+    `open ${opId} ${file.path}`,
+    /** @type {{isOpen: boolean, areAllOpen: boolean} | null} */ (null),
+  );
+  const isOutdated = chosen && chosen.areAllOpen !== areAllOpen;
+  if (isOutdated) setChoice(null);
+  const choice = isOutdated ? null : chosen;
   const row = useRef(/** @type {HTMLElement | null} */ (null));
   const canOpen = loadDiff && file.added !== null;
   const folding = canOpen && foldingOf(file);
-  const isOpen = canOpen && (choice?.isOpen ?? (areAllOpen && !folding && status !== "deleted"));
+  const opensWithAll = areAllOpen && !folding && status !== "deleted";
+  const hadComments = useRef(hasComments).current;
+  const isOpen = canOpen && (choice?.isOpen ?? (opensWithAll || hadComments));
   function toggle() {
     setChoice({ isOpen: !isOpen, areAllOpen });
     // Its heading may be stuck to the top of the screen, far below where the closed file will be.
@@ -87,7 +113,7 @@ function FileRow({ file, movedTo, endsItsRun, areAllOpen, hasComments, context }
   const move = describeMove(file, movedTo);
   const doubtMark = certain ? say("部分存疑", "partly in doubt") : say("存疑", "in doubt");
   const title = html`<span class="name">
-      <code><span class="folder">${path.slice(0, nameStart)}</span>${path.slice(nameStart)}</code>
+      <code><span class="folder">${withBreaks(path.slice(0, nameStart))}</span>${path.slice(nameStart)}</code>
       ${folding && html`<small class="folding">${folding}</small>`}
       ${isUndone(file, state) && html`<${Badge} tone="plain">${say("已撤销", "undone")}<//>`}
       ${doubt && html`<${Badge} tone="wait">${doubtMark}<//>`}
@@ -97,9 +123,10 @@ function FileRow({ file, movedTo, endsItsRun, areAllOpen, hasComments, context }
       <span>${countsOf(file, Boolean(move))}</span>
     </small>`;
   const kind = moveFor(file, state);
+  const paths = standsForSource && file.movedFrom ? [file.path, file.movedFrom] : [file.path];
   const mover =
     kind &&
-    html`<button type="button" class="mover" aria-label="${verbFor(kind)} ${path}" onClick=${() => onMove(kind, file.path)}>
+    html`<button type="button" class="mover" aria-label="${verbFor(kind)} ${path}" onClick=${() => onMove(kind, paths)}>
       ${verbFor(kind)}
     </button>`;
   // A file whose counts have changed is loaded again.
@@ -115,7 +142,7 @@ function FileRow({ file, movedTo, endsItsRun, areAllOpen, hasComments, context }
     </div>
     ${move && html`<small class="remark">${move}</small>`}
     ${doubt && html`<small class="remark">${describeDoubt(doubt)}</small>`}
-    ${command && endsItsRun && html`<${DuringCommand} command=${command} />`}
+    ${command && runLength > 0 && html`<${DuringCommand} command=${command} count=${runLength} />`}
     ${isOpen && html`<${FileDiff} key=${version} file=${file} loadDiff=${loadDiff} opId=${opId} />`}
   </li>`;
 }
@@ -128,25 +155,32 @@ function FileRow({ file, movedTo, endsItsRun, areAllOpen, hasComments, context }
  * @param {Context} props.context The rows are drawn again only when this or `files` is another.
  */
 export function FileList({ files, count, areAllOpen, context }) {
-  const [filter, setFilter] = useState("");
+  const [filter, setFilter] = useKept(`filter ${context.opId} ${Boolean(context.loadDiff)}`, "");
   const [limit, setLimit] = useState(FILES_AT_A_TIME);
-  const wanted = filter.trim().toLowerCase().replaceAll("\\", "/");
-  const fitting = files.filter(({ path }) => path.toLowerCase().includes(wanted));
+  const hasFilter = files.length >= FILTER_FROM_FILES;
+  const wanted = hasFilter ? filter.trim().toLowerCase().replaceAll("\\", "/") : "";
+  const merged = useMemo(() => sourcesWithoutRows(files), [files]);
+  /** @param {string | null} [name] */
+  const fits = (name) => name?.toLowerCase().includes(wanted);
+  const fitting = files.filter(
+    (it) => !merged.has(it.path) && (fits(it.path) || fits(it.movedFrom)),
+  );
   const rows = useMemo(() => {
     const targets = new Map(files.map(({ movedFrom, path }) => [movedFrom, path]));
-    const commented = new Set(commentsOn(context.opId ?? "").map(({ path }) => path));
+    const commented = new Set(commentsOn(context.opId).map(({ path }) => path));
     return fitting.slice(0, limit).map((file, index) => {
       const movedTo = targets.get(file.path);
-      const endsItsRun = file.command !== fitting[index + 1]?.command;
+      const standsForSource = merged.has(file.movedFrom);
+      const runLength = runLengthAt(fitting, index);
       const hasComments = commented.has(file.path);
-      return html`<${FileRow} key=${file.path} ...${{ file, movedTo, endsItsRun, hasComments, areAllOpen, context }} />`;
+      return html`<${FileRow} key=${file.path} ...${{ file, movedTo, standsForSource, runLength, hasComments, areAllOpen, context }} />`;
     });
   }, [files, wanted, limit, areAllOpen, context]);
   const label = say("按名字筛选文件", "Filter the files by name");
   /** @param {{target: HTMLInputElement}} event */
   const write = ({ target }) => setFilter(target.value);
   const [unshown, unlisted] = [fitting.length - limit, count - files.length];
-  return html`${files.length >= FILTER_FROM_FILES && html`<input type="search" placeholder=${label} aria-label=${label} value=${filter} onInput=${write} />`}
+  return html`${hasFilter && html`<input type="search" placeholder=${label} aria-label=${label} value=${filter} onInput=${write} />`}
     <ul class="file-list" hidden=${!rows.length}>
       ${rows}
     </ul>

@@ -12,7 +12,8 @@ const memory = new Map();
 export function recall(key) {
   if (memory.has(key)) return memory.get(key);
   try {
-    return JSON.parse(sessionStorage.getItem(PREFIX + key) ?? "");
+    const stored = sessionStorage.getItem(PREFIX + key);
+    return stored === null ? undefined : JSON.parse(stored);
   } catch {
     return undefined;
   }

@@ -58,6 +58,12 @@ function open(token, parent) {
   return parent.appendChild(made);
 }
 
+/** @param {Element} parent */
+const isStartOfItem = (parent) => !parent.firstChild && parent.matches("li, li > p:first-child");
+
+/** @param {string} text */
+const withCheckbox = (text) => text.replace(/^\[ \] /, "☐ ").replace(/^\[x\] /i, "☑ ");
+
 /**
  * @param {Token} token
  * @param {Element} parent
@@ -84,7 +90,7 @@ function appendLeaf(token, parent) {
     case "hr":
       return parent.append(element("hr"));
     default:
-      return parent.append(text);
+      return parent.append(isStartOfItem(parent) ? withCheckbox(text) : text);
   }
 }
 

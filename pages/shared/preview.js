@@ -61,11 +61,13 @@ export function Preview({ move, question, isPointless, onCancel = move.close, ch
     event.preventDefault();
     move.preview(kind, { ...request, all: !request.all });
   }
+  /** @param {KeyboardEvent} event */
+  const onKeyDown = ({ key }) => key === "Escape" && onCancel();
   const doubtsToo = html`<label>
     <input type="checkbox" checked=${Boolean(request.all)} onClick=${toggleDoubts} />
     ${say("连存疑的文件一起处理（其中可能有你自己的工作）", "Take the files in doubt too. They may hold your own work.")}
   </label>`;
-  return html`<div class="receipt asking" role="group" aria-label=${question} tabindex="-1" ref=${box}>
+  return html`<div class="receipt asking" role="group" aria-label=${question} tabindex="-1" ref=${box} onKeyDown=${onKeyDown}>
     <h3>${question}</h3>
     ${children}
     <${ReceiptView} receipt=${receipt} kind=${kind} />

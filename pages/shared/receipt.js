@@ -7,11 +7,29 @@ import { visible } from "./visible.js";
 /** @typedef {import("./change-words.js").MoveKind} MoveKind */
 /** @typedef {Pick<MovedOp, "actions" | "folders" | "skipped" | "irreversible" | "dryRun" | "planId" | "refs" | "branch" | "resolution">} Receipt */
 
-/** @param {{command: string}} props */
-export const DuringCommand = ({ command }) =>
-  html`<small class="remark command" title=${visible(command)}
-    >${say("在这条命令期间：", "During: ")}<code>${visible(command)}</code></small
+/**
+ * How many files in a row changed during one command, if the one at `index` is the last. Else 0.
+ * @param {{command: string | null}[]} files
+ * @param {number} index
+ */
+export function runLengthAt(files, index) {
+  const { command } = files[index];
+  if (!command || command === files[index + 1]?.command) return 0;
+  let first = index;
+  while (files[first - 1]?.command === command) first--;
+  return index - first + 1;
+}
+
+/** @param {{command: string, count: number}} props */
+export function DuringCommand({ command, count }) {
+  const label =
+    count > 1
+      ? say(`以上 ${count} 个在这条命令期间变化：`, `These ${count} changed during: `)
+      : say("在这条命令期间：", "During: ");
+  return html`<small class="remark command" title=${visible(command)}
+    >${label}<code>${visible(command)}</code></small
   >`;
+}
 
 /** @param {{heading: string, tone?: string, rows: unknown[]}} props */
 function Group({ heading, tone, rows }) {
@@ -104,8 +122,8 @@ export function ReceiptView({ receipt, kind }) {
   }[kind];
   /** @type {(file: MovedFile, index: number, files: MovedFile[]) => unknown} */
   const movedRow = ({ path, command }, index, files) => {
-    const endsItsRun = command && command !== files[index + 1]?.command;
-    return html`<code>${visiblePath(path)}</code>${endsItsRun && html`<${DuringCommand} command=${command} />`}`;
+    const count = runLengthAt(files, index);
+    return html`<code>${visiblePath(path)}</code>${count > 0 && html`<${DuringCommand} command=${command} count=${count} />`}`;
   };
   /** @param {MovedFile["action"]} wanted */
   const moved = (wanted) => actions.filter(({ action }) => action === wanted).map(movedRow);

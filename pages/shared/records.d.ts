@@ -482,6 +482,10 @@ interface Op {
    */
   followUpMode: PermissionMode | null;
   /**
+   * Whether a follow-up runs in a worktree. One that has been removed is made again.
+   */
+  followUpInWorktree: boolean;
+  /**
    * The latest 100 additions to its task, oldest first. In a list, each is cut to 500 characters.
    */
   steers: Steer[];
@@ -828,6 +832,10 @@ interface MovedOp {
    * The mode that a follow-up gets. Null for an op with no session, which takes none.
    */
   followUpMode: PermissionMode | null;
+  /**
+   * Whether a follow-up runs in a worktree. One that has been removed is made again.
+   */
+  followUpInWorktree: boolean;
   /**
    * The latest 100 additions to its task, oldest first. In a list, each is cut to 500 characters.
    */
@@ -1354,7 +1362,8 @@ interface LoginLink {
 }
 interface KeyStatus {
   /**
-   * Where dsh gets its DeepSeek API key, such as `env`; null if it has none.
+   * Where dsh gets its DeepSeek API key, such as `env`, or who supplied it: `setting`, `hana`
+   * or `dshana`. Null if it has none.
    */
   source: string | null;
   /**

@@ -9,7 +9,7 @@ use crate::{
         OpKey,
         rewind::{self, Span},
     },
-    model::{Message, OpId, Session, SessionId},
+    model::{Message, Note, OpId, Session, SessionId},
     text,
 };
 
@@ -126,6 +126,19 @@ pub fn are_at_rest(db: Db, ops: &[OpKey]) -> Result<bool> {
         }
     }
     Ok(true)
+}
+
+/// Their pages would otherwise invite a follow-up in a conversation that was left.
+pub fn mark_rewound(db: Db, ops: &[OpKey]) -> Result<()> {
+    let note = Note::Remark(message!("note-op-rewound"));
+    for &op in ops {
+        db.ops().update_details(op, |details| {
+            if !details.notes.contains(&note) {
+                details.notes.push(note.clone());
+            }
+        })?;
+    }
+    Ok(())
 }
 
 /// A fork must be stored with its parent, or the turns that it has copied would count again.

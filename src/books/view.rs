@@ -206,6 +206,7 @@ fn whole(db: Db, mut head: OpHead, task: String) -> Result<Op> {
         queued_behind: wait.and_then(|it| it.behind),
         retry,
         follow_up_mode,
+        follow_up_in_worktree: order.is_some_and(|order| order.workplace.worktree.is_some()),
         steers: db.entries().steers(head.key)?,
         parent: parent.map(|parent| parent.id),
         check: check_of(&head, &rounds, changes.as_ref(), !late_turns.is_empty()),

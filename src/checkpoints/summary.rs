@@ -103,7 +103,7 @@ impl Recording {
         }
         let (undone, mut unstored, mut doubtful) = (self.undone(), Vec::new(), 0);
         let listed = self.listed(recorder)?;
-        let sources = renames::sources(&listed);
+        let sources = renames::sources(&listed, |blob| store.bytes_of(blob))?;
         for (path, folded) in &listed {
             match folded.doubt {
                 Some(Doubt::NotStored) => unstored.push(self.shown(path)),

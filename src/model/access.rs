@@ -44,7 +44,8 @@ records! {
     }
 
     pub struct KeyStatus {
-        /// Where dsh gets its DeepSeek API key, such as `env`; null if it has none.
+        /// Where dsh gets its DeepSeek API key, such as `env`, or who supplied it: `setting`, `hana`
+        /// or `dshana`. Null if it has none.
         pub source: Option<String>,
         /// SHA-256 of the key in base64url, to compare yours with; null if dsh does not tell it.
         pub digest: Option<String>,

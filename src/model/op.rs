@@ -57,6 +57,9 @@ records! {
         /// The mode that a follow-up gets. Null for an op with no session, which takes none.
         #[serde(default)]
         pub follow_up_mode: Option<PermissionMode>,
+        /// Whether a follow-up runs in a worktree. One that has been removed is made again.
+        #[serde(default)]
+        pub follow_up_in_worktree: bool,
         /// The latest 100 additions to its task, oldest first. In a list, each is cut to 500 characters.
         #[serde(default)]
         pub steers: Vec<Steer>,

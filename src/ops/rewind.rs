@@ -17,6 +17,7 @@ use crate::{
     books::{self, rewind::Targets},
     checkpoints::{Checkpoints, Direction, Scope},
     dsh::{self, Client},
+    ledger::Db,
     lifecycle::{
         Cause, OpHead, OpKey, Stop, TurnKey,
         rewind::{self, Cut},
@@ -83,10 +84,12 @@ impl Rewinder {
             let (session, moved) = self.carry_out(&client, &plan, &cwd, &undo, &by).await?;
             new_session_id = Some(session.id.clone());
             receipt = moved;
-            self.edges
-                .ledger
-                .write(move |db| books::rewind::record(db, &session, &cwd, &head.id, &by))
-                .await?;
+            let undone = plan.targets.span.undone.clone();
+            let record = move |db: Db| {
+                books::rewind::mark_rewound(db, &undone)?;
+                books::rewind::record(db, &session, &cwd, &head.id, &by)
+            };
+            self.edges.ledger.write(record).await?;
         }
         Ok(Rewound {
             session_id: new_session_id,

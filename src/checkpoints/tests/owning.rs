@@ -321,3 +321,17 @@ fn an_added_file_names_the_deleted_one_that_it_was() {
         [("copied", "copy"), ("edited", "moved")]
     );
 }
+
+#[test]
+fn a_file_that_was_written_anew_elsewhere_names_the_one_most_like_it() {
+    let bench =
+        Bench::new("seq 40 > near; seq 30 > far; seq 100 140 > gone; yes '' | head > blank");
+    let rewrite =
+        "seq 41 > new; seq 125 160 > other; yes '' | head -11 > gaps; rm near far gone blank";
+    bench.command("a", rewrite);
+    let files = bench.changes("a").files;
+    let seen_or_alike = files
+        .iter()
+        .filter_map(|file| Some((file.moved_from.as_deref()?, &*file.path)));
+    assert_eq!(Vec::from_iter(seen_or_alike), [("near", "new")]);
+}
