@@ -590,10 +590,12 @@ for (const { release, engine, launch } of BROWSERS) {
 
     test("in Hana's frame it takes Hana's colours, and its policy allows nothing inline", async (t) => {
       const page = await newPage(Scope.of(t), browser);
-      const { dsh } = await openInShell(Scope.of(t), page, gateway, "midnight");
+      const { shell, dsh } = await openInShell(Scope.of(t), page, gateway, "midnight");
       await enterDsh(dsh);
       await dsh.getByRole("link", { name: "Console" }).click();
-      await dsh.getByRole("button", { name: "中文" }).click();
+      await dsh.getByRole("link", { name: "Spend" }).waitFor();
+      const inChinese = { type: "dsh-gateway:language", language: "zh" };
+      await shell.evaluate((message) => frames[0].postMessage(message, "*"), inChinese);
       await dsh.getByRole("link", { name: "费用" }).click();
       await dsh.getByText("每日费用").waitFor();
       await until(async () => (await background(dsh)) === rgb(THEMES.midnight.vars["--bg"]));

@@ -232,6 +232,7 @@ for (const release of chosen([NEWEST], [OLDEST])) {
       const { deviceId } = (await gateway.api("devices")).devices.at(-1);
       const revoke = { method: "DELETE", headers: gateway.bearer };
       await gateway.request(`/gateway/v1/devices/${deviceId}`, revoke);
+      await own.getByText("You are logged out").waitFor();
       assert.equal(await widthIn(own, 3), 0);
     });
 
