@@ -5,6 +5,7 @@
 
 mod body;
 mod compress;
+mod connection;
 mod deflate;
 pub mod embedding;
 mod event_stream;
