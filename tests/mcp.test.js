@@ -64,6 +64,17 @@ const FORMS = { elicitation: { form: {} } };
 const ALLOW = { action: "accept", content: { outcome: "allowed-once" } };
 const opIdIn = (text) => /opId: (\S+)/.exec(text)?.[1] ?? assert.fail(text);
 
+test("a model that gives a task hears that config.toml was not followed", async (t) => {
+  const { call } = await connect();
+  gateway.configure("daily-budget = seventy");
+  t.after(() => gateway.configure(""));
+  await gateway.healthWhere(({ warnings }) => warnings.length);
+  const reply = await call("dsh_run", { task: "Hello", cwd: scope.folder(), wait: true });
+  assert.match(reply, /earlier settings still hold/);
+  gateway.configure("");
+  await gateway.healthWhere(({ warnings }) => !warnings.length);
+});
+
 test("schemas are flat, and a task never defaults to the home folder", async () => {
   const { client, call } = await connect();
   const { tools } = await client.listTools();

@@ -64,6 +64,14 @@ session-forgotten = Removed the text of { $ops } { $ops ->
         [one] op from the ledger, and kept its
        *[other] ops from the ledger, and kept their
     } spend. dsh's own log, forks of the session and backups are not touched.
+serve-ready = dsh is ready. Open the link above. Ctrl-C stops the gateway.
+help-usage-heading = Usage:{" "}
+help-group-start = Start and stop:
+help-group-tasks = Give dsh work:
+help-group-changes = Take work back, or land it:
+help-group-records = The bill and the records:
+help-group-others = Phones, other machines and other agents:
+help-group-rest = More:
 serve-options-misplaced = the options of `serve` go after it, and other commands do not take them
 runtime-start-failed = cannot start the runtime
 command-refused-in-dsh-shell = this command is refused inside dsh's shell (DSH_WEB_URL is set), where dsh's agent could use it on itself

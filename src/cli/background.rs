@@ -3,7 +3,7 @@
 use std::{
     net::TcpListener,
     process::{Command, Stdio},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use anyhow::{Context, bail};
@@ -11,7 +11,8 @@ use anyhow::{Context, bail};
 use super::{
     BadUsage,
     client::{Client, Unreachable},
-    environment,
+    environment, print,
+    progress::Progress,
 };
 use crate::{
     config::{DataDir, Settings},
@@ -19,13 +20,14 @@ use crate::{
     platform, text,
 };
 
-const POLL: Duration = Duration::from_millis(100);
-const START_POLLS: u32 = 600;
+/// A task waits this long for nothing, on average half of it, when its gateway has to start.
+const POLL: Duration = Duration::from_millis(10);
+const START_TIMEOUT: Duration = Duration::from_secs(60);
 /// A gateway listens within a moment of locking its folder.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 const HEALTH_TIMEOUT: Duration = Duration::from_secs(10);
 /// A dsh in trouble gets this long to come back by itself.
-const TROUBLE_POLLS: u32 = 50;
+const TROUBLE_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// A client of the running gateway, or of one started now, in which case it comes with a sentence
 /// that says so.
@@ -67,8 +69,9 @@ pub async fn connect_or_start(data: &DataDir) -> anyhow::Result<(Client, Option<
         started = Some(gateway.with_context(|| t!("background-spawn-failed"))?);
     }
     let mut unreachable_since = None;
-    for _ in 0..START_POLLS {
-        let asked_at = std::time::Instant::now();
+    let began = Instant::now();
+    while began.elapsed() < START_TIMEOUT {
+        let asked_at = Instant::now();
         if let Ok(client) = Client::connect(data)
             && match health(&client).await {
                 Err(error) if error.is::<Unreachable>() => {
@@ -100,7 +103,7 @@ pub async fn connect_or_start(data: &DataDir) -> anyhow::Result<(Client, Option<
 /// The same, saying on standard error if it started one.
 pub async fn client(data: &DataDir) -> anyhow::Result<Client> {
     let (client, started) = connect_or_start(data).await?;
-    started.inspect(|note| super::print::aside(note));
+    started.inspect(|note| print::aside(note));
     Ok(client)
 }
 
@@ -110,10 +113,23 @@ pub async fn health(client: &Client) -> anyhow::Result<Health> {
         .await
 }
 
-/// Waits while dsh installs or starts, passing each new step to `progress`.
-pub async fn until_ready(client: &Client, mut progress: impl FnMut(String)) -> anyhow::Result<()> {
+/// [`until_ready`] for a command, which shows the steps and the warnings on standard error.
+pub async fn show_until_ready(client: &Client) -> anyhow::Result<()> {
+    let progress = Progress::new();
+    let warnings = until_ready(client, |step| progress.step(&step)).await;
+    progress.finish();
+    warnings?.iter().for_each(|warning| print::aside(warning));
+    Ok(())
+}
+
+/// Waits while dsh installs or starts, passing each new step to `progress`. Returns what is wrong
+/// with `config.toml`.
+pub async fn until_ready(
+    client: &Client,
+    mut progress: impl FnMut(String),
+) -> anyhow::Result<Vec<String>> {
     let mut last_step = None;
-    let mut troubled_polls = 0;
+    let mut troubled_since = None;
     loop {
         let Health {
             ok,
@@ -126,8 +142,7 @@ pub async fn until_ready(client: &Client, mut progress: impl FnMut(String)) -> a
         if ok || matches!(state, State::Ready) {
             // Whoever has just saved the file expects this command to follow it.
             let on_config = warnings.into_iter().filter(|it| it.name == "config");
-            on_config.for_each(|warning| progress(warning.detail.to_string()));
-            return Ok(());
+            return Ok(on_config.map(|it| it.detail.to_string()).collect());
         }
         if matches!(state, State::Installing | State::Starting) {
             if let Some(step) = &detail
@@ -137,10 +152,10 @@ pub async fn until_ready(client: &Client, mut progress: impl FnMut(String)) -> a
             }
             last_step = detail;
         } else {
-            troubled_polls += 1;
-            if troubled_polls > TROUBLE_POLLS {
+            let since = troubled_since.get_or_insert_with(Instant::now);
+            if since.elapsed() > TROUBLE_TIMEOUT {
                 if state == State::Unobserved {
-                    return Ok(());
+                    return Ok(Vec::new());
                 }
                 bail!(t!("dsh-not-ready", detail = detail.unwrap_or("".into())));
             }

@@ -9,19 +9,54 @@ use clap::{
 use super::{Exit, print};
 use crate::{model::Language, text::messages};
 
+/// The commands as `--help` lists them, under their headings.
+fn groups() -> [(String, &'static [&'static str]); 6] {
+    [
+        (
+            t!("help-group-start"),
+            &["serve", "open", "key", "doctor", "stop"],
+        ),
+        (
+            t!("help-group-tasks"),
+            &[
+                "run", "ops", "approve", "answer", "steer", "cancel", "resume",
+            ],
+        ),
+        (
+            t!("help-group-changes"),
+            &["undo", "apply", "rewind", "worktrees"],
+        ),
+        (
+            t!("help-group-records"),
+            &["usage", "balance", "search", "backup", "forget", "import"],
+        ),
+        (
+            t!("help-group-others"),
+            &["pair", "devices", "connect", "mcp", "skill", "hana-plugin"],
+        ),
+        (t!("help-group-rest"), &["rehearse", "completions", "help"]),
+    ]
+}
+
 pub fn parse<Cli: Parser>() -> Cli {
+    Cli::try_parse().unwrap_or_else(|_| parse_for_a_reader())
+}
+
+/// Parses again with all the wording, which a command that simply runs does not wait for.
+fn parse_for_a_reader<Cli: Parser>() -> Cli {
     let language = named_language().unwrap_or_else(Language::of_system);
+    messages::set_language(language);
     let mut command = Cli::command();
+    // Only then does it have its own `--help` and `help`.
+    command.build();
     if language == Language::Zh {
-        // Only then does it have its own `--help` and `help`.
-        command.build();
         command = in_chinese(command);
     }
+    let command = with_groups(command);
     let parsed = command
         .try_get_matches()
         .and_then(|matches| Cli::from_arg_matches(&matches));
     parsed.unwrap_or_else(|error| {
-        messages::set_language(language);
         let Some(complaint) = complaint(&error).filter(|_| language == Language::Zh) else {
             error.exit()
         };
@@ -31,6 +66,34 @@ pub fn parse<Cli: Parser>() -> Cli {
         ));
         std::process::exit(Exit::BadUsage as i32)
     })
+}
+
+/// clap has only one heading for commands, so its own list is hidden and the groups stand there.
+fn with_groups(command: Command) -> Command {
+    let (heading, literal) = {
+        let styles = command.get_styles();
+        (*styles.get_header(), *styles.get_literal())
+    };
+    let groups = groups();
+    let names = groups.iter().flat_map(|(_, names)| *names);
+    let width = names.map(|name| name.len()).max().unwrap_or_default();
+    let mut list = String::new();
+    for (title, names) in groups {
+        list += &format!("{heading}{title}{heading:#}\n");
+        for name in names {
+            let about = command.find_subcommand(name).and_then(Command::get_about);
+            let about = about.map(ToString::to_string).unwrap_or_default();
+            list += &format!("  {literal}{name:width$}{literal:#}  {about}\n");
+        }
+        list += "\n";
+    }
+    let usage = t!("help-usage-heading");
+    let template =
+        format!("{{about}}\n\n{heading}{usage}{heading:#}{{usage}}\n\n{list}{{all-args}}");
+    command
+        .override_usage("dsh-gateway [OPTIONS] [COMMAND]")
+        .help_template(template)
+        .mut_subcommands(|listed| listed.hide(true))
 }
 
 /// Help is printed before parsing ends, so `--lang` is looked for beforehand.
@@ -141,6 +204,22 @@ mod tests {
                 .flat_map(untranslated),
         );
         missing
+    }
+
+    #[test]
+    fn every_command_is_in_one_group() {
+        let mut command = super::super::Cli::command();
+        command.build();
+        let shown = command.get_subcommands().filter(|it| !it.is_hide_set());
+        let mut shown: Vec<_> = shown.map(Command::get_name).collect();
+        let mut grouped: Vec<_> = groups()
+            .into_iter()
+            .flat_map(|(_, names)| names)
+            .copied()
+            .collect();
+        shown.sort_unstable();
+        grouped.sort_unstable();
+        assert_eq!(shown, grouped);
     }
 
     #[test]

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{BadUsage, Exit, print};
+use super::{BadUsage, Exit, print, progress::Progress};
 use crate::{
     config::{DataDir, Settings, values::WantedRelease},
     health::compatibility,
@@ -37,12 +37,14 @@ impl Rehearse {
         let settings =
             Settings::load(data, flags).map_err(|error| BadUsage(format!("{error:#}")))?;
         data.create()?;
-        let progress = |step: Message| print::aside(&step.to_string());
+        let line = Progress::new();
+        let progress = |step: Message| line.step(&step.to_string());
         let prepare = async {
             let source = supervisor::source(data, &settings, progress).await?;
             Program::prepare(data, &source, progress).await
         };
         let program = prepare.await;
+        line.finish();
         let mut report = match &program {
             Ok(program) => rehearsal::rehearse(data, program, server::start_for_rehearsal).await?,
             Err(error) => rehearsal::failed_to_start(None, error),

@@ -1,6 +1,6 @@
 //! `resume`: goes on with an op that has not ended well.
 
-use super::{BadUsage, Exit, attendance::Attendance, background, environment, print};
+use super::{BadUsage, Exit, attendance::Attendance, background, environment};
 use crate::{
     config::DataDir,
     model::{Money, ResumeRequest},
@@ -34,7 +34,7 @@ impl Resume {
             timeout: self.timeout,
             max_cost: self.max_cost,
         };
-        background::until_ready(&client, |step| print::aside(&step)).await?;
+        background::show_until_ready(&client).await?;
         self.attendance
             .attend(&client, client.resume(&self.op_id, &request))
             .await

@@ -122,7 +122,7 @@ impl Run {
             .request(is_remote)
             .map_err(|error| BadUsage(format!("{error:#}")))?;
         let client = background::client(data).await?;
-        background::until_ready(&client, |step| print::aside(&step)).await?;
+        background::show_until_ready(&client).await?;
 
         let (key, price) = tokio::join!(
             environment::note_on_key(&client),

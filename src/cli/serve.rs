@@ -1,16 +1,15 @@
 //! `serve` and `open`.
 
-use std::io::{IsTerminal, Write};
+use std::io::Write;
 
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
-use tracing::level_filters::LevelFilter;
-use tracing_subscriber::{filter::Targets, prelude::*};
 
-use super::{BadUsage, client::Client, print};
+use super::{BadUsage, client::Client, logging, print, progress::Progress};
 use crate::{
     config::{DataDir, Settings},
-    model::{LinkRequest, LoginLink, Message},
+    health::Status,
+    model::{LinkRequest, LoginLink, Message, State},
     platform, server,
     supervisor::keeper,
 };
@@ -32,7 +31,7 @@ impl Serve {
     pub async fn run(self, data: DataDir) -> anyhow::Result<()> {
         let settings =
             Settings::load(&data, self.flags).map_err(|error| BadUsage(format!("{error:#}")))?;
-        start_logging();
+        let progress = logging::start();
         platform::raise_open_file_limit();
         platform::return_large_blocks();
 
@@ -49,7 +48,15 @@ impl Serve {
             .worker_threads(1)
             .enable_all()
             .build()?;
-        let served = server::run(data, settings, stop, background.handle().clone()).await;
+        let announce = |login: LoginLink, status| {
+            // Nobody may be reading, as under a service manager.
+            let _ = writeln!(std::io::stdout(), "dsh-gateway: {}", login.url);
+            if let Some(progress) = progress {
+                tokio::spawn(show_start(progress, status, stop.clone()));
+            }
+        };
+        let workers = background.handle().clone();
+        let served = server::run(data, settings, stop.clone(), workers, announce).await;
         // Every ledger write is its own transaction, on disk or not at all.
         background.shutdown_background();
         if let (Err(error), true) = (&served, self.exit_with_stdin) {
@@ -66,26 +73,23 @@ fn report_advice(error: &anyhow::Error) {
     let _ = writeln!(std::io::stdout(), "{line}");
 }
 
-fn start_logging() {
-    let chosen = std::env::var("DSH_GATEWAY_LOG")
-        .ok()
-        .filter(|level| !level.is_empty());
-    let level = chosen
-        .and_then(|level| level.parse().ok())
-        .unwrap_or(LevelFilter::INFO);
-    // Libraries log URLs and frames at their lower levels, and those can hold credentials.
-    let filter = Targets::new()
-        .with_default(LevelFilter::WARN)
-        .with_target("dsh", level);
-    let lines = tracing_subscriber::fmt::layer()
-        .with_writer(std::io::stderr)
-        .log_internal_errors(false)
-        .with_target(false)
-        .with_ansi(std::io::stderr().is_terminal());
-    tracing_subscriber::registry()
-        .with(lines)
-        .with(filter)
-        .init();
+/// Follows the start until dsh is ready. The log tells of any later one.
+async fn show_start(progress: Progress, status: Status, stop: CancellationToken) {
+    let follow = status.until(|facts| {
+        let is_ready = facts.state == State::Ready;
+        if let Some(step) = facts.detail.as_ref().filter(|_| !is_ready) {
+            progress.step(&step.to_string());
+        }
+        is_ready
+    });
+    let followed = stop.run_until_cancelled(follow).await;
+    progress.finish();
+    if followed.is_some() {
+        if let Some(switch) = status.get().release_switch {
+            print::aside(&switch.detail.to_string());
+        }
+        print::aside(&t!("serve-ready"));
+    }
 }
 
 pub async fn open(client: &Client) -> anyhow::Result<()> {

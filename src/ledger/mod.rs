@@ -1,7 +1,7 @@
 //! The ledger: one SQLite file, touched only off the async threads.
 //!
-//! It stores and loads, and decides nothing. It may use `model`, `lifecycle` and `tariff`. Each
-//! table has a file here, and is reached from [`Db`].
+//! Besides storing and loading, it prices each request and queues each notice for its targets. It
+//! may use `model`, `lifecycle` and `tariff`. Each table has a file here, and is reached from [`Db`].
 
 mod approvals;
 mod background;

@@ -10,7 +10,6 @@ mod reload;
 mod route;
 
 use std::{
-    io::Write,
     net::{Ipv4Addr, SocketAddr},
     sync::Arc,
     time::Duration,
@@ -27,8 +26,8 @@ use crate::{
     config::{DataDir, Settings},
     dsh::{Address, Upstream},
     gate::{Identity, Visitor},
-    health::Tasks,
-    model::Hint,
+    health::{Status, Tasks},
+    model::{Hint, LoginLink},
     notify::Target,
     supervisor::Supervisor,
     tls::{Source, Tls},
@@ -40,12 +39,13 @@ const LAST_LOOK: Duration = Duration::from_millis(500);
 const DRAIN_DSH: Duration = Duration::from_secs(3);
 
 /// Serves until `stop`. Requests run on the calling runtime, and all else on `background`, so that
-/// reading a large history never delays a browser.
+/// reading a large history never delays a browser. `announce` is called once it listens.
 pub async fn run(
     data: DataDir,
     settings: Settings,
     stop: CancellationToken,
     background: Handle,
+    announce: impl FnOnce(LoginLink, Status),
 ) -> anyhow::Result<()> {
     let _lock = data.lock()?;
     let socket = bind(settings.listen().0).await?;
@@ -90,8 +90,7 @@ pub async fn run(
     accept(&mut workers, "listener", &listener, socket, None);
     reach::start_workers(&app, &mut workers, &background);
     let login = api::login_link(&app, &app.local_url).await;
-    // Nobody may be reading, as under a service manager.
-    let _ = writeln!(std::io::stdout(), "dsh-gateway: {}", login.url);
+    announce(login, app.status.clone());
 
     stop.cancelled().await;
     tracing::info!("stopping");

@@ -45,7 +45,7 @@ async fn better_release(data: &DataDir) -> Version {
         if let Some(release) = selection.release {
             return release;
         }
-        tracing::info!("no release of dsh that is newer than the locked one works here yet");
+        tracing::debug!("no release of dsh that is newer than the locked one works here yet");
         tokio::time::sleep(LOOK_EVERY).await;
     }
 }

@@ -301,16 +301,17 @@ impl Tools {
             return Ok(Reply::NeedsInput(request));
         }
         let wants_to_wait = run.wait;
+        let mut notes = Vec::new();
         let op: Op = match &round.asked {
             // An earlier round of this call made the op.
             Some(Asked::Decision { op_id, .. }) => client.op(op_id, 0.0).await?,
             _ => {
                 let request = request_for(run, call, round, &client).await?;
-                waiting.for_dsh(&client).await?;
+                notes = waiting.for_dsh(&client).await?;
                 client.json(client.post("ops").json(&request)).await?
             }
         };
-        let note = environment::note_on_key(&client).await;
+        notes.extend(environment::note_on_key(&client).await);
         let reply = match wants_to_wait {
             true => waiting.for_ops(self, client, &[op.op_id.to_string()]).await,
             false => Ok(wording::describe_first_page(&op, false).into()),
@@ -320,9 +321,9 @@ impl Tools {
             let client = Client::connect(&self.data)?.acting_as(Actor::McpModel);
             client.cancel(&op.op_id).await?;
         }
-        Ok(match (reply?, note) {
-            (Reply::Text(text), Some(note)) => Reply::Text(format!("{text}\n\n{note}")),
-            (reply, _) => reply,
+        Ok(match reply? {
+            Reply::Text(text) => Reply::Text([vec![text], notes].concat().join("\n\n")),
+            reply => reply,
         })
     }
 

@@ -47,7 +47,8 @@ impl<'a> Waiting<'a> {
         }
     }
 
-    pub async fn for_dsh(&self, client: &Client) -> anyhow::Result<()> {
+    /// Returns what is wrong with `config.toml`.
+    pub async fn for_dsh(&self, client: &Client) -> anyhow::Result<Vec<String>> {
         let mut latest_step = String::new();
         match timeout_at(
             self.deadline,
