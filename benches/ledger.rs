@@ -1,5 +1,7 @@
 //! Ingest of recorded frames, and queries on a large ledger. Each figure is shown beside its target.
 
+mod month;
+
 use std::time::{Duration, Instant};
 
 use dsh_gateway::{
@@ -7,22 +9,18 @@ use dsh_gateway::{
     dsh::parse_frame,
     ledger::{self, Db, Ledger, OpFilter},
     lifecycle::settle::Activity,
-    model::{
-        Grouping, Session, SessionId, Time, Tokens,
-        log::{Ending, Event, Kind, Message, Model, Origin, Signal},
-    },
+    model::{Grouping, Session, SessionId, Time, log::Signal},
     search::{self, Query},
     tariff::Tariffs,
 };
 
+use self::month::{Month, OPS_A_SESSION};
+
 /// One session of dsh 0.1.0-rc.8: two prompts, a 400-token answer and a compaction. Its ids hold `@copy@`.
 const RECORDING: &str = include_str!("recorded-frames.jsonl");
 const SESSIONS: i64 = 10_000;
-const OPS_A_SESSION: i64 = 10;
-const REQUESTS_AN_OP: i64 = 10;
 /// 2026-12-01 00:00 in Beijing.
 const MONTH_START: i64 = 1_796_054_400_000;
-const MONTH_MS: i64 = 31 * 86_400_000;
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> anyhow::Result<()> {
@@ -38,10 +36,10 @@ async fn main() -> anyhow::Result<()> {
     queries(&large).await
 }
 
-fn session(id: &str, project: i64) -> Session {
+fn session(id: &SessionId) -> Session {
     Session {
-        id: id.into(),
-        cwd: Some(format!("/projects/{project}")),
+        id: id.clone(),
+        cwd: Some("/projects/0".into()),
         ..Session::default()
     }
 }
@@ -77,7 +75,7 @@ async fn ingest(ledger: &Ledger) -> anyhow::Result<()> {
                         .map(|(_, event)| event.clone())
                         .collect::<Vec<_>>(),
                 );
-                db.sessions().add(&session(id, 0))?;
+                db.sessions().add(&session(id))?;
                 books::read_log(db, id, &events, false)?;
                 books::settling::settle(db, id, Activity::Recent, Time::now()).map(drop)
             })
@@ -100,28 +98,13 @@ async fn ingest(ledger: &Ledger) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// About 60 characters, drawn unevenly from 3,000 as in real Chinese, with `的` in every text.
-fn text(random: &mut fastrand::Rng) -> String {
-    let mut text = String::from("这个项目的");
-    for _ in 0..random.usize(20..90) {
-        match random.u8(..20) {
-            0 => text.push('的'),
-            1 => text.push('，'),
-            2 => text.push_str(&format!(" word{} ", random.u16(..2000))),
-            _ => text.extend(char::from_u32(0x4E00 + 3000_f64.powf(random.f64()) as u32)),
-        }
-    }
-    text
-}
-
 async fn fill(ledger: &Ledger) -> anyhow::Result<()> {
-    for hundred in 0..SESSIONS / 100 {
-        ledger
-            .write(move |db| {
-                (hundred * 100..(hundred + 1) * 100).try_for_each(|n| add_session(db, n))
-            })
-            .await?;
-    }
+    let month = Month {
+        start: Time(MONTH_START),
+        sessions: SESSIONS,
+        projects: (0..200).map(|n| format!("/projects/{n}")).collect(),
+    };
+    month.write_to(ledger).await?;
     let total = ledger
         .read(|db| db.usage().report(Grouping::Day, None, None))
         .await?
@@ -132,58 +115,6 @@ async fn fill(ledger: &Ledger) -> anyhow::Result<()> {
         SESSIONS * OPS_A_SESSION * 2
     );
     Ok(())
-}
-
-fn add_session(db: Db, n: i64) -> rusqlite::Result<()> {
-    let (id, mut random) = (
-        SessionId::from(format!("session-{n:032}")),
-        fastrand::Rng::with_seed(n as u64),
-    );
-    let model = Model {
-        provider: "deepseek-official".into(),
-        model: "deepseek-flash".into(),
-    };
-    let tokens = Some(Tokens {
-        input: 900,
-        cache_read: 40_000,
-        output: 300,
-        ..Tokens::default()
-    });
-    let mut kinds = Vec::new();
-    for op in 0..OPS_A_SESSION {
-        let prompt = Message {
-            id: format!("{id}/{op}").into(),
-            text: text(&mut random),
-            origin: Origin::Prompt(None),
-        };
-        kinds.extend([Kind::TurnStarted(op), Kind::Message(prompt)]);
-        for step in 1..=REQUESTS_AN_OP {
-            let text = if step == REQUESTS_AN_OP {
-                text(&mut random)
-            } else {
-                String::new()
-            };
-            kinds.push(Kind::Reply {
-                id: format!("{id}/{op}/{step}").into(),
-                text,
-                model: Some(model.clone()),
-                tokens,
-            });
-        }
-        kinds.push(Kind::TurnEnded(Ending::Completed));
-    }
-    let start = MONTH_START + n * (MONTH_MS / SESSIONS);
-    let events: Vec<_> = (0..)
-        .zip(kinds)
-        .map(|(seq, kind)| Event {
-            seq,
-            time: Time(start + seq * 1000),
-            kind,
-        })
-        .collect();
-    db.sessions().add(&session(&id, n % 200))?;
-    books::read_log(db, &id, &events, true)?;
-    books::settling::settle(db, &id, Activity::Recent, Time::now()).map(drop)
 }
 
 async fn queries(ledger: &Ledger) -> anyhow::Result<()> {
@@ -208,7 +139,7 @@ async fn queries(ledger: &Ledger) -> anyhow::Result<()> {
         .await?;
     }
     let repeated = "的".repeat(500);
-    // The commonest two characters of `text`, in turns: many texts have both pairs, and none has the phrase.
+    // The commonest two characters of the generated texts, in turns: many texts have both pairs, and none has the phrase.
     let alternating = "的丁".repeat(250);
     for query in [
         "的",

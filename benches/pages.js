@@ -1,9 +1,9 @@
 // Page load in Chromium on a throttled link, through the gateway, nginx and Caddy, and direct, in turns.
 import { chromium } from "playwright-core";
-import { COMPOSER, chromiumPath, launchBrowser, newPage } from "../tests/support/browser.js";
+import { COMPOSER, chromiumPath } from "../tests/support/browser.js";
 import { DshUser, startDsh } from "../tests/support/dsh.js";
 import { Gateway } from "../tests/support/gateway.js";
-import { ONE_PER_WIRE, OLDEST, script, sleep, until } from "../tests/support/rig.js";
+import { ONE_PER_WIRE, sleep } from "../tests/support/rig.js";
 import { compressingProxies } from "./peers.js";
 import { median, residentMb, within } from "./support.js";
 
@@ -102,38 +102,3 @@ for (const release of ONE_PER_WIRE) {
     );
   });
 }
-
-await within(async (scope) => {
-  const gateway = await Gateway.launching(scope, OLDEST);
-  const sessionId = await DshUser.through(gateway).start(
-    scope.folder(),
-    script("Go", { stream: 60_000 }),
-  );
-  await gateway.endedOps(sessionId);
-  const page = await newPage(scope, await launchBrowser(scope));
-  await page.goto(gateway.loginUrl);
-  await page.waitForURL("**/webui");
-  await page.goto(`${gateway.url}/webui/health`);
-  const meter = await throttle(page, 3, 80);
-  const request = {
-    type: "client-request",
-    rpcId: "r",
-    method: "session.history",
-    payload: { sessionId },
-  };
-  const [ms, length] = await page.evaluate(async (body) => {
-    const began = performance.now();
-    const response = await fetch("/api/session.history", {
-      method: "POST",
-      headers: { "content-type": "application/json" },
-      body,
-    });
-    const { byteLength } = await response.arrayBuffer();
-    return [performance.now() - began, byteLength];
-  }, JSON.stringify(request));
-  await until(() => meter.bytes);
-  const plainMs = (length * 8) / 3000;
-  console.log(
-    `a ${(length / 1e6).toFixed(1)} MB history at 3 Mbit/s: ${(ms / 1000).toFixed(1)} s, ${(meter.bytes / 1000).toFixed(0)} kB, ${(ms / plainMs).toFixed(2)} of its time uncompressed`,
-  );
-});
