@@ -68,7 +68,10 @@ impl Worktree<'_> {
             |folder: &Path| folder.parent().is_some_and(|it| files.contains_key(it));
         dependencies.retain(|folder| is_in_the_copy(folder) && !files.contains_key(folder));
         let lent = self.parts().join(LINK_TO_PROJECT);
-        platform::files::link_folder(self.project, &lent)?;
+        // Some disks take no links, and a project with nothing to lend needs none.
+        if !dependencies.is_empty() {
+            platform::files::link_folder(self.project, &lent)?;
+        }
         for folder in &dependencies {
             copy::lend_packages((self.project, &lent), self.root, folder)?;
         }
