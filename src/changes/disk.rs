@@ -12,6 +12,7 @@ use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncEx
 use cap_std::fs::{Dir, File, Metadata, OpenOptions};
 use serde::{Deserialize, Serialize};
 
+use super::faults::{self, Access};
 use crate::{
     lifecycle::files::{BlobId, Identity, Unstored, UnstoredKind, Version},
     platform::{files, stamp},
@@ -177,6 +178,7 @@ impl Disk {
 
     /// `None` if nothing is there.
     pub fn status(&mut self, path: &Path) -> io::Result<Option<Status>> {
+        let path = &*faults::looked_up(path);
         let located = self.locate(path);
         present(
             located.and_then(|(folder, name)| folder.symlink_metadata(name)),
@@ -204,6 +206,7 @@ impl Disk {
 
     /// It does not wait on a pipe that has taken the file's place.
     pub fn open(&mut self, file: &Path) -> io::Result<File> {
+        faults::before_access(file, Access::Read)?;
         let (folder, name) = self.locate(file)?;
         let mut options = OpenOptions::new();
         options.read(true).follow(FollowSymlinks::No).nonblock(true);

@@ -1,16 +1,47 @@
-//! The points at which tests make the disk run full, or the gateway die.
-
-#[cfg(not(test))]
-pub fn before_writing() -> std::io::Result<()> {
-    Ok(())
-}
+//! The points at which tests make the disk run full, the gateway die, or files behave as on Windows.
 
 #[cfg(test)]
 pub use self::injected::*;
+#[cfg(not(test))]
+pub use self::none::*;
+
+/// What a program that has a file open can forbid to others.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Access {
+    Read,
+    Rename,
+    Delete,
+}
+
+#[cfg(not(test))]
+mod none {
+    use std::{borrow::Cow, io, path::Path};
+
+    pub fn before_writing() -> io::Result<()> {
+        Ok(())
+    }
+
+    pub fn before_access(_: &Path, _: super::Access) -> io::Result<()> {
+        Ok(())
+    }
+
+    pub fn looked_up(path: &Path) -> Cow<'_, Path> {
+        path.into()
+    }
+}
 
 #[cfg(test)]
 mod injected {
-    use std::{cell::Cell, io};
+    use std::{
+        borrow::Cow,
+        cell::{Cell, RefCell},
+        io,
+        path::Path,
+    };
+
+    use cap_fs_ext::MetadataExt;
+
+    use super::Access;
 
     #[derive(Clone, Copy, Debug, PartialEq)]
     pub enum Fault {
@@ -20,7 +51,12 @@ mod injected {
         Kill,
     }
 
-    thread_local!(static PLANNED: Cell<Option<(usize, Fault)>> = const { Cell::new(None) });
+    thread_local! {
+        static PLANNED: Cell<Option<(usize, Fault)>> = const { Cell::new(None) };
+        /// By inodes, since a handle follows its file.
+        static FORBIDDEN: RefCell<Vec<(u64, Access)>> = const { RefCell::new(Vec::new()) };
+        static IGNORES_CASE: Cell<bool> = const { Cell::new(false) };
+    }
 
     /// Takes how many writes of this thread go well first.
     pub fn plan(fault: Option<(usize, Fault)>) {
@@ -35,5 +71,41 @@ mod injected {
             None => {}
         }
         Ok(())
+    }
+
+    fn inode(path: &Path) -> Option<u64> {
+        Some(path.symlink_metadata().ok()?.ino())
+    }
+
+    /// For this thread, until [`close_all`].
+    pub fn hold_open(path: &Path, forbidden: &[Access]) {
+        let inode = inode(path).unwrap();
+        FORBIDDEN.with_borrow_mut(|all| all.extend(forbidden.iter().map(|it| (inode, *it))));
+    }
+
+    pub fn close_all() {
+        FORBIDDEN.take();
+    }
+
+    pub fn before_access(path: &Path, access: Access) -> io::Result<()> {
+        let is_at_path =
+            |(held, forbidden): &(u64, Access)| *forbidden == access && inode(path) == Some(*held);
+        if FORBIDDEN.with_borrow(|all| all.iter().any(is_at_path)) {
+            return Err(io::ErrorKind::ResourceBusy.into());
+        }
+        Ok(())
+    }
+
+    /// From now on, this thread finds the status of a file under any case of its name.
+    pub fn ignore_case() {
+        IGNORES_CASE.set(true);
+    }
+
+    pub fn looked_up(path: &Path) -> Cow<'_, Path> {
+        let folder = path.parent().filter(|_| IGNORES_CASE.get());
+        let entries = folder.into_iter().flat_map(Path::read_dir).flatten();
+        let mut paths = entries.flatten().map(|entry| entry.path());
+        let found = paths.find(|it| it.as_os_str().eq_ignore_ascii_case(path));
+        found.map_or(path.into(), Cow::Owned)
     }
 }

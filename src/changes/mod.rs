@@ -12,6 +12,7 @@ mod ignore;
 mod patch;
 mod present;
 mod repository;
+mod spelling;
 pub mod store;
 #[cfg(test)]
 mod tests;
@@ -25,6 +26,6 @@ pub use self::{
     present::{Present, real_path},
     repository::{HeadLogs, objects_of, project_of},
     store::Store,
-    transaction::{Disturbed, Transaction},
+    transaction::{Disturbed, InUse, Transaction},
     tree::{Depth, Limits, Scanned, TooWide, Tree, below, folders},
 };

@@ -2,7 +2,6 @@
 
 use std::{
     collections::{HashMap, HashSet},
-    ffi::OsString,
     io,
     path::{Path, PathBuf},
 };
@@ -12,20 +11,23 @@ use anyhow::Context;
 use super::{
     Store,
     disk::{Disk, Kind, Status, is_absence},
+    spelling::Spellings,
 };
-use crate::lifecycle::files::{
-    BlobId, MergeText, Unstored, UnstoredKind, Version,
-    plan::{Files, Versions},
+use crate::{
+    lifecycle::files::{
+        BlobId, MergeText, Unstored, UnstoredKind, Version,
+        plan::{Files, Versions},
+    },
+    platform::{files, sharing},
 };
-
-/// Where `a` may open a file that is called `A`.
-const FOLDS_CASE: bool = cfg!(any(windows, target_os = "macos", test));
 
 /// For one moment only. The caller keeps the store's blobs while it uses the versions.
 pub struct Present<'a> {
     store: &'a Store,
     disk: Disk,
-    names: HashMap<PathBuf, Option<HashSet<OsString>>>,
+    spellings: Spellings,
+    /// What could not be read, since another program has it open.
+    in_use: HashSet<PathBuf>,
     /// Of what was found.
     pub(super) statuses: HashMap<PathBuf, Status>,
 }
@@ -35,7 +37,8 @@ impl<'a> Present<'a> {
         Self {
             store,
             disk: Disk::default(),
-            names: HashMap::new(),
+            spellings: Spellings::default(),
+            in_use: HashSet::new(),
             statuses: HashMap::new(),
         }
     }
@@ -60,19 +63,15 @@ impl<'a> Present<'a> {
         Ok(found)
     }
 
-    fn status(&mut self, path: &Path) -> io::Result<Option<Status>> {
-        let status = self.disk.status(path)?;
-        Ok(status.filter(|_| !FOLDS_CASE || path.ancestors().all(|it| self.is_spelled_so(it))))
+    /// Whether that is why its version is an unstored one.
+    pub fn is_in_use(&self, path: &Path) -> bool {
+        self.in_use.contains(path)
     }
 
-    /// A rename that changes only case must look like any other.
-    fn is_spelled_so(&mut self, path: &Path) -> bool {
-        let Some((folder, name)) = path.parent().zip(path.file_name()) else {
-            return true;
-        };
-        let list = || self.disk.names(folder).ok().map(HashSet::from_iter);
-        let names = self.names.entry(folder.to_owned()).or_insert_with(list);
-        names.as_ref().is_none_or(|names| names.contains(name))
+    fn status(&mut self, path: &Path) -> io::Result<Option<Status>> {
+        let status = self.disk.status(path)?;
+        let mut is_exact = |part| self.spellings.is_exact(part, &mut self.disk);
+        Ok(status.filter(|_| path.ancestors().all(&mut is_exact)))
     }
 }
 
@@ -99,7 +98,11 @@ impl Files for Present<'_> {
         if status.kind == Kind::Folder {
             return Ok(Version::Folder { mode: status.mode });
         }
-        let Ok(content) = self.disk.read(path, status.kind) else {
+        let content = self.disk.read(path, status.kind);
+        if content.as_ref().is_err_and(sharing::is_in_use) {
+            self.in_use.insert(path.to_owned());
+        }
+        let Ok(content) = content else {
             return Ok(Version::Unstored(status.unstored(UnstoredKind::File)));
         };
         Ok(content.status.stored_as(self.store.put(&content.bytes)?))
@@ -121,7 +124,7 @@ pub fn real_path(path: &Path) -> Option<PathBuf> {
     for _ in 0..MAX_LINKS {
         let deepest = path.ancestors().find(|it| it.symlink_metadata().is_ok())?;
         let missing = path.strip_prefix(deepest).ok()?;
-        if let Ok(real) = dunce::canonicalize(deepest) {
+        if let Ok(real) = files::canonicalize(deepest) {
             let is_plain = missing.iter().all(|name| name != "..");
             return is_plain.then(|| super::below(&real, missing));
         }

@@ -1,15 +1,16 @@
 //! Plans an undo or an apply of some ops, and carries it out as one. It blocks.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, path::PathBuf};
 
 use super::{
     part::{Part, Target},
     receipt::receipt,
     recorder::Recorder,
+    recording::Recording,
     selection::Direction,
 };
 use crate::{
-    changes::{Disturbed, Present, Transaction, store::Tables},
+    changes::{Disturbed, InUse, Present, Transaction, store::Tables},
     config::DataDir,
     lifecycle::files::plan::Plan,
     model::{ErrorCode, MoveRequest, Problem, Receipt},
@@ -35,8 +36,12 @@ impl Move<'_> {
             return Ok(receipt);
         };
         let recording = &first.target.recording;
-        if let Some(stuck) = unrecovered.into_iter().find(|it| it.touches(&plan.total)) {
+        if let Some(stuck) = unrecovered.into_iter().find(|it| it.touches(&plan)) {
             return Err(stuck.error);
+        }
+        let unread = Vec::from_iter(plan.conflicts.iter().filter(|it| present.is_in_use(it)));
+        if !unread.is_empty() {
+            return Err(in_use(unread, recording).into());
         }
         if !plan.conflicts.is_empty() {
             let paths = plan.conflicts.iter().map(|it| recording.shown(it));
@@ -61,10 +66,14 @@ impl Move<'_> {
         let done = self
             .recorder
             .apart(paths, || transaction.run(self.data, store, record));
-        match done.as_ref().err().and_then(|error| error.downcast_ref()) {
-            Some(Disturbed(path)) => Err(conflict(vec![recording.shown(path)]).into()),
-            None => done.map(|()| receipt),
-        }
+        let Err(error) = done else {
+            return Ok(receipt);
+        };
+        Err(match (error.downcast_ref(), error.downcast_ref()) {
+            (Some(Disturbed(path)), _) => conflict(vec![recording.shown(path)]).into(),
+            (_, Some(InUse(paths))) => in_use(paths, recording).into(),
+            _ => error,
+        })
     }
 
     fn plan<'t>(
@@ -92,10 +101,19 @@ impl Move<'_> {
 }
 
 fn conflict(paths: Vec<String>) -> Problem {
-    let detail = t!(
-        "undo-conflict",
-        paths = crate::text::cut(&paths.join(", "), 2000)
-    );
+    refusal(t!("undo-conflict", paths = listed(&paths)), paths)
+}
+
+fn in_use<'a>(paths: impl IntoIterator<Item = &'a PathBuf>, recording: &Recording) -> Problem {
+    let paths = Vec::from_iter(paths.into_iter().map(|path| recording.shown(path)));
+    refusal(t!("undo-files-in-use", paths = listed(&paths)), paths)
+}
+
+fn listed(paths: &[String]) -> String {
+    crate::text::cut(&paths.join(", "), 2000)
+}
+
+fn refusal(detail: String, paths: Vec<String>) -> Problem {
     Problem {
         paths,
         ..Problem::new(ErrorCode::Conflict, detail)

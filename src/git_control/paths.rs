@@ -25,7 +25,11 @@ pub fn resolve(path: &Path) -> Resolved {
     // Only the system knows a name's own letter case, and on Windows its long form.
     let spelled = resolved.real.ancestors().find_map(|existing| {
         let rest = resolved.real.strip_prefix(existing).ok()?;
-        Some(dunce::canonicalize(existing).ok()?.join(rest))
+        Some(
+            crate::platform::files::canonicalize(existing)
+                .ok()?
+                .join(rest),
+        )
     });
     if let Some(spelled) = spelled {
         resolved.real = spelled.components().collect();

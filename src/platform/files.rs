@@ -17,6 +17,21 @@ pub fn nanoseconds(time: SystemTime) -> i64 {
     since_epoch.map_or(0, |it| it.as_nanos().try_into().unwrap_or(0))
 }
 
+/// A real path that begins as those of its folders do. On Windows a long one would begin with
+/// `\\?\`, and so seem to be outside its project.
+pub fn canonicalize(path: &Path) -> io::Result<PathBuf> {
+    path.canonicalize().map(without_verbatim_prefix)
+}
+
+fn without_verbatim_prefix(real: PathBuf) -> PathBuf {
+    let usual = real.ancestors().find_map(|folder| {
+        let plain = Some(dunce::simplified(folder)).filter(|plain| *plain != folder)?;
+        let rest = real.strip_prefix(folder).ok()?;
+        Some(plain.components().chain(rest.components()).collect())
+    });
+    usual.unwrap_or(real)
+}
+
 pub fn modified_at(metadata: &Metadata) -> i64 {
     metadata
         .modified()
@@ -175,5 +190,18 @@ mod os {
     pub fn path_from_bytes(bytes: &[u8]) -> PathBuf {
         let units = bytes.as_chunks().0.iter().copied().map(u16::from_le_bytes);
         OsString::from_wide(&Vec::from_iter(units)).into()
+    }
+}
+
+#[cfg(all(test, windows))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_real_path_stays_inside_its_project() {
+        let long = format!(r"C:\project{}", r"\folder".repeat(50));
+        let real = PathBuf::from(format!(r"\\?\{long}"));
+        assert!(!dunce::simplified(&real).starts_with(r"C:\project"));
+        assert_eq!(without_verbatim_prefix(real), Path::new(&long));
     }
 }

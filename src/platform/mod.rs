@@ -9,6 +9,7 @@ mod locks;
 mod os;
 pub mod sandboxes;
 pub mod search_path;
+pub mod sharing;
 pub mod sockets;
 pub mod stamp;
 pub mod watcher;
@@ -88,8 +89,8 @@ pub fn write_private(path: &Path, contents: impl AsRef<[u8]>) -> io::Result<()> 
     let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new(".")))?;
     file.write_all(contents.as_ref())?;
     file.as_file().sync_all()?;
-    file.persist(path)?;
-    Ok(())
+    let draft = file.into_temp_path().keep()?;
+    sharing::rename(&draft, path).inspect_err(|_| drop(fs::remove_file(&draft)))
 }
 
 /// Empties or creates a file that only its owner can read.

@@ -13,7 +13,10 @@ use std::{
 use semver::Version;
 use serde::{Deserialize, Serialize};
 
-use crate::{config::DataDir, platform};
+use crate::{
+    config::DataDir,
+    platform::{self, sharing},
+};
 
 const KEPT: usize = 2;
 const PREFIX: &str = "dsh-home-";
@@ -52,7 +55,9 @@ impl Backup {
         remove_if_present(&partial)?;
 
         let path = backups.join(dated(PREFIX));
-        if let Err(error) = copy_tree(home, &partial).and_then(|()| fs::rename(&partial, &path)) {
+        if let Err(error) =
+            copy_tree(home, &partial).and_then(|()| sharing::rename(&partial, &path))
+        {
             // The first error is the one worth reporting.
             let _ = fs::remove_dir_all(&partial);
             return Err(error);
@@ -96,7 +101,7 @@ impl Backup {
     }
 
     pub fn restore(&self, data: &DataDir) -> io::Result<()> {
-        self.restore_with(data, |from, to| fs::rename(from, to))
+        self.restore_with(data, sharing::rename)
     }
 
     fn clear_workshop(&self) -> io::Result<()> {
@@ -115,7 +120,7 @@ impl Backup {
             "what the restore of dsh's home replaced is kept in {}",
             kept.display()
         );
-        fs::rename(replaced, kept)
+        sharing::rename(replaced, &kept)
     }
 
     fn restore_with(
@@ -164,7 +169,7 @@ fn is_ours(name: &std::ffi::OsStr) -> bool {
 fn remove_backup(backup: &Path) -> io::Result<()> {
     let doomed = backup.with_file_name("partial");
     remove_if_present(&doomed)?;
-    fs::rename(backup, &doomed)?;
+    sharing::rename(backup, &doomed)?;
     fs::remove_dir_all(doomed)
 }
 

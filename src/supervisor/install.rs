@@ -201,7 +201,7 @@ pub async fn ensure(
         found == *release,
         message!("install-wrong-release", found, release)
     );
-    fs::rename(staging, target)?;
+    platform::blocking(move || platform::sharing::rename(&staging, &target)).await??;
     Ok(node)
 }
 

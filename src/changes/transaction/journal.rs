@@ -7,12 +7,31 @@ use super::script::Script;
 use crate::{changes::faults, config::DataDir, platform};
 
 const FOLDER: &str = "moves";
-/// No file of the project has been touched, or all have been put back.
-const STAGING: &str = "staging";
-const SWAPPING: &str = "swapping";
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Phase {
+    /// No file of the project has been touched, or all have been put back.
+    Staging,
+    Swapping,
+    /// The store has recorded the move, and only what was replaced is left to delete.
+    Done,
+}
+
+impl Phase {
+    const ALL: [Self; 3] = [Self::Staging, Self::Swapping, Self::Done];
+
+    fn extension(self) -> &'static str {
+        match self {
+            Self::Staging => "staging",
+            Self::Swapping => "swapping",
+            Self::Done => "done",
+        }
+    }
+}
 
 pub struct Journal {
     pub script: Script,
+    phase: Phase,
     file: PathBuf,
 }
 
@@ -21,9 +40,14 @@ impl Journal {
         faults::before_writing()?;
         let folder = data.join(FOLDER);
         platform::create_private_dir(&folder)?;
-        let file = folder.join(format!("{:x}.{STAGING}", script.id.0));
+        let phase = Phase::Staging;
+        let file = folder.join(format!("{:x}.{}", script.id.0, phase.extension()));
         platform::write_private(&file, serde_json::to_vec(&script)?)?;
-        Ok(Self { script, file })
+        Ok(Self {
+            script,
+            phase,
+            file,
+        })
     }
 
     pub fn all(data: &DataDir) -> anyhow::Result<Vec<Self>> {
@@ -31,12 +55,17 @@ impl Journal {
         let mut journals = Vec::new();
         for file in files {
             let file = file?.path();
-            if file
-                .extension()
-                .is_some_and(|it| it == STAGING || it == SWAPPING)
+            let extension = file.extension().unwrap_or_default();
+            if let Some(phase) = Phase::ALL
+                .into_iter()
+                .find(|it| extension == it.extension())
             {
                 let script = serde_json::from_slice(&fs::read(&file)?)?;
-                journals.push(Self { script, file });
+                journals.push(Self {
+                    script,
+                    phase,
+                    file,
+                });
             } else {
                 // It was cut short while it was being written.
                 fs::remove_file(file)?;
@@ -45,16 +74,14 @@ impl Journal {
         Ok(journals)
     }
 
-    pub fn is_swapping(&self) -> bool {
-        self.file.extension().is_some_and(|it| it == SWAPPING)
+    pub fn phase(&self) -> Phase {
+        self.phase
     }
 
-    pub fn set_swapping(&mut self, is_swapping: bool) -> io::Result<()> {
-        let renamed = self
-            .file
-            .with_extension(if is_swapping { SWAPPING } else { STAGING });
-        fs::rename(&self.file, &renamed)?;
-        self.file = renamed;
+    pub fn enter(&mut self, phase: Phase) -> io::Result<()> {
+        let renamed = self.file.with_extension(phase.extension());
+        platform::sharing::rename(&self.file, &renamed)?;
+        (self.file, self.phase) = (renamed, phase);
         Ok(())
     }
 

@@ -16,17 +16,36 @@ use std::{
 use anyhow::Context;
 
 pub(super) use self::script::write_new;
-use self::{journal::Journal, script::Script};
+use self::{
+    journal::{Journal, Phase},
+    script::Script,
+};
 use super::{Present, Store, store::Tables};
 use crate::{
     config::DataDir,
-    lifecycle::files::{ownership::WriterId, plan::Spans},
+    lifecycle::files::{
+        ownership::WriterId,
+        plan::{Plan, Spans},
+    },
+    text,
 };
+
+const MAX_LIST_CHARS: usize = 2000;
 
 /// The path has changed since it was looked at.
 #[derive(Debug, thiserror::Error)]
 #[error("{}", message!("undo-conflict", paths = .0.display()))]
 pub struct Disturbed(pub PathBuf);
+
+/// Another program has these open.
+#[derive(Debug, thiserror::Error)]
+#[error("{}", message!("undo-files-in-use", paths = listed(.0)))]
+pub struct InUse(pub Vec<PathBuf>);
+
+fn listed(paths: &[PathBuf]) -> String {
+    let paths = Vec::from_iter(paths.iter().map(|path| path.to_string_lossy()));
+    text::cut(&paths.join(", "), MAX_LIST_CHARS)
+}
 
 pub struct Transaction {
     script: Script,
@@ -53,44 +72,33 @@ impl Transaction {
         store: &Store,
         record: impl FnOnce(Tables) -> rusqlite::Result<()>,
     ) -> anyhow::Result<()> {
+        self.script.ensure_movable()?;
         // What is about to be replaced must be on the disk in the store first.
         store.sync()?;
         let mut journal = Journal::create(data, self.script)?;
         let done = (|| {
             journal.script.stage(store)?;
-            journal.set_swapping(true)?;
+            journal.enter(Phase::Swapping)?;
             journal.script.swap()?;
             store.write(record)
         })();
-        match done {
-            Ok(()) => {
-                if let Err(error) = finish(journal) {
-                    tracing::warn!(
-                        "cannot tidy up after moving files, and will try again: {error}"
-                    );
-                }
-                Ok(())
-            }
-            Err(error) => match roll_back(journal, store) {
-                Ok(()) => Err(error.context(message!("move-failed"))),
-                Err(cause) => Err(error.context(message!("move-not-rolled-back", cause))),
-            },
+        if let Err(error) = &done {
+            tracing::debug!("putting files back after a failed move: {error:#}");
         }
+        conclude(journal, done.is_ok(), store)?;
+        done.with_context(|| message!("move-failed"))
     }
 
-    /// Completes or reverses every move that was cut short. Returns those for which that failed.
+    /// Completes or reverses every move that was cut short. Returns those that stay half done.
     pub fn recover(data: &DataDir, store: &Store) -> anyhow::Result<Vec<Unrecovered>> {
         let _blobs = store.keep_blobs();
         let mut unrecovered = Vec::new();
         for journal in Journal::all(data)? {
-            let (id, paths) = (
-                journal.script.id,
-                journal.script.paths().map(Path::to_owned).collect(),
-            );
-            let recovered = match store.read(|tables| tables.has_writer(id))? {
-                true => finish(journal),
-                false => roll_back(journal, store),
-            };
+            let paths = journal.script.paths().map(Path::to_owned).collect();
+            // The store forgets old writers, and a leftover may outlast that.
+            let is_done = journal.phase() == Phase::Done
+                || store.read(|tables| tables.has_writer(journal.script.id))?;
+            let recovered = conclude(journal, is_done, store);
             if let Err(error) = recovered.with_context(|| message!("move-not-recovered")) {
                 unrecovered.push(Unrecovered { paths, error });
             }
@@ -105,21 +113,33 @@ pub struct Unrecovered {
 }
 
 impl Unrecovered {
-    pub fn touches(&self, spans: &Spans) -> bool {
-        spans.keys().any(|path| self.paths.contains(path))
+    pub fn touches(&self, plan: &Plan) -> bool {
+        let mut planned = plan.total.keys().chain(&plan.conflicts);
+        planned.any(|path| self.paths.contains(path))
     }
 }
 
-fn finish(journal: Journal) -> io::Result<()> {
-    journal.script.finish()?;
-    journal.remove()
+/// Fails only if the files stay half moved. Spare files that are left are in nobody's way.
+fn conclude(mut journal: Journal, is_done: bool, store: &Store) -> anyhow::Result<()> {
+    if !is_done && journal.phase() == Phase::Swapping {
+        journal.script.swap_back(store).with_context(|| {
+            let paths = listed(&journal.script.displaced());
+            message!("move-not-rolled-back", paths)
+        })?;
+        journal.enter(Phase::Staging)?;
+    }
+    if let Err(error) = tidy_up(journal, is_done) {
+        tracing::warn!("cannot tidy up after moving files, and will try again: {error}");
+    }
+    Ok(())
 }
 
-fn roll_back(mut journal: Journal, store: &Store) -> io::Result<()> {
-    if journal.is_swapping() {
-        journal.script.swap_back(store)?;
-        journal.set_swapping(false)?;
+fn tidy_up(mut journal: Journal, is_done: bool) -> io::Result<()> {
+    if is_done {
+        journal.enter(Phase::Done)?;
+        journal.script.finish()?;
+    } else {
+        journal.script.discard()?;
     }
-    journal.script.discard()?;
     journal.remove()
 }

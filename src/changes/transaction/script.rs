@@ -2,7 +2,7 @@
 //! from any point, since each looks at what is there.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, BTreeSet, HashMap},
     ffi::OsString,
     io::{self, Write},
     path::{Path, PathBuf},
@@ -11,15 +11,15 @@ use std::{
 use anyhow::Context;
 use serde::{Deserialize, Serialize};
 
-use super::Disturbed;
+use super::{Disturbed, InUse};
 use crate::{
     changes::{
         Store,
         disk::{Disk, Kind, Status, is_absence},
-        faults,
+        faults::{self, Access},
     },
     lifecycle::files::{Span, Version, ownership::WriterId, plan::Spans},
-    platform::{files, stamp},
+    platform::{files, sharing, stamp},
 };
 
 /// What its owner needs to add and remove names in a folder.
@@ -156,6 +156,22 @@ impl Script {
             .map(Path::new)
     }
 
+    /// Finds all that is in use at once, where a move would stop at the first.
+    pub fn ensure_movable(&self) -> Result<(), InUse> {
+        let mut leaving = Vec::from_iter(self.steps.iter().rev().filter_map(|step| match step {
+            Step::SetAside { path, .. } | Step::RemoveFolder { path } => Some(PathBuf::from(path)),
+            Step::MakeFolder { .. } | Step::PutInPlace { .. } => None,
+        }));
+        let freed = sharing::patiently(|| {
+            leaving.retain(|path| is_held_open(path));
+            match leaving[..] {
+                [] => Ok(()),
+                _ => Err(io::ErrorKind::ResourceBusy.into()),
+            }
+        });
+        freed.map_err(|_| InUse(leaving))
+    }
+
     /// Writes the new files under their spare names.
     pub fn stage(&self, store: &Store) -> anyhow::Result<()> {
         for FolderMode { path, before, .. } in &self.folders {
@@ -193,6 +209,9 @@ impl Script {
                     (path, rename_if_free(spare.as_ref(), path.as_ref()))
                 }
             };
+            if is_undisturbed.as_ref().is_err_and(sharing::is_in_use) {
+                return Err(InUse(vec![path.into()]).into());
+            }
             if !is_undisturbed
                 .with_context(|| message!("cannot-write-path", path = path.display()))?
             {
@@ -203,52 +222,64 @@ impl Script {
     }
 
     /// What somebody has written since, as while the gateway was down, stays.
-    pub fn swap_back(&self, store: &Store) -> io::Result<()> {
+    pub fn swap_back(&self, store: &Store) -> anyhow::Result<()> {
         for step in self.steps.iter().rev() {
-            match step {
+            let (path, reversed) = match step {
                 Step::PutInPlace {
                     path,
                     spare,
                     version,
-                } => {
-                    if !exists(spare.as_ref())? && holds(path.as_ref(), *version, store)? {
-                        rename_if_free(path.as_ref(), spare.as_ref())?;
-                    }
-                }
-                Step::MakeFolder { path } => drop(remove_folder(path.as_ref())?),
-                Step::RemoveFolder { path } => drop(make_folder(path.as_ref())?),
+                } => (
+                    path,
+                    take_out(path.as_ref(), spare.as_ref(), *version, store),
+                ),
+                Step::MakeFolder { path } => (path, remove_folder(path.as_ref()).map(drop)),
+                Step::RemoveFolder { path } => (path, make_folder(path.as_ref()).map(drop)),
                 Step::SetAside { path, spare, .. } => {
-                    if exists(spare.as_ref())? && !rename_if_free(spare.as_ref(), path.as_ref())? {
-                        keep_in_sight(spare.as_ref(), path.as_ref())?;
-                    }
+                    (path, bring_back(spare.as_ref(), path.as_ref()))
                 }
-            }
+            };
+            reversed.with_context(|| message!("cannot-write-path", path = path.display()))?;
         }
         Ok(())
     }
 
+    /// The files that have been swapped, and not swapped back.
+    pub fn displaced(&self) -> Vec<PathBuf> {
+        let is_there = |spare: &OsString| exists(spare.as_ref()).unwrap_or(false);
+        let paths = self.steps.iter().filter_map(|step| match step {
+            Step::SetAside { path, spare, .. } if is_there(spare) => Some(path.into()),
+            Step::PutInPlace { path, spare, .. } if !is_there(spare) => Some(path.into()),
+            _ => None,
+        });
+        Vec::from_iter(BTreeSet::from_iter(paths))
+    }
+
     /// For when every file is as it was before.
     pub fn discard(&self) -> io::Result<()> {
+        let mut removed = Ok(());
         for step in &self.steps {
             if let Step::PutInPlace { spare, version, .. } = step
                 && version.blob().is_some()
             {
-                remove_file(spare.as_ref())?;
+                removed = removed.and(remove_file(spare.as_ref()));
             }
         }
-        self.set_modes(|folder| folder.before)
+        self.set_modes(|folder| folder.before).and(removed)
     }
 
-    /// For when the store has recorded the move.
+    /// For when the store has recorded the move. A file that cannot be deleted yet, such as a
+    /// running program on Windows, keeps no other from it.
     pub fn finish(&self) -> io::Result<()> {
+        let mut removed = Ok(());
         for step in &self.steps {
             if let Step::SetAside { spare, .. } = step {
                 // Deleting needs no room, but a kill can come here too.
                 let _ = faults::before_writing();
-                remove_file(spare.as_ref())?;
+                removed = removed.and(remove_file(spare.as_ref()));
             }
         }
-        self.set_modes(|folder| folder.after)
+        self.set_modes(|folder| folder.after).and(removed)
     }
 
     fn set_modes(&self, mode_of: fn(&FolderMode) -> Option<u32>) -> io::Result<()> {
@@ -301,8 +332,16 @@ fn holds(path: &Path, version: Version, store: &Store) -> io::Result<bool> {
         return Ok(version.unstored().is_some_and(|it| status.is(it)));
     };
     let expected = store.bytes_of(blob).map_err(io::Error::other)?;
-    let found = Disk::default().read(path, status.kind);
-    Ok(found.is_ok_and(|found| found.bytes == expected))
+    match Disk::default().read(path, status.kind) {
+        Err(error) if sharing::is_in_use(&error) => Err(error),
+        found => Ok(found.is_ok_and(|found| found.bytes == expected)),
+    }
+}
+
+fn is_held_open(path: &Path) -> bool {
+    let checked = faults::before_access(path, Access::Rename);
+    let checked = checked.and_then(|()| sharing::check_movable(path));
+    checked.as_ref().is_err_and(sharing::is_in_use)
 }
 
 /// Returns whether it did.
@@ -313,7 +352,10 @@ fn rename_if_free(from: &Path, to: &Path) -> io::Result<bool> {
     }
     let (old_folder, old_name) = source.locate(from)?;
     match target.locate(to) {
-        Ok((folder, name)) => old_folder.rename(old_name, folder, name).map(|()| true),
+        Ok((folder, name)) => sharing::patiently(|| {
+            faults::before_access(from, Access::Rename)?;
+            old_folder.rename(old_name, folder, name).map(|()| true)
+        }),
         Err(error) if is_absence(&error) => Ok(false),
         Err(error) => Err(error),
     }
@@ -326,6 +368,22 @@ fn set_aside(path: &Path, spare: &Path, expected: Option<Status>) -> io::Result<
     }
     let both = status_of(spare)?.zip(expected);
     Ok(both.is_some_and(|(found, expected)| found.is_same_file(&expected)))
+}
+
+/// Reverses a [`Step::PutInPlace`].
+fn take_out(path: &Path, spare: &Path, version: Version, store: &Store) -> io::Result<()> {
+    if !exists(spare)? && holds(path, version, store)? {
+        rename_if_free(path, spare)?;
+    }
+    Ok(())
+}
+
+/// Reverses a [`Step::SetAside`].
+fn bring_back(spare: &Path, path: &Path) -> io::Result<()> {
+    if exists(spare)? && !rename_if_free(spare, path)? {
+        keep_in_sight(spare, path)?;
+    }
+    Ok(())
 }
 
 /// Its place has been taken, so it gets a name by which its owner will know it.
@@ -342,7 +400,7 @@ fn remove_folder(path: &Path) -> io::Result<bool> {
     let mut disk = Disk::default();
     match disk
         .locate(path)
-        .and_then(|(folder, name)| folder.remove_dir(name))
+        .and_then(|(folder, name)| sharing::patiently(|| folder.remove_dir(name)))
     {
         Err(error) if is_absence(&error) || error.kind() == io::ErrorKind::DirectoryNotEmpty => {
             Ok(false)
@@ -366,6 +424,7 @@ fn make_folder(path: &Path) -> io::Result<bool> {
 }
 
 fn remove_file(path: &Path) -> io::Result<()> {
+    faults::before_access(path, Access::Delete)?;
     let mut disk = Disk::default();
     match disk
         .locate(path)

@@ -12,6 +12,7 @@ use crate::{
         Store,
         disk::{Disk, Kind, Status, is_absence},
         ignore::{IGNORE_FILE, Ignoring, Rules},
+        spelling::Spellings,
     },
     git_control::is_dot_git,
     lifecycle::files::{
@@ -144,11 +145,16 @@ impl Tree {
 impl Scan<'_> {
     /// A folder is done before what is in it.
     fn walk(&mut self, suspects: &BTreeSet<PathBuf>) -> Result<(), TooWide> {
+        let mut spellings = Spellings::default();
         for path in suspects {
+            let absolute = self.tree.absolute(path);
             let is_to_do = |folder| self.tree.is_folder(folder) && !self.listed.contains(folder);
             if path.parent().is_none_or(is_to_do)
-                && let Ok(status) = self.disk.status(&self.tree.absolute(path))
+                && let Ok(status) = self.disk.status(&absolute)
             {
+                let is_root = path.parent().is_none();
+                let status =
+                    status.filter(|_| is_root || spellings.is_exact(&absolute, &mut self.disk));
                 self.examine(path, status)?;
             }
             while let Some(folder) = self.to_list.pop() {

@@ -14,4 +14,6 @@ mod properties;
 #[cfg(unix)]
 mod restoring;
 #[cfg(unix)]
+mod windows;
+#[cfg(unix)]
 mod worktrees;
