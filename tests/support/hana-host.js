@@ -8,6 +8,7 @@ import fs from "node:fs";
 import http from "node:http";
 import path from "node:path";
 import { Readable } from "node:stream";
+import { pathToFileURL } from "node:url";
 import { surfaceSession } from "./gateway.js";
 import { fixture } from "./rig.js";
 
@@ -74,12 +75,9 @@ const ctx = {
   },
 };
 
+const importFile = (...names) => import(pathToFileURL(path.join(pluginDir, ...names)));
 const importAll = (folder) =>
-  Promise.all(
-    fs
-      .readdirSync(path.join(pluginDir, folder))
-      .map((file) => import(path.join(pluginDir, folder, file))),
-  );
+  Promise.all(fs.readdirSync(path.join(pluginDir, folder)).map((file) => importFile(folder, file)));
 const tools = await importAll("tools");
 const routes = new Map();
 const app = {
@@ -87,7 +85,7 @@ const app = {
   post: (route, handle) => routes.set(`POST ${route}`, handle),
 };
 for (const module of await importAll("routes")) module.default(app, ctx);
-const plugin = Object.assign(new (await import(path.join(pluginDir, "index.js"))).default(), {
+const plugin = Object.assign(new (await importFile("index.js")).default(), {
   ctx,
 });
 await plugin.onload();
@@ -107,6 +105,7 @@ const CONTROLS = {
   review: ({ name, input }) =>
     tools.find((tool) => tool.name === name).sessionPermission.describeSideEffect(input),
   wakeUps: () => wakeUps,
+  pid: () => process.pid,
   newSession,
   setCredentials: (given) => void (credentials = given),
   expireSessions: () => sessions.clear(),

@@ -1,5 +1,5 @@
-// A plugin for real dsh that starts callers as soon as it loads. They stand in for the processes of
-// commands, which dsh cannot run under Wine.
+// A plugin for real dsh that starts callers as soon as it loads. Unlike a command's processes,
+// they last as long as dsh does.
 import { spawn, spawnSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <windows.h>
 
-int main(int count, char **arguments) {
-    DWORD pid = strtoul(arguments[count - 1], NULL, 10);
+int wmain(int count, wchar_t **arguments) {
+    DWORD pid = wcstoul(arguments[count - 1], NULL, 10);
     ACL nobody;
     SECURITY_DESCRIPTOR security;
     InitializeAcl(&nobody, sizeof nobody, ACL_REVISION);
