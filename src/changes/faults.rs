@@ -39,9 +39,10 @@ mod injected {
         path::Path,
     };
 
-    use cap_fs_ext::MetadataExt;
+    use cap_std::fs::Metadata;
 
     use super::Access;
+    use crate::platform::files;
 
     #[derive(Clone, Copy, Debug, PartialEq)]
     pub enum Fault {
@@ -74,7 +75,8 @@ mod injected {
     }
 
     fn inode(path: &Path) -> Option<u64> {
-        Some(path.symlink_metadata().ok()?.ino())
+        let metadata = Metadata::from_just_metadata(path.symlink_metadata().ok()?);
+        Some(files::inode(&metadata))
     }
 
     /// For this thread, until [`close_all`].

@@ -95,7 +95,7 @@ mod tests {
     #[test]
     fn only_existing_folders_outside_projects_are_trusted() {
         let top = tempfile::tempdir().unwrap();
-        let home = top.path().canonicalize().unwrap();
+        let home = dunce::canonicalize(top.path()).unwrap();
         for folder in [".git", ".pyenv/.git", "repo/.git"] {
             std::fs::create_dir_all(home.join(folder)).unwrap();
         }

@@ -337,6 +337,7 @@ mod tests {
             .unwrap();
         note.set_modified(SystemTime::now() - UPGRADE_TIME * 2)
             .unwrap();
+        drop(note);
         scene.write("sessions/p/c", "the user's");
         assert!(
             matches!(scene.unfinished(), Some(Unfinished::Stands(release)) if release.minor == 3)

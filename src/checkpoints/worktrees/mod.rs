@@ -17,6 +17,6 @@ mod pending;
 mod resolving;
 mod users_work;
 
-#[cfg(test)]
+#[cfg(all(test, unix))]
 pub use self::making::Origin;
 pub use self::{contents::Contents, copy::Worktree};
