@@ -1,6 +1,9 @@
 //! Shows an op's changes, takes them back, and brings them into its project.
 
-use std::{collections::BTreeSet, path::Path};
+use std::{
+    collections::{BTreeSet, HashMap},
+    path::Path,
+};
 
 use super::{
     Checkpoints, Direction, mover::Move, part::Target, recorder::Recorder, recording::Recording,
@@ -9,7 +12,8 @@ use super::{
 use crate::{
     books,
     changes::store::{Role, Writer},
-    lifecycle::{OpHead, OpKey, OpState, order::Workplace},
+    ledger::Db,
+    lifecycle::{OpHead, OpKey, OpState, order::Workplace, world::LiveOp},
     model::{
         Budgets, ChangedFile, Changes, ErrorCode, MoveRequest, OpId, Problem, Receipt, SessionId,
         Standing, Time,
@@ -64,6 +68,25 @@ impl Recorded {
         Ok(())
     }
 
+    fn is_disturbed_by(&self, op: &LiveOp, direction: Direction) -> bool {
+        let is_at_work =
+            op.is_closing || op.head.state.running_since().is_some() || !op.working.is_empty();
+        let is_inside = |(cwd, root): (&String, &String)| Path::new(cwd).starts_with(root);
+        let folders = op.head.cwd.as_ref().zip(self.place.worktree.as_ref());
+        if folders.is_some_and(is_inside) {
+            return is_at_work || op.head.state == OpState::Queued;
+        }
+        let project = Workplace {
+            worktree: None,
+            ..self.place.clone()
+        };
+        let moves_in_project =
+            direction == Direction::Apply || self.changes.state != Standing::InWorktree;
+        let order = op.head.order.as_ref().filter(|order| order.may_write());
+        let writes_in_project = order.is_some_and(|order| order.workplace.overlaps(&project));
+        is_at_work && (op.head.key == self.head.key || moves_in_project && writes_in_project)
+    }
+
     pub fn load(&self, recorder: &Recorder, scope: Scope) -> anyhow::Result<Recording> {
         // A job may have written since the last scan.
         let is_running_job = |it: &Writer| it.role == Role::Job && recorder.is_active(it.id);
@@ -79,46 +102,76 @@ impl Recorded {
     }
 }
 
-impl Checkpoints {
-    /// `None` for an op of which nothing was recorded.
-    async fn recorded(&self, op: OpKey) -> Result<Option<Recorded>, Problem> {
-        let (head, changes, is_over) = (self.ledger)
-            .read(move |db| {
-                Ok((
-                    db.ops().head(op)?,
-                    db.changes().get(op)?,
-                    books::view::is_over(db, op)?,
-                ))
-            })
-            .await?;
-        if !is_over {
-            return Err(Problem::new(
-                ErrorCode::ProjectBusy,
-                t!("undo-op-still-running"),
-            ));
+/// What the ledger has of an op, for a [`Recorded`].
+struct LedgerEntry {
+    head: OpHead,
+    changes: Option<Changes>,
+    is_over: bool,
+    sessions: Vec<SessionId>,
+}
+
+impl LedgerEntry {
+    fn of(db: Db, op: OpKey) -> rusqlite::Result<Self> {
+        let head = db.ops().head(op)?;
+        let mut sessions = Vec::new();
+        if let (Some(own), Some(cwd)) = (&head.session_id, &head.cwd) {
+            sessions = db.sessions().forks_to_current(own, cwd)?;
+            sessions.push(own.clone());
         }
-        let Some(changes) = changes else {
-            return Ok(None);
-        };
-        let place = self.place_of(&head).await?;
-        let siblings = self.ops_in(&place).await?;
-        let own = head.session_id.clone().zip(head.cwd.clone());
-        let sessions = self.ledger.read(move |db| {
-            let Some((own, cwd)) = own else {
-                return Ok(Vec::new());
-            };
-            let mut sessions = db.sessions().forks_to_current(&own, &cwd)?;
-            sessions.push(own);
-            Ok(sessions)
-        });
-        let sessions = sessions.await?;
-        Ok(Some(Recorded {
+        Ok(Self {
             head,
-            place,
-            changes,
-            siblings,
+            changes: db.changes().get(op)?,
+            is_over: books::view::is_over(db, op)?,
             sessions,
-        }))
+        })
+    }
+}
+
+impl Checkpoints {
+    /// Leaves out those of which nothing was recorded, and fails if that is the only one.
+    pub(super) async fn all_recorded(&self, ops: &[OpKey]) -> Result<Vec<Recorded>, Problem> {
+        let keys = ops.to_vec();
+        let entries = self.ledger.read(move |db| {
+            let entries = keys.into_iter().map(|op| LedgerEntry::of(db, op));
+            entries.collect::<rusqlite::Result<Vec<_>>>()
+        });
+        // The hundreds of typed ops that a rewind may take back are all in one folder.
+        let mut places_of_typed = HashMap::<Option<String>, Workplace>::new();
+        let mut all = Vec::new();
+        for entry in entries.await? {
+            if !entry.is_over {
+                let detail = t!("undo-op-still-running");
+                return Err(Problem::new(ErrorCode::ProjectBusy, detail));
+            }
+            let Some(changes) = entry.changes else {
+                continue;
+            };
+            let head = entry.head;
+            let is_typed = head.order.is_none();
+            let place = match places_of_typed.get(&head.cwd).filter(|_| is_typed) {
+                Some(place) => place.clone(),
+                None => self.place_of(&head).await?,
+            };
+            if is_typed {
+                places_of_typed.insert(head.cwd.clone(), place.clone());
+            }
+            all.push(Recorded {
+                siblings: self.ops_in(&place).await?,
+                head,
+                place,
+                changes,
+                sessions: entry.sessions,
+            });
+        }
+        if ops.len() == 1 && all.is_empty() {
+            return Err(not_recorded());
+        }
+        Ok(all)
+    }
+
+    async fn recorded(&self, op: OpKey) -> Result<Recorded, Problem> {
+        let mut found = self.all_recorded(&[op]).await?;
+        found.pop().ok_or_else(not_recorded)
     }
 
     pub(super) async fn get_ready(&self) -> Result<(), Problem> {
@@ -136,7 +189,7 @@ impl Checkpoints {
 
     /// With no limit on the number of files, and with a worktree as it is now.
     pub async fn all_changes(&self, op: OpKey) -> Result<Changes, Problem> {
-        let recorded = self.recorded(op).await?.ok_or_else(not_recorded)?;
+        let recorded = self.recorded(op).await?;
         self.get_ready().await?;
         self.look_again(&recorded).await?;
         let changes = self.with_recorder(move |recorder| {
@@ -149,7 +202,7 @@ impl Checkpoints {
 
     /// With `path`, of that file or folder alone.
     pub async fn diff(&self, op: OpKey, path: Option<String>) -> Result<Vec<u8>, Problem> {
-        let recorded = self.recorded(op).await?.ok_or_else(not_recorded)?;
+        let recorded = self.recorded(op).await?;
         self.get_ready().await?;
         // A review asks for each file in turn, and counting all files' lines for each would be slow.
         if path.is_none() {
@@ -201,9 +254,7 @@ impl Checkpoints {
         request: MoveRequest,
         by: String,
     ) -> Result<Receipt, Problem> {
-        for op in &recorded {
-            self.ensure_nobody_writes(op, direction).await?;
-        }
+        self.ensure_nobody_writes(&recorded, direction).await?;
         self.get_ready().await?;
 
         let (data, moved) = (self.data.clone(), recorded.clone());
@@ -271,17 +322,6 @@ impl Checkpoints {
         Ok(receipt)
     }
 
-    pub(super) async fn all_recorded(&self, ops: &[OpKey]) -> Result<Vec<Recorded>, Problem> {
-        let mut all = Vec::new();
-        for op in ops {
-            match self.recorded(*op).await? {
-                None if ops.len() == 1 => return Err(not_recorded()),
-                recorded => all.extend(recorded),
-            }
-        }
-        Ok(all)
-    }
-
     async fn after_move(
         &self,
         op: Recorded,
@@ -332,49 +372,25 @@ impl Checkpoints {
     /// An agent at work there would go on from files that have changed under it.
     pub(super) async fn ensure_nobody_writes(
         &self,
-        moved: &Recorded,
+        moved: &[Recorded],
         direction: Direction,
     ) -> Result<(), Problem> {
-        let place = &moved.place;
-        let in_project_too =
-            direction == Direction::Apply || moved.changes.state != Standing::InWorktree;
-        let project = Workplace {
-            worktree: None,
-            ..place.clone()
-        };
-        for op in self
+        let world = self
             .ledger
-            .read(|db| books::world(db, Budgets::default(), Time::now()))
-            .await?
-            .ops
-        {
-            let is_at_work =
-                op.is_closing || op.head.state.running_since().is_some() || !op.working.is_empty();
-            let theirs = op
-                .head
-                .order
-                .as_ref()
-                .filter(|order| order.may_write())
-                .map(|it| &it.workplace);
-            let overlaps = |ours: &Workplace| theirs.is_some_and(|theirs| theirs.overlaps(ours));
-            let is_inside = |(cwd, root): (&String, &String)| Path::new(cwd).starts_with(root);
-            let is_in_worktree = op
-                .head
-                .cwd
-                .as_ref()
-                .zip(place.worktree.as_ref())
-                .is_some_and(is_inside);
-            let is_in_the_way = is_in_worktree && (is_at_work || op.head.state == OpState::Queued)
-                || is_at_work
-                    && (op.head.key == moved.head.key || in_project_too && overlaps(&project));
-            if is_in_the_way {
-                return Err(Problem::new(
-                    ErrorCode::ProjectBusy,
-                    t!("undo-project-busy", id = op.head.id),
-                ));
-            }
+            .read(|db| books::world(db, Budgets::default(), Time::now()));
+        let ops = world.await?.ops;
+        let in_the_way = ops.iter().find(|op| {
+            moved
+                .iter()
+                .any(|moved| moved.is_disturbed_by(op, direction))
+        });
+        match in_the_way {
+            Some(op) => Err(Problem::new(
+                ErrorCode::ProjectBusy,
+                t!("undo-project-busy", id = op.head.id),
+            )),
+            None => Ok(()),
         }
-        Ok(())
     }
 }
 

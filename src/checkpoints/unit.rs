@@ -41,7 +41,7 @@ impl Checkpoints {
         };
         let held = self.move_locks.lock(&recorded().await?.place.project).await;
         let recorded = recorded().await?;
-        self.ensure_nobody_writes(&recorded, Direction::ToBranch)
+        self.ensure_nobody_writes(std::slice::from_ref(&recorded), Direction::ToBranch)
             .await?;
         self.get_ready().await?;
         Ok((recorded, held))

@@ -5,6 +5,7 @@
 //! the store has recorded the move. A journal says how to finish, or how to go back.
 
 mod journal;
+mod renamer;
 mod script;
 
 use std::{

@@ -11,7 +11,7 @@ use std::{
 use anyhow::Context;
 use serde::{Deserialize, Serialize};
 
-use super::{Disturbed, InUse};
+use super::{Disturbed, InUse, renamer::Renamer};
 use crate::{
     changes::{
         Store,
@@ -195,6 +195,7 @@ impl Script {
     }
 
     pub fn swap(&self) -> anyhow::Result<()> {
+        let mut renamer = Renamer::default();
         for step in &self.steps {
             faults::before_writing()?;
             let (path, is_undisturbed) = match step {
@@ -202,11 +203,18 @@ impl Script {
                     path,
                     spare,
                     status,
-                } => (path, set_aside(path.as_ref(), spare.as_ref(), *status)),
-                Step::RemoveFolder { path } => (path, remove_folder(path.as_ref())),
+                } => (
+                    path,
+                    renamer.set_aside(path.as_ref(), spare.as_ref(), *status),
+                ),
+                Step::RemoveFolder { path } => {
+                    // It may have this very folder open.
+                    renamer = Renamer::default();
+                    (path, remove_folder(path.as_ref()))
+                }
                 Step::MakeFolder { path } => (path, make_folder(path.as_ref())),
                 Step::PutInPlace { path, spare, .. } => {
-                    (path, rename_if_free(spare.as_ref(), path.as_ref()))
+                    (path, renamer.rename_if_free(spare.as_ref(), path.as_ref()))
                 }
             };
             if is_undisturbed.as_ref().is_err_and(sharing::is_in_use) {
@@ -257,12 +265,12 @@ impl Script {
 
     /// For when every file is as it was before.
     pub fn discard(&self) -> io::Result<()> {
-        let mut removed = Ok(());
+        let (mut disk, mut removed) = (Disk::default(), Ok(()));
         for step in &self.steps {
             if let Step::PutInPlace { spare, version, .. } = step
                 && version.blob().is_some()
             {
-                removed = removed.and(remove_file(spare.as_ref()));
+                removed = removed.and(remove_file(&mut disk, spare.as_ref()));
             }
         }
         self.set_modes(|folder| folder.before).and(removed)
@@ -271,12 +279,12 @@ impl Script {
     /// For when the store has recorded the move. A file that cannot be deleted yet, such as a
     /// running program on Windows, keeps no other from it.
     pub fn finish(&self) -> io::Result<()> {
-        let mut removed = Ok(());
+        let (mut disk, mut removed) = (Disk::default(), Ok(()));
         for step in &self.steps {
             if let Step::SetAside { spare, .. } = step {
                 // Deleting needs no room, but a kill can come here too.
                 let _ = faults::before_writing();
-                removed = removed.and(remove_file(spare.as_ref()));
+                removed = removed.and(remove_file(&mut disk, spare.as_ref()));
             }
         }
         self.set_modes(|folder| folder.after).and(removed)
@@ -344,43 +352,17 @@ fn is_held_open(path: &Path) -> bool {
     checked.as_ref().is_err_and(sharing::is_in_use)
 }
 
-/// Returns whether it did.
-fn rename_if_free(from: &Path, to: &Path) -> io::Result<bool> {
-    let (mut source, mut target) = (Disk::default(), Disk::default());
-    if target.status(to)?.is_some() {
-        return Ok(false);
-    }
-    let (old_folder, old_name) = source.locate(from)?;
-    match target.locate(to) {
-        Ok((folder, name)) => sharing::patiently(|| {
-            faults::before_access(from, Access::Rename)?;
-            old_folder.rename(old_name, folder, name).map(|()| true)
-        }),
-        Err(error) if is_absence(&error) => Ok(false),
-        Err(error) => Err(error),
-    }
-}
-
-/// Returns whether it is still what was stored. That is known for sure only once it is out of reach.
-fn set_aside(path: &Path, spare: &Path, expected: Option<Status>) -> io::Result<bool> {
-    if !exists(path)? || !rename_if_free(path, spare)? {
-        return Ok(false);
-    }
-    let both = status_of(spare)?.zip(expected);
-    Ok(both.is_some_and(|(found, expected)| found.is_same_file(&expected)))
-}
-
 /// Reverses a [`Step::PutInPlace`].
 fn take_out(path: &Path, spare: &Path, version: Version, store: &Store) -> io::Result<()> {
     if !exists(spare)? && holds(path, version, store)? {
-        rename_if_free(path, spare)?;
+        Renamer::default().rename_if_free(path, spare)?;
     }
     Ok(())
 }
 
 /// Reverses a [`Step::SetAside`].
 fn bring_back(spare: &Path, path: &Path) -> io::Result<()> {
-    if exists(spare)? && !rename_if_free(spare, path)? {
+    if exists(spare)? && !Renamer::default().rename_if_free(spare, path)? {
         keep_in_sight(spare, path)?;
     }
     Ok(())
@@ -391,7 +373,7 @@ fn keep_in_sight(spare: &Path, path: &Path) -> io::Result<()> {
     let mut name = path.file_name().unwrap_or_default().to_owned();
     name.push(".orig");
     // If that is taken too, or too long, it keeps its spare name.
-    let _ = rename_if_free(spare, &spare.with_file_name(name));
+    let _ = Renamer::default().rename_if_free(spare, &spare.with_file_name(name));
     Ok(())
 }
 
@@ -423,9 +405,8 @@ fn make_folder(path: &Path) -> io::Result<bool> {
     }
 }
 
-fn remove_file(path: &Path) -> io::Result<()> {
+fn remove_file(disk: &mut Disk, path: &Path) -> io::Result<()> {
     faults::before_access(path, Access::Delete)?;
-    let mut disk = Disk::default();
     match disk
         .locate(path)
         .and_then(|(folder, name)| folder.remove_file(name))
