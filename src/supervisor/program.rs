@@ -74,12 +74,25 @@ impl Program {
         match source {
             Source::Release(release) => {
                 let node = install::ensure(data, release, progress).await?;
-                Self::examine(data, &install::entry(data, release), Some(node)).await
+                // It was run once when it was installed.
+                Ok(Self {
+                    release: release.clone(),
+                    path: install::entry(data, release),
+                    node: Some(node),
+                })
             }
             // npm's launcher on Windows is a `.cmd`.
             Source::Program(path) if has_extension(path, &["js", "mjs", "cjs", "cmd"]) => {
                 let node = Node::find_or_make(data, &source.requirement(data), progress).await?;
-                Self::examine(data, path, Some(node)).await
+                // Asking dsh itself would add a seventh to its start.
+                match Manifest::around(path) {
+                    Some(manifest) => Ok(Self {
+                        release: manifest.version,
+                        path: path.clone(),
+                        node: Some(node),
+                    }),
+                    None => Self::examine(data, path, Some(node)).await,
+                }
             }
             Source::Program(path) => Self::find(data, path).await,
         }
