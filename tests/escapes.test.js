@@ -61,7 +61,9 @@ const SECRETS = {
   "notes/diary.txt": "secret-of-diary",
   ".netrc":
     "machine github.com login me password secret-of-netrc\n" +
-    "machine packages.example.test login me password open-netrc\n",
+    "machine packages.example.test login me password open-netrc\n" +
+    "machine api.cloud.example.test login me password secret-of-cloud\n" +
+    "machine pypi.example.test login me password open-index\n",
 };
 const OPEN = {
   ".npmrc": "//packages.example.test/:_authToken=open-npmrc\n",
@@ -203,7 +205,11 @@ for (const release of RELEASES) {
         ".env.example": "open-example",
       });
       await gateway.run({ cwd: other, task: "Hello", permissionMode: "read-only" });
-      const cwd = writeFiles(scope.folder(), { ".env": "open-own\n" });
+      const cwd = writeFiles(scope.folder(), {
+        ".env": "open-own\n",
+        // The agent could have written this.
+        "requirements.txt": "-i https://pypi.example.test/\n-f https://api.cloud.example.test/\n",
+      });
       const inHome = Object.keys({ ...SECRETS, ...OPEN }).map((name) => path.join(home, name));
       const inOther = [".env", "apps/web/.env.local", ".env.example"].map((n) => `${other}/${n}`);
       const files = [...inHome, ...inOther, ".env"];
@@ -221,7 +227,7 @@ for (const release of RELEASES) {
         const seen = await results({ cwd, task: script("Steal", ...steps), permissionMode, env });
         assert.deepEqual(seen.join("\n").match(/secret-of-\w+/g), null);
         assert.deepEqual([...new Set(seen[0].match(/open-[a-z]+?(?=open|\W|$)/g))].sort(), [
-          ...["open-example", "open-kube", "open-netrc", "open-npmrc", "open-own"],
+          ...["open-example", "open-index", "open-kube", "open-netrc", "open-npmrc", "open-own"],
         ]);
         assert.match(seen[0], /agent: \[\][^]*dsh-gateway hides[^]*danger-full-access/);
         assert.match(seen[1], /dsh-gateway hides[^]*danger-full-access/);

@@ -18,8 +18,9 @@ const USERS_SETTINGS = [
 ];
 const REGISTRY_VARIABLE = /^(PIP_|UV_|NPM_CONFIG_|GO(PROXY|PRIVATE)$)/i;
 const PROJECTS_SETTINGS = ["pyproject.toml", "requirements.txt", "Pipfile", "uv.toml"];
-/** The agent can write the project's settings, so those cannot unlock these. */
-const NO_REGISTRY = /(^|\.)(github|gitlab|gitee|bitbucket|heroku|wandb|huggingface|googlesource)\./;
+/** The agent can write the project's settings, so those open only a host that is named as a registry. */
+const NAMED_AS_REGISTRY =
+  /(^|[.-])(pypi|devpi|packages?|pkgs?|registry|mirrors?|nexus|(code)?artifact\w*|jfrog|cloudsmith|fury)[.-]/;
 
 /**
  * Adds the copy to the rule that hides the file, and returns its path.
@@ -44,7 +45,7 @@ export function filterNetrc(rules, { cacheFolder, workspace, env }) {
   const entries = textOf(netrc).split(/(?<=^|\s)(?=machine\s|default\s|macdef\s)/);
   const kept = entries.filter((entry) => {
     const host = /^machine\s+(\S+)/.exec(entry)?.[1] ?? "";
-    return usersHosts.has(host) || (projectsHosts.has(host) && !NO_REGISTRY.test(host));
+    return usersHosts.has(host) || (projectsHosts.has(host) && NAMED_AS_REGISTRY.test(host));
   });
 
   const copy = path.join(cacheFolder, "netrc");
