@@ -58,6 +58,20 @@ test("a backup is whole with the gateway running or not, and so is the file afte
   await (await gateway.start()).ready();
 });
 
+test("a device that was revoked stays out when an earlier backup is restored", async (t) => {
+  const own = await withoutDsh(Scope.of(t));
+  const [lost, kept] = [await own.logIn(), await own.logIn()];
+  const devicesFor = (cookie) => own.request("/gateway/v1/devices", { headers: { cookie } });
+  const { deviceId } = (await devicesFor(lost)).json.devices.find(({ current }) => current);
+  await own.cli(["backup"]);
+  assert.equal((await own.cli(["devices", "revoke", deviceId])).code, 0);
+  await own.process.end();
+  fs.copyFileSync(path.join(own.data, "ledger-backup.sqlite"), ledgerOf(own));
+  await own.start();
+  assert.equal((await devicesFor(lost)).status, 401);
+  assert.equal((await devicesFor(kept)).json.devices.length, 1);
+});
+
 test("forget leaves no trace of a session's text in the files, and keeps its spend", async () => {
   const found = () => {
     const files = fs.globSync(`${ledgerOf(gateway)}*`).map((file) => fs.readFileSync(file));

@@ -1,6 +1,6 @@
 //! Logs devices in and out, and keeps the ledger in step.
 
-use std::net::IpAddr;
+use std::{io, net::IpAddr, path::PathBuf};
 
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
@@ -13,6 +13,7 @@ use super::{
 use crate::{
     ledger::{Db, Ledger},
     model::{Device, ErrorCode, Problem, Time, secret},
+    platform,
 };
 
 const MINUTE_MS: i64 = 60_000;
@@ -20,6 +21,8 @@ const FAILURES_A_MINUTE: usize = 10;
 
 pub struct Devices {
     ledger: Ledger,
+    /// Has an empty file for each revoked device, so that restoring a backup lets none in again.
+    revoked_folder: PathBuf,
     sessions: Mutex<Sessions>,
     /// Held from a change to its write, so that the ledger gets the changes in order.
     links: tokio::sync::Mutex<Links>,
@@ -28,16 +31,18 @@ pub struct Devices {
 }
 
 impl Devices {
-    pub async fn load(ledger: Ledger, stop: CancellationToken) -> Self {
-        let (stored, links) = ledger
+    pub async fn load(ledger: Ledger, revoked_folder: PathBuf, stop: CancellationToken) -> Self {
+        let (mut stored, links) = ledger
             .read(|db| Ok((db.devices().all()?, db.devices().links()?)))
             .await
             .unwrap_or_else(|error| {
                 tracing::warn!("browsers must log in again: {error}");
                 Default::default()
             });
+        stored.retain(|(_, device)| !revoked_folder.join(&device.device_id).exists());
         Self {
             ledger,
+            revoked_folder,
             sessions: Sessions::new(stored, stop).into(),
             links: Links(links).into(),
             failures: Mutex::default(),
@@ -108,6 +113,9 @@ impl Devices {
     pub async fn revoke(&self, device_id: &str, by: String) -> Result<(), Problem> {
         let Session { device, disconnect } = self.session_of(device_id)?;
         disconnect.cancel();
+        if let Err(error) = self.mark_revoked(&device) {
+            tracing::warn!("a backup that is restored would let this device in again: {error}");
+        }
         let _in_order = self.links.lock().await;
         let stored = self.ledger.write(move |db| {
             db.devices().remove(&device.device_id)?;
@@ -121,6 +129,11 @@ impl Devices {
         })?;
         self.sessions.lock().remove(device_id);
         Ok(())
+    }
+
+    fn mark_revoked(&self, device: &Device) -> io::Result<()> {
+        platform::create_private_dir(&self.revoked_folder)?;
+        platform::write_private(&self.revoked_folder.join(&device.device_id), "")
     }
 
     /// A code that logs one browser in, and when it expires.
