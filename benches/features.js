@@ -208,7 +208,7 @@ function rowsFor({ gateway, projects, turns, large, mcp, consolePage, dshPage, l
 
 /** @type {Record<string, Record<string, string[]>>} */
 const table = {};
-for (const size of SIZES.slice(0, Number(process.env.SIZES ?? SIZES.length))) {
+for (const size of SIZES) {
   await within(async (/** @type {any} */ scope) => {
     const rows = Object.entries(rowsFor(await setScene(scope, size)));
     for (const [row, ways] of rows.filter(([name]) => name.includes(process.env.ONLY ?? ""))) {

@@ -7,6 +7,9 @@ import { ONE_PER_WIRE, sleep } from "../tests/support/rig.js";
 import { compressingProxies } from "./peers.js";
 import { median, residentMb, within } from "./support.js";
 
+const FOR_A_NETWORK = ["--public-url", "http://gw.test"];
+/** Long enough for the gateway to have compressed its large files again. */
+const TIGHTENING_MS = 50_000;
 const RUNS = Number(process.env.RUNS ?? 3);
 
 async function throttle(page, megabits, latency) {
@@ -64,7 +67,7 @@ for (const release of ONE_PER_WIRE) {
   await within(async (scope) => {
     const dsh = await startDsh(scope, release, scope.environment(await scope.model()));
     const user = await DshUser.direct(dsh, release);
-    const gateway = await (await Gateway.attached(scope, dsh.url)).ready();
+    const gateway = await (await Gateway.attached(scope, dsh.url, { args: FOR_A_NETWORK })).ready();
     const cookie = await gateway.logIn();
     const peers = await compressingProxies(scope, new URL(user.url).port);
     const throughHana = async () =>
@@ -72,10 +75,13 @@ for (const release of ONE_PER_WIRE) {
     const runs = { direct: [], cold: [], warm: [], hana: [], nginx: [], Caddy: [] };
     await visit(`${user.url}/`, user.headers.cookie);
     for (let run = 0; run < RUNS; run++) {
-      runs.direct.push(await visit(`${user.url}/`, user.headers.cookie));
       await (await gateway.restart()).ready();
-      for (const kind of ["cold", "warm"])
-        runs[kind].push(await visit(`${gateway.url}/webui`, cookie));
+      runs.cold.push(await visit(`${gateway.url}/webui`, cookie));
+    }
+    await sleep(TIGHTENING_MS);
+    for (let run = 0; run < RUNS; run++) {
+      runs.direct.push(await visit(`${user.url}/`, user.headers.cookie));
+      runs.warm.push(await visit(`${gateway.url}/webui`, cookie));
       runs.hana.push(await visit(gateway.url, undefined, throughHana));
       for (const [name, url] of Object.entries(peers))
         runs[name].push(await visit(url, user.headers.cookie));

@@ -13,9 +13,10 @@ use super::{
 
 /// Below this, a reply fits one packet either way.
 const WORTH_COMPRESSING: u64 = 1024;
-/// Quality 11 saves a further tenth, and takes twenty times as long: longer than the first
-/// visitor's whole download.
+/// For whatever a browser waits for.
 const BROTLI_QUALITY: u32 = 5;
+/// It saves a further seventh, and takes sixty times as long.
+const BEST_BROTLI_QUALITY: u32 = 11;
 /// A whole file is compressed once and kept, so it gets a large window: 4 MiB.
 const FILE_WINDOW_BITS: u32 = 22;
 /// A stream holds its window for as long as it is open, so it gets a small one: 256 KiB.
@@ -68,6 +69,18 @@ impl Coding {
         encoder.writer().write_all(bytes)?;
         encoder.finish()
     }
+}
+
+/// Compresses a file's brotli form again, as well as brotli can.
+pub fn tighten_brotli(mut compressed: &[u8]) -> io::Result<Vec<u8>> {
+    let mut encoder = brotli::CompressorWriter::new(
+        Vec::new(),
+        BROTLI_BUFFER,
+        BEST_BROTLI_QUALITY,
+        FILE_WINDOW_BITS,
+    );
+    brotli::BrotliDecompress(&mut compressed, &mut encoder)?;
+    Ok(encoder.into_inner())
 }
 
 /// The weight of `name` in a list such as `br;q=0.5, gzip`. One that cannot be read counts as 0.

@@ -4,29 +4,24 @@
 //! A file is fetched from dsh every time, which on loopback costs little, and only its compressed
 //! form is kept, under the hash of its contents. So nothing here can be stale.
 
-use std::{collections::VecDeque, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use axum::{BoxError, body::Body, response::Response};
-use bytes::Bytes;
 use futures_util::{StreamExt, stream};
 use http::{HeaderValue, Method, StatusCode, header, request::Parts, uri::PathAndQuery};
-use parking_lot::Mutex;
 use sha1::{Digest, Sha1};
-use tokio::sync::{OnceCell, Semaphore};
+use tokio::sync::Semaphore;
 
 use super::{
     compress::{Coding, is_compressible},
-    headers::IMMUTABLE,
-    headers::{has_directive, is_type},
+    file_cache::{FileCache, Key},
+    headers::{IMMUTABLE, has_directive, is_type},
     pictures::{Holder, Pictures},
 };
 use crate::model::{ErrorCode, Problem};
 
 /// A larger file streams through like any other reply.
 const MAX_FILE: usize = 32 << 20;
-/// Both codings of every file of two releases of dsh.
-const MAX_KEPT: usize = 32 << 20;
-const MAX_ENTRIES: usize = 2048;
 /// Bounds the memory that whole files take while they are hashed and compressed.
 const AT_ONCE: usize = 8;
 /// After this a file streams through, so that a plugin's stalled files cannot hold up the page.
@@ -114,22 +109,17 @@ fn holder_of_pictures(headers: &http::HeaderMap) -> Option<Holder> {
     is_type(headers, "text/javascript").then_some(Holder::Script)
 }
 
-/// A file's hash, its coding, and whether its pictures are lifted.
-type Key = (String, Coding, bool);
-type Entry = (Key, Arc<OnceCell<Bytes>>);
-
 pub struct Files {
-    /// Least recently used first.
-    kept: Mutex<VecDeque<Entry>>,
+    cache: Arc<FileCache>,
     turns: Semaphore,
     pub pictures: Pictures,
 }
 
 impl Files {
-    pub fn new(pictures: Pictures) -> Self {
+    pub fn new(pictures: Pictures, has_remote_users: bool) -> Self {
         Self {
             pictures,
-            kept: Mutex::default(),
+            cache: FileCache::new(has_remote_users),
             turns: Semaphore::new(AT_ONCE),
         }
     }
@@ -182,64 +172,17 @@ impl Files {
         };
         coding.label(headers);
         let holder = holder_of_pictures(headers).filter(|_| wanted.is_for_dshs_page);
-        let entry = self.entry((hash, coding, holder.is_some()));
+        let key = Key {
+            hash,
+            coding,
+            has_pictures_lifted: holder.is_some(),
+        };
         let pictures = self.pictures.clone();
-        let shrink = move || match holder {
-            Some(holder) => coding.compress(&pictures.lift(&file, holder)),
-            None => coding.compress(&file),
+        let contents = move || match holder {
+            Some(holder) => pictures.lift(&file, holder),
+            None => file,
         };
-        let compress = || async {
-            let compressed = tokio::task::spawn_blocking(shrink).await??;
-            // Boxing gives back the spare capacity, which `MAX_KEPT` does not count.
-            Ok::<_, BoxError>(Bytes::from(compressed.into_boxed_slice()))
-        };
-        let compressed = entry.get_or_try_init(compress).await?.clone();
-        self.trim();
+        let compressed = self.cache.compressed(key, contents).await?;
         Ok(Response::from_parts(head, compressed.into()))
-    }
-
-    /// Two requests for one new file share its entry, and so its one compression.
-    fn entry(&self, key: Key) -> Arc<OnceCell<Bytes>> {
-        let mut kept = self.kept.lock();
-        let known = kept
-            .iter()
-            .position(|(known, _)| *known == key)
-            .and_then(|at| kept.remove(at));
-        let entry = known.map(|(_, entry)| entry).unwrap_or_default();
-        kept.push_back((key, entry.clone()));
-        entry
-    }
-
-    fn trim(&self) {
-        let mut kept = self.kept.lock();
-        let size_of = |(_, entry): &Entry| entry.get().map_or(0, Bytes::len);
-        let mut total: usize = kept.iter().map(size_of).sum();
-        while total > MAX_KEPT || kept.len() > MAX_ENTRIES {
-            let Some(oldest) = kept.pop_front() else {
-                break;
-            };
-            total = total.saturating_sub(size_of(&oldest));
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_least_recently_used_file_goes_first_when_the_cache_is_full() {
-        let files = Files::new(Pictures {
-            folder: "unused".into(),
-        });
-        let key = |name: &str| (name.to_owned(), Coding::Gzip, false);
-        for name in ["a", "b", "a", "c"] {
-            let _ = files.entry(key(name)).set(vec![0; MAX_KEPT / 2].into());
-            files.trim();
-        }
-        assert_eq!(
-            ["a", "c", "b"].map(|name| files.entry(key(name)).initialized()),
-            [true, true, false]
-        );
     }
 }

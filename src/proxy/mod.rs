@@ -9,6 +9,7 @@ mod connection;
 mod deflate;
 pub mod embedding;
 mod event_stream;
+mod file_cache;
 mod files;
 mod frames;
 mod headers;
@@ -38,7 +39,7 @@ pub use self::{
     headers::is_type,
 };
 use crate::{
-    config::Timeouts,
+    config::{Settings, Timeouts},
     dsh::{Endpoint, Upstream, web},
     gate::{Identity, Place, Visitor},
     health::Status,
@@ -62,15 +63,16 @@ impl Proxy {
     pub fn new(
         upstream: Arc<Upstream>,
         status: Status,
-        timeouts: Timeouts,
+        settings: &Settings,
         tasks: TaskTracker,
         pictures: Pictures,
     ) -> Self {
+        let timeouts = settings.timeouts;
         Self {
             upstream,
             status,
             pool: Arc::new(Pool::new(timeouts.upstream.0)),
-            files: Files::new(pictures),
+            files: Files::new(pictures, settings.has_remote_users()),
             timeouts,
             tasks,
         }

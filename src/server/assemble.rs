@@ -96,7 +96,8 @@ impl Parts {
             status: status.clone(),
             rehearses: settings.upstream.is_none(),
         };
-        let devices = Devices::load(ledger.clone(), stop.clone()).await;
+        let devices =
+            Devices::load(ledger.clone(), data.join("revoked-devices"), stop.clone()).await;
         let checkpoints = Arc::new(
             Checkpoints::new(
                 data.clone(),
@@ -209,7 +210,7 @@ pub fn listener(app: &Arc<App>) -> Listener {
     let proxy = Proxy::new(
         app.upstream.clone(),
         app.status.clone(),
-        timeouts,
+        &app.settings,
         tasks.clone(),
         Pictures {
             folder: app.data.join("pictures"),
