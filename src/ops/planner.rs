@@ -1,6 +1,8 @@
 //! Gathers the world that the plan looks at.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
+
+use tokio::time::timeout;
 
 use super::{clock::Clock, edges::Edges};
 use crate::{
@@ -14,6 +16,8 @@ use crate::{
     },
     model::{Budgets, Problem, Session, log::Kind},
 };
+
+const CATCH_UP_TIMEOUT: Duration = Duration::from_millis(200);
 
 #[derive(Clone)]
 pub struct Planner {
@@ -53,16 +57,35 @@ impl Planner {
         session: &Session,
         client: &Client,
     ) -> Result<bool, Problem> {
+        if let Some(seq) = self.unread_turning_point(session, client).await? {
+            // A new session's mode is often in dsh's log a moment before it is in the ledger.
+            let id = session.id.clone();
+            let read = self.edges.ledger.until(move |db| {
+                let mark = db.sessions().mark(&id)?;
+                Ok(mark.filter(|mark| mark.seq >= seq))
+            });
+            let has_caught_up = timeout(CATCH_UP_TIMEOUT, read).await.is_ok();
+            if !has_caught_up || self.unread_turning_point(session, client).await?.is_some() {
+                return Ok(false);
+            }
+        }
+        let world = self.world().await?;
+        Ok(plan::plan(&world, world.read_at).contains(action))
+    }
+
+    /// The `seq` of the last start or end of a turn, or change of mode, that the ledger lacks.
+    async fn unread_turning_point(
+        &self,
+        session: &Session,
+        client: &Client,
+    ) -> Result<Option<i64>, Problem> {
         let unread = self.edges.unread(session, client).await?;
-        if unread.iter().any(|event| {
+        let last = unread.iter().rfind(|event| {
             matches!(
                 event.kind,
                 Kind::TurnStarted(_) | Kind::TurnEnded(_) | Kind::ModeChanged(_)
             )
-        }) {
-            return Ok(false);
-        }
-        let world = self.world().await?;
-        Ok(plan::plan(&world, world.read_at).contains(action))
+        });
+        Ok(last.map(|event| event.seq))
     }
 }
