@@ -9,7 +9,7 @@ import path from "node:path";
 import { test } from "node:test";
 import { stripVTControlCharacters } from "node:util";
 import { Gateway } from "./support/gateway.js";
-import { BINARY, NEWEST, Scope, until } from "./support/rig.js";
+import { BINARY, NEWEST, RELEASES, Scope, bash, script, until } from "./support/rig.js";
 
 /** The lines that stay, since a carriage return draws a line anew. */
 function screenOf({ out }) {
@@ -76,6 +76,22 @@ test("a task that has to start a gateway waits on one line too", async (t) => {
   assert.match(terminal.out, /\ds starting dsh/);
   assert.doesNotMatch(screenOf(terminal).join("\n"), /starting dsh/);
 });
+
+for (const release of RELEASES) {
+  test(`dsh ${release.name}'s compiled code is kept for it alone, and no command hears of it`, async (t) => {
+    const scope = Scope.of(t);
+    const data = scope.folder();
+    const caches = path.join(data, "compile-cache");
+    fs.mkdirSync(path.join(caches, "0.0.1"), { recursive: true });
+    const gateway = await Gateway.launching(scope, release, { data });
+    const task = script("Look", bash('echo "[$NODE_COMPILE_CACHE]"'));
+    const [seen] = await gateway.results(await gateway.run({ cwd: scope.folder(), task }));
+    assert.match(seen, /^\[\]/);
+    await gateway.process.end();
+    assert.deepEqual(fs.readdirSync(caches), [release.version]);
+    assert.ok(fs.readdirSync(caches, { recursive: true }).length > 100);
+  });
+}
 
 test("help lists the commands in groups, in both languages", async (t) => {
   const gateway = new Gateway(Scope.of(t));

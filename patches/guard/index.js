@@ -26,6 +26,9 @@ export const name = "dsh-gateway-guard";
 export function apply(context) {
   /** @type {GuardSettings} */
   const settings = JSON.parse(process.env.DSH_GATEWAY_GUARD ?? "");
+  // Node has read it by now. It is the gateway's for dsh alone, unless the user set it.
+  if (process.env.NODE_COMPILE_CACHE?.startsWith(settings.dataFolder))
+    delete process.env.NODE_COMPILE_CACHE;
   /** @type {GuardReport} */
   const report = {
     fileTools: settings.guardsSecrets ? null : false,

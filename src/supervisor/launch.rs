@@ -12,7 +12,7 @@ use anyhow::{Context, anyhow};
 use http::StatusCode;
 use tokio::time::{Instant, timeout};
 
-use super::{child::Child, program::Program};
+use super::{child::Child, compile_cache, program::Program};
 use crate::{
     config::{DataDir, HiddenPlaces},
     dsh::{
@@ -102,6 +102,7 @@ impl Launch<'_> {
         if std::env::var_os("DSH_TELEMETRY_DISABLED").is_none() {
             dsh.env("DSH_TELEMETRY_DISABLED", "1");
         }
+        compile_cache::enable(&mut dsh, self.data, &self.program.release);
         for (name, value) in &self.environment {
             match value {
                 Some(value) => dsh.env(name, value),

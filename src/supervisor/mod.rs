@@ -5,6 +5,7 @@ mod backup;
 mod candidates;
 mod child;
 mod choice;
+mod compile_cache;
 mod failures;
 mod install;
 pub mod keeper;

@@ -49,9 +49,8 @@ pub fn sources<E>(
     for (content, paths) in by_content {
         match (content, &paths.0[..], &paths.1[..]) {
             (Some(_), [source], [target]) if !sources.contains_key(target) => {
-                if taken.insert(*source) {
-                    sources.insert(*target, *source);
-                }
+                let is_free = taken.insert(*source);
+                sources.extend(is_free.then_some((*target, *source)));
             }
             (Some(blob), [source], []) if !taken.contains(source) => deleted.push((*source, blob)),
             (Some(blob), [], [target]) if !sources.contains_key(target) => {
