@@ -52,9 +52,13 @@ impl IdleTimer {
         )))
     }
 
-    pub fn watch_body(&mut self, cx: &mut Context, polled: Polled) -> Polled {
+    pub fn poll_body<B>(&mut self, cx: &mut Context, body: &mut B) -> Polled
+    where
+        B: http_body::Body<Data = Bytes, Error: Into<BoxError>> + Unpin,
+    {
+        let polled = http_body::Body::poll_frame(Pin::new(body), cx);
         self.watch(cx, polled).map(|watched| match watched {
-            Ok(frame) => frame,
+            Ok(frame) => frame.map(|frame| frame.map_err(Into::into)),
             Err(stalled) => Some(Err(stalled.into())),
         })
     }
@@ -63,25 +67,8 @@ impl IdleTimer {
 /// A client's request body.
 pub struct Upload {
     body: Option<(Admitted, IdleTimer)>,
-    progress: Progress,
-}
-
-/// Tells whoever times the reply that an upload is still on its way.
-#[derive(Clone, Default)]
-pub struct Progress(Option<Arc<AtomicBool>>);
-
-impl Progress {
-    /// Since this was last asked.
-    pub fn has_moved(&self) -> bool {
-        let moved = self.0.as_ref();
-        moved.is_some_and(|moved| moved.swap(false, Ordering::Relaxed))
-    }
-
-    fn note_move(&self) {
-        if let Some(moved) = &self.0 {
-            moved.store(true, Ordering::Relaxed);
-        }
-    }
+    /// Set at every chunk, for whoever times the reply.
+    pub moved: Option<Arc<AtomicBool>>,
 }
 
 impl Upload {
@@ -91,19 +78,15 @@ impl Upload {
         }
         Self {
             body: Some((body, IdleTimer::new(idle))),
-            progress: Progress(Some(Arc::default())),
+            moved: Some(Arc::default()),
         }
     }
 
     pub fn empty() -> Self {
         Self {
             body: None,
-            progress: Progress::default(),
+            moved: None,
         }
-    }
-
-    pub fn progress(&self) -> Progress {
-        self.progress.clone()
     }
 }
 
@@ -115,9 +98,10 @@ impl http_body::Body for Upload {
         let Some((body, idle_timer)) = &mut self.body else {
             return Poll::Ready(None);
         };
-        let polled = http_body::Body::poll_frame(Pin::new(body), cx);
-        let frame = ready!(idle_timer.watch_body(cx, polled.map_err(Into::into)));
-        self.progress.note_move();
+        let frame = ready!(idle_timer.poll_body(cx, body));
+        if let Some(moved) = &self.moved {
+            moved.store(true, Ordering::Relaxed);
+        }
         Poll::Ready(frame)
     }
 

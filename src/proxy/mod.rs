@@ -5,7 +5,6 @@
 
 mod body;
 mod compress;
-mod connection;
 mod deflate;
 pub mod embedding;
 mod event_stream;

@@ -3,7 +3,7 @@
 use std::{
     collections::VecDeque,
     pin::Pin,
-    sync::{Arc, Weak},
+    sync::{Arc, atomic::Ordering},
     task::{Context, Poll},
     time::{Duration, Instant},
 };
@@ -12,41 +12,32 @@ use axum::BoxError;
 use bytes::Bytes;
 use http::{Request, Response};
 use http_body::{Body, SizeHint};
-use hyper::body::Incoming;
-use parking_lot::Mutex;
-use tokio::runtime::Handle;
+use hyper::{body::Incoming, client::conn::http1};
+use hyper_util::rt::TokioIo;
+use parking_lot::{Mutex, MutexGuard};
+use tokio::{net::TcpStream, time::timeout};
 
-use super::{
-    body::{IdleTimer, Polled, Upload},
-    connection::Connection,
-};
+use super::body::{IdleTimer, Polled, Upload};
 use crate::{
     dsh::Endpoint,
     model::{ErrorCode, Problem},
 };
 
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+/// A client that stops reading holds a few of these. It is also the most that the head of dsh's
+/// reply may take.
+const BUFFER: usize = 64 * 1024;
+
+struct Connection {
+    sender: http1::SendRequest<Upload>,
+    endpoint: Arc<Endpoint>,
+}
+
 pub struct Pool {
-    idle: Mutex<Idle>,
+    /// Oldest first, each with the time that it fell idle.
+    idle: Mutex<VecDeque<(Connection, Instant)>>,
     /// How long dsh may stay silent.
     reply_timeout: Duration,
-}
-
-#[derive(Default)]
-struct Idle {
-    /// Oldest first, each with the time that it fell idle.
-    connections: VecDeque<(Connection, Instant)>,
-    is_swept: bool,
-}
-
-impl Idle {
-    fn close_expired(&mut self) {
-        let now = Instant::now();
-        while let Some((_, since)) = self.connections.front()
-            && now - *since > Endpoint::IDLE_LIMIT
-        {
-            self.connections.pop_front();
-        }
-    }
 }
 
 impl Pool {
@@ -57,6 +48,10 @@ impl Pool {
         }
     }
 
+    fn idle(&self) -> MutexGuard<'_, VecDeque<(Connection, Instant)>> {
+        self.idle.lock()
+    }
+
     /// A request is tried again only if hyper hands it back unwritten, so a prompt is never sent
     /// twice.
     pub async fn send(
@@ -64,25 +59,37 @@ impl Pool {
         endpoint: &Arc<Endpoint>,
         mut request: Request<Upload>,
     ) -> Result<Response<Download>, Problem> {
+        let moved = request.body().moved.clone();
+        let upload_has_moved = || {
+            moved
+                .as_ref()
+                .is_some_and(|moved| moved.swap(false, Ordering::Relaxed))
+        };
         loop {
             let reused = self.take(endpoint);
             let may_be_stale = reused.is_some();
             let mut connection = match reused {
                 Some(connection) => connection,
-                None => Box::pin(Connection::open(endpoint)).await?,
+                None => Box::pin(connect(endpoint)).await?,
             };
-            let Some(reply) = connection.send(request, self.reply_timeout).await else {
-                let seconds = self.reply_timeout.as_secs_f32();
-                let detail = t!("dsh-timed-out", seconds);
-                return Err(Problem::new(ErrorCode::DshTimeout, detail));
+            let mut reply = std::pin::pin!(connection.sender.try_send_request(request));
+            let reply = loop {
+                match timeout(self.reply_timeout, &mut reply).await {
+                    Ok(reply) => break reply,
+                    Err(_) if upload_has_moved() => continue,
+                    Err(_) => {
+                        let seconds = self.reply_timeout.as_secs_f32();
+                        let detail = t!("dsh-timed-out", seconds);
+                        return Err(Problem::new(ErrorCode::DshTimeout, detail));
+                    }
+                }
             };
             match reply {
                 Ok(response) => {
                     return Ok(response.map(|body| Download {
                         body,
                         idle_timer: IdleTimer::new(self.reply_timeout),
-                        connection: Some(connection),
-                        pool: self.clone(),
+                        borrowed: Some((self.clone(), connection)),
                         ended: false,
                     }));
                 }
@@ -94,47 +101,42 @@ impl Pool {
         }
     }
 
-    /// One that dsh has closed meanwhile hands its request back.
     fn take(&self, endpoint: &Arc<Endpoint>) -> Option<Connection> {
-        let mut idle = self.idle.lock();
-        idle.close_expired();
-        let newest = idle
-            .connections
-            .iter()
-            .rposition(|(connection, _)| Arc::ptr_eq(&connection.endpoint, endpoint))?;
-        let (connection, _) = idle.connections.remove(newest)?;
-        Some(connection)
-    }
-
-    fn give_back(self: &Arc<Self>, mut connection: Connection) {
-        if !connection.is_idle() {
-            return connection.finish_apart();
-        }
-        let mut idle = self.idle.lock();
-        idle.connections.push_back((connection, Instant::now()));
-        if !idle.is_swept
-            && let Ok(runtime) = Handle::try_current()
+        let mut idle = self.idle();
+        let now = Instant::now();
+        while let Some((oldest, since)) = idle.front()
+            && (now - *since > Endpoint::IDLE_LIMIT || oldest.sender.is_closed())
         {
-            idle.is_swept = true;
-            runtime.spawn(sweep(Arc::downgrade(self)));
+            idle.pop_front();
         }
+        let newest = idle.iter().rposition(|(connection, _)| {
+            connection.sender.is_ready() && Arc::ptr_eq(&connection.endpoint, endpoint)
+        })?;
+        idle.remove(newest).map(|(connection, _)| connection)
     }
 }
 
-/// No task drives an idle connection, so this closes them when no request comes to do it.
-async fn sweep(pool: Weak<Pool>) {
-    loop {
-        tokio::time::sleep(Endpoint::IDLE_LIMIT).await;
-        let Some(pool) = pool.upgrade() else {
-            return;
-        };
-        let mut idle = pool.idle.lock();
-        idle.close_expired();
-        if idle.connections.is_empty() {
-            idle.is_swept = false;
-            return;
-        }
-    }
+async fn connect(endpoint: &Arc<Endpoint>) -> Result<Connection, Problem> {
+    let authority = &endpoint.address.authority;
+    let open = async {
+        let tcp = timeout(CONNECT_TIMEOUT, TcpStream::connect(authority)).await??;
+        tcp.set_nodelay(true)?;
+        let handshake = http1::Builder::new()
+            .writev(false)
+            .max_buf_size(BUFFER)
+            .handshake(TokioIo::new(tcp));
+        Ok::<_, BoxError>(handshake.await?)
+    };
+    let (sender, driver) = open.await.map_err(|error| {
+        let detail = t!("upstream-unreachable", authority, error);
+        Problem::new(ErrorCode::DshUnreachable, detail)
+    })?;
+    // It ends with its sender and its last body, and its errors reach those.
+    tokio::spawn(driver.with_upgrades());
+    Ok(Connection {
+        sender,
+        endpoint: endpoint.clone(),
+    })
 }
 
 fn failure(error: hyper::Error) -> Problem {
@@ -148,9 +150,8 @@ fn failure(error: hyper::Error) -> Problem {
 pub struct Download {
     body: Incoming,
     idle_timer: IdleTimer,
-    /// Taken only when this is dropped.
-    connection: Option<Connection>,
-    pool: Arc<Pool>,
+    /// The connection, and the pool that it goes back to.
+    borrowed: Option<(Arc<Pool>, Connection)>,
     ended: bool,
 }
 
@@ -168,12 +169,9 @@ impl Body for Download {
 
     fn poll_frame(self: Pin<&mut Self>, cx: &mut Context) -> Polled {
         let this = self.get_mut();
-        let Some(connection) = &mut this.connection else {
-            return Poll::Ready(None);
-        };
-        let polled = connection.poll_body(cx, &mut this.body);
+        let polled = this.idle_timer.poll_body(cx, &mut this.body);
         this.ended = matches!(polled, Poll::Ready(None));
-        this.idle_timer.watch_body(cx, polled)
+        polled
     }
 
     fn is_end_stream(&self) -> bool {
@@ -188,8 +186,8 @@ impl Body for Download {
 impl Drop for Download {
     fn drop(&mut self) {
         let was_read_whole = self.ended || self.body.is_end_stream();
-        if was_read_whole && let Some(connection) = self.connection.take() {
-            self.pool.give_back(connection);
+        if was_read_whole && let Some((pool, connection)) = self.borrowed.take() {
+            pool.idle().push_back((connection, Instant::now()));
         }
     }
 }
