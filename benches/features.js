@@ -42,7 +42,8 @@ async function timeInPage({ hash, click, shown }) {
  * @param {Awaited<ReturnType<typeof setScene>>} scene
  * @returns {Record<string, Record<string, () => Promise<number>>>}
  */
-function rowsFor({ gateway, projects, turns, large, mcp, consolePage, dshPage, listHistory }) {
+function rowsFor(scene) {
+  const { gateway, projects, turns, large, mcp, consolePage, dshPage } = scene;
   const cli =
     (/** @type {string[]} */ ...args) =>
     () =>
@@ -91,7 +92,16 @@ function rowsFor({ gateway, projects, turns, large, mcp, consolePage, dshPage, l
       ]),
     );
   const { opId } = large;
-  const [undo, apply] = ["undo", "apply"].map((move) => api(`ops/${opId}/${move}`, {}));
+  const waysToMove = (/** @type {string} */ move) => ({
+    CLI: (/** @type {{opId: string}} */ op) => cli(move, op.opId)(),
+    MCP: (/** @type {{opId: string}} */ op) => tool(`dsh_${move}`, { opId: op.opId })(),
+    API: (/** @type {{opId: string}} */ op) => api(`ops/${op.opId}/${move}`, {})(),
+  });
+  async function changeAndUndo() {
+    const op = await scene.changeAll();
+    await gateway.api(`ops/${op.opId}/undo`, {});
+    return op;
+  }
   const [first, last] = [turns[0], turns.at(-1)];
   const idle = { opId: "" };
   async function ask() {
@@ -119,7 +129,7 @@ function rowsFor({ gateway, projects, turns, large, mcp, consolePage, dshPage, l
       API: api("ops?q=nowhere"),
     },
     "Search for a common word": around(
-      { before: listHistory },
+      { before: scene.listHistory },
       {
         CLI: cli("search", "项目"),
         MCP: tool("dsh_search", { query: "项目" }),
@@ -163,14 +173,8 @@ function rowsFor({ gateway, projects, turns, large, mcp, consolePage, dshPage, l
       API: api(`ops/${opId}/undo`, { dryRun: true }),
       Console: onOpPage(".changes-head button | Undo…", ".receipt.asking li"),
     },
-    "Undo it": around(
-      { after: apply },
-      { CLI: cli("undo", opId), MCP: tool("dsh_undo", { opId }), API: undo },
-    ),
-    "Put it back": around(
-      { before: undo },
-      { CLI: cli("apply", opId), MCP: tool("dsh_apply", { opId }), API: apply },
-    ),
+    "Undo such an op": around({ before: scene.changeAll }, waysToMove("undo")),
+    "Put it back": around({ before: changeAndUndo }, waysToMove("apply")),
     "Preview a rewind of the last turn": {
       CLI: cli("rewind", last.opId, "--dry-run"),
       MCP: tool("dsh_rewind", { opId: last.opId, dryRun: true }),

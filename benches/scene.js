@@ -44,8 +44,12 @@ export async function setScene(scope, size) {
 
   for (const cwd of projects.slice(2)) await gateway.run({ cwd, task: script("Go", bash("true")) });
   const turns = await longSession(gateway, projects[1], size.turns);
-  const rename = "find src -name '*.js' | xargs sed -i 's/value1/total1/'";
-  const large = await gateway.run({ cwd: projects[0], task: script("Rename", bash(rename)) });
+  /** An op that changes every file of the first project. */
+  function changeAll() {
+    const rename = "find src -name '*.js' | xargs sed -i 's/value1/value1x/'";
+    return gateway.run({ cwd: projects[0], task: script("Rename", bash(rename)) });
+  }
+  const large = await changeAll();
 
   const mcp = new Client({ name: "benchmark", version: "1" });
   const server = { command: BINARY, args: ["mcp"], env: gateway.env, cwd: projects[0] };
@@ -72,5 +76,5 @@ export async function setScene(scope, size) {
     database.exec("UPDATE sessions SET listed = 1");
     database.close();
   }
-  return { gateway, projects, turns, large, mcp, consolePage, dshPage, sessionUrl, listHistory };
+  return { gateway, projects, turns, large, mcp, consolePage, dshPage, changeAll, listHistory };
 }
