@@ -11,6 +11,7 @@ import { Gateway } from "./support/gateway.js";
 import { Hana } from "./support/hana.js";
 import { descendants, isAlive } from "./support/processes.js";
 import {
+  BINARY,
   NEWEST,
   OLDEST,
   RIG,
@@ -109,6 +110,24 @@ test("an install that fails names the mirror setting", async (t) => {
   assert.match(
     await failure(await new Gateway(Scope.of(t), { env }).start()),
     /ECONNREFUSED.*China.*npm_config_registry/,
+  );
+});
+
+test("a task that waits for a first start is told that the registry is down, while it still waits", async (t) => {
+  const env = {
+    PATH: gateway.env.PATH,
+    npm_config_registry: `http://127.0.0.1:${await freePort()}`,
+    npm_config_cache: Scope.of(t).folder(),
+  };
+  const own = Scope.of(t);
+  const waiting = await new Gateway(own, { env }).start();
+  const terminal = own.spawn("script", ["-qec", 'exec "$GATEWAY" run Hello', "/dev/null"], {
+    cwd: own.folder(),
+    env: { ...waiting.env, GATEWAY: BINARY, TERM: "xterm" },
+  });
+  await until(
+    () => /using dsh 0.1.0-rc.8, since .*ECONNREFUSED.*\r\n[^]*installing dsh/.test(terminal.out),
+    () => terminal.out,
   );
 });
 

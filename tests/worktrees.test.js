@@ -212,6 +212,17 @@ for (const release of chosen([NEWEST, OLDEST], [MIDDLE])) {
       assert.match((await gateway.call(`ops/${first.opId}/apply`, {})).text, /has been deleted/);
     });
 
+    test("an op that is cancelled before its time leaves no copy on the list", async () => {
+      const cwd = writeFiles(scope.folder(), { "a.txt": "a\n" });
+      const at = new Date(Date.now() + 3_600_000).toISOString();
+      const op = await gateway.api("ops", { cwd, worktree: true, at, task: "Later" });
+      await (await gateway.restart()).ready();
+      await gateway.cancel(op);
+      await gateway.ended(op);
+      const { worktrees } = await gateway.api("worktrees");
+      assert.ok(!worktrees.some(({ opId }) => opId === op.opId));
+    });
+
     test("a copy after another has its files, and one that holds nothing goes", async () => {
       const cwd = owner.repository(scope.folder());
       const request = { cwd, worktree: true };

@@ -38,7 +38,7 @@ help-serve--daily-budget = 所有任务每天（北京时间）合计最多花�
 help-serve--monthly-budget = 所有任务每月（北京时间）合计最多花多少元
 help-serve--max-cost = 单个任务最多花多少元，除非它另有上限
 help-serve--low-balance = 账户余额低于这么多元时发通知
-help-serve--guard-off = 关闭一层防护（port、gate 或 secrets），dsh 的智能体会更容易批准自己（可重复）
+help-serve--guard-off = 关闭一层防护（port、gate 或 secrets），dsh 的 Agent 会更容易批准自己（可重复）
 help-serve--new-ledger = 从空账本开始；原有的账本改名保留
 help-serve--exit-with-stdin = 标准输入关闭时停止，启动网关的程序退出时就会这样
 
@@ -131,7 +131,7 @@ help-approve = 允许或拒绝待处理的审批；不给 ID 则列出待处理�
 help-approve--outcome = allowed-once（默认）、allowed-for-op 或 rejected
 help-approve--reject = 等同于 `rejected`
 help-approve--for-op = 在任务运行期间，完全相同的调用也一并允许
-help-approve--reason = 拒绝，并告诉智能体原因
+help-approve--reason = 拒绝，并告诉 Agent 原因
 help-answer = 回答待处理的问题
 help-answer--answers = 选项的文字或自己写的回答。有多个问题时，每个写成 QUESTION_ID=TEXT；重复给出可以多选
 help-search = 搜索提问、回答和标题

@@ -113,22 +113,30 @@ pub async fn health(client: &Client) -> anyhow::Result<Health> {
         .await
 }
 
-/// [`until_ready`] for a command, which shows the steps and the warnings on standard error.
-pub async fn show_until_ready(client: &Client) -> anyhow::Result<()> {
-    let progress = Progress::new();
-    let warnings = until_ready(client, |step| progress.step(&step)).await;
-    progress.finish();
-    warnings?.iter().for_each(|warning| print::aside(warning));
-    Ok(())
+/// What there is to say while dsh gets ready.
+pub enum News {
+    /// The next one takes its place.
+    Step(String),
+    /// It still matters afterwards: which dsh was chosen and why, a failure, or a fault in
+    /// `config.toml`.
+    Note(String),
 }
 
-/// Waits while dsh installs or starts, passing each new step to `progress`. Returns what is wrong
-/// with `config.toml`.
-pub async fn until_ready(
-    client: &Client,
-    mut progress: impl FnMut(String),
-) -> anyhow::Result<Vec<String>> {
-    let mut last_step = None;
+/// [`until_ready`] for a command, which shows the news on standard error.
+pub async fn show_until_ready(client: &Client) -> anyhow::Result<()> {
+    let progress = Progress::new();
+    let show = |news| match news {
+        News::Step(step) => progress.step(&step),
+        News::Note(note) => progress.note(&note),
+    };
+    let ready = until_ready(client, show).await;
+    progress.finish();
+    ready
+}
+
+/// Waits while dsh installs or starts.
+pub async fn until_ready(client: &Client, mut tell: impl FnMut(News)) -> anyhow::Result<()> {
+    let (mut last_detail, mut is_release_explained) = (None, false);
     let mut troubled_since = None;
     loop {
         let Health {
@@ -136,30 +144,39 @@ pub async fn until_ready(
             state,
             detail,
             warnings,
+            release_switch,
             ..
         } = health(client).await?;
         // If a dsh that is connected cannot do what is asked, the API says why.
         if ok || matches!(state, State::Ready) {
             // Whoever has just saved the file expects this command to follow it.
             let on_config = warnings.into_iter().filter(|it| it.name == "config");
-            return Ok(on_config.map(|it| it.detail.to_string()).collect());
+            on_config.for_each(|warning| tell(News::Note(warning.detail.to_string())));
+            return Ok(());
+        }
+        if let Some(why) = release_switch.as_ref().filter(|_| !is_release_explained) {
+            tell(News::Note(why.to_string()));
+            is_release_explained = true;
         }
         if matches!(state, State::Installing | State::Starting) {
-            if let Some(step) = &detail
-                && detail != last_step
-            {
-                progress(step.to_string());
+            let is_new = detail != last_detail && detail != release_switch;
+            if let Some(step) = detail.as_ref().filter(|_| is_new) {
+                tell(News::Step(step.to_string()));
             }
-            last_step = detail;
         } else {
-            let since = troubled_since.get_or_insert_with(Instant::now);
-            if since.elapsed() > TROUBLE_TIMEOUT {
+            let cause = detail.clone().unwrap_or("".into());
+            if troubled_since.is_none() && state == State::Failed {
+                // The next try may take minutes to fail in the same way.
+                tell(News::Note(cause.to_string()));
+            }
+            if troubled_since.get_or_insert_with(Instant::now).elapsed() > TROUBLE_TIMEOUT {
                 if state == State::Unobserved {
-                    return Ok(Vec::new());
+                    return Ok(());
                 }
-                bail!(t!("dsh-not-ready", detail = detail.unwrap_or("".into())));
+                bail!(t!("dsh-not-ready", detail = cause));
             }
         }
+        last_detail = detail;
         tokio::time::sleep(POLL).await;
     }
 }

@@ -29,7 +29,7 @@ impl Key {
         }
         let key = if self.unset { None } else { Some(read_key()?) };
         let client = background::client(data).await?;
-        background::until_ready(&client, |step| print::aside(&step)).await?;
+        background::show_until_ready(&client).await?;
         let request = match key {
             Some(key) => client.request(Method::PUT, "key").json(&KeyRequest { key }),
             None => client.request(Method::DELETE, "key"),

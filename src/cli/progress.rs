@@ -38,6 +38,11 @@ impl Progress {
             .set_message(text::visible(step).replace(['\n', '\t'], " "));
     }
 
+    /// What a person should still see afterwards.
+    pub fn note(&self, note: &str) {
+        self.above(|| print::aside(note));
+    }
+
     /// Takes the line away while `print` writes, and puts it back below.
     pub fn above<T>(&self, print: impl FnOnce() -> T) -> T {
         if self.0.message().is_empty() {

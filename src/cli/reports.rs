@@ -102,7 +102,7 @@ pub struct Balance {
 
 impl Balance {
     pub async fn run(self, client: &Client) -> anyhow::Result<()> {
-        super::background::until_ready(client, |step| print::aside(&step)).await?;
+        super::background::show_until_ready(client).await?;
         let balances = client.json(client.get("balance")).await?;
         if self.json {
             print::json(&balances)

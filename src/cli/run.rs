@@ -37,6 +37,7 @@ pub struct Run {
     /// The project's folder
     #[arg(long, value_name = "DIR", default_value = ".")]
     workdir: PathBuf,
+    /// What it may do without asking
     #[arg(long, default_value_t)]
     mode: PermissionMode,
     /// Start a session and make it the project's current one [default: continue the current one]
@@ -60,10 +61,10 @@ pub struct Run {
     /// off, low, high or max
     #[arg(long, visible_alias = "effort", value_name = "EFFORT")]
     reasoning_effort: Option<String>,
-    /// [default: dsh's]
+    /// Who serves the model, as named in dsh's Settings [default: dsh's]
     #[arg(long)]
     provider: Option<String>,
-    /// [default: dsh's]
+    /// The model's id, such as deepseek-v4-pro [default: dsh's]
     #[arg(long)]
     model: Option<String>,
     /// Stop the op once it has cost this much

@@ -75,7 +75,16 @@ fn report_advice(error: &anyhow::Error) {
 
 /// Follows the start until dsh is ready. The log tells of any later one.
 async fn show_start(progress: Progress, status: Status, stop: CancellationToken) {
+    let mut is_release_explained = false;
     let follow = status.until(|facts| {
+        if let Some(switch) = facts
+            .release_switch
+            .as_ref()
+            .filter(|_| !is_release_explained)
+        {
+            progress.note(&switch.detail.to_string());
+            is_release_explained = true;
+        }
         let is_ready = facts.state == State::Ready;
         if let Some(step) = facts.detail.as_ref().filter(|_| !is_ready) {
             progress.step(&step.to_string());
@@ -85,9 +94,6 @@ async fn show_start(progress: Progress, status: Status, stop: CancellationToken)
     let followed = stop.run_until_cancelled(follow).await;
     progress.finish();
     if followed.is_some() {
-        if let Some(switch) = status.get().release_switch {
-            print::aside(&switch.detail.to_string());
-        }
         print::aside(&t!("serve-ready"));
     }
 }

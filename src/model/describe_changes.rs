@@ -1,12 +1,14 @@
 //! Changes and receipts as plain text, the same in a terminal and a tool result.
 
 use super::{
-    ChangedFile, Changes, Doubt, FileAction, Irreversible, IrreversibleKind, MoveKind, MovedFile,
-    MovedOp, Receipt, Resolution, Rewound, SkippedFile, Standing,
+    ChangedFile, Changes, Doubt, FileAction, FileStatus, Irreversible, IrreversibleKind, MoveKind,
+    MovedFile, MovedOp, Receipt, Resolution, Rewound, SkippedFile, Standing,
 };
 use crate::text;
 
 const COMMAND_CHARS: usize = 80;
+/// Beyond this many, the headings of a preview have left a terminal's screen when it asks.
+const FILES_ON_A_SCREEN: usize = 15;
 
 impl Changes {
     /// Whether there is a file to undo or apply, ignored or not.
@@ -47,11 +49,19 @@ impl Changes {
 
 impl ChangedFile {
     fn describe(&self) -> String {
-        let mut line = format!("{} {}", self.status, on_one_line(&self.path));
+        let path = on_one_line(&self.path);
+        let mut line = match self.status {
+            FileStatus::Added => t!("changes-file-added", path),
+            FileStatus::Modified => t!("changes-file-modified", path),
+            FileStatus::Deleted => t!("changes-file-deleted", path),
+        };
         match self.added.zip(self.deleted) {
             Some((added, deleted)) => line += &format!(" (+{added} -{deleted})"),
             None if self.doubt == Some(Doubt::NotStored) => {}
             None => line += &format!(" ({})", t!("changes-binary-file")),
+        }
+        if let Some(path) = self.moved_from.as_deref().map(on_one_line) {
+            line += &format!(" [{}]", t!("changes-file-moved-from", path));
         }
         if self.undone {
             line += &format!(" [{}]", t!("changes-file-undone"));
@@ -160,6 +170,12 @@ impl Receipt {
         ));
         if self.dry_run && self.actions.iter().any(|file| file.command.is_some()) {
             lines.push(t!("preview-command-caveat"));
+        }
+        if self.dry_run && self.actions.len() > FILES_ON_A_SCREEN {
+            let is_deleted = |file: &&MovedFile| file.action == FileAction::Delete;
+            let deleted = self.actions.iter().filter(is_deleted).count();
+            let (written, skipped) = (self.actions.len() - deleted, self.skipped.len());
+            lines.push(t!("preview-totals", written, deleted, skipped));
         }
         lines
     }
@@ -282,6 +298,33 @@ mod tests {
             [
                 "Deleted (1):",
                 r"- a\u000d\n- b\u001b[2J [changed during: rm \u202ex]"
+            ]
+        );
+    }
+
+    #[test]
+    fn a_long_preview_ends_with_its_totals() {
+        let file =
+            |n| json!({"path": format!("{n}"), "action": if n < 6 { "delete" } else { "restore" }});
+        let preview = json!({"dryRun": true, "actions": Vec::from_iter((0..20).map(file))});
+        assert_eq!(
+            in_english(preview, MoveKind::Undo, usize::MAX)
+                .last()
+                .unwrap(),
+            "Files in all: 14 to write, 6 to delete, 0 left alone."
+        );
+    }
+
+    #[test]
+    fn a_moved_file_says_where_it_was_in_the_readers_language() {
+        let file =
+            json!({"path": "b", "status": "added", "added": 1, "deleted": 0, "movedFrom": "a"});
+        let file: ChangedFile = serde_json::from_value(file).unwrap();
+        assert_eq!(
+            [Language::En, Language::Zh].map(|it| with_language(it, || file.describe())),
+            [
+                "added b (+1 -0) [moved from a]",
+                "新增 b (+1 -0) [从 a 移来]"
             ]
         );
     }

@@ -54,6 +54,13 @@ impl Message {
         advice
     }
 
+    pub fn without_advice(&self) -> &Self {
+        match self {
+            Self::Advised { cause, .. } => cause,
+            other => other,
+        }
+    }
+
     fn parts(&self) -> Vec<&Self> {
         match self {
             Self::Coded { arguments, .. } => arguments.iter().map(|(_, value)| value).collect(),

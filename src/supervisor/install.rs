@@ -275,7 +275,7 @@ fn npm_errors(output: &str) -> String {
     } else if errors.is_empty() {
         output.trim().to_owned()
     } else {
-        errors.join(": ")
+        errors.join(": ").trim_end_matches('.').to_owned()
     }
 }
 

@@ -54,8 +54,20 @@ pub async fn best(data: &DataDir, occasion: Occasion, progress: impl Fn(Message)
             break;
         };
         // The root cause fits a line, and advice about mirrors is beside the point here.
-        let why = line(format!("{release}: {}", error.root_cause()));
-        tracing::info!("passing over dsh {why}");
+        let why = match error.root_cause().downcast_ref::<Message>() {
+            Some(cause) => line(cause.without_advice().to_string()),
+            None => line(error.root_cause().to_string()),
+        };
+        match occasion {
+            Occasion::FirstStart => tracing::info!("passing over dsh {release}: {why}"),
+            Occasion::Background => tracing::debug!("passing over dsh {release}: {why}"),
+        }
+        let names_release = why.contains(&release.to_string());
+        let why = if names_release {
+            why
+        } else {
+            format!("{release}: {why}")
+        };
         selection.why_not_latest.get_or_insert(why);
     }
     selection

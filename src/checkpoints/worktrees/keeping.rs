@@ -342,9 +342,16 @@ impl Checkpoints {
                 continue;
             };
             let size = blocking(move || copy::size_of(&folder) + copy::size_of(&parts_of(&folder)));
+            let (size, is_in_use) = (size.await?, self.is_in_use(&path, None).await?);
+            // An op that was cancelled while it waited has left only the folder's name.
+            if size == 0 && !is_in_use && latest.changes.is_none() {
+                let worktree = Some(path);
+                self.tidy_later(&Workplace { project, worktree });
+                continue;
+            }
             all.push(WorktreeInfo {
-                is_in_use: self.is_in_use(&path, None).await?,
-                size: size.await?,
+                is_in_use,
+                size,
                 task: first.task,
                 started_at: first.started_at,
                 op_id: latest.op_id,

@@ -47,18 +47,19 @@ impl<'a> Waiting<'a> {
         }
     }
 
-    /// Returns what is wrong with `config.toml`.
+    /// Returns the notes that the caller should hear.
     pub async fn for_dsh(&self, client: &Client) -> anyhow::Result<Vec<String>> {
-        let mut latest_step = String::new();
-        match timeout_at(
-            self.deadline,
-            background::until_ready(client, |step| latest_step = step),
-        )
-        .await
-        {
-            Ok(ready) => ready,
+        let (mut latest_step, mut notes) = (String::new(), Vec::new());
+        let keep = |news| match news {
+            background::News::Step(step) => latest_step = step,
+            background::News::Note(note) => notes.push(note),
+        };
+        match timeout_at(self.deadline, background::until_ready(client, keep)).await {
+            Ok(ready) => ready.map(|()| notes),
             Err(_) => {
-                bail!("no op was made, since dsh is not ready yet ({latest_step}); call again")
+                notes.push(latest_step);
+                let standing = notes.join("; ");
+                bail!("no op was made, since dsh is not ready yet ({standing}); call again")
             }
         }
     }
