@@ -93,6 +93,18 @@ pub fn write_private(path: &Path, contents: impl AsRef<[u8]>) -> io::Result<()> 
     sharing::rename(&draft, path).inspect_err(|_| drop(fs::remove_file(&draft)))
 }
 
+/// The room that is left on a folder's disk, where the system tells.
+#[cfg(unix)]
+pub fn free_bytes(folder: &Path) -> Option<u64> {
+    let disk = rustix::fs::statvfs(folder).ok()?;
+    Some(disk.f_bavail.saturating_mul(disk.f_frsize))
+}
+
+#[cfg(windows)]
+pub fn free_bytes(_: &Path) -> Option<u64> {
+    None
+}
+
 /// Empties or creates a file that only its owner can read.
 pub fn create_private_file(path: &Path) -> io::Result<fs::File> {
     let file = fs::File::create(path)?;

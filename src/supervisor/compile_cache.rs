@@ -4,15 +4,20 @@ use std::{fs, process::Command};
 
 use semver::Version;
 
-use crate::config::DataDir;
+use crate::{config::DataDir, platform};
 
 /// The guard takes it out of dsh's environment again, so that no command inherits it.
 const VARIABLE: &str = "NODE_COMPILE_CACHE";
+/// It takes some megabytes, and must not be what leaves the ledger with no room.
+const MIN_FREE_BYTES: u64 = 1 << 30;
 
 /// The cache is in the data folder, where the agent cannot write. Node does without it if it fails.
 pub fn enable(dsh: &mut Command, data: &DataDir, release: &Version) {
     // A virus scanner would inspect each of its thousand files.
     if cfg!(windows) || std::env::var_os(VARIABLE).is_some() {
+        return;
+    }
+    if platform::free_bytes(data.path()).is_none_or(|free| free < MIN_FREE_BYTES) {
         return;
     }
     let caches = data.join("compile-cache");
@@ -21,7 +26,7 @@ pub fn enable(dsh: &mut Command, data: &DataDir, release: &Version) {
         // An earlier release's is of no more use, and there may be none.
         let _ = fs::remove_dir_all(&caches);
     }
-    if crate::platform::create_private_dir(&own).is_ok() {
+    if platform::create_private_dir(&own).is_ok() {
         dsh.env(VARIABLE, own);
     }
 }
