@@ -254,7 +254,10 @@ for (const release of chosen([NEWEST, LATEST, OLDEST], [MIDDLE, NEXT])) {
       for (const q of ["", " ", "的".repeat(501)])
         assert.equal((await gateway.call(`search?${new URLSearchParams({ q })}`)).status, 400);
       assert.match((await user.search("会议"))[0].snippet, /^请帮我整理会议记录/);
-      assert.match((await gateway.cli(["search", "会议"])).out, /季度总结\n {2}请帮我/);
+      assert.match(
+        (await gateway.cli(["search", "会议"])).out,
+        /季度总结 +\d{4}-.*项目\n {2}请帮我/,
+      );
 
       await user.archive(sessionId);
       await until(async () => (await found("会议")).length === 0);
