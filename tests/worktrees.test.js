@@ -221,6 +221,8 @@ for (const release of chosen([NEWEST, OLDEST], [MIDDLE])) {
       await gateway.ended(op);
       const { worktrees } = await gateway.api("worktrees");
       assert.ok(!worktrees.some(({ opId }) => opId === op.opId));
+      await gateway.api("worktrees/prune", {});
+      assert.ok(!fs.existsSync(op.worktree));
     });
 
     test("a copy after another has its files, and one that holds nothing goes", async () => {
