@@ -25,10 +25,11 @@ function sourceFiles(count) {
 
 /** @param {string} file @param {number} ops @param {string[]} projects */
 function writeHistory(file, ops, projects) {
-  const [program, ...args] = process.env.HISTORY_PROGRAM
-    ? [process.env.HISTORY_PROGRAM]
-    : ["cargo", "bench", "-q", "--profile", "quick", "--locked", "--bench", "history", "--"];
-  execFileSync(program, [...args, file, String(ops), ...projects], { cwd: ROOT, stdio: "inherit" });
+  const bench = ["bench", "-q", "--profile", "dev", "--locked", "--bench", "history", "--"];
+  execFileSync("cargo", [...bench, file, String(ops), ...projects], {
+    cwd: ROOT,
+    stdio: "inherit",
+  });
 }
 
 /** @param {any} scope @param {Size} size */
