@@ -1,12 +1,11 @@
 // From `run` with no gateway to the first request to the model, beside dsh starting by itself.
 import { once } from "node:events";
-import fs from "node:fs";
 import path from "node:path";
 import { DshUser } from "../tests/support/dsh.js";
 import { Gateway } from "../tests/support/gateway.js";
 import { writeFiles } from "../tests/support/project.js";
 import { ONE_PER_WIRE, RIG } from "../tests/support/rig.js";
-import { inTurns, share, within } from "./support.js";
+import { inTurns, launchedBy, share, within } from "./support.js";
 
 const ARGUMENTS = ["--profile", "web", "--no-open", "--port", "0"];
 
@@ -17,7 +16,7 @@ const ARGUMENTS = ["--profile", "web", "--no-open", "--port", "0"];
  * @param {{bin: string, name: string, version: string}} release
  */
 function asFromNpm(scope, { bin, name, version }) {
-  const [, , entry] = /exec "(.+?)" "(.+?)"/.exec(fs.readFileSync(bin, "utf8"));
+  const { entry } = launchedBy({ bin });
   const patch = path.join(RIG, name, "test.patch.yml");
   const folder = writeFiles(scope.folder(), {
     "package.json": JSON.stringify({ name: "@deepseek-ai/dsh", version, type: "module" }),

@@ -1,10 +1,9 @@
 // What the gateway adds to a trivial task and to each step, on dsh 0.2.1. The ways are timed in turns.
-import fs from "node:fs";
 import { DshUser, startDsh } from "../tests/support/dsh.js";
 import { Gateway } from "../tests/support/gateway.js";
 import { person } from "../tests/support/project.js";
 import { NEWEST, bash, say, script, until } from "../tests/support/rig.js";
-import { inTurns, share, timed, within } from "./support.js";
+import { inTurns, launchedBy, share, timed, within } from "./support.js";
 
 const STEPS = 40;
 const FILES = 5000;
@@ -28,7 +27,7 @@ await within(async (scope) => {
     if ((await child.exited) !== 0) throw new Error(child.err);
   };
   // The rig's launcher always gives dsh the web profile.
-  const [, node, entry] = /exec "(.+?)" "(.+?)"/.exec(fs.readFileSync(NEWEST.bin, "utf8"));
+  const { node, entry } = launchedBy(NEWEST);
   const env = scope.environment(model, { DSH_TELEMETRY_DISABLED: "1" });
   const headless = [entry, "--profile", "headless", "Hello"];
   const task = await inTurns({

@@ -10,6 +10,15 @@ export const residentMb = (pid) =>
   Number(/VmRSS:\s+(\d+)/.exec(fs.readFileSync(`/proc/${pid}/status`, "utf8"))[1]) / 1024;
 export const openFiles = (pid) => fs.readdirSync(`/proc/${pid}/fd`).length;
 
+/**
+ * The Node and the script that the rig's launcher of a release runs.
+ * @param {{bin: string}} release
+ */
+export function launchedBy({ bin }) {
+  const [, node, entry] = /exec "(.+?)" "(.+?)"/.exec(fs.readFileSync(bin, "utf8"));
+  return { node, entry };
+}
+
 /** Runs `work` in a scope that is closed afterwards. */
 export async function within(work) {
   const scope = new Scope();

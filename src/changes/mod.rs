@@ -26,6 +26,6 @@ pub use self::{
     present::{Present, real_path},
     repository::{HeadLogs, objects_of, project_of},
     store::Store,
-    transaction::{Disturbed, InUse, Transaction},
+    transaction::{Disturbed, InUse, Transaction, listed},
     tree::{Depth, Limits, Scanned, TooWide, Tree, below, folders},
 };

@@ -10,7 +10,7 @@ use super::{
     selection::Direction,
 };
 use crate::{
-    changes::{Disturbed, InUse, Present, Transaction, store::Tables},
+    changes::{Disturbed, InUse, Present, Transaction, listed, store::Tables},
     config::DataDir,
     lifecycle::files::plan::Plan,
     model::{ErrorCode, MoveRequest, Problem, Receipt},
@@ -107,10 +107,6 @@ fn conflict(paths: Vec<String>) -> Problem {
 fn in_use<'a>(paths: impl IntoIterator<Item = &'a PathBuf>, recording: &Recording) -> Problem {
     let paths = Vec::from_iter(paths.into_iter().map(|path| recording.shown(path)));
     refusal(t!("undo-files-in-use", paths = listed(&paths)), paths)
-}
-
-fn listed(paths: &[String]) -> String {
-    crate::text::cut(&paths.join(", "), 2000)
 }
 
 fn refusal(detail: String, paths: Vec<String>) -> Problem {

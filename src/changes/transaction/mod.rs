@@ -43,8 +43,9 @@ pub struct Disturbed(pub PathBuf);
 #[error("{}", message!("undo-files-in-use", paths = listed(.0)))]
 pub struct InUse(pub Vec<PathBuf>);
 
-fn listed(paths: &[PathBuf]) -> String {
-    let paths = Vec::from_iter(paths.iter().map(|path| path.to_string_lossy()));
+/// For a message, on one line.
+pub fn listed(paths: &[impl AsRef<Path>]) -> String {
+    let paths = Vec::from_iter(paths.iter().map(|path| path.as_ref().to_string_lossy()));
     text::cut(&paths.join(", "), MAX_LIST_CHARS)
 }
 
