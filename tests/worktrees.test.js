@@ -219,10 +219,14 @@ for (const release of chosen([NEWEST, OLDEST], [MIDDLE])) {
       await (await gateway.restart()).ready();
       await gateway.cancel(op);
       await gateway.ended(op);
+      await until(() => !fs.existsSync(op.worktree), "the empty copy to go");
+
+      const next = await gateway.api("ops", { cwd, worktree: true, at, task: "Later" });
+      await gateway.cancel(next);
+      await gateway.ended(next);
       const { worktrees } = await gateway.api("worktrees");
-      assert.ok(!worktrees.some(({ opId }) => opId === op.opId));
-      await gateway.api("worktrees/prune", {});
-      assert.ok(!fs.existsSync(op.worktree));
+      assert.ok(!worktrees.some(({ opId }) => [op.opId, next.opId].includes(opId)));
+      await until(() => !fs.existsSync(next.worktree), "the next empty copy to go");
     });
 
     test("a copy after another has its files, and one that holds nothing goes", async () => {

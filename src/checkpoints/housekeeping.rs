@@ -30,6 +30,9 @@ impl Checkpoints {
     pub async fn keep_house(self: Arc<Self>) {
         let mut changes = self.ledger.changes();
         let mut sweep_at = Instant::now() + FIRST_SWEEP;
+        if let Err(problem) = self.tidy_unfilled_later().await {
+            tracing::debug!("cannot look for empty worktrees: {problem}");
+        }
         loop {
             // A ledger that fails says so in health.
             let _ = self.place_folders().await;

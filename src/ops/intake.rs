@@ -135,6 +135,10 @@ impl Intake {
             .await?;
         // Keeps a follow-up from being queued in a worktree that is about to go.
         let _worktree = self.checkpoints.hold_worktree(&order.workplace).await;
+        if request.worktree {
+            // An op that is never sent leaves its folder empty.
+            self.checkpoints.tidy_later(&order.workplace);
+        }
         self.placer
             .ensure_usable(&place.session_id, &place.cwd)
             .await?;

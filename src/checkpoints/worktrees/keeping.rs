@@ -329,6 +329,20 @@ impl Checkpoints {
         Ok(places)
     }
 
+    /// For a start, which does not know which of them the last run meant to look at.
+    pub(in crate::checkpoints) async fn tidy_unfilled_later(&self) -> Result<(), Problem> {
+        let is_unfilled = |place: &Workplace| {
+            let root = place.worktree.as_deref().map(Path::new);
+            root.is_some_and(|root| !parts_of(root).exists() && !copy::has_files(root))
+        };
+        let places = self.places().await?;
+        let unfilled = blocking(move || Vec::from_iter(places.into_iter().filter(is_unfilled)));
+        for place in unfilled.await? {
+            self.tidy_later(&place);
+        }
+        Ok(())
+    }
+
     /// The newest first.
     pub async fn worktrees(&self) -> Result<Vec<WorktreeInfo>, Problem> {
         let mut all = Vec::new();
@@ -345,8 +359,6 @@ impl Checkpoints {
             let (size, is_in_use) = (size.await?, self.is_in_use(&path, None).await?);
             // An op that was cancelled while it waited has left only the folder's name.
             if size == 0 && !is_in_use && latest.changes.is_none() {
-                let worktree = Some(path);
-                self.tidy_later(&Workplace { project, worktree });
                 continue;
             }
             all.push(WorktreeInfo {
