@@ -77,6 +77,21 @@ test("a task that has to start a gateway waits on one line too", async (t) => {
   assert.doesNotMatch(screenOf(terminal).join("\n"), /starting dsh/);
 });
 
+test("a task outlasts a dsh that fails twice, however long each try takes", async (t) => {
+  const dsh = path.join(Scope.of(t).folder(), "dsh");
+  const lines = [
+    "#!/bin/sh",
+    `[ "$1" = --version ] && exec echo ${NEWEST.version}`,
+    `mkdir "$0.first" 2>/dev/null && exit 3`,
+    `mkdir "$0.second" 2>/dev/null && sleep 6 && exit 3`,
+    `exec "${NEWEST.bin}" "$@"`,
+  ];
+  fs.writeFileSync(dsh, lines.join("\n"), { mode: 0o755 });
+  const terminal = await inTerminal(t, "run Hello", { dsh });
+  assert.equal(await terminal.exited, 0, terminal.out);
+  assert.match(screenOf(terminal).join("\n"), /exit status: 3/);
+});
+
 for (const release of RELEASES) {
   test(`dsh ${release.name}'s compiled code is kept for it alone, and no command hears of it`, async (t) => {
     const scope = Scope.of(t);

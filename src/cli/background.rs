@@ -22,11 +22,13 @@ use crate::{
 
 /// A task waits this long for nothing, on average half of it, when its gateway has to start.
 const POLL: Duration = Duration::from_millis(10);
+/// An install takes minutes, and needs the processor more than we do.
+const INSTALL_POLL: Duration = Duration::from_millis(250);
 const START_TIMEOUT: Duration = Duration::from_secs(60);
 /// A gateway listens within a moment of locking its folder.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 const HEALTH_TIMEOUT: Duration = Duration::from_secs(10);
-/// A dsh in trouble gets this long to come back by itself.
+/// A dsh in trouble gets this long to come back by itself, not counting the time of its tries.
 const TROUBLE_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// A client of the running gateway, or of one started now, in which case it comes with a sentence
@@ -137,8 +139,9 @@ pub async fn show_until_ready(client: &Client) -> anyhow::Result<()> {
 /// Waits while dsh installs or starts.
 pub async fn until_ready(client: &Client, mut tell: impl FnMut(News)) -> anyhow::Result<()> {
     let (mut last_detail, mut is_release_explained) = (None, false);
-    let mut troubled_since = None;
+    let mut time_in_trouble = Duration::ZERO;
     loop {
+        let asked_at = Instant::now();
         let Health {
             ok,
             state,
@@ -158,18 +161,19 @@ pub async fn until_ready(client: &Client, mut tell: impl FnMut(News)) -> anyhow:
             tell(News::Note(why.to_string()));
             is_release_explained = true;
         }
-        if matches!(state, State::Installing | State::Starting) {
+        let is_trying = matches!(state, State::Installing | State::Starting);
+        if is_trying {
             let is_new = detail != last_detail && detail != release_switch;
             if let Some(step) = detail.as_ref().filter(|_| is_new) {
                 tell(News::Step(step.to_string()));
             }
         } else {
             let cause = detail.clone().unwrap_or("".into());
-            if troubled_since.is_none() && state == State::Failed {
+            if time_in_trouble.is_zero() && state == State::Failed {
                 // The next try may take minutes to fail in the same way.
                 tell(News::Note(cause.to_string()));
             }
-            if troubled_since.get_or_insert_with(Instant::now).elapsed() > TROUBLE_TIMEOUT {
+            if time_in_trouble > TROUBLE_TIMEOUT {
                 if state == State::Unobserved {
                     return Ok(());
                 }
@@ -177,6 +181,13 @@ pub async fn until_ready(client: &Client, mut tell: impl FnMut(News)) -> anyhow:
             }
         }
         last_detail = detail;
-        tokio::time::sleep(POLL).await;
+        let pause = match state {
+            State::Installing => INSTALL_POLL,
+            _ => POLL,
+        };
+        tokio::time::sleep(pause).await;
+        if !is_trying {
+            time_in_trouble += asked_at.elapsed();
+        }
     }
 }
