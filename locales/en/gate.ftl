@@ -1,5 +1,5 @@
 device-unknown = there is no device `{ $device_id }`
-revocation-not-stored = revoked only until a restart, so do it again: { $error }
+revocation-not-stored = the device is cut off, but the ledger did not record it, so do it again: { $error }
 login-rate-limited = too many failed logins in the last minute; a fresh link still works
 hana-origin-invalid = `hanaOrigin` must be a loopback origin such as http://127.0.0.1:14500
 login-link-invalid = this is not a whole link of this gateway

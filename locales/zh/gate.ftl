@@ -1,5 +1,5 @@
 device-unknown = 没有设备 `{ $device_id }`
-revocation-not-stored = 撤销只在重启之前有效，请再做一次：{ $error }
+revocation-not-stored = 设备已断开，但账本没能记下，请再做一次：{ $error }
 login-rate-limited = 最近一分钟登录失败的次数太多；新的链接仍然可用
 hana-origin-invalid = `hanaOrigin` 必须是 http://127.0.0.1:14500 这样的本机地址
 login-link-invalid = 这不是本网关的完整链接
