@@ -240,7 +240,9 @@ test("failed logins are limited without locking the owner out, and no session is
   assert.deepEqual(statuses, [...Array(10).fill(401), 429, 429]);
   const cookie = await gateway.logIn();
   assert.equal((await gateway.api("audit")).entries.length, 11);
-  for (const file of fs.globSync(`${gateway.data}/*`))
+  const files = fs.globSync(`${gateway.data}/**`).filter((it) => fs.statSync(it).isFile());
+  assert.ok(files.length > 0);
+  for (const file of files)
     assert.ok(!fs.readFileSync(file, "latin1").includes(cookie.split("=")[1]), file);
 
   const events = await fetch(`${gateway.url}/gateway/v1/events`, { headers: { cookie } });
