@@ -215,18 +215,24 @@ for (const release of chosen([NEWEST, OLDEST], [MIDDLE])) {
     test("an op that is cancelled before its time leaves no copy on the list", async () => {
       const cwd = writeFiles(scope.folder(), { "a.txt": "a\n" });
       const at = new Date(Date.now() + 3_600_000).toISOString();
-      const op = await gateway.api("ops", { cwd, worktree: true, at, task: "Later" });
+      const schedule = () => gateway.api("ops", { cwd, worktree: true, at, task: "Later" });
+      const cancelAndCheckList = async (op) => {
+        await gateway.cancel(op);
+        await gateway.ended(op);
+        const { worktrees } = await gateway.api("worktrees");
+        assert.ok(!worktrees.some(({ opId }) => opId === op.opId));
+      };
+      const beforeRestart = await schedule();
       await (await gateway.restart()).ready();
-      await gateway.cancel(op);
-      await gateway.ended(op);
-      await until(() => !fs.existsSync(op.worktree), "the empty copy to go");
+      for (const op of [beforeRestart, await schedule()]) {
+        await cancelAndCheckList(op);
+        await until(() => !fs.existsSync(op.worktree), "the empty copy to go");
+      }
 
-      const next = await gateway.api("ops", { cwd, worktree: true, at, task: "Later" });
-      await gateway.cancel(next);
-      await gateway.ended(next);
-      const { worktrees } = await gateway.api("worktrees");
-      assert.ok(!worktrees.some(({ opId }) => [op.opId, next.opId].includes(opId)));
-      await until(() => !fs.existsSync(next.worktree), "the next empty copy to go");
+      const pruned = await schedule();
+      await cancelAndCheckList(pruned);
+      await gateway.api("worktrees/prune", {});
+      assert.ok(!fs.existsSync(pruned.worktree));
     });
 
     test("a copy after another has its files, and one that holds nothing goes", async () => {
